@@ -116,9 +116,16 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.0</version>
         <configuration>
-          <!-- The compiler finds what these use, such as Group and Clients, and leaves the tests of ../interop alone. -->
+          <!-- The harness of ../interop without its tests, and then all that is here. -->
           <testIncludes>
+            <include>**/Clients.java</include>
+            <include>**/Group.java</include>
             <include>**/Bean*.java</include>
+            <include>**/LibertyServer.java</include>
+            <include>**/Receipt.java</include>
+            <include>**/Requester.java</include>
+            <include>**/Trap.java</include>
+            <include>**/XaStep.java</include>
           </testIncludes>
           <compilerArgs>
             <!-- The manifest of IBM's jar names others that are not published beside it. -->

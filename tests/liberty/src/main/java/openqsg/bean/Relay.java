@@ -11,6 +11,7 @@ import javax.ejb.TransactionAttributeType;
 import javax.jms.ConnectionFactory;
 import javax.jms.JMSContext;
 import javax.jms.JMSException;
+import javax.jms.JMSRuntimeException;
 import javax.jms.Message;
 import javax.jms.MessageListener;
 import javax.jms.Queue;
@@ -52,6 +53,9 @@ public class Relay implements MessageListener {
             if (message.propertyExists("rollbacks") && count <= message.getIntProperty("rollbacks")) {
                 container.setRollbackOnly();
             }
+        } catch (JMSRuntimeException lost) {
+            // Thrown on, a broken connection would have the adapter stop all deliveries for three minutes.
+            container.setRollbackOnly();
         } catch (JMSException | InterruptedException e) {
             throw new EJBException(e);
         }

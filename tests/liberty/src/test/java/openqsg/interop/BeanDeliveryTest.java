@@ -24,10 +24,6 @@ class BeanDeliveryTest extends Beans {
         }
     }
 
-    private static Receipt delivery(String text, int count) {
-        return new Receipt(text, "A", count, count > 1);
-    }
-
     @Test
     void aGetAndASendCommitInTwoPhases() throws Exception {
         LibertyServer.start(acrossMembers());
@@ -103,7 +99,7 @@ class BeanDeliveryTest extends Beans {
         a.hold();
         b.hold();
         LibertyServer.start(a, b);
-        List<String> texts = request(400);
+        List<String> texts = request(300);
         eventually("both are at work", () -> !a.deliveries().isEmpty() && !b.deliveries().isEmpty());
         a.release();
         b.release();

@@ -10,15 +10,23 @@ import com.ibm.mq.MQGetMessageOptions;
 import com.ibm.mq.MQMessage;
 import com.ibm.mq.MQQueue;
 import com.ibm.mq.MQQueueManager;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
-/** Each message is processed exactly once, though a server or a member is killed. */
+/**
+ * Each message is processed exactly once, though a server or a member is killed.
+ *
+ * <p>If a delivery is about to begin when its connection breaks, IBM's adapter 9.2.5 waits three minutes for that very
+ * delivery to end before it reconnects. So a bean that must reconnect here has none about to begin, and under traffic
+ * it is a second server that must carry on.
+ */
 class BeanFailuresTest extends Beans {
-    private Trap trapBeforeQm1() throws Exception {
-        Trap trap = new Trap(group().groupPort("QM1"));
+    private Trap trapBefore(String member) throws Exception {
+        Trap trap = new Trap(group().groupPort(member));
         closing(trap::close);
         return trap;
     }
@@ -29,13 +37,16 @@ class BeanFailuresTest extends Beans {
     }
 
     private Requester traffic() throws Exception {
-        Requester requester = new Requester(session("QM3"), requests);
+        MQQueue queue = manager("QM3").accessQueue(name(requests), MQOO_INQUIRE);
+        Requester requester = new Requester(session("QM3"), requests, queue::getCurrentDepth);
         closing(requester::stop);
         return requester;
     }
 
-    private void assertEachProcessedOnce(List<String> texts) throws Exception {
-        assertEquals(texts, receiptsOnceSettled(0).stream().map(Receipt::text).toList());
+    private List<Receipt> assertEachProcessedOnce(List<String> texts) throws Exception {
+        List<Receipt> done = receiptsOnceSettled(0);
+        assertEquals(texts, done.stream().map(Receipt::text).toList());
+        return done;
     }
 
     /** Asserts that the logs have a branch with just these steps. */
@@ -75,10 +86,10 @@ class BeanFailuresTest extends Beans {
         LibertyServer.start(a, b);
         MQQueueManager manager = manager("QM3");
         List<String> texts = request(20);
-        eventually("every session has a message", () -> a.deliveries().size() == SESSIONS && b.deliveries().size() == SESSIONS);
         int waiting = texts.size() - 2 * SESSIONS;
-        assertEquals(waiting, depth(requests));
-        eventually("each server has marked one more", () -> unmarked(manager) == waiting - 2);
+        eventually("each session has got a message, and each server has marked one more",
+                () -> depth(requests) == waiting && unmarked(manager) == waiting - 2);
+        eventually("the sends are in flight too", () -> a.deliveries().size() == SESSIONS && b.deliveries().size() == SESSIONS);
 
         a.kill();
         b.release();
@@ -93,64 +104,92 @@ class BeanFailuresTest extends Beans {
 
     @Test
     void aKilledServerCommitsWhatItLeftInDoubt() throws Exception {
-        Trap trap = trapBeforeQm1();
+        Trap trap = trapBefore("QM1");
         LibertyServer server = server("A", portsBehind(trap), portsBehind(trap));
         LibertyServer.start(server);
-        trap.set(Trap.XA_COMMIT);
-        send(session, requests, "parcel");
-        trap.awaitSprung();
+        strandParcel(trap, Trap.XA_COMMIT);
         server.kill();
-        trap.close();
-        assertEquals(2, inDoubt());
 
         LibertyServer.start(server);
-        assertEquals(List.of(new Receipt("parcel", "A", 1, false)), receiptsOnceSettled(0));
+        assertEquals(List.of(delivery("parcel", 1)), receiptsOnceSettled(0));
         assertSomeBranch("QM1 prepare: PREPARED GET REQUESTS", "QM2 commit: GET REQUESTS");
         assertSomeBranch("QM1 prepare: PREPARED PUT RECEIPTS", "QM2 commit: PUT RECEIPTS");
     }
 
     @Test
-    void aBeanCarriesOnAsMembersAreKilled() throws Exception {
-        List<Integer> all = ports("QM1", "QM2", "QM3");
+    void aBeanFollowsTheListAsMembersAreKilled() throws Exception {
+        Map<String, Trap> traps = Map.of("QM1", trapBefore("QM1"), "QM2", trapBefore("QM2"));
+        List<Integer> all = List.of(traps.get("QM1").port(), traps.get("QM2").port(), group().groupPort("QM3"));
         LibertyServer server = server("A", all, all);
         LibertyServer.start(server);
-        Requester requester = traffic();
-        requester.isHeardBy(server);
+        List<String> texts = new ArrayList<>();
 
-        for (String member : List.of("QM1", "QM2", "QM1")) {
+        for (String member : List.of("QM1", "QM2")) {
+            server.hold();
+            int before = server.deliveries().size();
+            send(session, requests, member + "a", member + "b");
+            eventually("both are in flight", () -> server.deliveries().size() == before + 2);
+            traps.get(member).refuse();
             group().kill(member);
-            requester.isHeardBy(server);
-            group().awaitServing(member);
+            server.release();
+            send(session, requests, member + "c");
+
+            texts.addAll(List.of(member + "a", member + "b", member + "c"));
+            List<Receipt> done = assertEachProcessedOnce(texts);
+            assertTrue(done.get(done.size() - 3).redelivered() && done.get(done.size() - 2).redelivered(), done::toString);
         }
-        assertEachProcessedOnce(requester.stop());
     }
 
     @Test
     void aKilledMembersBranchesAreCommittedThroughAnother() throws Exception {
-        Trap trap = trapBeforeQm1();
-        killQm1UnderTraffic(server("A", portsBehind(trap), portsBehind(trap)), trap, Trap.XA_COMMIT);
+        Trap trap = trapBefore("QM1");
+        LibertyServer.start(server("A", portsBehind(trap), portsBehind(trap)));
+        strandParcel(trap, Trap.XA_COMMIT);
+        group().kill("QM1");
+        send(session, requests, "sequel");
+
+        assertEquals(delivery("parcel", 1), assertEachProcessedOnce(List.of("parcel", "sequel")).get(0));
         assertSomeBranch("QM1 prepare: PREPARED GET REQUESTS", "QM2 commit: GET REQUESTS");
         assertSomeBranch("QM1 prepare: PREPARED PUT RECEIPTS", "QM2 commit: PUT RECEIPTS");
     }
 
     @Test
     void aKilledMembersBranchIsRolledBackThroughAnother() throws Exception {
-        Trap trap = trapBeforeQm1();
-        killQm1UnderTraffic(server("A", portsBehind(trap), ports("QM2")), trap, Trap.XA_PREPARE_REPLY);
+        Trap trap = trapBefore("QM1");
+        LibertyServer.start(server("A", portsBehind(trap), ports("QM2")));
+        strandParcel(trap, Trap.XA_PREPARE_REPLY);
+        group().kill("QM1");
+
+        assertEquals(List.of(delivery("parcel", 2)), receiptsOnceSettled(0));
         assertSomeBranch("QM1 prepare: PREPARED GET REQUESTS", "QM2 rollback: RETURNED GET REQUESTS");
     }
 
-    /** Kills it while one transaction waits for a segment that was swallowed, and the others go on. */
-    private void killQm1UnderTraffic(LibertyServer server, Trap trap, int swallowed) throws Exception {
-        LibertyServer.start(server);
+    @Test
+    void trafficCarriesOnThroughAMembersDeath() throws Exception {
+        Trap trap = trapBefore("QM1");
+        LibertyServer a = server("A", portsBehind(trap), portsBehind(trap));
+        // It loses only the connections that it sends through.
+        LibertyServer b = server("B", ports("QM2", "QM3", "QM1"), ports("QM1", "QM2", "QM3"));
+        LibertyServer.start(a, b);
         Requester requester = traffic();
-        requester.isHeardBy(server);
-        trap.set(swallowed);
+        requester.isHeardBy(a);
+        requester.isHeardBy(b);
+        trap.set(Trap.XA_COMMIT);
         trap.awaitSprung();
         trap.refuse();
         group().kill("QM1");
 
-        requester.isHeardBy(server);
+        requester.isHeardBy(b);
         assertEachProcessedOnce(requester.stop());
+        assertSomeBranch("QM1 prepare: PREPARED GET REQUESTS", "QM2 commit: GET REQUESTS");
+    }
+
+    /** Sends a request whose transaction stops with both branches prepared, and closes the way back to QM1. */
+    private void strandParcel(Trap trap, int swallowed) throws Exception {
+        trap.set(swallowed);
+        send(session, requests, "parcel");
+        trap.awaitSprung();
+        trap.refuse();
+        assertEquals(2, inDoubt());
     }
 }

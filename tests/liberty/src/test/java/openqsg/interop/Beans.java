@@ -62,6 +62,11 @@ abstract class Beans extends Clients {
         return "%06d".formatted(number);
     }
 
+    /** The receipt of server A for a message that is delivered for the first time, or the second, and so on. */
+    static Receipt delivery(String text, int count) {
+        return new Receipt(text, "A", count, count > 1);
+    }
+
     List<Message> browse(Queue queue) throws JMSException {
         try (QueueBrowser browser = session.createBrowser(queue)) {
             Enumeration<?> messages = browser.getEnumeration();

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -14,19 +15,24 @@ import javax.jms.MessageProducer;
 import javax.jms.Queue;
 import javax.jms.Session;
 
-/** Sends numbered requests in the background, at a pace that a bean can keep up with. */
+/** Sends numbered requests in the background, as fast as the beans take them. */
 final class Requester {
+    /** How many may wait on the queue. */
+    private static final int WINDOW = 20;
+
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     private final AtomicInteger sent = new AtomicInteger();
-    private volatile JMSException failure;
+    private volatile Exception failure;
 
-    Requester(Session session, Queue queue) throws JMSException {
+    Requester(Session session, Queue queue, Callable<Integer> depth) throws JMSException {
         MessageProducer producer = session.createProducer(queue);
         timer.scheduleWithFixedDelay(() -> {
             try {
-                producer.send(session.createTextMessage(Beans.numbered(sent.get())));
-                sent.incrementAndGet();
-            } catch (JMSException e) {
+                for (int room = WINDOW - depth.call(); room > 0; room--) {
+                    producer.send(session.createTextMessage(Beans.numbered(sent.get())));
+                    sent.incrementAndGet();
+                }
+            } catch (Exception e) {
                 failure = e;
                 timer.shutdown();
             }
