@@ -26,9 +26,12 @@ impl<'a> Evaluation<'a> {
                 let (left, any) = (self.value(left), matches!(expression, Expression::CompareAny(..)));
                 decide(any, others.iter().map(|(comparison, right)| left.compare(*comparison, &self.value(right))))
             }
-            Expression::Like(field, pattern) => match field.read(self.subject) {
+            Expression::Like { field, pattern, is_negated } => match field.read(self.subject) {
                 Value::Null => None,
-                value => value.text().map_or(Some(false), |text| pattern.matches(&text, &mut self.like_steps)),
+                value => match value.text() {
+                    Some(text) => pattern.matches(&text, &mut self.like_steps).map(|is_like| is_like != *is_negated),
+                    None => Some(false),
+                },
             },
             Expression::IsNull(field) => Some(field.read(self.subject) == Value::Null),
             Expression::Literal(_) | Expression::Field(_) | Expression::Arithmetic(..) => {

@@ -14,9 +14,14 @@ pub(crate) enum Expression {
     Arithmetic(Box<Self>, Vec<(Operator, Self)>),
     /// The first is compared with each of the rest, and one comparison must hold: `=`, IN, or NOT BETWEEN.
     CompareAny(Box<Self>, Vec<(Comparison, Self)>),
-    /// The same, but all must hold: BETWEEN.
+    /// The same, but all must hold: BETWEEN, or NOT IN.
     CompareAll(Box<Self>, Vec<(Comparison, Self)>),
-    Like(Field, Pattern),
+    /// NOT LIKE is not the negation of LIKE: both are false of what is no string.
+    Like {
+        field: Field,
+        pattern: Pattern,
+        is_negated: bool,
+    },
     IsNull(Field),
 }
 
@@ -44,7 +49,9 @@ impl Expression {
     pub fn kind(&self) -> Option<Kind> {
         match self {
             Self::Field(_) => None,
-            Self::Literal(Value::Exact(_) | Value::Approximate(_)) | Self::Arithmetic(..) => Some(Kind::Number),
+            Self::Literal(Value::Exact(_) | Value::Float(_) | Value::Double(_)) | Self::Arithmetic(..) => {
+                Some(Kind::Number)
+            }
             Self::Literal(Value::Text(_)) => Some(Kind::Text),
             Self::Literal(Value::Bytes(_)) => Some(Kind::Bytes),
             _ => Some(Kind::Condition),

@@ -82,8 +82,8 @@ fn typed(property: &Property) -> Value<'_> {
     let written = property.value.trim();
     let value = match property.kind.as_str() {
         "i1" | "i2" | "i4" | "i8" | "int" => written.parse().ok().map(Exact),
-        "r4" => written.parse::<f32>().ok().map(|number| Value::Approximate(number.into())),
-        "r8" => written.parse().ok().map(Value::Approximate),
+        "r4" => written.parse().ok().map(Value::Float),
+        "r8" => written.parse().ok().map(Value::Double),
         "boolean" => Some(Boolean(written == "1" || written.eq_ignore_ascii_case("true"))),
         "bin.hex" => hex::decode(written).ok().map(|bytes| Value::Bytes(bytes.into())),
         _ => Some(text(&property.value)),
@@ -218,16 +218,29 @@ fn jms_type<'a>(it: &'a Subject<'a>) -> Value<'a> {
     Text(format!("mcd://{domain}/{set}/{name}{query}").into())
 }
 
-/// Java's name for a CCSID.
+/// The name that IBM's client gives a CCSID, which is Java's.
 fn character_set(ccsid: i32) -> Value<'static> {
+    let iso_8859 = [(819, 1), (912, 2), (913, 3), (915, 5), (1089, 6), (813, 7), (916, 8), (920, 9), (923, 15)];
+    if let Some((_, part)) = iso_8859.into_iter().find(|(number, _)| *number == ccsid) {
+        return Text(format!("ISO-8859-{part}").into());
+    }
     match ccsid {
         367 => text("US-ASCII"),
-        819 => text("ISO-8859-1"),
-        923 => text("ISO-8859-15"),
+        838 | 9030 => text("IBM-Thai"),
+        858 => text("IBM00858"),
+        878 => text("KOI8-R"),
+        932 => text("x-IBM942C"),
+        936 => text("GBK"),
+        943 => text("x-IBM943C"),
+        954 | 5050 => text("x-IBM33722"),
         1200 | 13488 | 17584 => text("UTF-16"),
         1208 => text("UTF-8"),
-        1252 => text("windows-1252"),
+        1392 | 5488 => text("GB18030"),
         1140..=1149 => Text(format!("IBM0{ccsid}").into()),
-        _ => Text(format!("IBM{ccsid:03}").into()),
+        1250..=1258 => Text(format!("windows-{ccsid}").into()),
+        5026 | 5035 | 5346..=5354 | 9066 => character_set(ccsid % 4096),
+        // The pages that IANA has registered.
+        ..=297 | 420..=500 | 775 | 850..=855 | 857..=871 | 918 | 1026 | 1047 => Text(format!("IBM{ccsid:03}").into()),
+        _ => Text(format!("x-IBM{ccsid}").into()),
     }
 }

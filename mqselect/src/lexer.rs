@@ -135,9 +135,12 @@ fn exact(written: &str) -> Option<Token<'static>> {
 }
 
 fn approximate(written: &str) -> Option<Token<'static>> {
-    let number = match written.strip_suffix(['f', 'F']) {
-        Some(single) => single.parse::<f32>().ok()?.into(),
-        None => written.strip_suffix(['d', 'D']).unwrap_or(written).parse().ok()?,
+    let value = match written.strip_suffix(['f', 'F']) {
+        Some(digits) => Value::Float(digits.parse().ok().filter(|number: &f32| number.is_finite())?),
+        None => {
+            let digits = written.strip_suffix(['d', 'D']).unwrap_or(written);
+            Value::Double(digits.parse().ok().filter(|number: &f64| number.is_finite())?)
+        }
     };
-    f64::is_finite(number).then_some(Token::Literal(Value::Approximate(number)))
+    Some(Token::Literal(value))
 }

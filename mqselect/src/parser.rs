@@ -71,21 +71,21 @@ impl<'a> Parser<'a> {
         }
         let is_null_test = self.accept("IS");
         let is_negated = self.accept("NOT");
-        let condition = if is_null_test {
+        if is_null_test {
             self.expect("NULL")?;
-            Expression::IsNull(self.field(start, left)?)
+            let is_null = Expression::IsNull(self.field(start, left)?);
+            Ok(if is_negated { Expression::Not(is_null.into()) } else { is_null })
         } else if self.accept("BETWEEN") {
-            return self.between(start, left, is_negated);
+            self.between(start, left, is_negated)
         } else if self.accept("IN") {
-            self.list(self.field(start, left)?)?
+            self.list(self.field(start, left)?, is_negated)
         } else if self.accept("LIKE") {
-            Expression::Like(self.field(start, left)?, self.pattern()?)
+            Ok(Expression::Like { field: self.field(start, left)?, pattern: self.pattern()?, is_negated })
         } else if is_negated {
-            return Err(self.expected("BETWEEN, IN or LIKE"));
+            Err(self.expected("BETWEEN, IN or LIKE"))
         } else {
-            left
-        };
-        Ok(if is_negated { Expression::Not(condition.into()) } else { condition })
+            Ok(left)
+        }
     }
 
     fn comparison(&mut self, start: usize, left: Expression, comparison: Comparison) -> Parsed {
@@ -113,14 +113,16 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn list(&mut self, field: Field) -> Parsed {
+    fn list(&mut self, field: Field, is_negated: bool) -> Parsed {
+        let comparison = if is_negated { Comparison::NotEqual } else { Comparison::Equal };
         self.expect("(")?;
         let mut choices = Vec::new();
         while choices.is_empty() || self.accept(",") {
-            choices.push((Comparison::Equal, Expression::Literal(Value::Text(self.string()?.into()))));
+            choices.push((comparison, Expression::Literal(Value::Text(self.string()?.into()))));
         }
         self.expect(")")?;
-        Ok(Expression::CompareAny(Expression::Field(field).into(), choices))
+        let compare = if is_negated { Expression::CompareAll } else { Expression::CompareAny };
+        Ok(compare(Expression::Field(field).into(), choices))
     }
 
     fn pattern(&mut self) -> Parsed<Pattern> {

@@ -12,7 +12,10 @@ pub(crate) enum Value<'a> {
     Null,
     Boolean(bool),
     Exact(i64),
-    Approximate(f64),
+    Float(f32),
+    Double(f64),
+    /// The result of arithmetic on what is no number. Every comparison with it is false.
+    Mismatch,
     Text(Cow<'a, str>),
     /// A field of fixed width, which equals text whatever its trailing blanks.
     Name(&'a str),
@@ -42,6 +45,36 @@ pub(crate) enum Operator {
     Divide,
 }
 
+impl Operator {
+    fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+        }
+    }
+}
+
+/// Two numbers of one type.
+#[derive(Clone, Copy)]
+enum Operands {
+    Exact(i64, i64),
+    Float(f32, f32),
+    Double(f64, f64),
+}
+
+impl Operands {
+    /// `None` if either is NaN.
+    fn order(self) -> Option<Ordering> {
+        match self {
+            Self::Exact(left, right) => Some(left.cmp(&right)),
+            Self::Float(left, right) => left.partial_cmp(&right),
+            Self::Double(left, right) => left.partial_cmp(&right),
+        }
+    }
+}
+
 impl Value<'_> {
     pub fn borrowed(&self) -> Value<'_> {
         match self {
@@ -61,12 +94,24 @@ impl Value<'_> {
         }
     }
 
-    fn approximate(&self) -> Option<f64> {
-        match *self {
-            Self::Exact(number) => Some(number as f64),
-            Self::Approximate(number) => Some(number),
+    /// Two numbers in the type to which Java promotes them. `None` unless both are numbers.
+    fn promoted(&self, other: &Value) -> Option<Operands> {
+        let float = |value: &Value| match *value {
+            Value::Exact(number) => Some(number as f32),
+            Value::Float(number) => Some(number),
             _ => None,
-        }
+        };
+        let double = |value: &Value| match *value {
+            Value::Exact(number) => Some(number as f64),
+            Value::Float(number) => Some(number.into()),
+            Value::Double(number) => Some(number),
+            _ => None,
+        };
+        Some(match (self, other) {
+            (Value::Exact(left), Value::Exact(right)) => Operands::Exact(*left, *right),
+            (Value::Double(_), _) | (_, Value::Double(_)) => Operands::Double(double(self)?, double(other)?),
+            _ => Operands::Float(float(self)?, float(other)?),
+        })
     }
 
     /// Unknown if either is null. Between unlike types every comparison is false, even `<>`.
@@ -85,18 +130,14 @@ impl Value<'_> {
     }
 
     fn order(&self, other: &Value) -> Option<Ordering> {
-        match (self, other) {
-            (Value::Exact(left), Value::Exact(right)) => Some(left.cmp(right)),
-            _ => self.approximate()?.partial_cmp(&other.approximate()?),
-        }
+        self.promoted(other)?.order()
     }
 
     /// `None` for unlike types.
     fn equals(&self, other: &Value) -> Option<bool> {
-        use Value::{Boolean, Bytes, Exact, Id, Name, Text};
+        use Value::{Boolean, Bytes, Id, Name, Text};
         Some(match (self, other) {
             (Boolean(left), Boolean(right)) => left == right,
-            (Exact(left), Exact(right)) => left == right,
             (Bytes(left), Bytes(right)) => left == right,
             (Id { bytes: left, .. }, Id { bytes: right, .. }) => left == right,
             (Id { bytes, .. }, Bytes(other)) | (Bytes(other), Id { bytes, .. }) => bytes[..] == other[..],
@@ -104,29 +145,27 @@ impl Value<'_> {
             (Name(name), Text(text)) | (Text(text), Name(name)) => *name == text.trim_end_matches(' '),
             _ => match self.text() {
                 Some(text) => text == other.text()?,
-                None => self.approximate()? == other.approximate()?,
+                None => self.promoted(other)?.order() == Some(Ordering::Equal),
             },
         })
     }
 
-    /// As in Java, whole numbers wrap and their division truncates. What has no answer is null.
+    /// As in Java, whole numbers wrap and their division truncates. Dividing one by zero gives null.
     pub fn combine(&self, operator: Operator, other: &Value) -> Value<'static> {
-        if let (&Value::Exact(left), &Value::Exact(right)) = (self, other) {
-            return match operator {
+        match self.promoted(other) {
+            Some(Operands::Exact(left, right)) => match operator {
                 Operator::Add => Value::Exact(left.wrapping_add(right)),
                 Operator::Subtract => Value::Exact(left.wrapping_sub(right)),
                 Operator::Multiply => Value::Exact(left.wrapping_mul(right)),
                 Operator::Divide if right == 0 => Value::Null,
                 Operator::Divide => Value::Exact(left.wrapping_div(right)),
-            };
+            },
+            // A double has so many more digits that rounding its result gives that of the float operation.
+            Some(Operands::Float(left, right)) => Value::Float(operator.apply(left.into(), right.into()) as f32),
+            Some(Operands::Double(left, right)) => Value::Double(operator.apply(left, right)),
+            None if matches!(self, Value::Null) || matches!(other, Value::Null) => Value::Null,
+            None => Value::Mismatch,
         }
-        let Some((left, right)) = self.approximate().zip(other.approximate()) else { return Value::Null };
-        Value::Approximate(match operator {
-            Operator::Add => left + right,
-            Operator::Subtract => left - right,
-            Operator::Multiply => left * right,
-            Operator::Divide => left / right,
-        })
     }
 
     /// The bytes that a JMS id must have to equal this, if that can be told.

@@ -29,13 +29,54 @@ fn arithmetic_follows_java() {
          - -weight = 2500; 1--1 = 2; weight * rate = 500; single = 1.1f; single <> 1.1; 1 / 0.0 > 1e300; \
          9223372036854775807 + 1 = least; least / -1 = least; 9007199254740993 > 9007199254740992",
     );
-    sample().check(None, "weight / 0 = 1; colour + 1 = 1; -colour = 1; missing * 0 = 0");
+    sample().check(None, "weight / 0 = 1; missing * 0 = 0; colour + missing = 1");
+}
+
+#[test]
+fn a_float_stays_a_float_until_it_meets_a_double() {
+    sample().check(
+        Some(true),
+        "single * 3 = 3.3000002f; single + 0.1f = 1.2f; -single = -1.1f; single * 3.0 <> 3.3000002f; \
+         16777216f = 16777217; 16777216.0 <> 16777217; 1 / 3f <> 1 / 3.0",
+    );
 }
 
 #[test]
 fn unlike_types_are_neither_equal_nor_unequal() {
     sample().check(Some(false), "two = 2; two <> 2; two > 1; weight = '2500'; on = 1; on <> 'true'; colour >= colour");
     sample().check(Some(false), "weight LIKE '25%'; weight IN ('2500'); two BETWEEN 1 AND 3; two NOT BETWEEN 1 AND 3");
+}
+
+/// Each operator on a property of each type. An operator and its opposite are both false of a type that they don't take.
+#[test]
+fn every_operator_is_false_of_a_type_that_it_does_not_take() {
+    let (strings, numbers, booleans) = (&["colour", "two"][..], &["weight", "rate", "single", "$a"][..], &["on"][..]);
+    let operators = [
+        (strings, "# = 'x'", "# <> 'x'"),
+        (strings, "# IN ('x', '2500', '1')", "# NOT IN ('x', '2500', '1')"),
+        (strings, "# LIKE 'x%'", "# NOT LIKE 'x%'"),
+        (strings, "# LIKE '!%' ESCAPE '!'", "# NOT LIKE '!%' ESCAPE '!'"),
+        (numbers, "# = 2", "# <> 2"),
+        (numbers, "# > 1e9", "# <= 1e9"),
+        (numbers, "# < -9", "# >= -9"),
+        (numbers, "# BETWEEN 2 AND 3", "# NOT BETWEEN 2 AND 3"),
+        (numbers, "# + 1 = 3", "# + 1 <> 3"),
+        (numbers, "1 - # = 3", "1 - # <> 3"),
+        (numbers, "# * 2 / 2 = 2", "# * 2 / 2 <> 2"),
+        (numbers, "-# = -2", "+# <> 2"),
+        (booleans, "# = FALSE", "# <> FALSE"),
+        (&["raw"], "# = \"0x02\"", "# <> \"0x02\""),
+    ];
+    let message = sample();
+    for (taken, never, opposite) in operators {
+        for name in [strings, numbers, booleans, &["raw"]].concat() {
+            message.check(Some(false), &never.replace('#', name));
+            message.check(Some(taken.contains(&name)), &opposite.replace('#', name));
+        }
+        for name in ["missing", "nothing"] {
+            message.check(None, &format!("{never}; {opposite}").replace('#', name));
+        }
+    }
 }
 
 #[test]

@@ -99,6 +99,19 @@ class JmsSelectorsTest extends Clients {
     }
 
     @Test
+    void aTestOfStringsPassesOverEveryOtherType() throws Exception {
+        Queue queue = queue("");
+        JMSContext context = closing(factory("QM1").createContext());
+        for (Object colour : new Object[] {true, (byte) 1, (short) 1, 1, 1L, 1f, 1d, null, "blue"}) {
+            context.createProducer().setProperty("colour", colour).send(queue, "" + colour);
+        }
+        for (String selector : List.of("colour NOT IN ('red', 'green')", "colour NOT LIKE 'r%'", "colour <> 'red'")) {
+            Enumeration<?> found = context.createBrowser(queue, selector).getEnumeration();
+            assertEquals(List.of("blue"), Collections.list(found).stream().map(it -> text((Message) it)).toList(), selector);
+        }
+    }
+
+    @Test
     void aBadSelectorIsRefusedWhenItsConsumerIsMade() throws Exception {
         Queue queue = queue("");
         Session session = session("QM1");
