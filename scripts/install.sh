@@ -8,6 +8,7 @@ tools=$HOME/.local/share/qsg/tools
 rust_version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 users_path=$PATH
 PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH:$tools/bin
+export PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$tools/lib/pkgconfig
 
 say() { printf '%s\n' "$*" >&2; }
 fail() { say "${0##*/}: $*"; exit 1; }
@@ -33,6 +34,7 @@ present() {
         redis) at_least 7 redis-server --version || at_least 7 valkey-server --version ;;
         rust) have cargo && at_least "$rust_version" rustc --version ;;
         node) have npm && at_least 20 node --version ;;
+        icu) pkg-config --exists icu-uc 2>/dev/null ;;
         jdk) have javac && at_least 17 javac -version ;;
         *) have "$1" ;;
     esac
@@ -48,6 +50,10 @@ package() {
         apt-get:cc) echo build-essential ;;
         conda:cc) echo c-compiler ;;
         *:cc) echo gcc ;;
+        apt-get:icu) echo libicu-dev ;;
+        dnf:icu | zypper:icu) echo libicu-devel ;;
+        dnf:pkg-config) echo pkgconf-pkg-config ;;
+        pacman:pkg-config) echo pkgconf ;;
         apt-get:jdk) echo default-jdk-headless ;;
         pacman:jdk) echo jdk-openjdk ;;
         conda:jdk) echo openjdk ;;
@@ -135,7 +141,13 @@ require() {
         "Run this as root or with sudo at hand, or install micromamba, which needs neither."
 }
 
-require_rust() {
+# What `cargo build` needs.
+require_build_tools() {
+    require cc pkg-config icu
+    # The loader does not look where conda puts libraries.
+    if [[ $(pkg-config --variable=libdir icu-uc) == "$tools"/* ]]; then
+        export RUSTFLAGS="${RUSTFLAGS-} -C link-arg=-Wl,-rpath,$tools/lib"
+    fi
     if ! present rust && have rustup && rustup run "$rust_version" true 2>/dev/null; then
         export RUSTUP_TOOLCHAIN=$rust_version
     fi
