@@ -25,6 +25,9 @@ pub mod format {
     pub const TRIGGER: &str = "MQTRIG";
     pub const RF_HEADER_1: &str = "MQHRF";
     pub const WORK_INFO_HEADER: &str = "MQHWIH";
+    pub const DIST_HEADER: &str = "MQHDIST";
+    pub const REF_MSG_HEADER: &str = "MQHREF";
+    pub const EMBEDDED_PCF: &str = "MQHEPCF";
     pub const CICS: &str = "MQCICS";
     pub const IMS: &str = "MQIMS";
     pub const IMS_VAR_STRING: &str = "MQIMSVS";

@@ -6,16 +6,17 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 
+use crate::charset::OnError;
 use crate::constants::{ccsid, encoding, format};
 use crate::fields::Fields;
-use crate::headers::{Header, recoded};
+use crate::headers::Header;
 use crate::rfh2::{MAX_HEADERS, Rfh2};
 use crate::{ByteOrder, Charset, Dialect, Md, Reason, pcf};
 
 /// Converts `body` to `ccsid` and `encoding`, and has `md` describe the result.
 ///
-/// Strings and MQ's own structures are converted. A part that needs converting and can't be, or would lose a character,
-/// stays as it is, and the warning says why. A `ccsid` of 0 leaves the character set alone.
+/// Strings and MQ's own structures are converted, and a character that `ccsid` lacks becomes its substitution character.
+/// A part that can't be converted stays as it is, and the warning says why. A `ccsid` of 0 leaves the character set alone.
 pub fn convert_message(md: &mut Md, body: Bytes, ccsid: i32, encoding: i32) -> (Bytes, Option<Reason>) {
     let mut description = Description::of(md);
     let ccsid = if ccsid > 0 { ccsid } else { md.ccsid };
@@ -119,7 +120,7 @@ impl Description {
 
 /// Converts `data`, and has `source` describe the result.
 fn convert(source: &mut Description, data: Bytes, target: &Description, depth: usize) -> (Bytes, Option<Reason>) {
-    let is_header = source.format == format::RF_HEADER_2 || Header::is_known(&source.format);
+    let is_header = source.format == format::RF_HEADER_2 || Header::is_convertible(&source.format);
     let converted = match source.format.as_str() {
         _ if data.is_empty() => Ok(data.clone()),
         _ if is_header && depth < MAX_HEADERS => {
@@ -149,7 +150,15 @@ fn convert_text(source: &Description, data: &Bytes, target: &Description) -> Res
     if from == to {
         return Ok(data.clone());
     }
-    from.decode(data).and_then(|text| to.encode(&text)).map(Bytes::from).ok_or(Reason::NOT_CONVERTED)
+    recode(data, from, to).map(Bytes::from)
+}
+
+/// Text in another character set.
+pub(crate) fn recode(text: &[u8], from: Charset, to: Charset) -> Result<Vec<u8>, Reason> {
+    if from == to {
+        return Ok(text.to_vec());
+    }
+    from.decode(text).and_then(|text| to.encode_with(&text, OnError::Substitute)).ok_or(Reason::NOT_CONVERTED)
 }
 
 fn convert_pcf(source: &Description, data: &[u8], target: &Description) -> Result<Bytes, Reason> {
@@ -173,7 +182,7 @@ fn convert_ims_segments(source: &Description, mut data: &[u8], target: &Descript
         let Some([_, _, z1, z2, text @ ..]) = data.split_off(..usize::from(length)) else {
             return Err(Reason::FORMAT_ERROR);
         };
-        let text = recoded(text, from, to)?;
+        let text = recode(text, from.charset, to.charset)?;
         let length = u16::try_from(text.len() + 4).map_err(|_| Reason::CONVERTED_STRING_TOO_BIG)?;
         out.extend(to.order.arrange(length.to_be_bytes()));
         out.extend(to.order.arrange(from.order.arrange([*z1, *z2])));

@@ -2,6 +2,7 @@
 
 use crate::Charset;
 use crate::constants::{ccsid, encoding};
+use crate::fields::{Fields, Writer};
 
 /// The order of an integer's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,9 +84,14 @@ impl Dialect {
         Self { order, ..self }
     }
 
-    /// Whether `character` is written as exactly one byte.
-    pub fn is_one_byte(self, character: char) -> bool {
-        character.is_ascii() || self.charset.encode(character.encode_utf8(&mut [0; 4])).is_some_and(|it| it.len() == 1)
+    /// A character field of `width` bytes: as much of `text` as fits, padded with blanks.
+    pub fn field(self, text: &str, width: usize) -> Vec<u8> {
+        Writer::write(self, |io| io.text(&mut text.to_owned(), width)).head
+    }
+
+    /// The text of character fields, with their padding.
+    pub fn text(self, fields: &[u8]) -> String {
+        self.charset.decode_lossy(fields)
     }
 
     /// The character set of character fields.

@@ -22,4 +22,6 @@ pub enum WireError {
     Structure(String),
     #[error("invalid {0}")]
     Invalid(&'static str),
+    #[error("its {flow} flow can't be read: {cause}")]
+    Flow { flow: &'static str, cause: Box<Self> },
 }

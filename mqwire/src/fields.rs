@@ -18,8 +18,8 @@ pub(crate) trait Fields: Sized {
     fn require(&self, valid: bool, error: impl FnOnce() -> WireError) -> Result<(), Self::Error>;
     /// Whether an optional part comes next: for a writer `present`, and for a reader whether `id` does.
     fn has(&self, id: &[u8; 4], present: bool) -> bool;
-    /// Whether anything comes next: for a writer `present`.
-    fn has_more(&self, present: bool) -> bool;
+    /// How many bytes come next: for a writer `length`.
+    fn remaining(&self, length: usize) -> usize;
     fn raw(&mut self, field: &mut [u8]) -> Result<(), Self::Error>;
     /// Passes over bytes that a writer fills with zeros.
     fn skip(&mut self, length: usize) -> Result<(), Self::Error>;
@@ -41,6 +41,11 @@ pub(crate) trait Fields: Sized {
     ) -> Result<(), Self::Error>;
     /// Has a writer overwrite the integer at `position`.
     fn patch(&mut self, position: usize, value: usize);
+
+    /// Whether anything comes next: for a writer `present`.
+    fn has_more(&self, present: bool) -> bool {
+        self.remaining(present.into()) > 0
+    }
 
     fn int(&mut self, field: &mut i32) -> Result<(), Self::Error> {
         let order = self.dialect().order;
@@ -164,8 +169,8 @@ impl Fields for Reader<'_> {
         self.input[self.position..].first_chunk().is_some_and(|found| self.dialect.is_id(found, id))
     }
 
-    fn has_more(&self, _: bool) -> bool {
-        self.position < self.input.len()
+    fn remaining(&self, _: usize) -> usize {
+        self.input.len() - self.position
     }
 
     fn raw(&mut self, field: &mut [u8]) -> Result<(), WireError> {
@@ -266,8 +271,8 @@ impl Fields for Writer {
         present
     }
 
-    fn has_more(&self, present: bool) -> bool {
-        present
+    fn remaining(&self, length: usize) -> usize {
+        length
     }
 
     fn raw(&mut self, field: &mut [u8]) -> Result<(), Infallible> {

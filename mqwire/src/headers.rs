@@ -1,13 +1,12 @@
-//! The layouts of MQ's own structures in message data, as far as it takes to step over one or convert it.
+//! The layouts of MQ's own structures in message data, as far as it takes to check one, step over it or convert it.
 
 use bytes::Bytes;
 
 use self::Field::{Binary, Ints, Length, Next, NextFormat, Text};
 use crate::constants::{NAME_LENGTH, format};
-use crate::convert::Description;
+use crate::convert::{Description, recode};
 use crate::fields::{Fields, Reader, Writer};
-use crate::rfh2::{MAX_HEADERS, Rfh2};
-use crate::{Dialect, Md, Reason, WireError};
+use crate::{Dialect, Reason, WireError};
 
 /// A run of fields, after the identifier and version that open every structure.
 #[derive(Clone, Copy)]
@@ -23,40 +22,70 @@ enum Field {
     NextFormat,
 }
 
+/// What lies between a structure's fields and its length.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tail {
+    Ints,
+    Text,
+    /// Records of several types, which are not converted.
+    Mixed,
+}
+
 struct Layout {
     format: &'static str,
     id: &'static [u8; 4],
+    /// The reason with which a put is refused if it lacks this structure.
+    error: Reason,
     fields: &'static [Field],
-    /// Whether what lies between the fields and the structure's length is text. Otherwise it is integers.
-    ends_in_text: bool,
+    latest_version: i32,
+    tail: Tail,
 }
 
 const NAME: Field = Text(NAME_LENGTH);
 
 #[rustfmt::skip]
-const LAYOUTS: [Layout; 8] = [
-    Layout::new(format::DEAD_LETTER_HEADER, b"DLH ", &[Ints(1), NAME, NAME, Next, Ints(1), Text(28), Text(8), Text(8)]),
-    Layout::new(format::MD_EXTENSION, b"MDE ", &[Length, Next, Ints(1), Binary(24), Ints(4)]),
+const LAYOUTS: [Layout; 11] = [
+    Layout::new(format::DEAD_LETTER_HEADER, b"DLH ", Reason::DLH_ERROR, &[
+        Ints(1), NAME, NAME, Next, Ints(1), Text(28), Text(8), Text(8),
+    ]),
+    Layout::new(format::MD_EXTENSION, b"MDE ", Reason::MDE_ERROR, &[Length, Next, Ints(1), Binary(24), Ints(4)]).up_to(2),
     // Two names, then a version 1 MQMD.
-    Layout::new(format::XMIT_Q_HEADER, b"XQH ", &[
+    Layout::new(format::XMIT_Q_HEADER, b"XQH ", Reason::XQH_ERROR, &[
         NAME, NAME, Text(4), Ints(5), Next, Ints(2), Binary(48), Ints(1), NAME, NAME, Text(12), Binary(32), Text(32),
         Ints(1), Text(28), Text(8), Text(8), Text(4),
     ]),
-    Layout::new(format::TRIGGER, b"TM  ", &[NAME, NAME, Text(64), Ints(1), Text(256), Text(128), Text(128)]),
-    Layout { ends_in_text: true, ..Layout::new(format::RF_HEADER_1, b"RFH ", &[Length, Next, Ints(1)]) },
-    Layout::new(format::CICS, b"CIH ", &[
+    Layout::new(format::TRIGGER, b"TM  ", Reason::TM_ERROR, &[
+        NAME, NAME, Text(64), Ints(1), Text(256), Text(128), Text(128),
+    ]),
+    Layout::new(format::RF_HEADER_1, b"RFH ", Reason::RFH_ERROR, &[Length, Next, Ints(1)]).up_to(2).ending(Tail::Text),
+    Layout::new(format::CICS, b"CIH ", Reason::HEADER_ERROR, &[
         Length, NextFormat, Ints(12), Binary(8), Text(4), Text(4), Text(8), Text(8), Text(8), Text(4), Text(4), Text(4),
         Text(4), Text(4), Text(4), Text(4), Text(4), Text(8), Text(8),
-    ]),
-    Layout::new(format::IMS, b"IIH ", &[
+    ]).up_to(2),
+    Layout::new(format::IMS, b"IIH ", Reason::IIH_ERROR, &[
         Length, NextFormat, Ints(1), Text(8), Text(8), Text(8), Text(8), Binary(16), Text(4),
     ]),
-    Layout::new(format::WORK_INFO_HEADER, b"WIH ", &[Length, Next, Ints(1), Text(32), Text(8), Binary(16), Text(32)]),
+    Layout::new(format::WORK_INFO_HEADER, b"WIH ", Reason::WIH_ERROR, &[
+        Length, Next, Ints(1), Text(32), Text(8), Binary(16), Text(32),
+    ]),
+    Layout::new(format::DIST_HEADER, b"DH  ", Reason::DH_ERROR, &[Length, Next, Ints(5)]).ending(Tail::Mixed),
+    Layout::new(format::REF_MSG_HEADER, b"RMH ", Reason::RMH_ERROR, &[
+        Length, Next, Ints(1), Text(8), Binary(24), Ints(11),
+    ]).ending(Tail::Mixed),
+    Layout::new(format::EMBEDDED_PCF, b"EPH ", Reason::EPH_ERROR, &[Length, Next, Ints(10)]).ending(Tail::Mixed),
 ];
 
 impl Layout {
-    const fn new(format: &'static str, id: &'static [u8; 4], fields: &'static [Field]) -> Self {
-        Self { format, id, fields, ends_in_text: false }
+    const fn new(format: &'static str, id: &'static [u8; 4], error: Reason, fields: &'static [Field]) -> Self {
+        Self { format, id, error, fields, latest_version: 1, tail: Tail::Ints }
+    }
+
+    const fn up_to(self, latest_version: i32) -> Self {
+        Self { latest_version, ..self }
+    }
+
+    const fn ending(self, tail: Tail) -> Self {
+        Self { tail, ..self }
     }
 
     fn of(format: &str) -> Option<&'static Self> {
@@ -85,15 +114,20 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    pub(crate) fn is_known(format: &str) -> bool {
-        Layout::of(format).is_some()
+    pub(crate) fn is_convertible(format: &str) -> bool {
+        Layout::of(format).is_some_and(|layout| layout.tail != Tail::Mixed)
+    }
+
+    /// The reason for a put that lacks the structure which `format` names, if that is one of these.
+    pub(crate) fn error(format: &str) -> Option<Reason> {
+        Layout::of(format).map(|layout| layout.error)
     }
 
     /// Returns the structure with what follows it.
     pub(crate) fn read(format: &str, data: &Bytes, dialect: Dialect) -> Result<(Self, Bytes), WireError> {
         let layout = Layout::of(format).ok_or(WireError::Invalid("format"))?;
         let (mut reader, mut next, mut length) = (Reader::new(data, dialect), Description::default(), None);
-        reader.opening(layout.id, &mut 1, 2)?;
+        reader.opening(layout.id, &mut 1, layout.latest_version)?;
         for &field in layout.fields {
             match field {
                 Length => length = Some(reader.count(0)?),
@@ -102,7 +136,8 @@ impl Header {
             }
         }
         let length = length.unwrap_or(reader.position());
-        let is_sound = (reader.position()..=data.len()).contains(&length) && (layout.ends_in_text || length % 4 == 0);
+        reader.require(length <= data.len(), || WireError::Truncated)?;
+        let is_sound = length >= reader.position() && (layout.tail != Tail::Ints || length % 4 == 0);
         reader.require(is_sound, || WireError::Invalid("header length"))?;
         let mut header = Self { layout, bytes: data.slice(..length), dialect, next };
         if !header.describes_next() {
@@ -117,7 +152,7 @@ impl Header {
         self.layout.fields.iter().any(|field| matches!(field, Next))
     }
 
-    /// The structure in another dialect, unless it would lose a character.
+    /// The structure in another dialect, unless its text would outgrow a field.
     pub(crate) fn write(mut self, to: Dialect) -> Result<Vec<u8>, Reason> {
         let (from, mut rest) = (self.dialect, &self.bytes[..]);
         let mut out = Vec::with_capacity(rest.len());
@@ -139,8 +174,8 @@ impl Header {
                 }
             }
         }
-        if self.layout.ends_in_text {
-            out.extend(recoded(rest, from, to)?);
+        if self.layout.tail == Tail::Text {
+            out.extend(recode(rest, from.charset, to.charset)?);
             out.resize(out.len().next_multiple_of(4), to.charset.blank());
         } else {
             out.extend(reordered(rest, from, to));
@@ -153,37 +188,15 @@ impl Header {
     }
 }
 
-/// How many bytes of a message's data are MQ's headers, and not the application's.
-pub fn headers_length(md: &Md, body: &Bytes) -> usize {
-    let (mut description, mut rest) = (Description::of(md), body.clone());
-    for _ in 0..MAX_HEADERS {
-        let Ok(dialect) = description.dialect() else { break };
-        let step = match description.format.as_str() {
-            format::RF_HEADER_2 => Rfh2::read(&rest, dialect).map(|(header, rest)| (header.next, rest)),
-            other => Header::read(other, &rest, dialect).map(|(header, rest)| (header.next, rest)),
-        };
-        let Ok(step) = step else { break };
-        (description, rest) = step;
-    }
-    body.len() - rest.len()
-}
-
 fn reordered(ints: &[u8], from: Dialect, to: Dialect) -> impl Iterator<Item = u8> {
     ints.as_chunks::<4>().0.iter().flat_map(move |&word| to.order.arrange(from.order.arrange(word)))
-}
-
-pub(crate) fn recoded(text: &[u8], from: Dialect, to: Dialect) -> Result<Vec<u8>, Reason> {
-    if from.charset == to.charset {
-        return Ok(text.to_vec());
-    }
-    from.charset.decode(text).and_then(|text| to.charset.encode(&text)).ok_or(Reason::NOT_CONVERTED)
 }
 
 /// A NUL ends a field, and text that grows may take up the padding.
 fn fixed_text(field: &[u8], width: usize, from: Dialect, to: Dialect) -> Result<Vec<u8>, Reason> {
     let text = field.split(|&byte| byte == 0).next().unwrap_or_default();
     let padding = if text.len() < field.len() { 0 } else { to.charset.blank() };
-    let mut text = recoded(text, from, to)?;
+    let mut text = recode(text, from.charset, to.charset)?;
     if text.iter().skip(width).any(|&byte| byte != to.charset.blank()) {
         return Err(Reason::CONVERTED_STRING_TOO_BIG);
     }
@@ -198,6 +211,6 @@ mod tests {
     #[test]
     fn the_layouts_have_the_lengths_that_mq_gives() {
         let length = |layout: Layout| 8 + layout.fields.iter().map(|field| field.width()).sum::<usize>();
-        assert_eq!(LAYOUTS.map(length), [172, 72, 428, 684, 32, 164, 84, 120]);
+        assert_eq!(LAYOUTS.map(length), [172, 72, 428, 684, 32, 164, 84, 120, 48, 108, 68]);
     }
 }

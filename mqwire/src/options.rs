@@ -143,3 +143,19 @@ bitflags! {
         const ACTIVITY_TRACE_DISABLED = 0x1000_0000;
     }
 }
+
+impl PutOptions {
+    /// These options, with `default` added if they say nothing of syncpoint.
+    pub fn or_syncpoint_option(self, default: Self) -> Self {
+        if self.intersects(Self::SYNCPOINT | Self::NO_SYNCPOINT) { self } else { self | default }
+    }
+}
+
+impl GetOptions {
+    /// These options, with `default` added if they remove a message and say nothing of syncpoint.
+    pub fn or_syncpoint_option(self, default: Self) -> Self {
+        let syncpoint = Self::SYNCPOINT | Self::NO_SYNCPOINT | Self::SYNCPOINT_IF_PERSISTENT;
+        let removes_nothing = Self::BROWSE_FIRST | Self::BROWSE_NEXT | Self::BROWSE_MSG_UNDER_CURSOR | Self::UNLOCK;
+        if self.intersects(syncpoint | removes_nothing) { self } else { self | default }
+    }
+}

@@ -1,7 +1,7 @@
 //! The MQRFH2 header, in which a message carries its properties as folders of XML.
 
 use bytes::Bytes;
-use quick_xml::events::Event;
+use quick_xml::events::{BytesStart, Event};
 
 use crate::constants::{ccsid, format};
 use crate::convert::Description;
@@ -17,6 +17,8 @@ const MAX_NAME_LENGTH: usize = 4095;
 /// The folders that hold properties without having to say so.
 const PROPERTY_FOLDERS: [&str; 11] =
     ["jms", "mcd", "mq", "mq_usr", "mqext", "mqps", "mqtt", "sib", "sib_context", "sib_usr", "usr"];
+/// The folders that an application from before message properties may expect to find.
+const COMPATIBLE_FOLDERS: [&str; 4] = ["jms", "mcd", "mqext", "usr"];
 
 /// One property of a message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,8 +58,7 @@ pub fn prepend(md: &mut Md, properties: &[Property], body: &[u8]) -> Bytes {
             let kind = if kind.is_empty() { String::new() } else { format!(" dt='{kind}'") };
             format!("<{name}{kind}>{}</{name}>", quick_xml::escape::partial_escape(value.as_str()))
         });
-        let text = format!("<{folder}>{}</{folder}>", elements.collect::<String>());
-        text.clone() + &" ".repeat(text.len().next_multiple_of(4) - text.len())
+        format!("<{folder}>{}</{folder}>", elements.collect::<String>())
     });
     let header = Rfh2 { next: Description::of(md), flags: 0, folder_ccsid: ccsid::UTF_8, folders: folders.collect() };
     let dialect = header.next.dialect().unwrap_or_default();
@@ -85,11 +86,32 @@ pub fn strip_properties(md: &mut Md, mut body: Bytes) -> Bytes {
     body
 }
 
+/// Whether `PROPCTL(COMPAT)` discards a message's properties: it has some, and none in a folder that JMS writes.
+pub fn has_only_incompatible_properties(md: &Md, body: &Bytes) -> bool {
+    let is_compatible =
+        |folder: &String| root_of(folder).is_some_and(|root| COMPATIBLE_FOLDERS.contains(&root.name().as_ref()));
+    let (mut md, mut body, mut has_properties) = (md.clone(), body.clone(), false);
+    for _ in 0..MAX_HEADERS {
+        let Some((header, _, rest)) = Rfh2::first(&md, &body) else { break };
+        if header.folders.iter().any(is_compatible) {
+            return false;
+        }
+        has_properties |= header.folders.iter().any(|folder| holds_properties(folder));
+        header.next.describe_in(&mut md);
+        body = rest;
+    }
+    has_properties
+}
+
+fn root_of(folder: &str) -> Option<BytesStart<'_>> {
+    match quick_xml::Reader::from_str(folder.trim_start()).read_event() {
+        Ok(Event::Start(root) | Event::Empty(root)) => Some(root),
+        _ => None,
+    }
+}
+
 fn holds_properties(folder: &str) -> bool {
-    let Ok(Event::Start(root) | Event::Empty(root)) = quick_xml::Reader::from_str(folder.trim_start()).read_event()
-    else {
-        return false;
-    };
+    let Some(root) = root_of(folder) else { return false };
     PROPERTY_FOLDERS.contains(&root.name().as_ref())
         || root.try_get_attribute("content").is_ok_and(|found| found.is_some_and(|it| it.value == "properties"))
 }
@@ -165,8 +187,8 @@ impl Rfh2 {
         let writer = Writer::write(dialect, |io| {
             self.fixed_part(io)?;
             for folder in &self.folders {
-                // Each folder was read from this character set, so it can be written in it.
-                let mut bytes = charset.encode(folder).unwrap_or_default();
+                let (mut bytes, blank) = (charset.encode_lossy(folder), charset.encode_lossy(" "));
+                bytes.extend(blank.into_iter().cycle().take(bytes.len().next_multiple_of(4) - bytes.len()));
                 io.count(bytes.len())?;
                 io.raw(&mut bytes)?;
             }

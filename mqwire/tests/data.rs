@@ -3,12 +3,13 @@
 use bytes::Bytes;
 use mqwire::constants::encoding::{BIG_ENDIAN, LITTLE_ENDIAN};
 use mqwire::convert::{convert_message, text};
-use mqwire::{ByteOrder, Charset, Md, Reason, rfh2};
+use mqwire::{ByteOrder, Charset, Dialect, Md, Reason, rfh2};
 use proptest::prelude::*;
 
-const PAGES: [i32; 25] = [
-    37, 273, 277, 278, 280, 284, 285, 297, 437, 500, 819, 850, 923, 1047, 1140, 1141, 1142, 1143, 1144, 1145, 1146,
-    1147, 1148, 1149, 1252,
+/// Pages in which every byte is a character.
+const PAGES: [i32; 36] = [
+    37, 273, 277, 278, 280, 284, 285, 297, 437, 500, 819, 850, 858, 866, 870, 871, 912, 915, 923, 1025, 1026, 1047,
+    1140, 1141, 1142, 1143, 1144, 1145, 1146, 1147, 1148, 1149, 1250, 1251, 1252, 5348,
 ];
 const JMS_FOLDERS: [&str; 2] =
     ["<mcd><Msd>jms_text</Msd></mcd>", "<usr><size dt='i4'>7</size><note>a &lt; é</note><none xsi:nil='true'/></usr>"];
@@ -69,14 +70,49 @@ fn utf_16_follows_the_encoding() {
 }
 
 #[test]
+fn a_byte_order_mark_gives_the_order_and_is_not_text() {
+    let converted =
+        |from, body: &'static [u8], to| convert_message(&mut md("MQSTR", from), body.into(), to, BIG_ENDIAN);
+    for from in [1200, 13488, 17584] {
+        assert_eq!(converted(from, b"\xFF\xFEa\0", 1208), ("a".into(), None));
+        assert_eq!(text(&md("MQSTR", from), b"\xFE\xFF\0a").as_deref(), Some("a"));
+    }
+    assert_eq!(converted(1200, b"\xFF\xFEa\0", 13488), ("\0a".into(), None));
+    assert_eq!(converted(1208, b"\xEF\xBB\xBFa", 819), ("a".into(), None));
+    assert_eq!(converted(1208, b"\xEF\xBB\xBFa", 500), (vec![0x81].into(), None));
+}
+
+#[test]
+fn a_character_that_the_target_lacks_is_substituted_one_for_one() {
+    let cases: [(&str, i32, &[u8]); 4] = [
+        ("a€b", 819, b"a\x1Ab"),
+        ("a€b", 37, b"\x81\x3F\x82"),
+        // A soft hyphen, which ICU would drop.
+        ("a\u{AD}b", 367, b"a\x1Ab"),
+        ("a한b", 939, b"\x81\x0E\xFE\xFE\x0F\x82"),
+    ];
+    for (text, to, expected) in cases {
+        assert_eq!(convert_message(&mut md("MQSTR", 1208), text.into(), to, BIG_ENDIAN), (expected.into(), None));
+    }
+}
+
+#[test]
+fn a_field_is_cut_between_characters() {
+    let field = |ccsid, width| Dialect::new(ByteOrder::Big, ccsid).unwrap().field("a注文", width);
+    assert_eq!(field(939, 6), b"\x81\x0E\x49\x44\x0F\x40");
+    assert_eq!(field(943, 4), b"a\x92\x8D ");
+    assert_eq!(field(1208, 5), "a注 ".as_bytes());
+}
+
+#[test]
 fn what_cannot_be_converted_is_unchanged_with_a_warning() {
     let cases: [(&str, i32, &[u8], i32, _); 7] = [
         ("", 819, b"a", 819, None),
         ("", 819, b"a", 1208, Some(Reason::FORMAT_ERROR)),
-        ("MQSTR", 930, b"a", 1208, Some(Reason::SOURCE_CCSID_ERROR)),
-        ("MQSTR", 819, b"a", 930, Some(Reason::TARGET_CCSID_ERROR)),
+        ("MQSTR", 9999, b"a", 1208, Some(Reason::SOURCE_CCSID_ERROR)),
+        ("MQSTR", 819, b"a", 9999, Some(Reason::TARGET_CCSID_ERROR)),
         ("MQSTR", 1208, b"\xFF", 819, Some(Reason::NOT_CONVERTED)),
-        ("MQSTR", 1208, "€".as_bytes(), 819, Some(Reason::NOT_CONVERTED)),
+        ("MQSTR", 943, b"a\x88", 1208, Some(Reason::NOT_CONVERTED)),
         ("MQHRF2", 819, b"RFH ", 1208, Some(Reason::FORMAT_ERROR)),
     ];
     for (format, from, body, to, warning) in cases {
@@ -135,6 +171,17 @@ fn endless_nesting_is_cut_short() {
 }
 
 proptest! {
+    #[test]
+    fn any_bytes_in_any_page_convert_or_stay_as_they_were(
+        from in prop::sample::select(&[930, 933, 943, 949, 954, 1200, 1208, 1253, 1388, 1392, 1399, 5054][..]),
+        to in 0..6000,
+        body: Vec<u8>,
+    ) {
+        let (mut md, body) = (md("MQSTR", from), Bytes::from(body));
+        let (converted, warning) = convert_message(&mut md, body.clone(), to, BIG_ENDIAN);
+        prop_assert!(warning.is_none() || (md.ccsid, converted) == (from, body));
+    }
+
     #[test]
     fn damaged_headers_never_panic_or_lose_the_data(damage in prop::collection::vec(any::<(usize, u8)>(), 1..6)) {
         let mut body = with_rfh2(&JMS_FOLDERS, "", b"end").to_vec();

@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 use mqwire::constants::encoding::{BIG_ENDIAN, LITTLE_ENDIAN};
+use mqwire::constants::msg_type;
 use mqwire::convert::convert_message;
-use mqwire::{ByteOrder, Charset, GroupId, Md, Reason, extension, headers_length};
+use mqwire::{ByteOrder, Charset, GroupId, Md, Reason, check_headers, extension, headers_length};
 use proptest::prelude::*;
 
 /// Writes structures by hand, in one character set and encoding.
@@ -135,6 +136,56 @@ fn headers_are_told_from_data() {
     let length = |format, data: Data| headers_length(&data.md(format), &data.bytes.into());
     assert_eq!(length("MQXMIT", transmitted(EBCDIC)), 500);
     assert_eq!((length("MQCICS", cics(ASCII, "")), length("MQSTR", trigger(ASCII))), (180, 0));
+}
+
+fn refusal(md: &Md, bytes: &[u8]) -> Option<Reason> {
+    check_headers(md, &Bytes::copy_from_slice(bytes)).err().map(|error| error.reason)
+}
+
+fn properties(data: Data, next: &str) -> Data {
+    data.text("RFH", 4).ints(&[2, 52]).next(next).ints(&[0, 1208, 12]).raw(b"<usr></usr> ")
+}
+
+#[test]
+fn a_header_is_refused_if_it_is_cut_short_or_its_opening_is_false() {
+    let cases: [(&str, Write, _); 4] = [
+        ("MQHRF2", |data| properties(data, ""), Reason::RFH_ERROR),
+        ("MQHMDE", |data| extension(data, ""), Reason::MDE_ERROR),
+        ("MQCICS", |data| cics(data, ""), Reason::HEADER_ERROR),
+        ("MQTRIG", trigger, Reason::TM_ERROR),
+    ];
+    for ((format, write, reason), data) in cases.into_iter().flat_map(|case| [(case, ASCII), (case, EBCDIC)]) {
+        let (md, bytes) = (data.md(format), write(data).bytes);
+        let length = headers_length(&md, &bytes.clone().into());
+        assert_eq!(refusal(&md, &bytes), None, "{format}");
+        for cut in 0..length {
+            assert_eq!(refusal(&md, &bytes[..cut]), Some(reason), "{format} cut to {cut}");
+            assert_eq!(refusal(&Md { msg_type: msg_type::REPORT, ..md.clone() }, &bytes[..cut]), None);
+        }
+        // The identifier, the version and, but in a trigger message, the length.
+        for at in 0..if format == "MQTRIG" { 8 } else { 12 } {
+            let mut damaged = bytes.clone();
+            damaged[at] ^= 0x81;
+            assert_eq!(refusal(&md, &damaged), Some(reason), "{format} damaged at {at}");
+        }
+        let other = if md.ccsid == ASCII.ccsid { EBCDIC } else { ASCII };
+        assert_eq!(refusal(&Md { ccsid: other.ccsid, ..md.clone() }, &bytes), Some(reason));
+        assert_eq!(refusal(&Md { encoding: other.encoding, ..md }, &bytes), Some(reason));
+    }
+}
+
+#[test]
+fn each_header_of_a_chain_is_checked_up_to_a_dead_letter_header() {
+    let (mut md, text) = (ASCII.md("MQHRF2"), [b'x'; 200]);
+    let broken = properties(properties(ASCII, "MQHRF2"), "MQIMS").raw(&text).bytes;
+    assert_eq!(refusal(&md, &broken), Some(Reason::IIH_ERROR));
+    assert_eq!(refusal(&Md { offset: 100, ..md.clone() }, &broken), None, "a later segment has no headers");
+
+    let endless = (0..65).fold(ASCII, |data, at| properties(data, if at < 64 { "MQHRF2" } else { "" })).bytes;
+    assert_eq!((refusal(&md, &endless), refusal(&md, &endless[52..])), (Some(Reason::RFH_ERROR), None));
+
+    let dead = mqwire::DeadLetter::default().wrap(&mut md, &broken);
+    assert_eq!(refusal(&md, &dead), None);
 }
 
 #[test]

@@ -76,8 +76,8 @@ fn symmetric_verb() -> impl Strategy<Value = Verb> {
     });
     prop_oneof![
         Just(Verb::Commit),
-        (name(), any::<[u8; 128]>(), 1..=2).prop_map(|(queue_manager, tag, version)| {
-            Verb::Connect(Box::new(Connect { queue_manager, tag, version, ..Connect::default() }))
+        (name(), any::<[u8; 128]>(), 1..=2, 0..300usize).prop_map(|(queue_manager, tag, version, tail_length)| {
+            Verb::Connect(Box::new(Connect { queue_manager, tag, version, tail_length, ..Connect::default() }))
         }),
         (od(), prop::option::of(defaults.clone())).prop_map(|(od, defaults)| Verb::Open(Box::new(Open {
             od,
@@ -89,7 +89,8 @@ fn symmetric_verb() -> impl Strategy<Value = Verb> {
         }),
         data().prop_map(|both_ways| spi(SpiVerb::Other { number: 7, letter: 'B', version: 1, both_ways })),
         Just(spi(SpiVerb::Query)),
-        (name(), any::<i32>()).prop_map(|(object_name, failures)| Verb::Stat(Box::new(Stat {
+        (1..=2, name(), any::<i32>()).prop_map(|(version, object_name, failures)| Verb::Stat(Box::new(Stat {
+            version,
             object_name,
             failures,
             ..Stat::default()
@@ -105,7 +106,7 @@ fn attributes() -> impl Strategy<Value = Attributes> {
     (any::<Vec<i32>>(), any::<Vec<i32>>(), "[A-Zé ]{0,96}").prop_map(|(selectors, ints, chars)| Attributes {
         selectors,
         ints,
-        chars,
+        chars: chars.into(),
         ..Attributes::default()
     })
 }
@@ -238,8 +239,42 @@ fn structures_have_the_lengths_that_ibm_clients_send() {
         assert_eq!(body_length(Verb::Get(get.into())), 364 + length + 4);
     }
     assert_eq!(body_length(Verb::Connect(Box::default())), 332);
-    assert_eq!(body_length(Verb::Stat(Box::default())), 4 + 224);
+    assert_eq!(body_length(Verb::Connect(Connect { tail_length: 0, ..Connect::default() }.into())), 260);
+    for (version, length) in [(1, 224), (2, 272)] {
+        assert_eq!(body_length(Verb::Stat(Stat { version, ..Stat::default() }.into())), 4 + length);
+    }
     assert_eq!(write(Header::new(Route::Plain), Flow::Id(Id::offer("C", "Q").into()), 4096).len(), 28 + 208);
+}
+
+/// A segment that has lost the bytes in `range`.
+fn without(segment: &[u8], range: std::ops::Range<usize>) -> BytesMut {
+    let mut bytes = BytesMut::from(&[&segment[..range.start], &segment[range.end..]].concat()[..]);
+    let length = bytes.len() as u32;
+    bytes[4..8].copy_from_slice(&length.to_be_bytes());
+    bytes
+}
+
+#[test]
+fn an_spi_put_of_an_earlier_version_has_no_delay() {
+    let flow =
+        Flow::Request(Call::new(2, spi(SpiVerb::Put(Put::new(Md::default(), Pmo::default(), "data".into()).into()))));
+    let latest = write(Header::new(Route::FIRST), flow.clone(), 4096);
+    let block = latest.len() - 32 - 4;
+    for (version, length) in [(1, 20), (2, 28)] {
+        let mut bytes = without(&latest, block + length..block + 32);
+        bytes[block + 4..block + 12].copy_from_slice(&[version, length as i32 + 4].map(i32::to_le_bytes).concat());
+        assert_eq!(read(bytes, 4096).unwrap()[0].1, flow);
+    }
+}
+
+#[test]
+fn initial_data_may_end_where_that_of_an_earlier_level_does() {
+    let whole = write(Header::new(Route::Plain), Flow::Id(Id::offer("C", "Q").into()), 4096);
+    for (length, queue_manager) in [(44, ""), (102, "Q")] {
+        let Flow::Id(id) = read(without(&whole, 28 + length..whole.len()), 4096).unwrap().remove(0).1 else { panic!() };
+        assert_eq!((&*id.channel, &*id.queue_manager, &*id.client()), ("C", queue_manager, "protocol level 12"));
+    }
+    assert_eq!(Id::offer("C", "Q").client(), "MQCC 9.4.3.0");
 }
 
 #[test]

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use mqwire::constants::{NAME_LENGTH, selector};
 use mqwire::protocol::{self, Call, Flow, Id, Open, Put, Verb};
-use mqwire::{CloseOptions, GetOptions, Md, Od, OpenOptions, Pmo, PutOptions, Reason};
+use mqwire::{CloseOptions, Dialect, GetOptions, Md, Od, OpenOptions, Pmo, PutOptions, Reason};
 
 use crate::context::{Context, warning};
 use crate::link::{Link, Lost};
 use crate::{Error, Get, Message, Sent};
 
-/// The width of the widest attribute that MQINQ returns.
-const MAX_ATTRIBUTE_WIDTH: usize = 256;
+/// The width of the widest attribute that MQINQ returns: the 256 names of a namelist.
+const MAX_ATTRIBUTE_WIDTH: usize = 256 * NAME_LENGTH;
 
 /// An open object.
 #[derive(Clone, Debug)]
@@ -36,7 +37,7 @@ impl Handle {
 pub struct Attributes {
     /// The integer attributes, in the order of their selectors.
     pub ints: Vec<i32>,
-    /// The character attributes, likewise, each padded with blanks to its width.
+    /// The character attributes, likewise, each padded with blanks to its width in bytes.
     pub chars: String,
     /// The reason, if the call worked with a warning.
     pub warning: Option<Reason>,
@@ -150,7 +151,8 @@ impl Connection {
         context.message(self.call(&context, handle.hobj, self.get_verb(get)).await?)
     }
 
-    pub(crate) fn get_verb(&self, get: Get) -> Verb {
+    pub(crate) fn get_verb(&self, mut get: Get) -> Verb {
+        get.gmo.options = get.gmo.options.or_syncpoint_option(GetOptions::NO_SYNCPOINT);
         let length = get.buffer_length.unwrap_or(usize::MAX).min(self.max_message_length());
         Verb::Get(Box::new(protocol::Get { md: get.md, gmo: get.gmo, length, data: Bytes::new() }))
     }
@@ -178,7 +180,7 @@ impl Connection {
         let context = Context::new("MQINQ", handle.name());
         let request = protocol::Attributes {
             selectors: selectors.to_vec(),
-            int_room: selectors.len(),
+            int_room: selectors.iter().filter(|&&number| number <= selector::LAST_INTEGER).count(),
             char_room: selectors.len() * MAX_ATTRIBUTE_WIDTH,
             ..Default::default()
         };
@@ -187,12 +189,12 @@ impl Connection {
         let Verb::Inquire(protocol::Attributes { ints, chars, .. }) = reply.verb else {
             return Err(context.wrong_reply());
         };
-        Ok(Attributes { ints, chars, warning })
+        Ok(Attributes { ints, chars: Dialect::NATIVE.text(&chars), warning })
     }
 
     /// MQSET. The values are laid out as in [`Attributes`].
     pub async fn set(&mut self, handle: &Handle, selectors: &[i32], ints: &[i32], chars: &str) -> Result<(), Error> {
-        let (selectors, ints, chars) = (selectors.to_vec(), ints.to_vec(), chars.to_owned());
+        let (selectors, ints, chars) = (selectors.to_vec(), ints.to_vec(), chars.to_owned().into());
         let request = Verb::Set(protocol::Attributes { selectors, ints, chars, ..Default::default() });
         self.call(&Context::new("MQSET", handle.name()).lasting(true), handle.hobj, request).await.map(drop)
     }
@@ -238,6 +240,7 @@ impl Connection {
         mut put: Put,
         verb: impl FnOnce(Box<Put>) -> Verb,
     ) -> Result<Sent, Error> {
+        put.pmo.options = put.pmo.options.or_syncpoint_option(PutOptions::NO_SYNCPOINT);
         let context = context.lasting(!put.pmo.options.contains(PutOptions::SYNCPOINT));
         self.check_put(&context, &put)?;
         self.may_hold_work = true;

@@ -31,6 +31,8 @@
 //! | Run MQSC | [`Connection::command`] |
 //! | Take part in a global transaction | [`Connection::xa_start`] and the other `xa_` calls |
 //!
+//! A put or get that names no syncpoint option is outside the unit of work, in a strict group too.
+//!
 //! # Failures
 //!
 //! The client never repeats a call and never reconnects, since only the application knows whether that is safe.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
-use mqwire::constants::{MAX_MSG_LENGTH, ccsid};
+use mqwire::Dialect;
+use mqwire::constants::MAX_MSG_LENGTH;
 use mqwire::protocol::{
     Assembler, Flags, Flow, Header, Id, MAX_FLOW_OVERHEAD, MAX_SEGMENT_LENGTH, Output, Route, Segment,
 };
-use mqwire::{ByteOrder, Dialect};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until};
 
@@ -70,7 +70,7 @@ impl Socket {
     pub(crate) fn send(&mut self, flags: Flags, flow: Flow) {
         let for_socket = flow == Flow::Heartbeat && self.route != Route::Plain;
         let mut header = Header::new(if for_socket { Route::Socket } else { self.route }).with_flags(flags);
-        header.dialect = Dialect::new(ByteOrder::Little, ccsid::UTF_8).unwrap_or_default();
+        header.dialect = Dialect::NATIVE;
         self.output.push(header, flow, self.max_segment_length);
     }
 

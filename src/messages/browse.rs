@@ -40,7 +40,8 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     let mut connection = args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?.connect().await?;
     let queue = connection.open(&args.queue, OpenOptions::BROWSE).await?;
     let buffer_length = if args.json { usize::MAX } else { PREVIEW_BUFFER_BYTES };
-    let next = Get::new().browse().options(GetOptions::ACCEPT_TRUNCATED_MSG).buffer_length(buffer_length);
+    let options = GetOptions::ACCEPT_TRUNCATED_MSG | GetOptions::PROPERTIES_FORCE_MQRFH2;
+    let next = Get::new().browse().options(options).buffer_length(buffer_length);
     let mut members = None;
     let (mut array, mut shown) = (JsonArray::default(), 0);
     while args.count.is_none_or(|count| shown < count)

@@ -109,6 +109,8 @@ impl Monitor {
     /// Returns when it is time to end. A trigger is committed once its application has started, so none is lost.
     async fn serve(&mut self, connection: &mut Connection, queue: &Handle) -> Result<(), Error> {
         let get = Get::new().syncpoint().wait(Duration::MAX);
+        // What is no trigger goes to the dead-letter queue, with its properties.
+        let get = get.options(GetOptions::PROPERTIES_FORCE_MQRFH2);
         let get = get.options(GetOptions::FAIL_IF_QUIESCING | GetOptions::ACCEPT_TRUNCATED_MSG);
         while self.left > 0 && !self.stop.is_cancelled() {
             let next = async {
@@ -172,9 +174,8 @@ async fn read_process(connection: &mut Connection, trigger: &mut TriggerMessage)
     let attributes = connection.inquire(&process, &PROCESS_SELECTORS).await;
     connection.close(&process, Default::default()).await?;
     let attributes = attributes?;
-    let mut characters = attributes.chars.chars();
-    let mut field = |width| characters.by_ref().take(width).collect::<String>().trim_end().to_owned();
-    (trigger.appl_id, trigger.env_data, trigger.user_data) = (field(256), field(128), field(128));
+    let field = |bytes| attributes.chars.get(bytes).map_or("", str::trim_end).to_owned();
+    (trigger.appl_id, trigger.env_data, trigger.user_data) = (field(0..256), field(256..384), field(384..512));
     trigger.appl_type = attributes.ints.first().copied().unwrap_or_default();
     Ok(())
 }

@@ -3,3 +3,4 @@
 mod consuming;
 pub mod peer;
 mod sockets;
+mod syncpoint;

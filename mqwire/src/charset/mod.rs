@@ -1,15 +1,19 @@
-//! Character sets by CCSID: the single-byte ASCII and EBCDIC pages, UTF-8 and UTF-16.
+//! Character sets by CCSID. Unicode and Latin-1 are built in, and with the feature `icu` every other page is ICU's.
 
-mod tables;
+#[cfg(feature = "icu")]
+mod icu;
+#[cfg(feature = "icu")]
+mod page;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::LazyLock;
 
 use crate::ByteOrder;
 use crate::constants::ccsid;
 
-static PAGES: LazyLock<Vec<Page>> = LazyLock::new(|| tables::PAGES.iter().map(Page::new).collect());
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
+/// Latin-1's substitution character.
+const SUB: u8 = 0x1A;
 
 /// A character set that text can be read from and written in.
 #[derive(Clone, Copy)]
@@ -20,35 +24,18 @@ pub struct Charset {
 
 #[derive(Clone, Copy)]
 enum Kind {
-    Page(&'static Page),
+    Latin1,
     Utf8,
     Utf16(ByteOrder),
+    #[cfg(feature = "icu")]
+    Page(&'static page::Page),
 }
 
-struct Page {
-    ccsid: i32,
-    characters: Vec<char>,
-    /// The byte of each of the first 256 code points, where the page has it.
-    latin: [Option<u8>; 256],
-}
-
-impl Page {
-    fn new(&(ccsid, characters): &(i32, &str)) -> Self {
-        let mut latin = [None; 256];
-        for (character, byte) in characters.chars().zip(0..=u8::MAX) {
-            if let Some(slot) = latin.get_mut(character as usize) {
-                *slot = Some(byte);
-            }
-        }
-        Self { ccsid, characters: characters.chars().collect(), latin }
-    }
-
-    fn byte(&self, character: char) -> Option<u8> {
-        match self.latin.get(character as usize) {
-            Some(&byte) => byte,
-            None => self.characters.iter().position(|&c| c == character).map(|at| at as u8),
-        }
-    }
+/// What becomes of malformed bytes, or of a character that a set lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnError {
+    Fail,
+    Substitute,
 }
 
 impl Charset {
@@ -58,10 +45,13 @@ impl Charset {
     /// The character set of `ccsid`, if it is supported. `order` matters only to UTF-16.
     pub fn new(ccsid: i32, order: ByteOrder) -> Option<Self> {
         let kind = match ccsid {
-            // 367 is ASCII.
-            ccsid::UTF_8 | 367 => Kind::Utf8,
+            ccsid::LATIN_1 => Kind::Latin1,
+            ccsid::UTF_8 => Kind::Utf8,
             ccsid::UTF_16 | 13488 | 17584 => Kind::Utf16(order),
-            _ => Kind::Page(PAGES.iter().find(|page| page.ccsid == ccsid)?),
+            #[cfg(feature = "icu")]
+            _ => Kind::Page(page::Page::of(ccsid)?),
+            #[cfg(not(feature = "icu"))]
+            _ => return None,
         };
         Some(Self { ccsid, kind })
     }
@@ -77,7 +67,7 @@ impl Charset {
 
     /// Whether even ASCII takes more than a byte, so that fixed-width fields can't be written in it.
     pub(crate) fn is_wide(self) -> bool {
-        matches!(self.kind, Kind::Utf16(_))
+        self.one_byte(b'A').is_none()
     }
 
     pub(crate) fn blank(self) -> u8 {
@@ -86,46 +76,88 @@ impl Charset {
 
     /// The byte for an ASCII character in a fixed-width field.
     pub(crate) fn ascii(self, character: u8) -> u8 {
+        self.one_byte(character).unwrap_or(character)
+    }
+
+    fn one_byte(self, ascii: u8) -> Option<u8> {
         match self.kind {
-            Kind::Page(page) => page.latin[usize::from(character)].unwrap_or(character),
-            Kind::Utf8 | Kind::Utf16(_) => character,
+            Kind::Latin1 | Kind::Utf8 => Some(ascii),
+            Kind::Utf16(_) => None,
+            #[cfg(feature = "icu")]
+            Kind::Page(page) => page.ascii(ascii),
         }
     }
 
-    /// The text that `bytes` hold, or `None` if they are not valid in this character set.
+    /// The text that `bytes` hold, or `None` if they are malformed.
+    ///
+    /// A byte order mark at the start of UTF-16 overrules the order that was given, and is no part of the text.
     pub fn decode(self, bytes: &[u8]) -> Option<Cow<'_, str>> {
         match self.kind {
-            Kind::Page(page) => Some(bytes.iter().map(|&byte| page.characters[usize::from(byte)]).collect()),
+            Kind::Latin1 => Some(bytes.iter().copied().map(char::from).collect()),
             Kind::Utf8 => str::from_utf8(bytes).ok().map(Cow::Borrowed),
             Kind::Utf16(order) => {
+                let (order, bytes) = match bytes {
+                    [0xFE, 0xFF, rest @ ..] => (ByteOrder::Big, rest),
+                    [0xFF, 0xFE, rest @ ..] => (ByteOrder::Little, rest),
+                    _ => (order, bytes),
+                };
                 let (pairs, []) = bytes.as_chunks() else { return None };
                 let units = pairs.iter().map(|&pair| u16::from_be_bytes(order.arrange(pair)));
                 char::decode_utf16(units).collect::<Result<String, _>>().ok().map(Cow::Owned)
             }
+            #[cfg(feature = "icu")]
+            Kind::Page(page) => page.decode(bytes, OnError::Fail).map(Cow::Owned),
         }
     }
 
-    /// The bytes of `text`, or `None` if it has a character that this set lacks.
-    pub fn encode(self, text: &str) -> Option<Vec<u8>> {
-        match self.kind {
-            Kind::Page(page) => text.chars().map(|character| page.byte(character)).collect(),
-            Kind::Utf8 => Some(text.into()),
-            Kind::Utf16(order) => {
-                Some(text.encode_utf16().flat_map(|unit| order.arrange(unit.to_be_bytes())).collect())
-            }
-        }
-    }
-
+    /// The text of a field, which its writer may have cut in the middle of a character.
     pub(crate) fn decode_lossy(self, bytes: &[u8]) -> String {
+        #[cfg(feature = "icu")]
+        if let Kind::Page(page) = self.kind {
+            return page.decode(bytes, OnError::Substitute).unwrap_or_default();
+        }
         self.decode(bytes)
             .map_or_else(|| String::from_utf8_lossy(&join_surrogates(bytes)).into_owned(), Cow::into_owned)
     }
 
-    /// Appends as much of `text` as fits in `room` bytes, with `?` for a character that this set lacks.
+    /// The bytes of `text`, or `None` if it has a character that this set lacks.
+    pub fn encode(self, text: &str) -> Option<Vec<u8>> {
+        self.encode_with(text, OnError::Fail)
+    }
+
+    /// The bytes of `text`, with this set's substitution character for each that it lacks.
+    pub(crate) fn encode_lossy(self, text: &str) -> Vec<u8> {
+        self.encode_with(text, OnError::Substitute).unwrap_or_default()
+    }
+
+    pub(crate) fn encode_with(self, text: &str, on_error: OnError) -> Option<Vec<u8>> {
+        // Outside Unicode the mark that some editors put before UTF-8 would become a substitution character.
+        let unmarked = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+        match self.kind {
+            Kind::Latin1 => {
+                let substitute = (on_error == OnError::Substitute).then_some(SUB);
+                unmarked.chars().map(|character| u8::try_from(character).ok().or(substitute)).collect()
+            }
+            Kind::Utf8 => Some(text.into()),
+            Kind::Utf16(order) => {
+                Some(text.encode_utf16().flat_map(|unit| order.arrange(unit.to_be_bytes())).collect())
+            }
+            #[cfg(feature = "icu")]
+            Kind::Page(page) => page.encode(unmarked, on_error),
+        }
+    }
+
+    /// Appends as many whole characters of `text` as fit in `room` bytes, substituting for those that this set lacks.
     pub(crate) fn append_lossy(self, text: &str, room: usize, out: &mut Vec<u8>) {
         match self.kind {
-            Kind::Page(page) => out.extend(text.chars().take(room).map(|c| page.byte(c).unwrap_or(self.ascii(b'?')))),
-            Kind::Utf8 | Kind::Utf16(_) => out.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(room)]),
+            Kind::Latin1 => out.extend(text.chars().take(room).map(|c| u8::try_from(c).unwrap_or(SUB))),
+            Kind::Utf8 => out.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(room)]),
+            // The bytes can't simply be cut, as a mixed EBCDIC page must shift back before the end.
+            _ => {
+                let ends = text.char_indices().take(room).map(|(at, character)| at + character.len_utf8());
+                let mut starts = ends.collect::<Vec<_>>().into_iter().rev().map(|end| self.encode_lossy(&text[..end]));
+                out.extend(starts.find(|bytes| bytes.len() <= room).unwrap_or_default());
+            }
         }
     }
 }

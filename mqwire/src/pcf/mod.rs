@@ -5,7 +5,8 @@
 mod read;
 mod write;
 
-use crate::{ByteOrder, Charset, Reason};
+use crate::charset::OnError;
+use crate::{ByteOrder, Reason};
 
 /// The most parameters and list items in a message.
 pub const MAX_ITEMS: usize = 1 << 20;
@@ -71,6 +72,11 @@ impl Header {
     pub fn new(kind: i32, command: i32) -> Self {
         let version = if kind >= kind::COMMAND_XR { 3 } else { 1 };
         Self { kind, version, command, sequence: 1, is_last: true, completion: 0, reason: Reason::NONE }
+    }
+
+    /// Reads the header that `bytes` begin with.
+    pub(crate) fn decode(bytes: &[u8], encoding: i32) -> Result<Self, Error> {
+        Ok(read::header(bytes, order(encoding)?)?.0)
     }
 }
 
@@ -163,9 +169,9 @@ impl Message {
         Ok(read::message(bytes, order(encoding)?, ccsid)?.0)
     }
 
+    /// Fails if `ccsid` lacks one of its characters.
     pub fn encode(&self, encoding: i32, ccsid: i32) -> Result<Vec<u8>, Error> {
-        let order = order(encoding)?;
-        write::message(self, order, Charset::new(ccsid, order).ok_or(Error::Ccsid(ccsid))?)
+        write::message(self, order(encoding)?, ccsid, OnError::Fail)
     }
 
     /// The value of the first parameter with this id.
@@ -177,7 +183,7 @@ impl Message {
 /// Converts a message between two pairs of an encoding and a CCSID. Bytes after its last parameter stay as they are.
 pub fn convert(bytes: &[u8], from: (i32, i32), to: (i32, i32)) -> Result<Vec<u8>, Error> {
     let (message, rest) = read::message(bytes, order(from.0)?, from.1)?;
-    Ok([&message.encode(to.0, to.1)?, rest].concat())
+    Ok([&write::message(&message, order(to.0)?, to.1, OnError::Substitute)?, rest].concat())
 }
 
 fn order(encoding: i32) -> Result<ByteOrder, Error> {

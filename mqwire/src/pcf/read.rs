@@ -5,6 +5,15 @@ use crate::{ByteOrder, Charset, Reason};
 
 /// Returns the message with what follows it.
 pub(super) fn message(bytes: &[u8], order: ByteOrder, ccsid: i32) -> Result<(Message, &[u8]), Error> {
+    let (header, count) = header(bytes, order)?;
+    let input = Input { bytes: &bytes[HEADER_LENGTH..], order, when_short: Error::Truncated };
+    let mut reader = Reader { input, ccsid, items_left: MAX_ITEMS };
+    let parameters = reader.parameters(count, 0)?;
+    Ok((Message { header, parameters }, reader.input.bytes))
+}
+
+/// Returns the header with its count of parameters.
+pub(super) fn header(bytes: &[u8], order: ByteOrder) -> Result<(Header, i32), Error> {
     let mut input = Input { bytes, order, when_short: Error::Truncated };
     let [kind, length, version, command, sequence, control, completion, reason, count] = input.ints()?;
     if length != HEADER_LENGTH as i32 {
@@ -15,9 +24,7 @@ pub(super) fn message(bytes: &[u8], order: ByteOrder, ccsid: i32) -> Result<(Mes
         return Err(Error::Control);
     }
     let header = Header { kind, version, command, sequence, is_last: control == 1, completion, reason: Reason(reason) };
-    let mut reader = Reader { input, ccsid, items_left: MAX_ITEMS };
-    let parameters = reader.parameters(count, 0)?;
-    Ok((Message { header, parameters }, reader.input.bytes))
+    Ok((header, count))
 }
 
 struct Reader<'a> {

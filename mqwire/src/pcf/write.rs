@@ -1,11 +1,13 @@
 //! Writes PCF.
 
 use super::{Error, HEADER_LENGTH, Header, Message, Parameter, Value, structure};
+use crate::charset::OnError;
 use crate::{ByteOrder, Charset};
 
-pub(super) fn message(message: &Message, order: ByteOrder, charset: Charset) -> Result<Vec<u8>, Error> {
+pub(super) fn message(message: &Message, order: ByteOrder, ccsid: i32, on_error: OnError) -> Result<Vec<u8>, Error> {
+    let charset = Charset::new(ccsid, order).ok_or(Error::Ccsid(ccsid))?;
     let Header { kind, version, command, sequence, is_last, completion, reason } = message.header;
-    let mut writer = Writer { out: Vec::new(), order, charset };
+    let mut writer = Writer { out: Vec::new(), order, charset, on_error };
     writer.ints(&[kind, HEADER_LENGTH as i32, version, command, sequence, is_last.into(), completion, reason.0]);
     writer.count(message.parameters.len())?;
     message.parameters.iter().try_for_each(|parameter| writer.parameter(parameter))?;
@@ -16,12 +18,13 @@ struct Writer {
     out: Vec<u8>,
     order: ByteOrder,
     charset: Charset,
+    on_error: OnError,
 }
 
 impl Writer {
     fn parameter(&mut self, Parameter { id, value }: &Parameter) -> Result<(), Error> {
-        let (start, charset) = (self.out.len(), self.charset);
-        let encode = |text: &str| charset.encode(text).ok_or(Error::Text(*id));
+        let (start, charset, on_error) = (self.out.len(), self.charset, self.on_error);
+        let encode = |text: &str| charset.encode_with(text, on_error).ok_or(Error::Text(*id));
         self.ints(&[structure_of(value), 0, *id]);
         match value {
             Value::Int(number) => self.ints(&[*number]),

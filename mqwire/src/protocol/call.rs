@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::parameters::{Attributes, Connect, Get, Open, Put, Stat};
-use super::spi::Spi;
+use super::spi::{Spi, SpiVerb};
 use crate::fields::Fields;
 use crate::{CloseOptions, Od, Reason};
 
@@ -123,6 +123,33 @@ impl Verb {
             Self::Stat(_) => 0xD,
             Self::Subscribe(_) => 0xE,
             Self::SubscriptionRequest(_) => 0xF,
+        }
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Connect(_) => "MQCONN",
+            Self::Disconnect => "MQDISC",
+            Self::Open(_) => "MQOPEN",
+            Self::Close(_) => "MQCLOSE",
+            Self::Get(_) => "MQGET",
+            Self::Put(_) => "MQPUT",
+            Self::Put1(..) => "MQPUT1",
+            Self::Set(_) => "MQSET",
+            Self::Inquire(_) => "MQINQ",
+            Self::Commit => "MQCMIT",
+            Self::BackOut => "MQBACK",
+            Self::Spi(spi) => match spi.verb {
+                SpiVerb::Query => "SPI QUERY",
+                SpiVerb::Put(_) => "SPI PUT",
+                SpiVerb::Reserve { .. } => "SPI RESERVE",
+                SpiVerb::Notify { .. } => "SPI NOTIFY",
+                SpiVerb::Open { .. } => "SPI OPEN",
+                SpiVerb::Other { .. } => "SPI",
+            },
+            Self::Stat(_) => "MQSTAT",
+            Self::Subscribe(_) => "MQSUB",
+            Self::SubscriptionRequest(_) => "MQSUBRQ",
         }
     }
 

@@ -16,7 +16,7 @@ bitflags! {
     /// What kind of [`MessageRequest`] this is.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct RequestFlags: u32 {
-        /// Permits one delivery to any listener of the conversation.
+        /// Permits one delivery under syncpoint, to any listener of the conversation.
         const PERMIT = 0x01;
         /// A get, and not a listener.
         const SYNCHRONOUS = 0x08;
@@ -164,7 +164,7 @@ impl Notification {
     pub const CONNECTION_STATE: i32 = 3;
     /// Registers a handle's listener if the value is [`Self::REGISTERED`], and otherwise removes it.
     pub const CONSUMER_STATE: i32 = 5;
-    /// Permits one delivery to a listener. The value is the index that the client saw last.
+    /// Permits one delivery under syncpoint to a listener. The value is the index that the client saw last.
     pub const PERMIT: i32 = 8;
     /// Takes the permit back.
     pub const REVOKE: i32 = 9;

@@ -92,8 +92,27 @@ impl Flow {
             _ if family == XA_REPLY => Self::XaReply(xa()?),
             _ => return Err(WireError::SegmentType(kind)),
         };
-        flow.layout(&mut Reader::new(body, dialect))?;
-        Ok(flow)
+        match flow.layout(&mut Reader::new(body, dialect)) {
+            Ok(()) => Ok(flow),
+            Err(cause) => Err(WireError::Flow { flow: flow.name(), cause: cause.into() }),
+        }
+    }
+
+    /// The name by which IBM's manuals and Wireshark know it.
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Id(_) => "INITIAL_DATA",
+            Self::Status(_) => "STATUS_DATA",
+            Self::UserId(_) => "USERID_DATA",
+            Self::Heartbeat => "HEARTBEAT",
+            Self::Credentials(_) => "CONAUTH_INFO",
+            Self::SocketAction(_) => "SOCKET_ACTION",
+            Self::Delivery(_) => "ASYNC_MESSAGE",
+            Self::MessageRequest(_) => "REQUEST_MSGS",
+            Self::Notification(_) => "NOTIFICATION",
+            Self::Request(call) | Self::Reply(call) => call.verb.name(),
+            Self::XaRequest(xa) | Self::XaReply(xa) => xa.verb.name(),
+        }
     }
 
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {

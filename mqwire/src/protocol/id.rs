@@ -96,6 +96,15 @@ impl Id {
         self.capabilities[0] & CLIENT_CHANNEL != 0
     }
 
+    /// The product and its version as people write it, such as `MQJM 9.4.5.0`.
+    pub fn client(&self) -> String {
+        let part = |at: usize| self.product.get(at..at + 2)?.parse::<u8>().ok().map(|number| number.to_string());
+        match (self.product.get(..4), [4, 6, 8, 10].map(part).into_iter().collect::<Option<Vec<_>>>()) {
+            (Some(product), Some(version)) => format!("{product} {}", version.join(".")),
+            _ => format!("protocol level {}", self.fap_level),
+        }
+    }
+
     /// A server's answer to this offer. `None` if the offer's segments are too short to be of use.
     pub fn answer(&self, terms: &Terms) -> Option<Self> {
         let mut answer = Self {
@@ -151,7 +160,7 @@ impl Id {
         self.max_message_length = io.count(self.max_message_length)?;
         self.sequence_wrap = io.value(self.sequence_wrap.cast_signed())?.cast_unsigned();
         io.text(&mut self.channel, 20)?;
-        if self.fap_level < 4 {
+        if !io.has_more(self.fap_level >= 4) {
             return Ok(());
         }
         io.byte(&mut self.capabilities[1])?;
@@ -160,7 +169,8 @@ impl Id {
         io.text(&mut self.queue_manager, NAME_LENGTH)?;
         self.heartbeat_interval = io.count(self.heartbeat_interval)?;
         io.skip(2)?;
-        if self.fap_level < 9 {
+        // Some peers of levels 4 to 8 send a few bytes more, which mean nothing here.
+        if self.fap_level < 9 || !io.has_more(true) {
             return Ok(());
         }
         io.byte(&mut self.disputed[1])?;

@@ -7,6 +7,9 @@ use crate::constants::{NAME_LENGTH, object_type};
 use crate::fields::Fields;
 use crate::{ConnectOptions, Gmo, Md, Od, OpenOptions, Pmo, Reason, WireError};
 
+/// How far behind a connection's tag its previous id lies.
+const PREVIOUS_ID_AT: usize = 52;
+
 /// MQCONN and MQCONNX.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Connect {
@@ -18,6 +21,8 @@ pub struct Connect {
     pub options: ConnectOptions,
     /// The version of the part that holds `tag`: 1 or 2, or 0 if the peer is too old to send it.
     pub version: i32,
+    /// How many bytes follow `tag`. Clients before 9.1.5 send none, even in version 2, and a reply has as many.
+    pub tail_length: usize,
     /// The connection tag. In the reply its place is taken by the connection's id.
     pub tag: [u8; 128],
     /// From a client that is reconnecting, as much of its last id as there is room for. Otherwise zeros.
@@ -33,6 +38,7 @@ impl Default for Connect {
             kind: 3,
             options: ConnectOptions::empty(),
             version: 2,
+            tail_length: PREVIOUS_ID_AT + 20,
             tag: [0; 128],
             previous_id: [0; 20],
         }
@@ -66,11 +72,13 @@ impl Connect {
         self.version = io.value(self.version)?.clamp(1, 2);
         io.value(if self.tag == [0; 128] { 0 } else { HAS_CONNECTION_ID })?;
         io.raw(&mut self.tag)?;
-        if self.version == 1 {
-            return Ok(());
+        self.tail_length = io.remaining(self.tail_length);
+        let end = io.position() + self.tail_length;
+        if self.tail_length >= PREVIOUS_ID_AT + self.previous_id.len() {
+            io.skip(PREVIOUS_ID_AT)?;
+            io.raw(&mut self.previous_id)?;
         }
-        io.skip(52)?;
-        io.raw(&mut self.previous_id)
+        io.skip_to(end)
     }
 }
 
@@ -206,11 +214,12 @@ pub struct Attributes {
     pub selectors: Vec<i32>,
     /// In an MQINQ request: how many integers the caller has room for.
     pub int_room: usize,
-    /// In an MQINQ request: how many characters the caller has room for.
+    /// In an MQINQ request: how many bytes of text the caller has room for.
     pub char_room: usize,
+    /// In an MQINQ reply as many as there is room for, since the client looks for `chars` behind that many.
     pub ints: Vec<i32>,
-    /// Each attribute padded to its width.
-    pub chars: String,
+    /// Each attribute as a [field](crate::Dialect::field) of its width, in the flow's dialect.
+    pub chars: Bytes,
 }
 
 impl Attributes {
@@ -220,10 +229,10 @@ impl Attributes {
             (self.int_room, self.char_room) = (io.count(self.int_room)?, io.count(self.char_room)?);
             return io.ints(&mut self.selectors, selectors);
         }
-        let (ints, chars) = (io.count(self.ints.len())?, io.count(io.measure(&self.chars))?);
+        let (ints, chars) = (io.count(self.ints.len())?, io.count(self.chars.len())?);
         io.ints(&mut self.selectors, selectors)?;
         io.ints(&mut self.ints, ints)?;
-        io.exact_text(&mut self.chars, chars)
+        io.bytes(&mut self.chars, chars)
     }
 }
 
@@ -232,6 +241,8 @@ impl Attributes {
 pub struct Stat {
     /// `MQSTAT_TYPE_*`: 0 asks about asynchronous puts.
     pub kind: i32,
+    /// 1 or 2. The strings and options that version 2 adds are left empty.
+    pub version: i32,
     /// The outcome of the first put that failed or warned.
     pub completion: Completion,
     pub reason: Reason,
@@ -248,13 +259,14 @@ pub struct Stat {
 impl Stat {
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
         io.int(&mut self.kind)?;
-        io.opening(b"STAT", &mut 1, 2)?;
+        io.opening(b"STAT", &mut self.version, 2)?;
         self.completion.layout(io)?;
         io.each_int([&mut self.reason.0, &mut self.successes, &mut self.warnings, &mut self.failures])?;
         io.value(object_type::Q)?;
         io.text(&mut self.object_name, NAME_LENGTH)?;
         io.text(&mut self.object_q_mgr_name, NAME_LENGTH)?;
         io.text(&mut self.resolved_q_name, NAME_LENGTH)?;
-        io.text(&mut self.resolved_q_mgr_name, NAME_LENGTH)
+        io.text(&mut self.resolved_q_mgr_name, NAME_LENGTH)?;
+        if self.version >= 2 { io.skip(48) } else { Ok(()) }
     }
 }

@@ -142,7 +142,9 @@ impl Spi {
             _ => 1,
         };
         let role = if leg == Leg::Request { 'I' } else { 'O' };
-        block(io, (&mut letter, role), &mut version, |io, version, _| self.verb.layout(io, leg, version, completion))
+        block(io, (&mut letter, role), &mut version, |io, version, length| {
+            self.verb.layout(io, leg, (version, length), completion)
+        })
     }
 }
 
@@ -152,7 +154,7 @@ impl SpiVerb {
         &mut self,
         io: &mut F,
         leg: Leg,
-        version: i32,
+        (version, length): (i32, usize),
         completion: Completion,
     ) -> Result<(), F::Error> {
         match (self, leg) {
@@ -161,12 +163,17 @@ impl SpiVerb {
                 io.ints(&mut VERBS.concat(), count.saturating_mul(5))
             }
             (Self::Put(put), Leg::Request) => {
-                io.require(version == 3, || WireError::Invalid("version of an SPI put"))?;
+                let start = io.position();
                 let options = io.value(0)?;
                 io.require(options & DEFERRED == 0, || WireError::Invalid("option of an SPI put"))?;
                 put.length = io.count(put.data.len())?;
-                io.skip(8)?;
-                io.int(&mut put.pmo.delivery_delay_ms)?;
+                if version >= 3 {
+                    io.skip(8)?;
+                    io.int(&mut put.pmo.delivery_delay_ms)?;
+                } else {
+                    // The data ends the block, whatever fields come before it.
+                    io.skip_to(start + length.saturating_sub(put.length) / 4 * 4)?;
+                }
                 io.data(&mut put.data, put.length);
                 io.require(put.data.len() == put.length, || WireError::Truncated)
             }

@@ -1,8 +1,10 @@
 //! Keeps the outcome of puts that have no reply, until MQSTAT or a commit reports it.
 
 use mqwire::constants::persistence;
-use mqwire::protocol::{Call, Completion, Put, SpiVerb, Stat, Verb};
+use mqwire::protocol::{Call, Completion, Put, Stat, Verb};
 use mqwire::{PutOptions, Reason};
+
+use super::link::Link;
 
 /// `MQSTAT_TYPE_ASYNC_ERROR`. The client library answers the other types itself.
 const ASYNC_ERROR: i32 = 0;
@@ -14,17 +16,13 @@ pub(super) struct AsyncPuts {
     unit_is_incomplete: bool,
 }
 
-/// The put of a call whose client is not waiting for a reply.
+/// The put of a call whose client is not waiting for a reply. A delayed put is an SPI call, and the client waits for
+/// the reply to one of those whatever its options say.
 fn async_put(call: &Call) -> Option<&Put> {
-    let put = match &call.verb {
-        Verb::Put(put) | Verb::Put1(_, put) => put,
-        Verb::Spi(spi) => match &spi.verb {
-            SpiVerb::Put(put) => put,
-            _ => return None,
-        },
-        _ => return None,
-    };
-    put.pmo.options.contains(PutOptions::ASYNC_RESPONSE).then_some(&**put)
+    match &call.verb {
+        Verb::Put(put) | Verb::Put1(_, put) if put.pmo.options.contains(PutOptions::ASYNC_RESPONSE) => Some(put),
+        _ => None,
+    }
 }
 
 pub(super) fn has_no_reply(call: &Call) -> bool {
@@ -33,7 +31,7 @@ pub(super) fn has_no_reply(call: &Call) -> bool {
 
 impl AsyncPuts {
     /// Records a finished put to `queue`, in place of replying to it.
-    pub fn record(&mut self, call: &Call, queue: &str) {
+    pub fn record(&mut self, call: &Call, queue: &str, link: &Link) {
         let Some(Put { md, pmo, .. }) = async_put(call) else { return };
         let stat = &mut self.stat;
         let count = match call.completion {
@@ -50,7 +48,7 @@ impl AsyncPuts {
             stat.resolved_q_mgr_name.clone_from(&pmo.resolved_q_mgr_name);
         }
         self.unit_is_incomplete |= call.completion == Completion::Failed
-            && pmo.options.contains(PutOptions::SYNCPOINT)
+            && link.put_options(pmo.options).contains(PutOptions::SYNCPOINT)
             && md.persistence != persistence::NOT_PERSISTENT;
     }
 
@@ -59,7 +57,7 @@ impl AsyncPuts {
         if stat.kind != ASYNC_ERROR {
             return Err(Reason::STAT_TYPE_ERROR);
         }
-        *stat = std::mem::take(&mut self.stat);
+        *stat = Stat { version: stat.version, ..std::mem::take(&mut self.stat) };
         Ok(())
     }
 

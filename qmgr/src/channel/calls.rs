@@ -10,12 +10,14 @@ use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, PutOptions,
 use super::async_puts::has_no_reply;
 use super::conversation::Conversation;
 use crate::MqError;
-use crate::mqi::{ConnectRequest, Connection, Reconnection};
+use crate::mqi::{ConnectRequest, Connection, Inquired, Reconnection};
 
 /// How often a socket on which nobody has connected may be refused.
 const MAX_REFUSALS: u32 = 256;
 /// How many identifiers differ only in their last three bytes.
 const RESERVED_IDS: i32 = 0xFF_FFFF;
+/// The longest array of integers that MQINQ takes. Its reply has to be as long.
+const MAX_INT_ROOM: usize = 10_000;
 
 /// How a call ended: well, perhaps with a warning, or not.
 pub(super) type Outcome = Result<Option<Reason>, MqError>;
@@ -46,7 +48,7 @@ impl Conversation {
             Verb::Put(put) => self.put(*hobj, None, put).await,
             Verb::Put1(od, put) => self.put(*hobj, Some(od), put).await,
             Verb::Inquire(attributes) => self.inquire(*hobj, attributes, reply.dialect).await,
-            Verb::Set(attributes) => self.set(*hobj, attributes).await,
+            Verb::Set(attributes) => self.set(*hobj, attributes, reply.dialect).await,
             Verb::Commit => self.end_unit_of_work(true).await,
             Verb::BackOut => self.end_unit_of_work(false).await,
             Verb::Stat(stat) => {
@@ -74,7 +76,7 @@ impl Conversation {
                 Verb::Put1(od, _) => &od.object_name,
                 _ => self.consumers.queue_name(call.hobj),
             };
-            self.async_puts.record(&call, queue);
+            self.async_puts.record(&call, queue, &self.link);
         } else {
             self.send(header, Flow::Reply(call));
         }
@@ -196,7 +198,8 @@ impl Conversation {
             return Err(MqError::new(Reason::DATA_LENGTH_ERROR, format!("the channel's MAXMSGL is {limit}")));
         }
         refuse_distribution_list(pmo.recs_present.max(od.as_ref().map_or(0, |od| od.recs_present)))?;
-        let options = pmo.options;
+        let as_sent = pmo.options;
+        pmo.options = self.link.put_options(as_sent);
         if self.outlasts_quiesce() {
             pmo.options.remove(PutOptions::FAIL_IF_QUIESCING);
         }
@@ -205,27 +208,38 @@ impl Conversation {
             Some(od) => connection.put1(od, md, pmo, data).await,
             None => connection.put(hobj, md, pmo, data).await,
         };
-        pmo.options = options;
-        if outcome.is_ok() && options.contains(PutOptions::SYNCPOINT) {
+        if outcome.is_ok() && pmo.options.contains(PutOptions::SYNCPOINT) {
             self.enter_unit_of_work();
         }
+        pmo.options = as_sent;
         outcome
     }
 
     async fn inquire(&mut self, hobj: i32, attributes: &mut Attributes, dialect: Dialect) -> Outcome {
-        let inquired = self.connection()?.inquire(hobj, &attributes.selectors).await?;
-        let too_many_ints = (inquired.ints.len() > attributes.int_room).then_some(Reason::INT_ATTR_COUNT_TOO_SMALL);
-        let too_many_chars = inquired.chars.chars().nth(attributes.char_room).map(|_| Reason::CHAR_ATTRS_TOO_SHORT);
-        attributes.ints = inquired.ints.into_iter().take(attributes.int_room).collect();
-        // The client finds each attribute by its offset in bytes, so no character may take more than one.
-        let narrow = |character: char| if dialect.is_one_byte(character) { character } else { '?' };
-        attributes.chars = inquired.chars.chars().take(attributes.char_room).map(narrow).collect();
-        Ok(too_many_ints.or(too_many_chars).or(inquired.warning))
+        let Attributes { selectors, int_room, char_room, .. } = &*attributes;
+        if *int_room > MAX_INT_ROOM {
+            return Err(MqError::new(Reason::INT_ATTR_COUNT_ERROR, format!("MQINQ fills at most {MAX_INT_ROOM}")));
+        }
+        let Inquired { mut ints, texts, warning } = self.connection()?.inquire(hobj, selectors).await?;
+        let mut chars = Vec::new();
+        let mut too_many_chars = None;
+        for (text, width) in texts {
+            if chars.len() + width > *char_room {
+                too_many_chars = Some(Reason::CHAR_ATTRS_TOO_SHORT);
+                break;
+            }
+            chars.extend(dialect.field(&text, width));
+        }
+        let too_many_ints = (ints.len() > *int_room).then_some(Reason::INT_ATTR_COUNT_TOO_SMALL);
+        ints.resize(*int_room, 0);
+        (attributes.ints, attributes.chars) = (ints, chars.into());
+        // The order in which IBM's manual ranks them.
+        Ok(warning.or(too_many_ints).or(too_many_chars))
     }
 
-    async fn set(&mut self, hobj: i32, attributes: &Attributes) -> Outcome {
+    async fn set(&mut self, hobj: i32, attributes: &Attributes, dialect: Dialect) -> Outcome {
         let Attributes { selectors, ints, chars, .. } = attributes;
-        self.connection()?.set(hobj, selectors, ints, chars).await.map(|()| None)
+        self.connection()?.set(hobj, selectors, ints, (chars, dialect)).await.map(|()| None)
     }
 
     async fn end_unit_of_work(&mut self, commit: bool) -> Outcome {

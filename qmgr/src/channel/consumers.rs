@@ -5,8 +5,9 @@
 //! request with the last delivery that it saw, and three rules each prevent a silent loss:
 //!
 //! - **A stale get is not served.** The delivery that crossed it is its answer, and the client would drop a second.
-//! - **A listener needs a current permit,** which one delivery on the conversation uses up. Otherwise one listener's
-//!   commit would take a message that another has yet to see.
+//! - **A listener under syncpoint needs a current permit,** which one delivery on the conversation uses up. Otherwise
+//!   one listener's commit would take a message that another has yet to see. Any other listener, such as the one that
+//!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale.
 //! - **A request to read ahead is not served if the last get found nothing.** The client then asks again by itself, with
 //!   no application waiting, and a persistent message would lie in its buffer. Told to pause, it asks when one is.
 
@@ -76,6 +77,12 @@ struct Request {
     /// How many bytes may be read ahead.
     window: usize,
     state: State,
+}
+
+impl Request {
+    fn needs_permit(&self) -> bool {
+        self.listener && self.wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,9 +172,6 @@ impl Conversation {
             consumers.permit = current;
         }
         let is_stale = handle.conversation_index.is_some_and(|last| last.wrapping_sub(seen_index) > 0);
-        if is_stale && !listener || window == Some(0) {
-            return Ok(None);
-        }
         // The client sets both, meaning the first.
         if options.contains(GetOptions::BROWSE_FIRST) {
             options.remove(GetOptions::BROWSE_NEXT);
@@ -179,13 +183,14 @@ impl Conversation {
         };
         let wanted = Wanted {
             hobj,
-            options,
+            options: self.link.get_options(options),
             buffer_length: usize::try_from(max_length).unwrap_or(usize::MAX),
             wait,
             is_ahead: false,
             run: 0,
         };
-        Ok(Some(Request { push, wanted, listener, window: window.unwrap_or(0), state: State::Due }))
+        let request = Request { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
+        Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
     }
 
     pub fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
@@ -220,23 +225,24 @@ impl Conversation {
             // The client keeps the time too, and asks once more when it is up.
             if request.wanted.wait.is_over() {
                 self.stop_waiting(request.wanted.hobj);
-            } else if request.state != State::Due || (request.listener && !self.may_serve_listeners()) {
+            } else if request.state != State::Due || !self.may_serve(&request) {
                 self.consumers.requests.push_back(request);
             } else if let Some(request) = self.attempt(request).await {
                 self.consumers.requests.push_back(request);
             }
         }
         // A wake-up that went to a listener that can't act on it would be missed by a getter that can.
-        if let (false, Some(connection)) = (self.may_serve_listeners(), &mut self.connection) {
-            for request in self.consumers.requests.iter_mut().filter(|request| request.listener) {
-                connection.stop_waiting(request.wanted.hobj);
-                request.state = State::Due;
+        for at in 0..self.consumers.requests.len() {
+            if !self.may_serve(&self.consumers.requests[at]) {
+                self.consumers.requests[at].state = State::Due;
+                self.stop_waiting(self.consumers.requests[at].wanted.hobj);
             }
         }
     }
 
-    fn may_serve_listeners(&self) -> bool {
-        self.consumers.listeners_started && self.consumers.permit && !self.link.member.quiescing().is_cancelled()
+    fn may_serve(&self, request: &Request) -> bool {
+        let listeners_run = self.consumers.listeners_started && !self.link.member.quiescing().is_cancelled();
+        (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
     }
 
     /// Gets for `request`, and gives it back if it is still open.

@@ -138,7 +138,7 @@ impl Conversation {
         };
         let wanted = Wanted {
             hobj,
-            options: get.gmo.options,
+            options: self.link.get_options(get.gmo.options),
             buffer_length: get.length,
             wait: *wait.as_ref().unwrap_or(&Wait::No),
             is_ahead: false,

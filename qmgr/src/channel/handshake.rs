@@ -33,6 +33,7 @@ pub(super) enum Caller {
 
 /// A channel that is open.
 pub(super) struct Agreement {
+    /// The server's last answer, but with the client's `product`.
     pub terms: Id,
     pub dialect: Dialect,
     pub instance: Instance,
@@ -46,6 +47,9 @@ pub(super) enum Failure {
     Gone(#[from] io::Error),
     #[error(transparent)]
     Wire(#[from] WireError),
+    /// What came after a good offer can't be read.
+    #[error("{cause} (channel {channel:?}, client {client:?})")]
+    Renegotiation { cause: WireError, channel: String, client: String },
     #[error("{cause}")]
     Refused { status: Status, cause: String },
 }
@@ -90,9 +94,15 @@ impl<'a> Handshake<'a> {
             let countered = answer.is_counter_offer();
             self.send(if countered { Flags::ERROR } else { Flags::empty() }, Flow::Id(answer.clone().into())).await?;
             if !countered {
-                return Ok(Caller::Client(Agreement { terms: answer, dialect: self.answer.dialect, instance }.into()));
+                let terms = Id { product: offer.product, ..answer };
+                return Ok(Caller::Client(Agreement { terms, dialect: self.answer.dialect, instance }.into()));
             }
-            offer = self.offer().await?;
+            offer = self.offer().await.map_err(|failure| match failure {
+                Failure::Wire(cause) => {
+                    Failure::Renegotiation { cause, channel: channel.clone(), client: offer.client() }
+                }
+                other => other,
+            })?;
         }
         Err(refused(Status::NEGOTIATION_FAILED, format!("no terms could be agreed for channel {channel:?}")))
     }
@@ -167,7 +177,14 @@ fn admit(
     }
     let Some(channel) = catalog.live(member.name(), ObjectType::Channel, name).find(|_| name != operator::CHANNEL)
     else {
-        return Err(refused(Status::NO_CHANNEL, format!("channel {name:?} is not defined")));
+        // In a character set that is not supported, the name may have been misread. IBM's client reports the
+        // protocol's own status for a CCSID as 2059, and this one as 2539.
+        return Err(match Dialect::new(ByteOrder::Little, offer.ccsid.into()) {
+            None if offer.ccsid != 0 => {
+                refused(Status::CHANNEL_WRONG_TYPE, format!("a connection can't be in CCSID {}", offer.ccsid))
+            }
+            _ => refused(Status::NO_CHANNEL, format!("channel {name:?} is not defined")),
+        });
     };
     if channel.kind != ObjectType::Channel {
         return Err(refused(Status::CHANNEL_WRONG_TYPE, format!("channel {name} is not CHLTYPE(SVRCONN)")));

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Buf;
-use mqwire::Dialect;
 use mqwire::protocol::{Flags, Flow, Header, Id, Output, Route, UserId};
+use mqwire::{Dialect, GetOptions, PutOptions};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -87,6 +87,16 @@ impl Link {
         (self.terms.heartbeat_interval > 0).then(|| Duration::from_secs(self.terms.heartbeat_interval as u64))
     }
 
+    /// A client's put options in full. In a strict group, as on z/OS, a call is under syncpoint unless it says otherwise.
+    pub fn put_options(&self, options: PutOptions) -> PutOptions {
+        if self.member.config().strict { options.or_syncpoint_option(PutOptions::SYNCPOINT) } else { options }
+    }
+
+    /// As [`put_options`](Self::put_options), for a get.
+    pub fn get_options(&self, options: GetOptions) -> GetOptions {
+        if self.member.config().strict { options.or_syncpoint_option(GetOptions::SYNCPOINT) } else { options }
+    }
+
     /// Whether the client will connect again by itself if the socket closes.
     pub fn reconnects(&self) -> bool {
         self.reconnects.load(Ordering::Relaxed)
@@ -106,7 +116,8 @@ impl Link {
     /// Ends the socket and all its conversations, and logs why.
     pub fn abort(&self, cause: impl std::fmt::Display) {
         if !self.closed.is_cancelled() {
-            tracing::warn!(peer = %self.peer, channel = ?self.terms.channel, "closed a client's socket: {cause}");
+            let (channel, client) = (&self.terms.channel, self.terms.client());
+            tracing::warn!(peer = %self.peer, ?channel, ?client, "closed a client's socket: {cause}");
         }
         self.closed.cancel();
     }

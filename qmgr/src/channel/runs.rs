@@ -1,6 +1,6 @@
 //! Finds the runs of like calls among those that a client has sent without waiting, so that they can be done together.
 
-use mqwire::protocol::{Call, Flow, Header, Put, Segment, SpiVerb, Verb};
+use mqwire::protocol::{Call, Flow, Header, Put, Segment, Verb};
 
 use super::async_puts::has_no_reply;
 use super::conversation::Conversation;
@@ -47,13 +47,6 @@ impl Conversation {
 fn put_to_handle(call: &mut Call) -> Option<&mut Put> {
     match &mut call.verb {
         Verb::Put(put) => Some(put),
-        Verb::Spi(spi) => {
-            if let SpiVerb::Put(put) = &mut spi.verb {
-                Some(put)
-            } else {
-                None
-            }
-        }
         _ => None,
     }
 }

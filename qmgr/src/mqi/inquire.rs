@@ -25,11 +25,11 @@ pub(crate) const COMMAND_LEVEL: i32 = 943;
 const PLATFORM_ZOS: i32 = 1;
 pub(crate) const VERSION: &str = "09040300";
 
-/// The values of some attributes: the integers in order, and the strings in order, each padded to its width.
+/// The values of some attributes: the integers in order, and the strings in order, each with its width in bytes.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Inquired {
     pub ints: Vec<i32>,
-    pub chars: String,
+    pub texts: Vec<(String, usize)>,
     pub warning: Option<Reason>,
 }
 
@@ -72,7 +72,7 @@ impl Connection {
             };
             match answer.ok_or_else(|| MqError::new(Reason::SELECTOR_ERROR, format!("selector {number} is unknown")))? {
                 Answer::Int(value) => inquired.ints.push(value),
-                Answer::Text(text, width) => inquired.chars += &format!("{text:width$.width$}"),
+                Answer::Text(text, width) => inquired.texts.push((text, width)),
             }
         }
         Ok(inquired)

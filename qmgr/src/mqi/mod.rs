@@ -36,7 +36,7 @@ pub(crate) use connection::{ConnectRequest, Connection};
 pub(crate) use describe::OpenObject;
 pub(crate) use get::{GetRequest, Got};
 pub(crate) use handle::INPUT;
-pub(crate) use inquire::{COMMAND_LEVEL, VERSION};
+pub(crate) use inquire::{COMMAND_LEVEL, Inquired, VERSION};
 pub(crate) use reconnection::Reconnection;
 pub(crate) use reports::report_expiry;
 pub(crate) use transfer::move_some;

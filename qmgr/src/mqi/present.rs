@@ -1,8 +1,9 @@
 //! The form in which a get returns a message.
 
+use bytes::Bytes;
 use mqsc::Attr;
-use mqwire::constants::ccsid;
-use mqwire::{BodyLocation, GetOptions, MsgToken, Reason, convert, extension, rfh2};
+use mqwire::constants::{ccsid, format};
+use mqwire::{BodyLocation, GetOptions, Md, MsgToken, Reason, convert, extension, rfh2};
 
 use super::resolve::Path;
 use super::{CCSID, GetRequest, Got, descriptor, groups};
@@ -18,11 +19,7 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path) -> R
     };
     let (mut md, mut body) = (descriptor::to_md(message, now_ms()).ok_or_else(unknown)?, message.body.clone());
     let options = request.options;
-    let keeps_properties =
-        GetOptions::PROPERTIES_FORCE_MQRFH2 | GetOptions::PROPERTIES_IN_HANDLE | GetOptions::PROPERTIES_COMPATIBILITY;
-    if options.contains(GetOptions::NO_PROPERTIES)
-        || !options.intersects(keeps_properties) && path.first().attrs.text(Attr::Propctl) == "NONE"
-    {
+    if md.format == format::RF_HEADER_2 && !keeps_properties(options, path, &md, &body) {
         body = rfh2::strip_properties(&mut md, body);
     }
     if request.is_version_1 {
@@ -52,4 +49,22 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path) -> R
         queue: path.base.name.clone(),
         warning,
     })
+}
+
+/// Whether a get returns the message's properties: as its options say, or else as the queue's PROPCTL does.
+fn keeps_properties(options: GetOptions, path: &Path, md: &Md, body: &Bytes) -> bool {
+    let control = if options.intersects(GetOptions::PROPERTIES_FORCE_MQRFH2 | GetOptions::PROPERTIES_IN_HANDLE) {
+        "ALL"
+    } else if options.contains(GetOptions::NO_PROPERTIES) {
+        "NONE"
+    } else if options.contains(GetOptions::PROPERTIES_COMPATIBILITY) {
+        "COMPAT"
+    } else {
+        path.first().attrs.text(Attr::Propctl)
+    };
+    match control {
+        "NONE" => false,
+        "COMPAT" => !rfh2::has_only_incompatible_properties(md, body),
+        _ => true,
+    }
 }

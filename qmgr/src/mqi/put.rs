@@ -9,7 +9,7 @@ use mqwire::constants::{
     EXPIRY_UNLIMITED, ccsid, feedback, format, msg_flags, msg_type, object_type, persistence, priority,
 };
 use mqwire::protocol::transfer::Transmission;
-use mqwire::{CorrelId, GroupId, Md, MsgId, Od, OpenOptions, Pmo, PutOptions, Reason, extension};
+use mqwire::{CorrelId, GroupId, Md, MsgId, Od, OpenOptions, Pmo, PutOptions, Reason, check_headers, extension};
 
 use super::connection::unique_id;
 use super::context::CONTEXT_OPTIONS;
@@ -76,12 +76,26 @@ impl Connection {
     }
 
     /// Checks a put against the definitions on its path, and returns the descriptor to store.
-    pub(super) fn admit_put(&self, catalog: &Catalog, path: &Path, md: &Md, length: usize) -> Result<Md, MqError> {
+    pub(super) fn admit_put(
+        &self,
+        catalog: &Catalog,
+        path: &Path,
+        md: &Md,
+        pmo: &Pmo,
+        body: &Bytes,
+    ) -> Result<Md, MqError> {
+        let length = body.len();
         check_length(catalog.qmgr(self.member.name()), length, Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
         path.check_put(length)?;
         let takes_it = !is_segment(md) || path.base.attrs.text(Attr::Indxtype) != "GROUPID";
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
         let mut md = path.with_defaults(md);
+        // A message that is stored already must be able to move on whatever it holds, and the command server answers
+        // a bad command itself.
+        let is_forwarded = pmo.options.intersects(PutOptions::PASS_ALL_CONTEXT | PutOptions::SET_ALL_CONTEXT);
+        if !is_forwarded && path.queue.is_some() {
+            check_headers(&md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
+        }
         self.address_replies(catalog, &mut md);
         Ok(md)
     }
@@ -139,7 +153,7 @@ impl Connection {
         let syncpoint = pmo.options.contains(PutOptions::SYNCPOINT);
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         let path = self.path(&catalog, handle)?;
-        let md = self.admit_put(&catalog, &path, md, body.len())?;
+        let md = self.admit_put(&catalog, &path, md, pmo, body)?;
         if syncpoint {
             self.unit_room(&catalog)?;
         }

@@ -28,7 +28,7 @@ impl Connection {
         let (Some(queue), Ok(room)) = (&path.queue, self.unit_room(&catalog)) else { return 0 };
         let messages = puts.into_iter().take(room).take_while(|put| is_usual(put)).map_while(|put| {
             self.prepare_put(hobj, &mut put.md, &put.pmo, put.data.len()).ok()?;
-            let md = self.admit_put(&catalog, &path, &put.md, put.data.len()).ok()?;
+            let md = self.admit_put(&catalog, &path, &put.md, &put.pmo, &put.data).ok()?;
             Some(message_for(&store, &path, &md, put.data.clone()))
         });
         let messages = messages.collect();

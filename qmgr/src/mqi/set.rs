@@ -2,7 +2,7 @@
 
 use mqsc::{Attr, Attrs, MqiValue};
 use mqwire::constants::selector;
-use mqwire::{OpenOptions, Reason};
+use mqwire::{Dialect, OpenOptions, Reason};
 
 use super::inquire::MAX_SELECTORS;
 use super::{Connection, refuse_if, require};
@@ -10,9 +10,12 @@ use crate::MqError;
 use crate::catalog::Object;
 use crate::store::retrying;
 
+/// Character attributes, one after another, and how they are written.
+type Chars<'a> = (&'a [u8], Dialect);
+
 impl Connection {
     /// MQSET. It changes all the attributes or none, and returns once every member obeys them.
-    pub async fn set(&mut self, hobj: i32, selectors: &[i32], ints: &[i32], chars: &str) -> Result<(), MqError> {
+    pub async fn set(&mut self, hobj: i32, selectors: &[i32], ints: &[i32], chars: Chars<'_>) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::SET, Reason::NOT_OPEN_FOR_SET)?;
         require(selectors.len() <= MAX_SELECTORS, Reason::SELECTOR_LIMIT_EXCEEDED, "there are too many selectors")?;
@@ -36,8 +39,8 @@ impl Connection {
 }
 
 /// A queue's attributes with the new values.
-fn changed(queue: &Object, selectors: &[i32], ints: &[i32], chars: &str) -> Result<Attrs, MqError> {
-    let (mut attrs, mut ints, mut chars) = (queue.attrs.clone(), ints.iter(), chars.chars());
+fn changed(queue: &Object, selectors: &[i32], ints: &[i32], (mut chars, dialect): Chars<'_>) -> Result<Attrs, MqError> {
+    let (mut attrs, mut ints) = (queue.attrs.clone(), ints.iter());
     for &number in selectors {
         let settable = mqsc::selector(queue.kind, number).filter(|selector| selector.settable());
         let settable =
@@ -45,8 +48,9 @@ fn changed(queue: &Object, selectors: &[i32], ints: &[i32], chars: &str) -> Resu
         let value = if number <= selector::LAST_INTEGER {
             MqiValue::Int(*ints.next().ok_or_else(|| MqError::new(Reason::INT_ATTR_COUNT_ERROR, "too few integers"))?)
         } else {
-            let text: String = chars.by_ref().take(settable.width()).collect();
-            require(text.chars().count() == settable.width(), Reason::CHAR_ATTR_LENGTH_ERROR, "too few characters")?;
+            let field = chars.split_off(..settable.width());
+            let text =
+                dialect.text(field.ok_or_else(|| MqError::new(Reason::CHAR_ATTR_LENGTH_ERROR, "too few bytes"))?);
             MqiValue::Text(text.trim_end_matches([' ', '\0']).to_owned())
         };
         let reason = match settable.attr() {

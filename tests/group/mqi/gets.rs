@@ -1,9 +1,10 @@
 //! Which message a get takes, and how much of it.
 
+use mqwire::rfh2;
 use qclient::constants::format;
-use qclient::{CorrelId, Get, GetOptions, MatchOptions, Md, MsgId, Reason};
+use qclient::{CorrelId, Get, GetOptions, MatchOptions, Md, MsgId, OpenOptions, PutOptions, Reason};
 
-use super::queue::{Queue, at_priority, bodies, patterned, persistent, refused, with};
+use super::queue::{EVERYTHING, Queue, at_priority, bodies, patterned, persistent, refused, with};
 use crate::harness::{Group, eventually};
 
 #[tokio::test]
@@ -132,6 +133,45 @@ async fn properties_are_dropped_on_request(group: &Group) {
     let got = getter.get(with(GetOptions::NO_PROPERTIES).buffer_length(4)).await.unwrap();
     assert_eq!((&*got.md.format, &*got.body, got.warning), (format::STRING, &b"text"[..], None));
     assert_eq!(putter.depth().await, 0);
+}
+
+#[tokio::test]
+async fn propctl_compat_keeps_properties_only_beside_one_of_jms() {
+    let group = Group::builder().members(1).start().await;
+    let names = |message: &qclient::Message| {
+        let (properties, body) = rfh2::split(&mut message.md.clone(), message.body.clone());
+        assert_eq!(body, "text");
+        properties.into_iter().map(|property| property.name).collect::<Vec<_>>().join(" ")
+    };
+    for (control, alone) in [("COMPAT", ""), ("ALL", "mqps.Top"), ("FORCE", "mqps.Top"), ("V6COMPAT", "mqps.Top")] {
+        group.mqsc("QM1", &format!("DEFINE QLOCAL({control}) PROPCTL({control})")).await;
+        let mut queue = Queue::open(&group, "QM1", control).await;
+        for folders in [&["mqps.Top"][..], &["mqps.Top", "usr.a"]] {
+            let property =
+                |name: &&str| rfh2::Property { name: (*name).into(), value: "1".into(), kind: String::new() };
+            let mut md = Md { ccsid: 1208, ..Md::default() };
+            let body = rfh2::prepend(&mut md, &folders.iter().map(property).collect::<Vec<_>>(), b"text");
+            queue.put_md(md, body).await.unwrap();
+        }
+        let forced = queue.get(with(GetOptions::BROWSE_FIRST | GetOptions::PROPERTIES_FORCE_MQRFH2)).await.unwrap();
+        assert_eq!(names(&forced), "mqps.Top");
+        assert_eq!(queue.all(Get::new()).await.iter().map(names).collect::<Vec<_>>(), [alone, "mqps.Top usr.a"]);
+    }
+}
+
+#[tokio::test]
+async fn a_false_header_is_refused_among_pipelined_puts_and_one_that_is_stored_stays_readable() {
+    let group = Group::builder().members(1).start().await;
+    let mut queue = Queue::open_for(&group, "QM1", "DEV.QUEUE.1", EVERYTHING | OpenOptions::SET_ALL_CONTEXT).await;
+    let md = Md { format: format::RF_HEADER_2.into(), ..persistent() };
+    let unit = [(persistent(), "sound"), (persistent(), "sound"), (md.clone(), "no header"), (persistent(), "sound")];
+    refused(queue.connection.put_and_commit(&queue.handle, unit).await, 2334);
+    assert_eq!(queue.depth().await, 0);
+
+    queue.try_put(md, PutOptions::SET_ALL_CONTEXT, "no header").await.unwrap();
+    group.qsg(["unload", "DEV.QUEUE.1", "--file", "unloaded"]).ok().await;
+    group.qsg(["load", "DEV.QUEUE.1", "--file", "unloaded"]).ok().await;
+    assert_eq!(queue.drain().await, "no header no header");
 }
 
 async fn expired_messages_are_discarded(group: &Group) {

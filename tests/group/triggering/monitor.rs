@@ -10,9 +10,9 @@ use crate::harness::{Group, assert_contains, eventually};
 
 pub async fn starts_defined_programs(group: &Group) {
     let serve = format!("printf '%s|' \"$@\" > arguments\nexec '{}' get JOBS >> got\n", env!("CARGO_BIN_EXE_qsg"));
-    fs::write(group.path("serve it.sh"), serve).unwrap();
+    fs::write(group.path("sérve it.sh"), serve).unwrap();
     let script = r#"DEFINE QLOCAL(JOBS.INIT)
-        DEFINE PROCESS(JOB) APPLICID('sh "serve it.sh"') ENVRDATA('$HOME "a b" &') USERDATA('`touch run`')
+        DEFINE PROCESS(JOB) APPLICID('sh "sérve it.sh"') ENVRDATA('$HOME "a b" &') USERDATA('`touch run`')
         DEFINE PROCESS(MISSING) APPLICID('./missing')
         DEFINE QLOCAL(JOBS) TRIGGER INITQ(JOBS.INIT) PROCESS(JOB) TRIGDATA('"; touch run; $(touch run)')"#;
     group.mqsc("QM1", script).await;

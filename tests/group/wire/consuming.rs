@@ -94,6 +94,27 @@ async fn a_request_that_a_delivery_crossed_takes_no_second_message() {
 }
 
 #[tokio::test]
+async fn a_listener_outside_syncpoint_needs_no_permit_and_a_crossed_request_takes_nothing() {
+    let (_group, mut peer) = group_and_peer().await;
+    let hobj = peer.open(FIRST).await;
+    peer.put(hobj, "one").await;
+    peer.put(hobj, "two").await;
+    let options = GetOptions::NO_SYNCPOINT;
+    let request = |seen_index| {
+        Flow::MessageRequest(MessageRequest { hobj, max_length: -1, options, seen_index, ..Default::default() }.into())
+    };
+    peer.send(Flags::empty(), request(0)).await;
+    peer.assert_silence().await;
+
+    peer.tell(Notification::CONNECTION_STATE, Notification::STARTED).await;
+    assert_eq!(peer.delivered().await.data, "one");
+    peer.send(Flags::empty(), request(0)).await;
+    peer.assert_silence().await;
+    peer.send(Flags::empty(), request(1)).await;
+    assert_eq!(peer.delivered().await.data, "two");
+}
+
+#[tokio::test]
 async fn each_delivery_to_a_listener_needs_a_current_permit() {
     let (group, mut peer) = group_and_peer().await;
     let (first, second) = (peer.open(FIRST).await, peer.open(SECOND).await);

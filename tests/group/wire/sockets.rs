@@ -1,6 +1,9 @@
 //! Negotiation, limits, heartbeats, and clients that break the protocol.
 
-use mqwire::protocol::{Call, Credentials, Flags, Flow, Get, Id, Open, Route, SocketAction, Status, Verb};
+use bytes::Buf;
+use mqwire::protocol::{
+    Call, Credentials, Flags, Flow, Get, Id, MAX_SEGMENT_LENGTH, Open, Output, Route, SocketAction, Status, Verb,
+};
 use mqwire::{ByteOrder, Dialect, Od, PutOptions, Reason};
 use tokio::io::AsyncWriteExt;
 
@@ -112,6 +115,22 @@ async fn a_client_that_has_not_connected_can_do_nothing_and_send_little() {
     }
     peer.last_words().await;
     group.logged("bytes without connecting").await;
+}
+
+#[tokio::test]
+async fn a_flow_that_cannot_be_read_is_logged_with_its_name_channel_and_client() {
+    let group = Group::builder().members(1).start().await;
+    let mut peer = Peer::connected(&group, CHANNEL).await;
+    assert_contains(&group.mqsc("QM1", "DISPLAY CHSTATUS(DEV.APP.*) RPRODUCT").await, "RPRODUCT(MQCC)");
+    let mut output = Output::default();
+    output.push(peer.header, Flow::Request(Call::new(0, Verb::Open(Box::default()))), MAX_SEGMENT_LENGTH);
+    let mut bytes = output.copy_to_bytes(output.remaining()).to_vec();
+    // The version of its MQOD.
+    bytes[56] = 9;
+    peer.stream.write_all(&bytes).await.unwrap();
+    peer.last_words().await;
+    group.logged("its MQOPEN flow can't be read: invalid structure version").await;
+    assert_contains(&group.log(), r#"channel="DEV.APP.SVRCONN" client="MQCC 9.4.3.0""#);
 }
 
 #[tokio::test]

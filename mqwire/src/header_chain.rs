@@ -1,0 +1,72 @@
+//! Follows the chain of headers at the front of a message's data, each of which describes the next.
+
+use bytes::Bytes;
+
+use crate::constants::{format, msg_type};
+use crate::convert::Description;
+use crate::headers::Header;
+use crate::rfh2::{MAX_HEADERS, Rfh2};
+use crate::{Md, Reason, WireError, pcf};
+
+/// A header that a format promises, and that the data lacks or has wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the data does not have the header of its format {format}: {cause}")]
+pub struct HeaderError {
+    /// IBM's code for that header.
+    pub reason: Reason,
+    format: String,
+    cause: String,
+}
+
+/// Checks the headers of a message that is being put, as far as IBM MQ does.
+///
+/// What follows an MQDLH is not checked, since its being wrong may be why it is a dead letter. A report may have been
+/// cut short, and only a message's first segment begins with its headers.
+pub fn check_headers(md: &Md, body: &Bytes) -> Result<(), HeaderError> {
+    if md.offset != 0 {
+        return Ok(());
+    }
+    let (mut description, mut rest) = (Description::of(md), body.clone());
+    for depth in 0.. {
+        let name = description.format.as_str();
+        let refusal =
+            |reason, cause: &dyn ToString| HeaderError { reason, format: name.into(), cause: cause.to_string() };
+        if matches!(name, format::ADMIN | format::EVENT | format::PCF) {
+            return pcf::Header::decode(&rest, description.encoding)
+                .map(drop)
+                .map_err(|it| refusal(Reason::CFH_ERROR, &it));
+        }
+        let Some(reason) = Header::error(name).or((name == format::RF_HEADER_2).then_some(Reason::RFH_ERROR)) else {
+            break;
+        };
+        if depth == MAX_HEADERS {
+            return Err(refusal(reason, &format_args!("a message has at most {MAX_HEADERS} headers")));
+        }
+        match step_over(&description, &rest) {
+            Ok(_) if name == format::DEAD_LETTER_HEADER => break,
+            Ok(next) => (description, rest) = next,
+            Err(WireError::Truncated) if md.msg_type == msg_type::REPORT => break,
+            Err(error) => return Err(refusal(reason, &error)),
+        }
+    }
+    Ok(())
+}
+
+/// How many bytes of a message's data are MQ's headers, and not the application's.
+pub fn headers_length(md: &Md, body: &Bytes) -> usize {
+    let (mut description, mut rest) = (Description::of(md), body.clone());
+    for _ in 0..MAX_HEADERS {
+        let Ok(next) = step_over(&description, &rest) else { break };
+        (description, rest) = next;
+    }
+    body.len() - rest.len()
+}
+
+/// What follows the header that `data` begins with, and its description.
+fn step_over(description: &Description, data: &Bytes) -> Result<(Description, Bytes), WireError> {
+    let dialect = description.dialect().map_err(|_| WireError::Invalid("CodedCharSetId or Encoding for a header"))?;
+    match description.format.as_str() {
+        format::RF_HEADER_2 => Rfh2::read(data, dialect).map(|(header, rest)| (header.next, rest)),
+        other => Header::read(other, data, dialect).map(|(header, rest)| (header.next, rest)),
+    }
+}
