@@ -41,10 +41,12 @@ class JmsCompletionTest extends Clients {
         }
     }
 
-    @Test
-    void aSendThatFailsIsReported() throws Exception {
+    @ParameterizedTest
+    @ValueSource(ints = {0, 50})
+    void aSendThatFailsIsReported(int delay) throws Exception {
         Session session = session("QM1");
         MessageProducer producer = session.createProducer(queue("MAXDEPTH(1)"));
+        producer.setDeliveryDelay(delay);
         producer.send(session.createTextMessage("one"), listener);
         assertEquals("one", next(outcomes));
         producer.send(session.createTextMessage("two"), listener);

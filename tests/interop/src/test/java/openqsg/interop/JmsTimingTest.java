@@ -79,6 +79,15 @@ class JmsTimingTest extends Clients {
     }
 
     @Test
+    void aDelayedSendThatMayBeAsynchronousReturnsItsOutcome() throws Exception {
+        Session session = session("QM1");
+        Queue queue = session.createQueue("queue:///" + defineQueue("MAXDEPTH(1)") + "?putAsyncAllowed=1");
+        sendDelayed(session, queue, 50, "fits");
+        assertReason(com.ibm.mq.constants.CMQC.MQRC_Q_FULL, () -> sendDelayed(session, queue, 50, "does not"));
+        assertEquals("fits", due(session("QM2").createConsumer(queue).receive(PATIENCE_MS)));
+    }
+
+    @Test
     void aDelaySurvivesTheLossOfRedisAndOfTheMember() throws Exception {
         Group group = new Group("delay", 1, Map.of());
         closing(group::stop);

@@ -137,7 +137,9 @@ class PcfTest extends Clients {
         group().mqsc("DEFINE QLOCAL(MON.EMPTY) DESCR('quiet one')", "DEFINE QLOCAL(MON.FULL)");
         put("MON.FULL", 3);
 
-        int[] wanted = {MQCA_Q_NAME, MQIA_CURRENT_Q_DEPTH, MQIACF_Q_TIME_INDICATOR, MQIACF_CUR_Q_FILE_SIZE};
+        // MQIACF_CUR_Q_FILE_SIZE, for which clients before 9.1.5 have no name.
+        int fileSize = 1437;
+        int[] wanted = {MQCA_Q_NAME, MQIA_CURRENT_Q_DEPTH, MQIACF_Q_TIME_INDICATOR, fileSize};
         PCFMessage status = one(MQCMD_INQUIRE_Q_STATUS, MQCA_Q_NAME, "MON.F*", MQIACF_Q_STATUS_ATTRS, wanted);
         assertEquals(3, status.getIntParameterValue(MQIA_CURRENT_Q_DEPTH));
         assertEquals(2, status.getIntListParameterValue(MQIACF_Q_TIME_INDICATOR).length);
