@@ -174,6 +174,8 @@ impl Notification {
     pub const GET_FAILED: i32 = 14;
     /// Ends a request that reads ahead. The client makes another once its application wants a message.
     pub const READ_AHEAD_PAUSED: i32 = 16;
+    /// The client has reconnected, and opened its handles again.
+    pub const RECONNECTED: i32 = 17;
 
     /// The value of [`Self::CONNECTION_STATE`] that starts listeners.
     pub const STARTED: i32 = 2;

@@ -7,8 +7,8 @@ use crate::constants::{NAME_LENGTH, object_type};
 use crate::fields::Fields;
 use crate::{ConnectOptions, Gmo, Md, Od, OpenOptions, Pmo, Reason, WireError};
 
-/// How far behind a connection's tag its previous id lies.
-const PREVIOUS_ID_AT: usize = 52;
+/// The length of what follows a connection's tag, where there is anything.
+const TAIL_LENGTH: usize = 72;
 
 /// MQCONN and MQCONNX.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct Connect {
     pub options: ConnectOptions,
     /// The version of the part that holds `tag`: 1 or 2, or 0 if the peer is too old to send it.
     pub version: i32,
-    /// How many bytes follow `tag`. Clients before 9.1.5 send none, even in version 2, and a reply has as many.
+    /// How many bytes follow `tag`. Clients before 9.1.5 send none unless they are reconnecting. A reply has as many.
     pub tail_length: usize,
     /// The connection tag. In the reply its place is taken by the connection's id.
     pub tag: [u8; 128],
@@ -38,7 +38,7 @@ impl Default for Connect {
             kind: 3,
             options: ConnectOptions::empty(),
             version: 2,
-            tail_length: PREVIOUS_ID_AT + 20,
+            tail_length: TAIL_LENGTH,
             tag: [0; 128],
             previous_id: [0; 20],
         }
@@ -74,9 +74,15 @@ impl Connect {
         io.raw(&mut self.tag)?;
         self.tail_length = io.remaining(self.tail_length);
         let end = io.position() + self.tail_length;
-        if self.tail_length >= PREVIOUS_ID_AT + self.previous_id.len() {
-            io.skip(PREVIOUS_ID_AT)?;
+        if self.tail_length >= TAIL_LENGTH {
+            // The oldest clients put the id first, and a QMID after it. The newest put it last, and some leave it out.
+            let mut first = [0; 20];
+            io.raw(&mut first)?;
+            io.skip(TAIL_LENGTH - 2 * first.len())?;
             io.raw(&mut self.previous_id)?;
+            if first != [0; 20] {
+                self.previous_id = first;
+            }
         }
         io.skip_to(end)
     }

@@ -136,6 +136,15 @@ impl Conversation {
         Ok(None)
     }
 
+    /// The client has opened all its handles again. If it can't have its temporary queues back, it must try again.
+    pub async fn reconnected(&mut self) {
+        if let Some(connection) = &mut self.connection
+            && let Err(error) = connection.adopt_temporary_queues().await
+        {
+            self.abort(format_args!("its temporary queues can't be taken over: {error}"));
+        }
+    }
+
     async fn disconnect(&mut self) -> Outcome {
         if std::mem::take(&mut self.was_stopped) {
             self.consumers = Default::default();

@@ -193,7 +193,7 @@ impl Conversation {
         Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
     }
 
-    pub fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
+    pub async fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
         match code {
             Notification::CONNECTION_STATE => self.consumers.listeners_started = value == Notification::STARTED,
             Notification::CONSUMER_STATE if value != Notification::REGISTERED => {
@@ -201,6 +201,7 @@ impl Conversation {
             }
             Notification::PERMIT => self.consumers.permit = value == self.consumers.index,
             Notification::REVOKE => self.consumers.permit = false,
+            Notification::RECONNECTED => self.reconnected().await,
             _ => {}
         }
         if header.flags.contains(Flags::CONFIRM_REQUEST) {

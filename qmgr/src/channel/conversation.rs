@@ -191,7 +191,7 @@ impl Conversation {
                 self.count_run(&segment);
             }
             Flow::MessageRequest(request) if self.link.is_shared() => self.request_message(header, *request).await,
-            Flow::Notification(notification) => self.notified(header, notification),
+            Flow::Notification(notification) => self.notified(header, notification).await,
             Flow::Credentials(credentials) => {
                 self.credentials = Some(credentials);
                 self.send(reply.with_flags(Flags::REQUEST_ACCEPTED), Flow::Status(Status::OK));

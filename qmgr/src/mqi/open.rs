@@ -143,10 +143,6 @@ impl Connection {
         let mut handle = match (named.kind, route) {
             (_, Some(route)) => Self::handle_along(route, options)?,
             (ObjectType::QModel, _) => self.make_dynamic(od, &named, options).await?,
-            _ if named.is_temporary() => {
-                let temporary = self.inherit(&named, options).await?;
-                Handle { temporary, ..self.handle_to(named, options).await? }
-            }
             _ => self.handle_to(named, options).await?,
         };
         if let Target::Queue(binding) = &handle.target {

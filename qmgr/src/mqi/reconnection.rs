@@ -1,48 +1,53 @@
 //! What a client that reconnects takes over from its last connection: the temporary queues that it made.
 //!
-//! IBM's client opens each of them again by name, with the options that made it.
-
-use std::sync::Arc;
+//! IBM's client opens each of them again by name, with the options that made it, and then says that it has reconnected.
 
 use mqwire::OpenOptions;
 
 use super::Connection;
 use super::handle::Target;
 use crate::MqError;
-use crate::catalog::Object;
-use crate::store::{Binding, Ownership};
+use crate::store::Binding;
 
 /// Of a client that reconnects by itself when its socket breaks.
 #[derive(Clone, Copy)]
 pub(crate) struct Reconnection {
-    /// The start of its last connection's id, if it has just done so.
+    /// The start of its last connection's id, if it has just done so. Some versions of IBM's client never give it.
     pub previous_id: Option<[u8; 20]>,
 }
 
 impl Connection {
     /// How this client will be known if it comes back for a queue that it makes with `options`.
     pub(super) fn heir(&self, options: OpenOptions) -> Option<String> {
-        self.reconnection.map(|_| self.heir_of(&self.id()[..20], options))
+        self.reconnection.map(|_| format!("{} {}", hex::encode(&self.id()[..20]), self.opener(options)))
     }
 
-    /// Takes over a temporary queue if this client made it before it reconnected.
-    pub(super) async fn inherit(
-        &self,
-        queue: &Arc<Object>,
-        options: OpenOptions,
-    ) -> Result<Option<Ownership>, MqError> {
-        let previous = self.reconnection.and_then(|reconnection| reconnection.previous_id);
-        let Some((previous, next_heir)) = previous.zip(self.heir(options)) else { return Ok(None) };
-        let is_owned = self.handles.values().filter(|handle| handle.temporary.is_some()).any(
-            |handle| matches!(&handle.target, Target::Queue(Binding::Temporary(owned)) if owned.lock().id == queue.id),
-        );
-        if is_owned {
-            return Ok(None);
+    /// Takes over each open temporary queue that this client made before it reconnected.
+    pub async fn adopt_temporary_queues(&mut self) -> Result<(), MqError> {
+        let Some(Reconnection { previous_id }) = self.reconnection else { return Ok(()) };
+        let mut handles: Vec<i32> = self.handles.keys().copied().collect();
+        // Of two handles on one queue, the one that made it was opened first.
+        handles.sort_unstable();
+        let mut adopted = Vec::new();
+        for hobj in handles {
+            let handle = self.handle(hobj)?;
+            let Target::Queue(binding @ Binding::Temporary(queue)) = &handle.target else { continue };
+            let (queue, opener) = (queue.lock().id, self.opener(handle.options));
+            let Some(next_heir) = self.heir(handle.options).filter(|_| !adopted.contains(&queue)) else { continue };
+            let is_claimant = |heir: &str| {
+                heir.split_once(' ')
+                    .is_some_and(|(id, rest)| rest == opener && previous_id.is_none_or(|own| hex::encode(own) == id))
+            };
+            if handle.temporary.is_none() {
+                let ownership = self.store.adopt_temporary(binding, is_claimant, &next_heir).await?;
+                self.handle_mut(hobj)?.temporary = ownership;
+            }
+            adopted.extend(self.handle(hobj)?.temporary.is_some().then_some(queue));
         }
-        self.store.adopt_temporary(&Binding::to(queue.clone()), &self.heir_of(&previous, options), &next_heir).await
+        Ok(())
     }
 
-    fn heir_of(&self, id: &[u8], options: OpenOptions) -> String {
-        format!("{} {:x} {}", hex::encode(id), options.bits(), self.user_name())
+    fn opener(&self, options: OpenOptions) -> String {
+        format!("{:x} {}", options.bits(), self.user_name())
     }
 }

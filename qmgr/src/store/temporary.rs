@@ -78,27 +78,28 @@ impl Store {
         }
     }
 
-    /// Takes over a temporary queue, with its messages, if `claimant` is its heir. `next_heir` may do so in turn.
+    /// Takes over a temporary queue, with its messages, if its heir `is_claimant`. `next_heir` may do so in turn.
     pub async fn adopt_temporary(
         self: &Arc<Self>,
         binding: &Binding,
-        claimant: &str,
+        is_claimant: impl Fn(&str) -> bool,
         next_heir: &str,
     ) -> Result<Option<Ownership>, MqError> {
         let owner = self.new_owner(true);
-        retrying!(self, self.try_adopt(binding, [claimant, next_heir], owner).await)
+        retrying!(self, self.try_adopt(binding, &is_claimant, next_heir, owner).await)
     }
 
     async fn try_adopt(
         &self,
         binding: &Binding,
-        [claimant, next_heir]: [&str; 2],
+        is_claimant: impl Fn(&str) -> bool,
+        next_heir: &str,
         owner: Owner,
     ) -> Result<Option<Ownership>, Fault> {
         let queue = self.queue(&self.catalog(), binding)?;
         let (attached, definition) = self.current_definition(&queue).await?;
         // An attempt that was cut short may have got as far as naming the next heir.
-        if !definition.heir.as_deref().is_some_and(|heir| heir == claimant || heir == next_heir) {
+        if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
             return Ok(None);
         }
         let definition = Definition { member: self.member.clone(), heir: Some(next_heir.to_owned()), ..definition };

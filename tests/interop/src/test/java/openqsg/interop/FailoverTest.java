@@ -1,7 +1,9 @@
 package openqsg.interop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.jms.MQConnectionFactory;
 import com.ibm.msg.client.wmq.WMQConstants;
@@ -39,6 +41,7 @@ class FailoverTest extends Clients {
 
     /** Sets nothing but the table and a name: reconnection is the table's default. */
     private MQConnectionFactory table(String queueManager) throws Exception {
+        assumeTrue(clientIsAtLeast(9, 1, 2), "older clients read no table in JSON");
         GROUP.run("", "ccdt", "--output", "ccdt.json");
         MQConnectionFactory factory = new MQConnectionFactory();
         factory.setTransportType(WMQConstants.WMQ_CM_CLIENT);
@@ -119,6 +122,7 @@ class FailoverTest extends Clients {
         consumer.close();
         assertTrue(GROUP.mqsc("DISPLAY QLOCAL(*)").contains(name), "it went with a consumer");
         connection.close();
-        eventually("it goes with its connection", () -> !GROUP.mqsc("DISPLAY QLOCAL(*)").contains(name));
+        // One that the connection had not adopted would stay for 30 s more.
+        assertFalse(GROUP.mqsc("DISPLAY QLOCAL(*)").contains(name), "it outlasted its connection");
     }
 }
