@@ -87,6 +87,13 @@
         <configuration>
           <!-- Room for several copies of a 100 MB message. -->
           <argLine>-Xmx1500m -XX:TieredStopAtLevel=1</argLine>
+          <!-- Applications don't enable them, and older clients fail their own. -->
+          <enableAssertions>false</enableAssertions>
+          <systemPropertyVariables>
+            <mq.version>${mq.version}</mq.version>
+            <!-- Older clients otherwise expect the names that IBM's own JVM gives cipher suites. -->
+            <com.ibm.mq.cfg.useIBMCipherMappings>false</com.ibm.mq.cfg.useIBMCipherMappings>
+          </systemPropertyVariables>
           <!-- IBM's client leaves its logs where it runs. -->
           <workingDirectory>${project.build.directory}</workingDirectory>
           <properties>

@@ -68,6 +68,12 @@ abstract class Clients {
         return resource;
     }
 
+    /** Whether the client under test is of this version or a later one. */
+    static boolean clientIsAtLeast(int... version) {
+        int[] own = Arrays.stream(System.getProperty("mq.version").split("\\.")).mapToInt(Integer::parseInt).toArray();
+        return Arrays.compare(own, version) >= 0;
+    }
+
     /** Defines a new shared queue, and returns its name. */
     String defineQueue(String attributes) throws Exception {
         String name = "Q." + SERIAL.incrementAndGet();

@@ -22,10 +22,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Character sets, judged by Java's own tables. */
 class CodePagesTest extends Clients {
     private static final HexFormat HEX = HexFormat.of();
-    /** The pages that the client has no name for on this JVM, and one that writes these texts alike. */
+    /** The pages for which some client has no charset or another one, each with a charset that writes these texts alike. */
     private static final Map<Integer, String> STAND_INS = Map.ofEntries(Map.entry(1153, "IBM870"), Map.entry(1154, "x-IBM1025"),
             Map.entry(1155, "IBM1026"), Map.entry(1160, "IBM-Thai"), Map.entry(4971, "x-IBM875"), Map.entry(1363, "x-windows-949"),
             Map.entry(1386, "GBK"), Map.entry(1388, "x-IBM935"), Map.entry(1390, "x-IBM930"), Map.entry(1399, "x-IBM939"),
+            Map.entry(943, "x-IBM943C"), Map.entry(932, "x-IBM943C"),
             Map.entry(5351, "windows-1255"), Map.entry(5352, "windows-1256"), Map.entry(5354, "windows-1258"));
 
     private static byte[] converted(MQQueue queue, int ccsid, int encoding, byte[] data, int wanted) throws Exception {
@@ -80,7 +81,8 @@ class CodePagesTest extends Clients {
             byte[] utf8 = text.getBytes(StandardCharsets.UTF_8);
             assertEquals(text, new String(converted(queue, ccsid, MQENC_NATIVE, inPage, 1208), StandardCharsets.UTF_8), "" + ccsid);
             assertEquals(HEX.formatHex(inPage), HEX.formatHex(converted(queue, 1208, MQENC_NATIVE, utf8, ccsid)), "" + ccsid);
-            if (!STAND_INS.containsKey(ccsid)) {
+            // Older clients repeat the start of a field that goes on in characters beyond ASCII.
+            if (!STAND_INS.containsKey(ccsid) && clientIsAtLeast(9, 2)) {
                 assertDescriptorCrosses(ccsid, text, shared, session);
             }
         }

@@ -123,11 +123,13 @@ class ConnectionConsumerTest extends Clients {
     }
 
     @Test
-    void whatAStuckServerHasMarkedGoesToAnother() throws Exception {
+    void whatADeadServerHadMarkedGoesToAnother() throws Exception {
         Queue queue = queue("");
         send(session("QM3"), queue, numbers(0, 10));
         CountDownLatch stuck = new CountDownLatch(1), done = new CountDownLatch(1);
-        Connection connection = closing(factory("QM1").createConnection());
+        MQConnectionFactory doomed = factory("QM1");
+        doomed.setChannel(defineChannel(""));
+        Connection connection = doomed.createConnection();
         closing(done::countDown);
         ServerSessionPool empty = () -> {
             stuck.countDown();
@@ -142,7 +144,9 @@ class ConnectionConsumerTest extends Clients {
         connection.start();
         stuck.await();
 
+        // With a second cooperating handle open, the marks outlast the first and have to lapse.
         serve(factory("QM2"), queue, null);
+        group().mqsc("STOP CHANNEL(" + doomed.getChannel() + ") MODE(FORCE)");
         assertHeard(queue, 0, numbers(0, 10));
     }
 

@@ -42,7 +42,9 @@ class JmsSelectorsTest extends Clients {
         Queue queue = queue("");
         Session session = session("QM1");
         Message sent = session.createTextMessage("all of them");
-        Object[] values = {true, false, (byte) -1, (short) 300, 70_000, Long.MIN_VALUE, 1.1f, -2.5e-300, "", " it's <grün> & 😀\t\n"};
+        // Older clients can't read back a property that has such a character.
+        String face = clientIsAtLeast(9, 2) ? "😀" : "";
+        Object[] values = {true, false, (byte) -1, (short) 300, 70_000, Long.MIN_VALUE, 1.1f, -2.5e-300, "", " it's <grün> & " + face + "\t\n"};
         for (int i = 0; i < values.length; i++) {
             sent.setObjectProperty("p" + i, values[i]);
         }

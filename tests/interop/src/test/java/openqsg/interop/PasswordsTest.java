@@ -29,6 +29,16 @@ class PasswordsTest extends Clients {
         assertFalse(GROUP.log().contains(APP));
     }
 
+    /** Before 9.2.1 the client's default is its compatibility mode, which cuts a password to 12 characters. */
+    @Override
+    MQConnectionFactory factory(String member) throws JMSException {
+        MQConnectionFactory factory = super.factory(member);
+        if (!clientIsAtLeast(9, 2, 1)) {
+            factory.setBooleanProperty(WMQConstants.USER_AUTHENTICATION_MQCSP, true);
+        }
+        return factory;
+    }
+
     @Test
     void theRightPasswordLetsEverySessionIn() throws Exception {
         Connection connection = closing(factory("QM1").createConnection("app", APP));

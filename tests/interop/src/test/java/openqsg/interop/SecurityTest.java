@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.jms.MQConnectionFactory;
 import java.io.InputStream;
@@ -175,6 +176,7 @@ class SecurityTest extends Clients {
         MQConnectionFactory factory = factory("QM1");
         factory.setChannel(channel);
         if (suite != null) {
+            assumeTrue(clientIsAtLeast(9, 2), "on Java 17 older clients fail at the end of their own handshake");
             factory.setSSLCipherSuite(suite);
             factory.setSSLSocketFactory(context.getSocketFactory());
         }

@@ -2,6 +2,7 @@ package openqsg.interop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.MQQueueManager;
 import com.ibm.mq.constants.CMQC;
@@ -34,6 +35,7 @@ class StandbyTest extends Clients {
 
     @Test
     void aPrivateQueueCarriesTrafficThroughASwitchoverAndADeath() throws Exception {
+        assumeTrue(clientIsAtLeast(9, 1, 2), "older clients read no table in JSON");
         String further = "\n[services]\nallow = ['/bin/sleep']\n[[standby]]\nname = 'QM1'\nlisten = '127.0.0.2:" + GROUP.port("QM1") + "'\n";
         Files.writeString(GROUP.file("standby.toml"), Files.readString(GROUP.file("data/sysplex.toml")) + further);
         GROUP.mqsc("DEFINE SERVICE(NAP) SERVTYPE(SERVER) CONTROL(QMGR) STARTCMD('/bin/sleep') STARTARG('300')");
