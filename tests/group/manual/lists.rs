@@ -57,7 +57,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
         Some(title.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), ""))
     };
     let mut broken = Vec::new();
-    for page in paths("docs", "md").into_iter().chain(["README.md", "ARCHITECTURE.md"].map(in_project)) {
+    for page in paths("docs", "md").into_iter().chain(["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(in_project))
+    {
         let text = read(&page);
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
