@@ -6,7 +6,7 @@ use crate::constants::{format, msg_type};
 use crate::convert::Description;
 use crate::headers::Header;
 use crate::rfh2::{MAX_HEADERS, Rfh2};
-use crate::{Md, Reason, WireError, pcf};
+use crate::{ByteOrder, Charset, Dialect, Md, Reason, WireError, pcf};
 
 /// A header that a format promises, and that the data lacks or has wrong.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -64,7 +64,12 @@ pub fn headers_length(md: &Md, body: &Bytes) -> usize {
 
 /// What follows the header that `data` begins with, and its description.
 fn step_over(description: &Description, data: &Bytes) -> Result<(Description, Bytes), WireError> {
-    let dialect = description.dialect().map_err(|_| WireError::Invalid("CodedCharSetId or Encoding for a header"))?;
+    let order = ByteOrder::of_encoding(description.encoding).ok_or(WireError::Invalid("Encoding for a header"))?;
+    let dialect = match Charset::new(description.ccsid, order) {
+        Some(_) => Dialect::new(order, description.ccsid).ok_or(WireError::Invalid("CodedCharSetId for a header"))?,
+        // A page that can't be converted may still be carried. Every identifier is in capital letters.
+        None => Dialect::of_segment(order, description.ccsid, data.first().is_some_and(|first| !first.is_ascii())),
+    };
     match description.format.as_str() {
         format::RF_HEADER_2 => Rfh2::read(data, dialect).map(|(header, rest)| (header.next, rest)),
         other => Header::read(other, data, dialect).map(|(header, rest)| (header.next, rest)),

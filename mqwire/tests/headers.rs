@@ -168,6 +168,9 @@ fn a_header_is_refused_if_it_is_cut_short_or_its_opening_is_false() {
             damaged[at] ^= 0x81;
             assert_eq!(refusal(&md, &damaged), Some(reason), "{format} damaged at {at}");
         }
+        let unconvertible = Md { ccsid: if md.ccsid == ASCII.ccsid { 1041 } else { 1027 }, ..md.clone() };
+        assert_eq!(refusal(&unconvertible, &bytes), None, "{format}");
+        assert_eq!(refusal(&unconvertible, &bytes[4..]), Some(reason), "{format}");
         let other = if md.ccsid == ASCII.ccsid { EBCDIC } else { ASCII };
         assert_eq!(refusal(&Md { ccsid: other.ccsid, ..md.clone() }, &bytes), Some(reason));
         assert_eq!(refusal(&Md { encoding: other.encoding, ..md }, &bytes), Some(reason));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use mqwire::constants::format;
 use mqwire::{convert, rfh2};
 use qclient::{Connection, CorrelId, Error, Get, GetOptions, Handle, Message, OpenOptions, Reason};
 
@@ -96,6 +97,9 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Args) -> Result<(
         return save(path, &body).with_context(|| format!("cannot write {}", path.display()));
     }
     let text = convert::text(&md, &body).filter(|_| !args.raw);
+    if text.is_none() && !args.raw && md.format == format::STRING {
+        eprintln!("qsg: this message is not converted, as its text can't be read in CCSID {}", md.ccsid);
+    }
     let bytes = text.as_ref().map_or(&body[..], |text| text.as_bytes());
     let mut stdout = io::stdout().lock();
     ensure!(

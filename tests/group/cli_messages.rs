@@ -126,6 +126,17 @@ async fn a_message_that_cannot_be_written_out_stays_on_the_queue() {
 }
 
 #[tokio::test]
+async fn text_that_cannot_be_converted_is_printed_as_it_is_with_a_warning() {
+    let group = Group::builder().members(1).start().await;
+    let mut connection = group.connect("QM1").await;
+    let md = Md { format: format::STRING.into(), ccsid: 9999, ..Md::default() };
+    connection.put1(QUEUE, md, PutOptions::empty(), "unknown").await.unwrap();
+    let output = group.qsg(["get", QUEUE]).run().await;
+    assert_eq!((output.code, output.stdout.as_str()), (Some(0), "unknown\n"));
+    assert_contains(&output.stderr, "not converted, as its text can't be read in CCSID 9999");
+}
+
+#[tokio::test]
 async fn a_failure_gives_the_reason_the_object_and_what_to_do() {
     let group = Group::builder().members(1).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(SMALL) MAXDEPTH(2)").await;

@@ -152,10 +152,13 @@ impl Charset {
         match self.kind {
             Kind::Latin1 => out.extend(text.chars().take(room).map(|c| u8::try_from(c).unwrap_or(SUB))),
             Kind::Utf8 => out.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(room)]),
-            // The bytes can't simply be cut, as a mixed EBCDIC page must shift back before the end.
             _ => {
-                let ends = text.char_indices().take(room).map(|(at, character)| at + character.len_utf8());
-                let mut starts = ends.collect::<Vec<_>>().into_iter().rev().map(|end| self.encode_lossy(&text[..end]));
+                // IBM's Java client can't read a field that has a substitution character of two bytes.
+                let known = |c: char| c.is_ascii() || self.encode(c.encode_utf8(&mut [0; 4])).is_some();
+                let text: String = text.chars().take(room).map(|c| if known(c) { c } else { SUB.into() }).collect();
+                // The bytes can't simply be cut, as a mixed EBCDIC page must shift back before the end.
+                let ends = text.char_indices().map(|(at, character)| at + character.len_utf8());
+                let mut starts = ends.rev().map(|end| self.encode_lossy(&text[..end]));
                 out.extend(starts.find(|bytes| bytes.len() <= room).unwrap_or_default());
             }
         }

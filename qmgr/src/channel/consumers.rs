@@ -41,6 +41,7 @@ pub(super) struct Consumers {
     requests: VecDeque<Request>,
     /// The number of the last delivery.
     index: i32,
+    has_delivered: bool,
     listeners_started: bool,
     permit: bool,
     reminder: Option<Reminder>,
@@ -128,6 +129,15 @@ impl Consumers {
     pub fn wake(&mut self) {
         self.requests.iter_mut().for_each(|request| request.state = State::Due);
     }
+
+    /// Whether a client that has seen delivery number `seen` has seen them all. The client chooses where the numbers
+    /// start, since some versions count on from before a reconnection.
+    fn is_current(&mut self, seen: i32) -> bool {
+        if !self.has_delivered {
+            self.index = seen;
+        }
+        seen == self.index
+    }
 }
 
 impl Conversation {
@@ -137,9 +147,10 @@ impl Conversation {
         let (hobj, waits_for_end) = (request.hobj, header.flags.contains(Flags::CONFIRM_REQUEST));
         self.consumers.reminder = None;
         let reads_ahead = request.window.is_some() && request.flags.contains(RequestFlags::SYNCHRONOUS);
-        let index = self.consumers.index;
         let ran_dry = self.consumers.handles.get_mut(&hobj).is_some_and(|handle| std::mem::take(&mut handle.ran_dry));
-        match self.accept(push, request, waits_for_end) {
+        let accepted = self.accept(push, request, waits_for_end);
+        let index = self.consumers.index;
+        match accepted {
             Ok(Some(_)) if reads_ahead && ran_dry && !waits_for_end => self.pause(push, hobj),
             Ok(Some(request)) if request.wanted.wait == Wait::No => _ = self.attempt(request).await,
             Ok(Some(request)) => self.consumers.requests.push_back(request),
@@ -162,12 +173,12 @@ impl Conversation {
             request;
         self.withdraw(|request| request.wanted.hobj == hobj);
         let consumers = &mut self.consumers;
+        let (current, listener) = (consumers.is_current(seen_index), !flags.contains(RequestFlags::SYNCHRONOUS));
         let handle =
             consumers.handles.get_mut(&hobj).ok_or_else(|| MqError::new(Reason::HOBJ_ERROR, "it is not open"))?;
         if let Some(selection) = selection {
             handle.selection = selection;
         }
-        let (current, listener) = (seen_index == consumers.index, !flags.contains(RequestFlags::SYNCHRONOUS));
         if flags.contains(RequestFlags::PERMIT) {
             consumers.permit = current;
         }
@@ -199,7 +210,7 @@ impl Conversation {
             Notification::CONSUMER_STATE if value != Notification::REGISTERED => {
                 self.withdraw(|request| request.listener && request.wanted.hobj == hobj);
             }
-            Notification::PERMIT => self.consumers.permit = value == self.consumers.index,
+            Notification::PERMIT => self.consumers.permit = self.consumers.is_current(value),
             Notification::REVOKE => self.consumers.permit = false,
             Notification::RECONNECTED => self.reconnected().await,
             _ => {}
@@ -278,7 +289,7 @@ impl Conversation {
         handle.index = handle.index.wrapping_add(1);
         consumers.index = consumers.index.wrapping_add(1);
         handle.conversation_index = Some(consumers.index);
-        consumers.permit = false;
+        (consumers.has_delivered, consumers.permit) = (true, false);
         let delivery = Delivery {
             hobj,
             handle_index: handle.index,

@@ -2,7 +2,7 @@
 
 use mqwire::DeadLetter;
 use qclient::constants::{feedback, format, msg_flags, msg_type, report};
-use qclient::{CorrelId, Md, MsgId, Od};
+use qclient::{CorrelId, Md, MsgId, Od, PutOptions};
 
 use super::{address_of, depth, link, numbered, persistent, put, put_with, status, take, texts};
 use crate::harness::Group;
@@ -119,7 +119,8 @@ pub async fn what_cannot_be_delivered_is_dead_lettered(east: &Group, west: &Grou
     let ints = |numbers: [i32; 4]| numbers.map(i32::to_le_bytes).concat();
     let mde = [b"MDE ".to_vec(), ints([2, 72, 0x222, 1208]), b"MQHMDE  ".to_vec(), vec![0; 28], ints([1, 0, 0, -1])];
     let md = Md { format: format::MD_EXTENSION.into(), ccsid: 1208, ..persistent() };
-    put_with(east, Od::queue("FULL"), md, [[mde.concat(), mde.concat(), b"junk".to_vec()].concat()]).await;
+    let (unchecked, body) = (PutOptions::SET_ALL_CONTEXT, [mde.concat(), mde.concat(), b"junk".to_vec()].concat());
+    east.connect("QM1").await.put1("FULL", md, unchecked, body).await.unwrap();
     assert_eq!(dead_letter(east).await, (271, "FULL".into(), 4));
     put(east, "ASTRAY", ["astray"]).await;
     assert_eq!(dead_letter(west).await, (2085, "ABSENT".into(), 6));

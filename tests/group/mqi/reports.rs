@@ -95,8 +95,9 @@ async fn only_a_get_that_removes_is_a_delivery(queue: &mut Queue, reports: &mut 
     queue.get(with(GetOptions::MSG_UNDER_CURSOR)).await.unwrap();
     assert_eq!(feedbacks(reports).await, [feedback::COD]);
 
-    let astray = Md { format: format::DEAD_LETTER_HEADER.into(), ..asking(report::COA | report::COD) };
-    queue.put_md(astray, "").await.unwrap();
+    let mut astray = asking(report::COA | report::COD);
+    let dead_letter = mqwire::DeadLetter::default().wrap(&mut astray, b"");
+    queue.put_md(astray, dead_letter).await.unwrap();
     queue.get(Get::new()).await.unwrap();
     assert_eq!(feedbacks(reports).await, [0; 0]);
 }

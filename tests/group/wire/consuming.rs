@@ -145,6 +145,21 @@ async fn each_delivery_to_a_listener_needs_a_current_permit() {
 }
 
 #[tokio::test]
+async fn deliveries_are_numbered_on_from_what_a_reconnected_client_has_seen() {
+    let (_group, mut peer) = group_and_peer().await;
+    let hobj = peer.open(FIRST).await;
+    peer.put(hobj, "one").await;
+    peer.put(hobj, "two").await;
+    peer.tell(Notification::CONNECTION_STATE, Notification::STARTED).await;
+    peer.listen(hobj, 41, RequestFlags::PERMIT).await;
+    assert_eq!(peer.delivered().await.conversation_index, 42);
+    peer.listen(hobj, 41, RequestFlags::PERMIT).await;
+    peer.assert_silence().await;
+    peer.tell(Notification::PERMIT, 42).await;
+    assert_eq!(peer.delivered().await.data, "two");
+}
+
+#[tokio::test]
 async fn a_wait_that_the_client_ends_fails_with_its_reason_and_takes_nothing_later() {
     let (group, mut peer) = group_and_peer().await;
     let queue = peer.open(FIRST).await;

@@ -115,6 +115,17 @@ class BaseClassesTest extends Clients {
         assertEquals(large, get(queue, MQGMO_NO_WAIT));
     }
 
+    /** On a shared socket the client asks for the whole message, and keeps it for the handle's next get. */
+    @ParameterizedTest
+    @ValueSource(ints = {10, 0})
+    void aConvertingGetWithAShortBufferCanBeMadeAgain(int conversations) throws Exception {
+        MQQueue queue = manager("QM1", conversations).accessQueue(defineQueue(""), EVERYTHING);
+        queue.put(message("hello"));
+        assertReason(MQRC_TRUNCATED_MSG_FAILED, () -> queue.get(new MQMessage(), getting(MQGMO_CONVERT), 3));
+        assertEquals(conversations == 0 ? 1 : 0, queue.getCurrentDepth());
+        assertEquals("hello", get(queue, MQGMO_CONVERT));
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {10, 0})
     void aLockedMessageIsHiddenUntilItIsUnlocked(int conversations) throws Exception {

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.MQException;
 import com.ibm.mq.MQMessage;
@@ -91,6 +92,20 @@ abstract class Clients {
         String name = "C." + SERIAL.incrementAndGet();
         group().mqsc("DEFINE CHANNEL(" + name + ") CHLTYPE(SVRCONN) " + attributes);
         return name;
+    }
+
+    /** Connects by the group's channel table, which turns reconnection on in a client that heeds that. */
+    MQConnectionFactory table(String queueManager) throws Exception {
+        assumeTrue(clientIsAtLeast(9, 1, 2), "older clients read no table in JSON");
+        group().run("", "ccdt", "--output", "ccdt.json");
+        MQConnectionFactory factory = new MQConnectionFactory();
+        factory.setTransportType(WMQConstants.WMQ_CM_CLIENT);
+        factory.setCCDTURL(group().file("ccdt.json").toUri().toURL());
+        factory.setQueueManager(queueManager);
+        if (!clientIsAtLeast(9, 4)) {
+            factory.setClientReconnectOptions(WMQConstants.WMQ_CLIENT_RECONNECT);
+        }
+        return factory;
     }
 
     /** A connection of IBM's classes for Java. */

@@ -102,7 +102,11 @@ class CodePagesTest extends Clients {
         try (QueueBrowser browser = other.createBrowser(queue)) {
             name = ((Message) browser.getEnumeration().nextElement()).getStringProperty("JMS_IBM_Character_Set");
         }
-        String selector = "Root.MQMD.ApplIdentityData = '%s' AND JMS_IBM_Character_Set = '%s'".formatted(text, name);
+        String selector = "Root.MQMD.ApplIdentityData = '%s'".formatted(text);
+        // Older clients have other names for these two.
+        if (clientIsAtLeast(9, 4) || ccsid != 936 && ccsid != 1258) {
+            selector += " AND JMS_IBM_Character_Set = '%s'".formatted(name);
+        }
         try (QueueBrowser browser = other.createBrowser(queue, selector)) {
             assertTrue(browser.getEnumeration().hasMoreElements(), ccsid + ": " + selector);
         }

@@ -3,7 +3,6 @@ package openqsg.interop;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.jms.MQConnectionFactory;
 import com.ibm.msg.client.wmq.WMQConstants;
@@ -36,17 +35,6 @@ class FailoverTest extends Clients {
                 .map(at -> "127.0.0.1(" + GROUP.groupPort(MEMBERS.get((first + at) % 3)) + ")")
                 .collect(Collectors.joining(",")));
         factory.setClientReconnectOptions(WMQConstants.WMQ_CLIENT_RECONNECT);
-        return factory;
-    }
-
-    /** Sets nothing but the table and a name: reconnection is the table's default. */
-    private MQConnectionFactory table(String queueManager) throws Exception {
-        assumeTrue(clientIsAtLeast(9, 1, 2), "older clients read no table in JSON");
-        GROUP.run("", "ccdt", "--output", "ccdt.json");
-        MQConnectionFactory factory = new MQConnectionFactory();
-        factory.setTransportType(WMQConstants.WMQ_CM_CLIENT);
-        factory.setCCDTURL(GROUP.file("ccdt.json").toUri().toURL());
-        factory.setQueueManager(queueManager);
         return factory;
     }
 

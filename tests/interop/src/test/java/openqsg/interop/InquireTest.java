@@ -7,6 +7,7 @@ import com.ibm.mq.MQException;
 import com.ibm.mq.MQQueue;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -46,6 +47,14 @@ class InquireTest extends Clients {
         }
         assertEquals(MQRC_INT_ATTR_COUNT_ERROR, inquire(queue, SELECTORS, new int[10_001], new byte[112]));
         assertEquals(MQRC_SELECTOR_NOT_FOR_TYPE, inquire(queue, new int[] {MQCA_BASE_Q_NAME}, new int[1], new byte[0]));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {930, 933, 939, 943, 950})
+    void aCharacterThatTheConnectionLacksBecomesASubstitute(int ccsid) throws Exception {
+        String name = defineQueue("DESCR('a订b')");
+        MQQueue queue = manager("QM1", Map.of(CCSID_PROPERTY, ccsid)).accessQueue(name, MQOO_INQUIRE);
+        assertEquals("a?b", queue.getDescription().strip().replaceAll("\\p{Cntrl}", "?"));
     }
 
     @Test

@@ -195,6 +195,7 @@ class MqiOptionsTest extends Clients {
     @ValueSource(ints = {10, 0})
     void cooperatingBrowsersShareTheMessages(int conversations) throws Exception {
         group().mqsc("ALTER QMGR MARKINT(NOLIMIT) CMDSCOPE(*)");
+        closing(() -> group().mqsc("ALTER QMGR MARKINT(5000) CMDSCOPE(*)"));
         String name = defineQueue("");
         MQQueue one = manager("QM1", conversations).accessQueue(name, EVERYTHING | MQOO_CO_OP);
         MQQueue other = manager("QM2", conversations).accessQueue(name, EVERYTHING | MQOO_CO_OP);

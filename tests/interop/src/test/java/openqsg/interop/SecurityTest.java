@@ -176,7 +176,7 @@ class SecurityTest extends Clients {
         MQConnectionFactory factory = factory("QM1");
         factory.setChannel(channel);
         if (suite != null) {
-            assumeTrue(clientIsAtLeast(9, 2), "on Java 17 older clients fail at the end of their own handshake");
+            assumeTrue(clientIsAtLeast(9, 3), "on Java 17 older clients fail at the end of their own handshake");
             factory.setSSLCipherSuite(suite);
             factory.setSSLSocketFactory(context.getSocketFactory());
         }

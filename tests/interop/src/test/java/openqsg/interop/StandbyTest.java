@@ -2,7 +2,6 @@ package openqsg.interop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.MQQueueManager;
 import com.ibm.mq.constants.CMQC;
@@ -10,8 +9,6 @@ import com.ibm.mq.constants.CMQCFC;
 import com.ibm.mq.headers.pcf.PCFException;
 import com.ibm.mq.headers.pcf.PCFMessage;
 import com.ibm.mq.headers.pcf.PCFMessageAgent;
-import com.ibm.mq.jms.MQConnectionFactory;
-import com.ibm.msg.client.wmq.WMQConstants;
 import java.nio.file.Files;
 import java.util.Hashtable;
 import java.util.Map;
@@ -35,20 +32,14 @@ class StandbyTest extends Clients {
 
     @Test
     void aPrivateQueueCarriesTrafficThroughASwitchoverAndADeath() throws Exception {
-        assumeTrue(clientIsAtLeast(9, 1, 2), "older clients read no table in JSON");
         String further = "\n[services]\nallow = ['/bin/sleep']\n[[standby]]\nname = 'QM1'\nlisten = '127.0.0.2:" + GROUP.port("QM1") + "'\n";
         Files.writeString(GROUP.file("standby.toml"), Files.readString(GROUP.file("data/sysplex.toml")) + further);
         GROUP.mqsc("DEFINE SERVICE(NAP) SERVTYPE(SERVER) CONTROL(QMGR) STARTCMD('/bin/sleep') STARTARG('300')");
         Queue queue = queue("QSGDISP(QMGR)");
         Process away = GROUP.standBy("QM1", "standby.toml");
 
-        GROUP.run("", "ccdt", "--output", "ccdt.json");
-        MQConnectionFactory factory = new MQConnectionFactory();
-        factory.setTransportType(WMQConstants.WMQ_CM_CLIENT);
-        factory.setCCDTURL(GROUP.file("ccdt.json").toUri().toURL());
-        factory.setQueueManager("QM1");
         Traffic traffic = closing(new Traffic());
-        traffic.addPair(factory, queue);
+        traffic.addPair(table("QM1"), queue);
         traffic.carriesOn();
 
         GROUP.run("", "stop", "QM1", "--switchover");
