@@ -1,6 +1,7 @@
 package openqsg.interop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.jms.MQConnectionFactory;
 import com.ibm.msg.client.wmq.WMQConstants;
@@ -73,6 +74,7 @@ class BalancerTest extends Clients {
     }
 
     private MQConnectionFactory balanced() throws JMSException {
+        assumeTrue(!clientIsAtLeast(9, 2) || clientIsAtLeast(9, 3), "9.2.0.0 never reconnects a session by itself");
         MQConnectionFactory factory = aim(new MQConnectionFactory(), "QSG1", port);
         factory.setChannel(ONE_TO_A_SOCKET);
         factory.setClientReconnectOptions(WMQConstants.WMQ_CLIENT_RECONNECT_Q_MGR);
