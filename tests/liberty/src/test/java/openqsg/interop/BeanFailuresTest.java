@@ -49,13 +49,19 @@ class BeanFailuresTest extends Beans {
         return done;
     }
 
-    /** Asserts that the logs have a branch with just these steps. */
-    private void assertSomeBranch(String... steps) throws Exception {
+    /** The different runs of steps that branches have in the logs. */
+    private List<List<String>> loggedBranches() throws Exception {
         Collection<List<String>> branches = XaStep.loggedBy(group()).stream()
                 .collect(Collectors.groupingBy(
                         step -> step.transaction() + step.branch(), Collectors.mapping(XaStep::toString, Collectors.toList())))
                 .values();
-        assertTrue(branches.contains(List.of(steps)), () -> "there are only " + branches.stream().distinct().toList());
+        return branches.stream().distinct().toList();
+    }
+
+    /** Asserts that the logs have a branch with just these steps. */
+    private void assertSomeBranch(String... steps) throws Exception {
+        List<List<String>> branches = loggedBranches();
+        assertTrue(branches.contains(List.of(steps)), () -> "there are only " + branches);
     }
 
     /** How many requests can be got, and are marked by no bean. */
@@ -181,7 +187,12 @@ class BeanFailuresTest extends Beans {
 
         requester.isHeardBy(b);
         assertEachProcessedOnce(requester.stop());
-        assertSomeBranch("QM1 prepare: PREPARED GET REQUESTS", "QM2 commit: GET REQUESTS");
+        // Amid traffic, the commit that the trap swallows may be that of either branch of its transaction.
+        List<List<String>> branches = loggedBranches();
+        assertTrue(
+                branches.contains(List.of("QM1 prepare: PREPARED GET REQUESTS", "QM2 commit: GET REQUESTS"))
+                        || branches.contains(List.of("QM1 prepare: PREPARED PUT RECEIPTS", "QM2 commit: PUT RECEIPTS")),
+                () -> "there are only " + branches);
     }
 
     /** Sends a request whose transaction stops with both branches prepared, and closes the way back to QM1. */
