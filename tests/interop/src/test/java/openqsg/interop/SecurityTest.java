@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import javax.jms.*;
@@ -100,9 +101,11 @@ class SecurityTest extends Clients {
     @Test
     void bothEndsMustWantTlsAndTheClientMustTrustTheCertificate() throws Exception {
         String channel = channel("TRUST", ONE_WAY + "(ANY)"), labelled = channel("LABEL", ONE_WAY + "(ANY) CERTLABL('second')");
-        assertReason(MQRC_JSSE_ERROR, () -> secured(channel, null, "ca", null).createConnection("app", PASSWORD));
-        assertReason(MQRC_JSSE_ERROR, () -> secured(CHANNEL, ANY, "ca", null).createConnection("app", PASSWORD));
-        assertReason(MQRC_JSSE_ERROR, () -> secured(channel, ANY, "other", null).createConnection("app", PASSWORD));
+        List<MQConnectionFactory> refused = List.of(
+                secured(channel, null, "ca", null), secured(CHANNEL, ANY, "ca", null), secured(channel, ANY, "other", null));
+        for (MQConnectionFactory factory : refused) {
+            assertReason(MQRC_JSSE_ERROR, () -> factory.createConnection("app", PASSWORD));
+        }
         closing(secured(labelled, ANY, "other", null).createConnection("app", PASSWORD));
     }
 
