@@ -107,6 +107,10 @@ class BalancerTest extends Clients {
         for (String member : MEMBERS) {
             GROUP.kill(member);
             GROUP.awaitServing(member);
+            if (!clientIsAtLeast(9, 2)) {
+                // It would drop the request while it is reconnecting. An open waits until it has.
+                asking.createProducer(requests).close();
+            }
             Message request = asking.createTextMessage("after " + member);
             request.setJMSReplyTo(replies);
             requester.send(request);
