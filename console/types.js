@@ -36,6 +36,7 @@
  * @property {number} generation
  * @property {number} size_bytes
  * @property {number} used_bytes
+ * @property {string | null} resize_advice
  * @property {number} entries
  * @property {{owner: string, messages: number, bytes: number, problem: ?string}[]} data_sets
  *

@@ -46,9 +46,8 @@ pub fn follow(config: &mut Config) {
 /// Chooses where this process is to listen: the member's first place on this host that no other instance has, or else
 /// its first on this host.
 pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Result<Notice>) {
-    let directory = config.data.join(DIRECTORY);
     // Instances that start together take turns, where the file system allows it.
-    let turn = DirBuilder::new().recursive(true).mode(0o770).create(&directory).and_then(|()| File::open(&directory));
+    let turn = File::open(make_directory(config));
     let _ = turn.as_ref().map(File::lock);
 
     let others = running(config);
@@ -60,7 +59,7 @@ pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Res
     let is_left_over =
         |path: &PathBuf| is_locked(path) == Some(false) && read(path).is_none_or(|it| it.is_on_this_host);
     files(config).filter(is_left_over).for_each(|path| drop(fs::remove_file(path)));
-    let notice = Notice::post(&directory, &place);
+    let notice = Notice::post(config, &place);
     (place, notice)
 }
 
@@ -70,7 +69,9 @@ pub fn is_on_this_host(address: SocketAddr) -> bool {
 }
 
 impl Notice {
-    fn post(directory: &Path, place: &MemberConfig) -> io::Result<Self> {
+    /// Fails until the group has been founded, as there may be no data directory before that.
+    pub fn post(config: &Config, place: &MemberConfig) -> io::Result<Self> {
+        let directory = &make_directory(config);
         let MemberConfig { name, listen, group_listen, http } = place;
         let content = json!({
             "format": FORMAT, "member": name, "host": qmgr::host_name(),
@@ -90,6 +91,13 @@ impl Drop for Notice {
         // One that stays is unlocked, and so is passed over.
         let _ = fs::remove_file(&self.path);
     }
+}
+
+fn make_directory(config: &Config) -> PathBuf {
+    let directory = config.data.join(DIRECTORY);
+    // Either it exists already, or what is done in it next says why it doesn't.
+    let _ = DirBuilder::new().mode(0o770).create(&directory);
+    directory
 }
 
 fn files(config: &Config) -> impl Iterator<Item = PathBuf> {

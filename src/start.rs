@@ -35,7 +35,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     require_servers(&config)?;
     let name = &member.name;
     logging::start(name);
-    let (place, notice) = instances::take_place(&config, &member);
+    let (place, mut notice) = instances::take_place(&config, &member);
     // The moment of a take-over is too late to find this out.
     ensure!(
         !args.standby || instances::is_on_this_host(place.listen),
@@ -50,9 +50,12 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     }
 
     let signalled = signals::stop_requested()?;
-    let (address, unposted) = (describe(&place, &config), notice.as_ref().err().map(ToString::to_string));
+    let address = describe(&place, &config);
     let announce = |role| {
-        if let Some(error) = &unposted {
+        if notice.is_err() {
+            notice = instances::Notice::post(&config, &place);
+        }
+        if let Err(error) = &notice {
             tracing::warn!(
                 "commands will find {name} only by their configuration, as it can't leave its address: {error}"
             );
@@ -64,7 +67,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         });
     };
     let role = if args.standby { Role::Standby } else { Role::Active };
-    let outcome = qmgr::run(config, name, role, signalled.child_token(), announce).await;
+    let outcome = qmgr::run(config.clone(), name, role, signalled.child_token(), announce).await;
     outcome.with_context(|| format!("{name} cannot run"))?;
     if !signalled.is_cancelled() {
         logging::announce(&format!("{STOPPED}: {name}, by STOP QMGR"));

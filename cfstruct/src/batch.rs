@@ -6,11 +6,16 @@ use bytes::Bytes;
 use redis::Value;
 use tokio::sync::oneshot;
 
+use crate::steps::{STEP_ENTRIES, WHOLE};
+
 /// A call carries no more than this, or one operation. Work grows with the ids that are sent, and while Redis runs a call
 /// it hears no beats.
 const MAX_CALL_BYTES: usize = 256 << 10;
 /// What each put or get counts as, at least. That bounds a call's answer, and the arguments of Lua's commands.
 const ITEM_BYTES: usize = MAX_CALL_BYTES / 128;
+/// What each entry that is committed or backed out counts as.
+const ENTRY_BYTES: usize = MAX_CALL_BYTES / (2 * STEP_ENTRIES);
+pub(crate) const ID_BYTES: usize = size_of::<crate::EntryId>();
 
 pub(crate) struct Request {
     pub operation: Operation,
@@ -32,7 +37,15 @@ impl Operation {
     }
 
     pub fn bytes(&self) -> usize {
-        (self.blob.len() + self.payloads.iter().map(Bytes::len).sum::<usize>()).max(self.items() * ITEM_BYTES)
+        let sent = self.blob.len() + self.payloads.iter().map(Bytes::len).sum::<usize>();
+        let copies = if self.name == "succeed" { self.blob.len() / (2 * ID_BYTES) } else { 0 };
+        let looked_up = if matches!(self.name, "doubt_puts" | "take_doubts") { self.blob.len() / ID_BYTES } else { 0 };
+        sent.max((self.items() + copies) * ITEM_BYTES).max((self.ids() + looked_up) * ENTRY_BYTES)
+    }
+
+    /// How many entries it commits or backs out.
+    pub fn ids(&self) -> usize {
+        if matches!(self.name, "apply" | "commit" | "backout" | "undo") { self.blob.len() / ID_BYTES } else { 0 }
     }
 
     /// How many quick puts or gets it stands for.
@@ -90,7 +103,7 @@ pub(crate) fn merge(requests: &[Request], epoch: u32) -> Vec<Merged> {
     runs.map(|run| Merged { operation: joined(run), count: run.len() }).collect()
 }
 
-/// An apply's arguments are its epoch, predecessor, position and LRSN.
+/// An apply's arguments start with its epoch, predecessor, position and LRSN.
 const EPOCH: std::ops::Range<usize> = 0..4;
 const PREDECESSOR: std::ops::Range<usize> = 4..12;
 const POSITION: std::ops::Range<usize> = 12..20;
@@ -101,8 +114,9 @@ fn goes_with(one: &Operation, next: &Operation, epoch: u32) -> bool {
             "commit" | "put_plain" | "get_head" => one.arguments == next.arguments,
             // Several peers may be applying a dead epoch's log, and leave its watermark between any two records.
             "apply" => {
-                [one, next].iter().all(|apply| apply.arguments[EPOCH] == epoch.to_be_bytes())
-                    && one.arguments[POSITION] == next.arguments[PREDECESSOR]
+                let is_own_and_whole =
+                    |it: &&Operation| it.arguments[EPOCH] == epoch.to_be_bytes() && it.arguments.ends_with(&WHOLE);
+                [one, next].iter().all(is_own_and_whole) && one.arguments[POSITION] == next.arguments[PREDECESSOR]
             }
             _ => false,
         }
@@ -161,7 +175,7 @@ mod tests {
     fn apply(epoch: u32, predecessor: u64, position: u64, ids: &'static str) -> Request {
         let lrsn = 100 + position;
         let numbers = [predecessor, position, lrsn].map(u64::to_be_bytes).concat();
-        request("apply", &[&epoch.to_be_bytes()[..], &numbers].concat(), ids)
+        request("apply", &[&epoch.to_be_bytes()[..], &numbers, &WHOLE].concat(), ids)
     }
 
     #[test]

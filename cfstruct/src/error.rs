@@ -1,5 +1,7 @@
 //! Why a structure did not do what was asked.
 
+use std::io;
+
 /// A failed operation.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,11 +16,27 @@ pub enum Error {
     /// No connection could be made, for this reason.
     #[error("{0}")]
     Unreachable(String),
+    /// The same, for want of an answer: the server may only have stalled, and still hold everything.
+    #[error("{0}")]
+    Silent(String),
     /// The server can't serve as a coupling facility as it stands.
     #[error("{0}")]
     Unsuitable(String),
     #[error("Redis gave a reply that makes no sense")]
     BadReply,
+}
+
+impl Error {
+    /// Whether the server gave no answer, as against one that shows it to be gone or unfit.
+    pub fn is_silence(&self) -> bool {
+        matches!(self, Self::Silent(_)) || matches!(self, Self::Redis(error) if is_silence(error))
+    }
+}
+
+pub(crate) fn is_silence(error: &redis::RedisError) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
+    let is_cut_off = |kind| matches!(kind, io::ErrorKind::HostUnreachable | io::ErrorKind::NetworkUnreachable);
+    error.is_timeout() || error.code() == Some("BUSY") || cause.is_some_and(|cause| is_cut_off(cause.kind()))
 }
 
 /// A reason for which a structure refuses an operation.
@@ -30,12 +48,14 @@ pub enum Refusal {
     Closed,
     /// The temporary list is gone.
     Deleted,
-    /// Members have yet to put their handles back after a rebuild. Try again.
+    /// Members have yet to put their handles back after a rebuild, or a large unit is half applied. Try again.
     Busy,
     InUse,
     NotEmpty,
     ListFull,
     StructureFull,
+    /// The list has so much of the structure that the rest is kept for the others.
+    OverShare,
     /// The structure is full enough that this body belongs in a data set.
     Offload,
     /// One bounded step is done. Call again.
@@ -53,6 +73,7 @@ impl Refusal {
             b"not_empty" => Self::NotEmpty,
             b"list_full" => Self::ListFull,
             b"structure_full" => Self::StructureFull,
+            b"over_share" => Self::OverShare,
             b"offload" => Self::Offload,
             b"again" => Self::Again,
             _ => return None,

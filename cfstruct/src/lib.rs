@@ -1,7 +1,8 @@
 //! Coupling facility list structures on Redis. Knows nothing of logs, data sets, definitions or what a payload holds.
 //!
 //! - A [`Link`] is one epoch's connection to one generation of one structure. Its operations run exactly once, in
-//!   batches of whatever arrived during the last call, and in the order of calling but that a put or get may be overtaken.
+//!   batches of whatever arrived during the last call, and in the order of calling but that a put, a get or the
+//!   end of a large unit may be overtaken. Applies never overtake each other.
 //! - A link uses only the Redis process that its generation was made in (storage rule 12).
 //! - An entry turns visible only by [`Link::apply`] or [`Link::commit`].
 
@@ -16,6 +17,7 @@ mod ops;
 mod reply;
 mod sentinel;
 mod server;
+mod steps;
 mod wake;
 
 pub use error::{Error, Refusal};
@@ -24,4 +26,5 @@ pub use header::{Doubt, EntryId, Header, ListId, Order, Place};
 pub use link::{Link, LinkState, Token};
 pub use ops::*;
 pub use server::{Access, TlsFiles};
+pub use steps::STEP_ENTRIES;
 pub use wake::Wake;

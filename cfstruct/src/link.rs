@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::batch::{self, Operation, Request};
 use crate::reply::Reply;
+use crate::steps::Backlog;
 use crate::{Error, Facility, Generation, Session, Wake, library};
 
 const MAX_BATCH_OPERATIONS: usize = 128;
@@ -88,6 +89,7 @@ impl Link {
             shared: shared.clone(),
             inbox,
             batch: Vec::new(),
+            backlog: Backlog::default(),
             unanswered: None,
             has_served: false,
             was_up: false,
@@ -170,6 +172,7 @@ struct Carrier {
     shared: Arc<Shared>,
     inbox: mpsc::UnboundedReceiver<Request>,
     batch: Vec<Request>,
+    backlog: Backlog,
     /// The stamp of a call of the start of `batch` that may or may not have run.
     unanswered: Option<String>,
     /// Whether the current connection has carried a batch.
@@ -217,9 +220,10 @@ impl Carrier {
 
         // Storage rule 11. The higher connection number shuts out the lost call, should it still be on its way. Once
         // what it took is released, its operations are safe to run again, those that end a hold first.
-        let lost = self.unanswered.iter();
-        let undo = lost.map(|stamp| Operation::new("undo_call", vec![], stamp.clone().into()));
-        let (_, mut due) = self.send(&mut session, connection, "", undo.collect::<Vec<_>>().iter()).await?;
+        if let Some(stamp) = &self.unanswered {
+            self.undo_call(&mut session, connection, stamp).await?;
+        }
+        let (_, mut due) = self.send(&mut session, connection, "", std::iter::empty()).await?;
         self.unanswered = None;
         batch::put_holders_first(&mut self.batch);
         batch::decline_runs(&mut self.batch);
@@ -232,7 +236,10 @@ impl Carrier {
         // output buffer, and would do so each time that the same call was made.
         let (mut calls, mut singly) = (0u64, true);
         loop {
-            if self.batch.is_empty() {
+            if self.batch.is_empty() && !self.backlog.is_empty() {
+                singly = false;
+                self.gather().await;
+            } else if self.batch.is_empty() {
                 let arrivals = self.inbox.recv_many(&mut self.batch, MAX_BATCH_OPERATIONS);
                 let arrived = match due {
                     Some(due) => timeout_at(due, arrivals).await.ok(),
@@ -274,7 +281,21 @@ impl Carrier {
                 break;
             }
         }
+        self.backlog.ration(&mut self.batch);
         batch::arrange(&mut self.batch);
+    }
+
+    /// Releases what the call with this stamp took. It looks through all that the epoch holds, a page at a time.
+    async fn undo_call(&self, session: &mut Session, connection: u64, stamp: &str) -> Result<(), LinkState> {
+        let mut cursor = Bytes::from_static(b"0");
+        loop {
+            let undo = Operation::new("undo_call", [&[stamp.len() as u8], stamp.as_bytes()].concat(), cursor);
+            let (mut answers, _) = self.send(session, connection, "", [&undo].into_iter()).await?;
+            cursor = Reply::of_operation(answers.next().ok_or(Error::BadReply)?)?.bytes()?;
+            if cursor == "0" {
+                return Ok(());
+            }
+        }
     }
 
     async fn connect(&self) -> Result<Session, LinkState> {

@@ -47,27 +47,31 @@ impl Sentinels {
         // Spawned, so that the slowest still gets its connection made and kept.
         let ask = |sentinel: &Arc<Sentinel>| tokio::spawn(sentinel.clone().ask(self.primary_name.clone()));
         let mut asked: FuturesUnordered<_> = self.all.iter().map(ask).collect();
-        let (mut answers, mut failures) = (Vec::new(), Vec::new());
+        let (mut answers, mut failures, mut is_silence) = (Vec::new(), Vec::new(), false);
         while answers.len() <= self.all.len() / 2
             && let Some(outcome) = asked.next().await
         {
             match outcome {
                 Ok(Ok(answer)) => answers.push(answer),
-                Ok(Err(error)) => failures.push(error.to_string()),
+                Ok(Err(error)) => {
+                    is_silence |= error.is_silence();
+                    failures.push(error.to_string());
+                }
                 Err(error) => failures.push(error.to_string()),
             }
         }
         failures.sort();
         let latest = answers.into_iter().max_by_key(|answer| answer.config_epoch);
-        latest
-            .map(|answer| (answer.host, answer.port))
-            .ok_or_else(|| Error::Unreachable(format!("no Sentinel names the primary: {}", failures.join("; "))))
+        latest.map(|answer| (answer.host, answer.port)).ok_or_else(|| {
+            let why = format!("no Sentinel names the primary: {}", failures.join("; "));
+            if is_silence { Error::Silent(why) } else { Error::Unreachable(why) }
+        })
     }
 }
 
 impl Sentinel {
     async fn ask(self: Arc<Self>, name: Arc<str>) -> Result<Answer, Error> {
-        let silent = |_| Err(Error::Unreachable(format!("{}: it does not answer", self.server.address())));
+        let silent = |_| Err(Error::Silent(format!("{}: it does not answer", self.server.address())));
         let answer = tokio::time::timeout(ANSWER_TIMEOUT, self.ask_patiently(&name)).await.unwrap_or_else(silent);
         if answer.is_err() {
             self.kept.lock().take();

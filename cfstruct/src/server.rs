@@ -14,6 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::Error;
+use crate::error::is_silence;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// A call that takes longer has an unknown outcome, and its connection is dropped.
@@ -123,7 +124,8 @@ impl Server {
             _ if error.is_timeout() && self.uses_tls() => format!("{text} (does it speak TLS?)"),
             _ => text,
         };
-        Error::Unreachable(format!("{}: {why}", self.address()))
+        let why = format!("{}: {why}", self.address());
+        if is_silence(error) { Error::Silent(why) } else { Error::Unreachable(why) }
     }
 
     fn client(&self) -> Result<Client, Error> {

@@ -92,7 +92,7 @@ function ofServers({ member, facilities, postgres_problem, disks, log_problems }
  * @param {Structure} structure
  * @param {Pulse} pulse
  */
-function ofStructure({ name, state, problem, facility, used_bytes, size_bytes, data_sets }, pulse) {
+function ofStructure({ name, state, problem, facility, used_bytes, size_bytes, resize_advice, data_sets }, pulse) {
   // The facility's own problem says it for all its structures.
   if (pulse.facilities.some((cf) => cf.name === facility && cf.problem)) return [];
   const why = sentence(problem ?? '');
@@ -102,8 +102,8 @@ function ofStructure({ name, state, problem, facility, used_bytes, size_bytes, d
   const found = data_sets.flatMap(({ owner, problem }) => {
     return problem ? [bad(`The data set of ${owner} for ${name} is out of use`, sentence(problem))] : [];
   });
-  if (used_bytes >= size_bytes * NEARLY_FULL) {
-    found.push(warn(`${name} is ${percent(used_bytes / size_bytes)} full`, 'Get messages, or give it more room.'));
+  if (resize_advice) {
+    found.push(warn(`${name} is ${percent(used_bytes / size_bytes)} full`, `Get messages, or ${resize_advice}.`));
   }
   return found;
 }

@@ -7,8 +7,8 @@ use sqlx::types::Json;
 
 use crate::{Db2, Error};
 
-/// One durable backup of a structure.
-#[derive(Debug, Clone, sqlx::FromRow)]
+/// One durable backup of a structure. As JSON it is part of the format of a checkpoint.
+#[derive(Debug, Clone, sqlx::FromRow, serde::Serialize, serde::Deserialize)]
 pub struct BackupRow {
     #[sqlx(try_from = "i64")]
     pub structure: u32,

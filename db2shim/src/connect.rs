@@ -9,9 +9,9 @@ use sqlx::query::Query;
 use sqlx::{Connection, PgConnection, PgPool, Postgres};
 
 use crate::error::{timely, within};
-use crate::release::check_level;
+use crate::release::{OLDEST_RELEASE, check_level, raise_level};
 use crate::timeline::Sightings;
-use crate::{Error, server};
+use crate::{Error, FORMAT_LEVEL, server};
 
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long it may take to find out why the pool has no connection.
@@ -41,14 +41,30 @@ pub struct GroupRecord {
 pub struct Listener(PgListener);
 
 impl Db2 {
-    /// Connects, brings the schema up to date, and founds the group if the database has none.
+    /// Connects, brings the schema up to date, and founds the group if the database has none. Fails if the group is at
+    /// another format level.
     pub async fn connect(url: &str, group: &str) -> Result<Self, Error> {
+        Self::open(url, group, false).await
+    }
+
+    /// Like [`connect`](Self::connect), for a member, which raises an older group to its own level.
+    pub async fn connect_and_upgrade(url: &str, group: &str) -> Result<Self, Error> {
+        Self::open(url, group, true).await
+    }
+
+    async fn open(url: &str, group: &str, may_upgrade: bool) -> Result<Self, Error> {
         let options = server::options(url)?;
         // A connection of its own, since a failed migration keeps its lock until the connection closes.
         let mut connection = server::open(&options).await?;
         let connection_limit = server::connection_limit(&mut connection).await?;
+        let has_schema = sqlx::query_scalar("SELECT to_regclass('group_record') IS NOT NULL");
+        if timely(has_schema.fetch_one(&mut connection)).await? {
+            if may_upgrade {
+                raise_level(&mut connection, group).await?;
+            }
+            check_level(&mut connection).await?;
+        }
         within(MIGRATION_TIMEOUT, migrate(&mut connection)).await?;
-        check_level(&mut connection).await?;
         let group = found_group(&mut connection, group).await?;
         timely(connection.close()).await?;
         let pool = server::pool(server::FULL_POOL).connect_lazy_with(options.clone());
@@ -129,7 +145,10 @@ async fn migrate(connection: &mut PgConnection) -> Result<(), sqlx::migrate::Mig
 }
 
 async fn found_group(connection: &mut PgConnection, name: &str) -> Result<GroupRecord, Error> {
-    let found = sqlx::query("INSERT INTO group_record (name) VALUES ($1) ON CONFLICT DO NOTHING").bind(name);
+    let found = sqlx::query(
+        "INSERT INTO group_record (name, format_level, oldest_release) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+    );
+    let found = found.bind(name).bind(i64::from(FORMAT_LEVEL)).bind(OLDEST_RELEASE);
     timely(found.execute(&mut *connection)).await?;
     let read = sqlx::query_as("SELECT name, uid, created FROM group_record");
     let group: GroupRecord = timely(read.fetch_one(connection)).await?;

@@ -1,31 +1,12 @@
-//! Copying a whole group out, as of one moment, and back into an empty database (storage rule 22).
+//! Copying a whole group out, as of one moment (storage rule 22).
 
 use std::time::Duration;
 
-use sqlx::types::Json;
-
-use crate::error::{timely, within};
-use crate::{BackupRow, DataSetSettings, Db2, Error, ObjectRow, UserRow, definitions};
+use crate::error::timely;
+use crate::{Db2, Error};
 
 /// How long a hold lasts unless it is renewed.
 pub const HOLD_LEASE: Duration = Duration::from_secs(60);
-const IMPORT_TIMEOUT: Duration = Duration::from_secs(600);
-
-/// What a restored group starts from.
-#[derive(Debug, Clone, Default)]
-pub struct Import {
-    /// Counters go on from where they were, so that no new id or place clashes with a restored one.
-    pub last_epoch: u32,
-    pub version: u64,
-    pub last_id: u64,
-    pub members: Vec<(String, u16)>,
-    pub objects: Vec<ObjectRow>,
-    pub users: Vec<UserRow>,
-    /// Each structure, with its last generation.
-    pub structures: Vec<(u32, u32)>,
-    pub backups: Vec<BackupRow>,
-    pub data_sets: Vec<DataSetSettings>,
-}
 
 impl Db2 {
     /// Keeps the members from deleting logs and backups for [`HOLD_LEASE`] from now. `id` names this holder.
@@ -57,58 +38,5 @@ impl Db2 {
         );
         let update = update.bind(i64::from(epoch)).bind(cut as i64).bind(forced as i64).bind(clock as i64);
         timely(update.execute(&self.pool)).await.map(drop)
-    }
-
-    /// Fills a database that no member has used. Returns false, and changes nothing, if one has.
-    pub async fn import(&self, import: &Import) -> Result<bool, Error> {
-        within(IMPORT_TIMEOUT, async {
-            let mut transaction = self.pool.begin().await?;
-            let db = &mut *transaction;
-            let claim = sqlx::query("UPDATE group_record SET last_epoch = $1 WHERE last_epoch = 0");
-            if claim.bind(i64::from(import.last_epoch)).execute(&mut *db).await?.rows_affected() == 0 {
-                return Ok::<_, sqlx::Error>(false);
-            }
-            definitions::set_version(db, import.version, import.last_id).await?;
-            for (name, number) in &import.members {
-                let insert = sqlx::query("INSERT INTO members (name, number, stopped_cleanly) VALUES ($1, $2, true)");
-                insert.bind(name).bind(i64::from(*number)).execute(&mut *db).await?;
-            }
-            for objects in import.objects.chunks(definitions::OBJECTS_STEP) {
-                definitions::put_objects(db, objects).await?;
-            }
-            for set in &import.data_sets {
-                let insert =
-                    sqlx::query("INSERT INTO data_sets (structure, owner, buffers, expands) VALUES ($1, $2, $3, $4)");
-                let insert = insert.bind(i64::from(set.structure)).bind(i64::from(set.owner));
-                insert.bind(set.buffers).bind(set.expands).execute(&mut *db).await?;
-            }
-            for user in &import.users {
-                definitions::put_user(db, user).await?;
-            }
-            for &(id, generation) in &import.structures {
-                let backups = import.backups.iter().filter(|backup| backup.structure == id);
-                let insert = sqlx::query(
-                    "INSERT INTO structures (id, generation, attempt, backup, failed_at, problem)
-                     VALUES ($1, $2, $2, $3, now(), 'it is being restored')",
-                );
-                let insert = insert.bind(i64::from(id)).bind(i64::from(generation));
-                insert.bind(backups.count() as i64).execute(&mut *db).await?;
-            }
-            for backup in &import.backups {
-                sqlx::query("INSERT INTO backups VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
-                    .bind(i64::from(backup.structure))
-                    .bind(i64::from(backup.number))
-                    .bind(i64::from(backup.epoch))
-                    .bind(&backup.member)
-                    .bind(backup.taken)
-                    .bind(backup.bytes as i64)
-                    .bind(backup.lrsn as i64)
-                    .bind(Json(&backup.watermarks))
-                    .execute(&mut *db)
-                    .await?;
-            }
-            transaction.commit().await.map(|()| true)
-        })
-        .await
     }
 }

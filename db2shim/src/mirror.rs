@@ -34,8 +34,9 @@ pub struct MirrorRow {
 }
 
 /// What the group may do about its mirror.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, sqlx::Type)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, sqlx::Type, serde::Serialize, serde::Deserialize)]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum MirrorState {
     /// There is none, or it is asynchronous.
     #[default]

@@ -1,27 +1,69 @@
 //! Which releases may share a group. `docs/formats.md` has the rules that each release keeps.
 //!
-//! - A member writes only the formats of the group's level, and that is never above what a live member knows.
+//! - All the members that run are at the group's level. The first of a later one raises it, once the others have stopped.
 //! - At one level a later release only adds to the schema, so a statement names its columns: a prepared `SELECT *`
 //!   fails once its table has gained one.
 
-use sqlx::PgConnection;
+use std::cmp::Ordering;
+
+use sqlx::{Connection, PgConnection};
 
 use crate::Error;
-use crate::error::timely;
+use crate::epochs::locked_epochs;
+use crate::error::{CALL_TIMEOUT, timely, within};
 
 /// This release.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// The highest level of stored formats that this release knows.
-pub const FORMAT_LEVEL: u32 = 1;
+pub const FORMAT_LEVEL: u32 = 2;
+/// The first release that knows that level.
+pub(crate) const OLDEST_RELEASE: &str = "0.2.0";
 
-/// Fails if the group has gone on to formats that this release does not know.
+/// Fails unless the group is at this release's level.
 pub(crate) async fn check_level(connection: &mut PgConnection) -> Result<(), Error> {
     let read = sqlx::query_as::<_, (i64, String)>("SELECT format_level, oldest_release FROM group_record");
-    match timely(read.fetch_optional(connection)).await? {
-        Some((level, oldest)) if level > FORMAT_LEVEL.into() => Err(Error::Unsuitable(format!(
-            "the group's schema, Redis keys and files are at format level {level}, which needs release {oldest} or \
-             later: this is {RELEASE}, which knows level {FORMAT_LEVEL}"
-        ))),
-        _ => Ok(()),
-    }
+    let Some((level, oldest)) = timely(read.fetch_optional(connection)).await? else { return Ok(()) };
+    let remedy = match level.cmp(&FORMAT_LEVEL.into()) {
+        Ordering::Equal => return Ok(()),
+        Ordering::Greater => format!("which needs release {oldest} or later"),
+        Ordering::Less => "until every member has stopped and one of this release has started".to_owned(),
+    };
+    Err(Error::Unsuitable(format!(
+        "the group's schema, Redis keys and files are at format level {level}, {remedy}: this is {RELEASE}, which \
+         needs level {FORMAT_LEVEL}"
+    )))
+}
+
+/// Raises the group to this release's level, unless a member of an older one is running.
+pub(crate) async fn raise_level(connection: &mut PgConnection, group: &str) -> Result<(), Error> {
+    within(CALL_TIMEOUT, async {
+        // The row's lock keeps an old member from registering meanwhile, and the new level does so afterwards.
+        let mut transaction = connection.begin().await?;
+        let raise = sqlx::query(
+            "UPDATE group_record SET format_level = $1, oldest_release = $2 WHERE format_level < $1 AND name = $3",
+        );
+        let raise = raise.bind(i64::from(FORMAT_LEVEL)).bind(OLDEST_RELEASE).bind(group);
+        if raise.execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Ok(transaction.rollback().await?);
+        }
+        let locked: Vec<_> = locked_epochs(&mut transaction).await?.into_iter().map(i64::from).collect();
+        let running = sqlx::query_scalar("SELECT member FROM epochs WHERE state = 'live' AND id = ANY ($1) ORDER BY 1");
+        let running: Vec<String> = running.bind(locked).fetch_all(&mut *transaction).await?;
+        if !running.is_empty() {
+            transaction.rollback().await?;
+            return Err(Error::Unsuitable(format!(
+                "an older release is running as {}, and {RELEASE} can't run beside it: stop every member and \
+                 standby, and then start this release",
+                running.join(", ")
+            )));
+        }
+        // One that has only lost its lock is fenced like any other that is taken for dead.
+        let condemn = sqlx::query(
+            "UPDATE epochs SET state = 'condemned', failed_at = now(), problem = 'it ended without being stopped'
+             WHERE state = 'live'",
+        );
+        condemn.execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    })
+    .await
 }

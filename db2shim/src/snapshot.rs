@@ -6,6 +6,8 @@ use crate::{
     StructureRow, definitions, instances,
 };
 
+const GROUP: &str = "
+    SELECT last_epoch, version, cut, EXISTS (SELECT FROM holds WHERE until > now()) FROM group_record, catalog";
 const MEMBERS: &str = "
     SELECT name, number, joined, removed, stopped_cleanly, failures, release, format_level
     FROM members ORDER BY number";
@@ -27,6 +29,8 @@ const DATA_SETS: &str = "
 pub struct Snapshot {
     /// An epoch up to this one that is not listed has been retired.
     pub last_epoch: u32,
+    /// The version of the definitions.
+    pub version: u64,
     /// The LRSN that the members were last asked to pass.
     pub cut: u64,
     /// Whether logs and backups must be left alone, as the whole group is being copied.
@@ -57,10 +61,11 @@ impl Db2 {
         timely(async {
             let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
             let db = &mut *transaction;
-            let group = "SELECT last_epoch, cut, EXISTS (SELECT FROM holds WHERE until > now()) FROM group_record";
-            let (last_epoch, cut, is_held): (i64, i64, bool) = sqlx::query_as(group).fetch_one(&mut *db).await?;
+            let (last_epoch, version, cut, is_held): (i64, i64, i64, bool) =
+                sqlx::query_as(GROUP).fetch_one(&mut *db).await?;
             let snapshot = Snapshot {
                 last_epoch: last_epoch as u32,
+                version: version as u64,
                 cut: cut as u64,
                 is_held,
                 members: sqlx::query_as(MEMBERS).fetch_all(&mut *db).await?,

@@ -6,9 +6,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
+use disk::{Disk, LocalDisk};
 
 use crate::Error;
-use crate::disk::{self, Disk, LocalDisk};
 use crate::error::At;
 use crate::frame::{self, HEADER_BYTES};
 
@@ -56,8 +56,8 @@ impl BackupFile {
         self.directory.join(format!("s{}-b{}-e{}.backup", self.structure, self.number, self.epoch))
     }
 
+    /// Starts the file, in a directory that must exist.
     pub fn create(&self) -> Result<BackupWriter, Error> {
-        disk::create_dirs(&LocalDisk, &self.directory).at(&self.directory)?;
         let path = self.path();
         // An attempt that was given up may still be writing, so this one must not share its file.
         self.remove()?;
@@ -70,6 +70,8 @@ impl BackupFile {
     /// The items, each verified. A file that is damaged or ends early gives an error as its last.
     pub fn read(&self) -> Result<impl Iterator<Item = Result<Bytes, Error>> + use<>, Error> {
         let path = self.path();
+        // Another host may have only just written it.
+        LocalDisk.open_fresh(&path).at(&path)?;
         let mut input = BufReader::with_capacity(BUFFER_BYTES, File::open(&path).at(&path)?);
         let header = take(&mut input, HEADER_BYTES, &path)?;
         if frame::parse_header(&path, BACKUP_MAGIC, self.epoch, &header)? != Some(self.identity()) {

@@ -3,11 +3,12 @@
 //! A torn tail and damage to committed records look alike in the log itself; this file tells them apart. The position is
 //! written after each force and synced only later, so it may lag behind the log but is never ahead of it.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use disk::{DiskFile, Mode};
 
-use crate::disk::{self, DiskFile};
 use crate::error::At;
 use crate::frame::{self, HEADER_BYTES, Kind};
 use crate::{Condition, Error, Log, Rba};
@@ -80,9 +81,9 @@ impl Log {
         let notes = merge(&copies).unwrap_or_default().notes;
         let whole = Bootstrap { forced: seal, seal: Some(seal), notes }.encode(self.epoch);
         let write = |copy: &Found| match copy.condition {
-            Condition::Sound => self.write_bsds(&copy.path, &whole).map(drop),
+            Condition::Sound => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
             // A log that was never created has lost nothing.
-            _ if seal == 0 => self.write_bsds(&copy.path, &whole).map(drop),
+            _ if seal == 0 => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
             _ => self.restore_bsds(copy, &whole).map(drop),
         };
         copies.iter().filter(|copy| copy.bytes != whole).map(write).fold(Ok(()), Result::and)
@@ -96,7 +97,8 @@ impl Log {
             return Ok(false);
         }
         let whole = Bootstrap { forced: 0, ..known }.encode(self.epoch);
-        let written: Vec<_> = self.bsds_paths().map(|path| self.write_bsds(&path, &whole).map(drop)).collect();
+        let written: Vec<_> =
+            self.bsds_paths().map(|path| self.write_bsds(&path, &whole, Mode::Cached).map(drop)).collect();
         written.into_iter().reduce(Result::or).unwrap_or(Ok(())).map(|()| true)
     }
 
@@ -118,7 +120,7 @@ impl Log {
 
     pub(crate) fn read_bsds(&self) -> Result<Vec<Found>, Error> {
         let read = |path: PathBuf| {
-            let bytes = self.disk.open(&path).and_then(|file| {
+            let bytes = self.disk.open_fresh(&path).and_then(|file| {
                 let mut bytes = vec![0; (file.size()? as usize).min(MAX_BSDS_BYTES)];
                 let read = file.read_at(&mut bytes, 0)?;
                 Ok(Bytes::from(bytes).slice(..read))
@@ -133,14 +135,14 @@ impl Log {
         self.bsds_paths().map(read).collect()
     }
 
-    fn write_bsds(&self, path: &Path, whole: &[u8]) -> Result<Box<dyn DiskFile>, Error> {
-        let file = disk::create_durably(&*self.disk, path).at(path)?;
+    fn write_bsds(&self, path: &Path, whole: &[u8], mode: Mode) -> Result<Box<dyn DiskFile>, Error> {
+        let file = self.create_durably(path, mode)?;
         file.write_at(whole, 0).and_then(|()| file.set_size(whole.len() as u64)).and_then(|()| file.sync()).at(path)?;
         Ok(file)
     }
 
     fn restore_bsds(&self, copy: &Found, whole: &[u8]) -> Result<Box<dyn DiskFile>, Error> {
-        let file = self.write_bsds(&copy.path, whole)?;
+        let file = self.write_bsds(&copy.path, whole, Mode::Cached)?;
         let condition = if copy.condition == Condition::Missing { Condition::Missing } else { Condition::Damaged };
         tracing::warn!("the BSDS {} was {condition}, and has been restored", copy.path.display());
         Ok(file)
@@ -164,9 +166,18 @@ pub(crate) struct Bsds {
 }
 
 impl Bsds {
+    /// Claims the epoch's number on the disk: it fails if anything of a log with that number is there.
     pub(crate) fn create(log: &Log) -> Result<Self, Error> {
-        let whole = Bootstrap::default().encode(log.epoch);
-        let files: Vec<_> = log.bsds_paths().map(|path| log.write_bsds(&path, &whole)).collect();
+        if let Some(file) = log.files().into_iter().next() {
+            return Err(Error::Exists(file.path));
+        }
+        let (whole, mut files) = (Bootstrap::default().encode(log.epoch), Vec::new());
+        for path in log.bsds_paths() {
+            match log.write_bsds(&path, &whole, Mode::Exclusive) {
+                Err(error) if error.kind() == Some(ErrorKind::AlreadyExists) => return Err(Error::Exists(path)),
+                file => files.push(file),
+            }
+        }
         match files.first() {
             Some(Err(error)) if files.iter().all(Result::is_err) => Err(error.clone()),
             _ => Ok(Self { epoch: log.epoch, whole, files: files.into_iter().map(Result::ok).collect() }),

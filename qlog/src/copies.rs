@@ -11,6 +11,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use disk::Mode;
+
 use crate::log::OpenFile;
 use crate::{Error, Log, Rba};
 
@@ -72,7 +74,7 @@ impl Dropped {
         if let Some((start, position, bytes)) = &self.unsynced
             && log.disk.stamp(&log.path(self.copy, *start)).is_ok()
         {
-            let file = log.create_file(self.copy, *start)?;
+            let file = log.create_file(self.copy, *start, Mode::WriteThrough)?;
             file.write(*position, bytes).and_then(|()| file.sync())?;
         }
         log.renew_fence(self.copy)
@@ -193,7 +195,7 @@ impl Copies {
     fn write(&mut self, copy: usize, bytes: &[u8]) -> Result<(), Error> {
         match &mut self.files[copy] {
             Some(file) => file.write(self.end, bytes),
-            none => none.insert(self.log.create_file(copy, self.start)?).write(self.end, bytes),
+            none => none.insert(self.log.create_file(copy, self.start, Mode::Cached)?).write(self.end, bytes),
         }
     }
 

@@ -13,6 +13,8 @@ pub enum Error {
     Io { path: PathBuf, cause: Arc<io::Error> },
     #[error("the log is fenced: a peer has taken over this member's work")]
     Fenced,
+    #[error("{} exists already, so Postgres has given out an epoch's number twice", .0.display())]
+    Exists(PathBuf),
     #[error("the log is closed")]
     Closed,
     #[error("the log record at RBA {position:016X} is missing or damaged in every copy: {}", list(files))]

@@ -7,9 +7,11 @@
 
 use std::path::PathBuf;
 
+use disk::Mode;
+
 use crate::error::At;
 use crate::frame::{self, HEADER_BYTES};
-use crate::{Error, Log, disk};
+use crate::{Error, Log};
 
 const FENCE_MAGIC: &[u8; 8] = b"QSG FNCE";
 
@@ -25,7 +27,7 @@ impl Log {
 
     pub(crate) fn raise_fence(&self, copy: usize) -> Result<(), Error> {
         let path = self.fence_path(copy);
-        let file = disk::create_durably(&*self.disk, &path).at(&path)?;
+        let file = self.create_durably(&path, Mode::Cached)?;
         // A size alone takes no room on a full disk, and is not clear either.
         let _ = file.write_at(&frame::header(FENCE_MAGIC, self.epoch, 0), 0);
         file.set_size(HEADER_BYTES as u64).and_then(|()| file.sync()).at(&path)
@@ -34,14 +36,14 @@ impl Log {
     /// Makes a copy's directory and an empty fence. A fence that a peer has already raised stays raised.
     pub(crate) fn create_fence(&self, copy: usize) -> Result<(), Error> {
         let path = self.fence_path(copy);
-        disk::create_dirs(&*self.disk, &self.places[copy]).at(&self.places[copy])?;
-        disk::create_durably(&*self.disk, &path).and_then(|file| file.sync()).at(&path)
+        self.create_dirs(&self.places[copy])?;
+        self.create_durably(&path, Mode::Cached)?.sync().at(&path)
     }
 
     /// Makes a fence clear, whatever it held. It proves nothing until the witness has found the epoch live afterwards.
     pub(crate) fn renew_fence(&self, copy: usize) -> Result<(), Error> {
         let path = self.fence_path(copy);
-        let file = disk::create_durably(&*self.disk, &path).at(&path)?;
+        let file = self.create_durably(&path, Mode::Cached)?;
         file.set_size(0).and_then(|()| file.sync()).at(&path)
     }
 

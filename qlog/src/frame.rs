@@ -22,6 +22,8 @@ pub enum Kind {
     Chunk = 2,
     /// Something that helps people to read the log. These are kept in the BSDS.
     Note = 3,
+    /// How often some messages have been backed out.
+    Backouts = 4,
 }
 
 /// A record that has been read and verified.
@@ -96,6 +98,7 @@ pub(crate) fn decode(epoch: u32, start: Rba, mut bytes: Bytes) -> Result<Option<
         1 => Kind::Unit,
         2 => Kind::Chunk,
         3 => Kind::Note,
+        4 => Kind::Backouts,
         kind => return Err(Error::NewerRecord { epoch, position: start, kind }),
     };
     Ok(Some(Record { start, end, kind, lrsn, payload: bytes }))

@@ -4,6 +4,7 @@
 //! - A record is reported as forced only when it is on disk in every copy that is in use, and the fence beside each was
 //!   clear afterwards. A copy goes out of use only once the [`Witness`] has recorded that.
 //! - After a force that no copy took, every later append fails. A full disk is waited out.
+//! - A log is created only where none is, and no directory above a member's own is ever made.
 //! - A reader takes each record from any copy or archive where it verifies, and never skips one.
 //! - The [`Warden`] never drops a file that holds anything at or above the floor.
 //!
@@ -12,7 +13,6 @@
 mod backup;
 mod bsds;
 mod copies;
-mod disk;
 mod error;
 mod fence;
 mod frame;
@@ -28,7 +28,6 @@ mod writer;
 pub use backup::{BackupFile, BackupWriter};
 pub use bsds::{BSDS_FILE, Bootstrap};
 pub use copies::{Standing, Verdict, Witness};
-pub use disk::{Disk, DiskFile, LocalDisk, Stamp};
 pub use error::Error;
 pub use frame::{Kind, MAX_RECORD_BYTES, Record};
 pub use log::{ARCHIVE_DIRECTORY, Directories, Log, LogFile};

@@ -2,14 +2,16 @@
 //! they start.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{self, Disk, DiskFile};
+use disk::{Disk, DiskFile, LocalDisk, Mode};
+
 use crate::error::At;
 use crate::frame::{self, HEADER_BYTES};
-use crate::{Error, LocalDisk, Rba};
+use crate::{Error, Rba};
 
 pub(crate) const LOG_MAGIC: &[u8; 8] = b"QSG LOG ";
 /// What a member's archives are kept under, so that they can share a directory with its active logs.
@@ -37,6 +39,8 @@ pub struct Log {
     copies: usize,
     archives: usize,
     pub(crate) bsds: Vec<PathBuf>,
+    /// The member's own directories, in which all those lie.
+    tops: Vec<PathBuf>,
     pub(crate) epoch: u32,
     pub(crate) dropped: Option<usize>,
 }
@@ -59,6 +63,7 @@ impl Directories {
             copies: self.copies.len(),
             archives: self.archives.len(),
             bsds: self.bsds.iter().cloned().map(own).collect(),
+            tops: [&self.copies[..], &self.archives, &self.bsds].concat(),
             epoch,
             dropped: None,
         }
@@ -98,6 +103,11 @@ impl Log {
         Self { dropped: dropped.filter(|_| self.copies > 1), ..self }
     }
 
+    /// Whether its owner has created it, as far as this host can see.
+    pub fn exists(&self) -> bool {
+        self.bsds_paths().any(|path| self.disk.open_fresh(&path).is_ok()) || !self.starts().is_empty()
+    }
+
     /// Every file of every copy and archive.
     pub fn files(&self) -> Vec<LogFile> {
         let starts = self.starts();
@@ -135,7 +145,7 @@ impl Log {
 
     /// Where files start in one place. A directory that does not exist has none.
     pub(crate) fn starts_in(&self, place: usize) -> Result<Vec<Rba>, Error> {
-        let names = disk::or_absent(self.disk.list(&self.places[place])).at(&self.places[place])?;
+        let names = disk::or_absent(self.disk.list_fresh(&self.places[place])).at(&self.places[place])?;
         let start = |name: String| {
             let start = Rba::from_str_radix(name.strip_suffix(".log")?, 16).ok()?;
             (name == format!("{start:016X}.log")).then_some(start)
@@ -149,10 +159,29 @@ impl Log {
         bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
-    /// Opens a file to write, with its header written and its name durable.
-    pub(crate) fn create_file(&self, place: usize, start: Rba) -> Result<OpenFile, Error> {
+    /// Makes one of the log's directories, durably.
+    pub(crate) fn create_dirs(&self, directory: &Path) -> Result<(), Error> {
+        let top = self.tops.iter().find(|top| directory.starts_with(top)).map_or(directory, PathBuf::as_path);
+        self.disk.create_dirs(top, directory).at(directory)
+    }
+
+    /// Opens a file to write, and makes its name durable along with any directory that it needs.
+    pub(crate) fn create_durably(&self, path: &Path, mode: Mode) -> Result<Box<dyn DiskFile>, Error> {
+        let directory = path.parent().unwrap_or(path);
+        let file = match self.disk.create(path, mode) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.create_dirs(directory)?;
+                self.disk.create(path, mode)
+            }
+            other => other,
+        };
+        file.and_then(|file| self.disk.sync_dir(directory).map(|()| file)).at(path)
+    }
+
+    /// Opens a log file to write, with its header written and its name durable.
+    pub(crate) fn create_file(&self, place: usize, start: Rba, mode: Mode) -> Result<OpenFile, Error> {
         let path = self.path(place, start);
-        let file = disk::create_durably(&*self.disk, &path).at(&path)?;
+        let file = self.create_durably(&path, mode)?;
         file.write_at(&frame::header(LOG_MAGIC, self.epoch, start), 0).at(&path)?;
         Ok(OpenFile { file, path, start })
     }

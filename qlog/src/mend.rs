@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::disk;
+use disk::{Mode, Stamp};
+
 use crate::error::At;
 use crate::log::{self, OpenFile};
-use crate::{Error, Log, Rba, Stamp};
+use crate::{Error, Log, Rba};
 
 /// How much is gathered for one write.
 const PATCH_BYTES: usize = 1 << 20;
@@ -39,7 +40,7 @@ impl<'a> Patch<'a> {
         if self.file.as_ref().is_none_or(|(open, _)| *open != start) {
             self.flush()?;
             self.sync()?;
-            self.file = Some((start, self.log.create_file(self.place, start)?));
+            self.file = Some((start, self.log.create_file(self.place, start, Mode::WriteThrough)?));
         }
         if self.position + self.gathered.len() as u64 != position || self.gathered.len() >= PATCH_BYTES {
             self.flush()?;
@@ -116,7 +117,7 @@ impl Log {
 
     fn archive(&self, copy: usize, archive: usize, start: Rba) -> Result<(), Error> {
         let (from, to) = (&self.places[copy], &self.places[archive]);
-        disk::create_dirs(&*self.disk, to).at(to)?;
+        self.create_dirs(to)?;
         self.disk.rename(&self.path(copy, start), &self.path(archive, start)).at(to)?;
         self.disk.sync_dir(to).at(to)?;
         self.disk.sync_dir(from).at(from)

@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use disk::DiskFile;
 
-use crate::disk::DiskFile;
 use crate::error::At;
 use crate::frame::{self, FRAME_BYTES, HEADER_BYTES};
 use crate::log::{self, LOG_MAGIC};
@@ -180,7 +180,7 @@ impl Window {
     fn open(log: &Log, place: usize, start: Rba) -> Result<Self, Error> {
         let path = log.path(place, start);
         let mut header = [0; HEADER_BYTES];
-        let opened = log.disk.open(&path).and_then(|file| {
+        let opened = log.disk.open_fresh(&path).and_then(|file| {
             file.read_at(&mut header, 0)?;
             Ok((file.size()?, file))
         });

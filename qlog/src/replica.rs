@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use disk::{DiskFile, Mode};
 
-use crate::disk::{self, DiskFile};
 use crate::error::At;
 use crate::log::{OpenFile, offset};
 use crate::{Error, Log, Rba, frame};
@@ -158,7 +158,7 @@ impl Replica {
 
     fn start_file(&mut self, start: Rba) -> Result<(), Error> {
         self.close_file()?;
-        let file = self.log.create_file(0, start)?;
+        let file = self.log.create_file(0, start, Mode::Cached)?;
         file.sync()?;
         (self.last_file, self.open) = (Some(start), Some(file));
         Ok(())
@@ -175,7 +175,7 @@ impl Replica {
     /// A failed sync may have discarded the dirty pages, so after any failure all that is not durable is written again.
     fn on_last_file(&mut self, work: impl FnOnce(&OpenFile) -> Result<(), Error>) -> Result<(), Error> {
         let Some(start) = self.last_file else { return Ok(()) };
-        let file = self.open.take().map_or_else(|| self.log.create_file(0, start), Ok);
+        let file = self.open.take().map_or_else(|| self.log.create_file(0, start, Mode::Cached), Ok);
         let outcome = file.and_then(|file| work(&file).map(|()| self.open = Some(file)));
         outcome.inspect_err(|_| self.written = self.held.end)
     }

@@ -6,9 +6,11 @@ use std::ops::Range;
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
+use disk::Stamp;
+
 use crate::log::offset;
 use crate::mend::{Job, Mended};
-use crate::{Condition, Error, Log, Rba, Stamp, Writer, disk};
+use crate::{Condition, Error, Log, Rba, Writer};
 
 /// One file that seems unchanged is verified again this often, to find what a disk has lost by itself.
 const SCRUB_INTERVAL: Duration = Duration::from_secs(10);
@@ -265,7 +267,7 @@ fn check(job: &Job, last: Option<Checked>, scrub: bool, findings: &mut Findings)
 impl Checked {
     fn still_holds(&self, job: &Job) -> bool {
         let (log, mended) = (job.log, &self.mended);
-        let may_work = |(place, _): &(usize, Error)| disk::create_dirs(&*log.disk, &log.places[*place]).is_ok();
+        let may_work = |(place, _): &(usize, Error)| log.create_dirs(&log.places[*place]).is_ok();
         let is_retry_due = self.at.elapsed() >= RETRY_INTERVAL && mended.faults.iter().any(may_work);
         let is_same_job = self.end == job.stretch.end
             && log.homes(self.end > self.floor) == job.homes()

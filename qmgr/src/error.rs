@@ -59,7 +59,7 @@ pub enum Error {
     /// Postgres failed a step of the member's start.
     #[error("{0}")]
     Interrupted(String),
-    /// CFCONLOS(TERMINATE) has ended the member.
+    /// The member must not run until an operator has acted, as after CFCONLOS(TERMINATE).
     #[error("{0}")]
     Terminated(String),
     /// A backup, a restore or the removal of a member could not be done.

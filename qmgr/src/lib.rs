@@ -6,9 +6,11 @@
 pub mod audit;
 mod catalog;
 mod channel;
+mod checkpoint;
 mod command;
 pub mod config;
 pub mod copy;
+mod directories;
 mod error;
 mod events;
 mod http;
@@ -29,6 +31,7 @@ mod status;
 mod store;
 mod triggering;
 
+pub use checkpoint::request_catch_up;
 pub use error::Error;
 use error::MqError;
 pub use lifecycle::{PrivateMessages, Removed, Role, host_name, remove_member, run};

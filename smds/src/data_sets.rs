@@ -1,21 +1,23 @@
 //! Every member's data set for one generation of one structure: a directory of segments.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use disk::{Disk, LocalDisk, or_absent};
 
 use crate::writer::SEGMENT_HEADER;
 use crate::{Error, Pointer, SegmentId};
 
 /// The data sets of one generation of one structure.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct DataSets {
     pub structure: u32,
     pub generation: u32,
     pub(crate) directory: PathBuf,
+    pub(crate) disk: Arc<dyn Disk>,
 }
 
 /// One file of a data set.
@@ -28,7 +30,18 @@ pub struct Segment {
 
 impl DataSets {
     pub fn new(root: &Path, structure: u32, generation: u32) -> Self {
-        Self { structure, generation, directory: root.join(format!("s{structure}-g{generation}")) }
+        let directory = root.join(format!("s{structure}-g{generation}"));
+        Self { structure, generation, directory, disk: Arc::new(LocalDisk) }
+    }
+
+    /// The same data sets on another disk.
+    pub fn on(self, disk: Arc<dyn Disk>) -> Self {
+        Self { disk, ..self }
+    }
+
+    /// Makes their directory, durably, under a root that must exist.
+    pub fn create(&self) -> Result<(), Error> {
+        self.disk.create_dirs(&self.directory, &self.directory).map_err(Error::at(&self.directory))
     }
 
     /// All generations of all structures that have a directory under `root`.
@@ -37,7 +50,7 @@ impl DataSets {
             let (structure, generation) = name.strip_prefix('s')?.split_once("-g")?;
             Some(Self::new(root, structure.parse().ok()?, generation.parse().ok()?))
         };
-        Ok(names(root)?.iter().filter_map(parse).collect())
+        Ok(names(&LocalDisk, root)?.iter().filter_map(parse).collect())
     }
 
     /// Reads a body and verifies it.
@@ -47,12 +60,11 @@ impl DataSets {
 
     /// Reads up to `most` bytes of a body, and verifies them if that is all of it.
     pub fn read_start(&self, pointer: &Pointer, most: usize) -> Result<Bytes, Error> {
-        // Opened anew each time, which makes an NFS client revalidate its cache.
         let path = self.path(pointer.owner, pointer.segment);
         let mut body = vec![0; most.min(pointer.length as usize)];
-        File::open(&path).and_then(|file| file.read_exact_at(&mut body, pointer.offset)).map_err(Error::at(&path))?;
+        self.read_exactly(&path, &mut body, pointer.offset).map_err(Error::at(&path))?;
         if body.len() == pointer.length as usize && crc32c::crc32c(&body) != pointer.checksum {
-            return Err(match newer_version(&path) {
+            return Err(match self.newer_version(&path) {
                 Some(version) => Error::NewerFormat { path, version },
                 None => Error::Damaged { path, offset: pointer.offset },
             });
@@ -65,15 +77,19 @@ impl DataSets {
             let (owner, rest) = name.strip_prefix('m')?.strip_suffix(".smds")?.split_once("-e")?;
             let (epoch, number) = rest.split_once('-')?;
             let id = SegmentId { epoch: epoch.parse().ok()?, number: number.parse().ok()? };
-            Some(Segment { owner: owner.parse().ok()?, id, bytes: fs::metadata(self.directory.join(name)).ok()?.len() })
+            Some(Segment {
+                owner: owner.parse().ok()?,
+                id,
+                bytes: self.disk.stamp(&self.directory.join(name)).ok()?.bytes,
+            })
         };
-        Ok(names(&self.directory)?.iter().filter_map(parse).collect())
+        Ok(names(&*self.disk, &self.directory)?.iter().filter_map(parse).collect())
     }
 
     /// Deletes a segment that is closed and that nothing refers to.
     pub fn remove_segment(&self, segment: &Segment) -> Result<(), Error> {
         let path = self.path(segment.owner, segment.id);
-        or_absent(fs::remove_file(&path)).map_err(Error::at(&path))
+        or_absent(self.disk.remove_file(&path)).map_err(Error::at(&path))
     }
 
     /// Deletes them all.
@@ -84,24 +100,22 @@ impl DataSets {
     pub(crate) fn path(&self, owner: u16, id: SegmentId) -> PathBuf {
         self.directory.join(format!("m{owner}-e{}-{}.smds", id.epoch, id.number))
     }
-}
 
-/// The version of a segment, if it is past ours. A body that verifies is sound in any, so only a failed read asks.
-fn newer_version(path: &Path) -> Option<u32> {
-    let mut header = [0; SEGMENT_HEADER.len()];
-    File::open(path).and_then(|file| file.read_exact_at(&mut header, 0)).ok()?;
-    let (magic, version) = header.split_last_chunk()?;
-    (SEGMENT_HEADER.starts_with(magic) && header > *SEGMENT_HEADER).then(|| u32::from_be_bytes(*version))
-}
-
-fn names(directory: &Path) -> Result<Vec<String>, Error> {
-    let list = || fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect();
-    or_absent(list()).map_err(Error::at(directory))
-}
-
-fn or_absent<T: Default>(result: io::Result<T>) -> io::Result<T> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-        other => other,
+    /// Opens the file anew each time, so that an NFS client shows what another host has written since.
+    fn read_exactly(&self, path: &Path, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        let read = self.disk.open_fresh(path)?.read_at(buffer, offset)?;
+        if read == buffer.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
+
+    /// The version of a segment, if it is past ours. A body that verifies is sound in any, so only a failed read asks.
+    fn newer_version(&self, path: &Path) -> Option<u32> {
+        let mut header = [0; SEGMENT_HEADER.len()];
+        self.read_exactly(path, &mut header, 0).ok()?;
+        let (magic, version) = header.split_last_chunk()?;
+        (SEGMENT_HEADER.starts_with(magic) && header > *SEGMENT_HEADER).then(|| u32::from_be_bytes(*version))
+    }
+}
+
+fn names(disk: &dyn Disk, directory: &Path) -> Result<Vec<String>, Error> {
+    or_absent(disk.list_fresh(directory)).map_err(Error::at(directory))
 }

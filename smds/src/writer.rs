@@ -1,13 +1,12 @@
 //! Appends bodies to one epoch's segments, and knows which of those may still gain a reference.
 
 use std::collections::HashMap;
-use std::fs::{self, OpenOptions};
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use disk::Mode;
 use parking_lot::Mutex;
 
 use crate::{DataSets, Error, Pointer, SegmentId};
@@ -33,7 +32,8 @@ pub struct Pin(Arc<u32>);
 #[derive(Default)]
 struct State {
     segments_made: u32,
-    current: HashMap<(DataSets, u16), Current>,
+    /// By directory and owner.
+    current: HashMap<(PathBuf, u16), Current>,
     pins: HashMap<u32, Weak<u32>>,
 }
 
@@ -53,7 +53,7 @@ impl Writer {
         let (pin, offset) = self.reserve(data_sets, owner, body.len() as u64);
         let segment = SegmentId { epoch: self.epoch, number: *pin.0 };
         let path = data_sets.path(owner, segment);
-        write_at(&path, offset, body).map_err(Error::at(&path))?;
+        write_at(data_sets, &path, offset, body).map_err(Error::at(&path))?;
         Ok((Pointer { owner, segment, offset, length: body.len() as u32, checksum: crc32c::crc32c(body) }, pin))
     }
 
@@ -72,7 +72,7 @@ impl Writer {
 
     fn reserve(&self, data_sets: &DataSets, owner: u16, length: u64) -> (Pin, u64) {
         let mut state = self.state.lock();
-        let key = (data_sets.clone(), owner);
+        let key = (data_sets.directory.clone(), owner);
         let roomy = state.current.remove(&key).filter(|current| current.end + length <= SEGMENT_BYTES);
         let (pin, offset) = roomy.map(|current| (current.pin, current.end)).unwrap_or_else(|| {
             state.segments_made += 1;
@@ -85,18 +85,16 @@ impl Writer {
     }
 }
 
-fn write_at(path: &Path, offset: u64, body: &[u8]) -> io::Result<()> {
-    let open = || OpenOptions::new().write(true).create(true).truncate(false).mode(0o660).open(path);
-    let file = match (open(), path.parent()) {
-        (Err(error), Some(directory)) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(directory).and_then(|()| open())?
+fn write_at(DataSets { disk, directory, .. }: &DataSets, path: &Path, offset: u64, body: &[u8]) -> io::Result<()> {
+    let file = match disk.create(path, Mode::Cached) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            disk.create_dirs(directory, directory).and_then(|()| disk.create(path, Mode::Cached))?
         }
-        (opened, _) => opened?,
+        opened => opened?,
     };
     if offset == SEGMENT_HEADER.len() as u64 {
-        file.write_all_at(SEGMENT_HEADER, 0)?;
+        file.write_at(SEGMENT_HEADER, 0)?;
     }
-    file.write_all_at(body, offset)?;
-    // NFS sends the data at close, and only close reports that it could not.
-    Ok(nix::unistd::close(file)?)
+    file.write_at(body, offset)?;
+    file.close()
 }

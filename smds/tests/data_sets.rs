@@ -1,8 +1,10 @@
 //! The data sets' promises, on real files.
 
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
+use disk::nfs_model::NfsClient;
 use smds::{DataSets, Pointer, Writer};
 use tempfile::TempDir;
 
@@ -24,7 +26,8 @@ fn bodies_come_back_through_their_encoded_pointers() {
         assert_eq!(data_sets.read(&Pointer::decode(&encoded).unwrap()).unwrap(), body);
     }
     assert_eq!(data_sets.segments().unwrap().len(), 3, "a large body has a segment to itself");
-    assert_eq!(DataSets::all(root.path()).unwrap(), [data_sets]);
+    let all: Vec<_> = DataSets::all(root.path()).unwrap().iter().map(|it| (it.structure, it.generation)).collect();
+    assert_eq!(all, [(5, 2)]);
 }
 
 #[test]
@@ -57,4 +60,25 @@ fn a_changed_or_missing_body_is_a_loss() {
     assert!(data_sets.read(&pointer).unwrap_err().to_string().contains("m1-e3-1.smds has format version 2"));
     data_sets.remove().unwrap();
     assert!(data_sets.read(&pointer).unwrap_err().is_loss());
+}
+
+#[test]
+fn a_host_that_has_cached_their_absence_reads_another_hosts_bodies() {
+    let (_root, data_sets) = data_sets();
+    let [putter, getter] = [(); 2].map(|()| data_sets.clone().on(Arc::new(NfsClient::default())));
+    let writer = Writer::new(3);
+    assert_eq!(getter.segments().unwrap(), []);
+    for body in ["first", "second"] {
+        let (pointer, _) = writer.write(&putter, 1, body.as_bytes()).unwrap();
+        assert_eq!(getter.read(&pointer).unwrap(), body);
+    }
+    assert_eq!(getter.segments().unwrap().len(), 1);
+}
+
+#[test]
+fn their_root_is_never_made() {
+    let directory = TempDir::new().unwrap();
+    let data_sets = DataSets::new(&directory.path().join("unmounted"), 5, 2);
+    assert!(data_sets.create().is_err() && Writer::new(3).write(&data_sets, 1, b"body").is_err());
+    assert!(!directory.path().join("unmounted").exists());
 }

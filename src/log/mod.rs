@@ -34,6 +34,12 @@ enum Command {
         /// The epoch's number, which names its directory
         epoch: u32,
     },
+    /// Carry on from the logs after Postgres has gone back in time
+    ///
+    /// The next member that starts gives the database the latest records that the directory has, and every structure
+    /// is rebuilt from the logs. Persistent messages come back; non-persistent ones don't. It does nothing to a
+    /// database that is current.
+    CatchUp,
     /// Let a crashed epoch be sealed where its log can last be read, giving up whatever it committed after that
     AcceptLoss {
         /// The member whose log it is
@@ -72,6 +78,10 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
             let member = &locate::member(&config, &member)?.name;
             qmgr::abandon_log(&config, member, epoch)?;
             output::print(format_args!("epoch {epoch} of {member} will be abandoned if its log can't be read\n"))
+        }
+        Command::CatchUp => {
+            qmgr::request_catch_up(&config)?;
+            output::print("the next member that starts will bring the database forward, if it has gone back in time\n")
         }
         Command::AcceptLoss { member, epoch } => {
             let member = &locate::member(&config, &member)?.name;

@@ -1,17 +1,18 @@
 //! Which crate may use which, and which part of a member, as ARCHITECTURE.md lays it out.
 
-const CRATES: [(&str, &[&str]); 11] = [
+const CRATES: [(&str, &[&str]); 12] = [
     ("cfstruct", &[]),
     ("crashpoint", &[]),
     ("db2shim", &[]),
+    ("disk", &[]),
     ("mqsc", &["mqwire"]),
     ("mqselect", &["mqwire"]),
     ("mqtls", &[]),
     ("mqwire", &[]),
     ("qclient", &["mqsc", "mqtls", "mqwire"]),
-    ("qlog", &["crashpoint"]),
-    ("qmgr", &["cfstruct", "crashpoint", "db2shim", "mqsc", "mqselect", "mqtls", "mqwire", "qlog", "smds"]),
-    ("smds", &[]),
+    ("qlog", &["crashpoint", "disk"]),
+    ("qmgr", &["cfstruct", "crashpoint", "db2shim", "disk", "mqsc", "mqselect", "mqtls", "mqwire", "qlog", "smds"]),
+    ("smds", &["disk"]),
 ];
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod harness;
 
+mod backlogs;
 mod channels;
 mod cli_admin;
 mod cli_ccdt;
@@ -15,6 +16,7 @@ mod facilities;
 mod failures;
 mod formats;
 mod fuzz;
+mod large_units;
 mod layers;
 mod logs;
 mod manual;

@@ -141,20 +141,23 @@ async fn a_structure_offloads_as_it_fills_and_drains_when_full() {
 }
 
 async fn each_rule_starts_at_its_threshold(group: &Group) {
-    for (name, member) in [("HOG", "QM1"), ("VICTIM", "QM2")] {
+    for (name, member) in [("HOG", "QM1"), ("VICTIM", "QM2"), ("SECOND", "QM1"), ("THIRD", "QM1")] {
         group.mqsc(member, &format!("DEFINE QLOCAL({name}) CFSTRUCT(SMALL) DEFPSIST(YES)")).await;
     }
     let (mut hog, mut victim) = (Queue::open(group, "QM1", "HOG").await, Queue::open(group, "QM2", "VICTIM").await);
     // These lengths take 40,704, 10,752 and 1,792 bytes of the structure, and an offloaded or tiny message 768. The
-    // counts that stay bring it just over 70%, 80% and 90% of 1M, and the tiny messages fill it.
+    // counts that stay bring it just over 70%, 80% and 90% of 1M, and the tiny messages to 95%.
     let (mut expected, data_set) = (Vec::new(), data_set_of(group, "QM1").await);
-    for (length, stay, offloaded) in [(40_000, 19, 1), (10_000, 7, 1), (1000, 53, 1), (100, 132, 0)] {
+    for (length, stay, offloaded) in [(40_000, 19, 1), (10_000, 7, 1), (1000, 53, 1), (100, 65, 0)] {
         expected.extend([(length, BodyLocation::Structure)].repeat(stay));
         expected.extend([(length, data_set)].repeat(offloaded));
     }
     for &(length, _) in &expected {
         hog.put(patterned(1, length)).await.unwrap();
     }
+    assert_eq!(fill(&mut hog, 0).await, 0);
+    assert_eq!(fill(&mut Queue::open(group, "QM1", "SECOND").await, 0).await, 65);
+    Queue::open(group, "QM1", "THIRD").await.put_all(&["one", "two"]).await;
     victim.put_in_unit("the last").await.unwrap();
     for length in [0, 100_000] {
         refused(victim.put(vec![0; length]).await, 2192);
@@ -193,7 +196,7 @@ async fn the_rules_can_be_changed(group: &Group) {
 }
 
 /// Puts until the structure is full, and returns how many messages it took.
-async fn fill(queue: &mut Queue, length: usize) -> usize {
+pub async fn fill(queue: &mut Queue, length: usize) -> usize {
     for count in 0..1000 {
         if let failure @ Err(_) = queue.put(patterned(1, length)).await {
             refused(failure, 2192);
@@ -208,7 +211,7 @@ async fn system_structures_have_sizes_too(group: &Group) {
     assert_eq!(fill(&mut temporary, 0).await, 8 * 1024 / 768);
     group.logged(&format!("biggest queue is {}", temporary.handle.name())).await;
     let (mut first, mut second) = Queue::pair(group, "PAGED", "QSGDISP(GROUP)").await;
-    assert_eq!([fill(&mut first, 0).await, fill(&mut second, 0).await], [16 * 1024 / 768; 2]);
+    assert_eq!([fill(&mut first, 0).await, fill(&mut second, 0).await], [16 * 1024 * 95 / 100 / 768; 2]);
 }
 
 async fn redis_at_its_maxmemory_is_full(group: &Group) {
@@ -232,6 +235,9 @@ async fn redis_at_its_maxmemory_is_full(group: &Group) {
     getter.get(Get::new().syncpoint()).await.unwrap();
     getter.back_out().await;
     assert_eq!(getter.body(with(GetOptions::BROWSE_FIRST)).await, "uncommitted");
+    getter.get(Get::new().syncpoint()).await.unwrap();
+    getter.put_in_unit("a reply").await.unwrap();
+    getter.commit().await;
     assert_eq!(getter.all(Get::new()).await.len(), count + 1);
     refused(putter.put("").await, 2192);
     limit(0).await;

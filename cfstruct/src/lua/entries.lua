@@ -186,7 +186,7 @@ function entries.with_backout(header)
   return string.sub(header, 1, 114) .. struct.pack('>I4', math.min(backouts + 1, 999999999)) .. string.sub(header, 119)
 end
 
-local function settle(held, entry, kind, outcome)
+local function settle(held, entry, kind, outcome, backed_out)
   local list = state.list(entry.list)
   db.defer_call('HDEL', held, entry.id)
   if entry.doubt > 0 or kind == 'N' then
@@ -209,7 +209,9 @@ local function settle(held, entry, kind, outcome)
       entries.remove(entry, list)
     else
       if outcome == 'backout' and kind ~= 'L' then
-        db.defer_call('HSET', state.entries, entry.id, entries.with_backout(entry.header))
+        local header = entries.with_backout(entry.header)
+        db.defer_call('HSET', state.entries, entry.id, header)
+        if backed_out and entry.persistent then backed_out[#backed_out + 1] = header end
       end
       deepen(list)
       entries.reveal(entry, held == state.held)
@@ -218,8 +220,9 @@ local function settle(held, entry, kind, outcome)
 end
 
 -- Ends an epoch's hold on those of `ids` that it holds, and returns whether that was all of them. `outcome` is
--- 'commit', 'backout' or 'undo', which is a backout that the application never saw and so does not count.
-function entries.settle(held, ids, outcome)
+-- 'commit', 'backout' or 'undo', which is a backout that the application never saw and so does not count. If there is
+-- an array `backed_out`, it gets the new header of each persistent entry whose backout count rises.
+function entries.settle(held, ids, outcome, backed_out)
   local all = true
   for first = 1, #ids, db.MOST do
     local last, done = math.min(first + db.MOST - 1, #ids), {}
@@ -229,7 +232,8 @@ function entries.settle(held, ids, outcome)
       local id = ids[first + at - 1]
       if holds[at] and not done[id] then
         done[id] = true
-        settle(held, entries.parse(headers[at] or error('an entry is missing')), string.sub(holds[at], 1, 1), outcome)
+        local entry = entries.parse(headers[at] or error('an entry is missing'))
+        settle(held, entry, string.sub(holds[at], 1, 1), outcome, backed_out)
       else
         all = false
       end

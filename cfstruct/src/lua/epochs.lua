@@ -2,8 +2,8 @@
 local epochs = { ops = {} }
 local ops = epochs.ops
 
--- How many entries or handles of a dead epoch one call releases.
-local SETTLE_STEP = 20000
+-- How many of an epoch's entries or handles one call releases, or looks through.
+local STEP = 1000
 
 -- An epoch's record, or false.
 local function load(epoch)
@@ -53,24 +53,53 @@ ops.arrive = { '', function()
   return { 'ok' }
 end }
 
--- Releases what a call took whose reply never arrived.
-ops.undo_call = { '', function(stamp)
-  local held, ids = db.call('HGETALL', state.held), {}
-  for at = 1, #held, 2 do
-    if string.sub(held[at + 1], 2) == stamp then ids[#ids + 1] = held[at] end
+-- One step of releasing what a call took whose reply never arrived. Returns the cursor of the next.
+ops.undo_call = { '>Bc0', function(cursor, stamp)
+  local page, ids = db.call('HSCAN', state.held, cursor, 'COUNT', 10 * STEP), {}
+  for at = 1, #page[2], 2 do
+    if string.sub(page[2][at + 1], 2) == stamp then ids[#ids + 1] = page[2][at] end
   end
   entries.settle(state.held, ids, 'undo')
-  return { 'ok' }
+  return { 'ok', page[1] }
 end }
 
--- Applies one log record of any epoch. Applying it again does nothing; anything out of order breaks the structure.
-ops.apply = { '>I4I8I8I8', function(ids, epoch, predecessor, position, lrsn)
+-- Work that takes several steps must take effect whole, so each list on which a step reveals an entry refuses gets until
+-- the last is done. The epoch's record names those lists. `before` is from `state.arrivals` at the step's start.
+local function block_lists(record, before)
+  record.blocked = record.blocked or {}
+  for id, count in pairs(state.arrivals()) do
+    local list = count > (before[id] or 0) and not record.blocked[id] and state.list(id)
+    if list then record.blocked[id], list.blocked = true, (list.blocked or 0) + 1 end
+  end
+end
+
+local function unblock_lists(record)
+  if not record.blocked then return end
+  for id in pairs(record.blocked) do
+    local list = state.list(id)
+    if list and list.blocked then list.blocked = list.blocked > 1 and list.blocked - 1 or nil end
+  end
+  record.blocked = nil
+end
+
+-- Applies one log record of any epoch, or the step of it that follows its first `from` ids. Applying it again does
+-- nothing; anything out of order breaks the structure.
+ops.apply = { '>I4I8I8I8I4B', function(ids, epoch, predecessor, position, lrsn, from, has_more)
   local record = load(epoch)
   if not record then return is_over(epoch) and { 'ok' } or error('a watermark is missing') end
   if record.mark >= position then return { 'ok' } end
-  if record.mark ~= predecessor then error('a watermark is behind its log') end
-  if not plain.commit(state.key('held', epoch), ids) then error('a logged entry is not held') end
-  record.mark, state.meta.lrsn = position, math.max(state.meta.lrsn, lrsn)
+  local done = record.done or 0
+  if record.mark ~= predecessor or from > done then error('a watermark is behind its log') end
+  local before, rest = has_more == 1 and state.arrivals(), string.sub(ids, 12 * (done - from) + 1)
+  if not plain.commit(state.key('held', epoch), rest) then error('a logged entry is not held') end
+  if before then
+    record.done = done + #rest / 12
+    block_lists(record, before)
+  else
+    record.mark, record.done = position, nil
+    unblock_lists(record)
+  end
+  state.meta.lrsn = math.max(state.meta.lrsn, lrsn)
   epochs.save(epoch, record)
   return { 'ok' }
 end }
@@ -88,16 +117,22 @@ ops.fence = { '>I4', function(_, epoch)
   return { 'ok', record.mark }
 end }
 
--- One step of backing out all that a fenced epoch still holds.
+-- One step of backing out all that a fenced epoch still holds. The entries come in no order, so their lists wait for the
+-- last of them. Answers whether that is all, and with the persistent entries whose backout counts have risen.
 ops.settle = { '>I4', function(_, epoch)
-  local held, handles = state.key('held', epoch), state.key('handles', epoch)
-  entries.settle(held, db.call('HRANDFIELD', held, SETTLE_STEP), 'backout')
-  for _, handle in ipairs(db.call('HRANDFIELD', handles, SETTLE_STEP)) do lists.close_handle(epoch, handle) end
-  if not temporary.settle(epoch) or db.call('EXISTS', held, handles) > 0 then return { 'again' } end
+  local held, handles, record = state.key('held', epoch), state.key('handles', epoch), load(epoch)
+  local before, backed_out = state.arrivals(), {}
+  entries.settle(held, db.call('HRANDFIELD', held, STEP), 'backout', backed_out)
+  for _, handle in ipairs(db.call('HRANDFIELD', handles, STEP)) do lists.close_handle(epoch, handle) end
+  if record then
+    if db.call('EXISTS', held) == 1 then block_lists(record, before) else unblock_lists(record) end
+    epochs.save(epoch, record)
+  end
+  if not temporary.settle(epoch) or db.call('EXISTS', held, handles) > 0 then return { 'ok', 0, backed_out } end
   db.call('HDEL', state.key('epochs'), epoch)
   state.epochs[epoch] = false
   db.call('SADD', state.key('settled'), epoch)
-  return { 'ok' }
+  return { 'ok', 1, backed_out }
 end }
 
 ops.status = { '', function()

@@ -51,8 +51,10 @@ end
 local function beat(keys, args)
   local time = redis.call('TIME')
   local now = time[1] * 1000 + math.floor(time[2] / 1000)
-  if args[1] ~= '0' then redis.call('ZADD', keys[1], now, args[1]) end
-  redis.call('ZREMRANGEBYSCORE', keys[1], '-inf', now - 3600 * 1000)
+  if args[1] ~= '0' then
+    redis.call('ZADD', keys[1], now, args[1])
+    redis.call('ZREMRANGEBYSCORE', keys[1], '-inf', now - 3600 * 1000)
+  end
   local beats = redis.call('ZRANGE', keys[1], 0, -1, 'WITHSCORES')
   for at = 1, #beats, 2 do
     -- After the clock has stepped back, a dead epoch must not look alive until it has caught up.

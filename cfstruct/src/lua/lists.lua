@@ -33,12 +33,18 @@ function lists.use(id, seen, changed)
 end
 
 -- Wraps an operation whose arguments begin with a list and the two versions.
-function lists.op(format, run)
+function lists.op(format, run, finds_entries)
   return { '>c8I8I8' .. format, function(blob, id, seen, changed, ...)
     local list, refusal = lists.use(id, seen, changed)
     if not list then return { refusal } end
+    if finds_entries and list.blocked then return { 'busy' } end
     return run(blob, id, list, ...)
   end }
+end
+
+-- The same for one that finds entries, and so must not see a part of a unit of work.
+function lists.get_op(format, run)
+  return lists.op(format, run, true)
 end
 
 local function count_handle(id, list, mode, sign)

@@ -6,12 +6,14 @@ local ops = messages.ops
 local SEARCH_STEP = 200
 
 -- The header's place is blank. From `offload_from` bytes in use, this message's body belongs in a data set.
-local function put(payload, _, list, max_depth, size, capacity, offload_from, every, header)
+local function put(payload, _, list, max_depth, size, share, capacity, offload_from, every, header)
   local meta = state.meta
   if list.depth >= max_depth then return { 'list_full' } end
   if meta.used >= offload_from then return { 'offload' } end
   local entry = entries.parse(entries.with_place(header, meta.generation, meta.counter + 1))
-  if state.out_of_memory or meta.used + entry.cost > size then return { 'structure_full' } end
+  local left = size - meta.used - entry.cost
+  if size > 0 and (state.out_of_memory or left < 0) then return { 'structure_full' } end
+  if size > 0 and share > 0 and list.bytes > share * left then return { 'over_share' } end
   local outside = entry.segment ~= entries.NO_SEGMENT and entry.length or 0
   if meta.used + meta.outside + entry.cost + outside > capacity then return { 'structure_full' } end
   list.every = every > 0 and every or nil
@@ -20,7 +22,7 @@ local function put(payload, _, list, max_depth, size, capacity, offload_from, ev
   entries.hold_put(entry, list)
   return { 'ok', meta.counter }
 end
-ops.put = lists.op('I4I8I8I8B' .. entries.HEADER, put)
+ops.put = lists.op('I4I8BI8I8B' .. entries.HEADER, put)
 
 -- The format of a search, and the table that stands for one. `choices` is the ids of the only entries that will do.
 messages.SEARCH = 'I8Bc24c24Bc0Bc0Bc0'
@@ -71,7 +73,7 @@ end
 
 -- Finds the first match after the key `after`, and locks it if its body is shorter than `lock_below`. Expired entries
 -- met on the way are locked and returned instead, for the caller to discard in a unit of work.
-ops.get = lists.op(messages.SEARCH, function(after, id, list, ...)
+ops.get = lists.get_op(messages.SEARCH, function(after, id, list, ...)
   local search = messages.search(id, ...)
   local next_key, expired = messages.candidates(id, search), {}
   local from = after
@@ -110,7 +112,7 @@ local function lock_all(ids)
   return { 'ok', headers }
 end
 
-ops.take = lists.op('I4', function(_, id, _, most)
+ops.take = lists.get_op('I4', function(_, id, _, most)
   return lock_all(entries.unheld(id, most))
 end)
 

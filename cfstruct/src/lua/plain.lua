@@ -14,13 +14,14 @@ local COMMIT_STEP = 500
 local ITEM, ITEM_BYTES = '>c9c12c127I4B', 153
 
 -- Adds entries until one does not fit, and answers with their counters.
-ops.put_plain = lists.op('I4I8I8I8B', function(items, _, list, max_depth, size, capacity, offload_from, every)
+local function put_plain(items, _, list, max_depth, size, share, capacity, offload_from, every)
   local meta, payloads, pack, take = state.meta, state.payloads, struct.pack, struct.unpack
   local headers, bodies, holds, reply, mark = {}, {}, {}, { 'ok', 0 }, 'P' .. state.stamp
   local room, used, lasting, count = math.min(size, capacity - meta.outside), meta.used, 0, 0
   for at = 1, state.out_of_memory and 0 or math.min(#payloads, max_depth - list.depth) do
     local start, id, rest, cost, persistent = take(ITEM, items, (at - 1) * ITEM_BYTES + 1)
     if used >= offload_from or used + cost > room then break end
+    if share > 0 and list.bytes + used - meta.used > share * (size - used - cost) then break end
     local counter, field = meta.counter + at, 2 * at - 1
     headers[field], bodies[field], holds[field] = id, id, id
     headers[field + 1] = start .. pack('>I4I8', meta.generation, counter) .. id .. rest
@@ -36,7 +37,8 @@ ops.put_plain = lists.op('I4I8I8I8B', function(items, _, list, max_depth, size, 
   meta.used, meta.lasting = used, meta.lasting + lasting
   meta.entries, meta.counter = meta.entries + count, meta.counter + count
   return reply
-end)
+end
+ops.put_plain = lists.op('I4I8BI8I8B', put_plain)
 ops.put_plain.item_bytes = ITEM_BYTES
 
 -- Locks entries from the first, until one has expired or is too long. Returns how many.
@@ -73,7 +75,7 @@ end
 
 -- Does as many gets as `gets` has bytes, each of whichever entry comes first. The answer says whether it ran out of
 -- entries if it stopped short.
-ops.get_head = lists.op('I8B', function(gets, id, list, lock_below, waiting)
+ops.get_head = lists.get_op('I8B', function(gets, id, list, lock_below, waiting)
   local ids, reply = db.call('ZRANGE', state.key('order', id), '0', string.format('%d', #gets - 1)), { 'ok', 1 }
   if waiting == 1 and #ids < #gets then state.announce(id, list) end
   if #ids == 0 then return reply end

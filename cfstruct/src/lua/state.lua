@@ -56,6 +56,13 @@ function state.news(id)
   return news
 end
 
+-- How many entries this call has revealed so far, by list.
+function state.arrivals()
+  local counts = {}
+  for id, news in pairs(state.revealed) do counts[id] = news.count end
+  return counts
+end
+
 function state.name_arrival(news, correl_id)
   local named = news.correl_ids
   if correl_id and named and #named < NAMED_ARRIVALS then named[#named + 1] = correl_id else news.correl_ids = nil end

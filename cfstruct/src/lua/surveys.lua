@@ -47,7 +47,7 @@ local function show_next(page, id, search, reached, most)
   return reached, false
 end
 
-surveys.ops.survey = lists.op('I8I4' .. messages.SEARCH, function(reached, id, list, seen, most, ...)
+surveys.ops.survey = lists.get_op('I8I4' .. messages.SEARCH, function(reached, id, list, seen, most, ...)
   local search, page, arrivals = messages.search(id, ...), { shown = {}, bytes = 0 }, state.key('arrivals', id)
   if reached == '' or seen > list.arrivals then seen = list.arrivals end
   if seen < list.arrivals then

@@ -80,16 +80,24 @@ ops.give_up = { '>c8c8B', function(_, id, owner, vanished)
   return { (vanished == 1 and abandon or drop)(id, list) and 'ok' or 'again' }
 end }
 
+-- Abandons or drops lists, until that has taken a step's worth of entries.
+local function one_step(action, ids)
+  local enough = state.meta.entries - DRAIN_STEP
+  for _, id in ipairs(ids) do
+    if state.meta.entries > enough then action(id, state.list(id)) end
+  end
+end
+
 -- One step of abandoning the lists of an epoch that is over; true when none is left.
 function temporary.settle(epoch)
   local owned = state.key('temporary', epoch)
-  for _, id in ipairs(db.call('SRANDMEMBER', owned, LISTS_STEP)) do abandon(id, state.list(id)) end
+  one_step(abandon, db.call('SRANDMEMBER', owned, LISTS_STEP))
   return db.call('EXISTS', owned) == 0
 end
 
 ops.drop_orphans = { '', function()
   local due = db.call('ZRANGEBYSCORE', state.key('orphans'), '-inf', state.now, 'LIMIT', 0, LISTS_STEP)
-  for _, id in ipairs(due) do drop(id, state.list(id)) end
+  one_step(drop, due)
   return { #due == 0 and 'ok' or 'again' }
 end }
 

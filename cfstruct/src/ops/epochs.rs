@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use bytes::{BufMut, Bytes};
 
-use super::{Cursor, in_steps, joined};
-use crate::{EntryId, Error, Link};
+use super::{Cursor, joined};
+use crate::reply::Reply;
+use crate::steps::WHOLE;
+use crate::{EntryId, Error, Header, Link};
 
 /// One log record's work in one structure (storage rule 4).
 #[derive(Debug, Clone, Copy)]
@@ -60,6 +62,7 @@ impl Link {
         arguments.put_u64(apply.predecessor);
         arguments.put_u64(apply.position);
         arguments.put_u64(apply.lrsn);
+        arguments.put_slice(&WHOLE);
         self.command("apply", arguments, joined(apply.ids))
     }
 
@@ -69,9 +72,11 @@ impl Link {
         Ok(watermark.try_into().ok())
     }
 
-    /// Backs out what a fenced epoch holds, and drops its handles and temporary lists. Apply its log first.
-    pub async fn settle(&self, epoch: u32) -> Result<(), Error> {
-        in_steps(|| self.call("settle", epoch.to_be_bytes().into(), "")).await
+    /// One step of backing out what a fenced epoch holds, and of dropping its handles and temporary lists. Apply its log
+    /// first. Returns whether that is done, and the persistent entries whose backout counts it has raised.
+    pub async fn settle(&self, epoch: u32) -> Result<(bool, Vec<Header>), Error> {
+        let mut reply = self.call("settle", epoch.to_be_bytes().into(), "").await?;
+        Ok((reply.flag()?, reply.each(Reply::header)?))
     }
 
     pub async fn status(&self) -> Result<Status, Error> {

@@ -16,8 +16,10 @@ const NO_LIMIT: u64 = 1 << 53;
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub max_depth: u32,
-    /// The structure's size in bytes.
+    /// The structure's size in bytes, or 0 for a put that not even Redis's own limit may refuse.
     pub size: u64,
+    /// The list may have this many times the room that is left. With 0 it may fill the structure.
+    pub share: u8,
     /// The most bytes in the structure and its data sets together.
     pub capacity: Option<u64>,
     /// From this many bytes in use, the put is refused so that its body can be offloaded.
@@ -32,6 +34,7 @@ impl Limits {
         let mut arguments = list.arguments();
         arguments.put_u32(self.max_depth);
         arguments.put_u64(self.size);
+        arguments.put_u8(self.share);
         arguments.put_u64(self.capacity.unwrap_or(NO_LIMIT));
         arguments.put_u64(self.offload_from.unwrap_or(NO_LIMIT));
         arguments.put_u8(self.triggering_ranks);
@@ -159,7 +162,7 @@ impl Link {
         self.call("exists", vec![], id.0.to_vec()).await?.flag()
     }
 
-    /// Queues the commit of puts and gets that need no log record.
+    /// Queues the commit of puts and gets that need no log record: at most [`STEP_ENTRIES`](crate::STEP_ENTRIES).
     pub fn commit(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         self.command("commit", vec![], joined(ids))
     }

@@ -3,10 +3,11 @@
 use std::io::ErrorKind;
 use std::sync::{Arc, mpsc};
 
+use disk::{Disk, Mode};
 use parking_lot::Mutex;
-use qlog::{Disk, Error, Kind, Log, Stage, Standing, Verdict, Witness, Writer};
+use qlog::{Error, Kind, Log, Stage, Standing, Verdict, Witness, Writer};
 
-use crate::disk::ForgetfulDisk;
+use crate::forgetful::ForgetfulDisk;
 use crate::warden::round;
 use crate::{commit, on_forgetful_disk, payloads, three};
 
@@ -135,7 +136,7 @@ fn deleting_or_garbling_a_raised_fence_does_not_free_the_owner() {
         let fence = format!("{raised}/QM1/00000007/fence");
         match case {
             0 => disk.delete(fence),
-            1 => disk.create(fence.as_ref()).unwrap().write_at(b"garbage", 0).unwrap(),
+            1 => disk.create(fence.as_ref(), Mode::Cached).unwrap().write_at(b"garbage", 0).unwrap(),
             _ => ["/a", "/b"].iter().for_each(|copy| disk.delete(copy)),
         }
         assert!(matches!(commit(&writer, b"late"), Err(Error::Fenced)), "case {case}");

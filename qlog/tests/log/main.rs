@@ -1,14 +1,15 @@
 //! The log's promises, on real files and on a disk that forgets.
 
 mod copies;
-mod disk;
+mod forgetful;
+mod nfs;
 mod warden;
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use disk::ForgetfulDisk;
+use forgetful::ForgetfulDisk;
 use proptest::prelude::*;
 use qlog::{Appended, Error, Kind, Log, Rba, Stage, Writer};
 use tempfile::TempDir;
@@ -89,6 +90,29 @@ fn a_fence_raised_before_the_log_exists_stays_up() {
     let (_directory, log) = on_files();
     log.fence().unwrap();
     assert!(matches!(commit(&log.create().unwrap(), b"late"), Err(Error::Fenced)));
+}
+
+#[test]
+fn a_log_is_never_created_over_what_is_left_of_another() {
+    for kept in ["a/00000007/bsds", "b/00000007/bsds", "b/00000007/0000000000000000.log"] {
+        let (directory, log) = written(&three());
+        let (path, bytes) = (directory.path().join(kept), fs::read(directory.path().join(kept)).unwrap());
+        for copy in ["a", "b"] {
+            fs::remove_dir_all(directory.path().join(copy)).unwrap();
+        }
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, &bytes).unwrap();
+        assert!(matches!(log.create(), Err(Error::Exists(named)) if named == path), "{kept}");
+        assert_eq!(fs::read(&path).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn no_directory_above_the_members_own_is_made() {
+    let directory = TempDir::new().unwrap();
+    let log = Log::new(&[directory.path().join("unmounted/QM1")], 7);
+    assert!(log.create().is_err() && log.fence().is_err() && log.record_seal(0).is_err());
+    assert!(!directory.path().join("unmounted").exists());
 }
 
 #[test]
@@ -280,7 +304,7 @@ proptest! {
 #[test]
 fn a_backup_reads_back_whole_or_not_at_all() {
     let directory = TempDir::new().unwrap();
-    let backup = qlog::BackupFile::new(&directory.path().join("backups"), 100, 2, 7);
+    let backup = qlog::BackupFile::new(directory.path(), 100, 2, 7);
     let (mut given_up, mut writer) = (backup.create().unwrap(), backup.create().unwrap());
     writer.add(&[b"o", b"ne"]).unwrap();
     writer.add(&[b"two"]).unwrap();
@@ -289,7 +313,7 @@ fn a_backup_reads_back_whole_or_not_at_all() {
     drop(given_up);
     let read = || backup.read()?.collect::<Result<Vec<_>, _>>();
     assert_eq!(read().unwrap(), ["one", "two"]);
-    assert_eq!(qlog::BackupFile::all(&directory.path().join("backups")).unwrap(), std::slice::from_ref(&backup));
+    assert_eq!(qlog::BackupFile::all(directory.path()).unwrap(), std::slice::from_ref(&backup));
 
     let bytes = fs::read(backup.path()).unwrap();
     assert_eq!(bytes.len() as u64, size);

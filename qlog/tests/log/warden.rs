@@ -8,7 +8,7 @@ use std::time::Duration;
 use qlog::{Charge, Condition, Directories, Error, Findings, Log, Rba, Retention, Stage, Warden, Writer};
 use tempfile::TempDir;
 
-use crate::disk::ForgetfulDisk;
+use crate::forgetful::ForgetfulDisk;
 use crate::{commit, on_files, payloads, three};
 
 const FOR_EVER: Retention = Retention { time: Duration::MAX, bytes: u64::MAX };

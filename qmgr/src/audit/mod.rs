@@ -3,7 +3,7 @@
 mod names;
 mod transaction;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use bytes::Bytes;
 use mqwire::Md;
@@ -85,16 +85,12 @@ pub struct Put {
 impl Logs {
     /// Finds every log in the configured directories, also those of members that are no longer configured.
     pub fn find(config: &Config) -> Result<Self, Error> {
-        let listed = config.log_roots().into_iter().filter_map(|root| root.read_dir().ok()).flatten().flatten();
-        let members: BTreeSet<_> = listed.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         let (mut epochs, mut names) = (Vec::new(), HashMap::new());
-        for member in members {
-            for number in config.log_directories(&member).epochs() {
-                let epoch = Epoch::new(config, &member, number);
-                let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
-                names.extend(notes.iter().filter_map(|note| Name::decode(note)).map(|Name { id, name }| (id, name)));
-                epochs.push(epoch);
-            }
+        for (member, number) in config.logged_epochs() {
+            let epoch = Epoch::new(config, &member, number);
+            let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
+            names.extend(notes.iter().filter_map(|note| Name::decode(note)).map(|Name { id, name }| (id, name)));
+            epochs.push(epoch);
         }
         Ok(Self { epochs, names })
     }

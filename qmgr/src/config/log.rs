@@ -1,5 +1,6 @@
 //! The keys of `[log]` other than `copies`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -34,6 +35,15 @@ impl Config {
     pub fn log_roots(&self) -> Vec<&PathBuf> {
         let all: Vec<_> = self.log_copies.iter().chain(&self.log.archives).chain(&self.log.bsds).collect();
         all.iter().enumerate().filter(|(at, root)| !all[..*at].contains(root)).map(|(_, root)| *root).collect()
+    }
+
+    /// Each epoch that has a log on the disks, by member, also of members that are no longer configured. This blocks.
+    pub(crate) fn logged_epochs(&self) -> Vec<(String, u32)> {
+        let listed = self.log_roots().into_iter().filter_map(|root| root.read_dir().ok()).flatten().flatten();
+        let members: BTreeSet<_> = listed.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let epochs =
+            |member: String| self.log_directories(&member).epochs().into_iter().map(move |it| (member.clone(), it));
+        members.into_iter().flat_map(epochs).collect()
     }
 
     /// Where one member's logs are.

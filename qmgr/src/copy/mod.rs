@@ -39,7 +39,13 @@ pub struct Summary {
     pub bytes: u64,
 }
 
+/// The database of a group, for a tool. Fails if that has gone back in time.
 pub(crate) async fn connect(config: &Config) -> Result<Db2, Error> {
+    let db2 = connect_unchecked(config).await?;
+    crate::checkpoint::check(config, &db2).await.map(|()| db2)
+}
+
+async fn connect_unchecked(config: &Config) -> Result<Db2, Error> {
     let db2 = config.db2.as_ref().ok_or_else(|| Error::Config("the configuration has no [db2]".into()))?;
     Ok(Db2::connect(db2.url.expose(), &config.group).await?)
 }

@@ -4,15 +4,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use db2shim::{BackupRow, Db2, Import};
+use db2shim::{BackupRow, Db2, Dump, DumpedMember, DumpedStructure};
 use qlog::BackupFile;
 
 use super::Summary;
 use super::manifest::{self, Manifest, Structure};
 use crate::Error;
 use crate::config::Config;
-use crate::lifecycle::directories;
-use crate::store::{backup_root, blocking};
+use crate::directories::{self, backup_root};
+use crate::store::blocking;
 
 /// With fewer backups than this, a rebuild that found one damaged would fall back on the logs alone, which are empty.
 const BACKUP_NUMBERS: [u32; 2] = [1, 2];
@@ -37,9 +37,21 @@ pub async fn restore(config: &Config, directory: &Path) -> Result<Summary, Error
         }
     }
     let Manifest { last_epoch, version, last_id, members, users, structures, objects, data_sets, .. } = manifest;
-    let structures = structures.iter().map(|structure| (structure.id, structure.generation)).collect();
-    let import = Import { last_epoch, version, last_id, members, objects, users, structures, backups, data_sets };
-    if db2.import(&import).await? { Ok(summary) } else { Err(in_use()) }
+    let backup = BACKUP_NUMBERS.len() as u32;
+    let structure = |it: Structure| DumpedStructure { id: it.id, attempt: it.generation, backup, failures: 0 };
+    let dump = Dump {
+        last_epoch,
+        version,
+        last_id,
+        members: members.into_iter().map(|(name, number)| DumpedMember { name, number, removed: false }).collect(),
+        objects,
+        users,
+        structures: structures.into_iter().map(structure).collect(),
+        backups,
+        data_sets,
+        ..Dump::default()
+    };
+    if db2.import(&dump, 0, "it is being restored").await? { Ok(summary) } else { Err(in_use()) }
 }
 
 /// Makes sure that a group of this name can be restored under a configuration, and claims its directories.
@@ -48,12 +60,13 @@ pub(crate) async fn make_ready_for(config: &Config, group: &str) -> Result<Db2, 
         let ours = &config.group;
         return Err(Error::Refused(format!("the backup is of group {group}, not {ours}: set [group] name to match")));
     }
-    let db2 = super::connect(config).await?;
+    let db2 = super::connect_unchecked(config).await?;
     if db2.snapshot(u64::MAX).await?.0.last_epoch > 0 {
         return Err(in_use());
     }
-    directories::claim(config, &db2.group().uid)?;
-    Ok(db2)
+    crate::checkpoint::check(config, &db2).await?;
+    directories::found(config, &db2.group().uid)?;
+    directories::check_mounts(config).map(|()| db2)
 }
 
 fn in_use() -> Error {

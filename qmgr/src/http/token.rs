@@ -18,7 +18,6 @@ use crate::store::{blocking, now_ms};
 
 /// How long a token lasts, as in IBM's server.
 const LIFETIME: Duration = Duration::from_secs(2 * 60 * 60);
-const KEY_FILE: &str = "token.key";
 
 /// Issues and checks tokens.
 pub(super) struct Signer {
@@ -35,7 +34,7 @@ pub(super) struct Token {
 
 impl Signer {
     pub fn new(config: &Config) -> Self {
-        Self { path: config.data.join(KEY_FILE), secret: OnceCell::new() }
+        Self { path: config.data.join(key_file::TOKEN_KEY), secret: OnceCell::new() }
     }
 
     pub async fn issue(&self, member: &Member, user: &str) -> String {

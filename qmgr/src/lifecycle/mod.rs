@@ -1,7 +1,6 @@
 //! A member's life: it joins the group, serves, and leaves; and after being fenced it joins again, or stands
 //! by if another instance has taken its name (storage rules 10 and 23).
 
-pub(crate) mod directories;
 mod join;
 mod ports;
 mod remove;
@@ -133,6 +132,9 @@ impl<F: FnMut(Role)> Instance<F> {
 
     /// Gives `None` if the process is to end.
     async fn next_epoch(&mut self, previous: Option<u32>) -> Result<Option<EpochLock>, Error> {
+        if previous.is_some() {
+            self.stop.run_until_cancelled(self.joiner.until_directories_are_back()).await;
+        }
         if previous.is_some() || !self.may_follow {
             match self.joiner.register(Some(self.number), previous, &self.stop).await {
                 Err(Error::AlreadyRunning(name)) if previous.is_some() => {
@@ -258,11 +260,13 @@ async fn serve(member: &Arc<Member>, ports: &[ChannelPort]) {
 }
 
 /// Ends the epoch. If its log is sound the member seals it itself, which spares its peers the wait to be sure.
-async fn leave(store: &Store) {
+async fn leave(store: &Arc<Store>) {
     store.end("it was stopped");
     if let Ok(Ok(end)) = timeout(STOP_GRACE, store.force()).await
         && let Err(error) = store.db2.stop_cleanly(store.epoch, end).await
     {
         tracing::warn!("{} could not record that it has stopped, so its peers will recover it: {error}", store.member);
     }
+    // The oldest member's may lag, and no member may be left to write another. The next one to run says why it can't.
+    let _ = timeout(STOP_GRACE, crate::checkpoint::write(store)).await;
 }

@@ -90,7 +90,7 @@ impl Standby<'_> {
             unannounced.take_if(|_| stands_by).into_iter().for_each(|standing_by| standing_by());
             if let Some(why) = self.why_due(&outlook, ports) {
                 let claim = Claim { instance: Some(self.instance), replacing: outlook.epoch.map(|it| (it.id, why)) };
-                match db2.register(name, claim).await {
+                match self.joiner.ask_for_epoch(claim).await {
                     Ok(Registration::Registered(lock)) => {
                         if stands_by {
                             tracing::warn!("the standby takes over {name}: {why}");
@@ -100,8 +100,8 @@ impl Standby<'_> {
                     }
                     Ok(Registration::Dismissed) => break,
                     Ok(Registration::Occupied { .. }) => {}
-                    Err(error) if error.is_outage() => {}
-                    Err(error) => return Err(error.into()),
+                    Err(error) if error.may_pass() => {}
+                    Err(error) => return Err(error),
                 }
             }
             sleep(LOOK_INTERVAL).await;

@@ -32,6 +32,8 @@ pub(super) struct Structure {
     pub failures: u64,
     pub size_bytes: u64,
     pub used_bytes: u64,
+    /// What gives it more room, if it is nearly full.
+    pub resize_advice: Option<String>,
     pub entries: u64,
     pub data_sets: Vec<DataSet>,
     /// When its latest backup was taken, and its size.
@@ -152,6 +154,7 @@ async fn structure(member: &Member, view: &View, home: Home, deadline: Instant) 
         (_, Some(_)) => State::Rebuilding,
     };
     let figure = |read: fn(&StructureStatus) -> u64| status.as_ref().map_or(0, read);
+    let used_bytes = figure(|status| status.used_bytes);
     let best_facility = || home.preflist(member.config()).into_iter().next().unwrap_or_default();
     Structure {
         name: name_of(&home, view),
@@ -162,7 +165,8 @@ async fn structure(member: &Member, view: &View, home: Home, deadline: Instant) 
         generation: row.map_or(0, |row| row.generation),
         failures: row.map_or(0, |row| row.failures),
         size_bytes: home.size(member.config()),
-        used_bytes: figure(|status| status.used_bytes),
+        used_bytes,
+        resize_advice: home.is_nearly_full(member.config(), used_bytes).then(|| home.resize_advice(member.config())),
         entries: figure(|status| status.entries),
         data_sets: if state == State::Active { data_sets(member, view, &home, deadline).await } else { Vec::new() },
         backup: view.records.backups_of(home.id()).next().map(|backup| (backup.taken, backup.bytes)),

@@ -27,6 +27,8 @@ pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], mos
         let queued_at =
             if attrs.text(Attr::Msgdlvsq) == "FIFO" { attrs.int(Attr::Defprty) as i32 } else { own_priority() };
         (message.header.rank, message.data_set) = ((priority::MAX - queued_at.clamp(0, priority::MAX)) as u8, None);
+        // The get counts first, so that a message can move within a structure that is full.
+        unit.adopt_spared(hold);
         let put = match attrs.int(Attr::Maxmsgl) {
             limit if length as i64 > limit => {
                 let detail = format!("{} has MAXMSGL({limit}), and a message has {length} bytes", target.object.name);
@@ -35,13 +37,12 @@ pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], mos
             _ => store.put(&mut unit, &target, message).await,
         };
         if let Err(fault) = put {
-            hold.release().await;
+            unit.release_spared().await;
             if count == 0 {
                 return Err(fault);
             }
             break;
         }
-        unit.adopt(hold);
         (count, bytes) = (count + 1, bytes + length);
     }
     store.commit_alone(unit).await.map(|()| count)

@@ -10,7 +10,8 @@ use qlog::BackupFile;
 
 use super::{CHORE_INTERVAL, Complaints, Error, peer, trim};
 use crate::config::Config;
-use crate::store::{self, Attached, Fault, Home, Store, backup_root, blocking, record};
+use crate::directories::backup_root;
+use crate::store::{self, Attached, Fault, Home, Store, blocking, record};
 
 /// A backup is due once it would let this much more go than it writes.
 const WORTHWHILE_BYTES: u64 = 64 << 20;

@@ -68,8 +68,8 @@ async fn listen(
     // Each epoch's last beat or, if that is later, when we began to listen for it without a break.
     let mut last_signs: HashMap<u32, Instant> = HashMap::new();
     loop {
-        let heard = timeout(BEAT_TIMEOUT, beat_once(cf, &mut session, own)).await;
-        let heard = heard.map_err(|_| "Redis does not answer".to_owned()).and_then(|r| r.map_err(|e| e.to_string()));
+        let (began, heard) = (Instant::now(), timeout(BEAT_TIMEOUT, beat_once(cf, &mut session, own)).await);
+        let heard = heard.unwrap_or_else(|_| Err(cfstruct::Error::Silent("Redis does not answer".into())));
         if heard.is_err() || std::mem::replace(&mut last_beat, Instant::now()).elapsed() > OWN_GAP {
             last_signs.clear();
         }
@@ -85,10 +85,11 @@ async fn listen(
                 cf.set_contact(Contact::Good { silences });
                 report(None);
             }
-            Err(why) => {
+            Err(error) => {
+                let (why, is_silent) = (error.to_string(), error.is_silence());
                 report(Some(&why));
-                let since = if let Contact::Lost { since, .. } = cf.contact() { since } else { Instant::now() };
-                cf.set_contact(Contact::Lost { since, why });
+                let since = if let Contact::Lost { since, .. } = cf.contact() { since } else { began };
+                cf.set_contact(Contact::Lost { since, why, is_silent });
             }
         }
         sleep(BEAT_INTERVAL).await;
@@ -164,7 +165,6 @@ async fn condemn_the_dead(store: &Store) -> Result<(), Error> {
 
 /// Whether an epoch has beaten so lately, in any facility, that it can't be taken for dead.
 pub(crate) async fn is_beating(cfs: &BTreeMap<String, Cf>, epoch: u32) -> bool {
-    let asks = cfs.values().map(|cf| timeout(BEAT_TIMEOUT, async { cf.facility.connect().await?.beat(None).await }));
-    let answers = futures_util::future::join_all(asks).await;
-    answers.into_iter().flatten().flatten().any(|ages| ages.get(&epoch).is_some_and(|age| *age < DEAD_AFTER))
+    let answers = futures_util::future::join_all(cfs.values().map(|cf| cf.beats(BEAT_TIMEOUT))).await;
+    answers.iter().any(|ages| ages.get(&epoch).is_some_and(|age| *age < DEAD_AFTER))
 }

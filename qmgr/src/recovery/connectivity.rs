@@ -20,14 +20,14 @@ pub(super) async fn terminate_on_loss(store: &Store, structure: u32, cf: &str) -
     }
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
-        let Contact::Lost { since, why } = store.cfs[cf].contact() else { continue };
+        let Contact::Lost { since, why, is_silent } = store.cfs[cf].contact() else { continue };
         let catalog = store.catalog();
         let Some(home) = Home::with_id(structure, &catalog) else { continue };
         let (whose, setting) = match home.attrs().text(Attr::Cfconlos) {
             own if own != "ASQMGR" && home.is_level_5() => (home.to_string(), own),
             _ => ("the queue manager".to_owned(), catalog.qmgr(&store.member).attrs.text(Attr::Cfconlos)),
         };
-        if setting == "TERMINATE" && since.elapsed() >= LOST_AFTER {
+        if setting == "TERMINATE" && since.elapsed() >= if is_silent { store.config.hung_after } else { LOST_AFTER } {
             store.terminate(format!("it has lost {cf} ({why}), and {whose} has CFCONLOS(TERMINATE)"));
         }
     }

@@ -16,7 +16,7 @@ use crate::store::{Attached, Contact, Home, Store, View};
 
 /// How often a structure is looked at, which bounds how long a failure goes unnoticed while nobody uses it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
-/// How long a facility must be out of every member's reach before its structures move to another that is not.
+/// How long a facility must refuse every member before its structures move to another.
 const MOVE_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) async fn keep_all(store: Arc<Store>) {
@@ -119,21 +119,24 @@ async fn until_link_fails(store: &Store, mut states: watch::Receiver<LinkState>)
 }
 
 /// Returns once no member has been able to reach a facility for too long. If others can, it is this member that is cut
-/// off, and they will recover its work.
+/// off, and they will recover its work. A facility that is only silent may resume with its non-persistent messages, so
+/// it is given longer, and is never left for nowhere.
 async fn until_out_of_reach(store: &Store, home: &Home, name: &str) -> String {
     loop {
         sleep(WATCH_INTERVAL).await;
-        let (lost_for, why) = match store.cfs.get(name).map(|cf| cf.contact()) {
+        let (lost_for, why, is_silent) = match store.cfs.get(name).map(|cf| cf.contact()) {
             Some(Contact::Good { .. }) => continue,
-            Some(Contact::Lost { since, why }) => (since.elapsed(), why),
-            None => (Duration::MAX, "it is not in the configuration".into()),
+            Some(Contact::Lost { since, why, is_silent }) => (since.elapsed(), why, is_silent),
+            None => (Duration::MAX, "it is not in the configuration".into(), false),
         };
-        let can_move = rebuild::choose_cf(store, home).is_some();
+        let patience = match (rebuild::choose_cf(store, home).is_some(), is_silent) {
+            (true, false) => MOVE_AFTER,
+            (true, true) | (false, false) => store.config.hung_after,
+            (false, true) => continue,
+        };
         let view = store.view();
         let mut live = view.records.epochs_in(EpochState::Live);
-        if lost_for >= if can_move { MOVE_AFTER } else { store.config.hung_after }
-            && live.all(|epoch| !epoch.reaches.iter().any(|reached| reached == name))
-        {
+        if lost_for >= patience && live.all(|epoch| !epoch.reaches.iter().any(|reached| reached == name)) {
             return format!("no member can reach {name}: {why}");
         }
     }

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{CHORE_INTERVAL, rescue};
 use crate::audit::Name;
-use crate::lifecycle::directories;
+use crate::directories;
 use crate::store::{Round, Store, blocking};
 
 /// How often the disks' free space is measured while no put asks for it.
@@ -57,9 +57,9 @@ impl Rounds {
         let (view, log, began) = (store.view(), &store.config.log, Instant::now());
         let is_short = store.room.is_short();
         let (mut wrong, mut is_lost) = (HashSet::new(), false);
-        // A directory that has been deleted has lost its mark too.
         if let Err(error) = directories::claim(&store.config, &store.db2.group().uid) {
-            self.complain(&mut wrong, error.to_string(), false);
+            store.end(error.to_string());
+            return false;
         }
         let members = members_in_charge(store, &view.records);
         self.wardens.retain(|member, _| members.contains(member));

@@ -85,6 +85,7 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
     tasks.spawn(keeper::keep_all(store.clone()));
     tasks.spawn(logs::look_after(store.clone()));
     tasks.spawn(trim::free_space(store.clone()));
+    tasks.spawn(crate::checkpoint::keep_current(store.clone()));
     tasks.spawn(timeline::record(store.clone()));
     tasks.spawn(crate::mirror::run(store.clone()));
     tasks.spawn(poll_waiters(store.clone()));

@@ -85,5 +85,12 @@ pub(super) async fn settle(
         try_join_all(units.into_iter().map(apply).collect::<Vec<_>>()).await?;
     }
     crashpoint::at("peer.replayed");
-    Ok(attached.link.settle(epoch).await?)
+    loop {
+        let (is_done, backed_out) = attached.link.settle(epoch).await?;
+        // Nobody waits for these to be forced: if this member dies first, the counts are one short after a rebuild.
+        drop(attached.log_backouts(&backed_out.iter().map(|header| (header.id, header.backouts)).collect::<Vec<_>>()));
+        if is_done {
+            return Ok(());
+        }
+    }
 }

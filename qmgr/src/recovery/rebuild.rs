@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use cfstruct::{Entry, Generation, Link, LinkState, Origin, Refusal};
 use db2shim::{EpochRow, EpochState, Purge, ReportRow, Snapshot, StructureRow};
 use qlog::{Lrsn, Rba};
-use smds::DataSets;
 use tokio::sync::mpsc;
 
 use super::source::Source;
@@ -152,7 +151,7 @@ async fn build(
     // The failed generation stays until its successor is built, unless an attempt has found no room beside it.
     let spared = (!row.problem.ends_with(NO_MEMORY)).then_some(row.generation);
     let is_in_the_way = move |other: Generation| {
-        other.structure == generation.structure && other.number < number && Some(other.number) != spared
+        other.structure == generation.structure && other.number <= number && Some(other.number) != spared
     };
     session.discard(is_in_the_way).await?;
 
@@ -214,9 +213,10 @@ async fn until_down(link: &Link) {
 /// Streams the source's messages into the structure, and returns how many there were.
 async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Generation) -> Result<u64, Error> {
     let (sender, mut entries) = mpsc::channel::<Entry>(LOAD_WINDOW);
-    let (store, data_sets) =
-        (store.clone(), DataSets::new(&store.data_set_root(), generation.structure, generation.number));
+    let (store, data_sets) = (store.clone(), store.data_sets_of(generation));
     let reading = blocking(move || {
+        // Every generation leaves this trace, by which a database that has forgotten it is found out (storage rule 33).
+        data_sets.create()?;
         source.messages(|message| {
             let (entry, _) = message.to_entry(&store.data_sets, &data_sets)?;
             sender.blocking_send(entry).map_err(|_| cfstruct::Error::Failed.into())

@@ -1,5 +1,6 @@
 //! Reads what a stretch of a log did in one structure. All of it blocks on the disk.
 
+use cfstruct::EntryId;
 use qlog::{Kind, Log, Lrsn, Rba, Reader};
 
 use super::Error;
@@ -24,10 +25,16 @@ pub(super) struct Replayed {
 
 impl Stretch {
     /// Visits each unit that used `structure`, in order. Every record of the stretch must be there.
-    pub(super) fn replay(
+    pub(super) fn replay(&self, structure: u32, visit: impl FnMut(Replayed) -> Result<(), Error>) -> Result<(), Error> {
+        self.replay_with_backouts(structure, visit, |_| {})
+    }
+
+    /// Like [`replay`](Self::replay), and also visits each backout count that was logged for the structure.
+    pub(super) fn replay_with_backouts(
         &self,
         structure: u32,
         mut visit: impl FnMut(Replayed) -> Result<(), Error>,
+        mut visit_count: impl FnMut((EntryId, u32)),
     ) -> Result<(), Error> {
         let (mut reader, mut position) = (self.log.reader(), self.from);
         while position < self.to {
@@ -36,12 +43,24 @@ impl Stretch {
                 break;
             }
             position = record.end;
-            if record.kind == Kind::Unit {
-                let name = || format!("the unit at RBA {:016X} of epoch {}'s log", record.start, self.log.epoch());
-                let sections = record::decode_unit(record.payload).map_err(|why| Error::Format(name(), why))?;
-                for section in sections.into_iter().filter(|s| s.structure == structure) {
-                    visit(Replayed { end: record.end, lrsn: record.lrsn, section })?;
+            let unknown = |what: &str, why| {
+                Error::Format(
+                    format!("the {what} at RBA {:016X} of epoch {}'s log", record.start, self.log.epoch()),
+                    why,
+                )
+            };
+            match record.kind {
+                Kind::Unit => {
+                    let sections = record::decode_unit(record.payload).map_err(|why| unknown("unit", why))?;
+                    for section in sections.into_iter().filter(|s| s.structure == structure) {
+                        visit(Replayed { end: record.end, lrsn: record.lrsn, section })?;
+                    }
                 }
+                Kind::Backouts => {
+                    let counts = record::decode_backouts(record.payload, structure);
+                    counts.map_err(|why| unknown("backout", why))?.into_iter().for_each(&mut visit_count);
+                }
+                Kind::Chunk | Kind::Note => {}
             }
         }
         Ok(())

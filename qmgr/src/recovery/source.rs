@@ -1,12 +1,12 @@
 //! What a rebuild starts from. Logs need no merging by time, since their content is a set (storage rule 6).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use cfstruct::EntryId;
 use db2shim::{BackupRow, EpochRow, Snapshot};
 use qlog::{BackupFile, Lrsn, Rba};
 
-use super::replay::{Stretch, whole_message};
+use super::replay::{Replayed, Stretch, whole_message};
 use super::{Error, backup, trim};
 use crate::config::Config;
 use crate::store::{Message, blocking, log_of, now_ms, record};
@@ -17,6 +17,8 @@ pub(crate) struct Source {
     backup: Option<BackupFile>,
     stretches: Vec<Stretch>,
     got: HashSet<EntryId>,
+    /// The highest count that was logged for each message.
+    backouts: HashMap<EntryId, u32>,
     /// The highest LRSN of any of it.
     pub lrsn: Lrsn,
     /// The number of the newest backup, if that could not be read.
@@ -26,8 +28,8 @@ pub(crate) struct Source {
 impl Source {
     /// No message, as of now.
     pub fn empty(structure: u32) -> Self {
-        let (backup, stretches, got, passed_over) = Default::default();
-        Self { structure, backup, stretches, got, lrsn: now_ms() * 1000, passed_over }
+        let (backup, stretches, got, backouts, passed_over) = Default::default();
+        Self { structure, backup, stretches, got, backouts, lrsn: now_ms() * 1000, passed_over }
     }
 
     /// Picks the newest backup that verifies, and reads each log for its gets, up to the position and the LRSN that
@@ -64,21 +66,32 @@ impl Source {
         stretches: Vec<Stretch>,
     ) -> Result<Self, Error> {
         blocking(move || {
-            let mut got = HashSet::new();
+            let (mut got, mut backouts) = (HashSet::new(), HashMap::new());
+            let mut note_unit = |unit: Replayed| {
+                got.extend(unit.section.gets);
+                lrsn = lrsn.max(unit.lrsn);
+                Ok(())
+            };
+            let mut note_count = |(id, count): (EntryId, u32)| {
+                let highest = backouts.entry(id).or_insert(0);
+                *highest = count.max(*highest);
+            };
             for stretch in &stretches {
-                stretch.replay(structure, |unit| {
-                    got.extend(unit.section.gets);
-                    lrsn = lrsn.max(unit.lrsn);
-                    Ok(())
-                })?;
+                stretch.replay_with_backouts(structure, &mut note_unit, &mut note_count)?;
             }
-            Ok(Self { structure, backup, stretches, got, lrsn, passed_over: None })
+            Ok(Self { structure, backup, stretches, got, backouts, lrsn, passed_over: None })
         })
         .await
     }
 
     /// Visits each message once. This blocks on the disk.
     pub fn messages(mut self, mut visit: impl FnMut(Message) -> Result<(), Error>) -> Result<(), Error> {
+        let mut visit = |mut message: Message| {
+            let header = &mut message.header;
+            header.backouts =
+                self.backouts.get(&header.id).map_or(header.backouts, |&logged| logged.max(header.backouts));
+            visit(message)
+        };
         // A message may be in the backup twice, and in a log as well. Once visited it is passed over like one that was got.
         if let Some(backup) = &self.backup {
             let unknown = |why| Error::Format(format!("a message in {}", backup.path().display()), why);

@@ -1,4 +1,5 @@
-//! A structure's regular chores: expired messages, orphans, unreferenced data set segments, and this epoch's watermark.
+//! A structure's regular chores: expired messages, orphans, unreferenced data set segments, this epoch's watermark, and
+//! a warning before it is full.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ const WATERMARK_LAG_BYTES: u64 = 1 << 20;
 
 pub(super) async fn sweep(store: &Arc<Store>, home: &Home, attached: &Arc<Attached>) -> Infallible {
     let mut complaints = Complaints::about(format!("tidy {home}"));
+    let mut has_warned = false;
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;
         if store.log.statistics().forced > attached.last_record() + WATERMARK_LAG_BYTES {
@@ -23,8 +25,26 @@ pub(super) async fn sweep(store: &Arc<Store>, home: &Home, attached: &Arc<Attach
             // A failure is the generation's, which its keeper sees to.
             let _ = attached.link.drop_orphans().await;
         }
+        if store.is_oldest(&store.view().records) {
+            warn_when_nearly_full(store, attached, &mut has_warned).await;
+        }
         let expired = store.discard_expired(attached).await.map_err(Error::from);
         complaints.note(expired.and(free_segments(store, attached).await));
+    }
+}
+
+/// Warns once, until a tenth more than it holds would no longer be nearly full.
+async fn warn_when_nearly_full(store: &Arc<Store>, attached: &Attached, has_warned: &mut bool) {
+    // Its size may have been altered since the generation came into use.
+    let Some(home) = Home::with_id(attached.generation.structure, &store.catalog()) else { return };
+    let Ok(used) = attached.link.status().await.map(|status| status.used_bytes) else { return };
+    if !*has_warned && home.is_nearly_full(&store.config, used) {
+        let percent = used * 100 / home.size(&store.config);
+        tracing::warn!("{home} is {percent}% full. {}", store.advice_on_room(attached, &home).await);
+        *has_warned = true;
+    } else if *has_warned && !home.is_nearly_full(&store.config, used + used / 10) {
+        tracing::info!("{home} has room again");
+        *has_warned = false;
     }
 }
 

@@ -8,7 +8,8 @@ use qlog::{BackupFile, Rba};
 use smds::DataSets;
 
 use super::{CHORE_INTERVAL, Complaints, Error};
-use crate::store::{Home, Store, View, backup_root, blocking};
+use crate::directories::{backup_root, data_set_root};
+use crate::store::{Home, Store, View, blocking};
 
 /// How many backups of a structure are kept.
 pub(super) const KEPT_BACKUPS: usize = 2;
@@ -98,7 +99,7 @@ async fn discard_obsolete(store: &Arc<Store>, view: Arc<View>) -> Result<(), Err
 
 fn discard_files(store: &Store, view: &View) -> Result<(), Error> {
     let records = &view.records;
-    for data_sets in DataSets::all(&store.data_set_root())? {
+    for data_sets in DataSets::all(&data_set_root(&store.config))? {
         if is_obsolete(view, Generation { structure: data_sets.structure, number: data_sets.generation }) {
             data_sets.remove()?;
         }

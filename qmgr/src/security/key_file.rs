@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+/// The name of the key that signs login tokens.
+pub(crate) const TOKEN_KEY: &str = "token.key";
+
 const KEY_BYTES: usize = 32;
 
 /// The key, in hexadecimal.

@@ -1,11 +1,12 @@
 //! From a service's definition to a command that the configuration allows. No shell sees any of it.
 
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::fs::OpenOptions;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use disk::{Disk, LocalDisk};
 use mqsc::{Attr, Attrs};
 use nix::fcntl::OFlag;
 use tokio::process::Command;
@@ -60,7 +61,7 @@ impl<'a> Launcher<'a> {
         let words = words.ok_or_else(|| Error::Failed(format!("{arguments} has an unclosed quote")))?;
         command.args(words.iter().map(|word| self.expand(word)));
 
-        let made = DirBuilder::new().recursive(true).mode(0o770).create(&self.home);
+        let made = LocalDisk.create_dirs(&self.config.data.join(DIRECTORY), &self.home);
         made.map_err(|error| Error::Failed(format!("cannot make {}: {error}", self.home.display())))?;
         let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         command.env_clear().envs(inherited).envs(&self.inserts).current_dir(&self.home).stdin(Stdio::null());

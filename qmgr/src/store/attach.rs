@@ -10,8 +10,10 @@ use parking_lot::Mutex;
 use smds::DataSets;
 use tokio::time::Instant;
 
+use super::backouts::OpenGets;
 use super::data_sets::Gate;
 use super::{Contact, Home, Store};
+use crate::directories::data_set_root;
 use crate::error::MqError;
 use crate::events::Raising;
 use crate::page_sets::PageSet;
@@ -29,6 +31,8 @@ pub(crate) struct Attached {
     pub link: Link,
     pub data_sets: DataSets,
     pub gate: Gate,
+    pub(super) log: Arc<qlog::Writer>,
+    pub(super) open_gets: OpenGets,
     /// The last record appended for this structure. It and `retired` change only under the sequencer.
     pub(super) predecessor: AtomicU64,
     retired: AtomicBool,
@@ -58,12 +62,18 @@ impl Store {
         Link::open(&cf.facility, generation, identity, &self.token, move |wake| waiters.wake(wake))
     }
 
+    pub fn data_sets_of(&self, Generation { structure, number }: Generation) -> DataSets {
+        DataSets::new(&data_set_root(&self.config), structure, number)
+    }
+
     /// Starts using a generation in which this epoch's watermark is `watermark`.
     pub fn attach(&self, generation: Generation, link: Link, watermark: u64) -> Arc<Attached> {
         let attached = Arc::new(Attached {
             generation,
             link,
-            data_sets: DataSets::new(&self.data_set_root(), generation.structure, generation.number),
+            data_sets: self.data_sets_of(generation),
+            log: self.log.clone(),
+            open_gets: OpenGets::default(),
             predecessor: watermark.into(),
             retired: false.into(),
             gate: Gate::new(self, generation.structure),
@@ -84,6 +94,7 @@ impl Store {
         {
             let _sequencer = self.sequencer.lock();
             attached.retired.store(true, Ordering::Release);
+            attached.log_open_gets();
         }
         self.attached.send_modify(|all| drop(all.remove(&attached.generation.structure)));
         attached.link.close();

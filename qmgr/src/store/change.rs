@@ -9,7 +9,7 @@ use mqsc::{Attr, Attrs, Disposition, ObjectType};
 use mqwire::Reason;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Binding, Fault, Queue, Store, View, retrying};
+use super::{Binding, Fault, GONE_BACK, Queue, Store, View, retrying};
 use crate::catalog::{Catalog, Object};
 use crate::error::MqError;
 use crate::security::{Access, Rule, Stored};
@@ -37,6 +37,11 @@ impl Store {
         let turn = self.changing.clone().lock_owned().await;
         let known = self.catalog();
         let (mut transaction, newer) = self.db2.begin(known.version).await?;
+        if transaction.version <= known.version {
+            // Postgres has gone back in time, and a look at it ends the member.
+            self.refresh().await?;
+            return Err(MqError::new(Reason::DB2_NOT_AVAILABLE, GONE_BACK));
+        }
         let catalog = newer.map_or_else(|| known.clone(), |newer| Arc::new(known.updated(newer)));
         let (members, before) = (transaction.members().await?, catalog.clone());
         let (shut, altered) = (Vec::new(), Vec::new());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use cfstruct::{Apply, EntryId};
+use cfstruct::{Apply, EntryId, STEP_ENTRIES};
 use mqwire::Reason;
 use qlog::{Appended, Kind, Lrsn, Rba};
 use tokio::sync::oneshot;
@@ -42,7 +42,7 @@ impl Store {
     pub async fn commit(&self, mut unit: Unit) -> Result<(), MqError> {
         let outcome = match &unit.parts[..] {
             [] => Ok(()),
-            [_] if !unit.persistent => self.commit_unlogged(&mut unit).await,
+            [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => self.commit_unlogged(&mut unit).await,
             _ => self.commit_logged(&mut unit).await,
         };
         // Nothing is left in it unless the commit was refused.
@@ -61,7 +61,7 @@ impl Store {
     async fn commit_unlogged(&self, unit: &mut Unit) -> Result<(), MqError> {
         self.await_lease().await?;
         self.check_generations(&unit.parts)?;
-        let Part { attached, section } = unit.parts.remove(0);
+        let Part { attached, section, .. } = unit.parts.remove(0);
         if attached.link.commit(&section.ids()).await.is_ok() {
             return Ok(());
         }

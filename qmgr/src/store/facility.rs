@@ -15,18 +15,25 @@ pub(crate) struct Cf {
 #[derive(Debug, Clone)]
 pub(crate) enum Contact {
     /// `silences` is how long each live epoch has not beaten, counting only time in which we could have heard it.
-    Good {
-        silences: HashMap<u32, Duration>,
-    },
+    Good { silences: HashMap<u32, Duration> },
     Lost {
         since: Instant,
         why: String,
+        /// Whether it merely gives no answer, so that it may yet resume with all that it holds.
+        is_silent: bool,
     },
 }
 
 impl Cf {
     pub fn new(facility: cfstruct::Facility) -> Self {
-        Self { facility, contact: Mutex::new(Contact::Lost { since: Instant::now(), why: "not reached yet".into() }) }
+        let contact = Contact::Lost { since: Instant::now(), why: "not reached yet".into(), is_silent: true };
+        Self { facility, contact: Mutex::new(contact) }
+    }
+
+    /// How long ago each epoch last beat here. It is empty if the facility does not say within `patience`.
+    pub async fn beats(&self, patience: Duration) -> HashMap<u32, Duration> {
+        let asked = tokio::time::timeout(patience, async { self.facility.connect().await?.beat(None).await });
+        asked.await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
     pub fn contact(&self) -> Contact {

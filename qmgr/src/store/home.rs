@@ -1,5 +1,6 @@
 //! Which structure a queue lives in, and that structure's settings.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -19,6 +20,7 @@ const CHANNELS_ID: u32 = 3;
 const PAGE_SET_BIT: u32 = 1 << 31;
 /// What the CFRM policy and RECOVER CFSTRUCT call page sets. Two digits after it name one.
 const PAGE_SET_NAME: &str = "CSQPAGESET";
+const NEARLY_FULL_PERCENT: u64 = 80;
 
 /// A structure, by what it is for.
 #[derive(Debug, Clone)]
@@ -119,29 +121,27 @@ impl Home {
 
     /// The command that recovers it.
     pub fn recover_command(&self, view: &View) -> String {
+        let command = format!("RECOVER CFSTRUCT({})", self.policy_name());
+        let Self::PageSet { member, .. } = self else { return command };
+        let owner = view.records.members.iter().find(|row| row.number == *member).map_or("", |row| &row.name);
+        format!("{command} CMDSCOPE({owner})")
+    }
+
+    /// Its name in the CFRM policy, after the group's. The system structures go there by fixed names.
+    fn policy_name(&self) -> Cow<'_, str> {
         match self {
-            Self::Application(object) => format!("RECOVER CFSTRUCT({})", object.name),
-            Self::Branches => format!("RECOVER CFSTRUCT({})", Self::BRANCHES_NAME),
-            Self::Channels => format!("RECOVER CFSTRUCT({})", Self::CHANNELS_NAME),
-            Self::Temporary => format!("RECOVER CFSTRUCT({TEMPORARY_NAME})"),
-            Self::PageSet { member, number } => {
-                let owner = view.records.members.iter().find(|row| row.number == *member).map_or("", |row| &row.name);
-                format!("RECOVER CFSTRUCT({PAGE_SET_NAME}{number:02}) CMDSCOPE({owner})")
-            }
+            Self::Application(object) => object.name.as_str().into(),
+            Self::Temporary => TEMPORARY_NAME.into(),
+            Self::Branches => Self::BRANCHES_NAME.into(),
+            Self::Channels => Self::CHANNELS_NAME.into(),
+            Self::PageSet { number, .. } => format!("{PAGE_SET_NAME}{number:02}").into(),
         }
     }
 
-    /// Its entry in the CFRM policy. The system structures go there by fixed names.
+    /// Its entry in the CFRM policy.
     pub fn policy<'a>(&self, config: &'a Config) -> Option<&'a StructurePolicy> {
-        match self {
-            Self::Application(object) => config.policy(&object.name),
-            Self::Temporary => config.policy(TEMPORARY_NAME),
-            Self::Branches => config.policy(Self::BRANCHES_NAME),
-            Self::Channels => config.policy(Self::CHANNELS_NAME),
-            Self::PageSet { number, .. } => {
-                config.policy(&format!("{PAGE_SET_NAME}{number:02}")).or_else(|| config.policy(PAGE_SET_NAME))
-            }
-        }
+        let for_all_page_sets = || config.policy(PAGE_SET_NAME).filter(|_| matches!(self, Self::PageSet { .. }));
+        config.policy(&self.policy_name()).or_else(for_all_page_sets)
     }
 
     /// Its SIZE if a command has given it one, and otherwise what the CFRM policy says.
@@ -149,6 +149,25 @@ impl Home {
         match self.attrs().int(Attr::Size) {
             0 => self.policy(config).map_or(DEFAULT_STRUCTURE_SIZE, |policy| policy.size),
             kilobytes => kilobytes.unsigned_abs() << 10,
+        }
+    }
+
+    /// Whether an operator should be warned of so many bytes in use.
+    pub fn is_nearly_full(&self, config: &Config, used: u64) -> bool {
+        used * 100 >= self.size(config) * NEARLY_FULL_PERCENT
+    }
+
+    /// What doubles its size, as the end of a sentence.
+    pub fn resize_advice(&self, config: &Config) -> String {
+        let (group, kilobytes) = (&config.group, (2 * self.size(config)).div_ceil(1 << 10));
+        let size =
+            if kilobytes.is_multiple_of(1 << 10) { format!("{}M", kilobytes >> 10) } else { format!("{kilobytes}K") };
+        match self {
+            Self::Application(object) if config.strict => {
+                format!("give the command SETXCF START,ALTER,STRNAME={group:@<4}{},SIZE={size}", object.name)
+            }
+            Self::Application(object) => format!("give the command ALTER CFSTRUCT({}) SIZE({size})", object.name),
+            _ => format!("give [[structure]] {group}{} the size \"{size}\" in sysplex.toml", self.policy_name()),
         }
     }
 

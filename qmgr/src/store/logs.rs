@@ -11,9 +11,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::Store;
 use crate::config::Config;
+use crate::directories;
 
-/// Postgres, as the log's thread sees it.
+/// Postgres and the directories' marks, as the log's thread sees them.
 struct Witness {
+    config: Arc<Config>,
     db2: Db2,
     epoch: u32,
     ended: CancellationToken,
@@ -22,6 +24,11 @@ struct Witness {
 
 impl qlog::Witness for Witness {
     fn attest(&self, Standing { version, dropped, forced }: Standing) -> Verdict {
+        // The log has lost a file. It may make that anew only in the group's own directories.
+        if let Err(error) = directories::claim(&self.config, &self.db2.group().uid) {
+            tracing::error!("the log can't go on: {error}");
+            return Verdict::Refused;
+        }
         let (db2, epoch, (report, answer)) = (self.db2.clone(), self.epoch, oneshot::channel());
         // A task of its own is merely dropped when the runtime stops, where a timer on this thread would panic.
         self.runtime.spawn(async move { report.send(db2.record_log_copies(epoch, version, dropped, forced).await) });
@@ -39,14 +46,15 @@ impl qlog::Witness for Witness {
 
 /// Creates the log of an epoch that has just been registered.
 pub(super) async fn create(
-    config: &Config,
+    config: &Arc<Config>,
     db2: &Db2,
     member: &str,
     epoch: u32,
     ended: &CancellationToken,
 ) -> Result<qlog::Writer, qlog::Error> {
     let log = config.log_directories(member).log(epoch);
-    let witness = Witness { db2: db2.clone(), epoch, ended: ended.clone(), runtime: Handle::current() };
+    let witness =
+        Witness { config: config.clone(), db2: db2.clone(), epoch, ended: ended.clone(), runtime: Handle::current() };
     super::blocking(move || log.create_witnessed(Arc::new(witness))).await
 }
 

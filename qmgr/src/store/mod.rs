@@ -6,10 +6,12 @@
 //! A put or a get must be awaited to its end. If it is dropped midway, its entry stays held until the epoch ends.
 
 mod attach;
+mod backouts;
 mod barrier;
 mod change;
 mod chunks;
 mod commit;
+mod counters;
 mod data_sets;
 mod expiry;
 mod facility;
@@ -36,7 +38,6 @@ mod waiters;
 pub(crate) mod xa;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -50,6 +51,7 @@ pub(crate) use attach::Attached;
 pub(crate) use barrier::{Barrier, LEASE, Mark};
 pub(crate) use change::Change;
 pub(crate) use chunks::read_chunks;
+pub(crate) use counters::{Counters, GONE_BACK};
 pub(crate) use facility::{Cf, Contact};
 pub(crate) use fault::{Fault, Patience, retrying};
 pub(crate) use get::{Found, read};
@@ -77,7 +79,7 @@ pub(crate) struct Store {
     pub db2: Db2,
     pub cfs: Arc<BTreeMap<String, Cf>>,
     pub token: cfstruct::Token,
-    pub log: qlog::Writer,
+    pub log: Arc<qlog::Writer>,
     pub log_rounds: logs::Rounds,
     /// Only with a synchronous mirror.
     pub barrier: Option<Arc<Barrier>>,
@@ -127,7 +129,7 @@ impl Store {
             epoch,
             db2,
             cfs,
-            log,
+            log: Arc::new(log),
             log_rounds: logs::Rounds::default(),
             room,
             chunks: chunks::Pins::default(),
@@ -154,6 +156,9 @@ impl Store {
         self.why_ended.get_or_init(|| why.into());
         {
             let _sequencer = self.sequencer.lock();
+            if !self.ended.is_cancelled() {
+                self.attached.borrow().values().for_each(|attached| attached.log_open_gets());
+            }
             self.ended.cancel();
         }
         self.barrier.iter().for_each(|barrier| barrier.end());
@@ -185,14 +190,6 @@ impl Store {
     pub fn why_ended(&self) -> &str {
         self.why_ended.get().map_or("", String::as_str)
     }
-
-    pub fn data_set_root(&self) -> PathBuf {
-        self.config.data.join("smds")
-    }
-}
-
-pub(crate) fn backup_root(config: &Config) -> PathBuf {
-    config.data.join("backups")
 }
 
 /// Runs work that waits for the disk, or that takes long, off the threads that serve sockets.

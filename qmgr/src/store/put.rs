@@ -18,6 +18,8 @@ use crate::error::MqError;
 pub(super) const MAX_INLINE_BYTES: usize = 64_512;
 /// Leaves room in a record for the ids of a whole unit.
 pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
+/// Outside strict mode a queue may have this many times the room that is left, so one backlog stops at 95% of a structure.
+const QUEUE_SHARE: u8 = 19;
 /// A full structure is logged no more often than this.
 const FULL_REPORT_MS: u64 = 10_000;
 
@@ -55,8 +57,13 @@ impl Store {
             match added {
                 Ok(header) => break header,
                 Err(cfstruct::Error::Refused(Refusal::Offload)) if !offload => offload = true,
-                Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
-                    return Err(self.full(&attached, queue).await.into());
+                Err(cfstruct::Error::Refused(refusal @ (Refusal::StructureFull | Refusal::OverShare))) => {
+                    // Only such a unit can drain a full structure whose consumers reply.
+                    let inline = if message.data_set.is_some() { 0 } else { message.body.len() };
+                    if self.config.strict || limits.size == 0 || !unit.has_freed(&attached, cost(inline)) {
+                        return Err(self.full(&attached, queue, refusal).await.into());
+                    }
+                    limits.size = 0;
                 }
                 Err(error) => return Err(queue.fault(error)),
             }
@@ -81,6 +88,7 @@ impl Store {
         Ok(Limits {
             max_depth: queue.object.attrs.int(Attr::Maxdepth) as u32,
             size,
+            share: if self.config.strict { 0 } else { QUEUE_SHARE },
             capacity: page_set.map(|page_set| page_set.capacity),
             offload_from: offload_from(queue.home.attrs(), size, length).into_iter().chain(out_of_buffers).min(),
             triggering_ranks: ranks_triggering_every(&queue.object.attrs),
@@ -147,6 +155,7 @@ impl Store {
         mut message: Message,
     ) -> Result<(), MqError> {
         unit.put_bytes += message.body.len() as u64;
+        unit.part(attached).net_freed -= i64::from(message.header.cost);
         if !message.header.persistent {
             unit.count(attached, false).other_puts.push(message.header.id);
             return Ok(());
@@ -161,24 +170,40 @@ impl Store {
         Ok(())
     }
 
-    /// The error for a full structure. The log names the queue that takes most of it, which z/OS leaves one to find.
-    async fn full(self: &Arc<Self>, attached: &Attached, queue: &Queue) -> MqError {
-        let detail = format!("{} is full", queue.home);
-        if is_report_due(attached)
-            && let Ok(Some((list, bytes))) = attached.link.biggest_list().await
-        {
-            let queues = if list.is_temporary() { self.temporaries().await.unwrap_or_default() } else { Vec::new() };
-            let catalog = self.catalog();
-            let biggest = catalog.by_id(list.0).or_else(|| queues.iter().find(|queue| queue.id == list.0));
+    /// The error for a put that finds no room.
+    async fn full(self: &Arc<Self>, attached: &Attached, queue: &Queue, refusal: Refusal) -> MqError {
+        let Queue { home, object, .. } = queue;
+        let detail = match refusal {
+            Refusal::OverShare => {
+                format!("{home} is full but for the room that is kept for queues other than {}", object.name)
+            }
+            _ => format!("{home} is full"),
+        };
+        if is_report_due(attached) {
             tracing::warn!(
-                "{detail}, so a put to {} was refused. Its biggest queue is {}, with {bytes} of its {} bytes. Get messages \
-                 from that, or raise the structure's size in sysplex.toml or Redis's maxmemory",
-                queue.object.name,
-                biggest.map_or("one just deleted", |queue| &queue.name),
-                queue.home.size(&self.config),
+                "{detail}, so a put to {} was refused. {}",
+                object.name,
+                self.advice_on_room(attached, home).await
             );
         }
         MqError::new(Reason::STORAGE_MEDIUM_FULL, detail)
+    }
+
+    /// How to make room in a structure. It names the queue that takes most of it, which z/OS leaves one to find.
+    pub async fn advice_on_room(self: &Arc<Self>, attached: &Attached, home: &Home) -> String {
+        let resize = home.resize_advice(&self.config);
+        let Ok(Some((list, bytes))) = attached.link.biggest_list().await else {
+            return format!("Get messages from it, or {resize}");
+        };
+        let queues = if list.is_temporary() { self.temporaries().await.unwrap_or_default() } else { Vec::new() };
+        let catalog = self.catalog();
+        let biggest = catalog.by_id(list.0).or_else(|| queues.iter().find(|queue| queue.id == list.0));
+        format!(
+            "Its biggest queue is {}, with {bytes} of its {} bytes. Get messages from that, or {resize}. Redis's \
+             maxmemory must allow for that too",
+            biggest.map_or("one just deleted", |queue| &queue.name),
+            home.size(&self.config),
+        )
     }
 }
 

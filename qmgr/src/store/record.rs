@@ -1,4 +1,4 @@
-//! The bytes of a unit of work in the log, and of a message in a backup. `docs/formats.md` has the layouts.
+//! The bytes of a unit of work and of backout counts in the log, and of a message in a backup. `docs/formats.md` has the layouts.
 
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{EntryId, Header};
@@ -82,10 +82,6 @@ pub(crate) fn decode_unit(bytes: Bytes) -> Result<Vec<Section>, UnknownFormat> {
 /// The note is empty if there is none.
 pub(crate) fn decode_with_note(mut bytes: Bytes) -> Result<(Vec<Section>, Bytes), UnknownFormat> {
     take_version(&mut bytes, RECORD_VERSION)?;
-    let id = |bytes: &mut Bytes| {
-        let mut id = EntryId([0; 12]);
-        Ok(bytes.try_copy_to_slice(&mut id.0).map(|()| id)?)
-    };
     let put = |bytes: &mut Bytes| {
         Ok(LoggedPut { chunks: take_all(bytes, |bytes| Ok(bytes.try_get_u64()?))?, message: decode_message(bytes)? })
     };
@@ -93,12 +89,31 @@ pub(crate) fn decode_with_note(mut bytes: Bytes) -> Result<(Vec<Section>, Bytes)
     while !bytes.is_empty() && !bytes.starts_with(&NOTE_MARK) {
         sections.push(Section {
             structure: bytes.try_get_u32()?,
-            gets: take_all(&mut bytes, id)?,
-            other_puts: take_all(&mut bytes, id)?,
+            gets: take_all(&mut bytes, take_id)?,
+            other_puts: take_all(&mut bytes, take_id)?,
             persistent_puts: take_all(&mut bytes, put)?,
         });
     }
     Ok((sections, bytes.slice(NOTE_MARK.len().min(bytes.len())..)))
+}
+
+pub(crate) fn encode_backouts(structure: u32, counts: &[(EntryId, u32)]) -> Vec<u8> {
+    let mut out = vec![RECORD_VERSION];
+    out.put_u32(structure);
+    put_all(&mut out, counts, |out, (id, count)| {
+        out.put_slice(&id.0);
+        out.put_u32(*count);
+    });
+    out
+}
+
+/// The counts, unless they are another structure's.
+pub(crate) fn decode_backouts(mut bytes: Bytes, structure: u32) -> Result<Vec<(EntryId, u32)>, UnknownFormat> {
+    take_version(&mut bytes, RECORD_VERSION)?;
+    if bytes.try_get_u32()? != structure {
+        return Ok(Vec::new());
+    }
+    take_all(&mut bytes, |bytes| Ok((take_id(bytes)?, bytes.try_get_u32()?)))
 }
 
 pub(crate) fn add_to_backup(backup: &mut qlog::BackupWriter, message: &Message) -> Result<(), qlog::Error> {
@@ -137,6 +152,11 @@ pub(crate) fn take_version(bytes: &mut impl Buf, known: u8) -> Result<(), Unknow
         version if version > known => Err(UnknownFormat::Newer(version)),
         _ => Err(UnknownFormat::Malformed),
     }
+}
+
+fn take_id(bytes: &mut Bytes) -> Result<EntryId, UnknownFormat> {
+    let mut id = EntryId([0; 12]);
+    Ok(bytes.try_copy_to_slice(&mut id.0).map(|()| id)?)
 }
 
 fn put_all<T>(out: &mut Vec<u8>, items: &[T], put: impl Fn(&mut Vec<u8>, &T)) {

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use super::{Store, blocking};
 use crate::config::Config;
+use crate::directories::{backup_root, data_set_root};
 use crate::error::MqError;
 
 /// Unless it is configured, the reserve is a tenth of the file system, and no more than this.
@@ -146,7 +147,7 @@ impl Room {
             let reserve_bytes = config.log.reserve.unwrap_or(DEFAULT_RESERVE_BYTES.min(total_bytes / 10));
             Some(FileSystem { directory: directory.into(), total_bytes, free_bytes, reserve_bytes })
         };
-        let own = [config.data.join("smds"), config.data.join("backups")];
+        let own = [data_set_root(config), backup_root(config)];
         let directories = std::iter::once(&config.data).chain(config.log_roots()).chain(&own);
         let all: Vec<_> = directories.map(PathBuf::as_path).filter_map(measure).collect();
         let headroom = all.iter().map(FileSystem::headroom).min().unwrap_or(u64::MAX);

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use cfstruct::{EntryId, Header};
 
 use super::Attached;
+use super::backouts::Gets;
 use super::chunks::Pin;
 use super::own_puts::OwnPuts;
 use super::put::MAX_RECORD_BYTES;
 use super::record::Section;
 
-/// The most messages in one unit, whatever MAXUMSGS says: its commit is one call to each structure.
+/// The most messages in one unit, whatever MAXUMSGS says: its commit is one log record.
 pub(crate) const MAX_UNIT_MESSAGES: usize = 100_000;
+/// A backout count stops here.
+const MAX_BACKOUTS: u32 = 999_999_999;
 /// The most bytes of bodies that one unit may put.
 pub(super) const MAX_UNIT_BYTES: u64 = 4 << 30;
 
@@ -29,8 +32,8 @@ pub(crate) struct Unit {
     /// Chunk bytes that it has appended since it last waited for the log.
     pub(super) unforced_bytes: usize,
     pub(super) chunks: Option<Pin>,
-    /// The get that is to outlast a backout, and whether its message is persistent.
-    spared: Option<(EntryId, bool)>,
+    /// The get that is to outlast a backout.
+    spared: Option<(EntryId, Held)>,
     /// What its log record will say of its part in a two-phase commit, if it has one.
     pub(super) note: Vec<u8>,
 }
@@ -39,13 +42,25 @@ pub(crate) struct Unit {
 pub(super) struct Part {
     pub attached: Arc<Attached>,
     pub section: Section,
+    persistent_gets: Option<Arc<Gets>>,
+    /// The space that its commit frees in the structure, less what its puts take there.
+    pub net_freed: i64,
 }
 
 /// A locked entry that is in no unit yet. Dropping it unlocks the entry, as if it had never been got.
 pub(crate) struct Hold {
     attached: Arc<Attached>,
     id: Option<EntryId>,
+    held: Held,
+}
+
+/// What a unit must know of an entry that it gets.
+#[derive(Clone, Copy)]
+struct Held {
     persistent: bool,
+    cost: u32,
+    /// The count that a backout must log for it, if any.
+    backouts: Option<u32>,
 }
 
 impl Unit {
@@ -56,12 +71,16 @@ impl Unit {
 
     /// Makes a get part of this unit.
     pub fn adopt(&mut self, mut hold: Hold) {
-        self.count(&hold.attached, hold.persistent).gets.extend(hold.id.take());
+        let (Some(id), Held { persistent, cost, backouts }) = (hold.id.take(), hold.held) else { return };
+        self.count(&hold.attached, persistent).gets.push(id);
+        let part = self.part(&hold.attached);
+        part.net_freed += i64::from(cost);
+        part.add_gets(backouts.map(|count| (id, count)).as_slice());
     }
 
     /// Like [`adopt`](Self::adopt), for the one get that [`take_spared`](Self::take_spared) gives back.
     pub fn adopt_spared(&mut self, hold: Hold) {
-        self.spared = hold.id.map(|id| (id, hold.persistent));
+        self.spared = hold.id.map(|id| (id, hold.held));
         self.adopt(hold);
     }
 
@@ -71,10 +90,19 @@ impl Unit {
 
     /// Takes that get out of a unit that is about to be backed out.
     pub fn take_spared(&mut self) -> Option<Hold> {
-        let (id, persistent) = self.spared.take()?;
+        let (id, held) = self.spared.take()?;
         let part = self.parts.iter_mut().find(|part| part.section.gets.contains(&id))?;
         part.section.gets.retain(|&other| other != id);
-        Some(Hold { attached: part.attached.clone(), id: Some(id), persistent })
+        part.persistent_gets.iter().for_each(|gets| gets.lock().retain(|&(other, _)| other != id));
+        part.net_freed -= i64::from(held.cost);
+        Some(Hold { attached: part.attached.clone(), id: Some(id), held })
+    }
+
+    /// Takes that get out of a unit that goes on, as if it had never been made.
+    pub async fn release_spared(&mut self) {
+        if let Some(hold) = self.take_spared() {
+            hold.release().await;
+        }
     }
 
     /// Counts one more message, and returns the section to record it in.
@@ -85,21 +113,32 @@ impl Unit {
     }
 
     pub(super) fn section(&mut self, attached: &Arc<Attached>) -> &mut Section {
+        &mut self.part(attached).section
+    }
+
+    pub(super) fn part(&mut self, attached: &Arc<Attached>) -> &mut Part {
         let at = self.parts.iter().position(|part| Arc::ptr_eq(&part.attached, attached)).unwrap_or_else(|| {
             let section = Section { structure: attached.generation.structure, ..Section::default() };
-            self.parts.push(Part { attached: attached.clone(), section });
+            self.parts.push(Part { attached: attached.clone(), section, persistent_gets: None, net_freed: 0 });
             self.parts.len() - 1
         });
-        &mut self.parts[at].section
+        &mut self.parts[at]
+    }
+
+    /// Whether it would take no more of a structure than it frees there, with one more entry of this cost.
+    pub(super) fn has_freed(&self, attached: &Arc<Attached>, cost: u32) -> bool {
+        self.parts.iter().any(|part| Arc::ptr_eq(&part.attached, attached) && part.net_freed >= cost.into())
     }
 
     /// Takes over the work of another unit.
     pub fn absorb(&mut self, mut other: Self) {
-        for Part { attached, section: Section { persistent_puts, other_puts, gets, .. } } in other.parts.drain(..) {
-            let section = self.section(&attached);
-            section.persistent_puts.extend(persistent_puts);
-            section.other_puts.extend(other_puts);
-            section.gets.extend(gets);
+        for Part { attached, section, persistent_gets, net_freed } in other.parts.drain(..) {
+            let part = self.part(&attached);
+            part.section.persistent_puts.extend(section.persistent_puts);
+            part.section.other_puts.extend(section.other_puts);
+            part.section.gets.extend(section.gets);
+            part.net_freed += net_freed;
+            persistent_gets.into_iter().for_each(|gets| part.add_gets(&gets.lock()));
         }
         self.own_puts.absorb(&mut other.own_puts);
         self.messages += other.messages;
@@ -122,20 +161,39 @@ impl Unit {
 }
 
 impl Part {
-    fn back_out(self) -> impl Future<Output = Result<(), cfstruct::Error>> {
-        self.attached.link.back_out(&self.section.ids())
+    fn add_gets(&mut self, counts: &[(EntryId, u32)]) {
+        if !counts.is_empty() {
+            self.persistent_gets.get_or_insert_with(|| self.attached.open_gets.open()).lock().extend(counts);
+        }
+    }
+
+    /// Queues the backout now. The result logs its counts.
+    fn back_out(self) -> impl Future<Output = ()> {
+        let backed_out = self.attached.link.back_out(&self.section.ids());
+        async move {
+            // If the generation has failed, the counts were logged as the epoch stopped using it.
+            if let (Ok(()), Some(gets)) = (backed_out.await, &self.persistent_gets) {
+                let logged = self.attached.log_backouts(&gets.lock());
+                logged.await;
+            }
+        }
     }
 }
 
 impl Drop for Unit {
     fn drop(&mut self) {
-        self.parts.drain(..).for_each(|part| drop(part.back_out()));
+        for backout in self.parts.drain(..).map(Part::back_out) {
+            // Without a runtime the process is ending, and a peer backs the unit out.
+            let _ = tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(backout));
+        }
     }
 }
 
 impl Hold {
     pub(super) fn new(attached: &Arc<Attached>, header: &Header) -> Self {
-        Self { attached: attached.clone(), id: Some(header.id), persistent: header.persistent }
+        let backouts = (header.persistent && header.doubt.is_none()).then(|| MAX_BACKOUTS.min(header.backouts + 1));
+        let held = Held { persistent: header.persistent, cost: header.cost, backouts };
+        Self { attached: attached.clone(), id: Some(header.id), held }
     }
 
     /// Whether the lock went with its generation.

@@ -34,7 +34,7 @@ impl View {
         is_current && !Home::is_deleted(structure, self)
     }
 
-    pub(super) async fn next(&self, db2: &Db2) -> Result<Self, db2shim::Error> {
+    pub async fn next(&self, db2: &Db2) -> Result<Self, db2shim::Error> {
         let (records, definitions) = db2.snapshot(self.catalog.version).await?;
         let catalog = definitions.map_or_else(|| self.catalog.clone(), |new| Arc::new(self.catalog.updated(new)));
         Ok(Self { records, catalog })
@@ -101,6 +101,7 @@ impl Store {
             _ => {}
         }
         let view = Arc::new(read?);
+        self.check_order(&old, &view)?;
         *read_at = began;
         self.barrier.iter().for_each(|barrier| barrier.follow(&view.records));
         self.views.current.send_replace(view.clone());

@@ -121,6 +121,14 @@ impl Server {
         format!("[[cf]]\nname = '{name}'\nurl = '{}'", self.url())
     }
 
+    pub fn pause(&self) {
+        self.process.pid.freeze();
+    }
+
+    pub fn resume(&self) {
+        self.process.pid.signal(Signal::SIGCONT);
+    }
+
     pub async fn kill(&self) {
         self.process.pid.signal(Signal::SIGKILL);
         self.process.pid.ended().await;

@@ -1,12 +1,16 @@
 //! What survives when members, Redis and Postgres fail. `docs/failures.md` names the test of each promise.
 
+mod backouts;
 mod backups;
 mod copy;
+mod directories;
 mod members;
 mod postgres;
 mod redis;
 mod removal;
 mod restart;
+mod stale_database;
+mod stalls;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -50,6 +54,12 @@ pub fn files(directory: &Path) -> Vec<(PathBuf, u64)> {
         Err(_) => Vec::new(),
     };
     entries.flat_map(of).collect()
+}
+
+/// Makes `to` a copy of `from`, in place of whatever it was.
+fn copy_tree(from: &Path, to: &Path) {
+    let _ = fs::remove_dir_all(to);
+    assert!(std::process::Command::new("cp").arg("-a").args([from, to]).status().unwrap().success());
 }
 
 fn size(directory: &Path) -> u64 {

@@ -1,4 +1,4 @@
-//! This release in a group with a later one, whose part the test plays.
+//! This release in a group with a later or an earlier one, whose part the test plays.
 
 use std::fs;
 use std::path::Path;
@@ -44,7 +44,7 @@ async fn a_member_serves_beside_a_later_release_until_the_format_level_rises() {
     let db2 = db2shim::Db2::connect(super::database_url(&group.config), "QSG1").await.unwrap();
     assert!(!db2.timeline(100).await.unwrap().is_empty());
     let listed = group.qsg(["member", "list"]).ok().await;
-    assert!(listed.lines().any(|line| line.split_whitespace().eq(["QM2", "yes", db2shim::RELEASE, "1"])), "{listed}");
+    assert!(listed.lines().any(|line| line.split_whitespace().eq(["QM2", "yes", db2shim::RELEASE, "2"])), "{listed}");
 
     let relay = r#"INSERT INTO relayed (epoch, request)
         SELECT id, '{"format": 2}' FROM epochs WHERE member = 'QM1' AND state = 'live'"#;
@@ -56,14 +56,33 @@ async fn a_member_serves_beside_a_later_release_until_the_format_level_rises() {
     assert_contains(&answer.await.to_string(), "the relayed command has format version 2");
 
     group.qsg(["stop", "QM2"]).ok().await;
-    let raise = "UPDATE group_record SET format_level = 2, oldest_release = '9.0.0'";
+    let raise = "UPDATE group_record SET format_level = 3, oldest_release = '9.0.0'";
     sqlx::query(raise).execute(&mut postgres).await.unwrap();
-    let refusal = "format level 2, which needs release 9.0.0";
+    let refusal = "format level 3, which needs release 9.0.0";
     for command in [["start", "QM2"], ["backup", "copy"], ["user", "list"]] {
         assert_contains(&group.qsg(command).fails().await, refusal);
     }
     // A member that was paused while the level rose is connected already, and meets it as it rejoins.
     assert_contains(&db2.register("QM2", db2shim::Claim::default()).await.err().unwrap().to_string(), refusal);
+}
+
+#[tokio::test]
+async fn the_first_member_raises_the_level_once_no_older_one_runs() {
+    let group = Group::builder().members(2).start().await;
+    group.qsg(["put", "DEV.QUEUE.1", "QM1", "--persistent"]).stdin("before").ok().await;
+    group.qsg(["stop", "QM2"]).ok().await;
+    let (mut postgres, level) = (group.postgres().await, "SELECT format_level FROM qsg.group_record");
+    let lower = "UPDATE qsg.group_record SET format_level = 1, oldest_release = '0.1.0'";
+    sqlx::query(lower).execute(&mut postgres).await.unwrap();
+
+    assert_contains(&group.qsg(["start", "QM2"]).fails().await, "an older release is running as QM1");
+    assert_contains(&group.qsg(["user", "list"]).fails().await, "format level 1, until every member has stopped");
+    assert_eq!(sqlx::query_scalar::<_, i64>(level).fetch_one(&mut postgres).await.unwrap(), 1);
+
+    group.kill("QM1").await;
+    group.serving("QM1").await;
+    assert_eq!(sqlx::query_scalar::<_, i64>(level).fetch_one(&mut postgres).await.unwrap(), 2);
+    assert_eq!(group.qsg(["get", "DEV.QUEUE.1", "QM1"]).ok().await, "before\n");
 }
 
 /// Postgres refuses a prepared statement whose result has gained a column.

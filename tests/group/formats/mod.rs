@@ -12,7 +12,7 @@ use qmgr::config::Config;
 use crate::harness::Group;
 
 /// Makes an empty database on a group's Postgres, and returns its URL.
-async fn new_database(host: &Group, name: &str) -> String {
+pub async fn new_database(host: &Group, name: &str) -> String {
     let create = sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"));
     sqlx::raw_sql(create).execute(&mut host.postgres().await).await.unwrap();
     database_url(&host.config).replace("/postgres?", &format!("/{name}?"))

@@ -14,11 +14,12 @@ use super::link::{Link, PATIENCE};
 use super::{RETRY_PAUSE, Troubles};
 use crate::config::MirrorConfig;
 use crate::copy::cut;
+use crate::directories::backup_root;
 use crate::mirror::Error;
 use crate::mirror::protocol::{Answer, Request};
 use crate::mirror::state::{BackupName, Base, Moment, Outline, Part, Update};
 use crate::recovery;
-use crate::store::{Store, View, backup_root};
+use crate::store::{Store, View};
 
 /// The pause between two moments, which with the time to send one bounds an asynchronous mirror's lag.
 const INTERVAL: Duration = Duration::from_millis(500);

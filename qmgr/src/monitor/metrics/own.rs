@@ -55,6 +55,11 @@ pub(super) fn structures(row: &mut Row, structures: &[Structure]) {
         row.counter("qsg_structure_failures_total", it.failures, "Allocations of it that have failed");
         if is_up {
             row.gauge("qsg_structure_used_bytes", it.used_bytes, "What its messages take");
+            row.flag(
+                "qsg_structure_nearly_full",
+                it.resize_advice.is_some(),
+                "1 from 80%: ALTER CFSTRUCT SIZE makes room",
+            );
             row.gauge("qsg_structure_entries", it.entries, "Messages in it, uncommitted ones included");
         }
         if let Some((taken, bytes)) = it.backup {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use disk::{Disk, DiskFile, Mode, Stamp};
 use parking_lot::Mutex;
-use qlog::{Disk, DiskFile, Stamp};
 
 #[derive(Default)]
 struct Content {
@@ -57,11 +57,16 @@ impl State {
     fn add(&mut self, path: &Path, content: Option<Arc<Mutex<Content>>>) -> io::Result<Option<Arc<Mutex<Content>>>> {
         self.change(path)?;
         let parent = path.parent().unwrap();
-        if parent != Path::new("/") && !self.names.contains_key(parent) {
+        if !is_mount_point(parent) && !self.names.contains_key(parent) {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(self.names.entry(path.to_owned()).or_insert(content).clone())
     }
+}
+
+/// `/`, `/a`, `/b` and so on, which are always there.
+fn is_mount_point(path: &Path) -> bool {
+    path.iter().count() <= 2
 }
 
 #[derive(Clone, Default)]
@@ -108,7 +113,7 @@ impl ForgetfulDisk {
         let mut state = self.0.lock();
         let durable = state.durable_names.clone();
         state.names = durable.clone();
-        state.names.retain(|path, _| path.ancestors().all(|name| name == Path::new("/") || durable.contains_key(name)));
+        state.names.retain(|path, _| path.ancestors().all(|name| is_mount_point(name) || durable.contains_key(name)));
         for content in state.names.values().flatten() {
             let mut content = content.lock();
             content.cached = content.durable.clone();
@@ -124,7 +129,10 @@ impl Disk for ForgetfulDisk {
         Ok(Box::new(File(self.clone(), content, path.into())))
     }
 
-    fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+    fn create(&self, path: &Path, mode: Mode) -> io::Result<Box<dyn DiskFile>> {
+        if mode == Mode::Exclusive && self.0.lock().names.contains_key(path) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
         let content = self.0.lock().add(path, Some(Arc::default()))?;
         Ok(Box::new(File(self.clone(), content.unwrap(), path.into())))
     }
@@ -217,6 +225,10 @@ impl DiskFile for File {
         let mut content = self.1.lock();
         content.cached.resize(bytes as usize, 0);
         content.changes += 1;
+        Ok(())
+    }
+
+    fn close(self: Box<Self>) -> io::Result<()> {
         Ok(())
     }
 
