@@ -64,6 +64,8 @@ package() {
         apt-get:luacheck) echo lua-check ;;
         apt-get:pgrep | zypper:pgrep) echo procps ;;
         *:pgrep) echo procps-ng ;;
+        dnf:ip) echo iproute ;;
+        *:ip) echo iproute2 ;;
         apt-get:dpkg-shlibdeps) echo dpkg-dev ;;
         dnf:shellcheck | zypper:shellcheck) echo ShellCheck ;;
         *) echo "$2" ;;

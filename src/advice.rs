@@ -1,5 +1,7 @@
 //! Reports a failure, with what to do about it.
 
+use std::io::Write;
+
 use qclient::{Error, Reason};
 
 /// Prints the error on standard error.
@@ -7,7 +9,8 @@ pub fn report(error: &anyhow::Error) {
     if crate::logging::is_json() {
         return tracing::error!("{error:#}");
     }
-    eprintln!("qsg: {error:#}");
+    // It may quote a message or a file.
+    let _ = writeln!(crate::output::Harmless::new(std::io::stderr()), "qsg: {error:#}");
     if let Some(advice) = error.chain().find_map(|cause| cause.downcast_ref()).map(advice) {
         eprintln!("     {advice}");
     }

@@ -17,7 +17,8 @@ const SECRET_VARIABLE: &str = "QSG_MIRROR_SECRET";
 
 const EXAMPLES: &str = "\
 Examples:
-  qsg dr receive mirror --listen 0.0.0.0:1500 --secret-file secret   at the other site; [mirror] here names it
+  qsg dr receive mirror --listen 0.0.0.0:1500 --secret-file secret --cert site.pem --key site.key
+                                                                     at the other site; [mirror] here names it
   qsg dr status                                                      how far behind it is
   qsg dr promote mirror                                              at the other site, once this one is lost";
 
@@ -92,6 +93,9 @@ struct Receive {
     /// The certificate's private key
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Option<PathBuf>,
+    /// Do without TLS on an address other than loopback
+    #[arg(long, conflicts_with = "cert")]
+    allow_clear_text: bool,
 }
 
 impl Args {
@@ -127,15 +131,20 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     }
 }
 
-async fn receive(Receive { directory, listen, secret_file, cert, key }: Receive) -> Result<()> {
+async fn receive(Receive { directory, listen, secret_file, cert, key, allow_clear_text }: Receive) -> Result<()> {
     logging::start("mirror");
     let stop = signals::stop_requested()?;
     let secret = match secret_file {
-        Some(file) => Some(std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?),
+        Some(file) => Some(Secret::read(&file)?),
         None => std::env::var(SECRET_VARIABLE).ok(),
     };
     let secret = secret.map(|text| MirrorConfig::check_secret(&text)).transpose().map_err(|why| anyhow!(why))?;
-    let listening = Listening { address: listen, secret: secret.map(Secret::new), certificate: cert.zip(key) };
+    let listening = Listening {
+        address: listen,
+        secret: secret.map(Secret::new),
+        certificate: cert.zip(key),
+        allows_clear_text: allow_clear_text,
+    };
     let receiver = Receiver::bind(&directory, listening).await.context("the mirror cannot run")?;
     if mirror::holdings(&directory)?.is_promoted {
         tracing::warn!("this mirror has been promoted, so it only tells the old site to stop");

@@ -8,6 +8,7 @@ mod client;
 mod completions;
 mod dr;
 mod dump;
+mod input;
 mod instances;
 mod locate;
 mod log;

@@ -44,8 +44,7 @@ pub async fn run(Args { command }: Args, locator: &Locator) -> Result<()> {
 }
 
 async fn list(config: &Config) -> Result<()> {
-    let url = config.db2.as_ref().context("the configuration has no [db2]")?.url.expose();
-    let (records, _) = Db2::connect(url, &config.group).await?.snapshot(u64::MAX).await?;
+    let (records, _) = Db2::connect(&config.database()?).await?.snapshot(u64::MAX).await?;
     let row = |member: &MemberRow| {
         let is_live = records.epochs_in(EpochState::Live).any(|epoch| epoch.member == member.name);
         let release = if member.release.is_empty() { "-" } else { member.release.as_str() };

@@ -1,7 +1,7 @@
 //! Writes reports on standard output.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -11,9 +11,45 @@ const EXIT_BROKEN_PIPE: i32 = 141;
 
 /// Prints `text`. If its reader has gone, as `head` does, the process ends quietly like any Unix tool.
 pub fn print(text: impl Display) -> Result<()> {
-    match write!(std::io::stdout().lock(), "{text}") {
+    match write!(Harmless::new(std::io::stdout().lock()), "{text}") {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(EXIT_BROKEN_PIPE),
         written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Spells out whatever would drive a terminal, if it writes to one. A file or a pipe gets the bytes as they are.
+pub struct Harmless<W> {
+    out: W,
+    is_terminal: bool,
+}
+
+impl<W: Write + IsTerminal> Harmless<W> {
+    pub fn new(out: W) -> Self {
+        Self { is_terminal: out.is_terminal(), out }
+    }
+}
+
+impl<W: Write> Write for Harmless<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if !self.is_terminal {
+            return self.out.write(bytes);
+        }
+        let mut shown = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            for c in chunk.valid().replace("\r\n", "\n").chars() {
+                if c.is_control() && !matches!(c, '\n' | '\t') {
+                    shown.extend(c.escape_default())
+                } else {
+                    shown.push(c)
+                }
+            }
+            shown += &chunk.invalid().escape_ascii().to_string();
+        }
+        self.out.write_all(shown.as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush()
     }
 }
 

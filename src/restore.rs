@@ -11,7 +11,9 @@ use crate::{backup, logging, up};
 
 /// Start a group from a `qsg backup`, on an empty Postgres and Redis and in a new data directory
 ///
-/// It then runs just like `qsg up`, and from then on `qsg up` or `qsg start` runs the group as usual.
+/// It then runs just like `qsg up`, and from then on `qsg up` or `qsg start` runs the group as usual. The
+/// original may still be running, so channels that call other queue managers, and services, stay stopped until you
+/// start them. It lists them.
 #[derive(clap::Args)]
 #[group(id = "restore")]
 pub struct Args {
@@ -31,8 +33,13 @@ pub async fn run(Args { backup, no_start, up }: Args, locator: &Locator) -> Resu
 }
 
 async fn restore(config: &Config, directory: &Path) -> Result<()> {
-    let summary = qmgr::copy::restore(config, directory).await.context("the restore failed")?;
+    let (summary, stopped) = qmgr::copy::restore(config, directory).await.context("the restore failed")?;
     announce("restored", config, &summary);
+    for (kind, names) in [("CHANNEL", stopped.channels), ("SERVICE", stopped.services)] {
+        for name in names {
+            logging::announce(&format!("left stopped, until START {kind}({})", mqsc::access::quoted(&name)));
+        }
+    }
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use crate::locate::Locator;
 use crate::output::{print, table};
 
 /// More than any password, so that the rule about their length is the one that speaks.
-const MAX_INPUT_BYTES: u64 = 4096;
+const MAX_INPUT_BYTES: usize = 4096;
 
 /// Add, change, remove and list users
 ///
@@ -52,7 +52,7 @@ enum Command {
         #[arg(long, value_name = "GROUP", value_delimiter = ',')]
         remove: Vec<String>,
     },
-    /// Remove a user. Its connections go on, and the authority records that name it stay
+    /// Remove a user, its authority records, and the USERMAP rules that let it in
     #[command(alias = "delete")]
     Remove {
         /// The user
@@ -99,7 +99,9 @@ fn new_password(user: &str) -> Result<String> {
         return Ok(password);
     }
     let mut line = String::new();
-    std::io::stdin().lock().take(MAX_INPUT_BYTES).read_line(&mut line).context("cannot read the password")?;
+    let read =
+        crate::input::lines(MAX_INPUT_BYTES).and_then(|input| input.take(MAX_INPUT_BYTES as u64).read_line(&mut line));
+    read.context("cannot read the password")?;
     ensure!(!line.is_empty(), "{user} needs a password: set QSG_PASSWORD, or give it on standard input");
     Ok(line.trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -28,6 +28,7 @@ pub struct Facility {
     /// With Sentinels, only its settings count.
     server: Server,
     sentinels: Option<Arc<Sentinels>>,
+    allows_clear_text: bool,
     sightings: watch::Sender<Option<Sighting>>,
     namespace: String,
 }
@@ -78,6 +79,10 @@ impl Facility {
         if has_tls_files && !server.uses_tls() && !sentinels.iter().any(Server::uses_tls) {
             return Err(Error::Unsuitable("it names files for TLS, so its url must start with rediss://".into()));
         }
+        if !access.allows_clear_text {
+            let named = if sentinels.is_empty() { std::slice::from_ref(&server) } else { &sentinels };
+            named.iter().try_for_each(Server::refuse_clear_text)?;
+        }
         let sentinels = match server.host() {
             _ if sentinels.is_empty() => None,
             Some(name) => Some(Arc::new(Sentinels::new(name, sentinels))),
@@ -86,6 +91,7 @@ impl Facility {
         Ok(Self {
             server,
             sentinels,
+            allows_clear_text: access.allows_clear_text,
             sightings: watch::Sender::new(None),
             namespace: format!("qsg{KEY_FORMAT}:{group}:"),
         })
@@ -138,10 +144,9 @@ impl Facility {
 
     /// The server to connect to, as the Sentinels have it now.
     async fn primary(&self) -> Result<Server, Error> {
-        match &self.sentinels {
-            Some(sentinels) => sentinels.primary().await.map(|(host, port)| self.server.at(host, port)),
-            None => Ok(self.server.clone()),
-        }
+        let Some(sentinels) = &self.sentinels else { return Ok(self.server.clone()) };
+        let primary = sentinels.primary().await.map(|(host, port)| self.server.at(host, port))?;
+        if self.allows_clear_text { Ok(primary) } else { primary.refuse_clear_text().map(|()| primary) }
     }
 
     /// What every key of a generation starts with. The braces keep them in one Redis Cluster slot.

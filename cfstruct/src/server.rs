@@ -31,6 +31,8 @@ pub struct Access<'a> {
     pub sentinels: Vec<&'a str>,
     pub sentinel_password: Option<&'a str>,
     pub tls: TlsFiles,
+    /// Whether a server on another host may do without TLS.
+    pub allows_clear_text: bool,
 }
 
 /// The PEM files for every `rediss://` URL of a facility. They are read for each connection, so a renewed certificate
@@ -86,6 +88,15 @@ impl Server {
 
     pub fn uses_tls(&self) -> bool {
         matches!(self.address(), ConnectionAddr::TcpTls { .. })
+    }
+
+    /// Fails if it is on another host, and does without TLS.
+    pub fn refuse_clear_text(&self) -> Result<(), Error> {
+        if self.uses_tls() || self.host().is_none_or(mqtls::is_loopback) {
+            return Ok(());
+        }
+        let (address, allow) = (self.address(), mqtls::ALLOW_CLEAR_TEXT);
+        Err(Error::Unsuitable(format!("{address} is not on loopback, so it needs TLS: use rediss://, or {allow}")))
     }
 
     /// The same settings at another address.

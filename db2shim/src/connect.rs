@@ -11,7 +11,7 @@ use sqlx::{Connection, PgConnection, PgPool, Postgres};
 use crate::error::{timely, within};
 use crate::release::{OLDEST_RELEASE, check_level, raise_level};
 use crate::timeline::Sightings;
-use crate::{Error, FORMAT_LEVEL, server};
+use crate::{Database, Error, FORMAT_LEVEL, server};
 
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long it may take to find out why the pool has no connection.
@@ -43,17 +43,17 @@ pub struct Listener(PgListener);
 impl Db2 {
     /// Connects, brings the schema up to date, and founds the group if the database has none. Fails if the group is at
     /// another format level.
-    pub async fn connect(url: &str, group: &str) -> Result<Self, Error> {
-        Self::open(url, group, false).await
+    pub async fn connect(database: &Database<'_>) -> Result<Self, Error> {
+        Self::open(database, false).await
     }
 
     /// Like [`connect`](Self::connect), for a member, which raises an older group to its own level.
-    pub async fn connect_and_upgrade(url: &str, group: &str) -> Result<Self, Error> {
-        Self::open(url, group, true).await
+    pub async fn connect_and_upgrade(database: &Database<'_>) -> Result<Self, Error> {
+        Self::open(database, true).await
     }
 
-    async fn open(url: &str, group: &str, may_upgrade: bool) -> Result<Self, Error> {
-        let options = server::options(url)?;
+    async fn open(database: &Database<'_>, may_upgrade: bool) -> Result<Self, Error> {
+        let (options, group) = (server::options(database)?, database.group);
         // A connection of its own, since a failed migration keeps its lock until the connection closes.
         let mut connection = server::open(&options).await?;
         let connection_limit = server::connection_limit(&mut connection).await?;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection};
 
-use crate::Error;
 use crate::error::{timely, within};
+use crate::{Database, Error};
 
 /// How long a call waits for a connection of the pool.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -54,8 +54,8 @@ struct Facts {
     has_our_settings: bool,
 }
 
-pub(crate) fn options(url: &str) -> Result<PgConnectOptions, Error> {
-    Ok(url.parse::<PgConnectOptions>()?.application_name("qsg").disable_statement_logging().options(SETTINGS))
+pub(crate) fn options(database: &Database<'_>) -> Result<PgConnectOptions, Error> {
+    Ok(database.options()?.application_name("qsg").disable_statement_logging().options(SETTINGS))
 }
 
 /// Makes a checked connection, outside any pool.
@@ -130,8 +130,14 @@ async fn check(connection: &mut PgConnection) -> Result<(), Error> {
     }
 }
 
-/// Says what a refusal of the settings means.
+/// Says what a refusal of TLS or of the settings means.
 fn reworded(error: Error) -> Error {
+    if let Error::Sql(sqlx::Error::Tls(why)) = &error {
+        return Error::Unsuitable(format!(
+            "TLS with Postgres failed: {why}. Another host needs it, unless you {}",
+            mqtls::ALLOW_CLEAR_TEXT
+        ));
+    }
     let Error::Sql(sqlx::Error::Database(refusal)) = &error else { return error };
     if refusal.message().contains("unsupported startup parameter") {
         Error::Unsuitable(POOLER.into())

@@ -73,6 +73,13 @@ pub enum ChannelVerb {
         /// `ACTION(COMMIT)`.
         commits: bool,
     },
+    /// DELETE CHSTATUS, which is OpenQSG's own: it deletes sync records.
+    DeleteStatus {
+        /// RQMNAME: only those for queue managers of this name.
+        partner: Option<String>,
+        /// RQMID: only those for the queue manager with this QMID.
+        qmid: Option<String>,
+    },
 }
 
 /// The value of CHLDISP.

@@ -1,11 +1,13 @@
 //! TLS as MQ channels use it, for both ends: CipherSpecs, PEM files, and whom to trust. Knows nothing of sockets.
 
 mod cipher;
+mod clear_text;
 mod names;
 mod pem;
 mod trust;
 
 pub use cipher::CipherSpec;
+pub use clear_text::{ALLOW_CLEAR_TEXT, is_loopback};
 pub use names::{CertificateNames, Name, channel_of, server_name_of};
 pub use pem::{FileError, identity};
 pub use trust::{ServerCheck, Trust};

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::constants::{format, msg_type};
 use crate::convert::Description;
 use crate::headers::Header;
-use crate::rfh2::{MAX_HEADERS, Rfh2};
+use crate::rfh2::{MAX_HEADERS, Properties, Rfh2, SAFE_LENGTH};
 use crate::{ByteOrder, Charset, Dialect, Md, Reason, WireError, pcf};
 
 /// A header that a format promises, and that the data lacks or has wrong.
@@ -27,6 +27,8 @@ pub fn check_headers(md: &Md, body: &Bytes) -> Result<(), HeaderError> {
         return Ok(());
     }
     let (mut description, mut rest) = (Description::of(md), body.clone());
+    // Most messages' headers are too short for their XML to need reading.
+    let mut properties = (body.len() > SAFE_LENGTH && headers_length(md, body) > SAFE_LENGTH).then(Properties::default);
     for depth in 0.. {
         let name = description.format.as_str();
         let refusal =
@@ -42,7 +44,7 @@ pub fn check_headers(md: &Md, body: &Bytes) -> Result<(), HeaderError> {
         if depth == MAX_HEADERS {
             return Err(refusal(reason, &format_args!("a message has at most {MAX_HEADERS} headers")));
         }
-        match step_over(&description, &rest) {
+        match step_over(&description, &rest, properties.as_mut()) {
             Ok(_) if name == format::DEAD_LETTER_HEADER => break,
             Ok(next) => (description, rest) = next,
             Err(WireError::Truncated) if md.msg_type == msg_type::REPORT => break,
@@ -56,14 +58,18 @@ pub fn check_headers(md: &Md, body: &Bytes) -> Result<(), HeaderError> {
 pub fn headers_length(md: &Md, body: &Bytes) -> usize {
     let (mut description, mut rest) = (Description::of(md), body.clone());
     for _ in 0..MAX_HEADERS {
-        let Ok(next) = step_over(&description, &rest) else { break };
+        let Ok(next) = step_over(&description, &rest, None) else { break };
         (description, rest) = next;
     }
     body.len() - rest.len()
 }
 
-/// What follows the header that `data` begins with, and its description.
-fn step_over(description: &Description, data: &Bytes) -> Result<(Description, Bytes), WireError> {
+/// What follows the header that `data` begins with, and its description. An MQRFH2 adds to `properties`.
+fn step_over(
+    description: &Description,
+    data: &Bytes,
+    properties: Option<&mut Properties>,
+) -> Result<(Description, Bytes), WireError> {
     let order = ByteOrder::of_encoding(description.encoding).ok_or(WireError::Invalid("Encoding for a header"))?;
     let dialect = match Charset::new(description.ccsid, order) {
         Some(_) => Dialect::new(order, description.ccsid).ok_or(WireError::Invalid("CodedCharSetId for a header"))?,
@@ -71,7 +77,10 @@ fn step_over(description: &Description, data: &Bytes) -> Result<(Description, By
         None => Dialect::of_segment(order, description.ccsid, data.first().is_some_and(|first| !first.is_ascii())),
     };
     match description.format.as_str() {
-        format::RF_HEADER_2 => Rfh2::read(data, dialect).map(|(header, rest)| (header.next, rest)),
+        format::RF_HEADER_2 => {
+            let (header, rest) = Rfh2::read(data, dialect)?;
+            properties.map_or(Ok(()), |properties| properties.add(&header)).map(|()| (header.next, rest))
+        }
         other => Header::read(other, data, dialect).map(|(header, rest)| (header.next, rest)),
     }
 }

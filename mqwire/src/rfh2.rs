@@ -14,6 +14,14 @@ pub(crate) const MAX_HEADERS: usize = 64;
 const MAX_DEPTH: usize = 32;
 /// The longest name that a property may have.
 const MAX_NAME_LENGTH: usize = 4095;
+/// The most folders in one header.
+const MAX_FOLDERS: usize = 1024;
+/// The most properties that a message may have, and the most bytes in all their names. Each name repeats those of the
+/// groups around it, so they can be a thousand times as long as their header.
+const MAX_PROPERTIES: usize = 65_536;
+const MAX_NAME_BYTES: usize = 8 << 20;
+/// Headers no longer than this can't pass those limits.
+pub(crate) const SAFE_LENGTH: usize = 8000;
 /// The folders that hold properties without having to say so.
 const PROPERTY_FOLDERS: [&str; 11] =
     ["jms", "mcd", "mq", "mq_usr", "mqext", "mqps", "mqtt", "sib", "sib_context", "sib_usr", "usr"];
@@ -33,18 +41,18 @@ pub struct Property {
 
 /// Takes the MQRFH2 headers off `body` and returns their properties with what follows, which `md` then describes.
 ///
-/// A header that can't be read stays in the body.
+/// A header that can't be read, or that has too many properties, stays in the body.
 pub fn split(md: &mut Md, mut body: Bytes) -> (Vec<Property>, Bytes) {
-    let mut properties = Vec::new();
+    let mut properties = Properties::default();
     for _ in 0..MAX_HEADERS {
         let Some((header, _, rest)) = Rfh2::first(md, &body) else { break };
-        for folder in &header.folders {
-            read_properties(folder, &mut properties);
+        if properties.add(&header).is_err() {
+            break;
         }
         header.next.describe_in(md);
         body = rest;
     }
-    (properties, body)
+    (properties.all, body)
 }
 
 /// Puts an MQRFH2 with these properties before `body`, and has `md` describe the result. Those of one folder must be
@@ -116,33 +124,59 @@ fn holds_properties(folder: &str) -> bool {
         || root.try_get_attribute("content").is_ok_and(|found| found.is_some_and(|it| it.value == "properties"))
 }
 
-/// Adds the leaves of `folder`, as far as it is well formed.
-fn read_properties(folder: &str, properties: &mut Vec<Property>) {
-    let mut reader = quick_xml::Reader::from_str(folder);
-    reader.config_mut().expand_empty_elements = true;
-    let (mut path, mut leaf_from, mut kind) = (Vec::new(), None, String::new());
-    while path.len() <= MAX_DEPTH && path.iter().map(String::len).sum::<usize>() <= MAX_NAME_LENGTH {
-        let before = reader.buffer_position() as usize;
-        match reader.read_event() {
-            Ok(Event::Start(element)) => {
-                path.push(element.name().as_ref().to_owned());
-                let attribute = |name| element.try_get_attribute(name).ok().flatten().map(|it| it.value.to_string());
-                let nil = attribute("xsi:nil").filter(|value| value == "true").map(|_| "nil".to_owned());
-                kind = nil.or_else(|| attribute("dt")).filter(|kind| kind != "string").unwrap_or_default();
-                leaf_from = Some(reader.buffer_position() as usize);
-            }
-            Ok(Event::End(_)) => {
-                if let Some(text) =
-                    leaf_from.take().filter(|_| path.len() > 1).and_then(|from| folder.get(from..before))
-                {
-                    let value = quick_xml::escape::unescape(text).unwrap_or(text.into()).into_owned();
-                    properties.push(Property { name: path.join("."), value, kind: kind.clone() });
+/// The properties of one message.
+#[derive(Default)]
+pub(crate) struct Properties {
+    all: Vec<Property>,
+    name_bytes: usize,
+}
+
+impl Properties {
+    /// Adds those of a header, unless that makes too many.
+    pub(crate) fn add(&mut self, header: &Rfh2) -> Result<(), WireError> {
+        let before = self.all.len();
+        header.folders.iter().try_for_each(|folder| self.add_folder(folder)).inspect_err(|_| self.all.truncate(before))
+    }
+
+    /// Adds the leaves of `folder`, as far as it is well formed.
+    fn add_folder(&mut self, folder: &str) -> Result<(), WireError> {
+        let mut reader = quick_xml::Reader::from_str(folder);
+        reader.config_mut().expand_empty_elements = true;
+        let (mut path, mut leaf_from, mut kind) = (Vec::new(), None, String::new());
+        while path.len() <= MAX_DEPTH && path.iter().map(String::len).sum::<usize>() <= MAX_NAME_LENGTH {
+            let before = reader.buffer_position() as usize;
+            match reader.read_event() {
+                Ok(Event::Start(element)) => {
+                    path.push(element.name().as_ref().to_owned());
+                    let attribute =
+                        |name| element.try_get_attribute(name).ok().flatten().map(|it| it.value.to_string());
+                    let nil = attribute("xsi:nil").filter(|value| value == "true").map(|_| "nil".to_owned());
+                    kind = nil.or_else(|| attribute("dt")).filter(|kind| kind != "string").unwrap_or_default();
+                    leaf_from = Some(reader.buffer_position() as usize);
                 }
-                path.pop();
+                Ok(Event::End(_)) => {
+                    if let Some(text) =
+                        leaf_from.take().filter(|_| path.len() > 1).and_then(|from| folder.get(from..before))
+                    {
+                        let value = quick_xml::escape::unescape(text).unwrap_or(text.into()).into_owned();
+                        self.push(Property { name: path.join("."), value, kind: kind.clone() })?;
+                    }
+                    path.pop();
+                }
+                Ok(Event::Eof) | Err(_) => break,
+                Ok(_) => {}
             }
-            Ok(Event::Eof) | Err(_) => return,
-            Ok(_) => {}
         }
+        Ok(())
+    }
+
+    fn push(&mut self, property: Property) -> Result<(), WireError> {
+        self.name_bytes += property.name.len();
+        if self.all.len() == MAX_PROPERTIES || self.name_bytes > MAX_NAME_BYTES {
+            return Err(WireError::Invalid("number of properties: at most 65,536, with 8 MB of names"));
+        }
+        self.all.push(property);
+        Ok(())
     }
 }
 
@@ -174,6 +208,9 @@ impl Rfh2 {
             let (folder_length, mut folder) = (reader.count(0)?, Bytes::new());
             reader.bytes(&mut folder, folder_length)?;
             if !folder.is_empty() {
+                reader.require(header.folders.len() < MAX_FOLDERS, || {
+                    WireError::Invalid("number of folders: at most 1024")
+                })?;
                 header.folders.push(charset.decode(&folder).ok_or(WireError::Invalid("folder"))?.into_owned());
             }
         }

@@ -55,7 +55,7 @@ fn two_ends_agree_on_what_both_can_do() {
 fn a_message_over_the_agreed_length_is_refused_at_its_first_segment() {
     let terms = Offer { max_message_length: 4999, ..terms(Compression::ZlibFast, false) };
     let mut input = encoded(&terms, Signal::Message(1, vec![0; 5000].into()));
-    assert_eq!(Decoder::new(&terms).take(&mut input), Err(WireError::FlowLength { limit: 4999 }));
+    assert_eq!(Decoder::new(&terms).take(&mut input, usize::MAX), Err(WireError::FlowLength { limit: 4999 }));
 }
 
 fn runs() -> impl Strategy<Value = Vec<u8>> {
@@ -70,7 +70,7 @@ proptest! {
         let (mut decoder, mut input, mut frames) = (Decoder::new(&terms), BytesMut::new(), Vec::new());
         for part in encoded(&terms, signal.clone()).chunks(step) {
             input.extend_from_slice(part);
-            frames.extend(decoder.take(&mut input).unwrap().map(|frame| frame.signal));
+            frames.extend(decoder.take(&mut input, usize::MAX).unwrap().map(|frame| frame.signal));
         }
         prop_assert_eq!(frames, [signal]);
     }
@@ -81,7 +81,7 @@ proptest! {
         let mut input = encoded(&terms, Signal::Message(3, data.clone().into()));
         let at = at % input.len();
         input[at] = byte;
-        if let Ok(Some(Frame { signal: Signal::Message(_, arrived), .. })) = Decoder::new(&terms).take(&mut input) {
+        if let Ok(Some(Frame { signal: Signal::Message(_, arrived), .. })) = Decoder::new(&terms).take(&mut input, usize::MAX) {
             prop_assert!(arrived.len() <= data.len());
         }
     }

@@ -10,7 +10,7 @@ name: openqsg
 x-member: &member
   build: ../..
   init: true
-  restart: on-failure
+  restart: unless-stopped
   stop_grace_period: 40s
   depends_on:
     postgres: { condition: service_healthy }
@@ -44,7 +44,7 @@ services:
 
   postgres:
     image: postgres:17
-    restart: on-failure
+    restart: unless-stopped
     environment:
       POSTGRES_USER: qsg
       POSTGRES_PASSWORD: *password
@@ -58,7 +58,7 @@ services:
   # It keeps nothing: the members rebuild its content from their logs.
   redis:
     image: redis:7
-    restart: on-failure
+    restart: unless-stopped
     command: [redis-server, --save, "", --maxmemory-policy, noeviction, --requirepass, *password]
 
 volumes:

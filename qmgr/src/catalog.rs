@@ -9,6 +9,11 @@ use mqsc::{Attrs, Disposition, ObjectType, Temperament};
 
 use crate::security::{Access, Logouts};
 
+/// The queue that runs what is put to it as commands.
+pub(crate) const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
+/// The model of the queues for their replies.
+pub(crate) const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
+
 /// One defined object.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Object {
@@ -80,6 +85,11 @@ impl Catalog {
         self.named(ObjectType::QMgr, member).find(|object| object.owner.is_some()).map_or(&UNDEFINED, |object| object)
     }
 
+    /// The QMGR object that a new member's own starts from. The group also keeps some of its state there.
+    pub fn group_qmgr(&self, group: &str) -> Option<&Arc<Object>> {
+        self.named(ObjectType::QMgr, group).find(|object| object.owner.is_none())
+    }
+
     /// Whether STOP CHANNEL has stopped a member's channel.
     pub fn is_stopped(&self, channel: &Object) -> bool {
         let stopped = self.qmgr(channel.owner.as_deref().unwrap_or_default()).attrs.list(mqsc::Attr::Stopchl);
@@ -130,7 +140,7 @@ impl Object {
         cfstruct::ListId(self.id).is_temporary()
     }
 
-    fn from_row(row: ObjectRow) -> Option<Self> {
+    pub fn from_row(row: ObjectRow) -> Option<Self> {
         Some(Self {
             id: row.id,
             version: row.version,

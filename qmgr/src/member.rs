@@ -79,7 +79,14 @@ impl Member {
     pub fn identity(&self, port: Port) -> Identity {
         let group = self.store.db2.group();
         let name = if port == Port::Group { &group.name } else { self.name() };
-        Identity { name: name.to_owned(), qmid: format!("{name:.31}.{:.16}", group.uid.to_uppercase()) }
+        Identity { name: name.to_owned(), qmid: qmid(name, &group.uid) }
+    }
+
+    /// The QMID that message channels give. A promoted mirror keeps the original's, to carry on with their records.
+    pub fn qmid_for_partners(&self, name: &str) -> String {
+        let (catalog, group) = (self.catalog(), self.store.db2.group());
+        let original = catalog.group_qmgr(&group.name).map(|qmgr| qmgr.attrs.text(mqsc::Attr::Origuid));
+        qmid(name, original.filter(|uid| !uid.is_empty()).unwrap_or(&group.uid))
     }
 
     pub fn channel_instances(&self) -> &channel::Instances {
@@ -131,4 +138,8 @@ impl Member {
     pub async fn temporary_queues(&self) -> Result<Vec<Arc<Object>>, MqError> {
         self.store.temporaries().await
     }
+}
+
+fn qmid(name: &str, group_uid: &str) -> String {
+    format!("{name:.31}.{:.16}", group_uid.to_uppercase())
 }

@@ -14,11 +14,12 @@ use super::progress::{LARGE_MESSAGE_BYTES, Progress};
 use super::{ids, sync_directory_of};
 use crate::client::{self, Access, Purpose};
 use crate::locate::Locator;
+use crate::output::Harmless;
 
 /// Take messages until the queue is empty, and print their bodies, one a line
 ///
 /// A message leaves the queue only once it has been written out. Text is printed in UTF-8, and a JMS message without
-/// its MQRFH2 header. An empty queue is an error only with --output.
+/// its MQRFH2 header. On a terminal, control characters are spelled out. An empty queue is an error only with --output.
 #[derive(clap::Args)]
 pub struct Args {
     /// The queue; case matters
@@ -101,9 +102,9 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Args) -> Result<(
         eprintln!("qsg: this message is not converted, as its text can't be read in CCSID {}", md.ccsid);
     }
     let bytes = text.as_ref().map_or(&body[..], |text| text.as_bytes());
-    let mut stdout = io::stdout().lock();
+    let mut stdout = Harmless::new(io::stdout().lock());
     ensure!(
-        args.raw || !stdout.is_terminal() || !bytes.contains(&0),
+        args.raw || !io::stdout().is_terminal() || !bytes.contains(&0),
         "its {} bytes are not text, and would garble the terminal. Use --output FILE, or redirect the output",
         bytes.len()
     );

@@ -1,7 +1,7 @@
 //! `qsg put`: puts lines, or a file.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::io::{BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -128,11 +128,10 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     async fn put_all(&mut self, md: &Md, mark_text: bool) -> Result<()> {
-        let stdin = std::io::stdin();
-        if stdin.is_terminal() {
+        if std::io::stdin().is_terminal() {
             eprintln!("Each line is a message for {}. Ctrl-D ends.", self.queue.name());
         }
-        let mut input = BufReader::with_capacity(INPUT_BUFFER_BYTES, stdin);
+        let mut input = crate::input::lines(INPUT_BUFFER_BYTES).context("cannot read standard input")?;
         while let Some(line) = read_line(&mut input, self.committed + self.uncommitted + 1)? {
             let mut md = md.clone();
             if mark_text && str::from_utf8(&line).is_ok() {

@@ -89,8 +89,7 @@ impl Rig {
 
     /// A new connection to Postgres, past the proxies.
     pub async fn connect(&self) -> Result<Db2> {
-        let url = self.config.db2.as_ref().context("the group has no Postgres")?.url.expose();
-        Ok(Db2::connect(url, &self.config.group).await?)
+        Ok(Db2::connect(&self.config.database()?).await?)
     }
 
     /// The group's records, read past the proxies.

@@ -201,3 +201,13 @@ async fn passwords_come_from_the_environment() {
     as_user("admin", "other", "mqsc").stdin("DEFINE QLOCAL(Q)").ok().await;
     assert!(!group.log().contains("pässword"));
 }
+
+#[tokio::test]
+async fn lines_are_the_same_messages_however_their_file_was_saved() {
+    let (group, text) = (Group::builder().members(1).start().await, "\u{feff}größer\r\n€ 2\r\n");
+    let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    for saved in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        group.qsg(["put", "DEV.QUEUE.1"]).stdin(saved).ok().await;
+        assert_eq!(group.qsg(["get", "DEV.QUEUE.1", "--raw"]).ok().await, "größer\n€ 2\n");
+    }
+}

@@ -106,3 +106,33 @@ async fn a_large_file_has_a_progress_bar_and_is_kept_off_the_screen() {
     assert_eq!(get.exit_code().await, Some(0));
     assert!(fs::read(group.path("out.bin")).unwrap() == large);
 }
+
+#[tokio::test]
+async fn a_clients_text_does_not_drive_the_terminal_and_reaches_a_pipe_as_it_is() {
+    const HOSTILE: &str = "a\x1b[2J\u{9b}\nb";
+    let group = Group::builder().members(1).start().await;
+    let mut connection = group.connector("QM1").application(HOSTILE).connect().await.unwrap();
+    let queue = connection.open(QUEUE, qclient::OpenOptions::OUTPUT).await.unwrap();
+    let md = qclient::Md { format: "MQSTR".into(), ccsid: 1208, ..Default::default() };
+    for _ in 0..3 {
+        connection.put(&queue, md.clone(), qclient::PutOptions::NO_SYNCPOINT, HOSTILE).await.unwrap();
+    }
+    let displays = format!("DISPLAY CONN(*) ALL\nDISPLAY CHSTATUS(*) ALL\nDISPLAY QSTATUS({QUEUE}) TYPE(HANDLE) ALL");
+    assert_eq!(group.mqsc("QM1", &displays).await.matches("(a?[2J??b").count(), 3);
+
+    let commands: [&[&str]; 4] = [
+        &["unload", QUEUE],
+        &["browse", QUEUE],
+        &["get", QUEUE, "--count", "1"],
+        &["get", QUEUE, "--count", "1", "--raw"],
+    ];
+    for arguments in commands {
+        let terminal = Terminal::run(&group, arguments);
+        terminal.expect("a\\u{1b}[2J\\u{9b}").await;
+        let screen = terminal.unread.clone();
+        assert_eq!(terminal.exit_code().await, Some(0));
+        assert!(!screen.lock().unwrap().contains("\x1b[2J"), "{arguments:?}");
+    }
+    assert_contains(&group.qsg(["unload", QUEUE]).ok().await, "a\x1b[2J\u{9b}");
+    assert_eq!(group.qsg(["get", QUEUE]).ok().await, format!("{HOSTILE}\n"));
+}

@@ -1,9 +1,9 @@
 //! Which crate may use which, and which part of a member, as ARCHITECTURE.md lays it out.
 
 const CRATES: [(&str, &[&str]); 12] = [
-    ("cfstruct", &[]),
+    ("cfstruct", &["mqtls"]),
     ("crashpoint", &[]),
-    ("db2shim", &[]),
+    ("db2shim", &["mqtls"]),
     ("disk", &[]),
     ("mqsc", &["mqwire"]),
     ("mqselect", &["mqwire"]),

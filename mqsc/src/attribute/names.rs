@@ -56,7 +56,7 @@ attributes! {
     Exturid Objname Objtype Openopts Hstate Input Output Browse Inquire Set Chstada Chstati Lstmsgda Lstmsgti Msgs
     Bytssent Bytsrcvd Bufssent Bufsrcvd Curshcnv Maxshcnv Rappltag Rproduct Rversion Stopreq Sslcerti Indisp Pid
     Startda Startti Hostname Standby Standbys Conns Chinit Cmdserv Resetint Hiqdepth Msgsin Msgsout
-    Size Stopchl
+    Size Stopchl Stopsvc Origuid Supplied Rqmid
     Saved Indoubt Lstseqno Lstluwid Curmsgs Curseqno Curluwid Batches Shortrts Longrts Chlorders
     Crdate Crtime Altdate Alttime
 }

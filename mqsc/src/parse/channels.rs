@@ -17,6 +17,7 @@ pub(super) enum ChannelForm {
     Ping,
     Reset,
     Resolve,
+    DeleteStatus,
 }
 
 impl ChannelForm {
@@ -50,6 +51,7 @@ impl ChannelForm {
             Self::Ping => vec![placed, valued("DATALEN", Int { min: DEFAULT_DATALEN, max: 32_768, words: &[] })],
             Self::Reset => vec![disposed, valued("SEQNUM", Int { min: 1, max: 999_999_999, words: &[] })],
             Self::Resolve => vec![disposed, one_of!("ACTION": COMMIT BACKOUT)],
+            Self::DeleteStatus => vec![valued("RQMNAME", Name(48)), valued("RQMID", Text(48))],
         }
     }
 
@@ -68,6 +70,10 @@ impl ChannelForm {
                 let missing =
                     || at.renamed("ACTION").error(ErrorKind::Missing, "add ACTION(COMMIT) or ACTION(BACKOUT)");
                 ChannelVerb::Resolve { commits: given.text("ACTION").ok_or_else(missing)? == "COMMIT" }
+            }
+            Self::DeleteStatus => {
+                let text = |keyword| given.text(keyword).map(str::to_owned);
+                ChannelVerb::DeleteStatus { partner: text("RQMNAME"), qmid: text("RQMID") }
             }
         };
         let disposition = ChannelDisposition::named(given.text("CHLDISP").unwrap_or_default());

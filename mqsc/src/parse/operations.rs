@@ -39,6 +39,7 @@ impl OperationForm {
             ("RESET", "QSTATS") => Self::ResetStatistics,
             ("STOP", "CONN") => Self::StopConnection,
             (_, "CHANNEL") if ChannelForm::of(verb).is_some() => Self::Channel(ChannelForm::of(verb)?),
+            ("DELETE", "CHSTATUS") => Self::Channel(ChannelForm::DeleteStatus),
             ("START", "LISTENER") => Self::StartListener,
             ("STOP", "LISTENER") => Self::StopListener,
             ("START", "SERVICE") => Self::StartService,

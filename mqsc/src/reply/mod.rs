@@ -112,7 +112,8 @@ impl Reply {
                 _ => write!(line, " {attr}({text:width$})"),
             };
         }
-        self.lines.push(line);
+        // A value may be a client's own text, which must neither pass for another line nor drive a terminal.
+        self.lines.push(line.replace(char::is_control, "?"));
         self.part.items.push(Item { subject: row.subject, name: row.name.clone(), attrs });
     }
 

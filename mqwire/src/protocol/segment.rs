@@ -201,6 +201,12 @@ impl Assembler {
         self.begun.as_ref().map_or(0, |(.., body)| body.len())
     }
 
+    /// The length that the call which has begun says it has, or the bytes so far if they are more.
+    pub fn expected(&self) -> usize {
+        let Some((.., body)) = &self.begun else { return 0 };
+        body.first_chunk().map_or(0, |length| u32::from_be_bytes(*length) as usize).max(body.len())
+    }
+
     /// Adds a segment, and returns the flow that it completes, under the header of that flow's first segment.
     ///
     /// A flow of more than `max_length` bytes is an error.

@@ -350,6 +350,7 @@ fn may_pass(reason: Reason) -> bool {
             | Reason::DB2_NOT_AVAILABLE
             | Reason::RESOURCE_PROBLEM
             | Reason::STORAGE_MEDIUM_FULL
+            | Reason::STORAGE_NOT_AVAILABLE
             | Reason::BACKED_OUT
     )
 }

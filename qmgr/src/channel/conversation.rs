@@ -1,10 +1,12 @@
 //! One conversation's task: takes its flows in order, and between them serves the gets that wait.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Buf;
 use mqwire::protocol::{Assembler, Credentials, Flags, Flow, Header, MAX_FLOW_OVERHEAD, Output, Segment, Status};
 use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::activity::Listed;
@@ -13,10 +15,13 @@ use super::consumers::Consumers;
 use super::gets::WaitingGet;
 use super::inbox::Inbox;
 use super::link::Link;
+use crate::memory::Reservation;
 use crate::mqi::Connection;
 
 /// Replies are held back for the next call's only until there is this much of them.
 const GATHERED_BYTES: usize = 64 << 10;
+/// A client that sends no more of a call for this long is given up, as the call has room in the member's memory.
+const CALL_STALL_LIMIT: Duration = Duration::from_secs(60);
 
 pub(super) struct Conversation {
     pub link: Arc<Link>,
@@ -26,6 +31,9 @@ pub(super) struct Conversation {
     assembler: Assembler,
     /// The bytes that the assembler holds, which count against the socket's memory.
     arriving: usize,
+    /// The room of the call that is arriving or being carried out, and when more of it is due.
+    memory: Reservation,
+    overdue: Option<Instant>,
     /// What the current turn has to say, so that it takes one write.
     output: Output,
     /// For the next MQCONN.
@@ -46,6 +54,8 @@ enum Event {
     Segment(Segment),
     /// A waiting get may now have another outcome.
     Woken,
+    /// The rest of a call has not come.
+    Overdue,
     /// STOP CONN.
     Stopped,
     /// The client has ended the conversation or lost the socket, and all that it sent has been taken.
@@ -55,6 +65,8 @@ enum Event {
 impl Conversation {
     pub fn new(link: Arc<Link>, inbox: Inbox) -> Self {
         Self {
+            memory: link.member.store.memory.nothing(),
+            overdue: None,
             link,
             inbox,
             is_aborted: false,
@@ -79,14 +91,20 @@ impl Conversation {
         let (mut busy, mut quiescing) = (None, false);
         loop {
             let stop = self.listed.as_ref().map(|listed| listed.session.stop.clone());
-            let event = match stop {
-                Some(stop) if stop.is_cancelled() => Event::Stopped,
-                Some(stop) => stop.run_until_cancelled(self.next_event(&mut quiescing)).await.unwrap_or(Event::Stopped),
-                None => self.next_event(&mut quiescing).await,
+            let overdue = self.overdue;
+            let event = tokio::select! {
+                biased;
+                () = until_stopped(stop) => Event::Stopped,
+                event = self.next_event(&mut quiescing) => event,
+                () = until(overdue) => Event::Overdue,
             };
             busy.get_or_insert_with(|| self.link.busy.token());
             match event {
-                Event::Segment(segment) => self.receive(segment).await,
+                Event::Segment(segment) => {
+                    self.receive(segment).await;
+                    self.make_room().await;
+                }
+                Event::Overdue => self.abort("it has stopped in the middle of a call"),
                 Event::Woken => self.wake(),
                 Event::Stopped => self.stop().await,
                 Event::Ended => break,
@@ -165,9 +183,26 @@ impl Conversation {
         }
     }
 
+    fn longest_flow(&self) -> usize {
+        MAX_FLOW_OVERHEAD + if self.connection.is_some() { self.link.terms.max_message_length } else { 0 }
+    }
+
+    /// Takes room for all of the call that has begun before more of it is read, or gives back that of the last.
+    async fn make_room(&mut self) {
+        if self.assembler.is_idle() {
+            self.overdue = None;
+            return self.memory.shrink_to(0);
+        }
+        let expected = self.assembler.expected().min(self.longest_flow());
+        match self.memory.grow_to(expected).await {
+            Ok(()) => self.overdue = Some(Instant::now() + CALL_STALL_LIMIT),
+            Err(error) => self.abort(error),
+        }
+    }
+
     async fn receive(&mut self, segment: Segment) {
-        let data_room = if self.connection.is_some() { self.link.terms.max_message_length } else { 0 };
-        let assembled = self.assembler.push(segment.clone(), data_room + MAX_FLOW_OVERHEAD);
+        let longest = self.longest_flow();
+        let assembled = self.assembler.push(segment.clone(), longest);
         if !self.link.count_arriving(&mut self.arriving, self.assembler.held()) {
             return self.abort("what it has begun to send is more than `connection_memory` of [limits]");
         }
@@ -205,7 +240,14 @@ impl Conversation {
     pub fn abort(&mut self, cause: impl std::fmt::Display) {
         self.link.abort(cause);
         self.inbox.discard();
-        self.is_aborted = true;
+        (self.is_aborted, self.assembler, self.overdue) = (true, Assembler::default(), None);
+    }
+}
+
+async fn until_stopped(stop: Option<CancellationToken>) {
+    match stop {
+        Some(stop) => stop.cancelled().await,
+        None => std::future::pending().await,
     }
 }
 

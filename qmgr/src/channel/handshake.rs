@@ -83,6 +83,9 @@ impl<'a> Handshake<'a> {
 
     async fn negotiate(&mut self, member: &Member, port: Port, peer: SocketAddr) -> Result<Caller, Failure> {
         let mut offer = self.offer().await?;
+        if self.transport.is_one_too_many && offer.channel != operator::CHANNEL {
+            return Err(refused(Status::QM_UNAVAILABLE, crate::open_files::TOO_MANY));
+        }
         if !offer.is_client() {
             return Ok(Caller::QueueManager(offer.into()));
         }
@@ -199,7 +202,7 @@ fn admit(
         let status = if attr == Attr::Sslciph { Status::CIPHER_SPEC } else { Status::CHANNEL_UNAVAILABLE };
         return Err(refused(status, format!("channel {name} has {}: {why}", attr.keyword())));
     }
-    security::check_tls(member, &catalog, channel, transport.tls.as_ref())
+    security::check_tls(member, &catalog, channel, transport.tls.as_ref(), transport.is_local)
         .map_err(|(status, why)| refused(status, why))?;
     start(member, port, peer, name, &channel.attrs, member.config().limits.connections)
 }

@@ -106,6 +106,12 @@ impl Link {
         self.reconnects.store(true, Ordering::Relaxed);
     }
 
+    /// The bytes that one conversation may take to work ahead: for calls that wait, and again for its gets' messages.
+    pub fn bytes_ahead(&self) -> usize {
+        let limit = usize::try_from(self.member.config().limits.connection_memory).unwrap_or(usize::MAX);
+        limit / 2 / self.terms.conversations.max(1)
+    }
+
     /// Changes one conversation's `share` of the bytes that are arriving. Returns whether the socket is within its limit.
     pub fn count_arriving(&self, share: &mut usize, bytes: usize) -> bool {
         let difference = bytes.wrapping_sub(std::mem::replace(share, bytes));

@@ -22,7 +22,6 @@ mod transport;
 mod xa;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
@@ -35,8 +34,6 @@ use crate::security::{self, Lobby};
 
 /// The most sockets on one port that have yet to connect. A further one takes the place of an old one.
 const MAX_UNCONNECTED_SOCKETS: usize = 1024;
-/// The pause after a failure to accept, which usually means that the process is out of file descriptors.
-const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 
 /// Serves clients until the member quiesces or ends, and returns once none of them is connected any more.
 pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Port) {
@@ -52,22 +49,13 @@ pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Por
     tokio::pin!(drained);
     loop {
         // Those who arrive after an epoch's end wait for the next one to accept them.
-        let accepted = tokio::select! {
+        let (stream, peer) = tokio::select! {
             biased;
             () = &mut drained => return,
-            accepted = listener.accept(), if !member.ended().is_cancelled() => accepted,
-        };
-        let (stream, peer) = match accepted {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                tracing::warn!("cannot accept a client: {error}");
-                tokio::time::sleep(ACCEPT_RETRY).await;
-                continue;
-            }
+            accepted = crate::open_files::accept(listener), if !member.ended().is_cancelled() => accepted,
         };
         // A client on this host may be the operator, which shows once it has named its channel.
-        if !transport::is_local(&stream, peer) && security::blocks_address(&member.catalog(), member.name(), peer.ip())
-        {
+        if !security::is_local(&stream, peer) && security::blocks_address(&member.catalog(), member.name(), peer.ip()) {
             continue;
         }
         let place = unconnected.enter(peer.ip());

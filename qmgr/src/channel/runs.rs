@@ -4,12 +4,14 @@ use mqwire::protocol::{Call, Flow, Header, Put, Segment, Verb};
 
 use super::async_puts::has_no_reply;
 use super::conversation::Conversation;
+use crate::store::MAX_INLINE_BYTES;
 
 impl Conversation {
     /// If `segment` has just begun a get, tells that how many just like it have arrived behind it.
     pub fn count_run(&mut self, segment: &Segment) {
         if let Some(get) = &mut self.waiting_get {
-            get.wanted.run = 1 + self.inbox.look_ahead().take_while(|next| next.repeats(segment)).count();
+            let like = self.inbox.look_ahead().take_while(|next| next.repeats(segment));
+            get.wanted.run = 1 + like.take(self.link.bytes_ahead() / MAX_INLINE_BYTES).count();
         }
     }
 

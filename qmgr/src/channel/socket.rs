@@ -6,18 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use futures_util::FutureExt;
 use mqsc::ObjectType;
 use mqwire::WireError;
 use mqwire::protocol::{Flags, Flow, Header, MAX_SEGMENT_LENGTH, Route, Segment, SocketAction, Status};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
 use super::conversation::Conversation;
 use super::handshake::{Agreement, Caller, Failure, Handshake};
-use super::inbox::Inbox;
+use super::inbox::{self, Inbox};
 use super::link::Link;
 use super::transport::{Reader, Transport};
 use crate::mca;
@@ -57,8 +58,8 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     };
     let (Agreement { terms, dialect, instance }, Transport { reader, writer, tls, .. }) = match handshake {
         Ok(Ok((Caller::Client(agreement), transport))) => (*agreement, transport),
-        Ok(Ok((Caller::QueueManager(offer), Transport { reader, writer, tls, .. }))) => {
-            let call = mca::Call { offer: *offer, reader, writer, input, tls, port, peer };
+        Ok(Ok((Caller::QueueManager(offer), Transport { reader, writer, tls, is_local, .. }))) => {
+            let call = mca::Call { offer: *offer, reader, writer, input, tls, is_local, port, peer };
             return mca::respond(member, call, place).await;
         }
         Ok(Err(Failure::Gone(_))) => return,
@@ -75,7 +76,8 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     drop(catalog);
     let (heartbeats, heartbeats_due) = mpsc::channel(2);
     let tasks = TaskTracker::new();
-    let mut router = Router { link: &link, tasks: &tasks, inboxes: HashMap::new(), heartbeats };
+    let places = Arc::new(Semaphore::new(2 * link.terms.conversations.max(1)));
+    let mut router = Router { link: &link, tasks: &tasks, inboxes: HashMap::new(), places, heartbeats };
     tokio::select! {
         biased;
         read = router.run(reader, input) => if let Err(fault) = read {
@@ -167,14 +169,16 @@ impl Fault {
 struct Router<'a> {
     link: &'a Arc<Link>,
     tasks: &'a TaskTracker,
-    inboxes: HashMap<u32, mpsc::Sender<Segment>>,
+    inboxes: HashMap<u32, inbox::Sender>,
+    /// One for each conversation's task. One that has ended keeps it until the client has read its last words.
+    places: Arc<Semaphore>,
     heartbeats: mpsc::Sender<Flags>,
 }
 
 impl Router<'_> {
     /// Returns when the client closes the socket, or says that it will.
     async fn run(&mut self, mut reader: Reader, mut input: BytesMut) -> Result<(), Fault> {
-        self.start(1, None)?;
+        self.start(1, None, self.place().await)?;
         let (mut received, mut in_bulk, mut count) = (0, false, 0);
         loop {
             while let Some(segment) = Segment::take(&mut input, self.link.terms.max_segment_length)? {
@@ -226,7 +230,7 @@ impl Router<'_> {
         if !segment.is_work() {
             match segment.decode()? {
                 Flow::Credentials(_) => {}
-                flow => return self.control(header, flow),
+                flow => return self.control(header, flow).await,
             }
         }
         let id = match (header.route, self.link.is_shared()) {
@@ -234,18 +238,17 @@ impl Router<'_> {
             (Route::Plain, false) => 1,
             _ => return Err(Fault::Unexpected),
         };
-        // A conversation stops listening only when the link is closed, which ends this task too.
-        let _ = self.inboxes.get(&id).ok_or(Fault::NotStarted(id))?.send(segment).await;
+        self.inboxes.get(&id).ok_or(Fault::NotStarted(id))?.send(segment, &self.link.member.store.memory).await;
         Ok(())
     }
 
-    fn control(&mut self, header: Header, flow: Flow) -> Result<(), Fault> {
+    async fn control(&mut self, header: Header, flow: Flow) -> Result<(), Fault> {
         match flow {
             Flow::Heartbeat if header.flags.contains(Flags::CONFIRM_REQUEST) => self.heartbeat(Flags::empty()),
             Flow::Heartbeat | Flow::Status(_) => {}
             Flow::UserId(user) => self.link.user.set(user).map_err(|_| Fault::Unexpected)?,
             Flow::SocketAction(SocketAction { conversation, action }) => match action {
-                SocketAction::START => self.start(conversation, Some(header))?,
+                SocketAction::START => self.start(conversation, Some(header), self.place().await)?,
                 SocketAction::END => drop(self.inboxes.remove(&conversation)),
                 _ => return Err(Fault::Unexpected),
             },
@@ -254,12 +257,16 @@ impl Router<'_> {
         Ok(())
     }
 
+    async fn place(&self) -> OwnedSemaphorePermit {
+        self.places.clone().acquire_owned().await.expect("the semaphore is never closed")
+    }
+
     /// Starts a conversation, which answers `request` if there is one.
-    fn start(&mut self, id: u32, request: Option<Header>) -> Result<(), Fault> {
+    fn start(&mut self, id: u32, request: Option<Header>, place: OwnedSemaphorePermit) -> Result<(), Fault> {
         if self.inboxes.contains_key(&id) || self.inboxes.len() >= self.link.terms.conversations.max(1) {
             return Err(Fault::BadStart(id));
         }
-        let (sender, inbox) = Inbox::new();
+        let (sender, inbox) = Inbox::new(self.link.bytes_ahead());
         let mut conversation = Conversation::new(Arc::clone(self.link), inbox);
         if let Some(Header { dialect, .. }) = request {
             let header = Header { dialect, ..Header::new(Route::Conversation { id, request: 0 }) };
@@ -267,7 +274,7 @@ impl Router<'_> {
                 .send(header, Flow::SocketAction(SocketAction { conversation: id, action: SocketAction::STARTED }));
         }
         self.inboxes.insert(id, sender);
-        self.tasks.spawn(conversation.run());
+        self.tasks.spawn(conversation.run().map(|()| drop(place)));
         Ok(())
     }
 }

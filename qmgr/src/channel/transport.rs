@@ -22,6 +22,8 @@ pub(super) struct Transport {
     pub tls: Option<TlsSession>,
     /// Whether the client is on the member's own host.
     pub is_local: bool,
+    /// Whether the member lacks the file descriptors to keep it.
+    pub is_one_too_many: bool,
 }
 
 impl Transport {
@@ -29,20 +31,23 @@ impl Transport {
     pub async fn open(member: &Member, port: Port, stream: TcpStream, peer: SocketAddr) -> io::Result<Self> {
         // Failing only costs speed, and means that the socket is broken, which the first read will find.
         let _ = stream.set_nodelay(true);
-        let (is_local, mut first) = (is_local(&stream, peer), [0]);
+        let (is_local, mut first) = (security::is_local(&stream, peer), [0]);
+        let is_one_too_many = crate::open_files::is_one_too_many(&stream);
         stream.peek(&mut first).await?;
         if first != [TLS_HANDSHAKE] {
             let (reader, writer) = stream.into_split();
-            return Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: None, is_local });
+            return Ok(Self {
+                reader: Box::new(reader),
+                writer: Box::new(writer),
+                tls: None,
+                is_local,
+                is_one_too_many,
+            });
         }
         let accepted = security::accept_tls(member, port, stream).await;
         let (stream, session) = accepted
             .inspect_err(|error| tracing::warn!(%peer, "refused a client: its TLS handshake failed: {error}"))?;
         let (reader, writer) = tokio::io::split(stream);
-        Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: Some(session), is_local })
+        Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: Some(session), is_local, is_one_too_many })
     }
-}
-
-pub(super) fn is_local(stream: &TcpStream, peer: SocketAddr) -> bool {
-    peer.ip().to_canonical().is_loopback() || stream.local_addr().is_ok_and(|own| own.ip() == peer.ip())
 }

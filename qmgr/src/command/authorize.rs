@@ -54,7 +54,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         Action::RefreshSecurity { .. } => on_queue_manager(Authority::CHG),
         Action::Stop { .. } => on_queue_manager(Authority::CTRL),
         Action::Operation(Operation::Channel { name, verb, .. }) => {
-            let may_lose_messages = matches!(verb, ChannelVerb::Reset { .. } | ChannelVerb::Resolve { .. });
+            let may_lose_messages =
+                !matches!(verb, ChannelVerb::Start | ChannelVerb::Stop(_) | ChannelVerb::Ping { .. });
             on_object(ObjectType::Channel, name, if may_lose_messages { Authority::CTRLX } else { Authority::CTRL })
         }
         Action::Operation(Operation::Service { name, .. }) => on_object(ObjectType::Service, name, Authority::CTRL),

@@ -96,7 +96,7 @@ impl Edit<'_> {
             let ids = others.chain(stopped.then(|| channel.id.to_string())).collect();
             self.change.alter(&qmgr, qmgr.attrs.clone().with(Attr::Stopchl, Value::List(ids))).await?;
         }
-        self.commit(ObjectType::Channel, name).await.map(drop)
+        self.commit().await.map(drop)
     }
 }
 

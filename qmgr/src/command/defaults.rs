@@ -10,16 +10,17 @@ use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Temperament, Value};
 use super::edit::Edit;
 use super::failure::Failure;
 use super::locate::occupant;
-use crate::catalog::Object;
+use crate::catalog::{COMMAND_QUEUE, Object, REPLY_MODEL};
 use crate::config::Config;
 use crate::member::Member;
+use crate::security::DEV_DEAD_LETTER_QUEUE;
 use crate::{MqError, security};
 
-pub(super) const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
 pub(super) const COMMAND_ALIAS: &str = "SYSTEM.ADMIN.COMMAND.QUEUE";
-pub(super) const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 pub(super) const ADMIN_CHANNEL: &str = "SYSTEM.ADMIN.SVRCONN";
-const DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
+const SYSTEM_DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";
+/// The format level at which the supplied definitions last changed.
+const SUPPLIED_LEVEL: i64 = 2;
 
 /// A type, a name and a description.
 type Definition = (ObjectType, &'static str, &'static str);
@@ -36,8 +37,8 @@ const SYSTEM_OBJECTS: &[Definition] = &[
     (QLocal, "SYSTEM.DEFAULT.INITIATION.QUEUE", "Trigger messages"),
     (QLocal, "SYSTEM.CHANNEL.INITQ", "The INITQ of a transmission queue that starts its channel"),
     (StgClass, "DEFAULT", ""),
+    (QLocal, SYSTEM_DEAD_LETTER_QUEUE, ""),
     // The rest do nothing. Scripts expect to find them.
-    (QLocal, "SYSTEM.DEAD.LETTER.QUEUE", ""),
     (QLocal, "SYSTEM.CLUSTER.TRANSMIT.QUEUE", ""),
     (QLocal, "SYSTEM.ADMIN.QMGR.EVENT", ""),
     (QLocal, "SYSTEM.ADMIN.CHANNEL.EVENT", ""),
@@ -57,7 +58,7 @@ const DEV_OBJECTS: &[Definition] = &[
     (QLocal, "DEV.QUEUE.1", ""),
     (QLocal, "DEV.QUEUE.2", ""),
     (QLocal, "DEV.QUEUE.3", ""),
-    (QLocal, DEAD_LETTER_QUEUE, ""),
+    (QLocal, DEV_DEAD_LETTER_QUEUE, ""),
     (AuthInfo, "DEV.AUTHINFO", ""),
     (Listener, "SYSTEM.LISTENER.TCP.1", ""),
 ];
@@ -69,6 +70,7 @@ pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError
     if member.config().dev_objects {
         changed |= edit.install_dev_objects().await?;
     }
+    changed |= edit.install_safeguards().await?;
     changed |= edit.install_queue_manager().await?;
     changed |= edit.follow_temperament().await?;
     changed |= edit.refresh_copies().await;
@@ -76,9 +78,8 @@ pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError
 }
 
 impl Edit<'_> {
-    /// The QMGR object that a new member's own starts from.
     fn group_qmgr(&self) -> Option<Arc<Object>> {
-        occupant(self.change.catalog(), None, QMgr, &self.member.config().group)
+        self.change.catalog().group_qmgr(&self.member.config().group).cloned()
     }
 
     async fn install_system_objects(&mut self) -> Result<bool, Failure> {
@@ -106,18 +107,36 @@ impl Edit<'_> {
             self.create(kind, name, disposition, attrs).await?;
         }
         security::install_dev_authorities(&mut self.change).await?;
-        let qmgrs: Vec<_> = self.change.catalog().objects().filter(|object| object.kind == QMgr).cloned().collect();
-        for qmgr in qmgrs {
-            let mut attrs = qmgr.attrs.clone();
-            if attrs.text(Attr::Deadq).is_empty() {
-                attrs.set(Attr::Deadq, DEAD_LETTER_QUEUE);
+        self.change.alter(&group, group.attrs.clone().with(Attr::Devobjs, Value::Flag(true))).await?;
+        self.set_dead_letter_queue(DEV_DEAD_LETTER_QUEUE).await.map(|()| true)
+    }
+
+    /// What level 2 adds to a new group, or to one of level 1: every member has a dead-letter queue, `app` can't read
+    /// the supplied one, and commands are not inhibited.
+    async fn install_safeguards(&mut self) -> Result<bool, Failure> {
+        let is_older = |group: &Arc<Object>| group.attrs.int(Attr::Supplied) < SUPPLIED_LEVEL;
+        let Some(group) = self.group_qmgr().filter(is_older) else { return Ok(false) };
+        self.change.amend(&group, group.attrs.clone().with(Attr::Supplied, SUPPLIED_LEVEL)).await?;
+        if self.change.catalog().named(QLocal, SYSTEM_DEAD_LETTER_QUEUE).next().is_some() {
+            self.set_dead_letter_queue(SYSTEM_DEAD_LETTER_QUEUE).await?;
+        }
+        security::guard_dev_dead_letters(&mut self.change).await?;
+        for (name, access) in [(COMMAND_QUEUE, Attr::Put), (REPLY_MODEL, Attr::Get)] {
+            let inhibited = self.change.catalog().named(QLocal, name).filter(|queue| !queue.attrs.flag(access));
+            for queue in inhibited.cloned().collect::<Vec<_>>() {
+                self.change.alter(&queue, queue.attrs.clone().with(access, "ENABLED")).await?;
             }
-            if qmgr.id == group.id {
-                attrs.set(Attr::Devobjs, Value::Flag(true));
-            }
-            self.change.alter(&qmgr, attrs).await?;
         }
         Ok(true)
+    }
+
+    /// For each queue manager that has none.
+    async fn set_dead_letter_queue(&mut self, name: &str) -> Result<(), Failure> {
+        let lacks_one = |object: &&Arc<Object>| object.kind == QMgr && object.attrs.text(Attr::Deadq).is_empty();
+        for qmgr in self.change.catalog().objects().filter(lacks_one).cloned().collect::<Vec<_>>() {
+            self.change.alter(&qmgr, qmgr.attrs.clone().with(Attr::Deadq, name)).await?;
+        }
+        Ok(())
     }
 
     async fn install_queue_manager(&mut self) -> Result<bool, Failure> {

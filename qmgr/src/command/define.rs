@@ -5,12 +5,13 @@ use std::sync::Arc;
 use mqsc::access::Resource;
 use mqsc::{Attr, Attrs, Define, Disposition, Message, ObjectType, Scope, Selection, Target};
 
-use super::defaults::{COMMAND_QUEUE, supplied};
+use super::defaults::supplied;
 use super::edit::{Edit, Outcome};
 use super::failure::{Failure, already_exists, label_of};
 use super::locate::{choose, is_visible, occupant, of_any_subtype, visible, wrong_type};
 use super::rules::{Draft, is_default_structure};
 use crate::MqError;
+use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::Object;
 use crate::member::Member;
 use crate::security::{self, Principal};
@@ -108,7 +109,7 @@ impl Edit<'_> {
             self.outcome.note(Message::Note, "QMGR: changed for every member; CMDSCOPE(member) changes one");
         }
         self.note_effects(ObjectType::QMgr, changes);
-        self.commit(ObjectType::QMgr, "").await
+        self.commit().await
     }
 
     async fn conclude(
@@ -126,7 +127,7 @@ impl Edit<'_> {
             self.note_disposition(object, attrs);
         }
         self.note_effects(object.kind, changes);
-        self.commit(object.kind, &object.name).await
+        self.commit().await
     }
 
     /// z/OS supplies its objects as QSGDISP(QMGR), so its scripts replace them as such. Here that reaches the copy.

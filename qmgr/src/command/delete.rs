@@ -49,7 +49,7 @@ impl Edit<'_> {
         if target.disposition.is_none() && object.kind.has_disposition() && self.manner.is_group_wide() {
             self.outcome.note(Message::Note, format!("{}: deleted", label(&object)));
         }
-        self.commit(object.kind, &object.name).await
+        self.commit().await
     }
 
     pub async fn delete_one(&mut self, object: &Object, purge: bool) -> Result<(), Failure> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use mqsc::{Attr, Attrs, Disposition, Message, ObjectType, Query, Reply, Row, StatusType, Subject, Value};
 
-use super::defaults::COMMAND_QUEUE;
 use super::{Turn, data_sets};
+use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::Object;
 use crate::member::{Member, Port};
 use crate::mqi::{COMMAND_LEVEL, VERSION};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use mqsc::{Attr, Attrs, Disposition, Effect, Message, ObjectType, Reply, Scope, Selection, Spec, Target};
 
 use super::failure::{Failure, label};
+use super::locate;
 use super::temperament::Manner;
-use super::{locate, rules};
 use crate::MqError;
 use crate::catalog::Object;
 
@@ -59,11 +59,7 @@ impl<'a> Edit<'a> {
         Ok(Self { member, change, on, manner: Manner::of(member).within(scope), outcome: Outcome::default() })
     }
 
-    /// Commits, unless that would leave nobody able to undo it.
-    pub async fn commit(self, changed: ObjectType, name: &str) -> Result<Outcome, Failure> {
-        for member in self.change.members() {
-            rules::check_administrable(self.change.catalog(), member, changed, name)?;
-        }
+    pub async fn commit(self) -> Result<Outcome, Failure> {
         self.change.commit().await?;
         Ok(self.outcome)
     }

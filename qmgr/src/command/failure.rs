@@ -63,6 +63,9 @@ impl Failure {
 
 impl From<MqError> for Failure {
     fn from(MqError { reason, detail }: MqError) -> Self {
+        if reason == crate::lockout::REFUSED {
+            return Self { reason, ..Self::new(Message::InUse, detail) };
+        }
         Self { message: Message::Unavailable, text: format!("{reason}: {detail}"), hint: None, reason }
     }
 }

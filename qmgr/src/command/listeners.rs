@@ -124,7 +124,7 @@ async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Fail
         }
         return Ok(format!("{} is listening on {address} already", member.name()));
     }
-    security::check_listen_address(&member.catalog(), address).map_err(|why| Failure::new(Message::NotAllowed, why))?;
+    security::check_listen_address(member, address).map_err(|why| Failure::new(Message::NotAllowed, why))?;
     let Err(error) = member.listeners().start(member, listening).await else {
         return Ok(format!("{} is listening on {address}", member.name()));
     };

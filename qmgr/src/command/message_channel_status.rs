@@ -121,6 +121,7 @@ async fn saved(member: &Member, is_group_wide: bool, reply: &mut Reply) -> Vec<R
         let attrs = positions(addressed(channel, &saved.address), saved, None)
             .with(Attr::Saved, true)
             .with(Attr::Rqmname, saved.partner.as_str())
+            .with(Attr::Rqmid, saved.partner_qmid.as_str())
             .with(Attr::Status, if is_stopped { "STOPPED" } else { "INACTIVE" });
         let owner = saved.member.as_deref().unwrap_or(&member.config().group);
         Some(row(owner, &saved.channel, channel.kind, saved.member.is_none(), attrs))
@@ -170,6 +171,7 @@ fn status(instance: &Instance) -> Attrs {
         let used = |word: &str| Value::List(vec![word.to_owned(); 2]);
         attrs = attrs
             .with(Attr::Rqmname, other.queue_manager.as_str())
+            .with(Attr::Rqmid, other.qmid.as_str())
             .with(Attr::Rproduct, product)
             .with(Attr::Rversion, version)
             .with(Attr::Batchsz, figure(terms.batch_size.into()))

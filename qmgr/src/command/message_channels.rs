@@ -1,4 +1,4 @@
-//! START, STOP, PING, RESET and RESOLVE of a channel between queue managers.
+//! START, STOP, PING, RESET and RESOLVE of a channel between queue managers, and DELETE CHSTATUS.
 //!
 //! Most only change the channel's standing order, which whichever member runs it then obeys.
 
@@ -8,6 +8,7 @@ use mqsc::{Attr, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectTy
 
 use super::failure::Failure;
 use super::temperament::Manner;
+use crate::MqError;
 use crate::catalog::{Catalog, Object};
 use crate::mca::{self, Halt, Orders, Saved, State};
 use crate::member::Member;
@@ -40,6 +41,7 @@ pub(super) async fn control(
         ChannelVerb::Ping { length } => request.ping(*length).await?,
         ChannelVerb::Reset { sequence } => request.reset(*sequence).await?,
         ChannelVerb::Resolve { commits } => request.resolve(*commits).await?,
+        ChannelVerb::DeleteStatus { partner, qmid } => request.delete_status(partner, qmid).await?,
     };
     reply.say(Message::Note, format!("CHANNEL ({}): {done}", channel.name));
     Ok(())
@@ -116,7 +118,7 @@ impl Request<'_> {
         let is_partial = client.is_some() || partner.is_some();
         let stop = |orders: &mut Orders, catalog: &Catalog| {
             let (partner, address) = (partner.clone(), client.clone());
-            let halt = Halt { version: orders.version, force: *force, partner, address, if_running: false };
+            let halt = Halt { version: orders.version, force: *force, partner, address, ..Halt::default() };
             for channel in self.meant(catalog) {
                 let order = orders.entry(catalog, channel);
                 // Only an instance knows whether it is meant, so it makes the channel inactive itself.
@@ -159,25 +161,52 @@ impl Request<'_> {
             return Err(self.refusal(Message::WrongType, "only a sender or a server is ever in doubt"));
         }
         let (store, mut messages) = (&self.member.store, None);
-        let is_meant = |saved: &Saved| {
-            let is_ours = self.is_for_all || saved.member.as_deref().is_none_or(|owner| owner == self.member.name());
-            is_ours && saved.channel == self.channel.name && saved.doubt.is_some()
-        };
-        let mut in_doubt = Saved::all(store).await?;
-        in_doubt.retain(is_meant);
+        let mut in_doubt = self.sync_records().await?;
+        in_doubt.retain(|saved| saved.doubt.is_some());
         // One batch may have arrived and another not, so a single verdict would lose or repeat messages.
         if self.is_for_all && in_doubt.len() > 1 {
             let hint = "Resolve each by itself, with CMDSCOPE(member) CHLDISP(PRIVATE)".to_owned();
             return Err(self.refusal(Message::NotAllowed, "several members have a batch in doubt").hint(hint));
         }
         for saved in in_doubt {
-            let resolved = mca::resolve(store, saved, commits).await.map_err(|error| match error.reason {
-                mqwire::Reason::CONN_TAG_IN_USE => self.refusal(Message::InUse, "it is running: stop it first"),
-                _ => error.into(),
-            })?;
+            let resolved = mca::resolve(store, saved, commits).await.map_err(|error| self.custody_failure(error))?;
             messages = messages.into_iter().chain(resolved).reduce(|a, b| a + b);
         }
         let fate = if commits { "are taken to have arrived, and are removed" } else { "will be sent again" };
         Ok(messages.map_or("it is not in doubt".to_owned(), |count| format!("the {count} messages in doubt {fate}")))
+    }
+
+    async fn delete_status(&self, partner: &Option<String>, qmid: &Option<String>) -> Result<String, Failure> {
+        let mut records = self.sync_records().await?;
+        records.retain(|saved| partner.as_ref().is_none_or(|partner| *partner == saved.partner));
+        records.retain(|saved| qmid.as_ref().is_none_or(|qmid| *qmid == saved.partner_qmid));
+        if records.is_empty() {
+            let hint = format!("DISPLAY CHSTATUS({}) SAVED ALL shows them", mqsc::access::quoted(&self.channel.name));
+            return Err(self.refusal(Message::NotFound, "it has no such saved status").hint(hint));
+        }
+        let count = records.len();
+        for saved in records {
+            if !saved.delete(&self.member.store).await.map_err(|error| self.custody_failure(error))? {
+                return Err(self.refusal(Message::InUse, "it is in doubt: start it, or use RESOLVE CHANNEL"));
+            }
+        }
+        Ok(format!("saved statuses deleted: {count}"))
+    }
+
+    /// Those of the definitions that it is for.
+    async fn sync_records(&self) -> Result<Vec<Saved>, MqError> {
+        let mut records = Saved::all(&self.member.store).await?;
+        records.retain(|saved| {
+            let is_ours = self.is_for_all || saved.member.as_deref().is_none_or(|owner| owner == self.member.name());
+            is_ours && saved.channel == self.channel.name
+        });
+        Ok(records)
+    }
+
+    fn custody_failure(&self, error: MqError) -> Failure {
+        match error.reason {
+            mqwire::Reason::CONN_TAG_IN_USE => self.refusal(Message::InUse, "it is running: stop it first"),
+            _ => error.into(),
+        }
     }
 }

@@ -6,10 +6,8 @@ use mqsc::{
     Attr, Attrs, Disposition, Message, OFFLOADING_LEVEL, ObjectType, RECOVERABLE_LEVEL, Selection, Temperament,
 };
 
-use super::defaults::{COMMAND_QUEUE, REPLY_MODEL};
 use super::edit::Edit;
 use super::failure::{Failure, label, label_of};
-use super::locate::occupant;
 use crate::catalog::{Catalog, Object};
 
 /// As on z/OS.
@@ -56,47 +54,6 @@ pub(super) fn queues_on(catalog: &Catalog, structure: &str) -> Vec<Arc<Object>> 
 
 fn is_shared_queue(object: &Object) -> bool {
     object.kind == ObjectType::QLocal && object.disposition == Disposition::Shared
-}
-
-/// Refuses a change to the named object if it leaves a member with no way to be sent another command.
-pub(super) fn check_administrable(
-    catalog: &Catalog,
-    member: &str,
-    kind: ObjectType,
-    name: &str,
-) -> Result<(), Failure> {
-    let usable_queue = |wanted: ObjectType, access: Attr| {
-        let found: Vec<_> = catalog.live(member, wanted, name).collect();
-        matches!(found.as_slice(), [queue] if queue.kind == wanted && queue.attrs.flag(access) && takes_commands(queue))
-    };
-    let is_open_channel = |channel: &Arc<Object>| {
-        channel.kind == kind
-            && !catalog.is_stopped(channel)
-            && channel.owner.as_deref() == Some(member)
-            && channel.attrs.closed_by(kind).is_none()
-            && channel.attrs.int(Attr::Maxinst).min(channel.attrs.int(Attr::Maxinstc)) > 0
-            && (channel.attrs.int(Attr::Maxmsgl) == 0 || takes_commands(channel))
-    };
-    // A member that has only just joined is about to make all of these.
-    let Some(qmgr) = occupant(catalog, Some(member), ObjectType::QMgr, member) else { return Ok(()) };
-    let need = match kind {
-        ObjectType::Channel if !catalog.objects().any(is_open_channel) => "one channel that lets clients in",
-        ObjectType::QMgr if qmgr.attrs.int(Attr::Maxhands) < 2 => "MAXHANDS of at least 2",
-        _ if kind.is_queue() && name == COMMAND_QUEUE && !usable_queue(ObjectType::QLocal, Attr::Put) => {
-            "this one local queue, with PUT(ENABLED) and room for a command"
-        }
-        _ if kind.is_queue() && name == REPLY_MODEL && !usable_queue(ObjectType::QModel, Attr::Get) => {
-            "this one model queue, with GET(ENABLED) and room for a reply"
-        }
-        _ => return Ok(()),
-    };
-    Err(Failure::new(Message::InUse, format!("{member} could take no more commands: it needs {need}")))
-}
-
-fn takes_commands(object: &Object) -> bool {
-    /// The longest line of a reply, which is also room for any command that undoes a change.
-    const ROOM: i64 = 15_000;
-    object.attrs.int(Attr::Maxmsgl) >= ROOM
 }
 
 impl Edit<'_> {

@@ -25,7 +25,9 @@ pub(super) async fn control(
     reply: &mut Reply,
 ) -> Result<(), Failure> {
     let outcome = if start {
-        let started = services::start(member, &find(member, name)?).await;
+        let definition = find(member, name)?;
+        services::end_stop(member, name).await?;
+        let started = services::start(member, &definition).await;
         started.map(|process| format!("started on {}, as process {process}", member.name()))
     } else {
         let definition = find(member, name).or_else(|failure| member.services.running(name).ok_or(failure))?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Secret, values};
+use super::{Secret, SecurityConfig, values};
 
 /// A Redis, or a Sentinel set, that stands in for a coupling facility.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,13 +41,14 @@ impl CfConfig {
     }
 
     /// The facility, as the group with this unique id uses it.
-    pub(crate) fn facility(&self, group_uid: &str) -> Result<cfstruct::Facility, String> {
+    pub(crate) fn facility(&self, group_uid: &str, security: &SecurityConfig) -> Result<cfstruct::Facility, String> {
         let access = cfstruct::Access {
             url: self.url.expose(),
             password: self.password.as_ref().map(Secret::expose),
             sentinels: self.sentinels.iter().map(Secret::expose).collect(),
             sentinel_password: self.sentinel_password.as_ref().map(Secret::expose),
             tls: cfstruct::TlsFiles { ca: self.ca.clone(), client: self.client_certificate.clone() },
+            allows_clear_text: security.allow_clear_text,
         };
         cfstruct::Facility::new(&access, group_uid).map_err(|error| format!("CF {}: {error}", self.name))
     }

@@ -22,6 +22,7 @@ pub(super) struct File {
     pub services: ServiceKeys,
     pub recovery: Recovery,
     pub tls: Option<TlsKeys>,
+    pub security: super::SecurityConfig,
     pub limits: LimitKeys,
     pub mirror: Option<MirrorKeys>,
 }

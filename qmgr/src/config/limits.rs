@@ -13,7 +13,7 @@ use super::{ConfigError, values};
 const CONNECTIONS: RangeInclusive<usize> = 1..=1_000_000;
 const FAILED_LOGINS: RangeInclusive<usize> = 1..=1000;
 const HANDSHAKE_TIME: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(600);
-const CONNECTION_MEMORY: RangeInclusive<u64> = 1 << 20..=1 << 40;
+const MEMORY: RangeInclusive<u64> = 1 << 20..=1 << 40;
 
 /// What one member allows its clients.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +24,10 @@ pub struct Limits {
     pub handshake_time: Duration,
     /// Wrong passwords in a second, for one user from one address.
     pub failed_logins: usize,
-    /// Bytes of messages that have partly arrived on one socket.
+    /// Bytes of messages that are on their way in from one socket, or have been fetched ahead for it.
     pub connection_memory: u64,
+    /// Bytes of all the messages that are on their way in or out.
+    pub memory: u64,
 }
 
 impl Default for Limits {
@@ -35,6 +37,7 @@ impl Default for Limits {
             handshake_time: Duration::from_secs(30),
             failed_logins: 50,
             connection_memory: 1 << 30,
+            memory: 1 << 30,
         }
     }
 }
@@ -46,6 +49,7 @@ pub(super) struct LimitKeys {
     handshake_time: Option<Spanned<Value>>,
     failed_logins: Option<Spanned<Value>>,
     connection_memory: Option<Spanned<Value>>,
+    memory: Option<Spanned<Value>>,
 }
 
 impl Checker<'_> {
@@ -61,16 +65,19 @@ impl Checker<'_> {
             let time = values::duration(value).filter(|time| HANDSHAKE_TIME.contains(time));
             time.ok_or_else(|| format!("handshake_time {value} must be from \"100ms\" to \"10m\", in ms, s or m"))
         })?;
-        let memory = self.optional(&keys.connection_memory, |value| {
-            let bytes = values::bytes(value).filter(|bytes| CONNECTION_MEMORY.contains(bytes));
-            bytes.ok_or_else(|| format!("connection_memory {value} must be from \"1M\" to \"1T\""))
-        })?;
+        let bytes = |key: &str, given| {
+            self.optional(given, |value: &Value| {
+                let bytes = values::bytes(value).filter(|bytes| MEMORY.contains(bytes));
+                bytes.ok_or_else(|| format!("{key} {value} must be from \"1M\" to \"1T\""))
+            })
+        };
         let usual = Limits::default();
         Ok(Limits {
             connections: count("connections", &keys.connections, CONNECTIONS)?.unwrap_or(usual.connections),
             handshake_time: time.unwrap_or(usual.handshake_time),
             failed_logins: count("failed_logins", &keys.failed_logins, FAILED_LOGINS)?.unwrap_or(usual.failed_logins),
-            connection_memory: memory.unwrap_or(usual.connection_memory),
+            connection_memory: bytes("connection_memory", &keys.connection_memory)?.unwrap_or(usual.connection_memory),
+            memory: bytes("memory", &keys.memory)?.unwrap_or(usual.memory),
         })
     }
 }
@@ -81,7 +88,7 @@ impl Writer {
             self.header("[limits]").key("connections", limits.connections as i64);
             self.key("handshake_time", format!("{}ms", limits.handshake_time.as_millis()));
             self.key("failed_logins", limits.failed_logins as i64);
-            self.key("connection_memory", size(limits.connection_memory));
+            self.key("connection_memory", size(limits.connection_memory)).key("memory", size(limits.memory));
         }
     }
 }
@@ -99,7 +106,9 @@ mod tests {
 
     #[test]
     fn every_key_is_written_as_it_reads() {
-        let config = parse("connections = 5\nhandshake_time = '1.5s'\nfailed_logins = 2\nconnection_memory = '2M'");
+        let config = parse(
+            "connections = 5\nhandshake_time = '1.5s'\nfailed_logins = 2\nconnection_memory = '2M'\nmemory = '3M'",
+        );
         let config = config.unwrap();
         assert_eq!(config.limits.handshake_time, Duration::from_millis(1500));
         assert_eq!(Config::parse(&config.to_toml(), Path::new("/elsewhere")).unwrap(), config);

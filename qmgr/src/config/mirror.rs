@@ -1,14 +1,15 @@
 //! The keys of `[mirror]`.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
+use mqtls::ALLOW_CLEAR_TEXT;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::check::Checker;
 use super::write::{Writer, path, secret};
-use super::{ConfigError, Secret, values};
+use super::{ConfigError, Secret, SecurityConfig, values};
 
 /// Whoever overhears a handshake can try guesses at the secret at leisure.
 const MIN_SECRET_BYTES: usize = 16;
@@ -78,12 +79,14 @@ fn host_and_port(value: &Value) -> Result<(String, u16), String> {
 }
 
 impl Checker<'_> {
-    pub(super) fn mirror(&self, keys: &MirrorKeys) -> Result<MirrorConfig, ConfigError> {
-        let (host, port) = self.read(&keys.address, |value| {
-            let (host, port) = host_and_port(value)?;
-            let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-            let is_allowed = is_loopback || keys.secret.is_some();
-            is_allowed.then_some((host, port)).ok_or_else(|| "a mirror that is not on loopback needs a secret".into())
+    pub(super) fn mirror(&self, keys: &MirrorKeys, security: &SecurityConfig) -> Result<MirrorConfig, ConfigError> {
+        let (host, port) = self.read(&keys.address, |value| match host_and_port(value)? {
+            (host, port) if mqtls::is_loopback(&host) => Ok((host, port)),
+            _ if keys.secret.is_none() => Err("a mirror that is not on loopback needs a secret".into()),
+            _ if keys.ca.is_none() && !security.allow_clear_text => {
+                Err(format!("a mirror that is not on loopback needs TLS: give `ca`, or {ALLOW_CLEAR_TEXT}"))
+            }
+            address => Ok(address),
         })?;
         let is_synchronous = self.read(&keys.mode, |mode| {
             let known = MODES.iter().find(|(name, _)| mode.eq_ignore_ascii_case(name)).map(|&(_, waits)| waits);
@@ -132,6 +135,7 @@ mod tests {
             ("address = 1500\nmode = 'sync'", "mode \"sync\" must"),
             ("address = 'far'\nmode = 'synchronous'", "a host and a port"),
             ("address = 'far.invalid:1500'\nmode = 'synchronous'", "needs a secret"),
+            ("address = 'far.invalid:1500'\nmode = 'synchronous'\nsecret = '0123456789abcdef'", "needs TLS"),
             ("address = 1500\nmode = 'synchronous'\nsecret = 'short'", "at least 16"),
         ];
         for (keys, complaint) in cases {

@@ -11,6 +11,7 @@ mod limits;
 mod log;
 mod mirror;
 mod secret;
+mod security;
 mod services;
 mod standby;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub use limits::Limits;
 pub use log::LogConfig;
 pub use mirror::MirrorConfig;
 pub use secret::Secret;
+pub use security::SecurityConfig;
 pub use services::ServicesConfig;
 pub use tls::{LabelledCertificate, TlsConfig};
 pub use values::parse_size;
@@ -84,6 +86,8 @@ pub struct Config {
     pub hung_after: Duration,
     /// The certificates. Without them, no member speaks TLS.
     pub tls: Option<TlsConfig>,
+    /// Whether TLS and passwords are required.
+    pub security: SecurityConfig,
     /// What each member allows its clients.
     pub limits: Limits,
     /// The mirror at another site, if there is one.
@@ -159,6 +163,13 @@ impl Config {
     /// The policy for a structure, given its name in MQSC.
     pub fn policy(&self, structure: &str) -> Option<&StructurePolicy> {
         self.structures.iter().find(|policy| values::structure_name(&self.group, &policy.name) == Some(structure))
+    }
+
+    /// How to reach the group's database.
+    pub fn database(&self) -> Result<db2shim::Database<'_>, crate::Error> {
+        let db2 = self.db2.as_ref().ok_or_else(|| crate::Error::Config("the configuration has no [db2]".into()))?;
+        let allows_clear_text = self.security.allow_clear_text;
+        Ok(db2shim::Database { url: db2.url.expose(), group: &self.group, allows_clear_text })
     }
 
     /// The member of that name.

@@ -40,6 +40,7 @@ impl Config {
         if let Some(tls) = &self.tls {
             out.tls(tls);
         }
+        out.security(&self.security);
         out.limits(&self.limits);
         self.mirror.iter().for_each(|mirror| out.mirror(mirror));
         out.services(&self.services);

@@ -7,14 +7,18 @@ pub(crate) mod cut;
 pub(crate) mod envelope;
 mod manifest;
 mod restore;
+mod role;
 mod take;
+
+use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use db2shim::Db2;
 
 pub(crate) use manifest::Manifest;
-pub(crate) use restore::make_ready_for;
 pub use restore::{inspect, restore};
+pub(crate) use restore::{make_ready_for, restore_as};
+pub(crate) use role::Role;
 pub use take::back_up;
 pub(crate) use take::{make_directory, write_structure};
 
@@ -39,6 +43,16 @@ pub struct Summary {
     pub bytes: u64,
 }
 
+/// The names of what a restore has left stopped.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stopped {
+    /// The channels that call other queue managers.
+    pub channels: BTreeSet<String>,
+    /// The services that start with a member.
+    pub services: BTreeSet<String>,
+}
+
 /// The database of a group, for a tool. Fails if that has gone back in time.
 pub(crate) async fn connect(config: &Config) -> Result<Db2, Error> {
     let db2 = connect_unchecked(config).await?;
@@ -46,6 +60,5 @@ pub(crate) async fn connect(config: &Config) -> Result<Db2, Error> {
 }
 
 async fn connect_unchecked(config: &Config) -> Result<Db2, Error> {
-    let db2 = config.db2.as_ref().ok_or_else(|| Error::Config("the configuration has no [db2]".into()))?;
-    Ok(Db2::connect(db2.url.expose(), &config.group).await?)
+    Ok(Db2::connect(&config.database()?).await?)
 }

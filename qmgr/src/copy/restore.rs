@@ -7,8 +7,8 @@ use std::path::Path;
 use db2shim::{BackupRow, Db2, Dump, DumpedMember, DumpedStructure};
 use qlog::BackupFile;
 
-use super::Summary;
 use super::manifest::{self, Manifest, Structure};
+use super::{Role, Stopped, Summary};
 use crate::Error;
 use crate::config::Config;
 use crate::directories::{self, backup_root};
@@ -22,8 +22,13 @@ pub fn inspect(directory: &Path) -> Result<Summary, Error> {
     Ok(Manifest::read(directory)?.summary())
 }
 
-/// Puts a backup into an empty database and a new data directory. The members then start as usual.
-pub async fn restore(config: &Config, directory: &Path) -> Result<Summary, Error> {
+/// Puts a backup into an empty database and a new data directory. The members then start as usual, but for the
+/// channels and services that would act outside the group.
+pub async fn restore(config: &Config, directory: &Path) -> Result<(Summary, Stopped), Error> {
+    restore_as(Role::Copy, config, directory).await
+}
+
+pub(crate) async fn restore_as(role: Role, config: &Config, directory: &Path) -> Result<(Summary, Stopped), Error> {
     let manifest = Manifest::read(directory)?;
     let db2 = make_ready_for(config, &manifest.group).await?;
     let (summary, mut backups) = (manifest.summary(), Vec::new());
@@ -36,7 +41,8 @@ pub async fn restore(config: &Config, directory: &Path) -> Result<Summary, Error
             backups.push(BackupRow { structure: id, number, epoch: 0, member, taken, bytes, lrsn, watermarks });
         }
     }
-    let Manifest { last_epoch, version, last_id, members, users, structures, objects, data_sets, .. } = manifest;
+    let Manifest { last_epoch, version, last_id, members, users, structures, mut objects, data_sets, .. } = manifest;
+    let stopped = role.apply(&config.group, &mut objects);
     let backup = BACKUP_NUMBERS.len() as u32;
     let structure = |it: Structure| DumpedStructure { id: it.id, attempt: it.generation, backup, failures: 0 };
     let dump = Dump {
@@ -51,7 +57,7 @@ pub async fn restore(config: &Config, directory: &Path) -> Result<Summary, Error
         data_sets,
         ..Dump::default()
     };
-    if db2.import(&dump, 0, "it is being restored").await? { Ok(summary) } else { Err(in_use()) }
+    if db2.import(&dump, 0, "it is being restored").await? { Ok((summary, stopped)) } else { Err(in_use()) }
 }
 
 /// Makes sure that a group of this name can be restored under a configuration, and claims its directories.

@@ -65,6 +65,7 @@ impl From<MqError> for ApiError {
             | Reason::OBJECT_IN_USE
             | Reason::Q_FULL
             | Reason::STORAGE_MEDIUM_FULL
+            | Reason::STORAGE_NOT_AVAILABLE
             | Reason::CF_NOT_AVAILABLE
             | Reason::CF_STRUC_FAILED
             | Reason::CF_STRUC_IN_USE
@@ -78,6 +79,10 @@ impl From<MqError> for ApiError {
 
 impl From<BytesRejection> for ApiError {
     fn from(rejection: BytesRejection) -> Self {
+        let mut causes = std::iter::successors(Some(&rejection as &dyn std::error::Error), |error| error.source());
+        if let Some(error) = causes.find_map(|cause| cause.downcast_ref::<MqError>()) {
+            return error.clone().into();
+        }
         match rejection.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => Self::new(status, "QSGW0413E", "The request's body is too long."),
             _ => Self::bad_request(rejection.body_text()),

@@ -24,7 +24,6 @@ use tokio::net::TcpListener;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use self::bodies::Bodies;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::server::Peer;
 use self::token::Signer;
@@ -46,7 +45,6 @@ pub(crate) struct Web {
     pub config: Config,
     member: RwLock<Option<Arc<Member>>>,
     signer: Signer,
-    bodies: Bodies,
     work: TaskTracker,
 }
 
@@ -100,7 +98,6 @@ impl Server {
             config: config.clone(),
             member: RwLock::default(),
             signer: Signer::new(config),
-            bodies: Bodies::new(config.limits.connection_memory),
             work: TaskTracker::new(),
         };
         Self { web: Arc::new(web), address, accepting: None, router: None }

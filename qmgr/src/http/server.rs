@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::Request;
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -18,8 +19,9 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::Web;
 use super::socket::Socket;
+use super::{Web, bodies};
+use crate::open_files;
 use crate::security::{Lobby, Place};
 
 /// The most connections at once. Further ones are closed at once.
@@ -32,8 +34,6 @@ const TLS_HANDSHAKE: u8 = 0x16;
 const HEADER_TIME: Duration = Duration::from_secs(30);
 /// The most bytes in a request's line and headers.
 const MAX_HEADER_BYTES: usize = 128 << 10;
-/// The pause after a failure to accept, which usually means that the process is out of file descriptors.
-const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 
 /// The connection that a request came on. Every request has one among its extensions.
 #[derive(Clone)]
@@ -53,14 +53,11 @@ impl Peer {
 pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router) {
     let (places, lobby) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Lobby::new(MAX_SILENT_CONNECTIONS));
     loop {
-        let (stream, address) = match listener.accept().await {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                tracing::warn!("cannot accept an HTTP client: {error}");
-                tokio::time::sleep(ACCEPT_RETRY).await;
-                continue;
-            }
-        };
+        let (stream, address) = open_files::accept(&listener).await;
+        if open_files::is_one_too_many(&stream) {
+            tracing::warn!(peer = %address, "refused an HTTP client: {}", open_files::TOO_MANY);
+            continue;
+        }
         let Ok(place) = places.clone().try_acquire_owned() else {
             tracing::warn!(peer = %address, "refused an HTTP client: there are {MAX_CONNECTIONS} already");
             continue;
@@ -88,7 +85,7 @@ async fn crowded_out(waiting: Place, spoke: &CancellationToken) {
     }
 }
 
-/// With `[tls]`, only a client on loopback may do without it.
+/// Only a client on loopback may do without TLS, unless the group has no `[tls]` and allows clear text.
 async fn serve_socket(
     web: &Web,
     stream: TcpStream,
@@ -103,7 +100,9 @@ async fn serve_socket(
         let acceptor =
             web.tls_acceptor().ok_or_else(|| io::Error::other("it wants HTTPS, and sysplex.toml has no [tls]"))?;
         serve_connection(timeout(HEADER_TIME, acceptor.accept(stream)).await??, web, peer, router, spoke).await;
-    } else if web.config.tls.is_none() || address.ip().to_canonical().is_loopback() {
+    } else if web.config.tls.is_none() && web.config.security.allow_clear_text
+        || address.ip().to_canonical().is_loopback()
+    {
         serve_connection(stream, web, peer, router, spoke).await;
     } else {
         return Err(io::Error::other("it must use HTTPS"));
@@ -123,7 +122,8 @@ async fn serve_connection(
     let service = service_fn(move |mut request: Request<Incoming>| {
         spoke.cancel();
         request.extensions_mut().insert(peer.clone());
-        router.call(request.map(|body| web.bodies.bound(body)))
+        let (request, room) = bodies::bound(web, request);
+        router.call(request).inspect(|_| drop(room))
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MAX_HEADER_BYTES);

@@ -32,17 +32,16 @@ impl Joiner {
     /// Waits for Postgres, and makes sure that it and the directories belong together.
     pub async fn new(config: Config, name: &str) -> Result<Self, Error> {
         let missing = |what: &str| Error::Config(format!("the configuration has no {what}"));
-        let url = config.db2.as_ref().ok_or_else(|| missing("[db2]"))?.url.expose();
+        let database = config.database()?;
         let mut outage = Outage::default();
         let db2 = loop {
-            if let Some(db2) =
-                outage.wait_out(Db2::connect_and_upgrade(url, &config.group).await.map_err(Error::Db2)).await?
-            {
+            if let Some(db2) = outage.wait_out(Db2::connect_and_upgrade(&database).await.map_err(Error::Db2)).await? {
                 break db2.shared_by(config.members.len())?;
             }
         };
         let (config, uid) = (Arc::new(config), db2.group().uid.clone());
-        let facility = |cf: &CfConfig| cf.facility(&uid).map(|facility| (cf.name.clone(), Cf::new(facility)));
+        let facility =
+            |cf: &CfConfig| cf.facility(&uid, &config.security).map(|facility| (cf.name.clone(), Cf::new(facility)));
         let cfs: BTreeMap<_, _> = config.cfs.iter().map(facility).collect::<Result<_, _>>().map_err(Error::Config)?;
         if cfs.is_empty() {
             return Err(missing("[[cf]]"));

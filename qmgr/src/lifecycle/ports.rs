@@ -49,7 +49,7 @@ impl Ports {
     /// active instance may still hold it.
     pub async fn open(&mut self, member: &Member, may_wait: bool) -> Result<bool, Error> {
         for address in self.channels.iter().map(|channel| channel.address).chain(self.http) {
-            security::check_listen_address(&member.catalog(), address).map_err(Error::Config)?;
+            security::check_listen_address(member, address).map_err(Error::Config)?;
         }
         let is_open = |opened: Result<(), Error>| match opened {
             Err(Error::Listen { cause, .. }) if may_wait && cause.kind() == ErrorKind::AddrInUse => Ok(false),

@@ -26,7 +26,7 @@ pub(super) async fn dial(
     member: &Member,
     instance: &Arc<Instance>,
     channel: &Object,
-    only: Option<&str>,
+    only: Option<&super::Saved>,
 ) -> Result<Wire, End> {
     let (conname, own) = (channel.attrs.text(Attr::Conname), terms::offer(member, channel, instance.is_shared)?);
     if channel.attrs.text(Attr::Trptype) != "TCP" {
@@ -61,8 +61,10 @@ async fn call(
     let broken = |error: std::io::Error| End::Link(error.to_string());
     let (host, port) = host_and_port(address).ok_or_else(|| End::Link("that is not a host and a (port)".into()))?;
     let stream = TcpStream::connect((host, port)).await.map_err(broken)?;
-    let address = stream.set_nodelay(true).and_then(|()| stream.peer_addr()).map_err(broken)?.ip();
+    let peer = stream.set_nodelay(true).and_then(|()| stream.peer_addr()).map_err(broken)?;
+    let address = peer.ip();
     let socket = if [Attr::Sslciph, Attr::Sslpeer].iter().all(|attr| channel.attrs.text(*attr).is_empty()) {
+        security::check_clear_text(member, channel, security::is_local(&stream, peer)).map_err(End::Link)?;
         let (reader, writer) = stream.into_split();
         Socket { reader: Box::new(reader), writer: Box::new(writer), input: BytesMut::new(), address }
     } else {
@@ -72,7 +74,7 @@ async fn call(
         let (reader, writer) = tokio::io::split(stream);
         Socket { reader: Box::new(reader), writer: Box::new(writer), input: BytesMut::new(), address }
     };
-    let mut wire = Wire::new(socket, instance.clone(), own);
+    let mut wire = Wire::new(member, socket, instance.clone(), own);
     let Signal::Id(answer) = wire.ask(Signal::Id(own.to_id().into()), Luwid::default()).await?.signal else {
         return Err(End::unexpected());
     };

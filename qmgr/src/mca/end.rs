@@ -79,6 +79,7 @@ pub(super) fn is_passing(reason: Reason) -> bool {
             | Reason::CF_STRUC_FAILED
             | Reason::DB2_NOT_AVAILABLE
             | Reason::DATA_SET_NOT_AVAILABLE
+            | Reason::STORAGE_NOT_AVAILABLE
             | Reason::CONN_TAG_IN_USE
             | Reason::CONN_TAG_NOT_USABLE
     )

@@ -1,9 +1,10 @@
 //! What commands have asked of message channels. It is kept in the group's QMGR object, so every member knows it, and
 //! it outlasts a restart.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use mqsc::{Attr, Disposition, ObjectType, Value};
+use mqsc::{Attr, Disposition, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::MqError;
@@ -50,8 +51,10 @@ pub(crate) enum State {
 pub(crate) struct Halt {
     pub version: u64,
     pub force: bool,
-    /// Only those whose other end has this name, or this address.
+    /// Only those whose other end has this name, this QMID, or this address.
     pub partner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partner_qmid: Option<String>,
     pub address: Option<String>,
     /// Only those that have got as far as running.
     pub if_running: bool,
@@ -83,7 +86,7 @@ impl Order {
 
 impl Orders {
     pub fn of(catalog: &Catalog, group: &str) -> Self {
-        let stored = holder(catalog, group).map(|holder| holder.attrs.list(Attr::Chlorders)).unwrap_or_default();
+        let stored = catalog.group_qmgr(group).map(|holder| holder.attrs.list(Attr::Chlorders)).unwrap_or_default();
         let all = stored.iter().filter_map(|text| Order::decode(text));
         let all = all.filter(|order| catalog.by_id(order.object).is_some()).collect();
         let mut orders = Self { version: catalog.version, all };
@@ -139,15 +142,30 @@ impl Orders {
         let mut after = before.clone();
         edit(&mut after, change.catalog());
         after.all.retain(|order| order.state != State::Inactive || order.reset.is_some() || order.halt.is_some());
-        if let Some(holder) = holder(change.catalog(), group).filter(|_| after != before).cloned() {
+        if let Some(holder) = change.catalog().group_qmgr(group).filter(|_| after != before).cloned() {
             let stored = after.texts(holder.attrs.list(Attr::Chlorders));
             change.amend(&holder, holder.attrs.clone().with(Attr::Chlorders, Value::List(stored))).await?;
         }
         change.commit().await
     }
 
+    /// Stops every channel that could call another queue manager, and returns the names of those that weren't stopped.
+    pub fn stop_callers(&mut self, catalog: &Catalog) -> BTreeSet<String> {
+        let calls = |channel: &&Arc<Object>| {
+            let has_address = !channel.attrs.text(Attr::Conname).is_empty();
+            super::is_message_channel(channel.kind) && channel.owner.is_some() && has_address
+        };
+        let mut stopped = BTreeSet::new();
+        for channel in catalog.objects().filter(calls) {
+            if std::mem::replace(&mut self.entry(catalog, channel).state, State::Stopped) != State::Stopped {
+                stopped.insert(channel.name.clone());
+            }
+        }
+        stopped
+    }
+
     /// What is to be stored in place of `old`, of which a newer release's texts are kept.
-    fn texts(&self, old: &[String]) -> Vec<String> {
+    pub fn texts(&self, old: &[String]) -> Vec<String> {
         let newer = old.iter().filter(|text| Order::decode(text).is_none()).cloned();
         self.all.iter().map(Order::encode).chain(newer).collect()
     }
@@ -176,10 +194,6 @@ impl Orders {
         };
         Self::amend(member, clear).await
     }
-}
-
-fn holder<'a>(catalog: &'a Catalog, group: &str) -> Option<&'a Arc<Object>> {
-    catalog.named(ObjectType::QMgr, group).find(|object| object.owner.is_none())
 }
 
 #[cfg(test)]

@@ -25,8 +25,8 @@ pub(super) struct Outlet {
     binding: Binding,
     open: Open,
     custody: Custody,
-    /// The queue manager that was sent a batch, and has not said what became of it.
-    pub in_doubt_with: Option<String>,
+    /// The record for a queue manager that was sent a batch, and has not said what became of it.
+    pub in_doubt: Option<Saved>,
 }
 
 impl Outlet {
@@ -39,9 +39,9 @@ impl Outlet {
         let (binding, mode) =
             (Binding::to(queue.clone()), OpenMode { input: true, exclusive: true, ..OpenMode::default() });
         let open = retrying!(store, store.open_handle(&store.queue(&store.catalog(), &binding)?, mode).await)?;
-        let mut outlet = Self { store: store.clone(), binding, open, custody, in_doubt_with: None };
+        let mut outlet = Self { store: store.clone(), binding, open, custody, in_doubt: None };
         match find_doubt(store, instance, queue).await {
-            Ok(doubt) => outlet.in_doubt_with = doubt,
+            Ok(doubt) => outlet.in_doubt = doubt,
             Err(error) => {
                 outlet.close().await;
                 return Err(error.into());
@@ -65,10 +65,10 @@ impl Outlet {
     }
 }
 
-/// Whom the channel is in doubt with. It fails if the queue's first messages may be another channel's batch.
-async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> Result<Option<String>, MqError> {
+/// The record in which the channel is in doubt. It fails if the queue's first messages may be another channel's batch.
+async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> Result<Option<Saved>, MqError> {
     let is_own = |saved: &Saved| saved.channel == instance.channel.name && saved.member.as_deref() == instance.owner();
-    let mut partner = None;
+    let mut own = None;
     for listed in Saved::all(store).await? {
         if !listed.sends || !is_own(&listed) && listed.queue != queue.name {
             continue;
@@ -76,14 +76,14 @@ async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> 
         let saved = listed.reload(store).await?;
         match &saved.doubt {
             Some(_) if is_own(&saved) => {
-                partner = Some(saved.partner.clone());
+                own = Some(saved.clone());
                 instance.progress.lock().saved = saved;
             }
             Some(doubt) if doubt.queue == queue.id => return Err(in_doubt(&saved, queue)),
             _ => {}
         }
     }
-    Ok(partner)
+    Ok(own)
 }
 
 /// Fails if a channel is in doubt about messages on a queue. It knows them by their entries, so they must not be moved.

@@ -74,9 +74,10 @@ async fn answer_pings(wire: &mut Wire) -> Result<(), End> {
 
 /// A sender that calls again has given its last connection up, though that instance may not have noticed.
 async fn take_custody(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Custody, End> {
-    let (instance, partner) = (&wire.instance, &wire.partner.queue_manager);
+    let (instance, partner, qmid) = (&wire.instance, &wire.partner.queue_manager, &wire.partner.qmid);
+    let custodian = Custody::partner(partner, qmid);
     instance.enter("BINDING", "RESYNCH");
-    let take = |patience| Custody::take(&member.store, &channel.name, instance.owner(), Some(partner), patience);
+    let take = |patience| Custody::take(&member.store, &channel.name, instance.owner(), Some(&custodian), patience);
     let adopts = member.catalog().qmgr(member.name()).attrs.text(Attr::Adoptmca) != "NO";
     match take(OWN_END_WAIT).await {
         Err(error) if error.reason == Reason::CONN_TAG_IN_USE && adopts => {}
@@ -87,6 +88,7 @@ async fn take_custody(member: &Member, wire: &mut Wire, channel: &Object) -> Res
             version: orders.version,
             force: true,
             partner: Some(partner.clone()),
+            partner_qmid: Some(qmid.clone()),
             if_running: true,
             address: None,
         };

@@ -27,6 +27,8 @@ pub(crate) struct Call {
     /// What has arrived since the offer.
     pub input: BytesMut,
     pub tls: Option<TlsSession>,
+    /// Whether the caller is on the member's own host.
+    pub is_local: bool,
     pub port: Port,
     pub peer: SocketAddr,
 }
@@ -39,7 +41,7 @@ pub(crate) fn respond(member: Arc<Member>, call: Call, place: Place) -> BoxFutur
 }
 
 async fn answer(member: Arc<Member>, call: Call, place: Place) {
-    let Call { offer, reader, writer, input, tls, port, peer } = call;
+    let Call { offer, reader, writer, input, tls, is_local, port, peer } = call;
     let (other, address) = (Offer::from_id(offer), peer.ip().to_canonical());
     if security::blocks_address(&member.catalog(), member.name(), address) {
         return;
@@ -47,7 +49,7 @@ async fn answer(member: Arc<Member>, call: Call, place: Place) {
     let socket = Socket { reader, writer, input, address };
     let certificate = tls.as_ref().and_then(|session| session.certificate.as_ref());
     let partner = Partner { name: &other.queue_manager, address, certificate, is_caller: true };
-    let (instance, principal, agreed) = match admit(&member, port, &other, &partner, tls.as_ref()) {
+    let (instance, principal, agreed) = match admit(&member, port, &other, &partner, tls.as_ref(), is_local) {
         Ok(admitted) => admitted,
         Err(end) => {
             let cause = end.to_string().replace(char::is_control, "?");
@@ -60,7 +62,7 @@ async fn answer(member: Arc<Member>, call: Call, place: Place) {
         let mut progress = instance.progress.lock();
         (progress.address, progress.tls) = (address.to_string(), tls.map(|it| it.status()).unwrap_or_default());
     }
-    let (channel, mut wire) = (&instance.channel, Wire::new(socket, instance.clone(), &agreed));
+    let (channel, mut wire) = (&instance.channel, Wire::new(&member, socket, instance.clone(), &agreed));
     wire.push(Signal::Id(agreed.to_id().into()), Flags::empty(), Luwid::default());
     wire.agree(agreed, other);
     let end = match channel.kind {
@@ -79,6 +81,7 @@ fn admit(
     other: &Offer,
     partner: &Partner<'_>,
     tls: Option<&TlsSession>,
+    is_local: bool,
 ) -> Result<(Arc<Instance>, Principal, Offer), End> {
     let catalog = member.catalog();
     let channel = catalog.live(member.name(), ObjectType::Receiver, &other.channel).next();
@@ -90,8 +93,8 @@ fn admit(
     }
     let is_shared = if sends(channel.kind) { is_shared(&catalog, channel) } else { port == Port::Group };
     let own = Offer { is_request: false, ..terms::offer(member, channel, is_shared)? };
-    security::check_tls(member, &catalog, channel, tls).map_err(|(status, why)| End::fault(status, why))?;
-    let principal = security::admit_partner(&catalog, member.name(), channel, partner)?;
+    security::check_tls(member, &catalog, channel, tls, is_local).map_err(|(status, why)| End::fault(status, why))?;
+    let principal = security::admit_partner(member, &catalog, channel, partner)?;
     if let Some(queue) = transmission_queue(&catalog, channel).filter(|_| channel.kind == ObjectType::Server) {
         principal.require_on_queue(&catalog, queue, Authority::GET)?;
     }
@@ -125,7 +128,7 @@ async fn serve(member: &Arc<Member>, wire: &mut Wire, channel: &Object) -> End {
         Ok(outlet) => outlet,
         Err(end) => return end,
     };
-    let end = match wire.check_partner(outlet.in_doubt_with.as_deref()) {
+    let end = match wire.check_partner(outlet.in_doubt.as_ref()) {
         Ok(()) => sender::run(member, wire, channel, &outlet, None).await,
         Err(end) => end,
     };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use cfstruct::{BranchKey, EntryId};
 use mqwire::Reason;
+use mqwire::protocol::transfer::Offer;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
@@ -16,11 +17,17 @@ use crate::MqError;
 use crate::catalog::Object;
 use crate::store::{Fault, Store, Tag, Unit, retrying};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// A record of this version is kept under the other end's name alone.
+const VERSION_BY_NAME: u32 = 1;
 /// An application's connection tag is never longer than this, so it can't be a channel's.
 const APPLICATION_TAG_BYTES: usize = 128;
 const CUSTODY_POLL: Duration = Duration::from_millis(50);
-/// The most queue managers that one end has records for. None is ever deleted, and the other end chooses its own name.
+/// How long a record waits for a queue manager of the same name that is claiming it too.
+const CLAIM_PATIENCE: Duration = Duration::from_secs(10);
+/// How long DELETE CHSTATUS waits for the channel's last instance to end.
+const DELETE_PATIENCE: Duration = Duration::from_secs(2);
+/// The most queue managers that one end has records for. The other end chooses its own name.
 const MAX_PARTNERS: usize = 1000;
 
 /// The sync record of one end of a channel, for one queue manager at the other end.
@@ -31,6 +38,9 @@ pub(crate) struct Saved {
     /// `None` if the channel is shared.
     pub member: Option<String>,
     pub partner: String,
+    /// Tells a restored copy from the original. A record of version 1 has none until its partner next calls.
+    #[serde(default)]
+    pub partner_qmid: String,
     pub sends: bool,
     /// Where the other end last was.
     pub address: String,
@@ -67,10 +77,14 @@ impl Saved {
             channel: channel.name.clone(),
             member: wire.instance.owner().map(str::to_owned),
             partner: wire.partner.queue_manager.clone(),
+            partner_qmid: wire.partner.qmid.clone(),
             sends: sends(channel.kind),
             ..Self::default()
         };
-        let committed = first.committed(store).await?;
+        let committed = match first.committed(store).await? {
+            None => first.kept_by_name(store).await?,
+            found => found,
+        };
         if committed.is_none() {
             first.require_room(&Self::all(store).await?)?;
         }
@@ -78,6 +92,50 @@ impl Saved {
         let mut progress = wire.instance.progress.lock();
         progress.saved = Self { address: progress.address.clone(), queue, ..saved };
         Ok(progress.saved.clone())
+    }
+
+    /// The record of version 1 for this partner. It belongs to the first queue manager of its name that asks for it.
+    async fn kept_by_name(&self, store: &Arc<Store>) -> Result<Option<Self>, MqError> {
+        let by_name = Self { version: VERSION_BY_NAME, ..self.clone() };
+        let mut found = by_name.committed(store).await?;
+        if found.as_ref().is_some_and(|found| found.partner_qmid.is_empty()) {
+            let name = serde_json::json!([self.partner]).to_string();
+            let custody =
+                Custody::take(store, &self.channel, self.member.as_deref(), Some(&name), CLAIM_PATIENCE).await?;
+            let claimed = by_name.claim(store).await;
+            custody.release().await;
+            found = claimed?;
+        }
+        Ok(found.filter(|found| found.partner_qmid == self.partner_qmid))
+    }
+
+    /// Gives the committed record this one's QMID, unless it has one by now.
+    async fn claim(&self, store: &Arc<Store>) -> Result<Option<Self>, MqError> {
+        let mut found = self.committed(store).await?;
+        if let Some(unclaimed) = found.as_mut().filter(|found| found.partner_qmid.is_empty()) {
+            unclaimed.partner_qmid.clone_from(&self.partner_qmid);
+            unclaimed.store(store).await?;
+        }
+        Ok(found)
+    }
+
+    /// Whether the record may be that of the queue manager which made this offer.
+    pub(super) fn is_with(&self, other: &Offer) -> bool {
+        self.partner == other.queue_manager && (self.partner_qmid.is_empty() || self.partner_qmid == other.qmid)
+    }
+
+    /// DELETE CHSTATUS. It fails with CONN_TAG_IN_USE while the channel runs, and returns false if it is in doubt.
+    pub async fn delete(self, store: &Arc<Store>) -> Result<bool, MqError> {
+        let partner = (!self.sends).then(|| Custody::partner(&self.partner, &self.partner_qmid));
+        let custody =
+            Custody::take(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_PATIENCE).await?;
+        let deleting = async {
+            let is_in_doubt = self.committed(store).await?.is_some_and(|saved| saved.doubt.is_some());
+            if is_in_doubt { Ok(false) } else { store.delete_sync_record(&self.key()).await.map(|()| true) }
+        };
+        let outcome = deleting.await;
+        custody.release().await;
+        outcome
     }
 
     /// The record as it is committed, or this one if none is.
@@ -102,8 +160,7 @@ impl Saved {
         if own.count() < MAX_PARTNERS {
             return Ok(());
         }
-        let detail =
-            format!("it has met {MAX_PARTNERS} queue managers, so {partner:?} needs a channel of another name");
+        let detail = format!("it has met {MAX_PARTNERS} queue managers: DELETE CHSTATUS makes room for {partner:?}");
         Err(MqError::new(Reason::RESOURCE_PROBLEM, detail))
     }
 
@@ -129,8 +186,12 @@ impl Saved {
     }
 
     fn key(&self) -> BranchKey {
-        let digest =
-            Sha256::digest(serde_json::json!([self.channel, self.member, self.partner, self.sends]).to_string());
+        let Self { channel, member, partner, partner_qmid, sends, .. } = self;
+        let identity = match self.version {
+            VERSION_BY_NAME => serde_json::json!([channel, member, partner, sends]),
+            _ => serde_json::json!([channel, member, partner, sends, partner_qmid]),
+        };
+        let digest = Sha256::digest(identity.to_string());
         std::array::from_fn(|at| digest[at])
     }
 
@@ -146,6 +207,11 @@ pub(super) struct Custody {
 }
 
 impl Custody {
+    /// What [`take`](Self::take) knows a partner by.
+    pub fn partner(name: &str, qmid: &str) -> String {
+        serde_json::json!([name, qmid]).to_string()
+    }
+
     /// A receiving end has one for each `partner`, and a sending end one for all. Fails with CONN_TAG_IN_USE if another
     /// instance still has it after `patience`.
     pub async fn take(
@@ -185,7 +251,10 @@ mod tests {
         let saved = Saved::decode(stored.as_bytes()).unwrap();
         assert_eq!(hex::encode(saved.key()), "f1cd0c2ea2931f469bece94e9f7ddb6d37cdd0ea77ac34ee");
         assert_eq!([true, false].map(|has_arrived| saved.resolved(has_arrived).sequence), [9, 7]);
-        assert!(Saved::decode(stored.replace(":1,", ":2,").as_bytes()).is_err());
+        let claimed = Saved { partner_qmid: "B.1".into(), ..saved.clone() };
+        assert_eq!(claimed.key(), saved.key());
+        assert_ne!(Saved { version: 2, ..claimed }.key(), Saved { version: 2, ..saved }.key());
+        assert!(Saved::decode(stored.replace(":1,", ":3,").as_bytes()).is_err());
     }
 
     #[test]

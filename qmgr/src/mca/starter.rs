@@ -154,7 +154,7 @@ async fn attempt(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Objec
         Ok(outlet) => outlet,
         Err(end) => return end,
     };
-    let (end, wire) = match dial::dial(member, instance, channel, outlet.in_doubt_with.as_deref()).await {
+    let (end, wire) = match dial::dial(member, instance, channel, outlet.in_doubt.as_ref()).await {
         Ok(mut wire) => (sender::run(member, &mut wire, channel, &outlet, first_batch).await, Some(wire)),
         Err(end) => (end, None),
     };
@@ -172,7 +172,7 @@ async fn request(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Objec
     };
     let partner =
         Partner { name: &wire.partner.queue_manager, address: wire.address, certificate: None, is_caller: false };
-    let end = match security::admit_partner(&member.catalog(), member.name(), channel, &partner) {
+    let end = match security::admit_partner(member, &member.catalog(), channel, &partner) {
         Ok(principal) => receiver::run(member, &mut wire, channel, principal).await,
         Err(error) => error.into(),
     };

@@ -67,10 +67,11 @@ fn enforce(view: &View, orders: &Orders, instance: &Instance) {
 
 fn is_for(halt: &Halt, instance: &Instance) -> bool {
     let progress = instance.progress.lock();
-    let partner = progress.agreement.as_ref().map(|(other, _)| &other.queue_manager);
+    let partner = progress.agreement.as_ref().map(|(other, _)| other);
     let host = progress.address.split('(').next().unwrap_or_default();
     progress.since <= halt.version
         && (!halt.if_running || progress.state.0 != "BINDING")
-        && halt.partner.as_ref().is_none_or(|name| Some(name) == partner)
+        && halt.partner.as_ref().is_none_or(|name| partner.is_some_and(|it| it.queue_manager == *name))
+        && halt.partner_qmid.as_ref().is_none_or(|qmid| partner.is_some_and(|it| it.qmid == *qmid))
         && halt.address.as_ref().is_none_or(|address| *address == progress.address || address == host)
 }

@@ -26,7 +26,7 @@ pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Resul
         Compression::ALL.into_iter().filter(move |technique| is_any || technique.keyword() == word)
     };
     Ok(Offer {
-        qmid: identity.qmid,
+        qmid: member.qmid_for_partners(&identity.name),
         is_request: channel.kind == ObjectType::Requester,
         batch_size: attrs.int(Attr::Batchsz).min(room) as u16,
         max_message_length: longest_message(member, channel),

@@ -11,7 +11,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::end::End;
-use super::{Instance, sends};
+use super::{Instance, Saved, sends};
+use crate::member::Member;
+use crate::memory::Reservation;
 
 /// How long an answer may take until the channel is running. The other end may be waiting for a recovery.
 const STARTING_PATIENCE: Duration = Duration::from_secs(60);
@@ -44,6 +46,8 @@ pub(super) struct Wire {
     output: BytesMut,
     encoder: Encoder,
     decoder: Decoder,
+    /// The room of the message that is arriving or being put.
+    memory: Reservation,
     patience: Duration,
 }
 
@@ -68,7 +72,7 @@ impl Socket {
 }
 
 impl Wire {
-    pub fn new(socket: Socket, instance: Arc<Instance>, own: &Offer) -> Self {
+    pub fn new(member: &Member, socket: Socket, instance: Arc<Instance>, own: &Offer) -> Self {
         Self {
             instance,
             address: socket.address,
@@ -80,6 +84,7 @@ impl Wire {
             output: BytesMut::new(),
             encoder: Encoder::default(),
             decoder: Decoder::default(),
+            memory: member.store.memory.nothing(),
             patience: STARTING_PATIENCE,
         }
     }
@@ -93,13 +98,13 @@ impl Wire {
     }
 
     /// Only the queue manager that was sent a batch can say what became of it.
-    pub fn check_partner(&self, in_doubt_with: Option<&str>) -> Result<(), End> {
-        let found = &self.partner.queue_manager;
-        in_doubt_with.filter(|name| name != found).map_or(Ok(()), |name| {
-            let cause =
-                format!("it is in doubt with {name}, and this is {found}: reach {name}, or use RESOLVE CHANNEL");
-            Err(End::fault(Status::CHANNEL_UNAVAILABLE, cause))
-        })
+    pub fn check_partner(&self, in_doubt: Option<&Saved>) -> Result<(), End> {
+        let Some(saved) = in_doubt.filter(|saved| !saved.is_with(&self.partner)) else { return Ok(()) };
+        let (name, found) = (&saved.partner, &self.partner.queue_manager);
+        let found =
+            if found == name { format!("another {name}, with QMID {:?}", self.partner.qmid) } else { found.clone() };
+        let cause = format!("it is in doubt with {name}, and this is {found}: reach {name}, or use RESOLVE CHANNEL");
+        Err(End::fault(Status::CHANNEL_UNAVAILABLE, cause))
     }
 
     /// From now on it is heartbeats that say how long the other end may be silent.
@@ -194,10 +199,15 @@ impl Wire {
     }
 
     async fn next(&mut self, patience: Duration) -> Result<Frame, End> {
+        self.memory.shrink_to(self.decoder.expected());
         loop {
             if let Some(frame) = self.take()? {
                 self.heard = Instant::now();
                 return Ok(frame);
+            }
+            if self.decoder.expected() > self.memory.room() {
+                self.memory.grow_to(self.decoder.expected()).await?;
+                continue;
             }
             let Socket { reader, input, .. } = &mut self.socket;
             input.reserve(MAX_SEGMENT_LENGTH);
@@ -217,7 +227,7 @@ impl Wire {
 
     /// A frame that has arrived whole. One that ends the channel is an error.
     fn take(&mut self) -> Result<Option<Frame>, End> {
-        match self.decoder.take(&mut self.socket.input)? {
+        match self.decoder.take(&mut self.socket.input, self.memory.room())? {
             Some(Frame { signal: Signal::Status(status, value), flags, .. })
                 if status != Status::OK || flags.intersects(Flags::ERROR | Flags::CLOSE_CHANNEL) =>
             {

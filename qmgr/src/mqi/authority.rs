@@ -7,10 +7,10 @@ use mqsc::{Attr, ObjectType};
 use mqwire::{Od, OpenOptions, PutOptions};
 
 use super::Connection;
-use super::commands::{COMMAND_QUEUE, REPLY_MODELS};
+use super::commands::REPLY_MODELS;
 use super::handle::INPUT;
 use crate::MqError;
-use crate::catalog::{Catalog, Object};
+use crate::catalog::{COMMAND_QUEUE, Catalog, Object};
 use crate::security::Principal;
 
 const NEEDS: [(OpenOptions, Authority); 9] = [
@@ -39,10 +39,11 @@ impl Connection {
         let catalog = self.store.catalog();
         let principal = self.checked_as(&catalog, od, options)?;
         // Each command is checked by itself, so the way to the command server is open unless a record shuts it.
-        if leads_to_commands(queue) && !principal.is_ruled_on(&catalog, &queue.name) {
+        let (needed, free) = (needed_for(options), needed_for_commands(queue));
+        if !free.is_empty() && free.contains(needed) && !principal.is_ruled_on(&catalog, &queue.name) {
             return Ok(());
         }
-        principal.require_on_queue(&catalog, queue, needed_for(options))
+        principal.require_on_queue(&catalog, queue, needed)
     }
 
     pub(super) fn authorize_put1(&self, queue: &Object, od: &Od, options: PutOptions) -> Result<(), MqError> {
@@ -68,12 +69,15 @@ fn needed_for(options: OpenOptions) -> Authority {
     NEEDS.iter().filter(|(option, _)| options.intersects(*option)).map(|(_, authority)| *authority).collect()
 }
 
-fn leads_to_commands(queue: &Object) -> bool {
+/// What it takes to send commands through a queue, or to read their replies. For any other queue it is nothing.
+fn needed_for_commands(queue: &Object) -> Authority {
+    let to_send = Authority::PUT | Authority::INQ;
+    let makes_reply_queues =
+        REPLY_MODELS.contains(&queue.name.as_str()) && queue.attrs.text(Attr::Deftype) == "TEMPDYN";
     match queue.kind {
-        ObjectType::QAlias => queue.attrs.text(Attr::Target) == COMMAND_QUEUE,
-        ObjectType::QModel => {
-            REPLY_MODELS.contains(&queue.name.as_str()) && queue.attrs.text(Attr::Deftype) == "TEMPDYN"
-        }
-        _ => queue.name == COMMAND_QUEUE,
+        ObjectType::QModel if makes_reply_queues => to_send | Authority::GET | Authority::BROWSE,
+        ObjectType::QAlias if queue.attrs.text(Attr::Target) == COMMAND_QUEUE => to_send,
+        ObjectType::QLocal if queue.name == COMMAND_QUEUE => to_send,
+        _ => Authority::empty(),
     }
 }

@@ -18,13 +18,13 @@ use super::put::message_for;
 use super::resolve::Path;
 use super::{CCSID, Connection, GetRequest, Got, descriptor, refuse_if, require};
 use crate::catalog::Object;
+use crate::memory::Memory;
 use crate::security::Principal;
 use crate::store::{Message, now_ms, retrying};
 use crate::{MqError, command, pcf};
 
-pub(super) const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
 /// A temporary queue made from one of these is a buffer of its connection.
-pub(super) const REPLY_MODELS: [&str; 2] = ["SYSTEM.COMMAND.REPLY.MODEL", "SYSTEM.MQSC.REPLY.QUEUE"];
+pub(super) const REPLY_MODELS: [&str; 2] = [crate::catalog::REPLY_MODEL, "SYSTEM.MQSC.REPLY.QUEUE"];
 
 /// A command is refused while its connection holds this many unread replies, and replies are dropped at twice as many.
 const MAX_UNREAD_REPLIES: usize = 100_000;
@@ -56,7 +56,7 @@ impl Replies {
         Self { queue: Arc::new(queue), messages: VecDeque::new() }
     }
 
-    pub fn get(&mut self, mode: Mode, request: &GetRequest, path: &Path) -> Result<Got, MqError> {
+    pub fn get(&mut self, mode: Mode, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
         refuse_if(mode != Mode::Take, "browsing a command reply queue is")?;
         let matches = |Message { header, .. }: &Message| {
             (request.msg_id.is_none() || request.msg_id.0 == header.msg_id)
@@ -64,7 +64,7 @@ impl Replies {
                 && (request.token.is_none() || request.token.message() == header.id.0)
         };
         let at = self.messages.iter().position(matches).ok_or_else(|| no_message(mode))?;
-        let got = present(&self.messages[at], request, path)?;
+        let got = present(&self.messages[at], request, path, memory)?;
         if !got.is_refused() {
             self.messages.remove(at);
         }

@@ -34,7 +34,7 @@ impl Connection {
         if let Some(Found { message, hold }) = &handle.locked
             && comes_first(&message.header, &store, queue, &search, handle.selection.as_deref_mut()).await?
         {
-            let got = present(message, request, path)?;
+            let got = present(message, request, path, &self.store.memory)?;
             if let Some(hold) = hold.as_ref().filter(|_| mode.takes() && !got.is_refused()) {
                 hold.set_browsed(false).await;
             }
@@ -68,7 +68,7 @@ impl Connection {
                     if let Some(later) = found {
                         later.release().await;
                     }
-                    let got = present(&message, request, path)?;
+                    let got = present(&message, request, path, &self.store.memory)?;
                     return Ok((Found { message, hold: None }, got));
                 }
             }
@@ -91,7 +91,7 @@ impl Connection {
                 }
                 return Err(no_message(mode).into());
             };
-            let got = present(&found.message, request, path)?;
+            let got = present(&found.message, request, path, &self.store.memory)?;
             if found.hold.is_some() || search.lock_below == 0 || got.is_refused() {
                 return Ok((found, got));
             }

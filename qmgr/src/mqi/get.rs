@@ -97,10 +97,11 @@ impl Connection {
         let catalog = self.store.catalog();
         let path = self.path(&catalog, self.handle(hobj)?)?;
         path.require_enabled(Attr::Get, Reason::GET_INHIBITED)?;
+        let store = self.store.clone();
         let handle = self.handle_mut(hobj)?;
         if let Target::Replies(replies) = &mut handle.target {
             refuse_if(handle.selection.is_some(), "a selector on a command reply queue is")?;
-            return Ok(replies.get(mode, request, &path)?);
+            return Ok(replies.get(mode, request, &path, &store.memory)?);
         }
         let Some(queue) = &path.queue else { return Err(no_message(mode).into()) };
         if self.member.config().strict {

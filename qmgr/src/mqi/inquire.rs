@@ -5,10 +5,10 @@ use mqsc::{Attr, MqiValue, ObjectType};
 use mqwire::constants::{NAME_LENGTH, queue_type, selector};
 use mqwire::{OpenOptions, Reason};
 
-use super::commands::COMMAND_QUEUE;
 use super::handle::{Handle, Target};
 use super::{CCSID, Connection, require};
 use crate::MqError;
+use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::Object;
 use crate::store::retrying;
 

@@ -8,12 +8,13 @@ use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::constants::{NAME_LENGTH, object_type, selector};
 use mqwire::{Od, OpenOptions, Reason};
 
-use super::commands::{COMMAND_QUEUE, REPLY_MODELS, Replies};
+use super::commands::{REPLY_MODELS, Replies};
 use super::handle::{Handle, INPUT, Target, is_exclusive};
 use super::resolve::{find_defined, mqi_number};
 use super::route::Route;
 use super::selection::Selection;
 use super::{Connection, at_most_one, refuse_if, require};
+use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::Object;
 use crate::store::{Binding, Fault, Home, Open, retrying};
 use crate::{MqError, command};

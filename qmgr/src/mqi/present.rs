@@ -8,10 +8,11 @@ use mqwire::{BodyLocation, GetOptions, Md, MsgToken, Reason, convert, extension,
 use super::resolve::Path;
 use super::{CCSID, GetRequest, Got, descriptor, groups};
 use crate::MqError;
+use crate::memory::Memory;
 use crate::store::{Message, now_ms};
 
 /// A message as the application asked to have it: without properties, converted, cut to its buffer.
-pub(super) fn present(message: &Message, request: &GetRequest, path: &Path) -> Result<Got, MqError> {
+pub(super) fn present(message: &Message, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
     let unknown = || {
         let version = message.descriptor.first().unwrap_or(&0);
         let detail = format!("a message's descriptor has format version {version}, which needs a newer release");
@@ -35,6 +36,9 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path) -> R
         warning = Some(Reason::INCOMPLETE_MSG);
     }
     let length = body.len();
+    if !message.body.as_ptr_range().contains(&body.as_ptr()) {
+        body = memory.count(body);
+    }
     if length > request.buffer_length {
         let accepted = options.contains(GetOptions::ACCEPT_TRUNCATED_MSG);
         warning = Some(if accepted { Reason::TRUNCATED_MSG_ACCEPTED } else { Reason::TRUNCATED_MSG_FAILED });

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::Reason;
 
-use super::commands::COMMAND_QUEUE;
 use super::resolve::{Path, find_defined, find_queue};
 use crate::MqError;
+use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::{Catalog, Object};
 use crate::store::{Binding, Store};
 

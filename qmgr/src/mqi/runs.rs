@@ -73,7 +73,7 @@ impl Connection {
             }
             Find::Unknown => return Ok(None),
         };
-        let mut got = present(&found.message, request, path)?;
+        let mut got = present(&found.message, request, path, &self.store.memory)?;
         if got.is_refused() {
             return Ok(None);
         }

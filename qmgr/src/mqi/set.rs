@@ -33,8 +33,15 @@ impl Connection {
         }
         let mut change = self.member.change().await?;
         let queue = self.path(change.catalog(), handle)?.first().clone();
-        change.alter(&queue, changed(&queue)?).await?;
-        change.commit().await
+        let attrs = changed(&queue)?;
+        let news = attrs.iter().filter(|(attr, value)| queue.attrs.get(*attr) != Some(*value));
+        let keywords: Vec<_> = news.map(|(attr, _)| attr.keyword()).collect();
+        change.alter(&queue, attrs).await?;
+        change.commit().await?;
+        if !keywords.is_empty() {
+            tracing::info!("{} has changed {} of queue {} with MQSET", self.principal, keywords.join(", "), queue.name);
+        }
+        Ok(())
     }
 }
 

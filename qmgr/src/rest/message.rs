@@ -61,8 +61,13 @@ impl Version {
     }
 }
 
-/// The message that a POST carries.
-pub(super) fn from_request(version: Version, headers: &HeaderMap, body: Bytes) -> Result<(Md, Bytes), ApiError> {
+/// The message that a POST carries. One that names no persistence has its queue's, but under z/OS's rules none.
+pub(super) fn from_request(
+    version: Version,
+    is_strict: bool,
+    headers: &HeaderMap,
+    body: Bytes,
+) -> Result<(Md, Bytes), ApiError> {
     let (kind, charset) = media_type(headers);
     if !TEXT_TYPES.contains(&kind.as_str())
         || charset.is_some_and(|name| !matches!(&*name, "utf-8" | "utf8" | "us-ascii"))
@@ -78,7 +83,7 @@ pub(super) fn from_request(version: Version, headers: &HeaderMap, body: Bytes) -
         format: format::STRING.into(),
         ccsid: ccsid::UTF_8,
         encoding: encoding::BIG_ENDIAN,
-        persistence: persistence::NOT_PERSISTENT,
+        persistence: if is_strict { persistence::NOT_PERSISTENT } else { persistence::AS_Q_DEF },
         priority: if version == Version::V3 { priority::AS_Q_DEF } else { OLD_PRIORITY },
         ..Md::default()
     };

@@ -62,7 +62,7 @@ pub(super) async fn put(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, ApiError> {
     members::require_here(&user.member, &qmgr)?;
-    let (mut md, body) = message::from_request(version, &headers, body?)?;
+    let (mut md, body) = message::from_request(version, user.member.config().strict, &headers, body?)?;
     let mut connection = user.connect().await?;
     let put = async move {
         let mut pmo = Pmo { options: PutOptions::NO_SYNCPOINT | PutOptions::FAIL_IF_QUIESCING, ..Pmo::default() };
@@ -87,7 +87,10 @@ pub(super) async fn browse(
     let found = reader.browse(GetOptions::empty()).await;
     reader.finish().await?;
     Ok(match found? {
-        Some(message) => message.to_response(version)?.into_response(),
+        Some(message) => {
+            let (headers, text) = message.to_response(version)?;
+            (headers, user.member.store.memory.count(text)).into_response()
+        }
         None => StatusCode::NO_CONTENT.into_response(),
     })
 }
@@ -103,7 +106,10 @@ pub(super) async fn get(
     let options = OpenOptions::BROWSE | OpenOptions::INPUT_AS_Q_DEF;
     let mut reader = Reader::open(&user, &queue, options, wanted.selection(version)?).await?;
     match take(&mut reader, version, Duration::from_millis(wanted.wait.unwrap_or(0).into())).await {
-        Ok(Some((headers, text))) => Ok((headers, written_then_committed(text, reader, user.peer)).into_response()),
+        Ok(Some((headers, text))) => {
+            let text = user.member.store.memory.count(text);
+            Ok((headers, written_then_committed(text, reader, user.peer)).into_response())
+        }
         outcome => {
             reader.finish().await?;
             outcome.map(|_| StatusCode::NO_CONTENT.into_response())

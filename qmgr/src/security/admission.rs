@@ -55,7 +55,7 @@ pub(crate) async fn admit(member: &Member, applicant: &Applicant<'_>) -> Result<
 pub(crate) async fn log_in(member: &Member, address: IpAddr, user: &str, password: &str) -> Result<Principal, MqError> {
     let catalog = member.catalog();
     let principal = Principal::known(user, format!("at {address} over HTTP"));
-    if is_open_to(&catalog, address) {
+    if is_open_to(member, &catalog, address).map_err(|denial| denial.report(&principal, "log in"))? {
         return Ok(Principal { standing: Standing::Guest, ..principal });
     }
     let delay = Policy::of(&catalog, member.name()).map_or(USUAL_DELAY, |policy| policy.delay);
@@ -63,8 +63,16 @@ pub(crate) async fn log_in(member: &Member, address: IpAddr, user: &str, passwor
     checked.map_err(|denial| denial.report(&principal, "log in")).map(|()| principal)
 }
 
-fn is_open_to(catalog: &Catalog, address: IpAddr) -> bool {
-    !catalog.access.has_passwords() && address.to_canonical().is_loopback()
+/// Whether a caller is a guest, who may do anything. It fails if the configuration admits no guests.
+pub(super) fn is_open_to(member: &Member, catalog: &Catalog, address: IpAddr) -> Result<bool, Denial> {
+    let is_open = !catalog.access.has_passwords() && address.to_canonical().is_loopback();
+    if is_open && member.config().security.require_password {
+        return Err(Denial::new(
+            "[security] has require_password, and no user has one yet",
+            "run `qsg user add admin`",
+        ));
+    }
+    Ok(is_open)
 }
 
 async fn identify(member: &Member, catalog: &Catalog, applicant: &Applicant<'_>) -> Result<(String, Standing), Denial> {
@@ -105,7 +113,7 @@ async fn identify(member: &Member, catalog: &Catalog, applicant: &Applicant<'_>)
     if assigned.is_some() {
         return Ok((user, Standing::User));
     }
-    if is_open_to(catalog, address) {
+    if is_open_to(member, catalog, address)? {
         return Ok((user, Standing::Guest));
     }
     if is_administrator && proven != Some(&user) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mqsc::access::{PeerPattern, quoted};
 use mqsc::{Attr, ObjectType};
-use mqtls::{CertificateNames, CipherSpec};
+use mqtls::{ALLOW_CLEAR_TEXT, CertificateNames, CipherSpec};
 use mqwire::protocol::Status;
 use rustls::SupportedCipherSuite;
 use rustls::pki_types::ServerName;
@@ -106,12 +106,26 @@ pub(crate) async fn connect_tls(
     Ok((stream, TlsSession { suite, label: label.to_owned(), certificate }))
 }
 
+/// Fails unless a channel may do without TLS. `is_local` says whether its other end is on the member's own host.
+pub(crate) fn check_clear_text(member: &Member, channel: &Object, is_local: bool) -> Result<(), String> {
+    if is_local || member.config().security.allow_clear_text {
+        return Ok(());
+    }
+    let (name, kind) = (&channel.name, channel.kind.code());
+    Err(format!(
+        "channel {name} has no SSLCIPH, and the other end is on another host. To allow it: use TLS, with \
+         ALTER CHANNEL({}) CHLTYPE({kind}) SSLCIPH(ANY_TLS12_OR_HIGHER), or {ALLOW_CLEAR_TEXT}",
+        quoted(name)
+    ))
+}
+
 /// Applies SSLCIPH, CERTLABL, SSLCAUTH and SSLPEER. Fails with what to tell the client, and what to log.
 pub(crate) fn check_tls(
     member: &Member,
     catalog: &Catalog,
     channel: &Object,
     session: Option<&TlsSession>,
+    is_local: bool,
 ) -> Result<(), (Status, String)> {
     let text = |attr| channel.attrs.text(attr);
     let refuse = |status, attr: Attr, why: &str, allowing: &str| {
@@ -122,7 +136,10 @@ pub(crate) fn check_tls(
     };
     let Some(session) = session else {
         let guard = [Attr::Sslciph, Attr::Sslpeer].into_iter().find(|attr| !text(*attr).is_empty());
-        return guard.map_or(Ok(()), |attr| refuse(Status::CIPHER_SPEC, attr, "the client does not use TLS", ""));
+        return match guard {
+            Some(attr) => refuse(Status::CIPHER_SPEC, attr, "the client does not use TLS", ""),
+            None => check_clear_text(member, channel, is_local).map_err(|why| (Status::CIPHER_SPEC, why)),
+        };
     };
     if !CipherSpec::named(text(Attr::Sslciph)).is_some_and(|ciphers| ciphers.allows(session.suite)) {
         let why = format!("the client uses {}", CipherSpec::name_of(session.suite.suite()));

@@ -3,6 +3,7 @@
 //! - The users and the rules are part of the catalog, so every member obeys them once the command has returned.
 //! - Until a password is set, a client on loopback may do anything, unless a rule blocks it or gives it a user.
 //! - From then on nobody is an administrator by just saying so.
+//! - Another host is spoken to only in TLS, unless the configuration allows clear text.
 //! - The operator, who can read the group's key file, is subject to no rule.
 //! - Every refusal is logged with who, what, which rule, and what would allow it.
 
@@ -25,22 +26,27 @@ pub mod users;
 
 use std::net::SocketAddr;
 
+use mqtls::ALLOW_CLEAR_TEXT;
 use mqwire::Reason;
+use tokio::net::TcpStream;
 
 pub(crate) use self::access::{Access, Rule, Stored};
 pub(crate) use self::admission::{Applicant, admit, log_in};
 pub(crate) use self::channel_rules::{blocks_address, mapping_for};
-pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_tls, connect_tls};
+pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_clear_text, check_tls, connect_tls};
 pub(crate) use self::environment::store_passwords;
 pub(crate) use self::lobby::{Lobby, Place};
 use self::logins::Logins;
 pub(crate) use self::logouts::Logouts;
 pub(crate) use self::partners::{Partner, admit_partner};
 pub(crate) use self::principal::Principal;
-pub(crate) use self::records::{dev_authorities, forget_object, grant_to_creator, install_dev_authorities};
+pub(crate) use self::records::{
+    DEV_DEAD_LETTER_QUEUE, dev_authorities, forget_object, grant_to_creator, guard_dev_dead_letters,
+    install_dev_authorities,
+};
 use self::tls::Tls;
-use crate::catalog::Catalog;
 use crate::config::Config;
+use crate::member::Member;
 use crate::{Error, MqError};
 
 /// The most characters of a name from a client that are kept.
@@ -62,15 +68,29 @@ impl Security {
     }
 }
 
-/// Refuses to let strangers near a group that asks for no password.
-pub(crate) fn check_listen_address(catalog: &Catalog, address: SocketAddr) -> Result<(), String> {
-    if catalog.access.has_passwords() || address.ip().to_canonical().is_loopback() {
-        return Ok(());
+/// Refuses to let strangers near a group that asks for no password, or that could only speak to them in clear text.
+pub(crate) fn check_listen_address(member: &Member, address: SocketAddr) -> Result<(), String> {
+    let config = member.config();
+    if address.ip().to_canonical().is_loopback() {
+        Ok(())
+    } else if !member.catalog().access.has_passwords() {
+        Err(format!(
+            "listening on {address} would let anyone on the network do anything, as no password is set: set \
+             MQ_ADMIN_PASSWORD and MQ_APP_PASSWORD, run `qsg user add`, or listen on 127.0.0.1"
+        ))
+    } else if config.tls.is_none() && !config.security.allow_clear_text {
+        Err(format!(
+            "listening on {address} would send passwords and messages over the network in clear text: add [tls], \
+             listen on 127.0.0.1, or {ALLOW_CLEAR_TEXT}"
+        ))
+    } else {
+        Ok(())
     }
-    Err(format!(
-        "listening on {address} would let anyone on the network do anything, as no password is set: set \
-         MQ_ADMIN_PASSWORD and MQ_APP_PASSWORD, run `qsg user add`, or listen on 127.0.0.1"
-    ))
+}
+
+/// Whether the other end of a socket is on the member's own host, so that nothing crosses a network.
+pub(crate) fn is_local(stream: &TcpStream, peer: SocketAddr) -> bool {
+    peer.ip().to_canonical().is_loopback() || stream.local_addr().is_ok_and(|own| own.ip() == peer.ip())
 }
 
 /// Why something is not allowed, and what would allow it.

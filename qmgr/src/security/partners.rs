@@ -6,10 +6,12 @@ use mqsc::Attr;
 use mqsc::access::{Authority, Caller, QMGR_PROFILE, Resource, UserSource, quoted};
 use mqtls::CertificateNames;
 
+use super::admission::is_open_to;
 use super::principal::Standing;
 use super::{Denial, Principal, channel_rules, claimed};
 use crate::MqError;
 use crate::catalog::{Catalog, Object};
+use crate::member::Member;
 
 /// What is known of the other end of a message channel.
 pub(crate) struct Partner<'a> {
@@ -23,8 +25,8 @@ pub(crate) struct Partner<'a> {
 
 /// Applies CHLAUTH, MCAUSER and the authority to connect, in that order.
 pub(crate) fn admit_partner(
+    member: &Member,
     catalog: &Catalog,
-    member: &str,
     channel: &Object,
     partner: &Partner<'_>,
 ) -> Result<Principal, MqError> {
@@ -34,7 +36,7 @@ pub(crate) fn admit_partner(
 
     let CertificateNames { subject, issuer } = partner.certificate.cloned().unwrap_or_default();
     let caller = Caller { address, user: None, queue_manager: Some(name), subject, issuer };
-    let has_rules = partner.is_caller && channel_rules::are_enabled(catalog, member);
+    let has_rules = partner.is_caller && channel_rules::are_enabled(catalog, member.name());
     let rule =
         if has_rules { channel_rules::map(&catalog.access, &channel.name, &caller).map_err(refuse)? } else { None };
     let user = match rule.map(|rule| &rule.source) {
@@ -42,7 +44,7 @@ pub(crate) fn admit_partner(
         _ => channel.attrs.text(Attr::Mcauser),
     };
     let standing = match user {
-        "" if !catalog.access.has_passwords() && address.is_loopback() => Standing::Guest,
+        "" if is_open_to(member, catalog, address).map_err(refuse)? => Standing::Guest,
         "" => {
             let (name, kind) = (quoted(&channel.name), channel.kind.code());
             let remedy = format!("ALTER CHANNEL({name}) CHLTYPE({kind}) MCAUSER('user'), or map it with SET CHLAUTH");

@@ -13,6 +13,8 @@ use crate::store::Change;
 
 /// The user of IBM's developer container that applications connect as.
 pub(super) const APP: &str = "app";
+pub(crate) const DEV_DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
+const DEV_QUEUES: &str = "DEV.**";
 
 /// An object that authority is asked about.
 #[derive(Clone, Copy, Debug)]
@@ -92,12 +94,22 @@ impl Change {
     }
 }
 
-/// Lets `app` do what it may in IBM's developer container, and use temporary queues.
+/// Lets `app` use the DEV queues and temporary queues.
 pub(crate) async fn install_dev_authorities(change: &mut Change) -> Result<(), MqError> {
     for record in dev_authorities() {
         change.amend_record(record, Authority::empty()).await?;
     }
     Ok(())
+}
+
+/// Takes the dead letters out of what `app` may read by its record for all DEV queues. They are every queue's.
+pub(crate) async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
+    let deciding =
+        Thing::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE).best(change.catalog().access.records_of_principal(APP));
+    let Some(generic) = deciding.filter(|record| record.profile == DEV_QUEUES).cloned() else { return Ok(()) };
+    let authority = generic.authority - Authority::GET - Authority::BROWSE;
+    let record = AuthorityRecord { profile: DEV_DEAD_LETTER_QUEUE.into(), authority, ..generic };
+    change.put_rule(None, Rule::Authority(record)).await
 }
 
 pub(crate) fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
@@ -106,7 +118,8 @@ pub(crate) fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
         Authority::BROWSE | Authority::GET | Authority::INQ | Authority::PUT | Authority::DSP | Authority::PASSALL;
     let grants = [
         (Resource::QMgr, QMGR_PROFILE, Authority::CONNECT | Authority::INQ | Authority::DSP),
-        (Resource::Queue, "DEV.**", usual),
+        (Resource::Queue, DEV_QUEUES, usual),
+        (Resource::Queue, DEV_DEAD_LETTER_QUEUE, usual - Authority::GET - Authority::BROWSE),
         (Resource::Queue, "SYSTEM.DEFAULT.MODEL.QUEUE", usual),
         (Resource::Queue, "SYSTEM.JMS.TEMPQ.MODEL", usual),
         (Resource::Queue, TEMPORARY_PROFILE, Authority::PUT | Authority::INQ),

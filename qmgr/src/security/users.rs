@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use db2shim::{Db2, EpochState, Transaction, UserRow};
+use mqsc::access::{Entity, UserSource};
 use mqsc::{Attr, ObjectType};
 
 use super::policy::{Check, DEFAULT_AUTHINFO, Policy};
-use super::{MAX_NAME_LENGTH, logins};
+use super::{MAX_NAME_LENGTH, Rule, logins};
 use crate::Error;
 use crate::catalog::{Catalog, Object};
 use crate::config::Config;
@@ -51,7 +52,7 @@ pub enum Edit {
         /// The groups to take it out of.
         remove: Vec<String>,
     },
-    /// Remove it. Authority records that name it stay.
+    /// Remove it, with its authority records and the rules that let it in by its name.
     Remove,
 }
 
@@ -77,17 +78,17 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
     let db2 = crate::copy::connect(config).await?;
     let (mut transaction, catalog) = begin(&db2).await?;
     let had_passwords = catalog.access.has_passwords();
-    match edited(&catalog, name, edit, hash.clone()).map_err(Error::Refused)? {
-        Some(user) => transaction.put_user(&user).await?,
-        None => transaction.delete_user(name).await?,
-    }
+    let mut notes = match edited(&catalog, name, edit, hash.clone()).map_err(Error::Refused)? {
+        Some(user) => transaction.put_user(&user).await.map(|()| Vec::new())?,
+        None => remove(&mut transaction, &catalog, name).await?,
+    };
     if hash.is_some() {
         require_passwords(&mut transaction, &catalog).await?;
     }
     let version = transaction.version;
     transaction.commit().await?;
 
-    let mut notes = await_members(&db2, version, config.hung_after * 2).await?;
+    notes.extend(await_members(&db2, version, config.hung_after * 2).await?);
     crate::mirror::confirm(config, &db2).await?;
     let catalog = db2.snapshot(0).await?.1.map(|all| Catalog::default().updated(all)).unwrap_or_default();
     match (had_passwords, catalog.access.has_passwords()) {
@@ -102,6 +103,24 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
         }
         _ => {}
     }
+    Ok(notes)
+}
+
+/// Leaves nothing that the next user of this name would inherit. Returns a line for each rule that has gone.
+async fn remove(transaction: &mut Transaction, catalog: &Catalog, name: &str) -> Result<Vec<String>, Error> {
+    let mut notes = Vec::new();
+    for stored in catalog.access.rules() {
+        let removed = match &stored.rule {
+            Rule::Authority(record) if record.entity == Entity::Principal(name.into()) => record.to_string(),
+            Rule::Channel(rule) if rule.client_user.as_deref() == Some(name) && rule.source != UserSource::NoAccess => {
+                rule.to_string()
+            }
+            _ => continue,
+        };
+        transaction.delete(stored.id).await?;
+        notes.push(format!("{removed} has been removed"));
+    }
+    transaction.delete_user(name).await?;
     Ok(notes)
 }
 

@@ -22,7 +22,8 @@ use tokio_util::task::TaskTracker;
 
 use self::launch::{Launcher, START, STOP, Step};
 use self::warden::Warden;
-use crate::catalog::Object;
+use crate::MqError;
+use crate::catalog::{Catalog, Object};
 use crate::member::Member;
 use crate::store::blocking;
 
@@ -108,6 +109,24 @@ pub(crate) async fn start_all(member: &Member) {
             Err(error) => tracing::warn!("SERVICE ({}) has not started: {error}", definition.name),
         }
     }
+}
+
+/// Lets a service that a restore has stopped start with its members again.
+pub(crate) async fn end_stop(member: &Member, name: &str) -> Result<(), MqError> {
+    let group = &member.config().group;
+    if !is_stopped(&member.catalog(), group, name) {
+        return Ok(());
+    }
+    let mut change = member.change().await?;
+    if let Some(qmgr) = change.catalog().group_qmgr(group).cloned() {
+        let others = qmgr.attrs.list(Attr::Stopsvc).iter().filter(|other| *other != name).cloned().collect();
+        change.amend(&qmgr, qmgr.attrs.clone().with(Attr::Stopsvc, mqsc::Value::List(others))).await?;
+    }
+    change.commit().await
+}
+
+fn is_stopped(catalog: &Catalog, group: &str, name: &str) -> bool {
+    catalog.group_qmgr(group).is_some_and(|qmgr| qmgr.attrs.list(Attr::Stopsvc).iter().any(|stopped| stopped == name))
 }
 
 /// Ends every program, side by side. Only a service with CONTROL(QMGR) has its STOPCMD run.
@@ -235,6 +254,7 @@ async fn spawn(
 }
 
 /// The member's own services, and its copies of the group's.
+/// The services that a member may start and stop by itself.
 fn defined(member: &Member) -> Vec<Arc<Object>> {
     // Those from before a group was strict are kept, but no command could show or stop them.
     if member.config().strict {
@@ -244,7 +264,9 @@ fn defined(member: &Member) -> Vec<Arc<Object>> {
         |object: &&Arc<Object>| object.kind == ObjectType::Service && object.owner.as_deref() == Some(member.name());
     // The default object is only a pattern for others.
     let is_pattern = |object: &Arc<Object>| object.kind.default_object() == Some(object.name.as_str());
-    member.catalog().objects().filter(is_own).filter(|object| !is_pattern(object)).cloned().collect()
+    let (catalog, group) = (member.catalog(), &member.config().group);
+    let own = catalog.objects().filter(is_own);
+    own.filter(|object| !is_pattern(object) && !is_stopped(&catalog, group, &object.name)).cloned().collect()
 }
 
 fn is_server(definition: &Object) -> bool {

@@ -32,6 +32,7 @@ pub(crate) struct Attached {
     pub data_sets: DataSets,
     pub gate: Gate,
     pub(super) log: Arc<qlog::Writer>,
+    pub(super) memory: crate::memory::Memory,
     pub(super) open_gets: OpenGets,
     /// The last record appended for this structure. It and `retired` change only under the sequencer.
     pub(super) predecessor: AtomicU64,
@@ -73,6 +74,7 @@ impl Store {
             link,
             data_sets: self.data_sets_of(generation),
             log: self.log.clone(),
+            memory: self.memory.clone(),
             open_gets: OpenGets::default(),
             predecessor: watermark.into(),
             retired: false.into(),

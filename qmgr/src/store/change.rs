@@ -173,6 +173,7 @@ impl Change {
 
     /// Commits, and returns once every live member obeys the new definitions.
     pub async fn commit(mut self) -> Result<(), MqError> {
+        crate::lockout::check(&self.before, &self.catalog, &self.members)?;
         self.keep_page_sets_whole().await?;
         for (queue, generation) in self.shut.clone() {
             // A rebuild would have opened the list again, and it might hold messages by now.

@@ -78,8 +78,14 @@ pub(super) async fn read_start(attached: &Arc<Attached>, entry: Entry, most: usi
         None => Message::from_entry(entry, &attached.data_sets),
         Some(owner) => {
             attached.gate.admit(owner)?;
-            let attached = attached.clone();
-            blocking(move || Message::start_of(entry, &attached.data_sets, most)).await
+            // The headers of branches and the sync records of channels must not wait behind messages.
+            let length = if entry.header.doubt.is_some() { 0 } else { most.min(entry.header.length as usize) };
+            let (reservation, attached) = (attached.memory.reserve(length).await?, attached.clone());
+            let read = move || {
+                let message = Message::start_of(entry, &attached.data_sets, most)?;
+                Ok(Message { body: reservation.hold(message.body), ..message })
+            };
+            blocking(read).await
         }
     };
     match read {

@@ -59,6 +59,7 @@ pub(crate) use home::Home;
 pub(crate) use logs::{Round, log_of};
 pub(crate) use message::{MIN_ENTRY_COST, Message, Unreadable};
 pub(crate) use opens::{Inputs, Open};
+pub(crate) use put::MAX_INLINE_BYTES;
 pub(crate) use queue::{Binding, Queue};
 pub(crate) use runs::{Find, Finds};
 pub(crate) use scan::{Filter, Scan, Verdict};
@@ -69,6 +70,7 @@ pub(crate) use view::View;
 pub(crate) use waiters::{Waiter, Wanted};
 
 use crate::config::Config;
+use crate::memory::Memory;
 
 /// One epoch's hold on the group's storage.
 pub(crate) struct Store {
@@ -84,6 +86,7 @@ pub(crate) struct Store {
     /// Only with a synchronous mirror.
     pub barrier: Option<Arc<Barrier>>,
     pub room: room::Room,
+    pub memory: Memory,
     pub data_sets: smds::Writer,
     pub chunks: chunks::Pins,
     pub waiters: Arc<waiters::Waiters>,
@@ -124,6 +127,7 @@ impl Store {
             data_sets: smds::Writer::new(epoch),
             barrier: Barrier::new(&config, &view.records),
             views: view::Views::new(view),
+            memory: Memory::new(config.limits.memory),
             report_expiry,
             config,
             epoch,

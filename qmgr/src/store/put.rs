@@ -15,7 +15,7 @@ use super::{Attached, Fault, Home, Message, Queue, Store, Unit, blocking, now_ms
 use crate::error::MqError;
 
 /// The longest body that a structure holds itself: 63 KB.
-pub(super) const MAX_INLINE_BYTES: usize = 64_512;
+pub(crate) const MAX_INLINE_BYTES: usize = 64_512;
 /// Leaves room in a record for the ids of a whole unit.
 pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
 /// Outside strict mode a queue may have this many times the room that is left, so one backlog stops at 95% of a structure.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use cfstruct::{Entry, EntryId, Header, Heads, Search};
 
-use super::put::check_fit;
+use super::put::{MAX_INLINE_BYTES, check_fit};
 use super::unit::Hold;
 use super::{Attached, Fault, Found, Message, Queue, Store, Unit, read};
+use crate::memory::Reservation;
 
 /// What the first get of a run has found for the others. Dropping it unlocks that.
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub(crate) struct Finds {
     locked: VecDeque<(Arc<Attached>, Entry, Hold)>,
     /// How many gets after those found the queue empty.
     misses: usize,
+    memory: Option<Reservation>,
 }
 
 /// What a run has for its next get.
@@ -38,6 +40,7 @@ impl Finds {
             self.misses = misses;
             return Ok(Find::Miss);
         };
+        self.memory.take_if(|_| self.locked.is_empty());
         let message = if hold.is_lost() { None } else { read(&attached, entry).await? };
         Ok(message.map_or(Find::Unknown, |message| Find::Message(Found { message, hold: Some(hold) }.into())))
     }
@@ -47,14 +50,16 @@ impl Store {
     /// Locks the messages for up to `gets` gets, if `search` is for whichever comes first.
     pub async fn find_run(&self, queue: &Queue, search: &Search, gets: usize) -> Result<Finds, Fault> {
         let (attached, gets) = (self.structure(&queue.home).await?, gets.min(cfstruct::MAX_RUN));
+        let Some(mut memory) = self.memory.spare(gets * MAX_INLINE_BYTES) else { return Ok(Finds::default()) };
         let heads = attached.link.get_heads(queue.list, search, gets).await;
         let Heads { entries, is_drained } = heads.map_err(|error| queue.fault(error))?;
         let misses = if is_drained { gets - entries.len() } else { 0 };
+        memory.shrink_to(entries.iter().map(|entry| entry.payload.len()).sum());
         let held = |entry: Entry| {
             let hold = Hold::new(&attached, &entry.header);
             (attached.clone(), entry, hold)
         };
-        Ok(Finds { locked: entries.into_iter().map(held).collect(), misses })
+        Ok(Finds { locked: entries.into_iter().map(held).collect(), misses, memory: Some(memory) })
     }
 
     /// Adds messages to a unit in order, until one needs the general way. Returns how many it has added.

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod commands;
+mod copies;
 mod delivery;
 mod failures;
 mod outages;

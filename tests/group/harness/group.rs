@@ -21,6 +21,7 @@ pub struct Builder {
     environment: Vec<(String, String)>,
     program: Option<PathBuf>,
     runs_initdb: bool,
+    origin: Vec<String>,
 }
 
 impl Builder {
@@ -61,6 +62,12 @@ impl Builder {
         Self { runs_initdb: true, ..self }
     }
 
+    /// Has `qsg restore` or `qsg dr promote` make the group from a directory.
+    pub fn made_by(self, command: &str, directory: &Path) -> Self {
+        let origin = command.split(' ').chain([directory.to_str().unwrap(), "--port", "0", "--no-start"]);
+        Self { origin: origin.map(str::to_owned).collect(), ..self }
+    }
+
     pub async fn start(self) -> Group {
         let directory = tempfile::Builder::new().prefix("qsg-").tempdir().unwrap();
         std::fs::write(directory.path().join(FILE_NAME), &self.config).unwrap();
@@ -68,8 +75,12 @@ impl Builder {
         if !self.runs_initdb && !is_elsewhere && self.program.is_none() {
             cluster::plant(&directory.path().join("data")).await;
         }
+        let mut made = String::new();
+        if !self.origin.is_empty() {
+            made = self.qsg(directory.path(), self.origin.iter().chain(&self.arguments)).ok().await;
+        }
         let (up, config) = self.launch(directory.path()).await;
-        Group { up, config, builder: self, directory }
+        Group { up, config, made, builder: self, directory }
     }
 
     async fn launch(&self, directory: &Path) -> (Running, Config) {
@@ -97,6 +108,8 @@ pub struct Group {
     pub up: Running,
     /// The configuration in force.
     pub config: Config,
+    /// What the command of [`Builder::made_by`] printed.
+    pub made: String,
     builder: Builder,
     directory: TempDir,
 }

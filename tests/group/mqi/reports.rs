@@ -162,3 +162,12 @@ async fn bad_options_are_refused(queue: &mut Queue) {
         refused(queue.put_md(Md { report, ..Md::default() }, "").await, 2027);
     }
 }
+
+#[tokio::test]
+async fn a_report_that_cannot_be_delivered_is_kept_in_a_group_without_dev_objects() {
+    let group = Group::builder().members(1).config("group.dev_objects = false").start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(ORDERS)").await;
+    let md = Md { report: qclient::constants::report::COA, reply_to_q: "ABSENT".into(), ..super::queue::persistent() };
+    Queue::open(&group, "QM1", "ORDERS").await.put_md(md, "order").await.unwrap();
+    assert_eq!(Queue::open(&group, "QM1", "SYSTEM.DEAD.LETTER.QUEUE").await.depth().await, 1);
+}

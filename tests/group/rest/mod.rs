@@ -155,7 +155,7 @@ async fn a_group_with_no_passwords() {
 }
 
 #[tokio::test]
-async fn bodies_on_their_way_share_a_limited_memory() {
+async fn a_body_keeps_to_its_connections_memory() {
     let group = Group::builder().members(1).config("[limits]\nconnection_memory = '1M'").start().await;
     let (client, path) = (Client::of(&group, "QM1"), "v3/messaging/qmgr/QM1/queue/DEV.QUEUE.1/message");
     let most = (1 << 20) + (64 << 10);
@@ -163,5 +163,16 @@ async fn bodies_on_their_way_share_a_limited_memory() {
     assert!(refusal["message"].as_str().unwrap().contains("connection_memory"), "{refusal}");
     for _ in 0..2 {
         client.post_text(path, "x".repeat(most)).expect(201);
+    }
+}
+
+#[tokio::test]
+async fn a_put_that_names_no_persistence_follows_its_queue_unless_the_group_is_strict() {
+    for (builder, expected) in [(Group::builder(), "persistent"), (Group::builder().strict(), "nonPersistent")] {
+        let group = builder.members(1).start().await;
+        group.mqsc("QM1", "DEFINE QLOCAL(KEPT) DEFPSIST(YES)").await;
+        let (client, path) = (Client::of(&group, "QM1"), "v3/messaging/qmgr/QM1/queue/KEPT/message");
+        client.post_text(path, "order").expect(201);
+        assert_eq!(client.get(path).expect(200).header("ibm-mq-md-persistence"), Some(expected));
     }
 }

@@ -3,8 +3,11 @@
 mod authority;
 pub mod certificates;
 mod channel_rules;
+mod clear_text;
+mod defaults;
 mod limits;
 mod logins;
+mod memory;
 mod tls;
 
 use qclient::{Connection, Connector, Error, Reason};

@@ -5,14 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use db2shim::Db2;
+use db2shim::{Database, Db2};
 use nix::sys::signal::Signal;
+use rustls::ServerConfig;
+use rustls::sign::SingleCertAndKey;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::harness::{Group, Process, Qsg, assert_contains, eventually};
+use crate::security::certificates::Certificates;
 use crate::structure_commands::queues::{drain, put};
 
 async fn run(connection: &mut PgConnection, statements: &str) {
@@ -25,6 +29,11 @@ async fn run(connection: &mut PgConnection, statements: &str) {
 fn url_of(host: &Group, role: &str, database: &str) -> String {
     let url = host.config.db2.as_ref().unwrap().url.expose();
     url.replace("//qsg@", &format!("//{role}@")).replace("/postgres?", &format!("/{database}?"))
+}
+
+fn socket_of(group: &Group) -> String {
+    let sockets = group.config.db2.as_ref().unwrap().url.expose().split(['=', '&']).nth(1).unwrap();
+    format!("{sockets}/.s.PGSQL.5432")
 }
 
 fn home(group: &Group) -> PathBuf {
@@ -110,8 +119,7 @@ async fn connections_that_go_silent_in_mid_call_do_not_fill_the_pool() {
     let group = Group::builder().members(1).start().await;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
     let url = format!("postgres://qsg@{}/postgres?sslmode=disable", listener.local_addr().unwrap());
-    let sockets = group.config.db2.as_ref().unwrap().url.expose().split(['=', '&']).nth(1).unwrap();
-    let (server, calls) = (format!("{sockets}/.s.PGSQL.5432"), Arc::new(AtomicUsize::new(0)));
+    let (server, calls) = (socket_of(&group), Arc::new(AtomicUsize::new(0)));
     let counted = calls.clone();
     let _relaying = AbortOnDropHandle::new(tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
@@ -120,7 +128,7 @@ async fn connections_that_go_silent_in_mid_call_do_not_fill_the_pool() {
             tokio::spawn(relay(client, UnixStream::connect(&server).await.unwrap(), goes_silent));
         }
     }));
-    let db2 = Db2::connect(&url, "QSG1").await.unwrap();
+    let db2 = Db2::connect(&Database { url: &url, group: "QSG1", allows_clear_text: false }).await.unwrap();
 
     let stranded = futures_util::future::join_all((0..POOL).map(|_| async { while db2.snapshot(0).await.is_err() {} }));
     tokio::select! {
@@ -147,4 +155,57 @@ async fn relay(mut client: TcpStream, mut server: UnixStream, goes_silent: impl 
         () = pass_calls => {}
         _ = tokio::io::copy(&mut replies, &mut to_client) => {}
     }
+}
+
+/// The same Postgres, on a port that speaks TLS with the certificate `server`.
+async fn behind_tls(group: &Group, certificates: &Certificates) -> (u16, AbortOnDropHandle<()>) {
+    let identity = mqtls::identity(&certificates.path("server.pem"), &certificates.path("server.key")).unwrap();
+    let builder = ServerConfig::builder_with_provider(mqtls::CipherSpec::Any.provider());
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let acceptor = TlsAcceptor::from(Arc::new(builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))));
+    let (listener, server) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap(), socket_of(group));
+    let port = listener.local_addr().unwrap().port();
+    let relaying = async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            let (acceptor, server) = (acceptor.clone(), server.clone());
+            tokio::spawn(async move {
+                client.read_u64().await?;
+                client.write_all(b"S").await?;
+                let (mut client, mut server) = (acceptor.accept(client).await?, UnixStream::connect(server).await?);
+                tokio::io::copy_bidirectional(&mut client, &mut server).await
+            });
+        }
+    };
+    (port, AbortOnDropHandle::new(tokio::spawn(relaying)))
+}
+
+#[tokio::test]
+async fn the_servers_certificate_is_checked_as_libpq_checks_it() {
+    let (group, certificates) = (Group::builder().members(1).start().await, Certificates::new());
+    ["ca", "stranger"].into_iter().for_each(|name| certificates.self_signed(name));
+    certificates.issue("ca", "server", "/CN=server", "subjectAltName=DNS:localhost");
+    let (port, _relay) = behind_tls(&group, &certificates).await;
+
+    let cases = [
+        ("localhost", "require", None, true),
+        ("127.0.0.1", "require", Some("ca"), true),
+        ("localhost", "require", Some("stranger"), false),
+        ("localhost", "verify-full", Some("ca"), true),
+        ("127.0.0.1", "verify-full", Some("ca"), false),
+        ("localhost", "verify-ca", Some("stranger"), false),
+        ("localhost", "verify-full", None, false),
+    ];
+    for (host, mode, root, connects) in cases {
+        let root = root.map(|name| format!("&sslrootcert={}", certificates.path(&format!("{name}.pem")).display()));
+        let url = format!("postgres://qsg@{host}:{port}/postgres?sslmode={mode}{}", root.unwrap_or_default());
+        let outcome = Db2::connect(&Database { url: &url, group: "QSG1", allows_clear_text: false }).await;
+        assert_eq!(outcome.is_ok(), connects, "{url}: {:?}", outcome.err());
+    }
+}
+
+#[test]
+fn no_public_authority_vouches_for_postgres() {
+    let lock = include_str!("../../../Cargo.lock");
+    let mut lists = lock.split("[[package]]").filter(|package| package.contains("name = \"webpki-roots\""));
+    assert!(lists.next().is_some_and(|list| !list.contains("source = ")) && lists.next().is_none());
 }

@@ -111,4 +111,9 @@ rows! {
     Stopchl: row(&[], List(&COUNT), "").fixed();
     // What commands have asked of message channels.
     Chlorders: row(&[], List(&Text(1024)), "").fixed();
+    // The services that a restore has stopped, and the id of the group that this one was promoted from.
+    Stopsvc: row(&[], List(&Name(48)), "").fixed();
+    Origuid: row(&[], Text(64), "").fixed();
+    // The format level whose supplied definitions the group has.
+    Supplied: row(&[], COUNT, "1").fixed();
 }

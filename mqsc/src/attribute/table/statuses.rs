@@ -76,6 +76,7 @@ rows! {
     Sslcerti: report(CHSTATUS, Text(256)).id(3550);
     Qmname: report(CHSTATUS, Name(48)).id(2015).optional();
     Rqmname: report(CHSTATUS, Name(48)).id(2017).optional();
+    Rqmid: report(CHSTATUS, Text(48)).id(2032).optional();
     Xmitq: report(CHSTATUS, Name(48)).id(3505).optional();
     Saved: report(CHSTATUS, Flag).optional();
     Indoubt: report(CHSTATUS, NO_YES).id(1528).optional();

@@ -140,9 +140,17 @@ impl Decoder {
         Self { max_message_length: terms.max_message_length, compression: terms.technique(), begun: None }
     }
 
-    /// Takes segments off `input` until they make a frame. `None` until all of one has arrived.
-    pub fn take(&mut self, input: &mut BytesMut) -> Result<Option<Frame>, WireError> {
-        while let Some((Segment { header, kind, body }, compression, luwid)) = take_segment(input)? {
+    /// The whole length of the message that has begun.
+    pub fn expected(&self) -> usize {
+        self.begun.as_ref().map_or(0, |(msh, _)| msh.total)
+    }
+
+    /// Takes segments off `input` until they make a frame. `None` until all of one has arrived, and while the message
+    /// that has begun is longer than `room`.
+    pub fn take(&mut self, input: &mut BytesMut, room: usize) -> Result<Option<Frame>, WireError> {
+        while self.expected() <= room
+            && let Some((Segment { header, kind, body }, compression, luwid)) = take_segment(input)?
+        {
             let signal = match kind {
                 MESSAGE => self.add(header, compression, &body)?,
                 _ => Some(read(kind, &body, header.dialect)?),

@@ -11,8 +11,9 @@ use tokio::time::{Instant, sleep_until};
 use super::files::{self, Files};
 use crate::Error;
 use crate::config::Config;
-use crate::copy::{self, Manifest, Summary};
+use crate::copy::{self, Manifest, Role, Summary};
 use crate::mirror::control;
+use crate::mirror::handshake::Identity;
 use crate::mirror::state::{Definitions, Moment};
 use crate::recovery::{Source, Stretch};
 use crate::store::{LEASE, blocking};
@@ -53,7 +54,7 @@ pub fn holdings(directory: &Path) -> Result<Holdings, Error> {
 pub async fn export(directory: &Path, to: &Path) -> Result<Summary, Error> {
     let files = Files::existing(directory)?;
     let _reading = files.lock_for_reader()?;
-    let (group, moment) = whole_state(&files)?;
+    let (Identity { group, .. }, moment) = whole_state(&files)?;
     let definitions = files.definitions(moment.outline.version)?;
     write_backup(&files, group, moment, definitions, to).await
 }
@@ -63,7 +64,7 @@ pub async fn export(directory: &Path, to: &Path) -> Result<Summary, Error> {
 pub async fn promote(config: &Config, directory: &Path) -> Result<Summary, Error> {
     let files = Files::existing(directory)?;
     // The old site is stopped only for a promotion that has every prospect.
-    let (group, _) = whole_state(&files)?;
+    let (Identity { group, uid }, _) = whole_state(&files)?;
     if config.log_roots().into_iter().chain([&config.data]).any(|own| own == files.root()) {
         return Err(Error::Refused("the group needs a data directory other than the mirror's: give --data".into()));
     }
@@ -87,7 +88,7 @@ pub async fn promote(config: &Config, directory: &Path) -> Result<Summary, Error
     if was_in_step {
         sleep_until(leases_end).await;
     }
-    let summary = copy::restore(config, &files.promoted()).await?;
+    let (summary, _) = copy::restore_as(Role::Successor { of: uid }, config, &files.promoted()).await?;
     if config.mirror.as_ref().is_some_and(|mirror| mirror.is_synchronous) {
         tracing::warn!("this site's own mirror is suspended, so that the group can start: `qsg dr resume` ends that");
         control::change(&db2, &[MirrorState::Free], MirrorState::Suspended).await?;
@@ -95,9 +96,9 @@ pub async fn promote(config: &Config, directory: &Path) -> Result<Summary, Error
     Ok(summary)
 }
 
-/// The group's name, and the mirror's moment.
-fn whole_state(files: &Files) -> Result<(String, Moment), Error> {
-    let state = files.identity()?.map(|identity| identity.group).zip(files.moment()?);
+/// Which group it is of, and the mirror's moment.
+fn whole_state(files: &Files) -> Result<(Identity, Moment), Error> {
+    let state = files.identity()?.zip(files.moment()?);
     state.ok_or_else(|| {
         Error::Refused(format!("the mirror in {} has no whole state of a group yet", files.root().display()))
     })

@@ -13,7 +13,7 @@ use rustls::ServerConfig;
 use rustls::sign::SingleCertAndKey;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use super::keeper::Keeper;
@@ -35,7 +35,6 @@ const QUEUED_REQUESTS: usize = 4096;
 const IDLE_PATIENCE: Duration = Duration::from_secs(120);
 /// How long a sender gets to read a refusal.
 const LINGER: Duration = Duration::from_secs(5);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Failed connections are logged no more often than this.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -48,6 +47,8 @@ pub struct Listening {
     pub secret: Option<Secret>,
     /// The PEM files of a certificate and its key. With them it speaks only TLS.
     pub certificate: Option<(PathBuf, PathBuf)>,
+    /// Whether it may do without them on an address other than loopback.
+    pub allows_clear_text: bool,
 }
 
 /// Keeps a mirror in a directory.
@@ -67,10 +68,15 @@ struct Shared {
 impl Receiver {
     /// Opens the mirror in a directory, which is made if need be, and its port.
     pub async fn bind(directory: &Path, listening: Listening) -> Result<Self, crate::Error> {
-        let Listening { address, secret, certificate } = listening;
+        let Listening { address, secret, certificate, allows_clear_text } = listening;
         if secret.is_none() && !address.ip().is_loopback() {
             return Err(crate::Error::Config(format!(
                 "without a secret it listens only on loopback, not on {address}"
+            )));
+        }
+        if certificate.is_none() && !allows_clear_text && !address.ip().is_loopback() {
+            return Err(crate::Error::Config(format!(
+                "on {address} messages would cross the network in clear text: give --cert and --key, or --allow-clear-text"
             )));
         }
         let tls = certificate.map(|(certificate, key)| acceptor(&certificate, &key)).transpose()?;
@@ -92,10 +98,7 @@ impl Receiver {
         let (strangers, mut number) = (Arc::new(Semaphore::new(MAX_STRANGERS)), 0);
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
-            let Ok((stream, peer)) = self.listener.accept().await else {
-                sleep(ACCEPT_PAUSE).await;
-                continue;
-            };
+            let (stream, peer) = crate::open_files::accept(&self.listener).await;
             let Ok(stranger) = strangers.clone().try_acquire_owned() else { continue };
             let Ok(place) = places.clone().try_acquire_owned() else { continue };
             let shared = self.shared.clone();

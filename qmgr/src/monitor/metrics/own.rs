@@ -17,6 +17,7 @@ pub(super) fn group(row: &mut Row, member: &Member, pulse: &Pulse) {
     let identity = [("group", member.config().group.as_str()), ("version", env!("CARGO_PKG_VERSION"))];
     row.with(&identity).gauge("qsg_info", 1, "The member's group and release");
     row.gauge("qsg_epoch", member.store.epoch, "The number of this run of the member");
+    row.gauge("qsg_body_memory_bytes", member.store.memory.used() as u64, "Memory that bodies on their way take");
     row.flag("qsg_ready", why_not_ready(member).is_none(), "Whether /readyz says ready");
     row.flag("qsg_postgres_up", pulse.postgres_problem.is_none(), "Whether this member reaches Postgres");
     for facility in &pulse.facilities {

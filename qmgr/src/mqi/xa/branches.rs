@@ -37,6 +37,12 @@ impl Branches {
         Ok(if is_new { XaCode::OK } else { XaCode::DUPLICATE_XID })
     }
 
+    /// The user who started a branch, if the group has it.
+    pub(super) async fn user_of(&self, xid: &Xid) -> Result<Option<String>, MqError> {
+        let user = self.table.lock().user_of(xid);
+        if user.is_some() { Ok(user) } else { self.store.branch_user(xid).await }
+    }
+
     /// Has `party` join or resume a branch, and lends it the work so far.
     pub(super) async fn enter(&self, party: Party, xid: &Xid, resumes: bool) -> Result<Result<Unit, XaCode>, MqError> {
         let entered = self.table.lock().enter(party, xid, resumes);

@@ -49,6 +49,10 @@ impl Table {
         self.0.is_empty()
     }
 
+    pub fn user_of(&self, xid: &Xid) -> Option<String> {
+        self.0.get(xid).map(|live| live.branch.user.clone())
+    }
+
     pub fn has(&self, xid: &Xid) -> bool {
         self.0.contains_key(xid)
     }

@@ -6,6 +6,7 @@ mod live;
 use std::sync::Arc;
 
 use cfstruct::BranchKey;
+use mqsc::access::{Authority, QMGR_PROFILE, Resource};
 use mqwire::Reason;
 use mqwire::protocol::{Xa, XaCode, XaFlags, XaVerb, Xid};
 
@@ -87,6 +88,7 @@ impl Connection {
         if let Some(refusal) = check(call) {
             return Ok(refusal);
         }
+        self.authorize_xa(call).await?;
         let code = self.carry_out(call).await?;
         // The handles' places in their message groups follow the branch that this connection worked in last.
         let was_ours = !self.xa.is_active() && self.xa.last.as_ref() == Some(&call.xid);
@@ -100,6 +102,29 @@ impl Connection {
             _ => {}
         }
         Ok(code)
+    }
+
+    /// A branch is its user's. Only one who may act as any user may touch another's.
+    async fn authorize_xa(&self, Xa { verb, flags, xid, .. }: &Xa) -> Result<(), MqError> {
+        let is_new = *verb == XaVerb::Start && !flags.intersects(XaFlags::JOIN | XaFlags::RESUME);
+        if !verb.takes_xid() || is_new || self.xa.active.as_ref() == Some(xid) || self.may_act_as_anyone() {
+            return Ok(());
+        }
+        match self.xa.branches.user_of(xid).await? {
+            Some(user) if user != self.branch_user() => {
+                self.principal.acting_as(&self.store.catalog(), &user).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn may_act_as_anyone(&self) -> bool {
+        self.principal.may(&self.store.catalog(), Resource::QMgr, QMGR_PROFILE, Authority::ALTUSR)
+    }
+
+    /// The user that this connection's branches record.
+    fn branch_user(&self) -> String {
+        self.principal.user.chars().take(Branch::MAX_USER_CHARS).collect()
     }
 
     async fn carry_out(&mut self, call: &mut Xa) -> Result<XaCode, MqError> {
@@ -154,6 +179,7 @@ impl Connection {
         if self.has_work() {
             return Ok(XaCode::OUTSIDE);
         }
+        let user = self.branch_user();
         let Enlistment { branches, party, touched, .. } = &mut self.xa;
         branches.retain_live(touched);
         let is_known = touched.contains(xid);
@@ -169,7 +195,7 @@ impl Connection {
                 xid: xid.clone(),
                 state: State::Active,
                 member: self.store.member.clone(),
-                user: self.principal.user.chars().take(Branch::MAX_USER_CHARS).collect(),
+                user,
                 application: self.appl_name.clone(),
                 started_ms: now_ms(),
                 puts: 0,
@@ -205,10 +231,21 @@ impl Connection {
 
     async fn xa_recover(&mut self, call: &mut Xa) -> Result<XaCode, MqError> {
         let scan = if call.flags.contains(XaFlags::START_SCAN) { Some(None) } else { self.xa.scan };
-        let Some(after) = scan else { return Ok(XaCode::INVALID) };
-        let found = self.store.branches_after(after, call.room.min(MAX_RECOVERED)).await?;
-        self.xa.scan = (!call.flags.contains(XaFlags::END_SCAN)).then(|| found.last().map(Branch::key).or(after));
-        call.recovered = found.into_iter().map(|branch| branch.xid).collect();
+        let Some(mut after) = scan else { return Ok(XaCode::INVALID) };
+        let (room, user) = (call.room.min(MAX_RECOVERED), (!self.may_act_as_anyone()).then(|| self.branch_user()));
+        call.recovered.clear();
+        loop {
+            let wanted = room - call.recovered.len();
+            let found = self.store.branches_after(after, wanted).await?;
+            let is_last = found.len() < wanted;
+            after = found.last().map(Branch::key).or(after);
+            let own = found.into_iter().filter(|branch| user.as_ref().is_none_or(|user| *user == branch.user));
+            call.recovered.extend(own.map(|branch| branch.xid));
+            if is_last || call.recovered.len() == room {
+                break;
+            }
+        }
+        self.xa.scan = (!call.flags.contains(XaFlags::END_SCAN)).then_some(after);
         Ok(XaCode(call.recovered.len() as i32))
     }
 }

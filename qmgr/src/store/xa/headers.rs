@@ -44,6 +44,11 @@ impl Store {
         retrying!(self, self.try_state(xid, Intent::Look).await)
     }
 
+    /// The user who started a branch anywhere in the group.
+    pub async fn branch_user(self: &Arc<Self>, xid: &Xid) -> Result<Option<String>, MqError> {
+        Ok(retrying!(self, self.try_find(xid, Intent::Look).await)?.map(|branch| branch.user))
+    }
+
     /// Has the member that runs an active branch prepare it. Gives `None` if the branch has ended instead.
     pub async fn ask_to_prepare(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
         retrying!(self, {
@@ -81,8 +86,12 @@ impl Store {
     }
 
     async fn try_state(&self, xid: &Xid, intent: Intent) -> Result<Option<State>, Fault> {
+        Ok(self.try_find(xid, intent).await?.map(|branch| branch.state))
+    }
+
+    async fn try_find(&self, xid: &Xid, intent: Intent) -> Result<Option<Branch>, Fault> {
         let found = self.structure(&Home::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
-        Ok(found.as_ref().map(branch_of).transpose()?.map(|branch| branch.state))
+        Ok(found.as_ref().map(branch_of).transpose()?)
     }
 
     /// Adds a header that this epoch then holds. Gives `None` if the XID has one other than `replaced`.

@@ -63,6 +63,17 @@ impl Store {
         Ok(unit)
     }
 
+    pub async fn delete_sync_record(self: &Arc<Self>, key: &BranchKey) -> Result<(), MqError> {
+        retrying!(self, self.try_delete_sync_record(key).await)
+    }
+
+    async fn try_delete_sync_record(self: &Arc<Self>, key: &BranchKey) -> Result<(), Fault> {
+        let (attached, mut unit) = (self.structure(&Home::Channels).await?, Unit::default());
+        let Some(record) = attached.link.find_branch(key, Intent::Take).await? else { return Ok(()) };
+        unit.adopt(Hold::new(&attached, &record.header));
+        self.commit_alone(unit).await
+    }
+
     /// The descriptor of every record, or of one that is about to replace it. It does not wait for a rebuild.
     pub async fn sync_descriptors(&self) -> Result<Vec<Bytes>, MqError> {
         let entries = self.ask(&Home::Channels, async |attached| headers_after(&attached, None, usize::MAX).await);

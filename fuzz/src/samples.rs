@@ -1,18 +1,19 @@
-//! The parsers by themselves.
+//! Valid input for each parser, which the fuzzers and the seeded tests start from.
 
-use bytes::{Buf, Bytes, BytesMut};
-use mqsc::access::AccessAction;
-use mqsc::{Action, Temperament};
-use mqselect::Selector;
-use mqwire::constants::encoding::{BIG_ENDIAN, LITTLE_ENDIAN};
+use bytes::{Buf, Bytes};
+use mqwire::constants::encoding::BIG_ENDIAN;
 use mqwire::pcf::{self, Parameter, Value};
 use mqwire::protocol::{
-    Assembler, Attributes, Call, Credentials, Flow, Header, Id, MAX_SEGMENT_LENGTH, Open, Output, Put, Route, Segment,
-    SocketAction, UserId, Verb,
+    Attributes, Call, Credentials, Flow, Header, Id, MAX_SEGMENT_LENGTH, Open, Output, Put, Route, SocketAction,
+    UserId, Verb,
 };
-use mqwire::{CloseOptions, Md, Od, OpenOptions, Pmo, convert, rfh2};
+use mqwire::{CloseOptions, Md, Od, OpenOptions, Pmo};
 
-use super::Mutator;
+pub const SELECTORS: [&str; 3] = [
+    "a = 1 AND (b LIKE 'x\\%_%' ESCAPE '\\' OR NOT c IS NULL)",
+    "-a * 9223372036854775807 / (a - 1) BETWEEN 1.5e3 AND 0x1F",
+    "JMSCorrelationID = 'ID:0102' OR JMSType IN ('a', 'it''s') OR Root.MQMD.MsgId = \"0x01\"",
+];
 
 pub const COMMANDS: [&str; 14] = [
     "DEFINE QLOCAL('a.b') MAXDEPTH(5) DESCR('it''s') NOSHARE LIKE(DEV.QUEUE.1) REPLACE",
@@ -80,78 +81,22 @@ pub fn calls() -> Vec<Vec<u8>> {
     requests.chain([Flow::MessageRequest(Box::default())]).map(|flow| encoded(Route::FIRST, flow)).collect()
 }
 
-#[test]
-fn the_wire() {
+/// The calls, and the flows that come before them.
+pub fn flows() -> Vec<Vec<u8>> {
     let openings = [
         encoded(Route::Plain, Flow::Id(Id::offer("C", "Q").into())),
         encoded(Route::FIRST, Flow::UserId(UserId::new("u"))),
         encoded(Route::FIRST, Flow::Credentials(Credentials { user: "u".into(), password: "p".into() })),
         encoded(Route::Socket, Flow::SocketAction(SocketAction { conversation: 2, action: SocketAction::START })),
     ];
-    Mutator::new(calls().into_iter().chain(openings)).feed(30_000, |input| {
-        let mut bytes = BytesMut::from(input);
-        if let Some(length) = bytes.get_mut(4..8).filter(|_| input.len().is_multiple_of(2)) {
-            length.copy_from_slice(&(input.len() as u32).to_be_bytes());
-        }
-        let Ok(Some(segment)) = Segment::take(&mut bytes, MAX_SEGMENT_LENGTH) else { return false };
-        let Ok(Some((_, flow))) = Assembler::default().push(segment, 1 << 20) else { return false };
-        if let Flow::Request(call) = flow {
-            encoded(Route::FIRST, Flow::Reply(call));
-        }
-        true
-    });
+    calls().into_iter().chain(openings).collect()
 }
 
-#[test]
-fn mqsc() {
-    Mutator::new(COMMANDS).feed(4000, |input| {
-        let text = String::from_utf8_lossy(input);
-        let parse = |text: &str| mqsc::parse(text, Temperament::Default).map(|command| command.action);
-        drop((mqsc::complete(&text), mqsc::statements(&text), mqsc::decode(input)));
-        let Ok(action) = parse(&text) else { return false };
-        // A rule is stored as its command, so one that read back as another would change at the next start.
-        if let Action::Access(AccessAction::SetChannelRule(rule, mqsc::access::RuleChange::Add)) = action {
-            let again = parse(&rule.as_mqsc());
-            assert!(
-                matches!(&again, Ok(Action::Access(AccessAction::SetChannelRule(same, _))) if *same == rule),
-                "{again:?}"
-            );
-        }
-        true
-    });
-}
-
-#[test]
-fn selectors() {
-    let selectors = [
-        "a = 1 AND (b LIKE 'x\\%_%' ESCAPE '\\' OR NOT c IS NULL)",
-        "-a * 9223372036854775807 / (a - 1) BETWEEN 1.5e3 AND 0x1F",
-        "JMSCorrelationID = 'ID:0102' OR JMSType IN ('a', 'it''s') OR Root.MQMD.MsgId = \"0x01\"",
-    ];
-    let (md, body) = message();
-    let body = body.to_vec();
-    Mutator::new(selectors).feed(20_000, |input| {
-        let Ok(Some(selector)) = Selector::parse(&String::from_utf8_lossy(input)) else { return false };
-        selector.matches(&md, &body.clone().into());
-        true
-    });
-}
-
-#[test]
-fn pcf() {
-    Mutator::new([pcf_command()]).feed(30_000, |input| {
-        let _ = pcf::convert(input, (BIG_ENDIAN, 819), (LITTLE_ENDIAN, 500));
-        pcf::Message::decode(input, BIG_ENDIAN, 819).is_ok_and(|message| message.encode(LITTLE_ENDIAN, 1208).is_ok())
-    });
-}
-
-#[test]
-fn message_headers() {
-    let (md, body) = message();
-    Mutator::new([body]).feed(10_000, |input| {
-        let body = Bytes::copy_from_slice(input);
-        convert::convert_message(&mut md.clone(), body.clone(), 500, LITTLE_ENDIAN);
-        rfh2::split(&mut md.clone(), body.clone());
-        Selector::parse("a = 1 OR b IS NOT NULL").unwrap().unwrap().matches(&md, &body)
-    });
+/// A file of `qsg unload`, with its body in hexadecimal and as text.
+pub fn unloads() -> Vec<Vec<u8>> {
+    let unload = |as_text| {
+        let (mut file, (md, body)) = (Vec::new(), message());
+        crate::unload_file::write_message(&mut file, md, &body, as_text).map(|()| file).unwrap()
+    };
+    [false, true].map(unload).into()
 }

@@ -3,16 +3,22 @@
 use mqwire::constants::encoding::BIG_ENDIAN;
 use mqwire::constants::format;
 use mqwire::protocol::{Flow, Id, Route, UserId};
+use proptest::strategy::{Strategy, ValueTree};
 use qclient::{Md, PutOptions};
+use qsg_fuzz::samples::{COMMANDS, calls, encoded, pcf_command};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::parsers::{COMMANDS, calls, encoded, pcf_command};
-use super::{Mutator, rounds};
-use crate::harness::Group;
+use crate::harness::{Group, scaled};
 
 /// How long a socket's calls get to be answered. Damage may have made one wait.
 const ANSWER_TIME: std::time::Duration = std::time::Duration::from_millis(10);
+
+/// The same damaged copies of the samples each time, with their first `kept` bytes whole.
+fn damaged(samples: Vec<Vec<u8>>, kept: usize, count: usize) -> Vec<Vec<u8>> {
+    let (strategy, mut runner) = (qsg_fuzz::damaged(samples, kept), qsg_fuzz::seeded(0));
+    (0..count * scaled(1, 20)).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
 
 #[tokio::test]
 async fn a_member_outlives_damaged_calls_and_commands() {
@@ -20,15 +26,9 @@ async fn a_member_outlives_damaged_calls_and_commands() {
     let mut connection = group.connect("QM1").await;
     let terms = acceptable_offer(&group).await;
 
-    let mut mutator = Mutator::new(calls());
-    for _ in 0..rounds(150) {
-        let mut bytes =
-            [terms.clone(), encoded(Route::FIRST, Flow::UserId(UserId::new("u"))), calls()[..2].concat()].concat();
-        for _ in 0..4 {
-            let mut call = mutator.sample();
-            (0..2).for_each(|_| mutator.overwrite(&mut call[36..]));
-            bytes.extend(call);
-        }
+    let opening = [terms, encoded(Route::FIRST, Flow::UserId(UserId::new("u"))), calls()[..2].concat()].concat();
+    for some in damaged(calls(), 36, 600).chunks(4) {
+        let bytes = [opening.clone(), some.concat()].concat();
         let mut socket = TcpStream::connect(group.address("QM1")).await.unwrap();
         let _ = socket.write_all(&bytes).await;
         while tokio::time::timeout(ANSWER_TIME, socket.read(&mut [0; 4096]))
@@ -39,12 +39,10 @@ async fn a_member_outlives_damaged_calls_and_commands() {
     let depth = connection.command("DISPLAY QLOCAL(DEV.QUEUE.2) CURDEPTH").await.unwrap().objects()[0].int("CURDEPTH");
     assert!(depth > Some(0), "no call got as far as a queue");
 
-    for (mut mutator, format) in
-        [(Mutator::new([pcf_command()]), format::ADMIN), (Mutator::new(COMMANDS), format::STRING)]
-    {
-        for _ in 0..rounds(300) {
+    for (samples, format) in [(vec![pcf_command()], format::ADMIN), (COMMANDS.map(Vec::from).into(), format::STRING)] {
+        for command in damaged(samples, 0, 300) {
             let md = Md { format: format.into(), encoding: BIG_ENDIAN, ccsid: 819, ..Md::default() };
-            let put = connection.put1("SYSTEM.COMMAND.INPUT", md, PutOptions::NO_SYNCPOINT, mutator.next()).await;
+            let put = connection.put1("SYSTEM.COMMAND.INPUT", md, PutOptions::NO_SYNCPOINT, command).await;
             assert!(matches!(put, Ok(_) | Err(qclient::Error::Refused { .. })), "{put:?}");
         }
     }
