@@ -21,7 +21,7 @@ fn a_peer_that_looked_before_the_log_existed_reads_all_of_it_and_stops_its_owner
     assert!(!peer.exists() && peer.files().is_empty() && peer.reader().read(0).is_err());
 
     let writer = from_a_host(&log).create().unwrap();
-    let end = three().iter().map(|record| commit(&writer, record).unwrap().end).next_back().unwrap();
+    let end = three().iter().map(|record| commit(&writer, record).unwrap().end).max().unwrap();
     assert_eq!(payloads(&peer, end).unwrap(), three());
     assert_eq!(recover(&peer).unwrap(), three());
     assert!(matches!(commit(&writer, b"late"), Err(Error::Fenced)));

@@ -22,7 +22,10 @@ async fn a_restored_copy_reaches_nobody_until_it_is_told_to_and_never_passes_for
     let original = qmids(&west).await;
 
     let mut copy = named("EAST", 1).config(services).made_by("restore", &east.path("copy")).start().await;
-    assert_contains(&copy.made, "left stopped, until START CHANNEL(ORDERS)\nleft stopped, until START SERVICE(FEED)\n");
+    assert_contains(
+        &copy.made,
+        "left stopped, until START CHANNEL('ORDERS')\nleft stopped, until START SERVICE('FEED')\n",
+    );
     put(&copy, "ORDERS", ["test"]).await;
     status(&copy, "ORDERS", "STATUS(STOPPED)").await;
     assert!(copy.try_mqsc("QM1", "DISPLAY SVSTATUS(FEED)").await.objects().is_empty());

@@ -10,7 +10,7 @@ use sqlx::{Connection as _, PgConnection};
 
 use super::samples::{Kept, SAMPLES, take_all};
 use super::{database_url, new_database, run};
-use crate::harness::{Group, Qsg, assert_contains, eventually};
+use crate::harness::{Group, PATIENCE, Qsg, assert_contains, eventually};
 use crate::mirror::{Site, status_shows};
 use crate::mqi::queue::{Queue, persistent, refused};
 
@@ -24,6 +24,7 @@ const DEFINITIONS: &str = "
     DEFINE CFSTRUCT(EAGER) OFFLD1TH(0) OFFLD1SZ(0K)
     DEFINE QLOCAL(ORDERS) CFSTRUCT(PLAIN) MAXDEPTH(77) DESCR('Made for the fixture')
     DEFINE QLOCAL(DOUBTFUL) CFSTRUCT(PLAIN)
+    DEFINE QLOCAL(BOUNCED) CFSTRUCT(PLAIN)
     DEFINE QLOCAL(SPILLED) CFSTRUCT(EAGER)
     DEFINE QLOCAL(OWN) QSGDISP(QMGR)
     DEFINE QLOCAL(WEST) USAGE(XMITQ)
@@ -54,7 +55,11 @@ async fn all_that_each_release_stored_opens_whole() {
         let dump = sqlx::AssertSqlSafe(fs::read_to_string(fixture.join(DUMP)).unwrap());
         sqlx::raw_sql(dump).execute(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap();
         let group = Group::builder().members(2).config(&config("data", &url)).start().await;
-        check(&group).await;
+        let is_level_1 = fixture.ends_with("0.1.0");
+        check(&group, is_level_1).await;
+        if is_level_1 {
+            a_sync_record_takes_its_partners_qmid(&group).await;
+        }
 
         let unloaded = files.path().join("orders.txt");
         group.qsg(["load", "ORDERS", "--operator", "--file", unloaded.to_str().unwrap()]).ok().await;
@@ -66,7 +71,7 @@ async fn all_that_each_release_stored_opens_whole() {
             let config = config(&format!("from-{copy}"), &new_database(&host, &format!("{copy}{number}")).await);
             fs::write(files.path().join(FILE_NAME), &config).unwrap();
             Qsg::new(files.path(), ["restore", copy, "--port", "0", "--no-start"]).ok().await;
-            check(&Group::builder().members(2).config(&config).start().await).await;
+            check(&Group::builder().members(2).config(&config).start().await, is_level_1).await;
         }
     }
 }
@@ -75,8 +80,31 @@ async fn log_in(group: &Group, user: &str) -> Connection {
     group.connector("QM2").credentials(user, PASSWORD).connect().await.unwrap()
 }
 
-async fn check(group: &Group) {
+async fn a_sync_record_takes_its_partners_qmid(group: &Group) {
+    let west = Group::builder().members(1).config("group.name = 'WEST'").start().await;
+    west.mqsc("QM1", "DEFINE CHANNEL(TO.WEST) CHLTYPE(RCVR)\nRESET CHANNEL(TO.WEST) SEQNUM(2)").await;
+    let (mut admin, port) = (log_in(group, "admin").await, west.config.members[0].group_listen.unwrap().port());
+    admin.put1("FAR", persistent(), PutOptions::NO_SYNCPOINT, "next").await.unwrap();
+    for command in
+        [&format!("ALTER CHANNEL(TO.WEST) CHLTYPE(SDR) CONNAME('127.0.0.1({port})')"), "START CHANNEL(TO.WEST)"]
+    {
+        assert!(admin.command(command).await.unwrap().succeeded());
+    }
+    assert_eq!(Queue::open(&west, "QM1", "DEV.QUEUE.1").await.body(Get::new().wait(PATIENCE)).await, "next");
+    let saved = admin.command(SAVED_STATUS).await.unwrap().objects();
+    let qmids: Vec<_> = saved.iter().map(|status| status.text("RQMID").unwrap()).collect();
+    assert_eq!(qmids, [west.connect_as_group("QM1").await.qmid()]);
+}
+
+async fn check(group: &Group, is_level_1: bool) {
     let mut admin = log_in(group, "admin").await;
+    let rights = "DISPLAY ENTAUTH PRINCIPAL('app') OBJTYPE(QUEUE) OBJNAME(DEV.DEAD.LETTER.QUEUE)";
+    let rights = admin.command(rights).await.unwrap().to_string();
+    assert!(rights.contains("PUT") && !rights.contains("GET") && !rights.contains("BROWSE"), "{rights}");
+    if !is_level_1 {
+        let bounced = admin.open("BOUNCED", OpenOptions::INPUT_SHARED).await.unwrap();
+        assert_eq!(admin.get(&bounced, Get::new()).await.unwrap().md.backout_count, 2);
+    }
     for queue in ["ORDERS", "SPILLED", "OWN"] {
         take_all(&mut admin, queue).await;
     }
@@ -118,6 +146,13 @@ async fn make() {
     group.mqsc("QM2", "BACKUP CFSTRUCT(*)").await;
     assert_eq!(doubtful.body(Get::new()).await, "consumed");
     doubtful.disconnect().await;
+    let mut bounced = Queue::open(&group, "QM2", "BOUNCED").await;
+    bounced.put_md(persistent(), "poison").await.unwrap();
+    for _ in 0..2 {
+        bounced.get(Get::new().syncpoint()).await.unwrap();
+        bounced.back_out().await;
+    }
+    bounced.disconnect().await;
     put_samples(&group, Kept::SealedLog).await;
     group.stop().await;
     group.start_again().await;

@@ -30,6 +30,7 @@ async fn passwords_are_checked() {
 
     // A report goes nowhere that its sender may not put.
     group.mqsc("QM1", "DEFINE QLOCAL(PAYROLL)").await;
+    group.mqsc("QM1", "SET AUTHREC PROFILE(DEV.DEAD.LETTER.QUEUE) OBJTYPE(QUEUE) PRINCIPAL('app') AUTHADD(GET)").await;
     for (reply_to, lands_on) in [("DEV.QUEUE.3", "DEV.QUEUE.3"), ("PAYROLL", "DEV.DEAD.LETTER.QUEUE")] {
         let mut source = Queue::open_for(&group, "QM1", "DEV.QUEUE.2", OpenOptions::OUTPUT | INPUT).await;
         let md = Md { report: report::COA | report::COD, reply_to_q: reply_to.into(), ..Md::default() };

@@ -77,7 +77,8 @@ async fn a_member_speaks_to_other_hosts_only_in_tls_unless_clear_text_is_allowed
 async fn servers_on_other_hosts_need_tls() {
     let group = Group::builder().members(1).start().await;
     let (db2, cf) = (group.config.db2.as_ref().unwrap().url.expose(), group.config.cfs[0].url.expose());
-    let file = |db2: &str, cf: &str| format!("group.data = 'data'\ndb2.url = {db2:?}\n[[cf]]\nname = 'CF01'\n{cf}");
+    let file =
+        |db2: &str, cf: &str| format!("group.data = 'elsewhere'\ndb2.url = {db2:?}\n[[cf]]\nname = 'CF01'\n{cf}");
     let cases = [
         (
             file("postgres://db.invalid/qsg?sslmode=disable", &format!("url = {cf:?}")),

@@ -117,7 +117,7 @@ async fn a_branch_is_its_users(group: &Group) {
     let mut manager = connect(group, "QM2", "guest").await;
     assert_eq!(manager.xa_recover().await.unwrap(), std::slice::from_ref(&prepared));
     manager.xa_commit(&prepared).await.unwrap();
-    assert_contains(&run(group, "DISPLAY QLOCAL(DEV.QUEUE.1) CURDEPTH").await, " 2)");
+    assert_contains(&run(group, "DISPLAY QLOCAL(DEV.QUEUE.1) CURDEPTH").await, "CURDEPTH(2)");
 }
 
 async fn dead_letters_are_not_the_applications(group: &Group) {
