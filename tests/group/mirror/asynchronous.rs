@@ -187,3 +187,12 @@ async fn its_promotion_ends_even_a_member_that_names_no_mirror_until_a_suspensio
     revived.ready().await;
     assert_eq!(group.qsg(["get", "DEV.QUEUE.1", "LAX", "--config", "lax.toml"]).ok().await, "unmirrored\n");
 }
+
+#[tokio::test]
+async fn it_takes_a_structures_backup() {
+    let site = Site::start(&[]).await;
+    let group = Group::builder().members(1).config(&site.config("asynchronous")).start().await;
+    Queue::open(&group, "QM1", "DEV.QUEUE.1").await.put_md(persistent(), "kept").await.unwrap();
+    group.mqsc("QM1", "BACKUP CFSTRUCT(*)").await;
+    eventually("the mirror has the backup", async || size(&site.path("mirror/backups")) > 0).await;
+}

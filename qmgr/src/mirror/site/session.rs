@@ -64,6 +64,7 @@ impl Session {
             Request::BeginBackup(name) => {
                 self.backup = None;
                 files::remove_tree(&self.incoming)?;
+                files::at(&self.incoming, fs::create_dir(&self.incoming))?;
                 self.backup = Some((name, name.file_in(&self.incoming).create()?));
             }
             Request::Items => self.add_items(data)?,
