@@ -123,7 +123,8 @@ fn advice(error: &Error) -> String {
 fn not_authorized(error: &Error) -> String {
     match error {
         Error::Connect { user: None, .. } => "Give --user, with its password in QSG_PASSWORD, or --operator on the \
-             member's host. The member's log says which rule refused, and what would allow it."
+             member's host. `qsg user add` makes a user. The member's log says which rule refused, and what would \
+             allow it."
             .into(),
         Error::Connect { user: Some(user), .. } => format!(
             "The password of {user} is wrong, or a rule keeps that user out. The member's log says which, and what \

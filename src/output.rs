@@ -37,10 +37,11 @@ impl<W: Write> Write for Harmless<W> {
         let mut shown = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             for c in chunk.valid().replace("\r\n", "\n").chars() {
-                if c.is_control() && !matches!(c, '\n' | '\t') {
-                    shown.extend(c.escape_default())
+                if drives_terminal(c) && !matches!(c, '\n' | '\t') {
+                    // This form is valid in JSON too.
+                    shown += &format!("\\u{:04x}", u32::from(c));
                 } else {
-                    shown.push(c)
+                    shown.push(c);
                 }
             }
             shown += &chunk.invalid().escape_ascii().to_string();
@@ -92,5 +93,10 @@ pub fn messages(count: u64) -> String {
 
 /// Spells out control characters, so that a message can neither break the layout nor drive the terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if drives_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// A control character, or one that turns the direction of the text after it.
+fn drives_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -35,10 +35,11 @@ pub async fn run(Args { backup, no_start, up }: Args, locator: &Locator) -> Resu
 async fn restore(config: &Config, directory: &Path) -> Result<()> {
     let (summary, stopped) = qmgr::copy::restore(config, directory).await.context("the restore failed")?;
     announce("restored", config, &summary);
-    for (kind, names) in [("CHANNEL", stopped.channels), ("SERVICE", stopped.services)] {
-        for name in names {
-            logging::announce(&format!("left stopped, until START {kind}({})", mqsc::access::quoted(&name)));
-        }
+    for name in stopped.channels.iter().map(|name| mqsc::access::quoted(name)) {
+        logging::announce(&format!("left stopped, until RESET CHANNEL({name}) and START CHANNEL({name})"));
+    }
+    for name in stopped.services.iter().map(|name| mqsc::access::quoted(name)) {
+        logging::announce(&format!("left stopped, until START SERVICE({name})"));
     }
     Ok(())
 }

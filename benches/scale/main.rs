@@ -2,6 +2,7 @@
 //!
 //! With no case it runs all but the soak. docs/comparison.md describes each.
 
+mod backouts;
 mod depth;
 mod facilities;
 mod idle;
@@ -18,11 +19,12 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use qclient::{CorrelId, Md};
 
 /// Each case's name, its usual scale, and what that counts.
-const CASES: [(&str, usize, &str); 7] = [
+const CASES: [(&str, usize, &str); 8] = [
     ("member", 3, "members"),
     ("connections", 5_000, "connections"),
     ("waiters", 1_000, "getters"),
     ("large", 100, "MB"),
+    ("backouts", 30, "units of 10,000 messages"),
     ("facilities", 5, "seconds a run"),
     ("depth", 1_000_000, "messages"),
     ("soak", 1_200, "seconds"),
@@ -49,6 +51,7 @@ async fn main() -> ExitCode {
             "connections" => idle::connections(scale).await,
             "waiters" => waiters::run(scale).await,
             "large" => large::run(scale).await,
+            "backouts" => backouts::run(scale).await,
             "facilities" => facilities::run(scale).await,
             "depth" => depth::run(scale).await,
             "soak" => soak::run(scale).await,

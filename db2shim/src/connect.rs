@@ -16,6 +16,7 @@ use crate::{Database, Error, FORMAT_LEVEL, server};
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long it may take to find out why the pool has no connection.
 const DIAGNOSIS_TIMEOUT: Duration = Duration::from_millis(500);
+const READ_GROUP: &str = "SELECT name, uid, created FROM group_record";
 const CHANNEL: &str = "qsg";
 pub(crate) const NOTIFY: &str = "NOTIFY qsg";
 
@@ -75,6 +76,14 @@ impl Db2 {
     pub fn shared_by(self, members: usize) -> Result<Self, Error> {
         let size = server::pool_size(self.connection_limit, members as u32)?;
         Ok(Self { pool: server::pool(size).connect_lazy_with(self.options.clone()), ..self })
+    }
+
+    /// Gives a database in which no group has run the id of one that has, whose own database is lost.
+    pub async fn take_uid(self, uid: &str) -> Result<Self, Error> {
+        timely(sqlx::query("UPDATE group_record SET uid = $1 WHERE last_epoch = 0").bind(uid).execute(&self.pool))
+            .await?;
+        let group = timely(sqlx::query_as(READ_GROUP).fetch_one(&self.pool)).await?;
+        Ok(Self { group, ..self })
     }
 
     pub fn group(&self) -> &GroupRecord {
@@ -150,7 +159,7 @@ async fn found_group(connection: &mut PgConnection, name: &str) -> Result<GroupR
     );
     let found = found.bind(name).bind(i64::from(FORMAT_LEVEL)).bind(OLDEST_RELEASE);
     timely(found.execute(&mut *connection)).await?;
-    let read = sqlx::query_as("SELECT name, uid, created FROM group_record");
+    let read = sqlx::query_as(READ_GROUP);
     let group: GroupRecord = timely(read.fetch_one(connection)).await?;
     if group.name != name {
         let problem = format!("this database holds group {}, not {name}: give each group a database", group.name);

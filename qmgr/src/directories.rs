@@ -99,7 +99,8 @@ fn read_marks<'a>(config: &'a Config, uid: &str) -> Result<Vec<(&'a PathBuf, Mar
             Ok(_) if owner.iter().all(u8::is_ascii_hexdigit) => {
                 return Err(Error::Config(format!(
                     "{} holds the files of a group that this Postgres database does not know: name that group's \
-                     database in [db2], or use an empty directory",
+                     database in [db2], or use an empty directory. If that database is lost, `qsg log catch-up` makes an \
+                     empty one take its place",
                     directory.display()
                 )));
             }

@@ -114,8 +114,8 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Args) -> Result<(
 
 /// Once the get is committed the file is the only copy, so it must be on disk first.
 fn save(path: &Path, body: &[u8]) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    file.write_all(body)?;
+    let file = File::create(path)?;
+    Harmless::new(file.try_clone()?).write_all(body)?;
     if file.metadata()?.is_file() {
         file.sync_all()?;
         sync_directory_of(path)?;

@@ -21,14 +21,14 @@ async fn with_queues(builder: Builder, names: &[&str]) -> (Group, Vec<Queue>) {
 
 #[tokio::test]
 async fn a_greedy_queue_leaves_room_and_a_full_structure_can_be_drained_by_units_that_reply() {
-    let (group, mut queues) = with_queues(Group::builder(), &["HOG", "OTHER", "REPLIES"]).await;
-    let [hog, other, replies] = &mut queues[..] else { unreachable!() };
+    let (group, mut queues) = with_queues(Group::builder(), &["HOG", "OTHER", "REPLIES", "DEAD"]).await;
+    let [hog, other, replies, dead] = &mut queues[..] else { unreachable!() };
     assert_eq!(fill(hog, 0).await, 190);
     refused(hog.connection.put_and_commit(&hog.handle, vec![(Md::default(), ""); 2]).await, 2192);
     let warning = group.logged("% full").await;
     assert_contains(&warning, "biggest queue is HOG");
     assert_contains(&warning, "ALTER CFSTRUCT(SMALL) SIZE(300K)");
-    assert_eq!([fill(other, 0).await, fill(replies, 0).await], [9, 1]);
+    assert_eq!([fill(other, 0).await, fill(replies, 0).await, fill(dead, 0).await], [8, 1, 1]);
 
     let reply = async |hog: &mut Queue| hog.connection.put1("REPLIES", Md::default(), PutOptions::SYNCPOINT, "").await;
     for _ in 0..3 {
@@ -45,7 +45,7 @@ async fn a_greedy_queue_leaves_room_and_a_full_structure_can_be_drained_by_units
     }
     group.mqsc("QM1", "MOVE QLOCAL(HOG) TOQLOCAL(OTHER) TYPE(ADD)\nALTER CFSTRUCT(SMALL) SIZE(300K)").await;
     group.logged("structure SMALL has room again").await;
-    assert_eq!(fill(&mut Queue::open(&group, "QM1", "OTHER").await, 0).await, (400 - 4) * 95 / 100 - 196);
+    assert_eq!(fill(&mut Queue::open(&group, "QM1", "OTHER").await, 0).await, (400 - 5) * 95 / 100 - 195);
 }
 
 #[tokio::test]

@@ -210,4 +210,6 @@ async fn lines_are_the_same_messages_however_their_file_was_saved() {
         group.qsg(["put", "DEV.QUEUE.1"]).stdin(saved).ok().await;
         assert_eq!(group.qsg(["get", "DEV.QUEUE.1", "--raw"]).ok().await, "größer\n€ 2\n");
     }
+    let utf32: Vec<_> = text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+    assert_contains(&group.qsg(["put", "DEV.QUEUE.1"]).stdin(utf32).fails().await, "UTF-32");
 }

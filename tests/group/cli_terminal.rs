@@ -128,7 +128,7 @@ async fn a_clients_text_does_not_drive_the_terminal_and_reaches_a_pipe_as_it_is(
     ];
     for arguments in commands {
         let terminal = Terminal::run(&group, arguments);
-        terminal.expect("a\\u{1b}[2J\\u{9b}").await;
+        terminal.expect(if arguments[0] == "browse" { "a\\u{1b}[2J\\u{9b}" } else { "a\\u001b[2J\\u009b" }).await;
         let screen = terminal.unread.clone();
         assert_eq!(terminal.exit_code().await, Some(0));
         assert!(!screen.lock().unwrap().contains("\x1b[2J"), "{arguments:?}");

@@ -13,7 +13,7 @@ local function put(payload, _, list, max_depth, size, share, capacity, offload_f
   local entry = entries.parse(entries.with_place(header, meta.generation, meta.counter + 1))
   local left = size - meta.used - entry.cost
   if size > 0 and (state.out_of_memory or left < 0) then return { 'structure_full' } end
-  if size > 0 and share > 0 and list.bytes > share * left then return { 'over_share' } end
+  if size > 0 and lists.is_over_share(list.bytes, share, size, left) then return { 'over_share' } end
   local outside = entry.segment ~= entries.NO_SEGMENT and entry.length or 0
   if meta.used + meta.outside + entry.cost + outside > capacity then return { 'structure_full' } end
   list.every = every > 0 and every or nil

@@ -21,7 +21,7 @@ local function put_plain(items, _, list, max_depth, size, share, capacity, offlo
   for at = 1, state.out_of_memory and 0 or math.min(#payloads, max_depth - list.depth) do
     local start, id, rest, cost, persistent = take(ITEM, items, (at - 1) * ITEM_BYTES + 1)
     if used >= offload_from or used + cost > room then break end
-    if share > 0 and list.bytes + used - meta.used > share * (size - used - cost) then break end
+    if lists.is_over_share(list.bytes + used - meta.used, share, size, size - used - cost) then break end
     local counter, field = meta.counter + at, 2 * at - 1
     headers[field], bodies[field], holds[field] = id, id, id
     headers[field + 1] = start .. pack('>I4I8', meta.generation, counter) .. id .. rest

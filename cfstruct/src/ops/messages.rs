@@ -18,7 +18,7 @@ pub struct Limits {
     pub max_depth: u32,
     /// The structure's size in bytes, or 0 for a put that not even Redis's own limit may refuse.
     pub size: u64,
-    /// The list may have this many times the room that is left. With 0 it may fill the structure.
+    /// A list that is alone may have this many times the room that is left. With 0 it may fill the structure.
     pub share: u8,
     /// The most bytes in the structure and its data sets together.
     pub capacity: Option<u64>,

@@ -30,6 +30,16 @@ pub fn request_catch_up(config: &Config) -> Result<(), Error> {
     std::fs::write(&path, "").map_err(|cause| Error::Directory { path, cause })
 }
 
+/// If a catch-up has been asked for, an empty database becomes that of the group whose checkpoints are in the directory.
+pub(crate) async fn adopt_if_empty(config: &Config, db2: Db2) -> Result<Db2, Error> {
+    let config = config.clone();
+    let uid = blocking(move || request_file(&config).exists().then(|| file::group_id(&config)).flatten()).await;
+    match uid {
+        Some(uid) => Ok(db2.take_uid(&uid).await?),
+        None => Ok(db2),
+    }
+}
+
 /// Fails if the directory or Redis knows of something that the database does not, unless a catch-up has been asked for.
 pub(crate) async fn check_or_catch_up(
     config: &Arc<Config>,

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use db2shim::{Dump, DumpedEpoch, DumpedMember, DumpedStructure, EpochRow};
+use db2shim::{Dump, DumpedEpoch, DumpedMember, DumpedStructure, EpochRow, ObjectRow};
+use mqsc::ObjectType;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -57,15 +58,25 @@ pub(crate) async fn write(store: &Arc<Store>) -> Result<(), Error> {
     .await
 }
 
-/// The group's checkpoints. One that this user can't read tells nothing, and the others are there to. This blocks.
+/// The group's checkpoints. This blocks.
 pub(super) fn read_all(config: &Config, group_id: &str) -> Vec<(PathBuf, Dump)> {
+    readable(config).filter(|(_, it)| it.group_id == group_id).map(|(path, it)| (path, it.records)).collect()
+}
+
+/// The id of the group that the checkpoints are of, if it has the configuration's name. This blocks.
+pub(super) fn group_id(config: &Config) -> Option<String> {
+    let is_its_qmgr = |row: &ObjectRow| row.kind == ObjectType::QMgr.code() && row.name == config.group;
+    readable(config).find(|(_, it)| it.records.objects.iter().any(is_its_qmgr)).map(|(_, it)| it.group_id)
+}
+
+/// A checkpoint that this user can't read tells nothing, and the others are there to.
+fn readable(config: &Config) -> impl Iterator<Item = (PathBuf, Checkpoint)> {
     let paths = checkpoint_root(config).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let read = |path: PathBuf| {
-        let opened = envelope::open::<Checkpoint>(&path, FORMAT_VERSION, &std::fs::read(&path).ok()?);
-        let checkpoint = opened.inspect_err(|error| tracing::warn!("passing over a checkpoint: {error}")).ok()?;
-        (checkpoint.group_id == group_id).then_some((path, checkpoint.records))
+        let opened = envelope::open(&path, FORMAT_VERSION, &std::fs::read(&path).ok()?);
+        Some((path, opened.inspect_err(|error| tracing::warn!("passing over a checkpoint: {error}")).ok()?))
     };
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)).filter_map(read).collect()
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)).filter_map(read)
 }
 
 pub(super) fn dump(View { records, catalog }: &View) -> Dump {

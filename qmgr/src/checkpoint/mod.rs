@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use db2shim::Db2;
 
-pub(crate) use self::catch_up::check_or_catch_up;
 pub use self::catch_up::request_catch_up;
+pub(crate) use self::catch_up::{adopt_if_empty, check_or_catch_up};
 pub(crate) use self::file::{keep_current, write};
 use self::traces::Traces;
 use crate::config::Config;

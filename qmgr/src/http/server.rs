@@ -126,6 +126,8 @@ async fn serve_connection(
         router.call(request).inspect(|_| drop(room))
     });
     let mut http = http1::Builder::new();
+    // Otherwise a response's body is copied, and the copy is outside the member's budget for bodies.
+    http.writev(true);
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MAX_HEADER_BYTES);
     if let Err(error) = http.serve_connection(socket, service).await {
         tracing::debug!(peer = %address, "an HTTP connection ended: {error}");

@@ -36,7 +36,7 @@ impl Joiner {
         let mut outage = Outage::default();
         let db2 = loop {
             if let Some(db2) = outage.wait_out(Db2::connect_and_upgrade(&database).await.map_err(Error::Db2)).await? {
-                break db2.shared_by(config.members.len())?;
+                break checkpoint::adopt_if_empty(&config, db2.shared_by(config.members.len())?).await?;
             }
         };
         let (config, uid) = (Arc::new(config), db2.group().uid.clone());

@@ -18,7 +18,7 @@ use crate::error::MqError;
 pub(crate) const MAX_INLINE_BYTES: usize = 64_512;
 /// Leaves room in a record for the ids of a whole unit.
 pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
-/// Outside strict mode a queue may have this many times the room that is left, so one backlog stops at 95% of a structure.
+/// Outside strict mode one backlog stops at this many times the room that is left, which is 95% of a structure.
 const QUEUE_SHARE: u8 = 19;
 /// A full structure is logged no more often than this.
 const FULL_REPORT_MS: u64 = 10_000;

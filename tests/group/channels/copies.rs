@@ -24,7 +24,7 @@ async fn a_restored_copy_reaches_nobody_until_it_is_told_to_and_never_passes_for
     let mut copy = named("EAST", 1).config(services).made_by("restore", &east.path("copy")).start().await;
     assert_contains(
         &copy.made,
-        "left stopped, until START CHANNEL('ORDERS')\nleft stopped, until START SERVICE('FEED')\n",
+        "until RESET CHANNEL('ORDERS') and START CHANNEL('ORDERS')\nleft stopped, until START SERVICE('FEED')\n",
     );
     put(&copy, "ORDERS", ["test"]).await;
     status(&copy, "ORDERS", "STATUS(STOPPED)").await;

@@ -127,3 +127,15 @@ async fn a_redis_that_is_ahead_of_both_the_database_and_the_directory_is_noticed
     group.start_again().await;
     assert_eq!(Queue::open(&group, "QM1", QUEUE).await.drain().await, "old");
 }
+
+#[tokio::test]
+async fn an_empty_database_takes_the_place_of_one_that_is_lost() {
+    let mut group = with_a_snapshot().await;
+    group.stop().await;
+    fs::remove_dir_all(group.config.data.join("servers/postgres")).unwrap();
+    assert_contains(&group.qsg(UP).fails().await, "qsg log catch-up");
+
+    group.qsg(["log", "catch-up"]).ok().await;
+    group.start_again().await;
+    assert_eq!(Queue::open(&group, "QM2", QUEUE).await.drain().await, format!("old {TEN}"));
+}

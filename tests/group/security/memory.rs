@@ -6,7 +6,7 @@ use bytes::Buf;
 use mqwire::protocol::{Flags, Flow, Get as GetCall, Header, Output, Route, SocketAction, Verb};
 use mqwire::{GetOptions, Od, rfh2};
 use qclient::{Get, Md, OpenOptions, PutOptions, Reason};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{as_operator, reason};
 use crate::harness::{Group, Process, eventually};
@@ -55,6 +55,30 @@ async fn slow_readers_share_one_budget_and_leave_room_for_others() {
     drop(readers);
     let got = queue.get(Get::new()).await.unwrap();
     assert!(got.body == large && got.md.backout_count == 0);
+}
+
+#[tokio::test]
+async fn slow_readers_over_http_share_it_too() {
+    let group = Group::builder().members(1).config("[limits]\nmemory = '100M'").start().await;
+    let text = Md { format: "MQSTR".into(), ccsid: 1208, ..Md::default() };
+    Queue::open(&group, "QM1", QUEUE).await.put_md(text, vec![b'a'; 30 * MB]).await.unwrap();
+    let (before, address) = (peak_bytes(&group), group.config.members[0].http.unwrap());
+    let request =
+        format!("GET /ibmmq/rest/v3/messaging/qmgr/QM1/queue/{QUEUE}/message HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    let mut readers = Vec::new();
+    for _ in 0..25 {
+        readers.push(tokio::net::TcpStream::connect(address).await.unwrap());
+        readers.last_mut().unwrap().write_all(request.as_bytes()).await.unwrap();
+    }
+    let mut served = 0;
+    for reader in &mut readers {
+        let mut status = [0; 12];
+        reader.read_exact(&mut status).await.unwrap();
+        assert!([b"HTTP/1.1 200", b"HTTP/1.1 503"].contains(&&status), "{}", status.escape_ascii());
+        served += usize::from(status.ends_with(b"200"));
+    }
+    assert_eq!(served, 2);
+    assert!(peak_bytes(&group) < before + 200 * MB, "from {before} to {}", peak_bytes(&group));
 }
 
 #[tokio::test]
