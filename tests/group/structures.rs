@@ -141,7 +141,7 @@ async fn a_structure_offloads_as_it_fills_and_drains_when_full() {
 }
 
 async fn each_rule_starts_at_its_threshold(group: &Group) {
-    for (name, member) in [("HOG", "QM1"), ("VICTIM", "QM2"), ("SECOND", "QM1"), ("THIRD", "QM1")] {
+    for (name, member) in [("HOG", "QM1"), ("VICTIM", "QM2"), ("SECOND", "QM1")] {
         group.mqsc(member, &format!("DEFINE QLOCAL({name}) CFSTRUCT(SMALL) DEFPSIST(YES)")).await;
     }
     let (mut hog, mut victim) = (Queue::open(group, "QM1", "HOG").await, Queue::open(group, "QM2", "VICTIM").await);
@@ -156,8 +156,12 @@ async fn each_rule_starts_at_its_threshold(group: &Group) {
         hog.put(patterned(1, length)).await.unwrap();
     }
     assert_eq!(fill(&mut hog, 0).await, 0);
-    assert_eq!(fill(&mut Queue::open(group, "QM1", "SECOND").await, 0).await, 65);
-    Queue::open(group, "QM1", "THIRD").await.put_all(&["one", "two"]).await;
+    assert_eq!(fill(&mut Queue::open(group, "QM1", "SECOND").await, 0).await, 54);
+    // An empty queue is refused only by a structure that is full.
+    for name in (0..13).map(|number| format!("EMPTY.{number}")) {
+        group.mqsc("QM1", &format!("DEFINE QLOCAL({name}) CFSTRUCT(SMALL)")).await;
+        Queue::open(group, "QM1", &name).await.put("").await.unwrap();
+    }
     victim.put_in_unit("the last").await.unwrap();
     for length in [0, 100_000] {
         refused(victim.put(vec![0; length]).await, 2192);
