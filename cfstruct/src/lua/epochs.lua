@@ -63,8 +63,8 @@ ops.undo_call = { '>Bc0', function(cursor, stamp)
   return { 'ok', page[1] }
 end }
 
--- Work that takes several steps must take effect whole, so each list on which a step reveals an entry refuses gets until
--- the last is done. The epoch's record names those lists. `before` is from `state.arrivals` at the step's start.
+-- Work that takes several steps must take effect whole, so each list on which a step reveals an entry refuses gets
+-- until the last is done. The epoch's record names those lists. `before` is `state.arrivals` at the step's start.
 local function block_lists(record, before)
   record.blocked = record.blocked or {}
   for id, count in pairs(state.arrivals()) do
@@ -117,8 +117,8 @@ ops.fence = { '>I4', function(_, epoch)
   return { 'ok', record.mark }
 end }
 
--- One step of backing out all that a fenced epoch still holds. The entries come in no order, so their lists wait for the
--- last of them. Answers whether that is all, and with the persistent entries whose backout counts have risen.
+-- One step of backing out all that a fenced epoch still holds. The entries come in no order, so their lists wait for
+-- the last of them. Answers whether that is all, and with the persistent entries whose backout counts have risen.
 ops.settle = { '>I4', function(_, epoch)
   local held, handles, record = state.key('held', epoch), state.key('handles', epoch), load(epoch)
   local before, backed_out = state.arrivals(), {}

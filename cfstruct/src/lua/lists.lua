@@ -47,9 +47,9 @@ function lists.get_op(format, run)
   return lists.op(format, run, true)
 end
 
--- Whether a list of so many bytes may grow no further, with `left` of a structure's `size` to spare. What it may have falls
--- with the square of that, so each further backlog leaves more of the rest than the one before. The first stops at
--- `share` times the room that is left.
+-- Whether a list of so many bytes may grow no further, with `left` of a structure's `size` to spare. What it may have
+-- falls with the square of that, so each further backlog leaves more of the rest than the one before. The first stops
+-- at `share` times the room that is left.
 function lists.is_over_share(bytes, share, size, left)
   return share > 0 and bytes > share * (share + 1) * left * left / size
 end
