@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use qclient::constants::selector;
 use qclient::{Get, OpenOptions, PutOptions};
-use support::harness::{Group, PATIENCE, Process, Running, eventually, eventually_some};
+use support::harness::{Group, Process, Running, TIMEOUT, eventually, eventually_some};
 use support::{ROOMY, builder, fill, open, persistent};
 
 const RUNS: usize = 5;
@@ -83,7 +83,7 @@ async fn member_fails(group: &Group, signal: Signal) -> Duration {
     group.up.pid.freeze();
     let (process, started) = (group.pid("QM1"), Instant::now());
     process.signal(signal);
-    peer.get(&waiting, Get::new().wait(PATIENCE)).await.unwrap();
+    peer.get(&waiting, Get::new().wait(TIMEOUT)).await.unwrap();
     let took = started.elapsed();
     process.signal(Signal::SIGKILL);
     process.ended().await;

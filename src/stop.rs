@@ -12,8 +12,8 @@ use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::output::print;
 
-const PATIENCE: Duration = Duration::from_secs(60);
-const KNOCK_PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(60);
+const KNOCK_TIMEOUT: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Stop a member in good order, moving its clients to the others, and wait until it has gone
@@ -61,13 +61,13 @@ pub async fn run(Args { member, switchover, standby, force, access }: Args, loca
     if switchover {
         let mut before = group.instances();
         before.retain(|it| it.name.eq_ignore_ascii_case(&member));
-        let heir = tokio::time::timeout(PATIENCE, heir(&connector, &before, is_ending)).await;
+        let heir = tokio::time::timeout(TIMEOUT, heir(&connector, &before, is_ending)).await;
         let heir =
-            heir.ok().with_context(|| format!("no standby of {member} serves after {PATIENCE:?}; see their logs"))?;
+            heir.ok().with_context(|| format!("no standby of {member} serves after {TIMEOUT:?}; see their logs"))?;
         return print(format_args!("{member} has switched over{heir}\n"));
     }
-    let gone = tokio::time::timeout(PATIENCE, gone(&connector)).await;
-    gone.ok().with_context(|| format!("{member} is still there after {PATIENCE:?}; see its log"))?;
+    let gone = tokio::time::timeout(TIMEOUT, gone(&connector)).await;
+    gone.ok().with_context(|| format!("{member} is still there after {TIMEOUT:?}; see its log"))?;
     print(format_args!("{member} has stopped\n"))
 }
 
@@ -117,7 +117,7 @@ fn share_a_port(one: &GroupInstance, other: &GroupInstance) -> bool {
 async fn is_listening(standby: &GroupInstance) -> bool {
     let Ok(address) = standby.address.parse::<SocketAddr>() else { return false };
     let host = if address.ip().is_unspecified() { standby.host.clone() } else { address.ip().to_string() };
-    matches!(tokio::time::timeout(KNOCK_PATIENCE, TcpStream::connect((host, address.port()))).await, Ok(Ok(_)))
+    matches!(tokio::time::timeout(KNOCK_TIMEOUT, TcpStream::connect((host, address.port()))).await, Ok(Ok(_)))
 }
 
 /// A member keeps its port until it has left the group.

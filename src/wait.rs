@@ -14,7 +14,7 @@ pub async fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Tries `attempt` until it gives a value or `patience` runs out.
-pub async fn within<T>(patience: Duration, attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    tokio::time::timeout(patience, until(attempt)).await.ok()
+/// Tries `attempt` until it gives a value or `time_limit` runs out.
+pub async fn within<T>(time_limit: Duration, attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    tokio::time::timeout(time_limit, until(attempt)).await.ok()
 }

@@ -4,7 +4,7 @@ use qclient::{Connection, Get};
 use redis::Value;
 
 use crate::judge;
-use crate::support::harness::{Group, PATIENCE};
+use crate::support::harness::{Group, TIMEOUT};
 use crate::support::{builder, open, persistent};
 
 const UNIT: usize = 10_000;
@@ -35,7 +35,7 @@ async fn get_all(group: &Group, member: &str, units: usize) -> Vec<Connection> {
     for _ in 0..units {
         let ((mut consumer, queue), mut got) = (open(group, member).await, 0);
         while got < UNIT {
-            got += consumer.get_many(&queue, &Get::new().syncpoint().wait(PATIENCE), UNIT - got).await.unwrap().len();
+            got += consumer.get_many(&queue, &Get::new().syncpoint().wait(TIMEOUT), UNIT - got).await.unwrap().len();
         }
         consumers.push(consumer);
     }

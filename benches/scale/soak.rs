@@ -8,7 +8,7 @@ use qclient::constants::persistence;
 use qclient::{CloseOptions, Connection, Connector, Error, Get, Handle, Md, OpenOptions, PutOptions};
 use tokio::time::MissedTickBehavior;
 
-use crate::support::harness::{Group, PATIENCE};
+use crate::support::harness::{Group, TIMEOUT};
 use crate::support::{KILOBYTE, QUEUE, builder, open, persistent};
 use crate::usage::{self, MB};
 use crate::{correl_id, judge, numbered};
@@ -115,7 +115,7 @@ async fn client(members: Vec<Connector>, end: Instant) -> Result<usize, Error> {
 async fn exchange(connection: &mut Connection, queue: &Handle, md: Md, body: &'static [u8]) -> Result<(), Error> {
     connection.put(queue, md, PutOptions::SYNCPOINT, body).await?;
     connection.commit().await?;
-    let get = Get::new().syncpoint().wait(PATIENCE);
+    let get = Get::new().syncpoint().wait(TIMEOUT);
     if rand::random_ratio(1, 20) {
         connection.get(queue, get.clone()).await?;
         connection.back_out().await?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use crate::support::harness::{Group, PATIENCE, Pid, Process};
+use crate::support::harness::{Group, Pid, Process, TIMEOUT};
 
 pub const MB: f64 = (1 << 20) as f64;
 
@@ -46,7 +46,7 @@ async fn percent(processes: &[Pid], period: Duration) -> Vec<f64> {
 
 /// Waits for background work to end. If it never does, the figures that follow will show it.
 pub async fn rest(group: &Group) {
-    let (servers, deadline) = (servers(group), Instant::now() + PATIENCE);
+    let (servers, deadline) = (servers(group), Instant::now() + TIMEOUT);
     while percent(&servers, Duration::from_secs(1)).await.iter().sum::<f64>() > AT_REST_PERCENT {
         if Instant::now() > deadline {
             return println!("the group does not come to rest");

@@ -6,7 +6,7 @@ use qclient::{Get, PutOptions};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::support::harness::{Group, PATIENCE, Process};
+use crate::support::harness::{Group, Process, TIMEOUT};
 use crate::support::{KILOBYTE, builder, open};
 use crate::{correl_id, judge, numbered, usage};
 
@@ -60,7 +60,7 @@ async fn measure(count: usize, by_correl_id: bool) -> Cost {
         messages += 1.0;
         let number = rand::random_range(0..count);
         producer.put(&handle, numbered(number), PutOptions::NO_SYNCPOINT, KILOBYTE).await.unwrap();
-        assert_eq!(tokio::time::timeout(PATIENCE, arrivals.recv()).await, Ok(Some(correl_id(number))));
+        assert_eq!(tokio::time::timeout(TIMEOUT, arrivals.recv()).await, Ok(Some(correl_id(number))));
     }
     let (took, cpu, now) = (started.elapsed(), usage::cpu(&servers) - cpu, redis_counts(&group).await);
     getters.shutdown().await;

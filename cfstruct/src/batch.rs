@@ -17,7 +17,7 @@ const ITEM_BYTES: usize = MAX_CALL_BYTES / 128;
 const ENTRY_BYTES: usize = MAX_CALL_BYTES / (2 * STEP_ENTRIES);
 pub(crate) const ID_BYTES: usize = size_of::<crate::EntryId>();
 
-pub(crate) struct Request {
+pub(crate) struct QueuedOperation {
     pub operation: Operation,
     pub answer: oneshot::Sender<Value>,
 }
@@ -62,8 +62,8 @@ pub(crate) struct Merged {
 
 /// Moves puts and gets behind the rest, and like ones together. Whoever queues one waits for its answer before going on, so
 /// nothing that is overtaken depends on it.
-pub(crate) fn arrange(batch: &mut [Request]) {
-    fn place(Request { operation, .. }: &Request) -> (u8, &[u8]) {
+pub(crate) fn arrange(batch: &mut [QueuedOperation]) {
+    fn place(QueuedOperation { operation, .. }: &QueuedOperation) -> (u8, &[u8]) {
         match operation.name {
             "put_plain" => (1, &operation.arguments),
             "get_head" => (2, &operation.arguments),
@@ -75,13 +75,13 @@ pub(crate) fn arrange(batch: &mut [Request]) {
 
 /// Orders operations that may have run already. One that ends a hold names only the entry, so if a get went before it
 /// and locked what it had let go the first time, it would end that get's hold.
-pub(crate) fn put_holders_first(batch: &mut [Request]) {
+pub(crate) fn put_holders_first(batch: &mut [QueuedOperation]) {
     batch.sort_by_key(|request| !matches!(request.operation.name, "commit" | "backout" | "undo" | "relabel"));
 }
 
 /// Answers each run of gets with no entries, so that its first get asks for itself. A run's answer may be too long to arrive.
-pub(crate) fn decline_runs(batch: &mut Vec<Request>) {
-    let is_run = |request: &mut Request| request.operation.name == "get_head" && request.operation.items() > 1;
+pub(crate) fn decline_runs(batch: &mut Vec<QueuedOperation>) {
+    let is_run = |request: &mut QueuedOperation| request.operation.name == "get_head" && request.operation.items() > 1;
     for request in batch.extract_if(.., is_run) {
         let _ = request.answer.send(Value::Array(vec![Value::BulkString("ok".into()), Value::Int(0)]));
     }
@@ -98,7 +98,7 @@ pub(crate) fn call_length(sizes: impl Iterator<Item = usize>) -> usize {
 }
 
 /// The operations of a call that `epoch` makes.
-pub(crate) fn merge(requests: &[Request], epoch: u32) -> Vec<Merged> {
+pub(crate) fn merge(requests: &[QueuedOperation], epoch: u32) -> Vec<Merged> {
     let runs = requests.chunk_by(|one, next| goes_with(&one.operation, &next.operation, epoch));
     runs.map(|run| Merged { operation: joined(run), count: run.len() }).collect()
 }
@@ -122,7 +122,7 @@ fn goes_with(one: &Operation, next: &Operation, epoch: u32) -> bool {
         }
 }
 
-fn joined(run: &[Request]) -> Operation {
+fn joined(run: &[QueuedOperation]) -> Operation {
     let [first, .., last] = run else { return run[0].operation.clone() };
     let mut operation = last.operation.clone();
     operation.blob = run.iter().map(|request| &request.operation.blob[..]).collect::<Vec<_>>().concat().into();
@@ -135,7 +135,7 @@ fn joined(run: &[Request]) -> Operation {
 
 /// Hands each request its answer, or its share of one.
 pub(crate) fn answer(
-    mut requests: impl Iterator<Item = Request>,
+    mut requests: impl Iterator<Item = QueuedOperation>,
     call: &[Merged],
     answers: impl Iterator<Item = Value>,
 ) {
@@ -167,12 +167,12 @@ pub(crate) fn answer(
 mod tests {
     use super::*;
 
-    fn request(name: &'static str, arguments: &[u8], blob: &'static str) -> Request {
+    fn request(name: &'static str, arguments: &[u8], blob: &'static str) -> QueuedOperation {
         let operation = Operation::new(name, arguments.into(), blob.into());
-        Request { operation, answer: oneshot::channel().0 }
+        QueuedOperation { operation, answer: oneshot::channel().0 }
     }
 
-    fn apply(epoch: u32, predecessor: u64, position: u64, ids: &'static str) -> Request {
+    fn apply(epoch: u32, predecessor: u64, position: u64, ids: &'static str) -> QueuedOperation {
         let lrsn = 100 + position;
         let numbers = [predecessor, position, lrsn].map(u64::to_be_bytes).concat();
         request("apply", &[&epoch.to_be_bytes()[..], &numbers, &WHOLE].concat(), ids)
@@ -216,7 +216,7 @@ mod tests {
         let (mut batch, mut answers) = (Vec::new(), Vec::new());
         for (list, gets) in [(1, "1"), (2, "1"), (1, "11"), (1, "1")] {
             let (answer, answered) = oneshot::channel();
-            batch.push(Request { answer, ..request("get_head", &[list], gets) });
+            batch.push(QueuedOperation { answer, ..request("get_head", &[list], gets) });
             answers.push(answered);
         }
         arrange(&mut batch);

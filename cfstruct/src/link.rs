@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout_at};
 
-use crate::batch::{self, Operation, Request};
+use crate::batch::{self, Operation, QueuedOperation};
 use crate::reply::Reply;
 use crate::steps::Backlog;
 use crate::{Error, Facility, Generation, Session, Wake, library};
@@ -56,7 +56,7 @@ impl LinkState {
 /// One epoch's connection to one generation. Its operations are under `ops`.
 pub struct Link {
     /// Unbounded, as each caller waits for its answer: its length is bounded by theirs.
-    requests: mpsc::UnboundedSender<Request>,
+    requests: mpsc::UnboundedSender<QueuedOperation>,
     shared: Arc<Shared>,
     task: AbortHandle,
     pub(crate) generation: Generation,
@@ -80,7 +80,7 @@ impl Link {
         let state = watch::Sender::new(LinkState::Connecting);
         let shared = Arc::new(Shared { state, lrsn: AtomicU64::new(0) });
         let (requests, inbox) = mpsc::unbounded_channel();
-        let carrier = Carrier {
+        let task = LinkTask {
             prefix: facility.prefix(generation),
             facility: facility.clone(),
             identity: identity.to_owned(),
@@ -94,7 +94,7 @@ impl Link {
             has_served: false,
             was_up: false,
         };
-        Self { requests, shared, task: tokio::spawn(carrier.run()).abort_handle(), generation }
+        Self { requests, shared, task: tokio::spawn(task.run()).abort_handle(), generation }
     }
 
     pub fn state(&self) -> watch::Receiver<LinkState> {
@@ -129,7 +129,7 @@ impl Link {
     pub(crate) fn queue(&self, operation: Operation) -> impl Future<Output = Result<Reply, Error>> + Send + use<> {
         let (answer, answered) = oneshot::channel();
         // If the task has ended, the request is dropped and the answer says so.
-        let _ = self.requests.send(Request { operation, answer });
+        let _ = self.requests.send(QueuedOperation { operation, answer });
         async { Reply::of_operation(answered.await.map_err(|_| Error::Failed)?) }
     }
 
@@ -163,15 +163,15 @@ impl Shared {
     }
 }
 
-struct Carrier {
+struct LinkTask {
     facility: Facility,
     prefix: String,
     identity: String,
     token: Token,
     on_wake: Arc<dyn Fn(Wake<'_>) + Send + Sync>,
     shared: Arc<Shared>,
-    inbox: mpsc::UnboundedReceiver<Request>,
-    batch: Vec<Request>,
+    inbox: mpsc::UnboundedReceiver<QueuedOperation>,
+    batch: Vec<QueuedOperation>,
     backlog: Backlog,
     /// The stamp of a call of the start of `batch` that may or may not have run.
     unanswered: Option<String>,
@@ -187,7 +187,7 @@ impl From<Error> for LinkState {
     }
 }
 
-impl Carrier {
+impl LinkTask {
     async fn run(mut self) {
         loop {
             let Err(state) = match self.connect().await {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use tokio::sync::oneshot;
 
-use crate::batch::{ID_BYTES, Operation, Request};
+use crate::batch::{ID_BYTES, Operation, QueuedOperation};
 
 /// The most entries that one operation commits or backs out. A larger unit can be committed only by its log record.
 pub const STEP_ENTRIES: usize = 1000;
@@ -19,9 +19,9 @@ pub(crate) const WHOLE: [u8; 5] = [0; 5];
 #[derive(Default)]
 pub(crate) struct Backlog {
     /// In the order of calling.
-    applies: VecDeque<Request>,
+    applies: VecDeque<QueuedOperation>,
     /// These take turns.
-    others: VecDeque<Request>,
+    others: VecDeque<QueuedOperation>,
 }
 
 impl Backlog {
@@ -30,9 +30,9 @@ impl Backlog {
     }
 
     /// Takes what is large out of a new batch, and gives it a step's worth of each kind of work instead.
-    pub fn ration(&mut self, batch: &mut Vec<Request>) {
+    pub fn ration(&mut self, batch: &mut Vec<QueuedOperation>) {
         let mut is_behind = !self.applies.is_empty();
-        let must_wait = |Request { operation, .. }: &mut Request| {
+        let must_wait = |QueuedOperation { operation, .. }: &mut QueuedOperation| {
             let is_large = operation.ids() > FEW_ENTRIES;
             is_behind |= is_large && operation.name == "apply";
             is_large || is_behind && operation.name == "apply"
@@ -48,10 +48,10 @@ impl Backlog {
 }
 
 /// Moves a step's worth from the head of a queue to the batch. Returns whether it had to cut the first request.
-fn take_step(queue: &mut VecDeque<Request>, batch: &mut Vec<Request>) -> bool {
+fn take_step(queue: &mut VecDeque<QueuedOperation>, batch: &mut Vec<QueuedOperation>) -> bool {
     if let Some(first) = queue.front_mut().filter(|first| first.operation.ids() > STEP_ENTRIES) {
         // Only the loss of the generation fails a step, and that fails the last one too.
-        batch.push(Request { operation: split_step(&mut first.operation), answer: oneshot::channel().0 });
+        batch.push(QueuedOperation { operation: split_step(&mut first.operation), answer: oneshot::channel().0 });
         return true;
     }
     let mut room = STEP_ENTRIES;
@@ -78,19 +78,19 @@ fn split_step(rest: &mut Operation) -> Operation {
 mod tests {
     use super::*;
 
-    fn request(name: &'static str, ids: usize) -> Request {
+    fn request(name: &'static str, ids: usize) -> QueuedOperation {
         let arguments = if name == "apply" { WHOLE.into() } else { Vec::new() };
-        Request {
+        QueuedOperation {
             operation: Operation::new(name, arguments, vec![0; ids * ID_BYTES].into()),
             answer: oneshot::channel().0,
         }
     }
 
-    fn next(backlog: &mut Backlog, mut batch: Vec<Request>) -> Vec<(&'static str, usize, Vec<u8>)> {
+    fn next(backlog: &mut Backlog, mut batch: Vec<QueuedOperation>) -> Vec<(&'static str, usize, Vec<u8>)> {
         backlog.ration(&mut batch);
         batch
             .into_iter()
-            .map(|Request { operation, .. }| (operation.name, operation.ids(), operation.arguments))
+            .map(|QueuedOperation { operation, .. }| (operation.name, operation.ids(), operation.arguments))
             .collect()
     }
 

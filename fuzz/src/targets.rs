@@ -2,7 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 use mqsc::access::{AccessAction, RuleChange};
-use mqsc::{Action, Temperament};
+use mqsc::{Action, Strictness};
 use mqselect::Selector;
 use mqwire::constants::encoding::{BIG_ENDIAN, LITTLE_ENDIAN};
 use mqwire::protocol::transfer::{Compression, Decoder, Offer, Signal, Transmission};
@@ -68,7 +68,7 @@ pub fn selectors(input: &[u8]) -> bool {
 
 pub fn mqsc(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
-    let parse = |text: &str| mqsc::parse(text, Temperament::Default).map(|command| command.action);
+    let parse = |text: &str| mqsc::parse(text, Strictness::Default).map(|command| command.action);
     drop((mqsc::complete(&text), mqsc::statements(&text), mqsc::decode(input)));
     let Ok(action) = parse(&text) else { return false };
     // A rule is stored as its command, so one that read back as another would change at the next start.

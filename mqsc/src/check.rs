@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Action, Attr, Attrs, Define, Disposition, ErrorKind, ObjectType, Scope, Selection, Spec, Statement, SyntaxError,
-    Target, Temperament, parse,
+    Action, Attr, Attrs, Define, Disposition, ErrorKind, ObjectType, Scope, Selection, Spec, Statement, Strictness,
+    SyntaxError, Target, parse,
 };
 
 /// The lowest CFLEVEL with persistent messages and message groups.
@@ -17,7 +17,7 @@ const MEMBER_NAME_LENGTH: usize = 4;
 /// Checks the commands of one script, in order.
 #[derive(Debug)]
 pub struct Checker {
-    temperament: Temperament,
+    strictness: Strictness,
     /// What the script has said of each object, over the defaults. An object that it only alters is not here.
     defined: BTreeMap<(ObjectType, String), Attrs>,
     /// Whether the script has given the default queue a structure.
@@ -26,17 +26,17 @@ pub struct Checker {
 
 impl Checker {
     /// A checker at the start of a script.
-    pub fn new(temperament: Temperament) -> Self {
-        Self { temperament, defined: BTreeMap::new(), has_default_structure: false }
+    pub fn new(strictness: Strictness) -> Self {
+        Self { strictness, defined: BTreeMap::new(), has_default_structure: false }
     }
 
     /// Fails if the command would, whatever the group holds. The error's position is in the script.
     /// Returns a warning if a strict group would run the command, but z/OS would not.
     pub fn check(&mut self, statement: &Statement) -> Result<Option<&'static str>, SyntaxError> {
-        let command = parse(statement.text(), self.temperament)
+        let command = parse(statement.text(), self.strictness)
             .map_err(|error| SyntaxError { position: statement.locate(error.position.column), ..error })?;
         let (name, position) = (command.name, statement.locate(1));
-        let stands_in = self.temperament == Temperament::Strict && name.ends_with("AUTHREC");
+        let stands_in = self.strictness == Strictness::Strict && name.ends_with("AUTHREC");
         match self.follow(&command.scope, command.action) {
             Ok(()) => Ok(stands_in.then_some("z/OS has no AUTHREC: RACF profiles take its place")),
             Err(detail) => Err(SyntaxError { kind: ErrorKind::Invalid, word: name, position, detail }),
@@ -44,7 +44,7 @@ impl Checker {
     }
 
     fn follow(&mut self, scope: &Scope, action: Action) -> Result<(), String> {
-        let is_strict = self.temperament == Temperament::Strict;
+        let is_strict = self.strictness == Strictness::Strict;
         if is_strict && matches!(scope, Scope::Member(name) if name.len() > MEMBER_NAME_LENGTH) {
             return Err(format!("on z/OS a member's name has at most {MEMBER_NAME_LENGTH} characters"));
         }
@@ -52,7 +52,7 @@ impl Checker {
             Action::Define(Define { target, changes, like, .. }) => {
                 let start = match like {
                     Some(like) => self.defined.get(&(target.kind, like)).cloned(),
-                    None => Some(Attrs::defaults(target.kind, self.temperament)),
+                    None => Some(Attrs::defaults(target.kind, self.strictness)),
                 };
                 (target, changes, start)
             }
@@ -86,9 +86,7 @@ impl Checker {
         check_level(level, changes)?;
         let needs_group = level >= OFFLOADING_LEVEL && attrs.text(Attr::Offload) == "SMDS";
         match attrs.text(Attr::Dsgroup) {
-            "" if needs_group && self.temperament == Temperament::Strict => {
-                Err("OFFLOAD(SMDS) needs DSGROUP".to_owned())
-            }
+            "" if needs_group && self.strictness == Strictness::Strict => Err("OFFLOAD(SMDS) needs DSGROUP".to_owned()),
             group => check_dsgroup(group),
         }
     }
@@ -98,7 +96,7 @@ impl Checker {
             return Ok(());
         }
         let name = attrs.text(Attr::Cfstruct);
-        if name.is_empty() && self.temperament == Temperament::Strict && !self.has_default_structure {
+        if name.is_empty() && self.strictness == Strictness::Strict && !self.has_default_structure {
             return Err("a shared queue needs CFSTRUCT".to_owned());
         }
         let structure = self.defined.get(&(ObjectType::CfStruct, name.to_owned()));

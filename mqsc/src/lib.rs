@@ -21,7 +21,7 @@ pub use attribute::{
 };
 pub use check::{Checker, OFFLOADING_LEVEL, RECOVERABLE_LEVEL, check_dsgroup, check_level, check_shared_index};
 pub use command::{Action, Command, Define, Instances, Scope, Selection, Target, UsageType};
-pub use object::{Disposition, StatusType, Subject, Temperament};
+pub use object::{Disposition, StatusType, Strictness, Subject};
 pub use object_type::ObjectType;
 pub use operation::{
     ChannelDisposition, ChannelStop, ChannelVerb, Inert, ListenerChoice, Operation, Resolution, Verdict,

@@ -122,7 +122,7 @@ impl From<ObjectType> for Subject {
 
 /// Whether a group does what a newcomer expects, or refuses what z/OS refuses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Temperament {
+pub enum Strictness {
     /// `strict = false`.
     #[default]
     Default,
@@ -130,7 +130,7 @@ pub enum Temperament {
     Strict,
 }
 
-impl Temperament {
+impl Strictness {
     /// The temperament for a value of the `strict` setting.
     pub fn of(strict: bool) -> Self {
         if strict { Self::Strict } else { Self::Default }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use crate::{Attr, Attrs, Platform, Selection, Spec, Subject, Temperament, Value};
+use crate::{Attr, Attrs, Platform, Selection, Spec, Strictness, Subject, Value};
 
 /// A name, or with a trailing asterisk every name that starts with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,8 +161,7 @@ impl Query {
     /// The attributes to show for a row. ALL has those of other platforms only where they have been set.
     pub(crate) fn columns<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = (&'static Spec, Value)> + 'a {
         Spec::all(row.subject).filter_map(|spec| Some((spec, row.value(spec)?))).filter(|(spec, value)| {
-            let in_all =
-                || spec.platform != Platform::Distributed || *value != spec.default_value(Temperament::Default);
+            let in_all = || spec.platform != Platform::Distributed || *value != spec.default_value(Strictness::Default);
             let identifies = ALWAYS_SHOWN.contains(&spec.attr) || spec.attr == Attr::Smds;
             identifies || self.names(spec.attr) || self.all && in_all()
         })

@@ -253,11 +253,11 @@ impl Connection {
     }
 
     async fn call(&self, context: &Context, hobj: i32, verb: Verb) -> Result<Call, Error> {
-        context.reply(self.link.exchange(Flow::Request(Call::new(hobj, verb)), self.patience(context)).await)
+        context.reply(self.link.exchange(Flow::Request(Call::new(hobj, verb)), self.time_limit(context)).await)
     }
 
     /// How long a call may make no progress.
-    pub(crate) fn patience(&self, context: &Context) -> Option<Duration> {
+    pub(crate) fn time_limit(&self, context: &Context) -> Option<Duration> {
         context.wait.map(|wait| wait.saturating_add(self.call_timeout))
     }
 }

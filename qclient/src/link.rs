@@ -23,18 +23,18 @@ impl Lost {
 
 /// Calls that are written together, and those who wait for their replies.
 #[derive(Default)]
-pub(crate) struct Request {
+pub(crate) struct PendingCall {
     calls: Vec<Flow>,
     awaited: Vec<Awaited>,
 }
 
 struct Awaited {
     count: usize,
-    patience: Option<Duration>,
+    time_limit: Option<Duration>,
     replies: oneshot::Sender<Result<Vec<Flow>, Lost>>,
 }
 
-impl Request {
+impl PendingCall {
     pub(crate) fn add(&mut self, call: Flow) {
         self.calls.push(call);
     }
@@ -43,10 +43,10 @@ impl Request {
     pub(crate) fn replies(
         &mut self,
         count: usize,
-        patience: Option<Duration>,
+        time_limit: Option<Duration>,
     ) -> impl Future<Output = Result<Vec<Flow>, Lost>> + Send + use<> {
         let (replies, answer) = oneshot::channel();
-        self.awaited.push(Awaited { count, patience, replies });
+        self.awaited.push(Awaited { count, time_limit, replies });
         async {
             answer.await.unwrap_or_else(|_| Err(Lost { sent: true, detail: "the client is shutting down".into() }))
         }
@@ -56,7 +56,7 @@ impl Request {
 /// Dropping it closes the socket.
 #[derive(Debug)]
 pub(crate) struct Link {
-    requests: mpsc::Sender<Request>,
+    requests: mpsc::Sender<PendingCall>,
 }
 
 impl Link {
@@ -66,22 +66,22 @@ impl Link {
         Self { requests }
     }
 
-    pub(crate) async fn send(&self, request: Request) {
+    pub(crate) async fn send(&self, request: PendingCall) {
         // If the task is gone, each reply says so.
         let _ = self.requests.send(request).await;
     }
 
     /// Sends an MQI or XA call, and waits for its reply.
-    pub(crate) async fn exchange(&self, call: Flow, patience: Option<Duration>) -> Result<Flow, Lost> {
-        let mut request = Request::default();
+    pub(crate) async fn exchange(&self, call: Flow, time_limit: Option<Duration>) -> Result<Flow, Lost> {
+        let mut request = PendingCall::default();
         request.add(call);
-        let replies = request.replies(1, patience);
+        let replies = request.replies(1, time_limit);
         self.send(request).await;
         replies.await?.pop().ok_or_else(Lost::wrong_reply)
     }
 }
 
-async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<Request>) {
+async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<PendingCall>) {
     let Err(cause) = serve(&mut socket, &mut inbox).await else { return };
     drop(socket);
     while let Some(request) = inbox.recv().await {
@@ -90,9 +90,9 @@ async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<Request>) {
 }
 
 /// Returns once the link is dropped, or with what broke the connection.
-async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<Request>) -> Result<(), String> {
+async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<PendingCall>) -> Result<(), String> {
     loop {
-        let Request { calls, awaited } = tokio::select! {
+        let PendingCall { calls, awaited } = tokio::select! {
             // The socket first, so that a call is not sent down one that is known to be closed.
             biased;
             unasked = socket.receive(None) => return Err(explain(unasked)),
@@ -105,7 +105,7 @@ async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<Request>) -> Resu
         let mut awaited = awaited.into_iter();
         while let Some(mut next) = awaited.next() {
             let replies = tokio::select! {
-                replies = receive(socket, next.count, next.patience) => replies,
+                replies = receive(socket, next.count, next.time_limit) => replies,
                 () = next.replies.closed() => Err("an earlier call was cancelled".into()),
             };
             match replies {
@@ -119,10 +119,10 @@ async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<Request>) -> Resu
     }
 }
 
-async fn receive(socket: &mut Socket, count: usize, patience: Option<Duration>) -> Result<Vec<Flow>, String> {
+async fn receive(socket: &mut Socket, count: usize, time_limit: Option<Duration>) -> Result<Vec<Flow>, String> {
     let mut replies = Vec::with_capacity(count);
     while replies.len() < count {
-        match socket.receive(patience).await {
+        match socket.receive(time_limit).await {
             Ok(reply @ (Flow::Reply(_) | Flow::XaReply(_))) => replies.push(reply),
             other => return Err(explain(other)),
         }

@@ -6,7 +6,7 @@ use mqwire::protocol::{Call, Completion, Flow, Put, Verb};
 use mqwire::{GetOptions, Md, Pmo, PutOptions, Reason};
 
 use crate::context::Context;
-use crate::link::{Lost, Request};
+use crate::link::{Lost, PendingCall};
 use crate::{Connection, Error, Get, Handle, Message};
 
 /// The most gets that are sent together.
@@ -37,7 +37,7 @@ impl Connection {
         let is_guarded = puts.iter().all(|put| put.md.persistence == persistence::PERSISTENT);
         let commit_goes_along = is_guarded || puts.len() == 1 && !self.may_hold_work;
         self.may_hold_work = true;
-        let mut request = Request::default();
+        let mut request = PendingCall::default();
         puts.into_iter().for_each(|put| request.add(call(handle.hobj, Verb::Put(Box::new(put)))));
         let mut add = |verb| {
             request.add(call(0, verb));
@@ -68,9 +68,9 @@ impl Connection {
     /// more it finds, the more gets it sends together the next time.
     pub async fn get_many(&mut self, handle: &Handle, get: &Get, most: usize) -> Result<Vec<Message>, Error> {
         loop {
-            let mut request = Request::default();
+            let mut request = PendingCall::default();
             let round = self.ask(&mut request, handle, get, most);
-            let replies = request.replies(round.count, self.patience(&round.context));
+            let replies = request.replies(round.count, self.time_limit(&round.context));
             self.link.send(request).await;
             if let Some(messages) = self.take_in(&round, replies.await)? {
                 return Ok(messages);
@@ -86,11 +86,11 @@ impl Connection {
         get: &'a Get,
         most: usize,
     ) -> (Result<(), Error>, impl Future<Output = Result<Vec<Message>, Error>> + 'a) {
-        let mut request = Request::default();
+        let mut request = PendingCall::default();
         request.add(call(0, Verb::Commit));
         let commit = request.replies(1, Some(self.call_timeout));
         let round = self.ask(&mut request, handle, get, most);
-        let replies = request.replies(round.count, self.patience(&round.context));
+        let replies = request.replies(round.count, self.time_limit(&round.context));
         self.link.send(request).await;
         let outcome = self.committed(&Context::new("MQCMIT", "").lasting(true), only(commit.await));
         self.may_hold_work = true;
@@ -104,7 +104,7 @@ impl Connection {
     }
 
     /// Adds a round of gets. No call may follow one that waits, so only a round of one does.
-    fn ask(&mut self, request: &mut Request, handle: &Handle, get: &Get, most: usize) -> Round {
+    fn ask(&mut self, request: &mut PendingCall, handle: &Handle, get: &Get, most: usize) -> Round {
         let (mut get, count) = (get.clone().syncpoint(), self.stride.min(most));
         get.gmo.options -= GetOptions::ACCEPT_TRUNCATED_MSG;
         if count > 1 {

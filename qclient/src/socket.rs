@@ -76,9 +76,9 @@ impl Socket {
 
     /// The next flow that is not just the upkeep of the channel. Cancel-safe.
     ///
-    /// Fails if the server stops answering heartbeats, or nothing but those moves for `patience`.
-    pub(crate) async fn receive(&mut self, patience: Option<Duration>) -> io::Result<Flow> {
-        let renewed = || patience.and_then(|patience| Instant::now().checked_add(patience));
+    /// Fails if the server stops answering heartbeats, or nothing but those moves for `time_limit`.
+    pub(crate) async fn receive(&mut self, time_limit: Option<Duration>) -> io::Result<Flow> {
+        let renewed = || time_limit.and_then(|time_limit| Instant::now().checked_add(time_limit));
         let mut deadline = renewed();
         loop {
             while let Some(segment) = Segment::take(&mut self.input, MAX_SEGMENT_LENGTH).map_err(io::Error::other)? {
@@ -114,7 +114,7 @@ impl Socket {
                     written?
                 }
                 () = until(deadline) => {
-                    return Err(io::Error::other(format!("no answer in {:?}", patience.unwrap_or_default())));
+                    return Err(io::Error::other(format!("no answer in {:?}", time_limit.unwrap_or_default())));
                 }
                 () = until(heartbeat_due) => {
                     if std::mem::replace(&mut self.heartbeat_unanswered, true) {

@@ -6,7 +6,7 @@
 //! - After a force that no copy took, every later append fails. A full disk is waited out.
 //! - A log is created only where none is, and no directory above a member's own is ever made.
 //! - A reader takes each record from any copy or archive where it verifies, and never skips one.
-//! - The [`Warden`] never drops a file that holds anything at or above the floor.
+//! - The [`Scrubber`] never drops a file that holds anything at or above the floor.
 //!
 //! All calls but those of [`Writer`] that take a callback block on the disk.
 
@@ -20,9 +20,9 @@ mod log;
 mod mend;
 mod reader;
 mod replica;
+mod scrubber;
 mod seal;
 mod survey;
-mod warden;
 mod writer;
 
 pub use backup::{BackupFile, BackupWriter};
@@ -33,8 +33,8 @@ pub use frame::{Kind, MAX_RECORD_BYTES, Record};
 pub use log::{ARCHIVE_DIRECTORY, Directories, Log, LogFile};
 pub use reader::{Reader, Reads};
 pub use replica::{Replica, Tail};
+pub use scrubber::{Charge, Findings, Retention, Scrubber, Stage};
 pub use survey::{Condition, FileCopy, FileSurvey, Survey};
-pub use warden::{Charge, Findings, Retention, Stage, Warden};
 pub use writer::{Appended, Statistics, Writer};
 
 /// A byte position in one epoch's log: a relative byte address.

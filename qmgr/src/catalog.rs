@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use chrono::{DateTime, Utc};
 use db2shim::{Definitions, ObjectRow};
-use mqsc::{Attrs, Disposition, ObjectType, Temperament};
+use mqsc::{Attrs, Disposition, ObjectType, Strictness};
 
 use crate::security::{Access, Logouts};
 
@@ -78,7 +78,7 @@ impl Catalog {
             name: String::new(),
             disposition: Disposition::Qmgr,
             owner: None,
-            attrs: Attrs::defaults(ObjectType::QMgr, Temperament::Default),
+            attrs: Attrs::defaults(ObjectType::QMgr, Strictness::Default),
             created: DateTime::UNIX_EPOCH,
             altered: DateTime::UNIX_EPOCH,
         });

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use crate::MqError;
 use crate::mqi::post::Post;
-use crate::store::{Attached, Fault, Queue, Store, View};
+use crate::store::{ConnectedStructure, Fault, Queue, Store, View};
 
 const EVENT_QUEUE: &str = "SYSTEM.ADMIN.PERFM.EVENT";
 /// After this long the call goes on, and leaves its event to follow.
@@ -80,9 +80,9 @@ impl QueueEvent {
         if listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
             return;
         }
-        let Some(attached) = store.attached(queue.home.id()) else { return };
+        let Some(connected) = store.connected(queue.structure_ref.id()) else { return };
         if self != Self::Full {
-            let Ok(depth) = attached.link.depth(queue.list.id).await else { return };
+            let Ok(depth) = connected.link.depth(queue.list.id).await else { return };
             let attrs = &queue.object.attrs;
             let mark = |percent| attrs.int(percent) as u64 * attrs.int(Attr::Maxdepth) as u64;
             let is_met = match self {
@@ -93,7 +93,7 @@ impl QueueEvent {
                 return;
             }
         }
-        if !attached.raising.0.lock().insert((queue.object.id, self)) {
+        if !connected.raising.0.lock().insert((queue.object.id, self)) {
             return;
         }
         let (store, queue) = (store.clone(), queue.clone());
@@ -101,7 +101,7 @@ impl QueueEvent {
             if let Err(error) = self.raise(&store, &queue).await {
                 tracing::warn!("cannot raise {} for queue {}: {}", self.terms().0, queue.object.name, error.detail);
             }
-            attached.raising.0.lock().remove(&(queue.object.id, self));
+            connected.raising.0.lock().remove(&(queue.object.id, self));
         });
         let _ = tokio::time::timeout(EVENT_WAIT, raising).await;
     }
@@ -115,8 +115,9 @@ impl QueueEvent {
         change.amend(&object, attrs.with(switch, "DISABLED")).await?;
         change.commit().await?;
 
-        let reset = |attached: Arc<Attached>| async move { attached.link.reset_statistics(queue.list.id).await };
-        let statistics = store.ask(&queue.home, reset).await?.unwrap_or_default();
+        let reset =
+            |connected: Arc<ConnectedStructure>| async move { connected.link.reset_statistics(queue.list.id).await };
+        let statistics = store.ask(&queue.structure_ref, reset).await?.unwrap_or_default();
         let (view, mut served, mut outcome) = (store.view(), HashSet::new(), Ok(()));
         // The copies for a shared queue carry one CorrelId, by which a monitor can tell that they are one event.
         let mut first_id = None;

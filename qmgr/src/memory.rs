@@ -15,7 +15,7 @@ use crate::MqError;
 /// A body of up to this size needs no room, so that large ones can't keep out logins, commands and small messages.
 pub(crate) const FREE_BYTES: usize = 64 << 10;
 /// How long a body waits for room.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Clone)]
@@ -84,12 +84,12 @@ impl Reservation {
         if bytes <= self.room() {
             return Ok(());
         }
-        let (own, limit, deadline) = (self.bytes, self.memory.limit, Instant::now() + PATIENCE);
+        let (own, limit, deadline) = (self.bytes, self.memory.limit, Instant::now() + TIMEOUT);
         while !self.memory.take_if(bytes - own, |used| used == own || (used - own).saturating_add(2 * bytes) <= limit) {
             if Instant::now() >= deadline {
                 let used = self.memory.used();
                 let detail = format!(
-                    "a body of {bytes} bytes has waited {PATIENCE:?} for room, as others take {used} bytes of `memory` in [limits]"
+                    "a body of {bytes} bytes has waited {TIMEOUT:?} for room, as others take {used} bytes of `memory` in [limits]"
                 );
                 tracing::warn!("{detail}");
                 return Err(MqError::new(Reason::STORAGE_NOT_AVAILABLE, detail));

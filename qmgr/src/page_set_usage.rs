@@ -7,7 +7,7 @@ use mqsc::{Attr, Attrs, ObjectType};
 use crate::member::Member;
 use crate::page_sets::{PAGE_BYTES, PageSet, numbered};
 use crate::status::StructureStatus;
-use crate::store::Home;
+use crate::store::StructureRef;
 
 /// A page set expands by this part of its size at a time.
 const EXTENTS_IN_SIZE: u64 = 10;
@@ -62,9 +62,9 @@ impl Member {
     pub async fn page_sets(&self) -> Vec<PageSetUsage> {
         let catalog = &self.catalog();
         let usage = async |number| {
-            let home = Home::PageSet { member: self.store.member_number, number };
-            let settings = PageSet::new(catalog, self.config(), self.name(), &home, number);
-            PageSetUsage::new(number, settings, self.status_of(&home).await)
+            let structure_ref = StructureRef::PageSet { member: self.store.member_number, number };
+            let settings = PageSet::new(catalog, self.config(), self.name(), &structure_ref, number);
+            PageSetUsage::new(number, settings, self.status_of(&structure_ref).await)
         };
         futures_util::future::join_all(catalog.page_sets(self.name()).into_iter().map(usage)).await
     }

@@ -9,7 +9,7 @@ use mqwire::Reason;
 use crate::catalog::{Catalog, Object};
 use crate::config::{Config, DEFAULT_SMDS_SIZE};
 use crate::error::MqError;
-use crate::store::{Attached, Home, MIN_ENTRY_COST, Queue, Store};
+use crate::store::{ConnectedStructure, MIN_ENTRY_COST, Queue, Store, StructureRef};
 
 /// z/OS counts page sets and buffer pools in pages of this size.
 pub(crate) const PAGE_BYTES: u64 = 4096;
@@ -32,7 +32,7 @@ pub(crate) struct PageSet {
 }
 
 impl PageSet {
-    pub fn new(catalog: &Catalog, config: &Config, member: &str, home: &Home, number: u8) -> Self {
+    pub fn new(catalog: &Catalog, config: &Config, member: &str, structure_ref: &StructureRef, number: u8) -> Self {
         let pool_of = |number| numbered(catalog, member, ObjectType::PageSet, number).map_or(0, pool_number);
         let pool = pool_of(number);
         let buffer_bytes = numbered(catalog, member, ObjectType::BuffPool, pool).map(|defined| {
@@ -41,7 +41,8 @@ impl PageSet {
         });
         let defined = numbered(catalog, member, ObjectType::PageSet, number);
         let expansion = defined.map_or("USER", |defined| defined.attrs.text(Attr::Expand)).to_owned();
-        let (size, growth) = (home.size(config), home.policy(config).map_or(DEFAULT_SMDS_SIZE, |it| it.smds_size));
+        let (size, growth) =
+            (structure_ref.size(config), structure_ref.policy(config).map_or(DEFAULT_SMDS_SIZE, |it| it.smds_size));
         Self { pool, buffer_bytes, size, capacity: size + if expansion == "NONE" { 0 } else { growth }, expansion }
     }
 
@@ -95,15 +96,18 @@ pub(crate) fn check_deletions(before: &Catalog, after: &Catalog) -> Result<(), M
 
 impl Store {
     /// The page set that a put to this queue goes to, if the queue is private.
-    pub fn page_set(&self, attached: &Attached, queue: &Queue) -> Result<Option<Arc<PageSet>>, MqError> {
-        let (&Home::PageSet { number, .. }, Some(owner)) = (&queue.home, &queue.object.owner) else { return Ok(None) };
+    pub fn page_set(&self, connected: &ConnectedStructure, queue: &Queue) -> Result<Option<Arc<PageSet>>, MqError> {
+        let (&StructureRef::PageSet { number, .. }, Some(owner)) = (&queue.structure_ref, &queue.object.owner) else {
+            return Ok(None);
+        };
         let catalog = self.catalog();
         if self.config.strict {
             check_defined(&catalog, owner, &queue.object, number)?;
         }
-        let mut known = attached.page_set.lock();
+        let mut known = connected.page_set.lock();
         known.take_if(|(version, _)| *version != catalog.version);
-        let work_out = || (catalog.version, PageSet::new(&catalog, &self.config, owner, &queue.home, number).into());
+        let work_out =
+            || (catalog.version, PageSet::new(&catalog, &self.config, owner, &queue.structure_ref, number).into());
         Ok(Some(known.get_or_insert_with(work_out).1.clone()))
     }
 }

@@ -11,7 +11,7 @@ use db2shim::{BackupRow, EpochState};
 use crate::MqError;
 use crate::catalog::Object;
 use crate::member::Member;
-use crate::store::{Binding, Home, MIN_ENTRY_COST, blocking};
+use crate::store::{Binding, MIN_ENTRY_COST, StructureRef, blocking};
 
 /// A member of the group.
 pub(crate) struct MemberStatus {
@@ -117,20 +117,23 @@ impl Member {
     }
 
     pub async fn structure_status(&self, structure: &Object) -> StructureStatus {
-        self.status_of(&Home::Application(Arc::new(structure.clone()))).await
+        self.status_of(&StructureRef::Application(Arc::new(structure.clone()))).await
     }
 
     pub async fn queue_status(&self, queue: &Object) -> Result<QueueStatus, MqError> {
-        let home = self.store.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.home;
-        let status = self.store.ask(&home, |attached| async move { attached.link.list_status(ListId(queue.id)).await });
+        let structure_ref = self.store.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
+        let status = self
+            .store
+            .ask(&structure_ref, |connected| async move { connected.link.list_status(ListId(queue.id)).await });
         Ok(status.await?.unwrap_or_default())
     }
 
     /// A local queue's traffic across the whole group, since it was last asked for.
     pub async fn reset_statistics(&self, queue: &Object) -> Result<cfstruct::ListStatistics, MqError> {
-        let home = self.store.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.home;
-        let reset =
-            self.store.ask(&home, |attached| async move { attached.link.reset_statistics(ListId(queue.id)).await });
+        let structure_ref = self.store.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
+        let reset = self
+            .store
+            .ask(&structure_ref, |connected| async move { connected.link.reset_statistics(ListId(queue.id)).await });
         Ok(reset.await?.unwrap_or_default())
     }
 
@@ -138,7 +141,7 @@ impl Member {
         let (store, view) = (&self.store, self.store.latest_view().await);
         let mut data_sets = Vec::new();
         for structure in view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into())) {
-            let own = self.own_data_set(&Home::Application(structure.clone())).await;
+            let own = self.own_data_set(&StructureRef::Application(structure.clone())).await;
             data_sets.push(DataSetUsage { structure: structure.name.clone(), ..own });
         }
         let own_epochs = view.records.epochs.iter().filter(|epoch| epoch.member == store.member);
@@ -152,18 +155,18 @@ impl Member {
         }
     }
 
-    async fn own_data_set(&self, home: &Home) -> DataSetUsage {
-        let own = self.data_sets(home).await.ok().and_then(|mut all| all.remove(&self.store.member_number));
+    async fn own_data_set(&self, structure_ref: &StructureRef) -> DataSetUsage {
+        let own = self.data_sets(structure_ref).await.ok().and_then(|mut all| all.remove(&self.store.member_number));
         own.unwrap_or_default()
     }
 
     /// The data sets of a structure that hold anything, by the number of their owners.
-    pub async fn data_sets(&self, home: &Home) -> Result<BTreeMap<u16, DataSetUsage>, MqError> {
-        let asked = self.store.ask(home, |attached| async move {
-            let data_sets = attached.data_sets.clone();
+    pub async fn data_sets(&self, structure_ref: &StructureRef) -> Result<BTreeMap<u16, DataSetUsage>, MqError> {
+        let asked = self.store.ask(structure_ref, |connected| async move {
+            let data_sets = connected.data_sets.clone();
             let segments = blocking(move || data_sets.segments()).await.unwrap_or_default();
             let ids: Vec<u64> = segments.iter().map(|segment| segment.id.into()).collect();
-            Ok(segments.into_iter().zip(attached.link.segment_use(&ids).await?))
+            Ok(segments.into_iter().zip(connected.link.segment_use(&ids).await?))
         });
         let mut all = BTreeMap::<u16, DataSetUsage>::new();
         for (segment, used) in asked.await?.into_iter().flatten() {
@@ -175,10 +178,10 @@ impl Member {
         Ok(all)
     }
 
-    pub async fn status_of(&self, home: &Home) -> StructureStatus {
-        let asked = self.store.ask(home, |attached| async move { attached.link.status().await }).await;
-        let (view, size_bytes) = (self.store.view(), home.size(self.config()));
-        let row = view.records.structure(home.id());
+    pub async fn status_of(&self, structure_ref: &StructureRef) -> StructureStatus {
+        let asked = self.store.ask(structure_ref, |connected| async move { connected.link.status().await }).await;
+        let (view, size_bytes) = (self.store.view(), structure_ref.size(self.config()));
+        let row = view.records.structure(structure_ref.id());
         let state = match (&asked, row) {
             (Ok(Some(_)), _) => StructureState::Active,
             (Ok(None), _) | (_, None) => StructureState::NotAllocated,
@@ -187,8 +190,8 @@ impl Member {
             (Err(_), Some(_)) => StructureState::InRecovery,
         };
         let (problem, status) = (asked.as_ref().err().map(|error| error.detail.clone()), asked.ok().flatten());
-        let is_attached = |epoch: u32| status.as_ref().is_some_and(|status| status.watermarks.contains_key(&epoch));
-        let connected = view.records.epochs_in(EpochState::Live).filter(|epoch| is_attached(epoch.id));
+        let is_connected = |epoch: u32| status.as_ref().is_some_and(|status| status.watermarks.contains_key(&epoch));
+        let connected = view.records.epochs_in(EpochState::Live).filter(|epoch| is_connected(epoch.id));
         StructureStatus {
             state,
             problem,
@@ -202,7 +205,7 @@ impl Member {
             offloads: status.as_ref().is_some_and(|status| status.offloads),
             failed_at: row.and_then(|row| row.failed_at),
             connected: connected.map(|epoch| epoch.member.clone()).collect(),
-            last_backup: view.records.backups_of(home.id()).next().cloned(),
+            last_backup: view.records.backups_of(structure_ref.id()).next().cloned(),
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use mqsc::{Checker, Statement, Temperament};
+use mqsc::{Checker, Statement, Strictness};
 
 use super::{EXIT_SOME_FAILED, summary};
 use crate::output::print;
 
 /// Prints each fault after `source`, as a compiler does, and then a summary.
 pub fn run(source: &str, statements: impl Iterator<Item = Result<Statement>>, strict: bool) -> Result<ExitCode> {
-    let (mut checker, mut read, mut failed_at) = (Checker::new(Temperament::of(strict)), 0, Vec::new());
+    let (mut checker, mut read, mut failed_at) = (Checker::new(Strictness::of(strict)), 0, Vec::new());
     for statement in statements {
         let statement = statement?;
         read += 1;

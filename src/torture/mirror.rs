@@ -18,7 +18,7 @@ use super::victim::Victim;
 use super::within;
 
 /// How long the servers get to come back, and the mirror to come into step.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Brings about one of the faults for which [`Kind::needs_mirror`] holds.
 pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration, random: &mut Random) -> Option<()> {
@@ -32,15 +32,15 @@ pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration
         Kind::SuspendMirror => {
             let config = Config { mirror: Some(site.config(member)), ..rig.config.clone() };
             let cut = site.cut(member, random);
-            within(PATIENCE, async || qmgr::mirror::suspend(&config, false).await.ok()).await;
+            within(TIMEOUT, async || qmgr::mirror::suspend(&config, false).await.ok()).await;
             sleep(lasts).await;
             drop(cut);
             // It counts as over only once the mirror is in step, as losing the site before that may lose messages.
-            within(PATIENCE, async || qmgr::mirror::resume(&config).await.ok().and(in_step(rig).await)).await?;
+            within(TIMEOUT, async || qmgr::mirror::resume(&config).await.ok().and(in_step(rig).await)).await?;
         }
         Kind::LoseSite => {
             // The mirror is given every chance to lack something. It need only have come into step once.
-            within(PATIENCE, async || in_step(rig).await).await?;
+            within(TIMEOUT, async || in_step(rig).await).await?;
             let _cut = random.random::<bool>().then(|| site.cut(member, random));
             let _dead = if random.random() { rig.members[member].process.end(Signal::SIGKILL).await } else { None };
             sleep(lasts * 4).await;
@@ -67,7 +67,7 @@ async fn move_group(faults: &Faults<'_>, site: &Site) -> Result<()> {
     rig.wipe().await?;
     drop(servers);
     // Connecting makes the schema.
-    within(PATIENCE, async || rig.connect().await.ok()).await.context("Postgres did not come back")?;
+    within(TIMEOUT, async || rig.connect().await.ok()).await.context("Postgres did not come back")?;
     qmgr::mirror::promote(&rig.config, &site.directory).await?;
     let _receiver = site.receiver.keep_down().await;
     Ok(fs::remove_dir_all(&site.directory)?)

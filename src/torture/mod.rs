@@ -189,8 +189,8 @@ impl Args {
     }
 }
 
-/// Tries `attempt` until it gives a value or `patience` runs out.
-async fn within<T>(patience: Duration, mut attempt: impl AsyncFnMut() -> Option<T>) -> Option<T> {
+/// Tries `attempt` until it gives a value or `time_limit` runs out.
+async fn within<T>(time_limit: Duration, mut attempt: impl AsyncFnMut() -> Option<T>) -> Option<T> {
     let attempts = async {
         loop {
             if let Some(value) = attempt().await {
@@ -199,5 +199,5 @@ async fn within<T>(patience: Duration, mut attempt: impl AsyncFnMut() -> Option<
             tokio::time::sleep(POLL_INTERVAL).await;
         }
     };
-    tokio::time::timeout(patience, attempts).await.ok()
+    tokio::time::timeout(time_limit, attempts).await.ok()
 }

@@ -133,9 +133,9 @@ impl Schedule {
     fn next_fault(&mut self) -> Option<Fault> {
         let random = &mut self.random;
         let kind = *self.kinds.choose_weighted(random, |kind| kind.weight()).ok()?;
-        let outlasts_patience = matches!(kind, Kind::PauseMember | Kind::CutLink | Kind::StallLink);
+        let outlasts_time_limit = matches!(kind, Kind::PauseMember | Kind::CutLink | Kind::StallLink);
         let lasts = match kind {
-            _ if outlasts_patience && random.random_ratio(1, 4) => HUNG_AFTER + millis(random, 0..600),
+            _ if outlasts_time_limit && random.random_ratio(1, 4) => HUNG_AFTER + millis(random, 0..600),
             Kind::PauseRedis | Kind::PausePostgres | Kind::PauseAll if random.random_ratio(1, 10) => {
                 HUNG_AFTER + millis(random, 0..1600)
             }

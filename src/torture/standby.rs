@@ -13,18 +13,18 @@ use super::within;
 use crate::up::process;
 
 /// How long the member and its standby get to be running, and then how long the standby gets for each step.
-const START_PATIENCE: Duration = Duration::from_secs(20);
-const STEP_PATIENCE: Duration = Duration::from_secs(45);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+const STEP_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// The standby has the member's own ports and links, so the traffic finds it as it would a restarted member.
 pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Duration) -> Option<()> {
     let (rig, books, member) = (faults.rig, faults.books, &faults.rig.members[index]);
     let name = &member.name;
-    within(START_PATIENCE, async || books.connect(index).await.ok()).await?;
+    within(START_TIMEOUT, async || books.connect(index).await.ok()).await?;
     let mut command = rig::member_command(name, &rig.log).ok()?;
     // If the faults end early, it goes with this future.
     let mut standby = process::spawn(command.arg("--standby").kill_on_drop(true), Signal::SIGKILL, None).ok()?;
-    within(START_PATIENCE, async || is_listed(rig, &standby, false).await).await?;
+    within(START_TIMEOUT, async || is_listed(rig, &standby, false).await).await?;
 
     faults.note(format!("{kind} of {name}, whose standby then serves for {} ms", lasts.as_millis()));
     let _down = member.process.hold();
@@ -37,14 +37,14 @@ pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Dur
             reply.succeeded().then_some(None)?
         }
     };
-    let has_name = within(STEP_PATIENCE, async || is_listed(rig, &standby, true).await).await.is_some();
+    let has_name = within(STEP_TIMEOUT, async || is_listed(rig, &standby, true).await).await.is_some();
     // The paused one wakes with its clients' calls before it, and must then give up its ports.
     drop(paused);
     // On a busy machine it may have taken over by itself, and so have been the one that was switched over.
     if standby.try_wait().ok()?.is_some_and(|status| status.success()) {
         return None;
     }
-    if !has_name || within(STEP_PATIENCE, async || books.connect(index).await.ok()).await.is_none() {
+    if !has_name || within(STEP_TIMEOUT, async || books.connect(index).await.ok()).await.is_none() {
         faults.breach(format!("after {kind}, the standby of {name} did not take over"));
     }
     sleep(lasts).await;

@@ -20,7 +20,7 @@ use crate::up::process;
 
 const RESTART_PAUSE: Duration = Duration::from_millis(20);
 /// How long a fault waits for a process that another has just killed.
-const RESTART_PATIENCE: Duration = Duration::from_secs(1);
+const RESTART_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Victim {
     name: String,
@@ -64,7 +64,7 @@ impl Victim {
     /// Waits a little for the process to be running.
     pub async fn running(&self) -> Option<Pid> {
         let mut pids = self.state.pid.subscribe();
-        *timeout(RESTART_PATIENCE, pids.wait_for(Option::is_some)).await.ok()?.ok()?
+        *timeout(RESTART_TIMEOUT, pids.wait_for(Option::is_some)).await.ok()?.ok()?
     }
 
     /// Sends a signal that ends the process, and keeps it down. Gives `None` if it was not running.

@@ -16,11 +16,11 @@ use super::traffic::probe_message;
 use super::within;
 
 /// How long a zombie gets to answer its commit before the next step goes ahead without.
-const ZOMBIE_PATIENCE: Duration = Duration::from_secs(5);
+const ZOMBIE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The same for a commit that waits for Redis, and so can't be answered yet.
 const UNLOGGED_PAUSE: Duration = Duration::from_millis(200);
 /// How long its peers get to recover it. If they can't, the check of progress will say so.
-const SEAL_PATIENCE: Duration = Duration::from_secs(20);
+const SEAL_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Cuts a member off in the middle of a move, and has it commit once a peer has given the message to another.
 pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<()> {
@@ -38,24 +38,24 @@ pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<
         let epochs = faults.rig.records().await.ok()?.epochs;
         epochs.iter().all(|epoch| epoch.member != member.name || epoch.state == EpochState::Sealed).then_some(())
     };
-    within(SEAL_PATIENCE, is_sealed).await?;
+    within(SEAL_TIMEOUT, is_sealed).await?;
     let peer = (index + 1) % faults.rig.members.len();
     let take_over = async || {
         let mut heir = Client::connect(faults.books, peer).await.ok()?;
         // It is not there if a rebuild has dropped it, or if an earlier attempt took it after all.
-        heir.get(shape.queue, by_number(number).wait(ZOMBIE_PATIENCE)).await.ok()?;
+        heir.get(shape.queue, by_number(number).wait(ZOMBIE_TIMEOUT)).await.ok()?;
         heir.commit().await.ok()
     };
-    within(SEAL_PATIENCE, take_over).await?;
+    within(SEAL_TIMEOUT, take_over).await?;
 
     faults.note(format!("zombie: {} commits, and Redis is killed", member.name));
     let mut commit = std::pin::pin!(zombie.commit());
-    let is_answered = timeout(if persistent { ZOMBIE_PATIENCE } else { UNLOGGED_PAUSE }, &mut commit).await.is_ok();
+    let is_answered = timeout(if persistent { ZOMBIE_TIMEOUT } else { UNLOGGED_PAUSE }, &mut commit).await.is_ok();
     // Finding another Redis tells the zombie that its structures have failed, but not that it is fenced.
     faults.rig.redis.end(Signal::SIGKILL).await?;
     drop(from_redis);
     if !is_answered {
-        let _ = timeout(SEAL_PATIENCE, commit).await;
+        let _ = timeout(SEAL_TIMEOUT, commit).await;
     }
     Some(())
 }

@@ -22,7 +22,7 @@ const SERVERS: &str = "servers";
 const BESIDE_USERS_FILE: &str = "sysplex.in-force.toml";
 const HEADING: &str = "# Written by `qsg up`";
 /// How long a process that has just been killed, or a client that is only looking, may still hold the lock.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// A socket's address holds 107 bytes; this leaves room for the longest name inside `servers/`.
 const MAX_SOCKET_DIRECTORY_BYTES: usize = 50;
 
@@ -40,7 +40,7 @@ impl Directory {
         fs::create_dir_all(path).with_context(unusable)?;
         let lock_path = path.join(LOCK_FILE);
         let mut lock = OpenOptions::new().create(true).append(true).open(&lock_path).with_context(unusable)?;
-        if !lock_within(&lock, LOCK_PATIENCE).await.with_context(unusable)? {
+        if !lock_within(&lock, LOCK_TIMEOUT).await.with_context(unusable)? {
             let holder = fs::read_to_string(&lock_path).unwrap_or_default();
             bail!(
                 "another `qsg up` (process {}) is already running in {}. Stop it, or give this one its own \
@@ -105,14 +105,14 @@ pub fn configuration_in_force(data: &Path) -> Option<PathBuf> {
     [BESIDE_USERS_FILE, FILE_NAME].into_iter().map(|name| data.join(name)).find(|path| running && path.exists())
 }
 
-/// Locks `file`, unless someone else holds it for all of `patience`.
-pub async fn lock_within(file: &File, patience: Duration) -> std::io::Result<bool> {
+/// Locks `file`, unless someone else holds it for all of `time_limit`.
+pub async fn lock_within(file: &File, time_limit: Duration) -> std::io::Result<bool> {
     let attempt = || match file.try_lock() {
         Ok(()) => Some(Ok(true)),
         Err(TryLockError::WouldBlock) => None,
         Err(TryLockError::Error(error)) => Some(Err(error)),
     };
-    wait::within(patience, attempt).await.unwrap_or(Ok(false))
+    wait::within(time_limit, attempt).await.unwrap_or(Ok(false))
 }
 
 pub fn remove_if_present(path: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use tokio::net::TcpSocket;
 use crate::wait;
 
 /// How long a member that has just been killed may still hold its port.
-const PORT_PATIENCE: Duration = Duration::from_millis(500);
+const PORT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Keeps the first `count` members, adding any that are missing, and moves all of them to the ports from `port` on.
 /// With port 0, [`reserve_ports`] picks them.
@@ -65,7 +65,7 @@ pub async fn reserve_ports(config: &mut Config) -> Result<Vec<TcpSocket>> {
     for MemberConfig { name, listen, group_listen, http } in &mut config.members {
         for address in [Some(listen), group_listen.as_mut(), http.as_mut()].into_iter().flatten() {
             let in_use = |result: &io::Result<_>| result.as_ref().is_err_and(|e| e.kind() == io::ErrorKind::AddrInUse);
-            let bound = wait::within(PORT_PATIENCE, || Some(bind(*address)).filter(|result| !in_use(result))).await;
+            let bound = wait::within(PORT_TIMEOUT, || Some(bind(*address)).filter(|result| !in_use(result))).await;
             let socket = bound
                 .with_context(|| {
                     format!(

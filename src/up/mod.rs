@@ -30,7 +30,7 @@ use crate::start::READY;
 use crate::{client, instances, logging, signals};
 
 /// How long the members get to tell their standbys to end.
-const STANDBY_PATIENCE: Duration = Duration::from_secs(5);
+const STANDBY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Run a whole group in the foreground
 ///
@@ -101,7 +101,7 @@ pub async fn run_after(args: Args, locator: &Locator, step: impl AsyncFnOnce(&Co
     // Members first: they need the servers to leave the group in good order.
     tracing::info!("stopping");
     if locate::has_private_servers(&config) {
-        let _ = tokio::time::timeout(STANDBY_PATIENCE, stop_standbys(&config)).await;
+        let _ = tokio::time::timeout(STANDBY_TIMEOUT, stop_standbys(&config)).await;
     }
     members.stop().await;
     servers.stop().await;

@@ -30,7 +30,7 @@ const CLUSTER: &str = "cluster";
 const UNFINISHED_CLUSTER: &str = "cluster.new";
 const SOCKET: &str = ".s.PGSQL.5432";
 /// How long the processes of a killed Postgres get to notice and end.
-const LEFTOVER_PATIENCE: Duration = Duration::from_secs(15);
+const LEFTOVER_TIMEOUT: Duration = Duration::from_secs(15);
 const SYNC_THREADS: usize = 32;
 const SETTINGS: [&str; 8] = [
     "listen_addresses=",
@@ -97,7 +97,7 @@ impl Postgres {
     async fn take_home(&self) -> Result<(File, String)> {
         let path = self.home.display();
         let home = File::open(&self.home).with_context(|| format!("cannot open {path}"))?;
-        let locked = lock_within(&home, LEFTOVER_PATIENCE).await?;
+        let locked = lock_within(&home, LEFTOVER_TIMEOUT).await?;
         ensure!(locked, "processes of an earlier Postgres still use {path}; `fuser -v` on it lists them");
         let alias = format!("/proc/self/fd/{}", home.as_raw_fd());
         Ok((home, alias))

@@ -15,7 +15,7 @@ use nix::unistd::{Pid, getpid, getppid};
 use tokio::process::{Child, Command};
 
 /// How long a process gets to stop by itself before it is killed.
-const STOP_PATIENCE: Duration = Duration::from_secs(20);
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 /// A server's log starts afresh once it is this long.
 const MAX_LOG_BYTES: u64 = 8 << 20;
 const QUOTED_LOG_LINES: usize = 5;
@@ -54,8 +54,8 @@ pub async fn stop(name: &str, mut child: Child, signal: Signal) {
             let _ = kill(Pid::from_raw(id.cast_signed()), signal);
         }
     }
-    if tokio::time::timeout(STOP_PATIENCE, child.wait()).await.is_err() {
-        tracing::warn!("{name} did not stop within {STOP_PATIENCE:?}, so it is killed");
+    if tokio::time::timeout(STOP_TIMEOUT, child.wait()).await.is_err() {
+        tracing::warn!("{name} did not stop within {STOP_TIMEOUT:?}, so it is killed");
         let _ = child.kill().await;
     }
 }

@@ -162,7 +162,7 @@ async fn flushing_the_functions_under_load_loses_nothing_and_fails_no_call() {
             if count % 10 == 0 {
                 redis.run("FUNCTION FLUSH").await;
             }
-            let message = getter.get(&queue, Get::new().wait(crate::harness::PATIENCE)).await.unwrap();
+            let message = getter.get(&queue, Get::new().wait(crate::harness::TIMEOUT)).await.unwrap();
             assert_eq!((&message.body[..], message.md.backout_count), (body.as_bytes(), 0));
         }
     };

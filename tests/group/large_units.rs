@@ -4,7 +4,7 @@ use qclient::constants::persistence::{NOT_PERSISTENT, PERSISTENT};
 use qclient::{CorrelId, Get, Md, PutOptions};
 use redis::Value;
 
-use crate::harness::{Group, PATIENCE, eventually};
+use crate::harness::{Group, TIMEOUT, eventually};
 use crate::mqi::queue::Queue;
 
 const QUEUE: &str = "DEV.QUEUE.1";
@@ -22,7 +22,7 @@ async fn put_unit(queue: &mut Queue, persistence: i32) {
 
 /// Gets every message in one unit, which it leaves open, and checks their order and backout counts.
 async fn get_unit(queue: &mut Queue, backouts: i32) {
-    let (get, mut got) = (Get::new().syncpoint().wait(PATIENCE), 0);
+    let (get, mut got) = (Get::new().syncpoint().wait(TIMEOUT), 0);
     while got < COUNT {
         for message in queue.connection.get_many(&queue.handle, &get, COUNT - got).await.unwrap() {
             assert_eq!((message.body, message.md.backout_count), (got.to_string().into(), backouts));
@@ -33,7 +33,7 @@ async fn get_unit(queue: &mut Queue, backouts: i32) {
 
 /// Waits for the first message to show, at which moment the last must be there too.
 async fn see_whole(watcher: &mut Queue) {
-    assert_eq!(watcher.body(Get::new().options(qclient::GetOptions::BROWSE_FIRST).wait(PATIENCE)).await, "0");
+    assert_eq!(watcher.body(Get::new().options(qclient::GetOptions::BROWSE_FIRST).wait(TIMEOUT)).await, "0");
     watcher.get(Get::new().options(qclient::GetOptions::BROWSE_FIRST).correl_id(LAST)).await.unwrap();
 }
 

@@ -6,7 +6,7 @@ use mqwire::pcf::{Header, Message, Parameter, Value, kind};
 use mqwire::{Md, OpenOptions, PutOptions};
 use qclient::{Connection, Get, Handle};
 
-use crate::harness::{Group, PATIENCE, assert_contains};
+use crate::harness::{Group, TIMEOUT, assert_contains};
 
 const CREATE_Q: i32 = 11;
 const INQUIRE_Q: i32 = 13;
@@ -45,7 +45,7 @@ impl Agent {
         let sent = self.connection.put1("SYSTEM.ADMIN.COMMAND.QUEUE", md, PutOptions::empty(), body).await.unwrap();
         let mut responses = Vec::<Message>::new();
         while !responses.last().is_some_and(|response| response.header.is_last) {
-            let got = self.connection.get(&self.replies, Get::new().wait(PATIENCE)).await.unwrap();
+            let got = self.connection.get(&self.replies, Get::new().wait(TIMEOUT)).await.unwrap();
             assert_eq!((got.md.format.as_str(), got.md.correl_id.0), (format::ADMIN, sent.md.msg_id.0));
             let response = Message::decode(&got.body, encoding, ccsid).unwrap();
             assert_eq!(response.header.sequence as usize, responses.len() + 1);

@@ -6,7 +6,7 @@ use qclient::constants::persistence::{NOT_PERSISTENT, PERSISTENT};
 use qclient::{CorrelId, Get, Md, OpenOptions, PutOptions, Reason};
 use serde_json::Value;
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 const BOTH_WAYS: OpenOptions = OpenOptions::INPUT_SHARED.union(OpenOptions::OUTPUT);
 
@@ -48,7 +48,7 @@ async fn gets_that_go_together_keep_the_order_and_still_wait() {
     let mixed = messages(PERSISTENT, 1200).zip([-1, -1, 36_000].into_iter().cycle());
     producer.put_and_commit(&output, mixed.map(|((md, body), expiry)| (Md { expiry, ..md }, body))).await.unwrap();
 
-    let (get, mut bodies) = (Get::new().wait(PATIENCE), Vec::new());
+    let (get, mut bodies) = (Get::new().wait(TIMEOUT), Vec::new());
     while bodies.len() < 1200 {
         let some = consumer.get_many(&input, &get, 100).await.unwrap();
         assert!((1..=100).contains(&some.len()));

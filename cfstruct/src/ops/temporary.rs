@@ -33,7 +33,7 @@ pub struct Owner {
     /// Made like the id of a temporary list, so it names an epoch, and is never used twice.
     pub id: ListId,
     /// How long the list waits to be adopted if this owner vanishes.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 /// Why a temporary list is being defined.
@@ -53,14 +53,14 @@ impl Link {
         defining: Defining,
     ) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         let (how, owner) = match defining {
-            Defining::Alter => (0, Owner { id: ListId(0), patience: Duration::ZERO }),
+            Defining::Alter => (0, Owner { id: ListId(0), time_limit: Duration::ZERO }),
             Defining::Make(owner) => (1, owner),
             Defining::Adopt(owner) => (2, owner),
         };
         let mut arguments = [list.id.0.to_be_bytes(), list.version.to_be_bytes()].concat();
         arguments.put_u8(how);
         arguments.put_u64(owner.id.0);
-        arguments.put_u32(owner.patience.as_millis() as u32);
+        arguments.put_u32(owner.time_limit.as_millis() as u32);
         arguments.put_u8(list.name.len() as u8);
         arguments.put_slice(list.name.as_bytes());
         self.command("define", arguments, list.definition.clone())

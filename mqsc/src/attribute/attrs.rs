@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Access, Attr, Effect, Spec, Value};
-use crate::{ObjectType, Temperament};
+use crate::{ObjectType, Strictness};
 
 /// The attribute values of one object. Stored as a JSON object keyed by keyword.
 ///
@@ -18,8 +18,8 @@ pub struct Attrs {
 
 impl Attrs {
     /// Every stored attribute of a type, at its default.
-    pub fn defaults(kind: ObjectType, temperament: Temperament) -> Self {
-        let known = stored(kind).map(|spec| (spec.attr, spec.default_value(temperament))).collect();
+    pub fn defaults(kind: ObjectType, strictness: Strictness) -> Self {
+        let known = stored(kind).map(|spec| (spec.attr, spec.default_value(strictness))).collect();
         let mut attrs = Self { known, unknown: BTreeMap::new() };
         attrs.known.extend(kind.subtype().map(|(attr, word)| (attr, word.into())));
         attrs
@@ -40,7 +40,7 @@ impl Attrs {
     pub fn int(&self, attr: Attr) -> i64 {
         match self.get(attr) {
             Some(Value::Int(number)) => *number,
-            _ => match attr.specs()[0].default_value(Temperament::Default) {
+            _ => match attr.specs()[0].default_value(Strictness::Default) {
                 Value::Int(number) => number,
                 _ => 0,
             },
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn a_guard_that_cannot_be_provided_shuts_its_channel() {
-        let channel = Attrs::defaults(ObjectType::Channel, Temperament::Default).with(Attr::Sslcauth, "OPTIONAL");
+        let channel = Attrs::defaults(ObjectType::Channel, Strictness::Default).with(Attr::Sslcauth, "OPTIONAL");
         let closer = |attrs: Attrs| attrs.closed_by(ObjectType::Channel).map(|(attr, _)| attr);
 
         assert_eq!(closer(channel.clone().with(Attr::Sslciph, "ANY_TLS12")), None);

@@ -72,11 +72,11 @@ impl Selector {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Temperament;
+    use crate::Strictness;
 
     #[test]
     fn values_are_read_as_mqi_numbers() {
-        let attrs = Attrs::defaults(ObjectType::QLocal, Temperament::Strict).with(Attr::Boqname, "BACKOUT");
+        let attrs = Attrs::defaults(ObjectType::QLocal, Strictness::Strict).with(Attr::Boqname, "BACKOUT");
         let read = |number| selector(ObjectType::QLocal, number).map(|selector| selector.read(&attrs));
 
         assert_eq!([4, 7, 9, 13, 23].map(read), [4, 1, 0, 4_194_304, 0].map(|number| Some(MqiValue::Int(number))));

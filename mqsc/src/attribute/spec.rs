@@ -1,7 +1,7 @@
 //! One row of the attribute table: what an attribute means for some object types.
 
 use super::{Attr, Attrs, Value, ValueType};
-use crate::{Subject, Temperament};
+use crate::{Strictness, Subject};
 
 /// What setting an attribute does. The text of each variant tells the user why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,10 +86,10 @@ impl Spec {
     }
 
     /// Its value in a new object.
-    pub fn default_value(&self, temperament: Temperament) -> Value {
-        let text = match temperament {
-            Temperament::Default => self.default,
-            Temperament::Strict => self.strict_default,
+    pub fn default_value(&self, strictness: Strictness) -> Value {
+        let text = match strictness {
+            Strictness::Default => self.default,
+            Strictness::Strict => self.strict_default,
         };
         self.value_type.parse(text).unwrap_or_else(|_| text.into())
     }
@@ -100,7 +100,7 @@ impl Spec {
 
     /// Its value in `attrs`, or its default if they were stored before it existed.
     pub fn value_in(&self, attrs: &Attrs) -> Value {
-        attrs.get(self.attr).cloned().unwrap_or_else(|| self.default_value(Temperament::Default))
+        attrs.get(self.attr).cloned().unwrap_or_else(|| self.default_value(Strictness::Default))
     }
 
     /// What setting it to `value` does.

@@ -9,7 +9,7 @@ use super::lexer::Param;
 use super::operations::OperationForm;
 use super::parameter::Parameter;
 use super::resize;
-use crate::{Attr, Attrs, Effect, Filter, ObjectType, Platform, Spec, Temperament, Value, ValueType};
+use crate::{Attr, Attrs, Effect, Filter, ObjectType, Platform, Spec, Strictness, Value, ValueType};
 
 /// What is stored in place of a password.
 const HIDDEN: &str = "********";
@@ -28,7 +28,7 @@ pub(super) struct Given {
 }
 
 impl Given {
-    pub fn read(form: Form, command: &str, params: &[Param], temperament: Temperament) -> Result<Self, SyntaxError> {
+    pub fn read(form: Form, command: &str, params: &[Param], strictness: Strictness) -> Result<Self, SyntaxError> {
         let vocabulary = Vocabulary::of(form);
         let mut given = Self::default();
         let mut seen = BTreeSet::new();
@@ -48,7 +48,7 @@ impl Given {
                 let detail = format!("a command takes {} once, in any of its forms", meaning.keyword());
                 return Err(param.keyword.error(ErrorKind::Repeated, detail));
             }
-            given.take(&vocabulary, meaning, param, temperament)?;
+            given.take(&vocabulary, meaning, param, strictness)?;
         }
         Ok(given)
     }
@@ -58,13 +58,13 @@ impl Given {
         vocabulary: &Vocabulary,
         meaning: Meaning,
         param: &Param,
-        temperament: Temperament,
+        strictness: Strictness,
     ) -> Result<(), SyntaxError> {
         let is_display = vocabulary.form.is_display();
         match meaning {
             Meaning::Parameter(parameter) => {
                 let value = value_of(param, parameter.keyword, parameter.value_type)?;
-                if temperament == Temperament::Strict && !vocabulary.form.takes_on_zos(parameter.keyword) {
+                if strictness == Strictness::Strict && !vocabulary.form.takes_on_zos(parameter.keyword) {
                     return Err(param.keyword.not_on_zos());
                 }
                 if parameter.unsupported.contains(&parameter.value_type.spell(&value).as_str()) {
@@ -82,14 +82,14 @@ impl Given {
             Meaning::Foreign(_) => self.requested.push(None),
             Meaning::Attribute(spec) => {
                 let on_zos = spec.platform == Platform::Zos || is_display && spec.platform == Platform::FixedOnZos;
-                if temperament == Temperament::Strict && !on_zos {
+                if strictness == Strictness::Strict && !on_zos {
                     return Err(param.keyword.not_on_zos());
                 }
                 if is_display {
                     self.requested.push(Some(spec.attr));
                 } else {
                     self.changes.set(spec.attr, setting(spec, param)?);
-                    let limit = spec.zos_length.filter(|_| temperament == Temperament::Strict);
+                    let limit = spec.zos_length.filter(|_| strictness == Strictness::Strict);
                     if let Some(limit) = limit.filter(|limit| self.changes.text(spec.attr).len() > *limit) {
                         let detail = format!("z/OS takes at most {limit} characters, so strict mode refuses it");
                         return Err(param.keyword.error(ErrorKind::Invalid, detail));

@@ -27,15 +27,15 @@ use verbs::{VERBS, Verb};
 
 use crate::attribute::alternatives;
 use crate::{
-    Action, Attr, Command, Define, Instances, ObjectType, Platform, Position, Scope, Selection, Subject, Target,
-    Temperament, UsageType, ValueType,
+    Action, Attr, Command, Define, Instances, ObjectType, Platform, Position, Scope, Selection, Strictness, Subject,
+    Target, UsageType, ValueType,
 };
 
 /// The longest command, as on z/OS.
 pub const MAX_COMMAND_BYTES: usize = 32_768;
 
 /// Parses one command, without continuation marks. `Strict` refuses what only other platforms take.
-pub fn parse(text: &str, temperament: Temperament) -> Result<Command, SyntaxError> {
+pub fn parse(text: &str, strictness: Strictness) -> Result<Command, SyntaxError> {
     let text = text.trim_end_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | ';'));
     let start = |text: &str| Word { text: text.to_owned(), position: Position { line: 1, column: 1 } };
     if text.len() > MAX_COMMAND_BYTES {
@@ -61,23 +61,23 @@ pub fn parse(text: &str, temperament: Temperament) -> Result<Command, SyntaxErro
     };
     fault.map_or(Ok(()), Err)?;
     let form = form.for_subtype(&params);
-    if temperament == Temperament::Strict
+    if strictness == Strictness::Strict
         && let Some(kind) = form.named_type().filter(|kind| kind.platform() != Platform::Zos)
     {
         return Err(object.keyword.renamed(kind.code()).not_on_zos());
     }
-    if temperament == Temperament::Strict && matches!(form, Form::Operation(form) if !form.is_on_zos(&object)) {
+    if strictness == Strictness::Strict && matches!(form, Form::Operation(form) if !form.is_on_zos(&object)) {
         return Err(first.keyword.renamed(name).not_on_zos());
     }
 
     let object_name = name_of(form, &object)?;
-    let given = Given::read(form, &name, &params[1..], temperament)?;
+    let given = Given::read(form, &name, &params[1..], strictness)?;
     let scope = match given.text("CMDSCOPE") {
         None | Some("") => Scope::Local,
         Some("*") => Scope::All,
         Some(member) => Scope::Member(member.to_owned()),
     };
-    Ok(Command { name, scope, action: action(form, object_name, &object, &params, given, temperament)? })
+    Ok(Command { name, scope, action: action(form, object_name, &object, &params, given, strictness)? })
 }
 
 fn verb_of(first: &Param) -> Result<&'static Verb, SyntaxError> {
@@ -178,11 +178,11 @@ fn check_required(
     name: &str,
     object: &Param,
     given: &Given,
-    temperament: Temperament,
+    strictness: Strictness,
 ) -> Result<(), SyntaxError> {
     let (kind, is_new) = match form {
         Form::Define(kind) if given.text("QSGDISP") != Some("COPY") => (kind, true),
-        Form::Alter(kind) if temperament == Temperament::Strict => (kind, false),
+        Form::Alter(kind) if strictness == Strictness::Strict => (kind, false),
         _ => return Ok(()),
     };
     // The default objects are templates, and LIKE brings values of its own.
@@ -204,11 +204,11 @@ fn action(
     object: &Param,
     params: &[Param],
     given: Given,
-    temperament: Temperament,
+    strictness: Strictness,
 ) -> Result<Action, SyntaxError> {
     let disposition = given.text("QSGDISP").and_then(Selection::from_keyword);
     let target = |kind| Target { kind, name: name.clone(), disposition };
-    check_required(form, &name, object, &given, temperament)?;
+    check_required(form, &name, object, &given, strictness)?;
     access::check_peer(&given.changes, params)?;
     if given.text("SMDS").is_some() && given.text("TYPE") != Some("SMDS") {
         return Err(object.keyword.renamed("TYPE").error(ErrorKind::Missing, "SMDS(name) goes with TYPE(SMDS)"));
@@ -225,7 +225,7 @@ fn action(
             target: target(kind),
             purge: given.flag("PURGE"),
             if_exists: given.text("IGNSTATE") == Some("YES"),
-            with_records: temperament == Temperament::Default && given.text("AUTHREC") != Some("NO"),
+            with_records: strictness == Strictness::Default && given.text("AUTHREC") != Some("NO"),
         },
         Form::Clear => Action::Clear(target(ObjectType::QLocal)),
         Form::Display(subjects) => Action::Display(display::query(subjects, name, disposition, given)?),

@@ -1,10 +1,10 @@
 //! Scripts judged without a group.
 
-use mqsc::{Checker, Temperament, statements};
+use mqsc::{Checker, Strictness, statements};
 
 /// The line of each fault.
-fn faults(script: &str, temperament: Temperament) -> Vec<usize> {
-    let mut checker = Checker::new(temperament);
+fn faults(script: &str, strictness: Strictness) -> Vec<usize> {
+    let mut checker = Checker::new(strictness);
     statements(script).iter().filter_map(|statement| Some(checker.check(statement).err()?.position.line)).collect()
 }
 
@@ -28,8 +28,8 @@ fn strict_finds_what_zos_would_refuse() {
         DISPLAY CHINIT
         DEFINE CHANNEL(C) CHLTYPE(SVRCONN) MCAUSER('thirteenchars')
         SUSPEND QMGR FACILITY(DB2)";
-    assert_eq!(faults(script, Temperament::Default), [5, 10, 17]);
-    assert_eq!(faults(script, Temperament::Strict), [2, 3, 4, 5, 9, 10, 11, 12, 14, 16, 17]);
+    assert_eq!(faults(script, Strictness::Default), [5, 10, 17]);
+    assert_eq!(faults(script, Strictness::Strict), [2, 3, 4, 5, 9, 10, 11, 12, 14, 16, 17]);
 }
 
 #[test]
@@ -58,6 +58,6 @@ fn the_commands_of_every_part_of_ibm_mq_are_taken() {
         SUSPEND QMGR CLUSTER(C) MODE(FORCE)
         START TRACE(STAT) CLASS(01:04) DEST(SMF)
         SET SYSTEM STATIME(5)";
-    let mut checker = Checker::new(Temperament::Default);
+    let mut checker = Checker::new(Strictness::Default);
     statements(script).iter().for_each(|statement| assert_eq!(checker.check(statement), Ok(None)));
 }

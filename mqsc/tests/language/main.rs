@@ -7,10 +7,10 @@ mod properties;
 mod replies;
 mod scripts;
 
-use mqsc::{Action, Command, Query, Temperament};
+use mqsc::{Action, Command, Query, Strictness};
 
 fn command(text: &str) -> Command {
-    mqsc::parse(text, Temperament::Default).unwrap_or_else(|error| panic!("{text}: {error}"))
+    mqsc::parse(text, Strictness::Default).unwrap_or_else(|error| panic!("{text}: {error}"))
 }
 
 fn query(text: &str) -> Query {

@@ -1,6 +1,6 @@
 //! Keeps the manual's attribute reference the same as the table.
 
-use mqsc::{Access, Effect, ObjectType, Platform, Spec, StatusType, Subject, Temperament, Value, ValueType};
+use mqsc::{Access, Effect, ObjectType, Platform, Spec, StatusType, Strictness, Subject, Value, ValueType};
 
 const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/attributes.md");
 const MARKER: &str = "<!-- The rest is generated: QSG_UPDATE_DOCS=1 cargo test -p mqsc manual -->\n";
@@ -126,7 +126,7 @@ fn spell(spec: &Spec, value: &Value) -> String {
 }
 
 fn default(spec: &Spec) -> String {
-    let [usual, strict] = [Temperament::Default, Temperament::Strict].map(|how| spell(spec, &spec.default_value(how)));
+    let [usual, strict] = [Strictness::Default, Strictness::Strict].map(|how| spell(spec, &spec.default_value(how)));
     if usual == strict { usual } else { format!("{usual}; strict: {strict}") }
 }
 

@@ -1,7 +1,7 @@
 //! From the text of a command to a typed command, an error or a completion.
 
 use mqsc::{
-    Action, Attr, Attrs, Define, Disposition, ErrorKind, ObjectType, Scope, Selection, Target, Temperament, Value,
+    Action, Attr, Attrs, Define, Disposition, ErrorKind, ObjectType, Scope, Selection, Strictness, Target, Value,
 };
 
 use crate::command;
@@ -122,7 +122,7 @@ fn an_error_gives_the_column_and_what_would_be_right() {
         ("SETXCF START,REBUILD,STRNAME=QSG1A", Unsupported, 1, "one form"),
         ("ALTER CHL(A) SSLPEER('app1')", BadValue, 14, "such as 'CN="),
     ] {
-        let error = mqsc::parse(text, Temperament::Default).expect_err(text);
+        let error = mqsc::parse(text, Strictness::Default).expect_err(text);
         assert_eq!((error.kind, error.position.column), (kind, column), "{text}: {error}");
         assert!(error.detail.contains(detail), "{text}: {error}");
     }
@@ -132,7 +132,7 @@ fn an_error_gives_the_column_and_what_would_be_right() {
 fn a_password_is_neither_kept_nor_repeated() {
     for length in [1, 1000] {
         let text = format!("ALTER QMGR KEYRPWD('{}')", "hunter2".repeat(length));
-        let parsed = mqsc::parse(&text, Temperament::Default);
+        let parsed = mqsc::parse(&text, Strictness::Default);
         assert_eq!(parsed.is_ok(), length == 1);
         assert!(!format!("{parsed:?}").contains("hunter2"), "{parsed:?}");
     }
@@ -141,7 +141,7 @@ fn a_password_is_neither_kept_nor_repeated() {
 #[test]
 fn an_oversized_command_is_refused_in_a_short_line() {
     let text = format!("DEF QL({})", "A".repeat(mqsc::MAX_COMMAND_BYTES));
-    let error = mqsc::parse(&text, Temperament::Default).unwrap_err().to_string();
+    let error = mqsc::parse(&text, Strictness::Default).unwrap_err().to_string();
     assert!(error.contains("at most 32768 bytes") && error.len() < 200, "{error}");
 }
 
@@ -156,9 +156,9 @@ fn strict_refuses_what_only_other_platforms_take() {
         "DEF PSID(1) QSGDISP(GROUP)",
     ] {
         command(text);
-        assert!(mqsc::parse(text, Temperament::Strict).is_err(), "{text}");
+        assert!(mqsc::parse(text, Strictness::Strict).is_err(), "{text}");
     }
-    assert!(mqsc::parse("DISPLAY QMGR MAXMSGL", Temperament::Strict).is_ok());
+    assert!(mqsc::parse("DISPLAY QMGR MAXMSGL", Strictness::Strict).is_ok());
 }
 
 #[test]

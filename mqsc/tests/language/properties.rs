@@ -1,6 +1,6 @@
 //! What holds for any input.
 
-use mqsc::{Action, Attr, Effect, ObjectType, Reply, Response, Spec, Temperament, Value, ValueType, statements};
+use mqsc::{Action, Attr, Effect, ObjectType, Reply, Response, Spec, Strictness, Value, ValueType, statements};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -66,7 +66,7 @@ proptest! {
     fn any_text_gives_a_command_or_an_error_that_points_into_the_script(script in soup()) {
         prop_assert!(script.is_char_boundary(mqsc::complete(&script).start));
         for statement in statements(&script) {
-            let Err(error) = mqsc::parse(statement.text(), Temperament::Default) else { continue };
+            let Err(error) = mqsc::parse(statement.text(), Strictness::Default) else { continue };
             let place = statement.locate(error.position.column);
             let line = script.split(['\n', '\r', '\u{85}']).nth(place.line - 1).unwrap().trim_start_matches('\u{feff}');
             let in_text = statement.text().chars().nth(error.position.column - 1);

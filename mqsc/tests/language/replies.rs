@@ -1,12 +1,11 @@
 //! What DISPLAY selects, the text of replies, and how clients read it.
 
-use mqsc::{Attr, Attrs, GroupMember, Message, ObjectType, Reply, Response, Row, Scope, Temperament, Value};
+use mqsc::{Attr, Attrs, GroupMember, Message, ObjectType, Reply, Response, Row, Scope, Strictness, Value};
 
 use crate::query;
 
 pub fn row(kind: ObjectType, change: impl FnOnce(Attrs) -> Attrs) -> Row {
-    let attrs =
-        Attrs::defaults(kind, Temperament::Default).with(Attr::Type, kind.keyword()).with(Attr::Qsgdisp, "QMGR");
+    let attrs = Attrs::defaults(kind, Strictness::Default).with(Attr::Type, kind.keyword()).with(Attr::Qsgdisp, "QMGR");
     Row { subject: kind.into(), name: "Q1".into(), attrs: change(attrs) }
 }
 

@@ -1,6 +1,6 @@
 //! From the bytes of a script to the text of its commands.
 
-use mqsc::{DecodeError, Reply, ScriptReader, Temperament, decode, statements};
+use mqsc::{DecodeError, Reply, ScriptReader, Strictness, decode, statements};
 
 #[track_caller]
 fn check(script: &str, expected: &[&str]) {
@@ -100,7 +100,7 @@ fn a_prompt_gets_each_command_as_its_last_line_arrives() {
 #[test]
 fn an_error_is_reported_at_its_place_in_the_script() {
     let statement = &statements("* queues\nDIS QMGR\n  DEF QL(A) +\n* note\n     DESCR('é') MAXDEPT(5)")[1];
-    let error = mqsc::parse(statement.text(), Temperament::Default).unwrap_err();
+    let error = mqsc::parse(statement.text(), Strictness::Default).unwrap_err();
     let reply = Reply::syntax_error("QM1", statement.text(), &error).lines;
 
     assert_eq!(statement.line(), 3);

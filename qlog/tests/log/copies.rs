@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use qlog::{Error, Kind, Log, Stage, Standing, Verdict, Witness, Writer};
 
 use crate::forgetful::ForgetfulDisk;
-use crate::warden::round;
+use crate::scrubber::round;
 use crate::{commit, on_forgetful_disk, payloads, three};
 
 /// An epoch's row in the group's records.

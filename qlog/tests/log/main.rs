@@ -3,7 +3,7 @@
 mod copies;
 mod forgetful;
 mod nfs;
-mod warden;
+mod scrubber;
 
 use std::fs;
 use std::path::PathBuf;
@@ -295,7 +295,7 @@ proptest! {
         if truncate { bytes.truncate(at) } else { bytes[at] ^= 0x40 }
         fs::write(path, bytes).unwrap();
         prop_assert_eq!(recover(&log).unwrap(), records);
-        warden::round(&log, Stage::Sealed(log.find_end(0).unwrap()), 0);
+        scrubber::round(&log, Stage::Sealed(log.find_end(0).unwrap()), 0);
         let files = log.files();
         prop_assert_eq!(fs::read(&files[0].path).unwrap(), fs::read(&files[1].path).unwrap());
     }

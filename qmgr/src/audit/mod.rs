@@ -17,7 +17,7 @@ use crate::mqi::descriptor;
 use crate::store::record::{self, LoggedPut};
 use crate::store::xa::Note;
 pub use crate::store::xa::Step;
-use crate::store::{Home, read_chunks};
+use crate::store::{StructureRef, read_chunks};
 
 /// Why part of a log can't be read.
 #[derive(Debug, thiserror::Error)]
@@ -177,7 +177,7 @@ fn decode(record: qlog::Record) -> Result<Unit, record::UnknownFormat> {
     let (puts, other_puts, gets, transaction) = Default::default();
     let mut unit = Unit { rba: record.start, lrsn: record.lrsn, puts, other_puts, gets, transaction };
     let (sections, note) = record::decode_with_note(record.payload)?;
-    for section in sections.into_iter().filter(|section| !Home::holds_records(section.structure)) {
+    for section in sections.into_iter().filter(|section| !StructureRef::holds_records(section.structure)) {
         unit.gets.extend(section.gets.iter().map(|id| Entry(id.0)));
         unit.other_puts.extend(section.other_puts.iter().map(|id| Entry(id.0)));
         for LoggedPut { message, chunks } in section.persistent_puts {

@@ -38,7 +38,7 @@ const REMINDERS: &[Duration] = &[Duration::from_millis(100), Duration::from_secs
 pub(super) struct Consumers {
     handles: HashMap<i32, Handle>,
     /// Oldest first, so that listeners take turns.
-    requests: VecDeque<Request>,
+    requests: VecDeque<ConsumerRequest>,
     /// The number of the last delivery.
     index: i32,
     has_delivered: bool,
@@ -70,7 +70,7 @@ struct Handle {
     selection: Selection,
 }
 
-struct Request {
+struct ConsumerRequest {
     /// The header for what is pushed in answer.
     push: Header,
     wanted: Wanted,
@@ -80,7 +80,7 @@ struct Request {
     state: State,
 }
 
-impl Request {
+impl ConsumerRequest {
     fn needs_permit(&self) -> bool {
         self.listener && self.wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT)
     }
@@ -119,7 +119,7 @@ impl Consumers {
 
     /// When a request next needs attention without being woken.
     pub fn alarm(&self) -> Option<Instant> {
-        let alarm = |request: &Request| match request.state {
+        let alarm = |request: &ConsumerRequest| match request.state {
             State::Failed(retry) => Some(retry),
             State::Due | State::Armed => request.wanted.wait.deadline(),
         };
@@ -168,7 +168,12 @@ impl Conversation {
     }
 
     /// Makes `request` its handle's only one. `None` if it is stale, or asks for nothing.
-    fn accept(&mut self, push: Header, request: MessageRequest, at_once: bool) -> Result<Option<Request>, MqError> {
+    fn accept(
+        &mut self,
+        push: Header,
+        request: MessageRequest,
+        at_once: bool,
+    ) -> Result<Option<ConsumerRequest>, MqError> {
         let MessageRequest { hobj, max_length, mut options, wait_interval, flags, window, seen_index, selection } =
             request;
         self.withdraw(|request| request.wanted.hobj == hobj);
@@ -200,7 +205,7 @@ impl Conversation {
             is_ahead: false,
             run: 0,
         };
-        let request = Request { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
+        let request = ConsumerRequest { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
         Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
     }
 
@@ -252,18 +257,18 @@ impl Conversation {
         }
     }
 
-    fn may_serve(&self, request: &Request) -> bool {
+    fn may_serve(&self, request: &ConsumerRequest) -> bool {
         let listeners_run = self.consumers.listeners_started && !self.link.member.quiescing().is_cancelled();
         (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
     }
 
     /// Gets for `request`, and gives it back if it is still open.
-    async fn attempt(&mut self, request: Request) -> Option<Request> {
+    async fn attempt(&mut self, request: ConsumerRequest) -> Option<ConsumerRequest> {
         let hobj = request.wanted.hobj;
         let selection = self.consumers.handles.get(&hobj)?.selection.clone();
         let outcome = self.try_get(request.wanted, &selection).await;
         if outcome.as_ref().is_err_and(|error| error.reason == Reason::NO_MSG_AVAILABLE) {
-            return Some(Request { state: State::Armed, ..request });
+            return Some(ConsumerRequest { state: State::Armed, ..request });
         }
         self.stop_waiting(hobj);
         match outcome {
@@ -276,7 +281,7 @@ impl Conversation {
             Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
             // IBM's client stops a listener that is told of a failure, and tells nobody.
             Err(error) if may_pass(error.reason) => {
-                return Some(Request { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
+                return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
             }
             Err(MqError { reason, detail }) => self.abort(format!("a listener's get failed with {reason}: {detail}")),
         }
@@ -306,7 +311,7 @@ impl Conversation {
     }
 
     /// Removes and returns the requests that `chosen` picks.
-    fn withdraw(&mut self, chosen: impl Fn(&Request) -> bool) -> VecDeque<Request> {
+    fn withdraw(&mut self, chosen: impl Fn(&ConsumerRequest) -> bool) -> VecDeque<ConsumerRequest> {
         let withdrawn: VecDeque<_>;
         (withdrawn, self.consumers.requests) = self.consumers.requests.drain(..).partition(chosen);
         withdrawn.iter().for_each(|request| self.stop_waiting(request.wanted.hobj));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use mqsc::{Attr, Attrs, ObjectType, Temperament};
+use mqsc::{Attr, Attrs, ObjectType, Strictness};
 use mqwire::protocol::{Flags, Flow, Header, Id, MAX_SEGMENT_LENGTH, Output, Route, Segment, Status, Terms};
 use mqwire::{ByteOrder, Dialect, WireError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use super::instances::Instance;
 use super::transport::Transport;
 use crate::member::{Member, Port};
-use crate::security::{self, Place, operator};
+use crate::security::{self, PendingSocket, operator};
 
 /// The most conversations on one socket, whatever SHARECNV says.
 const MAX_CONVERSATIONS: usize = 256;
@@ -143,7 +143,13 @@ impl<'a> Handshake<'a> {
 }
 
 /// Tells a client that the member is not available, so that it tries its next address.
-pub(super) async fn turn_away(member: Arc<Member>, port: Port, stream: TcpStream, peer: SocketAddr, place: Place) {
+pub(super) async fn turn_away(
+    member: Arc<Member>,
+    port: Port,
+    stream: TcpStream,
+    peer: SocketAddr,
+    place: PendingSocket,
+) {
     let tell = async {
         let (mut transport, mut input) = (Transport::open(&member, port, stream, peer).await?, BytesMut::new());
         let mut handshake = Handshake::new(&mut transport, &mut input);
@@ -166,14 +172,7 @@ fn admit(
 ) -> Result<(Terms, Instance), Failure> {
     let (catalog, name) = (member.catalog(), &offer.channel);
     if name == operator::CHANNEL && transport.is_local {
-        return start(
-            member,
-            port,
-            peer,
-            name,
-            &Attrs::defaults(ObjectType::Channel, Temperament::Default),
-            usize::MAX,
-        );
+        return start(member, port, peer, name, &Attrs::defaults(ObjectType::Channel, Strictness::Default), usize::MAX);
     }
     if security::blocks_address(&catalog, member.name(), peer.ip()) {
         return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());

@@ -30,14 +30,14 @@ pub(crate) use self::activity::{Activity, Session};
 pub(crate) use self::instances::Instances;
 pub(crate) use self::listeners::{Listeners, Listening};
 use crate::member::{Member, Port};
-use crate::security::{self, Lobby};
+use crate::security::{self, PendingSockets};
 
 /// The most sockets on one port that have yet to connect. A further one takes the place of an old one.
 const MAX_UNCONNECTED_SOCKETS: usize = 1024;
 
 /// Serves clients until the member quiesces or ends, and returns once none of them is connected any more.
 pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Port) {
-    let (sockets, unconnected) = (TaskTracker::new(), Lobby::new(MAX_UNCONNECTED_SOCKETS));
+    let (sockets, unconnected) = (TaskTracker::new(), PendingSockets::new(MAX_UNCONNECTED_SOCKETS));
     let drained = async {
         tokio::select! {
             () = member.quiescing().cancelled() => {}

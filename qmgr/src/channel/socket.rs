@@ -23,7 +23,7 @@ use super::link::Link;
 use super::transport::{Reader, Transport};
 use crate::mca;
 use crate::member::{Member, Port};
-use crate::security::Place;
+use crate::security::PendingSocket;
 
 /// What a socket may send before its first successful MQCONN: enough for all its conversations to try at once.
 const MAX_BYTES_BEFORE_CONNECT: usize = 256 * 1024;
@@ -42,7 +42,7 @@ const BULK_READ_ROOM: usize = 8 * MAX_SEGMENT_LENGTH;
 const CROWDED_OUT: &str = "too many sockets have yet to connect, and this one has waited longest";
 
 /// Serves one socket. `place` is held until it has connected.
-pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer: SocketAddr, place: Place) {
+pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer: SocketAddr, place: PendingSocket) {
     let limit = member.config().limits.handshake_time;
     let (deadline, mut input) = (Instant::now() + limit, BytesMut::with_capacity(READ_ROOM));
     let handshake = async {
@@ -96,7 +96,7 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
 }
 
 /// Returns, with the cause, only if no conversation connects in time.
-async fn await_connect(link: &Link, deadline: Instant, place: Place) -> &'static str {
+async fn await_connect(link: &Link, deadline: Instant, place: PendingSocket) -> &'static str {
     tokio::select! {
         biased;
         () = link.connected.cancelled() => drop(place),

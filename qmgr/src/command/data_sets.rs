@@ -11,33 +11,34 @@ use super::structures::{allocated, find};
 use crate::MqError;
 use crate::member::Member;
 use crate::status::StructureState;
-use crate::store::{Home, Store, View};
+use crate::store::{Store, StructureRef, View};
 
 /// Whether commands see a structure's data sets. One that no longer has OFFLOAD(SMDS) may still need them to.
-fn has_data_sets(view: &View, home: &Home) -> bool {
-    home.is_level_5() && home.attrs().text(Attr::Offload) == "SMDS"
-        || view.records.data_sets.iter().any(|row| row.structure == home.id())
+fn has_data_sets(view: &View, structure_ref: &StructureRef) -> bool {
+    structure_ref.is_level_5() && structure_ref.attrs().text(Attr::Offload) == "SMDS"
+        || view.records.data_sets.iter().any(|row| row.structure == structure_ref.id())
 }
 
 /// A structure's data sets, by their owners' names.
-fn data_sets<'a>(view: &'a View, home: &Home) -> Vec<(&'a str, DataSetRow)> {
-    let structure = home.id();
+fn data_sets<'a>(view: &'a View, structure_ref: &StructureRef) -> Vec<(&'a str, DataSetRow)> {
+    let structure = structure_ref.id();
     let of = |member: &'a MemberRow| {
         let row = view.records.data_set(structure, member.number).cloned();
         (member.name.as_str(), row.unwrap_or(DataSetRow { structure, owner: member.number, ..DataSetRow::default() }))
     };
-    let mut all: Vec<_> = view.records.current_members().filter(|_| has_data_sets(view, home)).map(of).collect();
+    let mut all: Vec<_> =
+        view.records.current_members().filter(|_| has_data_sets(view, structure_ref)).map(of).collect();
     all.sort_by_key(|(name, _)| *name);
     all
 }
 
-fn find_with_data_sets(view: &View, structure: &str) -> Result<Home, Failure> {
-    let home = find(view, structure)?;
-    if !has_data_sets(view, &home) {
+fn find_with_data_sets(view: &View, structure: &str) -> Result<StructureRef, Failure> {
+    let structure_ref = find(view, structure)?;
+    if !has_data_sets(view, &structure_ref) {
         let text = format!("CFSTRUCT ({structure}) VALUE INVALID: data sets need CFLEVEL(5) and OFFLOAD(SMDS)");
         return Err(Failure::new(Message::BadValue, text));
     }
-    Ok(home)
+    Ok(structure_ref)
 }
 
 /// ALTER and RESET SMDS, and START and STOP SMDSCONN for member `on`.
@@ -52,15 +53,15 @@ pub(super) async fn change(
     let mut transaction = store.change().await?;
     // Read under the definitions lock, so that no other command's change is overwritten.
     let view = store.refresh().await.map_err(MqError::from)?;
-    let home = find_with_data_sets(&view, structure)?;
-    let named = data_sets(&view, &home).into_iter().filter(|(name, _)| owner.matches(name));
+    let structure_ref = find_with_data_sets(&view, structure)?;
+    let named = data_sets(&view, &structure_ref).into_iter().filter(|(name, _)| owner.matches(name));
     let rows: Vec<_> = named.map(|(_, row)| changed(row, on, change)).collect();
     if rows.is_empty() {
         let failure = Failure::new(Message::NotFoundInGroup, format!("SMDS ({}) WAS NOT FOUND", owner.0));
         return Err(failure.hint("A data set has the name of the member that owns it, or * for all".to_owned()));
     }
     if let DataSetChange::Reset { failed: Some(failed), .. } = change {
-        set_failed(store, &view, &home, &rows, failed, reply).await?;
+        set_failed(store, &view, &structure_ref, &rows, failed, reply).await?;
     }
     for row in &rows {
         transaction.set_data_set(row).await?;
@@ -89,14 +90,14 @@ fn changed(mut row: DataSetRow, on: &str, change: DataSetChange) -> DataSetRow {
 async fn set_failed(
     store: &Store,
     view: &View,
-    home: &Home,
+    structure_ref: &StructureRef,
     rows: &[DataSetRow],
     failed: bool,
     reply: &mut Reply,
 ) -> Result<(), Failure> {
-    let structure = allocated(view, home)?;
+    let structure = allocated(view, structure_ref)?;
     if failed && !structure.active {
-        return Err(Failure::new(Message::AlreadyFailed, format!("The whole of {home} has already failed")));
+        return Err(Failure::new(Message::AlreadyFailed, format!("The whole of {structure_ref} has already failed")));
     }
     for row in rows {
         let why = "RESET SMDS STATUS(FAILED) was given";
@@ -106,10 +107,13 @@ async fn set_failed(
         };
         done.map_err(MqError::from)?;
     }
-    if failed && home.waits_for_operator() {
-        reply.say(Message::Note, format!("It stays FAILED until {}", home.recover_command(view)));
+    if failed && structure_ref.waits_for_operator() {
+        reply.say(Message::Note, format!("It stays FAILED until {}", structure_ref.recover_command(view)));
     } else if failed {
-        reply.say(Message::Note, format!("The whole of {home} is being rebuilt, without its non-persistent messages"));
+        reply.say(
+            Message::Note,
+            format!("The whole of {structure_ref} is being rebuilt, without its non-persistent messages"),
+        );
     }
     Ok(())
 }
@@ -121,13 +125,13 @@ pub(super) async fn display(member: &Member, on: &str, query: &Query, reply: &mu
         Some(Value::Text(name)) => name.as_str(),
         _ => "",
     };
-    let home = find_with_data_sets(&view, structure)?;
-    let in_use = view.records.structure(home.id()).is_some_and(|row| row.active);
+    let structure_ref = find_with_data_sets(&view, structure)?;
+    let in_use = view.records.structure(structure_ref.id()).is_some_and(|row| row.active);
     let row = |(name, row): (&str, DataSetRow)| {
         let attrs = if subject == Subject::DataSet { settings(&row) } else { connection(&row, name, on, in_use) };
         Row { subject, name: name.to_owned(), attrs: attrs.with(Attr::Cfstruct, structure) }
     };
-    let mut rows: Vec<_> = data_sets(&view, &home).into_iter().map(row).collect();
+    let mut rows: Vec<_> = data_sets(&view, &structure_ref).into_iter().map(row).collect();
     rows.retain(|row| query.name.matches(&row.name) && query.accepts(row));
     rows.iter().for_each(|row| reply.show(query, row));
     if rows.is_empty() {
@@ -162,8 +166,12 @@ fn connection(row: &DataSetRow, owner: &str, on: &str, in_use: bool) -> Attrs {
 }
 
 /// The rows of DISPLAY CFSTATUS TYPE(SMDS) for one structure, and what is wrong with any of its data sets.
-pub(super) async fn statuses(member: &Member, home: &Home, state: StructureState) -> (Vec<Attrs>, Vec<String>) {
-    let usage = if state == StructureState::Active { member.data_sets(home).await.ok() } else { None };
+pub(super) async fn statuses(
+    member: &Member,
+    structure_ref: &StructureRef,
+    state: StructureState,
+) -> (Vec<Attrs>, Vec<String>) {
+    let usage = if state == StructureState::Active { member.data_sets(structure_ref).await.ok() } else { None };
     let (view, mut problems) = (member.store.latest_view().await, Vec::new());
     let status = |(name, row): (&str, DataSetRow)| {
         let status = match (state, &usage) {
@@ -184,5 +192,5 @@ pub(super) async fn statuses(member: &Member, home: &Home, state: StructureState
         set_moment(&mut attrs, [Attr::Rcvdate, Attr::Rcvtime], row.recovered_at);
         attrs
     };
-    (data_sets(&view, home).into_iter().map(status).collect(), problems)
+    (data_sets(&view, structure_ref).into_iter().map(status).collect(), problems)
 }

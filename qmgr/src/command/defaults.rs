@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use mqsc::ObjectType::{AuthInfo, Channel, Listener, NameList, QAlias, QLocal, QMgr, QModel, StgClass, Topic};
-use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Temperament, Value};
+use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Strictness, Value};
 
 use super::edit::Edit;
 use super::failure::Failure;
@@ -72,7 +72,7 @@ pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError
     }
     changed |= edit.install_safeguards().await?;
     changed |= edit.install_queue_manager().await?;
-    changed |= edit.follow_temperament().await?;
+    changed |= edit.follow_strictness().await?;
     changed |= edit.refresh_copies().await;
     if changed { edit.change.commit().await } else { Ok(()) }
 }
@@ -86,10 +86,10 @@ impl Edit<'_> {
         if self.group_qmgr().is_some() {
             return Ok(false);
         }
-        let temperament = self.manner.temperament();
+        let strictness = self.defaults.strictness();
         let group = &self.member.config().group;
-        self.change.create(QMgr, group, Disposition::Group, None, Attrs::defaults(QMgr, temperament)).await?;
-        for Supplied { kind, name, disposition, attrs } in system_objects(temperament) {
+        self.change.create(QMgr, group, Disposition::Group, None, Attrs::defaults(QMgr, strictness)).await?;
+        for Supplied { kind, name, disposition, attrs } in system_objects(strictness) {
             self.create(kind, name, disposition, attrs).await?;
         }
         Ok(true)
@@ -147,12 +147,12 @@ impl Edit<'_> {
     }
 
     /// After `strict` is turned on or off, default objects that nobody has changed take the other defaults.
-    async fn follow_temperament(&mut self) -> Result<bool, Failure> {
-        let temperament = self.manner.temperament();
-        let former = Temperament::of(temperament == Temperament::Default);
+    async fn follow_strictness(&mut self) -> Result<bool, Failure> {
+        let strictness = self.defaults.strictness();
+        let former = Strictness::of(strictness == Strictness::Default);
         let mut changed = false;
         for (kind, name) in default_objects() {
-            let (wanted, stale) = (Attrs::defaults(kind, temperament), Attrs::defaults(kind, former));
+            let (wanted, stale) = (Attrs::defaults(kind, strictness), Attrs::defaults(kind, former));
             let is_stale = |object: &&Arc<Object>| object.attrs == stale && stale != wanted;
             for object in self.change.catalog().named(kind, name).filter(is_stale).cloned().collect::<Vec<_>>() {
                 self.change.alter(&object, wanted.clone()).await?;
@@ -180,11 +180,11 @@ impl Supplied {
 
 /// Every object that a new group with this configuration has, but for its queue managers and its structure.
 pub(super) fn supplied(config: &Config) -> Vec<Supplied> {
-    system_objects(Temperament::of(config.strict)).chain(dev_objects().filter(|_| config.dev_objects)).collect()
+    system_objects(Strictness::of(config.strict)).chain(dev_objects().filter(|_| config.dev_objects)).collect()
 }
 
-fn system_objects(temperament: Temperament) -> impl Iterator<Item = Supplied> {
-    let templates = default_objects().map(move |(kind, name)| (kind, name, Attrs::defaults(kind, temperament)));
+fn system_objects(strictness: Strictness) -> impl Iterator<Item = Supplied> {
+    let templates = default_objects().map(move |(kind, name)| (kind, name, Attrs::defaults(kind, strictness)));
     let others = SYSTEM_OBJECTS.iter().map(|&(kind, name, description)| match described(kind, description) {
         attrs if kind == QAlias => (kind, name, attrs.with(Attr::Target, COMMAND_QUEUE)),
         attrs => (kind, name, attrs),
@@ -205,5 +205,5 @@ fn default_objects() -> impl Iterator<Item = (ObjectType, &'static str)> {
 
 /// These objects are there to be used at once, so they have the generous defaults even in a strict group.
 fn described(kind: ObjectType, description: &str) -> Attrs {
-    Attrs::defaults(kind, Temperament::Default).with(Attr::Descr, description)
+    Attrs::defaults(kind, Strictness::Default).with(Attr::Descr, description)
 }

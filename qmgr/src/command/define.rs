@@ -25,7 +25,7 @@ pub(crate) async fn define_dynamic(
 ) -> Result<Arc<Object>, MqError> {
     let kind = ObjectType::QLocal;
     let mut edit = Edit::begin(member, member.name(), &Scope::Local).await?;
-    let disposition = edit.manner.dynamic_disposition(&model.attrs);
+    let disposition = edit.defaults.dynamic_disposition(&model.attrs);
     let rivals = edit.change.catalog().named(kind, name).cloned().collect::<Vec<_>>();
     let clashes = |rival: &&Arc<Object>| !disposition.is_private() || is_visible(rival, member.name());
     if let Some(rival) = rivals.iter().find(clashes) {
@@ -51,7 +51,7 @@ impl Edit<'_> {
         }
         let define @ Define { target, changes, .. } = &define;
         let (kind, name) = (target.kind, target.name.as_str());
-        if kind == ObjectType::QLocal && define.replace && self.manner.keeps_alias(name) {
+        if kind == ObjectType::QLocal && define.replace && self.defaults.keeps_alias(name) {
             let text =
                 format!("QLOCAL ({name}): accepted, with no effect: as on z/OS, it is an alias of {COMMAND_QUEUE}");
             self.outcome.note(Message::Recorded, text);
@@ -64,7 +64,7 @@ impl Edit<'_> {
             Some(old) if old.disposition != disposition && !self.stands_for_own(old) => {
                 return Err(already_exists(old).hint("REPLACE cannot change a disposition: delete it first".to_owned()));
             }
-            Some(old) if !define.replace && !self.manner.gives_way(old) => {
+            Some(old) if !define.replace && !self.defaults.gives_way(old) => {
                 return Err(already_exists(old).hint("Add REPLACE to redefine it, or use ALTER".to_owned()));
             }
             Some(_) => {}
@@ -96,7 +96,7 @@ impl Edit<'_> {
 
     /// The group's own QMGR object is among them: it is what a member that joins later starts from.
     async fn alter_queue_managers(mut self, changes: &Attrs) -> Result<Outcome, Failure> {
-        let is_group_wide = self.manner.is_group_wide();
+        let is_group_wide = self.defaults.is_group_wide();
         let all = self.change.catalog().objects().filter(|object| object.kind == ObjectType::QMgr);
         let chosen: Vec<_> =
             all.filter(|object| is_group_wide || object.owner.as_deref() == Some(self.on)).cloned().collect();
@@ -141,13 +141,13 @@ impl Edit<'_> {
             return Ok(disposition);
         }
         let named = visible(self.change.catalog(), self.on, target.kind, &target.name);
-        let existing = if self.manner.is_group_wide() { choose(&named, target.kind, Selection::All)? } else { None };
+        let existing = if self.defaults.is_group_wide() { choose(&named, target.kind, Selection::All)? } else { None };
         // A copy without its GROUP object is a leftover, which the new definition should take over.
         let existing = existing.map(|object| object.disposition).map(|disposition| match disposition {
             Disposition::Copy => Disposition::Group,
             other => other,
         });
-        Ok(existing.unwrap_or(self.manner.new_disposition(target.kind)))
+        Ok(existing.unwrap_or(self.defaults.new_disposition(target.kind)))
     }
 
     /// The attributes that DEFINE starts from, before those that it names.
@@ -170,14 +170,14 @@ impl Edit<'_> {
             (None, _) => kind.default_object().and_then(|name| live(name).ok()),
         };
         let mut attrs =
-            pattern.map_or_else(|| Attrs::defaults(*kind, self.manner.temperament()), |like| like.attrs.clone());
+            pattern.map_or_else(|| Attrs::defaults(*kind, self.defaults.strictness()), |like| like.attrs.clone());
 
         if *kind == ObjectType::QLocal {
             attrs.set(Attr::Deftype, old.map_or("PREDEFINED", |old| old.attrs.text(Attr::Deftype)));
             // Running a script again must not try to move a queue that the script never placed.
             let structure = attrs.text(Attr::Cfstruct);
             let is_unplaced = structure.is_empty() || is_default_structure(structure);
-            if let Some(old) = old.filter(|_| is_unplaced && self.manner.chooses_structures()) {
+            if let Some(old) = old.filter(|_| is_unplaced && self.defaults.chooses_structures()) {
                 attrs.set(Attr::Cfstruct, old.attrs.text(Attr::Cfstruct));
             }
         }

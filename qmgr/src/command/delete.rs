@@ -9,7 +9,7 @@ use super::edit::{Edit, Outcome};
 use super::failure::{Failure, label};
 use super::locate;
 use super::rules::queues_on;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use crate::catalog::Object;
 use crate::member::Member;
 use crate::security;
@@ -38,7 +38,7 @@ impl Edit<'_> {
         }
         self.delete_one(&object, purge).await?;
         match object.disposition {
-            Disposition::Group => self.delete_copies(&object, purge && self.manner.purges_copies()).await?,
+            Disposition::Group => self.delete_copies(&object, purge && self.defaults.purges_copies()).await?,
             Disposition::Shared if object.kind == ObjectType::QLocal => self.delete_level_1_structure(&object).await?,
             _ => {}
         }
@@ -46,7 +46,7 @@ impl Edit<'_> {
         if let Some(resource) = resource_of(object.kind).filter(|_| with_records) {
             security::forget_object(&mut self.change, resource, &object.name).await?;
         }
-        if target.disposition.is_none() && object.kind.has_disposition() && self.manner.is_group_wide() {
+        if target.disposition.is_none() && object.kind.has_disposition() && self.defaults.is_group_wide() {
             self.outcome.note(Message::Note, format!("{}: deleted", label(&object)));
         }
         self.commit().await
@@ -90,7 +90,8 @@ pub(super) async fn clear(
     reply: &mut Reply,
 ) -> Result<(), Failure> {
     // A GROUP object holds no messages: its name means this member's copy.
-    let search = if Manner::of(member).within(scope).is_group_wide() { Selection::Live } else { Selection::Private };
+    let search =
+        if CommandDefaults::of(member).within(scope).is_group_wide() { Selection::Live } else { Selection::Private };
     let queue = locate::find(&member.catalog(), on, target, search)?;
     let removed = member.clear_queue(&queue).await.map_err(|error| Failure::on(&queue, error))?;
     reply.say(Message::Note, format!("{}: messages removed: {removed}", label(&queue)));

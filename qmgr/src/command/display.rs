@@ -13,7 +13,7 @@ use crate::member::{Member, Port};
 use crate::mqi::{COMMAND_LEVEL, VERSION};
 use crate::recovery;
 use crate::status::{QueueStatus, StructureState, StructureStatus};
-use crate::store::Home;
+use crate::store::StructureRef;
 
 /// The attributes of a queue's definition that have to be asked of its structure.
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
@@ -161,7 +161,7 @@ impl Survey<'_> {
         if let Some(outage) = self.member.store.db2_outage() {
             self.note(String::new(), format!("No structure can be allocated, backed up or rebuilt: {outage}"));
         }
-        let home = Home::Application(Arc::new(structure.clone()));
+        let structure_ref = StructureRef::Application(Arc::new(structure.clone()));
         let mut attrs =
             Attrs::default().with(Attr::Type, kind.keyword()).with(Attr::Status, state_keyword(status.state));
         set_moment(&mut attrs, [Attr::Faildate, Attr::Failtime], status.failed_at);
@@ -192,18 +192,18 @@ impl Survey<'_> {
                     set_moment(&mut attrs, [Attr::Bkupdate, Attr::Bkuptime], Some(backup.taken));
                 }
                 let store = &self.member.store;
-                if status.state == StructureState::Active && store.upkeep(home.id()).try_lock().is_err() {
+                if status.state == StructureState::Active && store.upkeep(structure_ref.id()).try_lock().is_err() {
                     attrs.set(Attr::Status, "INBACKUP");
                 } else if is_sound && status.last_backup.is_none() {
                     attrs.set(Attr::Status, "NONE");
                 }
-                if home.is_recoverable() && status.state != StructureState::NotAllocated {
-                    let logs = recovery::logs_needed(&store.view().records, home.id());
+                if structure_ref.is_recoverable() && status.state != StructureState::NotAllocated {
+                    let logs = recovery::logs_needed(&store.view().records, structure_ref.id());
                     attrs.set(Attr::Logs, Value::List(logs.into_iter().collect()));
                 }
             }
             StatusType::Smds => {
-                let (rows, problems) = data_sets::statuses(self.member, &home, status.state).await;
+                let (rows, problems) = data_sets::statuses(self.member, &structure_ref, status.state).await;
                 problems.into_iter().for_each(|problem| self.note(problem.clone(), problem));
                 return rows;
             }

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use mqsc::access::quoted;
-use mqsc::{Attr, Attrs, Disposition, ObjectType, Platform, Spec, Temperament, setting};
+use mqsc::{Attr, Attrs, Disposition, ObjectType, Platform, Spec, Strictness, setting};
 
 use super::defaults::{Supplied, supplied};
 use super::locate::occupant;
@@ -86,7 +86,7 @@ impl Dump<'_> {
 
     /// Those that differ from anything that DEFINE might start from, in a group of either temperament.
     fn own_attributes(&self, object: &Object) -> Vec<&'static Spec> {
-        let usual = [Temperament::Default, Temperament::Strict].map(|how| Attrs::defaults(object.kind, how));
+        let usual = [Strictness::Default, Strictness::Strict].map(|how| Attrs::defaults(object.kind, how));
         let defaults = object.kind.default_object().into_iter().flat_map(|name| self.catalog.named(object.kind, name));
         changes(object, &usual.iter().chain(defaults.map(|default| &default.attrs)).collect::<Vec<_>>())
     }
@@ -120,7 +120,7 @@ impl Dump<'_> {
 
     /// In a default group a plain ALTER QMGR sets what the members have in common. In a strict one nothing does.
     fn queue_manager(&self, qmgr: &Object) -> Option<String> {
-        let usual = Attrs::defaults(ObjectType::QMgr, Temperament::Default);
+        let usual = Attrs::defaults(ObjectType::QMgr, Strictness::Default);
         let common = occupant(self.catalog, None, ObjectType::QMgr, self.group).filter(|_| !self.strict);
         let (mut changed, scope) = match (&qmgr.owner, &common) {
             (None, None) => return None,

@@ -6,7 +6,7 @@ use mqsc::{Attr, Attrs, Disposition, Effect, Message, ObjectType, Reply, Scope, 
 
 use super::failure::{Failure, label};
 use super::locate;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use crate::MqError;
 use crate::catalog::Object;
 
@@ -19,7 +19,7 @@ pub(super) struct Edit<'a> {
     pub change: Change,
     /// The member whose private objects it sees.
     pub on: &'a str,
-    pub manner: Manner,
+    pub defaults: CommandDefaults,
     pub outcome: Outcome,
 }
 
@@ -56,7 +56,13 @@ impl Outcome {
 impl<'a> Edit<'a> {
     pub async fn begin(member: &'a Arc<Member>, on: &'a str, scope: &Scope) -> Result<Self, MqError> {
         let change = member.change().await?;
-        Ok(Self { member, change, on, manner: Manner::of(member).within(scope), outcome: Outcome::default() })
+        Ok(Self {
+            member,
+            change,
+            on,
+            defaults: CommandDefaults::of(member).within(scope),
+            outcome: Outcome::default(),
+        })
     }
 
     pub async fn commit(self) -> Result<Outcome, Failure> {
@@ -66,7 +72,7 @@ impl<'a> Edit<'a> {
 
     /// The object that ALTER or DELETE names.
     pub fn find(&self, target: &Target) -> Result<Arc<Object>, Failure> {
-        locate::find(self.change.catalog(), self.on, target, self.manner.search())
+        locate::find(self.change.catalog(), self.on, target, self.defaults.search())
     }
 
     /// The object that another's definition names, as LIKE and CFSTRUCT do.
@@ -108,7 +114,7 @@ impl<'a> Edit<'a> {
     /// Says which disposition a command without QSGDISP was taken to mean.
     pub fn note_disposition(&mut self, object: &Object, attrs: &Attrs) {
         let whose = match object.disposition {
-            _ if !object.kind.has_disposition() || !self.manner.is_group_wide() => return,
+            _ if !object.kind.has_disposition() || !self.defaults.is_group_wide() => return,
             Disposition::Shared => format!("every member serves it, from CFSTRUCT({})", attrs.text(Attr::Cfstruct)),
             Disposition::Group => "every member has a copy".to_owned(),
             Disposition::Qmgr | Disposition::Copy => format!("it belongs to {} alone", self.on),

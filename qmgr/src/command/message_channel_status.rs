@@ -7,7 +7,7 @@ use mqsc::{Attr, Attrs, Command, Message, ObjectType, Query, Reply, Row, Subject
 
 use super::display::{figure, moment, set_moment};
 use super::relay;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use super::wording::Wording;
 use crate::catalog::Object;
 use crate::mca::{self, Instance, Orders, Progress, Saved, State};
@@ -26,7 +26,7 @@ pub(super) async fn rows(member: &Member, query: &Query, command: &Command, repl
     };
     // Those who use only clients' channels wait for no peer and no structure.
     let is_defined = catalog.objects().any(|object| is_asked_for(object));
-    let is_group_wide = Manner::of(member).within(&command.scope).is_group_wide();
+    let is_group_wide = CommandDefaults::of(member).within(&command.scope).is_group_wide();
     if query.filters.iter().any(|filter| filter.attr == Some(Attr::Saved)) {
         return if is_defined { saved(member, is_group_wide, reply).await } else { Vec::new() };
     }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use mqsc::{Attr, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Scope};
 
 use super::failure::Failure;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use crate::MqError;
 use crate::catalog::{Catalog, Object};
 use crate::mca::{self, Halt, Orders, Saved, State};
 use crate::member::Member;
 
 /// One command, and the definition that it found on the member that runs it.
-struct Request<'a> {
+struct ChannelCommand<'a> {
     member: &'a Arc<Member>,
     channel: &'a Arc<Object>,
     disposition: ChannelDisposition,
@@ -33,8 +33,8 @@ pub(super) async fn control(
     if disposition == ChannelDisposition::Default {
         disposition = ChannelDisposition::named(channel.attrs.text(Attr::Defcdisp));
     }
-    let is_for_all = Manner::of(member).within(scope).is_group_wide() || disposition.is_shared();
-    let request = Request { member, channel, disposition, is_for_all };
+    let is_for_all = CommandDefaults::of(member).within(scope).is_group_wide() || disposition.is_shared();
+    let request = ChannelCommand { member, channel, disposition, is_for_all };
     let done = match verb {
         ChannelVerb::Start => request.start().await?,
         ChannelVerb::Stop(stop) => request.stop(stop).await?,
@@ -47,7 +47,7 @@ pub(super) async fn control(
     Ok(())
 }
 
-impl Request<'_> {
+impl ChannelCommand<'_> {
     fn refusal(&self, message: Message, why: impl std::fmt::Display) -> Failure {
         Failure::new(message, format!("CHANNEL ({}): {why}", self.channel.name))
     }

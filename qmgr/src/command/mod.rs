@@ -30,8 +30,8 @@ mod report;
 mod rules;
 mod services;
 mod stop;
+mod strictness;
 mod structures;
-mod temperament;
 mod transfer;
 pub(crate) mod wording;
 
@@ -45,7 +45,7 @@ pub(crate) use listeners::start_listeners;
 use mqsc::{Action, Answer, Command, Message, Reply, Scope, Subject, Target};
 pub(crate) use relay::serve_peers;
 pub(crate) use rules::is_default_structure;
-use temperament::Manner;
+use strictness::CommandDefaults;
 
 use crate::member::Member;
 use crate::security::Principal;
@@ -57,7 +57,7 @@ pub(crate) async fn execute(member: &Arc<Member>, text: &str, issuer: &Principal
 
 /// Runs one command, and returns its reply.
 pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal) -> Answer {
-    let mut command = match mqsc::parse(text, Manner::of(member).temperament()) {
+    let mut command = match mqsc::parse(text, CommandDefaults::of(member).strictness()) {
         Ok(command) => command,
         Err(error) => return Reply::syntax_error(member.name(), text, &error),
     };

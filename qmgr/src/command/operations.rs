@@ -6,7 +6,7 @@ use mqsc::{Action, Attr, Attrs, Command, Inert, Message, Operation, Query, Reply
 
 use super::display::{figure, none_found, set_moment};
 use super::failure::Failure;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use super::{
     Turn, channels, connections, display, dump, in_doubt, listeners, message_channel_status, services, transfer,
 };
@@ -19,7 +19,7 @@ pub(super) fn imply_scope(member: &Member, command: &mut Command) {
     match operation {
         Operation::Channel { name, disposition, verb }
             if channels::ends_clients(member, name, verb)
-                && (disposition.is_shared() || Manner::of(member).is_group_wide()) =>
+                && (disposition.is_shared() || CommandDefaults::of(member).is_group_wide()) =>
         {
             command.scope = Scope::All
         }

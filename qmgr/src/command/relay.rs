@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use super::failure::Failure;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use super::{Turn, operations};
 use crate::MqError;
 use crate::member::Member;
@@ -28,7 +28,7 @@ const POLLS: (Duration, Duration) = (Duration::from_millis(4), Duration::from_mi
 const REQUEST_VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Request {
+struct RelayedCommand {
     format: u64,
     text: String,
     /// The only names that its issuer may be shown.
@@ -44,7 +44,7 @@ pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command
         Action::Display(query) | Action::Operation(Operation::ResetStatistics(query)) => query.only.clone(),
         _ => None,
     };
-    let request = json!(Request { format: REQUEST_VERSION, text: text.replace('\0', " "), only });
+    let request = json!(RelayedCommand { format: REQUEST_VERSION, text: text.replace('\0', " "), only });
     let id = store.db2.relay(epoch, &request).await.map_err(MqError::from)?;
 
     let (deadline, mut pause) = (Instant::now() + ANSWER_WAIT, POLLS.0);
@@ -109,8 +109,9 @@ fn understand(member: &Member, request: serde_json::Value) -> Result<Command, St
     if let Some(version) = request["format"].as_u64().filter(|&version| version > REQUEST_VERSION) {
         return Err(format!("the relayed command has format version {version}, which needs a newer release"));
     }
-    let Request { text, only, .. } = serde_json::from_value(request).map_err(|error| error.to_string())?;
-    let mut command = mqsc::parse(&text, Manner::of(member).temperament()).map_err(|error| error.to_string())?;
+    let RelayedCommand { text, only, .. } = serde_json::from_value(request).map_err(|error| error.to_string())?;
+    let mut command =
+        mqsc::parse(&text, CommandDefaults::of(member).strictness()).map_err(|error| error.to_string())?;
     operations::imply_scope(member, &mut command);
     if let Action::Display(query) | Action::Operation(Operation::ResetStatistics(query)) = &mut command.action {
         query.only = only;

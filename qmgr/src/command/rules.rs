@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use mqsc::{
-    Attr, Attrs, Disposition, Message, OFFLOADING_LEVEL, ObjectType, RECOVERABLE_LEVEL, Selection, Temperament,
-};
+use mqsc::{Attr, Attrs, Disposition, Message, OFFLOADING_LEVEL, ObjectType, RECOVERABLE_LEVEL, Selection, Strictness};
 
 use super::edit::Edit;
 use super::failure::{Failure, label, label_of};
@@ -92,7 +90,7 @@ impl Edit<'_> {
 
         let was_offloading = draft.old.map(|old| old.attrs.int(Attr::Cflevel) >= OFFLOADING_LEVEL);
         if was_offloading == Some(false) {
-            draft.attrs.apply(&self.manner.on_reaching_level_5());
+            draft.attrs.apply(&self.defaults.on_reaching_level_5());
             draft.attrs.apply(draft.changes);
         }
         let uses_data_sets = draft.attrs.text(Attr::Offload) == "SMDS";
@@ -103,7 +101,7 @@ impl Edit<'_> {
         }
         match draft.attrs.text(Attr::Dsgroup) {
             "" if !uses_data_sets => {}
-            "" if self.manner.makes_up_dsgroup() => draft.attrs.set(Attr::Dsgroup, self.made_up_dsgroup(draft.name)),
+            "" if self.defaults.makes_up_dsgroup() => draft.attrs.set(Attr::Dsgroup, self.made_up_dsgroup(draft.name)),
             "" => return Err(draft.invalid("OFFLOAD(SMDS) needs DSGROUP")),
             group => mqsc::check_dsgroup(group).map_err(|why| draft.invalid(why))?,
         }
@@ -138,7 +136,7 @@ impl Edit<'_> {
         let mut name = draft.attrs.text(Attr::Cfstruct).to_owned();
         // A default structure that comes by way of LIKE was nobody's choice, and may be full.
         let is_inherited_default = is_default_structure(&name) && !draft.names(Attr::Cfstruct) && current.is_none();
-        if self.manner.chooses_structures() && (name.is_empty() || is_inherited_default) {
+        if self.defaults.chooses_structures() && (name.is_empty() || is_inherited_default) {
             name = match current {
                 Some(current) => current.to_owned(),
                 None => self.default_structure().await?,
@@ -176,7 +174,7 @@ impl Edit<'_> {
     async fn ensure_structure(&mut self, name: &str) -> Result<(), Failure> {
         if self.change.catalog().structure(name).is_none() {
             self.check_room_for_structure()?;
-            let attrs = Attrs::defaults(ObjectType::CfStruct, Temperament::Default)
+            let attrs = Attrs::defaults(ObjectType::CfStruct, Strictness::Default)
                 .with(Attr::Dsgroup, self.made_up_dsgroup(name));
             self.create(ObjectType::CfStruct, name, Disposition::Shared, attrs).await?;
         }
@@ -194,7 +192,10 @@ impl Edit<'_> {
             {
                 queues_on(self.change.catalog(), &object.name)
             }
-            _ if is_shared_queue(object) && differs(Attr::Indxtype) && self.manner.index_change_needs_idle_queue() => {
+            _ if is_shared_queue(object)
+                && differs(Attr::Indxtype)
+                && self.defaults.index_change_needs_idle_queue() =>
+            {
                 self.change.catalog().by_id(object.id).into_iter().cloned().collect()
             }
             _ => Vec::new(),

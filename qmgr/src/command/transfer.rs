@@ -7,7 +7,7 @@ use mqsc::{Attr, Disposition, Message, ObjectType, Reply, Scope, Selection, Targ
 
 use super::failure::{Failure, label};
 use super::locate;
-use super::temperament::Manner;
+use super::strictness::CommandDefaults;
 use crate::catalog::Object;
 use crate::member::Member;
 use crate::mqi::move_some;
@@ -21,11 +21,12 @@ pub(super) async fn move_messages(
     adds: bool,
     reply: &mut Reply,
 ) -> Result<(), Failure> {
-    let manner = Manner::of(member).within(scope);
-    let search = if manner.is_group_wide() { Selection::Live } else { Selection::Private };
+    let defaults = CommandDefaults::of(member).within(scope);
+    let search = if defaults.is_group_wide() { Selection::Live } else { Selection::Private };
     let source = locate::find(&member.catalog(), member.name(), from, search)?;
     let target = find_target(member, &source, to)?;
-    if let Some(attr) = manner.kept_by_move().iter().find(|attr| source.attrs.get(**attr) != target.attrs.get(**attr)) {
+    if let Some(attr) = defaults.kept_by_move().iter().find(|attr| source.attrs.get(**attr) != target.attrs.get(**attr))
+    {
         return Err(Failure::new(
             Message::NotAllowed,
             format!("{} and {} differ in {attr}", label(&source), label(&target)),

@@ -14,7 +14,7 @@ use crate::Error;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::recovery::{self, Source};
-use crate::store::{Home, View, blocking, record};
+use crate::store::{StructureRef, View, blocking, record};
 
 /// Copies the group's definitions and persistent messages, as of one moment, into a new or empty directory.
 pub async fn back_up(config: &Config, directory: &Path) -> Result<Summary, Error> {
@@ -52,7 +52,9 @@ async fn copy(config: &Config, db2: &Db2, directory: &Path) -> Result<Summary, E
     let view =
         View { records: cut.records.clone(), catalog: Catalog::default().updated(cut.definitions.clone()).into() };
     let mut structures = Vec::new();
-    for row in cut.records.structures.iter().filter(|row| row.generation > 0 && !Home::is_deleted(row.id, &view)) {
+    for row in
+        cut.records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, &view))
+    {
         let copied = copy_structure(config, &cut, row, directory).await;
         structures.push(copied.map_err(|error| Error::Refused(error.to_string()))?);
     }

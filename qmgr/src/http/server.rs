@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::socket::Socket;
 use super::{Web, bodies};
 use crate::open_files;
-use crate::security::{Lobby, Place};
+use crate::security::{PendingSocket, PendingSockets};
 
 /// The most connections at once. Further ones are closed at once.
 const MAX_CONNECTIONS: usize = 2048;
@@ -51,7 +51,8 @@ impl Peer {
 }
 
 pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router) {
-    let (places, lobby) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Lobby::new(MAX_SILENT_CONNECTIONS));
+    let (places, pending_sockets) =
+        (Arc::new(Semaphore::new(MAX_CONNECTIONS)), PendingSockets::new(MAX_SILENT_CONNECTIONS));
     loop {
         let (stream, address) = open_files::accept(&listener).await;
         if open_files::is_one_too_many(&stream) {
@@ -63,7 +64,7 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let (web, router, waiting) = (web.clone(), router.clone(), lobby.enter(address.ip()));
+        let (web, router, waiting) = (web.clone(), router.clone(), pending_sockets.enter(address.ip()));
         tokio::spawn(async move {
             let spoke = CancellationToken::new();
             tokio::select! {
@@ -78,7 +79,7 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
 }
 
 /// Returns only if the connection loses its place before its first request.
-async fn crowded_out(waiting: Place, spoke: &CancellationToken) {
+async fn crowded_out(waiting: PendingSocket, spoke: &CancellationToken) {
     if spoke.run_until_cancelled(waiting.lost()).await.is_none() {
         drop(waiting);
         std::future::pending().await

@@ -20,7 +20,7 @@ pub use self::remove::{PrivateMessages, Removed, remove_member};
 use crate::config::Config;
 use crate::member::Member;
 use crate::security::Security;
-use crate::store::{Home, Store, View};
+use crate::store::{Store, StructureRef, View};
 use crate::{Error, command, recovery, security, services};
 
 /// How long a stopping member waits for its connections to be backed out. After that its peers do it.
@@ -65,8 +65,8 @@ pub async fn run(
     let _ = ports.web.listen().await;
     let Some(joiner) = stop.run_until_cancelled(Joiner::new(config, name)).await.transpose()? else { return Ok(()) };
     let Some(number) = stop.run_until_cancelled(joiner.enrol(&settings)).await.transpose()? else { return Ok(()) };
-    let herald = Herald { announce, last: None };
-    let mut instance = Instance { joiner, number, security, ports, stop, herald, may_follow: role == Role::Standby };
+    let notifier = RoleNotifier { announce, last: None };
+    let mut instance = Instance { joiner, number, security, ports, stop, notifier, may_follow: role == Role::Standby };
     let outcome = instance.live().await;
     let _ = timeout(FAREWELL_WAIT, instance.joiner.db2.strike_off(number)).await;
     outcome
@@ -85,18 +85,18 @@ struct Instance<F> {
     security: Arc<Security>,
     ports: Ports,
     stop: CancellationToken,
-    herald: Herald<F>,
+    notifier: RoleNotifier<F>,
     /// Whether it waits for the name, and for the ports, that another instance has.
     may_follow: bool,
 }
 
 /// Announces each change of role.
-struct Herald<F> {
+struct RoleNotifier<F> {
     announce: F,
     last: Option<Role>,
 }
 
-impl<F: FnMut(Role)> Herald<F> {
+impl<F: FnMut(Role)> RoleNotifier<F> {
     fn announce(&mut self, role: Role) {
         if self.last.replace(role) != Some(role) {
             (self.announce)(role);
@@ -110,7 +110,7 @@ impl<F: FnMut(Role)> Instance<F> {
         while let Some(lock) = self.next_epoch(previous).await? {
             previous = Some(lock.epoch);
             let outcome = self.run_epoch(lock).await;
-            let is_starting = self.herald.last.is_none();
+            let is_starting = self.notifier.last.is_none();
             match outcome {
                 Err(error @ Error::Terminated(_)) => return Err(error),
                 // Until it has announced a role, whoever started the member is there to be told.
@@ -120,7 +120,7 @@ impl<F: FnMut(Role)> Instance<F> {
                 Err(error) => {
                     tracing::error!("{name} cannot join the group yet: {error}");
                     // A standby may do better, and may need them.
-                    if self.herald.last == Some(Role::Standby) {
+                    if self.notifier.last == Some(Role::Standby) {
                         self.ports.close_channels();
                     }
                     self.stop.run_until_cancelled(tokio::time::sleep(REJOIN_PAUSE)).await;
@@ -145,7 +145,7 @@ impl<F: FnMut(Role)> Instance<F> {
                 outcome => return outcome,
             }
         }
-        let standing_by = || self.herald.announce(Role::Standby);
+        let standing_by = || self.notifier.announce(Role::Standby);
         standby::take_over(&self.joiner, self.number, &mut self.ports, &self.stop, standing_by).await
     }
 
@@ -165,7 +165,7 @@ impl<F: FnMut(Role)> Instance<F> {
                     command::start_listeners(&member).await;
                 }
                 services::start_all(&member).await;
-                self.herald.announce(Role::Active);
+                self.notifier.announce(Role::Active);
                 std::future::pending::<()>().await;
             };
             // Services end before the epoch does, so that a standby's never run beside them.
@@ -219,8 +219,8 @@ async fn until_predecessors_are_settled(store: &Store) {
     let view = store.view();
     let is_predecessor =
         |epoch: &u32| *epoch != store.epoch && view.records.epoch(*epoch).is_some_and(|row| row.member == store.member);
-    for attached in view.records.structures.iter().filter_map(|row| store.attached(row.id)) {
-        while attached.link.status().await.is_ok_and(|status| status.watermarks.keys().any(is_predecessor)) {
+    for connected in view.records.structures.iter().filter_map(|row| store.connected(row.id)) {
+        while connected.link.status().await.is_ok_and(|status| status.watermarks.keys().any(is_predecessor)) {
             tokio::time::sleep(START_POLL).await;
         }
     }
@@ -230,9 +230,10 @@ async fn until_predecessors_are_settled(store: &Store) {
 async fn until_structures_are_back(store: &Store) {
     let started = std::time::Instant::now();
     let is_awaited = |view: &View, row: &db2shim::StructureRow| {
-        let Some(home) = Home::with_id(row.id, &view.catalog) else { return false };
-        let is_back = store.attached(row.id).is_some();
-        !is_back && (recovery::is_under_way(store, &view.records, &home, row) || started.elapsed() < FACILITY_WAIT)
+        let Some(structure_ref) = StructureRef::with_id(row.id, &view.catalog) else { return false };
+        let is_back = store.connected(row.id).is_some();
+        !is_back
+            && (recovery::is_under_way(store, &view.records, &structure_ref, row) || started.elapsed() < FACILITY_WAIT)
     };
     loop {
         let view = store.view();

@@ -14,7 +14,7 @@ use super::join::Joiner;
 use crate::catalog::Object;
 use crate::config::Config;
 use crate::mqi::move_some;
-use crate::store::{Binding, Fault, Home, Store, retrying};
+use crate::store::{Binding, Fault, Store, StructureRef, retrying};
 use crate::{Error, MqError, recovery};
 
 /// How long the member's last run may take to be recovered.
@@ -110,9 +110,9 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
 
 /// Waits until the member's earlier runs hold nothing on a page set.
 async fn until_recovered(store: &Arc<Store>, number: u8) -> Result<(), MqError> {
-    let (home, started) = (Home::PageSet { member: store.member_number, number }, Instant::now());
+    let (structure_ref, started) = (StructureRef::PageSet { member: store.member_number, number }, Instant::now());
     loop {
-        let status = retrying!(store, store.structure(&home).await?.link.status().await.map_err(Fault::from))?;
+        let status = retrying!(store, store.structure(&structure_ref).await?.link.status().await.map_err(Fault::from))?;
         let view = store.view();
         let is_live = |&epoch: &u32| view.records.epoch(epoch).is_some_and(|row| row.state == EpochState::Live);
         if status.watermarks.keys().all(is_live) {

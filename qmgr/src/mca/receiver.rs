@@ -12,7 +12,7 @@ use mqwire::protocol::{Flags, Status};
 use tokio::time::{Instant, sleep_until};
 
 use super::end::{End, is_passing};
-use super::saved::Custody;
+use super::saved::ChannelLock;
 use super::wire::Wire;
 use super::{Halt, Orders, Saved};
 use crate::MqError;
@@ -49,11 +49,11 @@ pub(super) async fn run(member: &Arc<Member>, wire: &mut Wire, channel: &Object,
     wire.instance.progress.lock().user.clone_from(&principal.user);
     let running = async {
         answer_pings(wire).await?;
-        let custody = take_custody(member, wire, channel).await?;
+        let lock = lock_channel(member, wire, channel).await?;
         let mut connection = Connection::local(member, principal, &channel.name)?;
         let outcome = receive(member, wire, channel, &mut connection).await;
         connection.abandon().await;
-        custody.release().await;
+        lock.release().await;
         outcome
     };
     let Err(end) = running.await;
@@ -73,11 +73,12 @@ async fn answer_pings(wire: &mut Wire) -> Result<(), End> {
 }
 
 /// A sender that calls again has given its last connection up, though that instance may not have noticed.
-async fn take_custody(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Custody, End> {
+async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Result<ChannelLock, End> {
     let (instance, partner, qmid) = (&wire.instance, &wire.partner.queue_manager, &wire.partner.qmid);
-    let custodian = Custody::partner(partner, qmid);
+    let lock_name = ChannelLock::partner(partner, qmid);
     instance.enter("BINDING", "RESYNCH");
-    let take = |patience| Custody::take(&member.store, &channel.name, instance.owner(), Some(&custodian), patience);
+    let take =
+        |time_limit| ChannelLock::take(&member.store, &channel.name, instance.owner(), Some(&lock_name), time_limit);
     let adopts = member.catalog().qmgr(member.name()).attrs.text(Attr::Adoptmca) != "NO";
     match take(OWN_END_WAIT).await {
         Err(error) if error.reason == Reason::CONN_TAG_IN_USE && adopts => {}

@@ -12,12 +12,12 @@ use mqwire::protocol::{Flags, Id, Status};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::end::End;
-use super::outlet::Outlet;
 use super::wire::{Socket, Wire};
+use super::xmitq::TransmissionQueue;
 use super::{Instance, Orders, State, is_shared, receiver, sender, sends, terms, transmission_queue};
 use crate::catalog::{Catalog, Object};
 use crate::member::{Member, Port};
-use crate::security::{self, Partner, Place, Principal, TlsSession};
+use crate::security::{self, Partner, PendingSocket, Principal, TlsSession};
 
 /// A socket whose first offer is a queue manager's.
 pub(crate) struct Call {
@@ -36,11 +36,11 @@ pub(crate) struct Call {
 /// Serves the call to its end. `place` is held until the caller is let in.
 ///
 /// The future is boxed because a message may be a command that starts a listener, which leads back here.
-pub(crate) fn respond(member: Arc<Member>, call: Call, place: Place) -> BoxFuture<'static, ()> {
+pub(crate) fn respond(member: Arc<Member>, call: Call, place: PendingSocket) -> BoxFuture<'static, ()> {
     Box::pin(answer(member, call, place))
 }
 
-async fn answer(member: Arc<Member>, call: Call, place: Place) {
+async fn answer(member: Arc<Member>, call: Call, place: PendingSocket) {
     let Call { offer, reader, writer, input, tls, is_local, port, peer } = call;
     let (other, address) = (Offer::from_id(offer), peer.ip().to_canonical());
     if security::blocks_address(&member.catalog(), member.name(), address) {
@@ -124,14 +124,14 @@ async fn serve(member: &Arc<Member>, wire: &mut Wire, channel: &Object) -> End {
     if let Err(end) = wire.flush().await {
         return end;
     }
-    let outlet = match Outlet::open(member, &wire.instance, channel).await {
-        Ok(outlet) => outlet,
+    let xmitq = match TransmissionQueue::open(member, &wire.instance, channel).await {
+        Ok(xmitq) => xmitq,
         Err(end) => return end,
     };
-    let end = match wire.check_partner(outlet.in_doubt.as_ref()) {
-        Ok(()) => sender::run(member, wire, channel, &outlet, None).await,
+    let end = match wire.check_partner(xmitq.in_doubt.as_ref()) {
+        Ok(()) => sender::run(member, wire, channel, &xmitq, None).await,
         Err(end) => end,
     };
-    outlet.close().await;
+    xmitq.close().await;
     end
 }

@@ -24,9 +24,9 @@ const VERSION_BY_NAME: u32 = 1;
 const APPLICATION_TAG_BYTES: usize = 128;
 const CUSTODY_POLL: Duration = Duration::from_millis(50);
 /// How long a record waits for a queue manager of the same name that is claiming it too.
-const CLAIM_PATIENCE: Duration = Duration::from_secs(10);
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long DELETE CHSTATUS waits for the channel's last instance to end.
-const DELETE_PATIENCE: Duration = Duration::from_secs(2);
+const DELETE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The most queue managers that one end has records for. The other end chooses its own name.
 const MAX_PARTNERS: usize = 1000;
 
@@ -100,10 +100,10 @@ impl Saved {
         let mut found = by_name.committed(store).await?;
         if found.as_ref().is_some_and(|found| found.partner_qmid.is_empty()) {
             let name = serde_json::json!([self.partner]).to_string();
-            let custody =
-                Custody::take(store, &self.channel, self.member.as_deref(), Some(&name), CLAIM_PATIENCE).await?;
+            let lock =
+                ChannelLock::take(store, &self.channel, self.member.as_deref(), Some(&name), CLAIM_TIMEOUT).await?;
             let claimed = by_name.claim(store).await;
-            custody.release().await;
+            lock.release().await;
             found = claimed?;
         }
         Ok(found.filter(|found| found.partner_qmid == self.partner_qmid))
@@ -126,15 +126,15 @@ impl Saved {
 
     /// DELETE CHSTATUS. It fails with CONN_TAG_IN_USE while the channel runs, and returns false if it is in doubt.
     pub async fn delete(self, store: &Arc<Store>) -> Result<bool, MqError> {
-        let partner = (!self.sends).then(|| Custody::partner(&self.partner, &self.partner_qmid));
-        let custody =
-            Custody::take(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_PATIENCE).await?;
+        let partner = (!self.sends).then(|| ChannelLock::partner(&self.partner, &self.partner_qmid));
+        let lock =
+            ChannelLock::take(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_TIMEOUT).await?;
         let deleting = async {
             let is_in_doubt = self.committed(store).await?.is_some_and(|saved| saved.doubt.is_some());
             if is_in_doubt { Ok(false) } else { store.delete_sync_record(&self.key()).await.map(|()| true) }
         };
         let outcome = deleting.await;
-        custody.release().await;
+        lock.release().await;
         outcome
     }
 
@@ -202,27 +202,27 @@ impl Saved {
 }
 
 /// The sole right to change a channel's records. Its last holder's work is settled in every structure.
-pub(super) struct Custody {
+pub(super) struct ChannelLock {
     tag: Tag,
 }
 
-impl Custody {
+impl ChannelLock {
     /// What [`take`](Self::take) knows a partner by.
     pub fn partner(name: &str, qmid: &str) -> String {
         serde_json::json!([name, qmid]).to_string()
     }
 
     /// A receiving end has one for each `partner`, and a sending end one for all. Fails with CONN_TAG_IN_USE if another
-    /// instance still has it after `patience`.
+    /// instance still has it after `time_limit`.
     pub async fn take(
         store: &Arc<Store>,
         channel: &str,
         member: Option<&str>,
         partner: Option<&str>,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Self, MqError> {
         let name = format!("{:APPLICATION_TAG_BYTES$}{}", "channel", serde_json::json!([channel, member, partner]));
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + time_limit;
         loop {
             match store.take_tag(name.as_bytes(), true, false).await {
                 Ok(tag) => return Ok(Self { tag }),

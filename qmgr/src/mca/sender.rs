@@ -15,9 +15,9 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::end::End;
-use super::outlet::{self, Outlet};
 use super::saved::Doubt;
 use super::wire::Wire;
+use super::xmitq::{self, TransmissionQueue};
 use super::{Orders, Saved};
 use crate::MqError;
 use crate::catalog::Object;
@@ -36,9 +36,9 @@ struct Sender<'a> {
     store: &'a Arc<Store>,
     wire: &'a mut Wire,
     channel: &'a Object,
-    outlet: &'a Outlet,
+    xmitq: &'a TransmissionQueue,
     saved: Saved,
-    bell: Arc<Notify>,
+    wakeup: Arc<Notify>,
 }
 
 struct Batch {
@@ -60,13 +60,13 @@ pub(super) async fn run(
     member: &Member,
     wire: &mut Wire,
     channel: &Object,
-    outlet: &Outlet,
+    xmitq: &TransmissionQueue,
     first_batch: Option<u32>,
 ) -> End {
     let running = async {
         let saved = resynchronize(member, wire, channel).await?;
         wire.begin_running();
-        Sender { store: &member.store, wire, channel, outlet, saved, bell: Arc::default() }.run(first_batch).await
+        Sender { store: &member.store, wire, channel, xmitq, saved, wakeup: Arc::default() }.run(first_batch).await
     };
     let Err(end) = running.await;
     end
@@ -83,7 +83,7 @@ async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Re
             let cause = "the other end knows neither the batch in doubt nor the one before: use RESOLVE CHANNEL";
             return Err(End::fault(Status::SEQUENCE_ERROR, cause));
         }
-        saved = outlet::settle(store, &saved, luwid == sent).await?;
+        saved = xmitq::settle(store, &saved, luwid == sent).await?;
         let verdict = if luwid == sent { "had arrived" } else { "had not arrived, and are sent again" };
         tracing::info!("channel {name} is no longer in doubt: {messages} messages {verdict}");
     }
@@ -148,7 +148,7 @@ impl Sender<'_> {
             && batch.bytes < most_bytes.unwrap_or(MAX_BATCH_BYTES)
             && !self.wire.instance.stop.is_cancelled()
         {
-            let (_waiter, found) = retrying!(self.store, next_message(self.store, self.outlet, &self.bell).await)?;
+            let (_waiter, found) = retrying!(self.store, next_message(self.store, self.xmitq, &self.wakeup).await)?;
             if let Some(found) = found {
                 if !self.transmit(batch, found).await? {
                     break;
@@ -175,7 +175,7 @@ impl Sender<'_> {
         }
         let instance = self.wire.instance.clone();
         tokio::select! {
-            () = self.bell.notified() => {}
+            () = self.wakeup.notified() => {}
             () = sleep_until(until.map_or(beat, |until| until.min(beat))) => {}
             () = instance.stop.cancelled() => {}
             frame = self.wire.listen() => if frame?.signal != Signal::Heartbeat {
@@ -271,7 +271,7 @@ impl Sender<'_> {
 
         // The doubt is on the disk before the other end may commit.
         let Batch { luwid, sequence, messages, .. } = *batch;
-        let (queue, entries) = (self.outlet.queue()?.object.id, std::mem::take(&mut batch.entries));
+        let (queue, entries) = (self.xmitq.queue()?.object.id, std::mem::take(&mut batch.entries));
         self.saved.doubt = Some(Doubt { sequence, luwid, messages, queue, entries });
         self.saved.store(store).await?;
         instance.progress.lock().saved = self.saved.clone();
@@ -279,7 +279,7 @@ impl Sender<'_> {
         match self.wire.ask(Signal::Status(Status::OK, 0), Luwid(luwid)).await.and_then(status) {
             // The other end says this only of a batch that it has backed out.
             Err(end @ End::Told(Status::CANNOT_STORE, _)) => {
-                let saved = outlet::settle(store, &self.saved, false).await?;
+                let saved = xmitq::settle(store, &self.saved, false).await?;
                 instance.progress.lock().saved = saved;
                 return Err(end);
             }
@@ -297,13 +297,13 @@ impl Sender<'_> {
     }
 }
 
-/// Locks the first message. If there is none, the waiter has `bell` rung for the next.
+/// Locks the first message. If there is none, the waiter has `wakeup` rung for the next.
 async fn next_message(
     store: &Arc<Store>,
-    outlet: &Outlet,
-    bell: &Arc<Notify>,
+    xmitq: &TransmissionQueue,
+    wakeup: &Arc<Notify>,
 ) -> Result<(Waiter, Option<Found>), Fault> {
-    let queue = outlet.queue()?;
-    let waiter = store.wait_on(queue.list.id, Wanted::Some, bell.clone());
+    let queue = xmitq.queue()?;
+    let waiter = store.wait_on(queue.list.id, Wanted::Some, wakeup.clone());
     Ok((waiter, store.get(&queue, &Search { lock_below: u32::MAX.into(), waiting: true, ..Search::default() }).await?))
 }

@@ -10,8 +10,8 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::end::End;
-use super::outlet::Outlet;
 use super::placement::{self, Duty};
+use super::xmitq::TransmissionQueue;
 use super::{Instance, Orders, State, dial, is_shared, receiver, sender, sends};
 use crate::catalog::{Catalog, Object};
 use crate::member::Member;
@@ -53,17 +53,17 @@ fn duty_of(member: &Member, id: u64) -> Option<(Arc<Object>, Duty)> {
 }
 
 async fn until_due(member: &Member, id: u64) -> Arc<Object> {
-    let (store, bell) = (&member.store, Arc::new(Notify::new()));
+    let (store, wakeup) = (&member.store, Arc::new(Notify::new()));
     loop {
         match duty_of(member, id) {
             Some((channel, Duty::Started(_))) => return channel,
             Some((channel, Duty::Triggered { queue, ranks, depth })) => {
                 // A change of definitions rings too.
-                let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, bell.clone());
+                let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, wakeup.clone());
                 if retrying!(store, waiting_messages(store, &queue, ranks).await).is_ok_and(|count| count >= depth) {
                     return channel;
                 }
-                bell.notified().await;
+                wakeup.notified().await;
             }
             // The supervisor is about to end this task.
             None => sleep(SHORTEST_PAUSE).await,
@@ -73,7 +73,7 @@ async fn until_due(member: &Member, id: u64) -> Arc<Object> {
 
 async fn waiting_messages(store: &Store, queue: &Arc<Object>, ranks: u8) -> Result<u64, Fault> {
     let queue = store.queue(&store.catalog(), &Binding::to(queue.clone()))?;
-    let state = store.structure(&queue.home).await?.link.trigger_state(queue.list, ranks).await;
+    let state = store.structure(&queue.structure_ref).await?.link.trigger_state(queue.list, ranks).await;
     Ok(state.map_err(|error| queue.fault(error))?.messages)
 }
 
@@ -150,15 +150,15 @@ async fn attempt(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Objec
     if !sends(channel.kind) {
         return request(member, instance, channel).await;
     }
-    let outlet = match Outlet::open(member, instance, channel).await {
-        Ok(outlet) => outlet,
+    let xmitq = match TransmissionQueue::open(member, instance, channel).await {
+        Ok(xmitq) => xmitq,
         Err(end) => return end,
     };
-    let (end, wire) = match dial::dial(member, instance, channel, outlet.in_doubt.as_ref()).await {
-        Ok(mut wire) => (sender::run(member, &mut wire, channel, &outlet, first_batch).await, Some(wire)),
+    let (end, wire) = match dial::dial(member, instance, channel, xmitq.in_doubt.as_ref()).await {
+        Ok(mut wire) => (sender::run(member, &mut wire, channel, &xmitq, first_batch).await, Some(wire)),
         Err(end) => (end, None),
     };
-    outlet.close().await;
+    xmitq.close().await;
     if let Some(wire) = wire {
         wire.close(&end).await;
     }

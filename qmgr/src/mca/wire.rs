@@ -16,7 +16,7 @@ use crate::member::Member;
 use crate::memory::Reservation;
 
 /// How long an answer may take until the channel is running. The other end may be waiting for a recovery.
-const STARTING_PATIENCE: Duration = Duration::from_secs(60);
+const STARTING_TIMEOUT: Duration = Duration::from_secs(60);
 /// The other end may be silent for its heartbeat interval, and then for as long again or for this, whichever is less.
 const HEARTBEAT_ANSWER_LIMIT: Duration = Duration::from_secs(60);
 /// How long a channel that has ended waits for the other end to hear why.
@@ -48,7 +48,7 @@ pub(super) struct Wire {
     decoder: Decoder,
     /// The room of the message that is arriving or being put.
     memory: Reservation,
-    patience: Duration,
+    time_limit: Duration,
 }
 
 impl Socket {
@@ -85,7 +85,7 @@ impl Wire {
             encoder: Encoder::default(),
             decoder: Decoder::default(),
             memory: member.store.memory.nothing(),
-            patience: STARTING_PATIENCE,
+            time_limit: STARTING_TIMEOUT,
         }
     }
 
@@ -110,7 +110,7 @@ impl Wire {
     /// From now on it is heartbeats that say how long the other end may be silent.
     pub fn begin_running(&mut self) {
         let interval = self.heartbeat_interval();
-        self.patience = interval.map_or(Duration::MAX, |interval| interval + interval.min(HEARTBEAT_ANSWER_LIMIT));
+        self.time_limit = interval.map_or(Duration::MAX, |interval| interval + interval.min(HEARTBEAT_ANSWER_LIMIT));
         let (channel, partner) = (&self.terms.channel, &self.partner.queue_manager);
         tracing::info!("channel {channel} is running, with {partner:?} at {}", self.address);
     }
@@ -171,7 +171,7 @@ impl Wire {
                 () = self.instance.interrupted() => return Err(End::Stopped),
                 written = write => written,
                 read = reader.read_buf(input), if input.len() < MAX_UNREAD_BYTES => read.map(Some),
-                () = sleep(self.patience) => return Err(silent(self.patience)),
+                () = sleep(self.time_limit) => return Err(silent(self.time_limit)),
             };
             match moved {
                 Ok(None) => break,
@@ -190,7 +190,7 @@ impl Wire {
 
     /// The next frame, which is due. Cancel-safe.
     pub async fn receive(&mut self) -> Result<Frame, End> {
-        self.next(self.patience).await
+        self.next(self.time_limit).await
     }
 
     /// The next frame, if one ever comes. Cancel-safe.
@@ -198,7 +198,7 @@ impl Wire {
         self.next(Duration::MAX).await
     }
 
-    async fn next(&mut self, patience: Duration) -> Result<Frame, End> {
+    async fn next(&mut self, time_limit: Duration) -> Result<Frame, End> {
         self.memory.shrink_to(self.decoder.expected());
         loop {
             if let Some(frame) = self.take()? {
@@ -215,7 +215,7 @@ impl Wire {
                 biased;
                 () = self.instance.interrupted() => return Err(End::Stopped),
                 read = reader.read_buf(input) => read.map_err(|error| End::Link(format!("its connection broke: {error}")))?,
-                () = sleep(patience) => return Err(silent(patience)),
+                () = sleep(time_limit) => return Err(silent(time_limit)),
             };
             if count == 0 {
                 return Err(closed());
@@ -253,6 +253,6 @@ fn closed() -> End {
     End::Link("its connection was closed".into())
 }
 
-fn silent(patience: Duration) -> End {
-    End::Link(format!("the other end has been silent for {patience:?}"))
+fn silent(time_limit: Duration) -> End {
+    End::Link(format!("the other end has been silent for {time_limit:?}"))
 }

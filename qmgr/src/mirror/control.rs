@@ -111,10 +111,10 @@ pub async fn resume(config: &Config) -> Result<(), Error> {
 }
 
 /// Returns whether the records came to satisfy `holds` in time.
-async fn until(db2: &Db2, patience: Duration, holds: impl Fn(&Snapshot) -> bool) -> Result<bool, Error> {
+async fn until(db2: &Db2, time_limit: Duration, holds: impl Fn(&Snapshot) -> bool) -> Result<bool, Error> {
     let started = Instant::now();
     while !holds(&db2.snapshot(u64::MAX).await?.0) {
-        if started.elapsed() > patience {
+        if started.elapsed() > time_limit {
             return Ok(false);
         }
         sleep(POLL_INTERVAL).await;

@@ -9,14 +9,14 @@ use ring::hmac;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use super::wire::{Inlet, Outlet};
+use super::wire::{FrameReader, FrameWriter};
 
 const MAGIC: &[u8; 8] = b"QSG MIRR";
 const VERSION: u32 = 1;
 const NONCE_BYTES: usize = 32;
 const MAX_FRAME_BYTES: usize = 4 << 10;
 /// The time for a whole handshake, from the first packet on.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Which group a mirror is of.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,18 +44,23 @@ enum Role {
 }
 
 impl Challenge {
-    async fn exchange(inlet: &mut Inlet, outlet: &mut Outlet, secret: &str, own: Role) -> Result<Self, Error> {
+    async fn exchange(
+        reader: &mut FrameReader,
+        writer: &mut FrameWriter,
+        secret: &str,
+        own: Role,
+    ) -> Result<Self, Error> {
         let ours = [&VERSION.to_be_bytes()[..], &rand::random::<[u8; NONCE_BYTES]>()].concat();
-        outlet.send(&[&MAGIC[..], &ours].concat()).await?;
-        if inlet.take(MAGIC.len(), PATIENCE).await? != MAGIC[..] {
+        writer.send(&[&MAGIC[..], &ours].concat()).await?;
+        if reader.take(MAGIC.len(), TIMEOUT).await? != MAGIC[..] {
             return Err(Error::Refused("it does not speak the mirror's protocol, or only one site uses TLS".into()));
         }
-        let version = inlet.take(4, PATIENCE).await?.get_u32();
+        let version = reader.take(4, TIMEOUT).await?.get_u32();
         // A later release speaks the earlier of the two versions.
         if version < VERSION {
             return Err(Error::Refused(format!("it speaks version {version} of the mirror's protocol, not {VERSION}")));
         }
-        let theirs = [&version.to_be_bytes()[..], &inlet.take(NONCE_BYTES, PATIENCE).await?].concat();
+        let theirs = [&version.to_be_bytes()[..], &reader.take(NONCE_BYTES, TIMEOUT).await?].concat();
         let offers = if own == Role::Sender { [ours, theirs] } else { [theirs, ours] }.concat();
         Ok(Self { key: hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), offers })
     }
@@ -76,22 +81,22 @@ impl Challenge {
 
 /// The sender's side. No secret is an empty one.
 pub(super) async fn greet(
-    inlet: &mut Inlet,
-    outlet: &mut Outlet,
+    reader: &mut FrameReader,
+    writer: &mut FrameWriter,
     secret: &str,
     identity: Identity,
 ) -> Result<(), Error> {
-    let challenge = Challenge::exchange(inlet, outlet, secret, Role::Sender).await?;
-    outlet.write(&Hello { identity, proof: challenge.prove(Role::Sender) }, &[]).await?;
-    let (proof, _): (Option<String>, _) = inlet.read(MAX_FRAME_BYTES, PATIENCE).await?;
+    let challenge = Challenge::exchange(reader, writer, secret, Role::Sender).await?;
+    writer.write(&Hello { identity, proof: challenge.prove(Role::Sender) }, &[]).await?;
+    let (proof, _): (Option<String>, _) = reader.read(MAX_FRAME_BYTES, TIMEOUT).await?;
     challenge.check(Role::Mirror, &proof.unwrap_or_default())
 }
 
 /// The mirror's side. Returns the sender's group.
-pub(super) async fn admit(inlet: &mut Inlet, outlet: &mut Outlet, secret: &str) -> Result<Identity, Error> {
-    let challenge = Challenge::exchange(inlet, outlet, secret, Role::Mirror).await?;
-    let (hello, _): (Hello, _) = inlet.read(MAX_FRAME_BYTES, PATIENCE).await?;
+pub(super) async fn admit(reader: &mut FrameReader, writer: &mut FrameWriter, secret: &str) -> Result<Identity, Error> {
+    let challenge = Challenge::exchange(reader, writer, secret, Role::Mirror).await?;
+    let (hello, _): (Hello, _) = reader.read(MAX_FRAME_BYTES, TIMEOUT).await?;
     let checked = challenge.check(Role::Sender, &hello.proof);
-    outlet.write(&checked.is_ok().then(|| challenge.prove(Role::Mirror)), &[]).await?;
+    writer.write(&checked.is_ok().then(|| challenge.prove(Role::Mirror)), &[]).await?;
     checked.map(|()| hello.identity)
 }

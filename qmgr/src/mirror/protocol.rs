@@ -11,7 +11,7 @@ use super::state::{BackupName, Moment, Update};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Request {
+pub(super) enum MirrorRequest {
     /// Asks for nothing but a receipt.
     Ping,
     /// Asks where the mirror's copy of each log ends.
@@ -113,7 +113,7 @@ mod tests {
         let update = json!({"outline": outline, "change": {"since": 4, "definitions": definitions, "ids": [9]}});
         let logs = json!({"1": {"floor": 10, "end": 20, "is_whole": false}});
         let moment = json!({"lrsn": 7, "last_epoch": 1, "logs": logs, "outline": outline, "in_step": true});
-        assert_round_trip::<Request>(json!([
+        assert_round_trip::<MirrorRequest>(json!([
             "ping", "ends", {"update": update}, {"log": {"epoch": 1, "position": 10, "is_floor": true}},
             {"begin_backup": backup}, "items", "end_backup", {"moment": {"moment": moment, "update": update}}
         ]));

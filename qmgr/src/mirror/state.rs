@@ -9,7 +9,7 @@ use qlog::{Lrsn, Rba};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
-use crate::store::{Home, View};
+use crate::store::{StructureRef, View};
 
 /// The group's definitions at one version.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -105,7 +105,8 @@ impl From<&BackupRow> for Base {
 impl Outline {
     pub fn of(view: &View) -> Self {
         let records = &view.records;
-        let rows = records.structures.iter().filter(|row| row.generation > 0 && !Home::is_deleted(row.id, view));
+        let rows =
+            records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, view));
         let purge = |id| records.backups_of(id).find(|backup| backup.bytes == 0).map(Base::from);
         let structures = rows.map(|row| (row.id, Structure { generation: row.attempt, base: purge(row.id) }));
         Self { version: view.catalog.version, term: records.mirror.term, structures: structures.collect() }

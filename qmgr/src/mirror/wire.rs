@@ -16,24 +16,24 @@ pub(super) const MAX_FRAME_BYTES: usize = 256 << 20;
 const PREFIX_BYTES: usize = 12;
 const BUFFER_BYTES: usize = 64 << 10;
 /// How long the other site may take nothing in.
-const WRITE_PATIENCE: Duration = Duration::from_secs(60);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A TCP connection, with TLS or without.
 pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Socket for T {}
 
-pub(super) struct Inlet(BufReader<ReadHalf<Box<dyn Socket>>>);
+pub(super) struct FrameReader(BufReader<ReadHalf<Box<dyn Socket>>>);
 
-pub(super) struct Outlet(WriteHalf<Box<dyn Socket>>);
+pub(super) struct FrameWriter(WriteHalf<Box<dyn Socket>>);
 
-pub(super) fn split(socket: Box<dyn Socket>) -> (Inlet, Outlet) {
-    let (inlet, outlet) = tokio::io::split(socket);
-    (Inlet(BufReader::with_capacity(BUFFER_BYTES, inlet)), Outlet(outlet))
+pub(super) fn split(socket: Box<dyn Socket>) -> (FrameReader, FrameWriter) {
+    let (reader, writer) = tokio::io::split(socket);
+    (FrameReader(BufReader::with_capacity(BUFFER_BYTES, reader)), FrameWriter(writer))
 }
 
-pub(super) fn silent(patience: Duration) -> io::Error {
-    io::Error::new(ErrorKind::TimedOut, format!("no answer came within {} s", patience.as_secs()))
+pub(super) fn silent(time_limit: Duration) -> io::Error {
+    io::Error::new(ErrorKind::TimedOut, format!("no answer came within {} s", time_limit.as_secs()))
 }
 
 fn check_length(length: usize, most: usize) -> io::Result<()> {
@@ -41,22 +41,22 @@ fn check_length(length: usize, most: usize) -> io::Result<()> {
     (length <= most).then_some(()).ok_or_else(too_long)
 }
 
-impl Inlet {
+impl FrameReader {
     /// The next frame, which may have up to `most` bytes.
-    pub async fn read<T: DeserializeOwned>(&mut self, most: usize, patience: Duration) -> io::Result<(T, Bytes)> {
-        self.read_sized::<T>(most, patience).await.map(|(frame, _)| frame)
+    pub async fn read<T: DeserializeOwned>(&mut self, most: usize, time_limit: Duration) -> io::Result<(T, Bytes)> {
+        self.read_sized::<T>(most, time_limit).await.map(|(frame, _)| frame)
     }
 
     /// The same, with the length of its head and data together.
     pub async fn read_sized<T: DeserializeOwned>(
         &mut self,
         most: usize,
-        patience: Duration,
+        time_limit: Duration,
     ) -> io::Result<((T, Bytes), usize)> {
-        let mut prefix = self.take(PREFIX_BYTES, patience).await?;
+        let mut prefix = self.take(PREFIX_BYTES, time_limit).await?;
         let (head, data, checksum) = (prefix.get_u32() as usize, prefix.get_u32() as usize, prefix.get_u32());
         check_length(head + data, most)?;
-        let mut bytes = self.take(head + data, patience).await?;
+        let mut bytes = self.take(head + data, time_limit).await?;
         if crc32c::crc32c(&bytes) != checksum {
             return Err(io::Error::new(ErrorKind::InvalidData, "a frame was damaged on its way"));
         }
@@ -64,10 +64,10 @@ impl Inlet {
         Ok(((serde_json::from_slice(&bytes.split_to(head)).map_err(unknown)?, bytes), head + data))
     }
 
-    pub async fn take(&mut self, length: usize, patience: Duration) -> io::Result<Bytes> {
+    pub async fn take(&mut self, length: usize, time_limit: Duration) -> io::Result<Bytes> {
         let (mut bytes, mut filled) = (vec![0; length], 0);
         while filled < length {
-            match timeout(patience, self.0.read(&mut bytes[filled..])).await.map_err(|_| silent(patience))?? {
+            match timeout(time_limit, self.0.read(&mut bytes[filled..])).await.map_err(|_| silent(time_limit))?? {
                 0 => return Err(io::Error::new(ErrorKind::UnexpectedEof, "the connection was closed")),
                 read => filled += read,
             }
@@ -76,8 +76,8 @@ impl Inlet {
     }
 
     /// Waits for the other site to close the connection. Closing it first could take a last reply with it.
-    pub async fn linger(&mut self, patience: Duration) {
-        let _ = timeout(patience, tokio::io::copy(&mut self.0, &mut tokio::io::sink())).await;
+    pub async fn linger(&mut self, time_limit: Duration) {
+        let _ = timeout(time_limit, tokio::io::copy(&mut self.0, &mut tokio::io::sink())).await;
     }
 }
 
@@ -92,7 +92,7 @@ fn encode(out: &mut Vec<u8>, head: &impl Serialize, data: &[u8]) -> io::Result<(
     Ok(())
 }
 
-impl Outlet {
+impl FrameWriter {
     pub async fn write(&mut self, head: &impl Serialize, data: &[u8]) -> io::Result<()> {
         // A small frame goes as one packet.
         let (mut first, (near, far)) = (Vec::new(), data.split_at(data.len().min(BUFFER_BYTES)));
@@ -111,12 +111,12 @@ impl Outlet {
 
     pub async fn send(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            match timeout(WRITE_PATIENCE, self.0.write(bytes)).await.map_err(|_| silent(WRITE_PATIENCE))?? {
+            match timeout(WRITE_TIMEOUT, self.0.write(bytes)).await.map_err(|_| silent(WRITE_TIMEOUT))?? {
                 0 => return Err(ErrorKind::WriteZero.into()),
                 written => bytes.advance(written),
             }
         }
-        timeout(WRITE_PATIENCE, self.0.flush()).await.map_err(|_| silent(WRITE_PATIENCE))?
+        timeout(WRITE_TIMEOUT, self.0.flush()).await.map_err(|_| silent(WRITE_TIMEOUT))?
     }
 }
 
@@ -127,12 +127,12 @@ mod tests {
     #[tokio::test]
     async fn a_head_counts_towards_the_size_of_its_frame() {
         let (near, far) = tokio::io::duplex(BUFFER_BYTES);
-        let ((_, mut outlet), (mut inlet, _)) = (split(Box::new(near)), split(Box::new(far)));
+        let ((_, mut writer), (mut reader, _)) = (split(Box::new(near)), split(Box::new(far)));
         for _ in 0..2 {
-            outlet.write(&"head", b"data").await.unwrap();
+            writer.write(&"head", b"data").await.unwrap();
         }
-        let ((head, data), size) = inlet.read_sized::<String>(10, WRITE_PATIENCE).await.unwrap();
+        let ((head, data), size) = reader.read_sized::<String>(10, WRITE_TIMEOUT).await.unwrap();
         assert_eq!((head.as_str(), &data[..], size), ("head", &b"data"[..], 10));
-        assert!(inlet.read::<String>(9, WRITE_PATIENCE).await.is_err());
+        assert!(reader.read::<String>(9, WRITE_TIMEOUT).await.is_err());
     }
 }

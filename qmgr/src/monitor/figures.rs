@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::catalog::Object;
 use crate::member::Member;
 use crate::status::{QueueStatus, StructureState, StructureStatus};
-use crate::store::{Binding, Home, View};
+use crate::store::{Binding, StructureRef, View};
 
 /// How many queues are asked about at once. More would hold up the puts and gets that share the link.
 const QUEUES_AT_ONCE: usize = 64;
@@ -63,19 +63,20 @@ pub(super) struct DataSet {
 
 pub(super) struct Queue {
     pub object: Arc<Object>,
-    pub home: Home,
+    pub structure_ref: StructureRef,
     /// `None` if its structure did not answer.
     pub status: Option<QueueStatus>,
 }
 
 /// Every CFSTRUCT by name, then the system structures that have been used.
-pub(super) async fn structures(member: &Member, patience: Duration) -> Vec<Structure> {
-    let (view, deadline) = (member.store.view(), Instant::now() + patience);
+pub(super) async fn structures(member: &Member, time_limit: Duration) -> Vec<Structure> {
+    let (view, deadline) = (member.store.view(), Instant::now() + time_limit);
     let defined = view.catalog.objects().filter(|object| object.kind == ObjectType::CfStruct);
-    let used = view.records.structures.iter().filter(|row| !Home::is_deleted(row.id, &view));
-    let system = used.filter_map(|row| Home::with_id(row.id, &view.catalog)).filter(is_system);
-    let homes: Vec<_> = defined.cloned().map(Home::Application).chain(system).collect();
-    let mut all = join_all(homes.into_iter().map(|home| structure(member, &view, home, deadline))).await;
+    let used = view.records.structures.iter().filter(|row| !StructureRef::is_deleted(row.id, &view));
+    let system = used.filter_map(|row| StructureRef::with_id(row.id, &view.catalog)).filter(is_system);
+    let homes: Vec<_> = defined.cloned().map(StructureRef::Application).chain(system).collect();
+    let mut all =
+        join_all(homes.into_iter().map(|structure_ref| structure(member, &view, structure_ref, deadline))).await;
     all.sort_by(|a, b| (a.is_system, &a.name).cmp(&(b.is_system, &b.name)));
     all
 }
@@ -83,34 +84,34 @@ pub(super) async fn structures(member: &Member, patience: Duration) -> Vec<Struc
 /// The local queues of the whole group that `is_wanted` picks, by name.
 pub(super) async fn queues(
     member: &Member,
-    patience: Duration,
+    time_limit: Duration,
     mut is_wanted: impl FnMut(&Object) -> bool,
 ) -> Vec<Queue> {
-    let (store, view, deadline) = (&member.store, member.store.view(), Instant::now() + patience);
+    let (store, view, deadline) = (&member.store, member.store.view(), Instant::now() + time_limit);
     // A GROUP definition is only the pattern of its copies.
     let is_queue = |object: &Object| object.kind == ObjectType::QLocal && object.disposition != Disposition::Group;
     let locate = |object: &Arc<Object>| {
-        let home = store.queue(&view.catalog, &Binding::to(object.clone())).ok()?.home;
-        Some(Queue { object: object.clone(), home, status: None })
+        let structure_ref = store.queue(&view.catalog, &Binding::to(object.clone())).ok()?.structure_ref;
+        Some(Queue { object: object.clone(), structure_ref, status: None })
     };
     let mut all: Vec<_> =
         view.catalog.objects().filter(|it| is_queue(it) && is_wanted(it)).filter_map(locate).collect();
     // Each structure goes at its own pace, so that one that hangs costs only its own figures.
-    all.sort_by_key(|queue| queue.home.id());
-    let by_structure: Vec<_> = all.chunk_by_mut(|a, b| a.home.id() == b.home.id()).collect();
+    all.sort_by_key(|queue| queue.structure_ref.id());
+    let by_structure: Vec<_> = all.chunk_by_mut(|a, b| a.structure_ref.id() == b.structure_ref.id()).collect();
     join_all(by_structure.into_iter().map(|queues| timeout_at(deadline, fill_in(member, &view, queues)))).await;
     all.sort_by(|a, b| (&a.object.name, &a.object.owner).cmp(&(&b.object.name, &b.object.owner)));
     all
 }
 
 /// What people call a structure.
-pub(super) fn name_of(home: &Home, view: &View) -> String {
-    match home {
-        Home::Application(object) => object.name.clone(),
-        Home::Temporary => "Temporary queues".into(),
-        Home::Branches => "Global transactions".into(),
-        Home::Channels => "Channels".into(),
-        Home::PageSet { member, number } => format!("Page set {number} of {}", member_name(view, *member)),
+pub(super) fn name_of(structure_ref: &StructureRef, view: &View) -> String {
+    match structure_ref {
+        StructureRef::Application(object) => object.name.clone(),
+        StructureRef::Temporary => "Temporary queues".into(),
+        StructureRef::Branches => "Global transactions".into(),
+        StructureRef::Channels => "Channels".into(),
+        StructureRef::PageSet { member, number } => format!("Page set {number} of {}", member_name(view, *member)),
     }
 }
 
@@ -119,18 +120,18 @@ pub(super) fn member_name(view: &View, number: u16) -> String {
     row.map_or_else(|| format!("member {number}"), |row| row.name.clone())
 }
 
-fn is_system(home: &Home) -> bool {
-    !matches!(home, Home::Application(_))
+fn is_system(structure_ref: &StructureRef) -> bool {
+    !matches!(structure_ref, StructureRef::Application(_))
 }
 
 /// Asking about a structure that has no row here would cost a read of Postgres each time.
-fn allocated<'a>(view: &'a View, home: &Home) -> Option<&'a StructureRow> {
-    view.records.structure(home.id()).filter(|row| row.generation > 0)
+fn allocated<'a>(view: &'a View, structure_ref: &StructureRef) -> Option<&'a StructureRow> {
+    view.records.structure(structure_ref.id()).filter(|row| row.generation > 0)
 }
 
 async fn fill_in(member: &Member, view: &View, queues: &mut [Queue]) {
     let ask = async |queue: &mut Queue| {
-        queue.status = match allocated(view, &queue.home) {
+        queue.status = match allocated(view, &queue.structure_ref) {
             Some(_) => member.queue_status(&queue.object).await.ok(),
             None => Some(QueueStatus::default()),
         };
@@ -140,10 +141,10 @@ async fn fill_in(member: &Member, view: &View, queues: &mut [Queue]) {
     }
 }
 
-async fn structure(member: &Member, view: &View, home: Home, deadline: Instant) -> Structure {
-    let row = allocated(view, &home);
+async fn structure(member: &Member, view: &View, structure_ref: StructureRef, deadline: Instant) -> Structure {
+    let row = allocated(view, &structure_ref);
     let status = match row {
-        Some(_) => timeout_at(deadline, member.status_of(&home)).await.ok(),
+        Some(_) => timeout_at(deadline, member.status_of(&structure_ref)).await.ok(),
         None => None,
     };
     let state = match (status.as_ref().map(|status| status.state), row) {
@@ -155,32 +156,38 @@ async fn structure(member: &Member, view: &View, home: Home, deadline: Instant) 
     };
     let figure = |read: fn(&StructureStatus) -> u64| status.as_ref().map_or(0, read);
     let used_bytes = figure(|status| status.used_bytes);
-    let best_facility = || home.preflist(member.config()).into_iter().next().unwrap_or_default();
+    let best_facility = || structure_ref.preflist(member.config()).into_iter().next().unwrap_or_default();
     Structure {
-        name: name_of(&home, view),
-        is_system: is_system(&home),
+        name: name_of(&structure_ref, view),
+        is_system: is_system(&structure_ref),
         state,
         problem: status.as_ref().and_then(|status| status.problem.clone()),
         facility: row.map_or_else(best_facility, |row| row.cf.clone()),
         generation: row.map_or(0, |row| row.generation),
         failures: row.map_or(0, |row| row.failures),
-        size_bytes: home.size(member.config()),
+        size_bytes: structure_ref.size(member.config()),
         used_bytes,
-        resize_advice: home.is_nearly_full(member.config(), used_bytes).then(|| home.resize_advice(member.config())),
+        resize_advice: structure_ref
+            .is_nearly_full(member.config(), used_bytes)
+            .then(|| structure_ref.resize_advice(member.config())),
         entries: figure(|status| status.entries),
-        data_sets: if state == State::Active { data_sets(member, view, &home, deadline).await } else { Vec::new() },
-        backup: view.records.backups_of(home.id()).next().map(|backup| (backup.taken, backup.bytes)),
+        data_sets: if state == State::Active {
+            data_sets(member, view, &structure_ref, deadline).await
+        } else {
+            Vec::new()
+        },
+        backup: view.records.backups_of(structure_ref.id()).next().map(|backup| (backup.taken, backup.bytes)),
     }
 }
 
 /// Those that have files, or that a command or a failure has touched.
-async fn data_sets(member: &Member, view: &View, home: &Home, deadline: Instant) -> Vec<DataSet> {
-    let Ok(Ok(mut usages)) = timeout_at(deadline, member.data_sets(home)).await else { return Vec::new() };
-    let touched = view.records.data_sets.iter().filter(|row| row.structure == home.id()).map(|row| row.owner);
+async fn data_sets(member: &Member, view: &View, structure_ref: &StructureRef, deadline: Instant) -> Vec<DataSet> {
+    let Ok(Ok(mut usages)) = timeout_at(deadline, member.data_sets(structure_ref)).await else { return Vec::new() };
+    let touched = view.records.data_sets.iter().filter(|row| row.structure == structure_ref.id()).map(|row| row.owner);
     let owners: BTreeSet<u16> = usages.keys().copied().chain(touched).collect();
     let describe = |owner| {
         let usage = usages.remove(&owner).unwrap_or_default();
-        let problem = view.records.data_set(home.id(), owner).and_then(|row| match row.failed_at {
+        let problem = view.records.data_set(structure_ref.id(), owner).and_then(|row| match row.failed_at {
             Some(_) => Some(row.problem.clone()),
             None => row.disabled.then(|| "it has ACCESS(DISABLED)".to_owned()),
         });

@@ -15,7 +15,7 @@ const INTERVAL: Duration = Duration::from_secs(10);
 const JOIN_POLL: Duration = Duration::from_secs(1);
 const KEPT: Duration = Duration::from_secs(3600);
 /// How long the structures get to answer.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 /// Only this many queues, the oldest, have a history. That bounds it at 12 MB, if all of them are busy.
 const MAX_QUEUES: usize = 1000;
 
@@ -71,7 +71,7 @@ impl History {
                     seen += 1;
                     seen <= MAX_QUEUES
                 };
-                let (queues, at) = (figures::queues(&member, PATIENCE, is_wanted).await, Instant::now());
+                let (queues, at) = (figures::queues(&member, TIMEOUT, is_wanted).await, Instant::now());
                 let counts = queues.iter().map(|queue| {
                     let counts =
                         queue.status.map(|it| Counts { at, depth: it.depth, puts: it.total_puts, gets: it.total_gets });

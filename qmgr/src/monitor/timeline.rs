@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::time::timeout;
 
 use super::figures::name_of;
-use crate::store::{Home, Store, View};
+use crate::store::{Store, StructureRef, View};
 
 /// As many events as the group keeps.
 const MAX_EVENTS: u32 = 10_000;
@@ -83,8 +83,8 @@ fn events(rows: Vec<EventRow>, view: &View) -> Vec<Event> {
 
 impl Event {
     fn of(row: EventRow, view: &View) -> Self {
-        let home = row.structure.and_then(|id| Home::with_id(id as u32, &view.catalog));
-        let subject = home.map_or_else(|| row.subject.clone(), |home| name_of(&home, view));
+        let structure_ref = row.structure.and_then(|id| StructureRef::with_id(id as u32, &view.catalog));
+        let subject = structure_ref.map_or_else(|| row.subject.clone(), |structure_ref| name_of(&structure_ref, view));
         let (class, title, detail) = words(&row, &subject);
         let (at, witnesses) = (row.at.timestamp_millis(), row.witness.into_iter().collect());
         Self { at, kind: row.kind, class, subject, title, detail, took_ms: row.took_ms, witnesses }

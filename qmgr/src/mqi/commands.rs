@@ -34,7 +34,7 @@ const MAX_HELD_COMMANDS: usize = 1000;
 const MAX_COMMAND_BYTES: usize = 128 << 10;
 
 /// A command, with the descriptor that says where its replies go.
-pub(super) struct Request {
+pub(super) struct CommandMessage {
     md: Md,
     command: Spelling,
     issuer: Principal,
@@ -84,7 +84,7 @@ impl Connection {
             _ => Spelling::Mqsc(text().ok_or_else(unreadable)?),
         };
         self.check_unread(MAX_UNREAD_REPLIES)?;
-        let request = Request { md, command, issuer: self.principal.clone() };
+        let request = CommandMessage { md, command, issuer: self.principal.clone() };
         if syncpoint {
             self.require_local(Reason::SYNCPOINT_NOT_AVAILABLE)?;
             require(self.commands.len() < MAX_HELD_COMMANDS, Reason::SYNCPOINT_LIMIT_REACHED, "too many commands")?;
@@ -95,7 +95,7 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) async fn run_command(&mut self, Request { md: request, command, issuer }: Request) {
+    pub(super) async fn run_command(&mut self, CommandMessage { md: request, command, issuer }: CommandMessage) {
         let (member, principal) = (&self.member, &issuer);
         let replies: Vec<(Md, Bytes)> = match command {
             Spelling::Mqsc(text) => {
@@ -126,7 +126,7 @@ impl Connection {
             let mut message = descriptor::to_message(&md, body, 0, now_ms());
             message.header.id = id;
             replies.messages.push_back(message);
-            self.bell.notify_one();
+            self.wakeup.notify_one();
             return Ok(());
         }
         let od = Od { object_q_mgr_name: request.reply_to_q_mgr.clone(), ..Od::queue(&request.reply_to_q) };

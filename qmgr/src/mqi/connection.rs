@@ -11,7 +11,7 @@ use mqwire::constants::appl_type;
 use mqwire::{ConnectOptions, MsgId, Reason};
 use tokio::sync::Notify;
 
-use super::commands::Request;
+use super::commands::CommandMessage;
 use super::groups::{Progress, Side};
 use super::handle::Handle;
 use super::reconnection::Reconnection;
@@ -58,12 +58,12 @@ pub(crate) struct Connection {
     pub(super) finds: Finds,
     pub(super) xa: Enlistment,
     /// Commands that were put under syncpoint, and so run at commit.
-    pub(super) commands: Vec<Request>,
+    pub(super) commands: Vec<CommandMessage>,
     /// Where the handles stood in their message groups before the unit of work moved them on.
     pub(super) groups_before_unit: HashMap<(i32, Side), Progress>,
     /// After `unit` and `finds`, so that a drop lets go of their messages first.
     tag: Option<Tag>,
-    pub(super) bell: Arc<Notify>,
+    pub(super) wakeup: Arc<Notify>,
     pub(super) reconnection: Option<Reconnection>,
     id: [u8; 24],
 }
@@ -120,7 +120,7 @@ impl Connection {
             commands: Vec::new(),
             groups_before_unit: HashMap::new(),
             tag: None,
-            bell: Arc::default(),
+            wakeup: Arc::default(),
             reconnection: None,
         }
     }
@@ -190,7 +190,7 @@ impl Connection {
 
     /// Returns when a handle whose get found nothing may have a message, or its queue has changed. Cancel-safe.
     pub async fn woken(&self) {
-        self.bell.notified().await;
+        self.wakeup.notified().await;
     }
 
     /// The get on this handle waits no longer.

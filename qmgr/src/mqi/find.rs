@@ -26,7 +26,7 @@ impl Connection {
         queue: &Queue,
         path: &Path,
     ) -> Result<(Found, Got), Fault> {
-        let (store, bell) = (self.store.clone(), self.bell.clone());
+        let (store, wakeup) = (self.store.clone(), self.wakeup.clone());
         let (handle, unit) = (self.handles.get_mut(&hobj).ok_or_else(|| unknown_handle(hobj))?, &self.unit);
         let mut search = search_for(handle, mode, request)?;
         handle.selection.iter().for_each(|selection| selection.narrow(&mut search));
@@ -53,7 +53,7 @@ impl Connection {
                 _ if selects || !mode.takes() => Wanted::Some,
                 _ => Wanted::Any,
             };
-            handle.waiter = Some(store.wait_on(queue.list.id, wanted, bell));
+            handle.waiter = Some(store.wait_on(queue.list.id, wanted, wakeup));
         }
         let mut next = search.clone();
         loop {

@@ -61,7 +61,7 @@ impl Connection {
         // NOLIMIT is negative.
         let life = u64::try_from(self.store.catalog().qmgr(self.member.name()).attrs.int(Attr::Markint)).ok();
         let marking = Marking { own: change(OWN), shared: change(SHARED), life: life.map(Duration::from_millis) };
-        let link = &self.store.structure(&queue.home).await?.link;
+        let link = &self.store.structure(&queue.structure_ref).await?.link;
         match link.mark(header, open.number(), marking, self.store.next_serial()).await? {
             Marked::Gone | Marked::Taken if options.contains(GetOptions::UNMARKED_BROWSE_MSG) => Ok(false),
             Marked::Done | Marked::Gone => Ok(true),

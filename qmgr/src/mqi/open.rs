@@ -16,7 +16,7 @@ use super::selection::Selection;
 use super::{Connection, at_most_one, refuse_if, require};
 use crate::catalog::COMMAND_QUEUE;
 use crate::catalog::Object;
-use crate::store::{Binding, Fault, Home, Open, retrying};
+use crate::store::{Binding, Fault, Open, StructureRef, retrying};
 use crate::{MqError, command};
 
 /// The most handles of one connection, whatever MAXHANDS says.
@@ -183,11 +183,15 @@ impl Connection {
         }
         let binding = Binding::to(base);
         if self.member.config().strict
-            && let home @ Home::Application(_) = self.store.queue(&self.store.catalog(), &binding)?.home
-            && home.policy(self.member.config()).is_none()
-            && !matches!(&home, Home::Application(structure) if crate::command::is_default_structure(&structure.name))
+            && let structure_ref @ StructureRef::Application(_) =
+                self.store.queue(&self.store.catalog(), &binding)?.structure_ref
+            && structure_ref.policy(self.member.config()).is_none()
+            && !matches!(&structure_ref, StructureRef::Application(structure) if crate::command::is_default_structure(&structure.name))
         {
-            return Err(MqError::new(Reason::CF_STRUC_ERROR, format!("{home} has no [[structure]] in sysplex.toml")));
+            return Err(MqError::new(
+                Reason::CF_STRUC_ERROR,
+                format!("{structure_ref} has no [[structure]] in sysplex.toml"),
+            ));
         }
         Ok(Handle::new(options, Target::Queue(binding), alias))
     }

@@ -10,7 +10,7 @@ use super::handle::{Handle, Target};
 use super::route::{Putter, Route};
 use crate::MqError;
 use crate::catalog::{Catalog, Object};
-use crate::store::{Binding, Fault, Patience, Queue, Store};
+use crate::store::{Binding, Fault, Queue, Retries, Store};
 
 /// The objects that a call passes through, as they are defined now.
 pub(super) struct Path {
@@ -110,7 +110,7 @@ impl Connection {
     /// Reads a temporary queue's definition again. Only a call that reaches the structure learns of a change unasked.
     pub(super) async fn reload(&self, handle: &Handle) -> Result<(), MqError> {
         let Target::Queue(binding @ Binding::Temporary(_)) = &handle.target else { return Ok(()) };
-        Patience::default().overcome(&self.store, Fault::Stale(binding.clone())).await
+        Retries::default().overcome(&self.store, Fault::Stale(binding.clone())).await
     }
 
     /// Makes sure that a temporary queue's `attr`, which is PUT or GET, is still disabled before it refuses a call.

@@ -17,7 +17,7 @@ use mqwire::constants::{ccsid, encoding};
 use mqwire::pcf::{Message, kind};
 
 use self::reason::Refusal;
-use self::request::Request;
+use self::request::PcfCommand;
 use self::response::Responder;
 use crate::command;
 use crate::member::Member;
@@ -35,7 +35,7 @@ pub(crate) async fn execute(member: &Arc<Member>, md: &Md, body: &[u8], issuer: 
     let responses = match Message::decode(body, md.encoding, md.ccsid) {
         Ok(message) => {
             let responder = Responder::new(member, message.header.command, message.header.kind == kind::COMMAND_XR);
-            match Request::read(&message, member) {
+            match PcfCommand::read(&message, member) {
                 Ok(request) => responder.answer(&request, &command::answer(member, &request.text, issuer).await),
                 Err(refusal) => responder.refuse(&refusal),
             }

@@ -47,7 +47,7 @@ const OPERATORS: Words = &[
 ];
 
 /// A command, and what its responses depend on.
-pub(super) struct Request {
+pub(super) struct PcfCommand {
     pub text: String,
     /// `None` for Escape.
     pub form: Option<(Verb, &'static Family)>,
@@ -55,7 +55,7 @@ pub(super) struct Request {
     pub is_filtered: bool,
 }
 
-impl Request {
+impl PcfCommand {
     pub fn read(message: &Message, member: &Member) -> Result<Self, Refusal> {
         check(message)?;
         let command = message.header.command;
@@ -104,7 +104,7 @@ fn check(Message { header, parameters }: &Message) -> Result<(), Refusal> {
     repeated.map_or(Ok(()), |parameter| Err(Refusal::repeated(parameter)))
 }
 
-fn escape(message: &Message) -> Result<Request, Refusal> {
+fn escape(message: &Message) -> Result<PcfCommand, Refusal> {
     if let Some(other) = message.parameters.iter().find(|parameter| ![ESCAPE_TYPE, ESCAPE_TEXT].contains(&parameter.id))
     {
         return Err(Refusal::foreign(other));
@@ -112,7 +112,7 @@ fn escape(message: &Message) -> Result<Request, Refusal> {
         return Err(Refusal::of(ESCAPE_TYPE, reason::ESCAPE_TYPE_ERROR, "must be MQET_MQSC"));
     }
     let Some(Value::Text(text)) = message.get(ESCAPE_TEXT) else { return Err(Refusal::missing(ESCAPE_TEXT)) };
-    Ok(Request { text: text.clone(), form: None, is_generic: false, is_filtered: false })
+    Ok(PcfCommand { text: text.clone(), form: None, is_generic: false, is_filtered: false })
 }
 
 struct Reader<'a> {

@@ -14,7 +14,7 @@ use mqwire::pcf::{Header, Message, Parameter, Value, kind};
 use super::commands::Verb;
 use super::items;
 use super::reason::{self, COMMAND_FAILED, Refusal};
-use super::request::{ESCAPE_TEXT, ESCAPE_TYPE, MQSC, Request};
+use super::request::{ESCAPE_TEXT, ESCAPE_TYPE, MQSC, PcfCommand};
 use crate::member::Member;
 
 const PARAMETER_ID: i32 = 1012;
@@ -74,7 +74,7 @@ impl<'a> Responder<'a> {
         self.only_set(vec![error])
     }
 
-    pub fn answer(&self, request: &Request, answer: &Answer) -> Vec<Message> {
+    pub fn answer(&self, request: &PcfCommand, answer: &Answer) -> Vec<Message> {
         let Some((verb, family)) = request.form else { return self.only_set(escaped(answer)) };
         let bodies_of = |part: &Part| -> Vec<Body> {
             let shown = match verb {
@@ -110,7 +110,7 @@ impl<'a> Responder<'a> {
     }
 
     /// Why it is a failure to have found nothing, if it is.
-    fn none_found(&self, request: &Request, verb: Verb, what: &str) -> Option<i32> {
+    fn none_found(&self, request: &PcfCommand, verb: Verb, what: &str) -> Option<i32> {
         let reason = reason::none_found(what);
         let is_lenient = self.is_exact && request.is_generic && reason == Reason::UNKNOWN_OBJECT_NAME.0;
         (!is_lenient && !request.is_filtered && !matches!(verb, Verb::Names)).then_some(reason)

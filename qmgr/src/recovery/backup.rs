@@ -11,7 +11,7 @@ use qlog::BackupFile;
 use super::{CHORE_INTERVAL, Complaints, Error, peer, trim};
 use crate::config::Config;
 use crate::directories::backup_root;
-use crate::store::{self, Attached, Fault, Home, Store, blocking, record};
+use crate::store::{self, ConnectedStructure, Fault, Store, StructureRef, blocking, record};
 
 /// A backup is due once it would let this much more go than it writes.
 const WORTHWHILE_BYTES: u64 = 64 << 20;
@@ -31,13 +31,17 @@ pub(crate) fn logs_needed(records: &Snapshot, structure: u32) -> BTreeSet<String
     records.epochs.iter().filter(is_read).map(|epoch| epoch.member.clone()).collect()
 }
 
-pub(super) async fn back_up_when_due(store: &Store, home: &Home, attached: &Arc<Attached>) -> Infallible {
-    let mut complaints = Complaints::about(format!("back up {home}"));
+pub(super) async fn back_up_when_due(
+    store: &Store,
+    structure_ref: &StructureRef,
+    connected: &Arc<ConnectedStructure>,
+) -> Infallible {
+    let mut complaints = Complaints::about(format!("back up {structure_ref}"));
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;
         let backed_up = async {
-            if is_due(store, &store.view().records, attached).await? {
-                back_up(store, attached).await?;
+            if is_due(store, &store.view().records, connected).await? {
+                back_up(store, connected).await?;
             }
             Ok(())
         };
@@ -46,10 +50,10 @@ pub(super) async fn back_up_when_due(store: &Store, home: &Home, attached: &Arc<
 }
 
 /// Takes backups until a damaged one is no longer kept, so that the structure has two sound ones again.
-pub(super) async fn replace(store: Arc<Store>, home: Home, damaged: u32) {
-    let mut complaints = Complaints::about(format!("replace the damaged backup of {home}"));
-    while store.view().records.backups_of(home.id()).any(|backup| backup.number == damaged) {
-        let taken = async { back_up(&store, &store.structure(&home).await?).await }.await;
+pub(super) async fn replace(store: Arc<Store>, structure_ref: StructureRef, damaged: u32) {
+    let mut complaints = Complaints::about(format!("replace the damaged backup of {structure_ref}"));
+    while store.view().records.backups_of(structure_ref.id()).any(|backup| backup.number == damaged) {
+        let taken = async { back_up(&store, &store.structure(&structure_ref).await?).await }.await;
         if !matches!(taken, Ok(Some(_))) {
             complaints.note(taken.map(drop));
             tokio::time::sleep(CHORE_INTERVAL).await;
@@ -58,12 +62,12 @@ pub(super) async fn replace(store: Arc<Store>, home: Home, damaged: u32) {
 }
 
 /// Whether what is kept for the sake of the structure's older backup is far more than new backups would take.
-async fn is_due(store: &Store, records: &Snapshot, attached: &Attached) -> Result<bool, Error> {
+async fn is_due(store: &Store, records: &Snapshot, connected: &ConnectedStructure) -> Result<bool, Error> {
     // Any member could. Leaving it to the oldest keeps them from all doing it at once.
     if !store.is_oldest(records) {
         return Ok(false);
     }
-    let base = trim::oldest_base(records, attached.generation.structure);
+    let base = trim::oldest_base(records, connected.generation.structure);
     let log_bytes = |epoch: &EpochRow| match epoch.forced.saturating_sub(trim::replay_start(base, epoch)) {
         bytes @ 1.. if epoch.state == EpochState::Sealed => bytes + EPOCH_WEIGHT_BYTES,
         bytes => bytes,
@@ -77,20 +81,20 @@ async fn is_due(store: &Store, records: &Snapshot, attached: &Attached) -> Resul
     if kept <= WORTHWHILE_BYTES {
         return Ok(false);
     }
-    let data_sets = attached.data_sets.clone();
+    let data_sets = connected.data_sets.clone();
     let offloaded: u64 = blocking(move || data_sets.segments()).await?.iter().map(|segment| segment.bytes).sum();
-    Ok(kept > 2 * (attached.link.status().await?.used_bytes + offloaded) + WORTHWHILE_BYTES)
+    Ok(kept > 2 * (connected.link.status().await?.used_bytes + offloaded) + WORTHWHILE_BYTES)
 }
 
 /// Takes a backup and catalogues it. Returns `None` if another got there first, or the generation failed meanwhile.
-pub(crate) async fn back_up(store: &Store, attached: &Arc<Attached>) -> Result<Option<BackupRow>, Error> {
-    let _turn = store.upkeep(attached.generation.structure).lock_owned().await;
-    let (view, structure) = (store.refresh().await?, attached.generation.structure);
+pub(crate) async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Result<Option<BackupRow>, Error> {
+    let _turn = store.upkeep(connected.generation.structure).lock_owned().await;
+    let (view, structure) = (store.refresh().await?, connected.generation.structure);
     let Some(row) = view.records.structure(structure) else { return Ok(None) };
-    let watermarks = watermarks(store, attached).await?;
+    let watermarks = watermarks(store, connected).await?;
     let file = BackupFile::new(&backup_root(&store.config), structure, row.backup + 1, store.epoch);
     let written = async {
-        let bytes = write(attached, file.clone()).await?;
+        let bytes = write(connected, file.clone()).await?;
         // Redis may have lost keys under a connection that stayed up, and a short backup would make that last.
         let Some(cf) = store.cfs.get(&row.cf) else { return Err(cfstruct::Error::Failed.into()) };
         cf.facility.connect().await?.break_since(&row.identity).map_or(Ok(bytes), |why| Err(Error::Other(why.into())))
@@ -109,25 +113,25 @@ pub(crate) async fn back_up(store: &Store, attached: &Arc<Attached>) -> Result<O
         member: store.member.clone(),
         taken: chrono::Utc::now(),
         bytes,
-        lrsn: attached.link.lrsn(),
+        lrsn: connected.link.lrsn(),
         watermarks,
     };
     crashpoint::at("backup.written");
-    let catalogued = store.db2.catalogue(&backup, attached.generation.number).await?;
+    let catalogued = store.db2.catalogue(&backup, connected.generation.number).await?;
     crashpoint::at("backup.catalogued");
     store.refresh().await?;
     Ok(catalogued.then_some(backup))
 }
 
 /// How much of each log the structure holds before the scan begins.
-async fn watermarks(store: &Store, attached: &Attached) -> Result<BTreeMap<u32, u64>, Error> {
+async fn watermarks(store: &Store, connected: &ConnectedStructure) -> Result<BTreeMap<u32, u64>, Error> {
     let mut view = store.view();
     loop {
         let sealed = view.records.epochs_in(EpochState::Sealed);
         for epoch in sealed.clone() {
-            peer::settle(store, attached, epoch.id, Some(epoch)).await?;
+            peer::settle(store, connected, epoch.id, Some(epoch)).await?;
         }
-        let mut watermarks = attached.link.status().await?.watermarks;
+        let mut watermarks = connected.link.status().await?.watermarks;
         watermarks.extend(sealed.map(|epoch| (epoch.id, epoch.forced)));
         // A structure forgets an epoch once it has been cleared up after. If that has only just happened, its log would
         // be replayed from the floor, without the gets that the other logs hold below their watermarks.
@@ -138,19 +142,19 @@ async fn watermarks(store: &Store, attached: &Attached) -> Result<BTreeMap<u32, 
     }
 }
 
-async fn write(attached: &Arc<Attached>, file: BackupFile) -> Result<u64, Error> {
+async fn write(connected: &Arc<ConnectedStructure>, file: BackupFile) -> Result<u64, Error> {
     let mut writer = blocking(move || file.create()).await?;
     let mut cursor = Some(Cursor::default());
     while let Some(from) = cursor {
-        let (entries, next) = attached.link.scan(from).await?;
+        let (entries, next) = connected.link.scan(from).await?;
         cursor = next;
         // A page of small messages is written in one go, but no more than one large body is in memory at a time.
         let (large, small): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.header.segment != 0);
         for group in large.into_iter().map(|entry| vec![entry]).chain([small]) {
             let mut messages = Vec::new();
             for entry in group {
-                let read = store::read(attached, entry).await.map_err(|fault| match fault {
-                    Fault::Unsettled if !attached.is_retired() => {
+                let read = store::read(connected, entry).await.map_err(|fault| match fault {
+                    Fault::Unsettled if !connected.is_retired() => {
                         Error::Other("a data set has failed, and is being restored".into())
                     }
                     fault => fault.into(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mqsc::Attr;
 
-use crate::store::{Contact, Home, Store};
+use crate::store::{Contact, Store, StructureRef};
 
 /// A shorter break is a broken connection, not a lost facility. It is less than a structure waits before it moves.
 const LOST_AFTER: Duration = Duration::from_millis(500);
@@ -22,9 +22,9 @@ pub(super) async fn terminate_on_loss(store: &Store, structure: u32, cf: &str) -
         tokio::time::sleep(POLL_INTERVAL).await;
         let Contact::Lost { since, why, is_silent } = store.cfs[cf].contact() else { continue };
         let catalog = store.catalog();
-        let Some(home) = Home::with_id(structure, &catalog) else { continue };
-        let (whose, setting) = match home.attrs().text(Attr::Cfconlos) {
-            own if own != "ASQMGR" && home.is_level_5() => (home.to_string(), own),
+        let Some(structure_ref) = StructureRef::with_id(structure, &catalog) else { continue };
+        let (whose, setting) = match structure_ref.attrs().text(Attr::Cfconlos) {
+            own if own != "ASQMGR" && structure_ref.is_level_5() => (structure_ref.to_string(), own),
             _ => ("the queue manager".to_owned(), catalog.qmgr(&store.member).attrs.text(Attr::Cfconlos)),
         };
         if setting == "TERMINATE" && since.elapsed() >= if is_silent { store.config.hung_after } else { LOST_AFTER } {

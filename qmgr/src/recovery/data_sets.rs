@@ -5,28 +5,32 @@ use std::collections::HashMap;
 use smds::Pointer;
 
 use super::{CHORE_INTERVAL, Complaints, Error};
-use crate::store::{Attached, Home, Store, blocking};
+use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 /// Records each loss that this member finds, and has segments checked for one. Returns once the structure is to be
 /// rebuilt for a failed data set, and says why.
-pub(super) async fn until_rebuild_is_needed(store: &Store, home: &Home, attached: &Attached) -> String {
+pub(super) async fn until_rebuild_is_needed(
+    store: &Store,
+    structure_ref: &StructureRef,
+    connected: &ConnectedStructure,
+) -> String {
     let check_segments = async {
-        let mut complaints = Complaints::about(format!("check the data sets of {home}"));
+        let mut complaints = Complaints::about(format!("check the data sets of {structure_ref}"));
         loop {
             tokio::time::sleep(CHORE_INTERVAL).await;
-            complaints.note(find_short_segments(attached).await);
+            complaints.note(find_short_segments(connected).await);
         }
     };
     tokio::select! {
-        problem = record_losses(store, attached) => problem,
-        problem = until_one_has_failed(store, home.id()) => problem,
+        problem = record_losses(store, connected) => problem,
+        problem = until_one_has_failed(store, structure_ref.id()) => problem,
         never = check_segments => never,
     }
 }
 
 /// Returns a loss that has no data set to be recorded against, such as one in a page set.
-async fn record_losses(store: &Store, attached: &Attached) -> String {
-    let (generation, mut losses) = (attached.generation, attached.gate.losses.subscribe());
+async fn record_losses(store: &Store, connected: &ConnectedStructure) -> String {
+    let (generation, mut losses) = (connected.generation, connected.gate.losses.subscribe());
     loop {
         let first = losses.borrow_and_update().clone().pop_first();
         let Some((owner, problem)) = first else {
@@ -37,13 +41,18 @@ async fn record_losses(store: &Store, attached: &Attached) -> String {
             Ok(true) => {
                 let view = store.latest_view().await;
                 let name = view.data_set_name(generation.structure, owner);
-                match Home::with_id(generation.structure, &view.catalog).filter(Home::waits_for_operator) {
-                    Some(home) => {
-                        tracing::error!("{name} has failed: {problem}. Restore it with {}", home.recover_command(&view))
+                match StructureRef::with_id(generation.structure, &view.catalog)
+                    .filter(StructureRef::waits_for_operator)
+                {
+                    Some(structure_ref) => {
+                        tracing::error!(
+                            "{name} has failed: {problem}. Restore it with {}",
+                            structure_ref.recover_command(&view)
+                        )
                     }
                     None => tracing::warn!("{name} has failed: {problem}"),
                 }
-                attached.gate.losses.send_modify(|losses| drop(losses.remove(&owner)));
+                connected.gate.losses.send_modify(|losses| drop(losses.remove(&owner)));
             }
             Ok(false) => return problem,
             Err(_) => tokio::time::sleep(CHORE_INTERVAL).await,
@@ -56,7 +65,8 @@ async fn until_one_has_failed(store: &Store, structure: u32) -> String {
     loop {
         let view = views.borrow_and_update().clone();
         if let Some(row) = view.records.failed_data_sets(structure).next()
-            && Home::with_id(structure, &view.catalog).is_some_and(|home| !home.waits_for_operator())
+            && StructureRef::with_id(structure, &view.catalog)
+                .is_some_and(|structure_ref| !structure_ref.waits_for_operator())
         {
             return format!("{} has failed: {}", view.data_set_name(structure, row.owner), row.problem);
         }
@@ -65,14 +75,14 @@ async fn until_one_has_failed(store: &Store, structure: u32) -> String {
 }
 
 /// Looks for a segment that is gone, or that ends before the last body written to it.
-async fn find_short_segments(attached: &Attached) -> Result<(), Error> {
-    let pointers = attached.link.last_pointers().await?;
+async fn find_short_segments(connected: &ConnectedStructure) -> Result<(), Error> {
+    let pointers = connected.link.last_pointers().await?;
     let mut pointers: Vec<_> = pointers.iter().filter_map(|bytes| Pointer::decode(bytes)).collect();
-    pointers.retain(|pointer| attached.gate.admit(pointer.owner).is_ok());
+    pointers.retain(|pointer| connected.gate.admit(pointer.owner).is_ok());
     if pointers.is_empty() {
         return Ok(());
     }
-    let data_sets = attached.data_sets.clone();
+    let data_sets = connected.data_sets.clone();
     let suspects = blocking(move || {
         let sizes: HashMap<_, _> = data_sets.segments()?.iter().map(|segment| (segment.id, segment.bytes)).collect();
         pointers.retain(|pointer| sizes.get(&pointer.segment).is_none_or(|&bytes| bytes < pointer.end()));
@@ -82,8 +92,8 @@ async fn find_short_segments(attached: &Attached) -> Result<(), Error> {
     });
     for (pointer, error) in suspects.await? {
         // Its last message may have been got since, and the segment rightly deleted.
-        if attached.link.segment_use(&[pointer.segment.into()]).await?.iter().any(|used| used.references > 0) {
-            attached.gate.report_loss(pointer.owner, &error);
+        if connected.link.segment_use(&[pointer.segment.into()]).await?.iter().any(|used| used.references > 0) {
+            connected.gate.report_loss(pointer.owner, &error);
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::{CHORE_INTERVAL, Complaints, Error, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
-use crate::store::{Attached, Contact, Home, Store, View};
+use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View};
 
 /// How often a structure is looked at, which bounds how long a failure goes unnoticed while nobody uses it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -40,10 +40,10 @@ async fn keep(store: Arc<Store>, id: u32) -> u32 {
     loop {
         let view = store.view();
         let Some(row) = view.records.structure(id) else { return id };
-        let is_deleted = Home::is_deleted(id, &view);
-        match Home::with_id(id, &view.catalog).filter(|_| !is_deleted) {
-            Some(home) if row.active => serve(&store, &home, row).await,
-            Some(home) => rebuild::see_to(&store, &home, row).await,
+        let is_deleted = StructureRef::is_deleted(id, &view);
+        match StructureRef::with_id(id, &view.catalog).filter(|_| !is_deleted) {
+            Some(structure_ref) if row.active => serve(&store, &structure_ref, row).await,
+            Some(structure_ref) => rebuild::see_to(&store, &structure_ref, row).await,
             None => {
                 if is_deleted {
                     let _ = store.db2.drop_structure(id).await;
@@ -55,19 +55,20 @@ async fn keep(store: Arc<Store>, id: u32) -> u32 {
 }
 
 /// Uses a generation until the records say that it is out of service, and has them say so if it fails.
-async fn serve(store: &Arc<Store>, home: &Home, row: &StructureRow) {
+async fn serve(store: &Arc<Store>, structure_ref: &StructureRef, row: &StructureRow) {
     let is_over = |view: &Arc<View>| !view.is_in_service(Generation { structure: row.id, number: row.generation });
     let fail_when_lost = async {
         let problem = tokio::select! {
-            problem = use_until_lost(store, home, row) => problem,
-            problem = until_out_of_reach(store, home, &row.cf) => problem,
+            problem = use_until_lost(store, structure_ref, row) => problem,
+            problem = until_out_of_reach(store, structure_ref, &row.cf) => problem,
         };
         loop {
             // In a task, since the news of its success may end this one before the reply has come.
-            let (store, home, row, problem) = (store.clone(), home.clone(), row.clone(), problem.clone());
+            let (store, structure_ref, row, problem) =
+                (store.clone(), structure_ref.clone(), row.clone(), problem.clone());
             let _ = tokio::spawn(async move {
                 if let Ok(true) = store.db2.fail_structure(row.id, row.generation, &problem).await {
-                    tracing::warn!("{home} has failed: {problem}");
+                    tracing::warn!("{structure_ref} has failed: {problem}");
                 }
             })
             .await;
@@ -82,7 +83,7 @@ async fn serve(store: &Arc<Store>, home: &Home, row: &StructureRow) {
 }
 
 /// Stops using a generation however its keeper leaves it. That must come before the keeper reports on it.
-struct InUse<'a>(&'a Store, Arc<Attached>);
+struct InUse<'a>(&'a Store, Arc<ConnectedStructure>);
 
 impl Drop for InUse<'_> {
     fn drop(&mut self) {
@@ -91,20 +92,20 @@ impl Drop for InUse<'_> {
 }
 
 /// Returns why the generation is lost.
-async fn use_until_lost(store: &Arc<Store>, home: &Home, row: &StructureRow) -> String {
+async fn use_until_lost(store: &Arc<Store>, structure_ref: &StructureRef, row: &StructureRow) -> String {
     let Some(cf) = store.cfs.get(&row.cf) else { return std::future::pending().await };
     let generation = Generation { structure: row.id, number: row.generation };
     let link = store.link_to(cf, generation, &row.identity);
     let state = link.state();
     let Ok(watermark) = link.watermark().await else { return until_link_fails(store, state).await };
-    let InUse(_, attached) = &InUse(store, store.attach(generation, link, watermark));
+    let InUse(_, connected) = &InUse(store, store.attach(generation, link, watermark));
     tokio::select! {
         problem = until_link_fails(store, state) => problem,
-        problem = data_sets::until_rebuild_is_needed(store, home, attached) => problem,
+        problem = data_sets::until_rebuild_is_needed(store, structure_ref, connected) => problem,
         never = connectivity::terminate_on_loss(store, row.id, &row.cf) => match never {},
-        never = watch_epochs(store, home, attached, &row.cf) => match never {},
-        never = sweep::sweep(store, home, attached) => match never {},
-        never = backup::back_up_when_due(store, home, attached) => match never {},
+        never = watch_epochs(store, structure_ref, connected, &row.cf) => match never {},
+        never = sweep::sweep(store, structure_ref, connected) => match never {},
+        never = backup::back_up_when_due(store, structure_ref, connected) => match never {},
     }
 }
 
@@ -121,7 +122,7 @@ async fn until_link_fails(store: &Store, mut states: watch::Receiver<LinkState>)
 /// Returns once no member has been able to reach a facility for too long. If others can, it is this member that is cut
 /// off, and they will recover its work. A facility that is only silent may resume with its non-persistent messages, so
 /// it is given longer, and is never left for nowhere.
-async fn until_out_of_reach(store: &Store, home: &Home, name: &str) -> String {
+async fn until_out_of_reach(store: &Store, structure_ref: &StructureRef, name: &str) -> String {
     loop {
         sleep(WATCH_INTERVAL).await;
         let (lost_for, why, is_silent) = match store.cfs.get(name).map(|cf| cf.contact()) {
@@ -129,40 +130,46 @@ async fn until_out_of_reach(store: &Store, home: &Home, name: &str) -> String {
             Some(Contact::Lost { since, why, is_silent }) => (since.elapsed(), why, is_silent),
             None => (Duration::MAX, "it is not in the configuration".into(), false),
         };
-        let patience = match (rebuild::choose_cf(store, home).is_some(), is_silent) {
+        let time_limit = match (rebuild::choose_cf(store, structure_ref).is_some(), is_silent) {
             (true, false) => MOVE_AFTER,
             (true, true) | (false, false) => store.config.hung_after,
             (false, true) => continue,
         };
         let view = store.view();
         let mut live = view.records.epochs_in(EpochState::Live);
-        if lost_for >= patience && live.all(|epoch| !epoch.reaches.iter().any(|reached| reached == name)) {
+        if lost_for >= time_limit && live.all(|epoch| !epoch.reaches.iter().any(|reached| reached == name)) {
             return format!("no member can reach {name}: {why}");
         }
     }
 }
 
 /// Clears up after the epochs that have ended in this generation, and condemns those that hang in it.
-async fn watch_epochs(store: &Store, home: &Home, attached: &Attached, cf: &str) -> Infallible {
-    let (mut views, mut complaints) = (store.views(), Complaints::about(format!("recover a member's work in {home}")));
+async fn watch_epochs(
+    store: &Store,
+    structure_ref: &StructureRef,
+    connected: &ConnectedStructure,
+    cf: &str,
+) -> Infallible {
+    let (mut views, mut complaints) =
+        (store.views(), Complaints::about(format!("recover a member's work in {structure_ref}")));
     loop {
         let view = views.borrow_and_update().clone();
-        complaints.note(check_epochs(store, &view, attached, cf).await);
+        complaints.note(check_epochs(store, &view, connected, cf).await);
         next_view(&mut views, WATCH_INTERVAL).await;
     }
 }
 
-async fn check_epochs(store: &Store, view: &View, attached: &Attached, cf: &str) -> Result<(), Error> {
+async fn check_epochs(store: &Store, view: &View, connected: &ConnectedStructure, cf: &str) -> Result<(), Error> {
     let is_hung = |epoch| store.cfs[cf].silence(epoch).is_some_and(|silence| silence >= store.config.hung_after);
     let mut outcome = Ok(());
-    for epoch in attached.link.status().await?.watermarks.into_keys().filter(|&epoch| epoch != store.epoch) {
+    for epoch in connected.link.status().await?.watermarks.into_keys().filter(|&epoch| epoch != store.epoch) {
         let row = view.records.epoch(epoch);
         let step = match row.map(|row| row.state) {
             Some(EpochState::Live) if is_hung(epoch) => {
                 store.condemn(epoch, &format!("it has stopped beating in {cf}")).await.map_err(Error::from)
             }
-            Some(EpochState::Sealed) => peer::settle(store, attached, epoch, row).await,
-            None if epoch <= view.records.last_epoch => peer::settle(store, attached, epoch, None).await,
+            Some(EpochState::Sealed) => peer::settle(store, connected, epoch, row).await,
+            None if epoch <= view.records.last_epoch => peer::settle(store, connected, epoch, None).await,
             _ => Ok(()),
         };
         outcome = outcome.and(step);

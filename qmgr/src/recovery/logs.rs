@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use db2shim::{EpochState, Snapshot};
-use qlog::{Charge, Findings, Retention, Stage, Warden};
+use qlog::{Charge, Findings, Retention, Scrubber, Stage};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -35,7 +35,7 @@ pub(super) async fn look_after(store: Arc<Store>) {
 /// What is remembered from one round to the next.
 #[derive(Default)]
 struct Rounds {
-    wardens: HashMap<String, Warden>,
+    scrubbers: HashMap<String, Scrubber>,
     /// What was wrong in the last round, and has been logged.
     known: HashSet<String>,
 }
@@ -62,10 +62,10 @@ impl Rounds {
             return false;
         }
         let members = members_in_charge(store, &view.records);
-        self.wardens.retain(|member, _| members.contains(member));
+        self.scrubbers.retain(|member, _| members.contains(member));
         for member in members {
             let charges = charges(store, &view.records, &member);
-            let warden = self.wardens.entry(member.clone()).or_default();
+            let scrubber = self.scrubbers.entry(member.clone()).or_default();
             let is_removed = view.records.member(&member).is_none();
             if is_removed {
                 store.room.give_up_spares(&member);
@@ -76,7 +76,7 @@ impl Rounds {
                 false if is_short || is_removed => Retention { time: Duration::ZERO, bytes: 0 },
                 false => Retention { time: log.retain_time, bytes: log.retain_size },
             };
-            let findings = warden.round(&charges, retention);
+            let findings = scrubber.round(&charges, retention);
             if is_short && findings.expired > 0 {
                 tracing::warn!("to make room, {member}'s archives that recovery does not need have been dropped");
             }

@@ -7,20 +7,25 @@ use db2shim::{EpochState, Snapshot, StructureRow};
 
 use super::rebuild::{self, Content};
 use super::{Error, abandon};
-use crate::store::{Home, Store, View};
+use crate::store::{Store, StructureRef, View};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// How long a recovery waits for a facility or a log, and for a silent member beyond `hung_after`.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Fails a generation, and waits until every member has stopped using it. Returns whether it was in service.
-pub(crate) async fn fail(store: &Store, home: &Home, generation: u32, why: &str) -> Result<bool, Error> {
-    if !store.db2.fail_structure(home.id(), generation, why).await? {
+pub(crate) async fn fail(
+    store: &Store,
+    structure_ref: &StructureRef,
+    generation: u32,
+    why: &str,
+) -> Result<bool, Error> {
+    if !store.db2.fail_structure(structure_ref.id(), generation, why).await? {
         return Ok(false);
     }
-    tracing::warn!("{home} has failed: {why}");
+    tracing::warn!("{structure_ref} has failed: {why}");
     let all_have_left = |view: &Arc<View>| {
-        view.records.structure(home.id()).filter(|row| row.generation == generation).is_none_or(|row| {
+        view.records.structure(structure_ref.id()).filter(|row| row.generation == generation).is_none_or(|row| {
             view.records.epochs_in(EpochState::Live).all(|epoch| view.records.report(row, epoch.id).is_some())
         })
     };
@@ -34,22 +39,24 @@ pub(crate) async fn fail(store: &Store, home: &Home, generation: u32, why: &str)
 /// Replaces a failed generation. Returns how many messages the new one holds, or `None` if another rebuild came first.
 pub(crate) async fn recover(
     store: &Arc<Store>,
-    home: &Home,
+    structure_ref: &StructureRef,
     failed: u32,
     content: Content,
 ) -> Result<Option<u64>, Error> {
-    let (_turn, started) = (store.upkeep(home.id()).lock_owned().await, Instant::now());
+    let (_turn, started) = (store.upkeep(structure_ref.id()).lock_owned().await, Instant::now());
     loop {
         let view = store.refresh().await?;
-        let Some(row) = view.records.structure(home.id()).filter(|row| !row.active && row.generation == failed) else {
+        let Some(row) =
+            view.records.structure(structure_ref.id()).filter(|row| !row.active && row.generation == failed)
+        else {
             return Ok(None);
         };
-        if let Some(loaded) = rebuild::attempt(store, home, &view.records, row, content).await? {
+        if let Some(loaded) = rebuild::attempt(store, structure_ref, &view.records, row, content).await? {
             store.await_mirror().await?;
             return Ok(Some(loaded));
         }
-        if let Some((obstacle, patience)) = obstacle(store, home, &view.records, row)
-            && started.elapsed() > patience
+        if let Some((obstacle, time_limit)) = obstacle(store, structure_ref, &view.records, row)
+            && started.elapsed() > time_limit
         {
             return Err(Error::Other(obstacle));
         }
@@ -61,9 +68,14 @@ pub(crate) async fn recover(
 }
 
 /// What keeps a rebuild from starting, other than another member's attempt, and how long to wait for it.
-fn obstacle(store: &Store, home: &Home, records: &Snapshot, row: &StructureRow) -> Option<(String, Duration)> {
-    if rebuild::choose_cf(store, home).is_none() {
-        return Some((store.trouble(home)?.detail, PATIENCE));
+fn obstacle(
+    store: &Store,
+    structure_ref: &StructureRef,
+    records: &Snapshot,
+    row: &StructureRow,
+) -> Option<(String, Duration)> {
+    if rebuild::choose_cf(store, structure_ref).is_none() {
+        return Some((store.trouble(structure_ref)?.detail, TIMEOUT));
     }
     let epoch = rebuild::unheard(records, row).next()?;
     let member = &epoch.member;
@@ -71,5 +83,5 @@ fn obstacle(store: &Store, home: &Home, records: &Snapshot, row: &StructureRow) 
         EpochState::Live => format!("{member} does not answer"),
         _ => format!("the log of {member} cannot be read. {}", abandon::advice(epoch)),
     };
-    Some((why, store.config.hung_after + PATIENCE))
+    Some((why, store.config.hung_after + TIMEOUT))
 }

@@ -9,7 +9,7 @@ use qlog::Lrsn;
 
 use super::replay::Stretch;
 use super::{CHORE_INTERVAL, Complaints, Error, abandon, next_view};
-use crate::store::{Attached, Home, Store, blocking};
+use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 pub(super) async fn seal_the_condemned(store: Arc<Store>) {
     let (mut views, mut complaints) = (store.views(), Complaints::about("seal a member's log"));
@@ -43,16 +43,16 @@ pub(super) async fn seal(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
 /// is `None` for an epoch that has been retired, which has nothing left to apply.
 pub(super) async fn settle(
     store: &Store,
-    attached: &Attached,
+    connected: &ConnectedStructure,
     epoch: u32,
     sealed: Option<&EpochRow>,
 ) -> Result<(), Error> {
-    let Some(watermark) = attached.link.fence(epoch).await? else { return Ok(()) };
+    let Some(watermark) = connected.link.fence(epoch).await? else { return Ok(()) };
     if let Some(abandoned) = sealed.filter(|sealed| sealed.is_abandoned()) {
-        let home = Home::with_id(attached.generation.structure, &store.catalog());
+        let structure_ref = StructureRef::with_id(connected.generation.structure, &store.catalog());
         tracing::warn!(
             "{} keeps what it holds, and backs out what {} was doing: without its log, a commit that was under way is lost",
-            home.map_or("a structure".to_owned(), |home| home.to_string()),
+            structure_ref.map_or("a structure".to_owned(), |structure_ref| structure_ref.to_string()),
             abandoned.member,
         );
     } else if let Some(sealed) = sealed {
@@ -63,7 +63,7 @@ pub(super) async fn settle(
         // A watermark below the floor has never moved: nothing down there is for this structure.
         let stretch =
             Stretch { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
-        let structure = attached.generation.structure;
+        let structure = connected.generation.structure;
         let units = blocking(move || {
             let mut units = Vec::new();
             let outcome = stretch.replay(structure, |unit| {
@@ -75,7 +75,7 @@ pub(super) async fn settle(
         let mut predecessor = watermark;
         let apply = |(position, lrsn, ids): (u64, u64, Vec<_>)| {
             let predecessor = std::mem::replace(&mut predecessor, position);
-            attached.link.apply(Apply { epoch, predecessor, position, lrsn, ids: &ids })
+            connected.link.apply(Apply { epoch, predecessor, position, lrsn, ids: &ids })
         };
         let mut units = units.await?;
         if !units.is_empty() {
@@ -86,9 +86,9 @@ pub(super) async fn settle(
     }
     crashpoint::at("peer.replayed");
     loop {
-        let (is_done, backed_out) = attached.link.settle(epoch).await?;
+        let (is_done, backed_out) = connected.link.settle(epoch).await?;
         // Nobody waits for these to be forced: if this member dies first, the counts are one short after a rebuild.
-        drop(attached.log_backouts(&backed_out.iter().map(|header| (header.id, header.backouts)).collect::<Vec<_>>()));
+        drop(connected.log_backouts(&backed_out.iter().map(|header| (header.id, header.backouts)).collect::<Vec<_>>()));
         if is_done {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::source::Source;
 use super::{CHORE_INTERVAL, Complaints, Error, backup, next_view};
-use crate::store::{Home, Store, blocking};
+use crate::store::{Store, StructureRef, blocking};
 
 /// How often a member looks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
@@ -32,24 +32,24 @@ pub(crate) enum Content {
 }
 
 /// Plays this member's part in replacing a failed generation, or in making the first. Returns when the records move on.
-pub(super) async fn see_to(store: &Arc<Store>, home: &Home, failed: &StructureRow) {
-    let (mut views, mut complaints) = (store.views(), Complaints::about(format!("rebuild {home}")));
+pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
+    let (mut views, mut complaints) = (store.views(), Complaints::about(format!("rebuild {structure_ref}")));
     let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), CHORE_INTERVAL, false);
     loop {
         let view = views.borrow_and_update().clone();
         let row = view.records.structure(failed.id).filter(|row| !row.active && row.generation == failed.generation);
-        let (Some(row), Some(home)) = (row, Home::with_id(failed.id, &view.catalog)) else { return };
+        let (Some(row), Some(structure_ref)) = (row, StructureRef::with_id(failed.id, &view.catalog)) else { return };
         if store.db2_outage().is_some() {
             // No one could have reported meanwhile.
             silent_since.clear();
         }
-        if home.is_left_failed(row) && !std::mem::replace(&mut has_advised, true) {
+        if structure_ref.is_left_failed(row) && !std::mem::replace(&mut has_advised, true) {
             tracing::error!(
-                "{home} has RECAUTO(NO), so it stays failed until the command {}",
-                home.recover_command(&view)
+                "{structure_ref} has RECAUTO(NO), so it stays failed until the command {}",
+                structure_ref.recover_command(&view)
             );
         }
-        if complaints.note(step(store, &home, &view.records, row, &mut silent_since).await) {
+        if complaints.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
             next_view(&mut views, WAIT_INTERVAL).await;
         } else {
             // The records move on early only if another member succeeds.
@@ -64,7 +64,7 @@ pub(super) async fn see_to(store: &Arc<Store>, home: &Home, failed: &StructureRo
 /// `silent_since` goes by epoch, since one may start long after the failure.
 async fn step(
     store: &Arc<Store>,
-    home: &Home,
+    structure_ref: &StructureRef,
     records: &Snapshot,
     row: &StructureRow,
     silent_since: &mut HashMap<u32, Instant>,
@@ -80,13 +80,13 @@ async fn step(
     }
     for epoch in unheard(records, row).filter(|epoch| epoch.state == EpochState::Live) {
         if silent_since.entry(epoch.id).or_insert_with(Instant::now).elapsed() >= store.config.hung_after {
-            store.condemn(epoch.id, &format!("it has not answered for the rebuild of {home}")).await?;
+            store.condemn(epoch.id, &format!("it has not answered for the rebuild of {structure_ref}")).await?;
         }
     }
-    if !home.is_left_failed(row)
+    if !structure_ref.is_left_failed(row)
         && let Ok(_turn) = store.upkeep(row.id).try_lock_owned()
     {
-        attempt(store, home, records, row, Content::Recovered).await?;
+        attempt(store, structure_ref, records, row, Content::Recovered).await?;
     }
     Ok(())
 }
@@ -95,15 +95,17 @@ async fn step(
 /// another member is at it. Call it under the structure's upkeep lock.
 pub(super) async fn attempt(
     store: &Arc<Store>,
-    home: &Home,
+    structure_ref: &StructureRef,
     records: &Snapshot,
     row: &StructureRow,
     content: Content,
 ) -> Result<Option<u64>, Error> {
-    let Some(cf) = choose_cf(store, home).filter(|_| unheard(records, row).next().is_none()) else { return Ok(None) };
+    let Some(cf) = choose_cf(store, structure_ref).filter(|_| unheard(records, row).next().is_none()) else {
+        return Ok(None);
+    };
     let Some(number) = store.db2.claim_rebuild(row.id, row.generation, store.epoch).await? else { return Ok(None) };
     crashpoint::at("rebuild.claimed");
-    let built = build(store, home, records, row, (number, &cf), content).await;
+    let built = build(store, structure_ref, records, row, (number, &cf), content).await;
     if let Err(error) = &built {
         store.db2.abandon_rebuild(row.id, number, &format!("{CANNOT_REBUILD}: {error}")).await?;
     }
@@ -117,16 +119,24 @@ pub(super) fn unheard<'a>(records: &'a Snapshot, row: &'a StructureRow) -> impl 
 }
 
 /// Whether a structure that is out of service can be expected back without anyone's help.
-pub(crate) fn is_under_way(store: &Store, records: &Snapshot, home: &Home, row: &StructureRow) -> bool {
+pub(crate) fn is_under_way(
+    store: &Store,
+    records: &Snapshot,
+    structure_ref: &StructureRef,
+    row: &StructureRow,
+) -> bool {
     let is_stuck = row.problem.starts_with(CANNOT_REBUILD)
         || records.epochs_in(EpochState::Condemned).next().is_some()
-        || home.is_left_failed(row);
-    !row.active && !is_stuck && store.db2_outage().is_none() && choose_cf(store, home).is_some()
+        || structure_ref.is_left_failed(row);
+    !row.active && !is_stuck && store.db2_outage().is_none() && choose_cf(store, structure_ref).is_some()
 }
 
 /// The first facility of a structure's preference list that this member can reach.
-pub(super) fn choose_cf(store: &Store, home: &Home) -> Option<String> {
-    home.preflist(&store.config).into_iter().find(|name| store.cfs.get(name).is_some_and(|cf| cf.is_reachable()))
+pub(super) fn choose_cf(store: &Store, structure_ref: &StructureRef) -> Option<String> {
+    structure_ref
+        .preflist(&store.config)
+        .into_iter()
+        .find(|name| store.cfs.get(name).is_some_and(|cf| cf.is_reachable()))
 }
 
 /// Where the part of an epoch's log that used the failed generation ends, once that is known.
@@ -140,7 +150,7 @@ fn end_of(records: &Snapshot, row: &StructureRow, epoch: &EpochRow) -> Option<Rb
 
 async fn build(
     store: &Arc<Store>,
-    home: &Home,
+    structure_ref: &StructureRef,
     records: &Snapshot,
     row: &StructureRow,
     (number, cf_name): (u32, &str),
@@ -156,13 +166,13 @@ async fn build(
     session.discard(is_in_the_way).await?;
 
     let with_last_resort = |error: Error| {
-        let command = home.recover_command(&store.view());
+        let command = structure_ref.recover_command(&store.view());
         Error::Other(format!("{error}. If that cannot be put right, {command} TYPE(PURGE) brings it back empty"))
     };
     let end = |epoch: &EpochRow| end_of(records, row, epoch).unwrap_or(0);
     // A structure is made unrecoverable only while it is empty.
     let source = match content {
-        Content::Recovered if home.is_recoverable() => {
+        Content::Recovered if structure_ref.is_recoverable() => {
             let logs: Vec<_> = records.epochs.iter().map(|epoch| (epoch, end(epoch))).collect();
             crate::mirror::cover(store, &logs).await.map_err(|why| with_last_resort(Error::Other(why)))?;
             Source::find(&store.config, records, row.id, |epoch| (end(epoch), Lrsn::MAX))
@@ -193,13 +203,13 @@ async fn build(
     let published = store.db2.publish(row.id, number, cf_name, &session.identity(), loaded, purge.as_ref()).await?;
     crashpoint::at("rebuild.published");
     if published && purge.is_some() {
-        tracing::warn!("{home} is back on {cf_name}, purged of all its messages");
+        tracing::warn!("{structure_ref} is back on {cf_name}, purged of all its messages");
     } else if published && row.generation > 0 {
         let took = started.elapsed().as_millis();
-        tracing::info!("{home} is back on {cf_name}, with {loaded} persistent messages, after {took} ms");
+        tracing::info!("{structure_ref} is back on {cf_name}, with {loaded} persistent messages, after {took} ms");
     }
     if let Some(damaged) = passed_over.filter(|_| published) {
-        let replacing = backup::replace(store.clone(), home.clone(), damaged);
+        let replacing = backup::replace(store.clone(), structure_ref.clone(), damaged);
         tokio::spawn(store.ended().clone().run_until_cancelled_owned(replacing));
     }
     Ok(published.then_some(loaded))

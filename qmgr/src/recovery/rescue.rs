@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::{CHORE_INTERVAL, Complaints, Error, backup, trim};
-use crate::store::{Attached, Store, blocking};
+use crate::store::{ConnectedStructure, Store, blocking};
 
 pub(super) const ADVICE: &str = "Each structure that is in service is being backed up now, after which that part is not \
                                  needed. One that fails first can't be rebuilt until the files are put back";
@@ -46,7 +46,7 @@ async fn make_room(store: &Store) -> Result<(), Error> {
     if own.forced - own.closed > WORTHWHILE_BYTES {
         store.switch_log().await?;
     }
-    in_service(store).0.iter().for_each(|attached| store.advance_watermark(attached));
+    in_service(store).0.iter().for_each(|connected| store.advance_watermark(connected));
     if (store.is_oldest(&store.view().records) || store.room.has_refused()) && would_make_room(store).await? {
         back_up_all(store).await?;
         sleep(SETTLING_TIME).await;
@@ -55,21 +55,21 @@ async fn make_room(store: &Store) -> Result<(), Error> {
 }
 
 /// The structures that are in service, and whether that is all of them.
-fn in_service(store: &Store) -> (Vec<Arc<Attached>>, bool) {
+fn in_service(store: &Store) -> (Vec<Arc<ConnectedStructure>>, bool) {
     let view = store.view();
-    let attached: Vec<_> = view.records.structures.iter().filter_map(|row| store.attached(row.id)).collect();
-    let is_all = attached.len() == view.records.structures.len();
-    (attached, is_all)
+    let connected: Vec<_> = view.records.structures.iter().filter_map(|row| store.connected(row.id)).collect();
+    let is_all = connected.len() == view.records.structures.len();
+    (connected, is_all)
 }
 
 /// Whether new backups fit, and are far smaller than the logs and the backups that they would replace.
 async fn would_make_room(store: &Store) -> Result<bool, Error> {
     let (view, (structures, is_all)) = (store.view(), in_service(store));
     let mut held = 0;
-    for attached in structures {
-        let data_sets = attached.data_sets.clone();
+    for connected in structures {
+        let data_sets = connected.data_sets.clone();
         held += blocking(move || data_sets.segments()).await?.iter().map(|segment| segment.bytes).sum::<u64>();
-        held += attached.link.status().await?.used_bytes;
+        held += connected.link.status().await?.used_bytes;
     }
     let logs: u64 = view.records.epochs.iter().map(|epoch| epoch.forced.saturating_sub(epoch.floor)).sum();
     let kept = logs + view.records.backups.iter().map(|backup| backup.bytes).sum::<u64>();
@@ -81,15 +81,15 @@ async fn would_make_room(store: &Store) -> Result<bool, Error> {
 /// Replaces every backup that is kept with one that starts past the end of this member's log.
 async fn back_up_all(store: &Store) -> Result<(), Error> {
     let (structures, is_all) = in_service(store);
-    structures.iter().for_each(|attached| store.advance_watermark(attached));
+    structures.iter().for_each(|connected| store.advance_watermark(connected));
     // The new watermarks are on their way to the structures before this returns.
     store.force().await?;
     let mut outcome = Ok(());
     // The first of each is the one that protects it.
-    for attached in std::iter::repeat_n(&structures, trim::KEPT_BACKUPS).flatten() {
+    for connected in std::iter::repeat_n(&structures, trim::KEPT_BACKUPS).flatten() {
         // Another member's backup that comes first does as well.
-        outcome = outcome.and(backup::back_up(store, attached).await.map(drop));
+        outcome = outcome.and(backup::back_up(store, connected).await.map(drop));
     }
-    let is_all = is_all && structures.iter().all(|attached| !attached.is_retired());
+    let is_all = is_all && structures.iter().all(|connected| !connected.is_retired());
     outcome.and(if is_all { Ok(()) } else { Err(cfstruct::Error::Failed.into()) })
 }

@@ -9,7 +9,7 @@ use smds::DataSets;
 
 use super::{CHORE_INTERVAL, Complaints, Error};
 use crate::directories::{backup_root, data_set_root};
-use crate::store::{Home, Store, View, blocking};
+use crate::store::{Store, StructureRef, View, blocking};
 
 /// How many backups of a structure are kept.
 pub(super) const KEPT_BACKUPS: usize = 2;
@@ -84,7 +84,7 @@ async fn trim_logs(store: &Store, records: &Snapshot) -> Result<(), Error> {
 fn is_obsolete(view: &View, Generation { structure, number }: Generation) -> bool {
     let replaced =
         view.records.structure(structure).is_some_and(|row| number < row.attempt && number != row.generation);
-    replaced || Home::is_deleted(structure, view)
+    replaced || StructureRef::is_deleted(structure, view)
 }
 
 /// Goes by what is on the disk and in Redis, so that a crash leaks nothing.
@@ -110,7 +110,7 @@ fn discard_files(store: &Store, view: &View) -> Result<(), Error> {
         let is_overtaken = records.structure(file.structure).is_some_and(|row| file.number <= row.backup);
         let is_orphan = file.epoch <= records.last_epoch
             && records.epoch(file.epoch).is_none_or(|writer| writer.state == EpochState::Sealed);
-        if (is_overtaken || is_orphan) && !is_listed || Home::is_deleted(file.structure, view) {
+        if (is_overtaken || is_orphan) && !is_listed || StructureRef::is_deleted(file.structure, view) {
             file.remove()?;
         }
     }

@@ -1,7 +1,7 @@
 //! `/admin/action/qmgr/{name}/mqsc`: a command as text or as JSON.
 
 use axum::Json;
-use mqsc::{Answer, Attr, Item, Scope, Temperament, ValueType};
+use mqsc::{Answer, Attr, Item, Scope, Strictness, ValueType};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -20,7 +20,7 @@ pub(super) const LISTS: [&str; 5] = ["ADDRLIST", "AUTHADD", "AUTHLIST", "AUTHRMV
 
 #[derive(Deserialize)]
 #[serde(tag = "type", deny_unknown_fields)]
-pub(super) enum Request {
+pub(super) enum CommandBody {
     #[serde(rename = "runCommand")]
     Text { parameters: Text },
     #[serde(rename = "runCommandJSON")]
@@ -46,11 +46,11 @@ pub(super) struct Text {
 pub(super) async fn run(
     user: User,
     Names(qmgr): Names<String>,
-    JsonBody(request): JsonBody<Request>,
+    JsonBody(request): JsonBody<CommandBody>,
 ) -> Result<Json<Value>, ApiError> {
     let (response, has_failed) = match request {
-        Request::Text { parameters } => elements::as_text(run_on(&user, &qmgr, &parameters.command).await?),
-        Request::Json(command) => run_json(&user, &qmgr, command).await?,
+        CommandBody::Text { parameters } => elements::as_text(run_on(&user, &qmgr, &parameters.command).await?),
+        CommandBody::Json(command) => run_json(&user, &qmgr, command).await?,
     };
     let (completion, reason) = reason::codes(has_failed.then_some(COMMAND_FAILED));
     Ok(Json(json!({ "commandResponse": response, "overallCompletionCode": completion, "overallReasonCode": reason })))
@@ -70,7 +70,7 @@ async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Va
     let wanted = response_parameters.unwrap_or_default();
     let mut keywords = wanted.iter().map(|word| keyword(word)).collect::<Result<Vec<_>, _>>()?;
     // Clients ask every DISPLAY for `all`, even a report that has no such keyword.
-    if mqsc::parse(wording.clone().word("ALL").as_str(), Temperament::of(strict)).is_err() {
+    if mqsc::parse(wording.clone().word("ALL").as_str(), Strictness::of(strict)).is_err() {
         keywords.retain(|keyword| keyword.as_str() != "ALL");
     }
     keywords.into_iter().for_each(|keyword| _ = wording.word(keyword));
@@ -86,7 +86,7 @@ async fn run_on(user: &User, qmgr: &str, text: &str) -> Result<Answer, ApiError>
         return Ok(user.execute(text).await);
     }
     let is_member = user.member.members().await.iter().any(|member| member.name == qmgr);
-    match mqsc::parse(text, Temperament::of(user.member.config().strict)) {
+    match mqsc::parse(text, Strictness::of(user.member.config().strict)) {
         Ok(command) if is_member && command.action.is_read_only() && command.scope == Scope::Local => {
             let text = text.trim_end_matches(|c: char| c.is_whitespace() || c == ';');
             Ok(user.execute(&format!("{text} CMDSCOPE('{qmgr}')")).await)

@@ -1,6 +1,6 @@
 //! A command's answer as the elements of `commandResponse`, with whether it failed.
 
-use mqsc::{Answer, Attr, Item, Part, Spec, Subject, Temperament};
+use mqsc::{Answer, Attr, Item, Part, Spec, Strictness, Subject};
 use serde_json::{Map, Value, json};
 
 use super::commands::LISTS;
@@ -46,7 +46,7 @@ pub(super) fn trips_clients(item: &Item, attr: Attr) -> bool {
     let Subject::Object(kind) = item.subject else { return false };
     let is_default = || {
         Spec::find(kind, attr)
-            .is_some_and(|spec| item.attrs.get(attr) == Some(&spec.default_value(Temperament::Default)))
+            .is_some_and(|spec| item.attrs.get(attr) == Some(&spec.default_value(Strictness::Default)))
     };
     match attr {
         Attr::Qsgdisp => !kind.is_queue(),

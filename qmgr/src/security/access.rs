@@ -8,7 +8,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use db2shim::{Definitions, ObjectRow, UserRow};
 use mqsc::access::{AccessAction, AuthorityRecord, ChannelRule, Entity};
-use mqsc::{Action, Temperament};
+use mqsc::{Action, Strictness};
 
 /// The users who are administrators whatever their groups.
 const ADMINISTRATORS: [&str; 2] = ["admin", "mqm"];
@@ -146,7 +146,7 @@ impl Stored {
             return None;
         }
         let command = row.attributes["command"].as_str().unwrap_or_default();
-        let rule = match mqsc::parse(command, Temperament::Default).map(|command| command.action) {
+        let rule = match mqsc::parse(command, Strictness::Default).map(|command| command.action) {
             _ if row.kind == "TLSREFRESH" => Rule::TlsRefresh,
             Ok(Action::Access(AccessAction::SetChannelRule(rule, _))) => Rule::Channel(rule),
             Ok(Action::Access(AccessAction::SetAuthority { mut records, add, .. })) => {

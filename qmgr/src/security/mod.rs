@@ -13,11 +13,11 @@ mod channel_rules;
 mod channel_tls;
 mod environment;
 pub(crate) mod key_file;
-mod lobby;
 mod logins;
 mod logouts;
 pub mod operator;
 mod partners;
+mod pending_sockets;
 mod policy;
 mod principal;
 mod records;
@@ -35,10 +35,10 @@ pub(crate) use self::admission::{Applicant, admit, log_in};
 pub(crate) use self::channel_rules::{blocks_address, mapping_for};
 pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_clear_text, check_tls, connect_tls};
 pub(crate) use self::environment::store_passwords;
-pub(crate) use self::lobby::{Lobby, Place};
 use self::logins::Logins;
 pub(crate) use self::logouts::Logouts;
 pub(crate) use self::partners::{Partner, admit_partner};
+pub(crate) use self::pending_sockets::{PendingSocket, PendingSockets};
 pub(crate) use self::principal::Principal;
 pub(crate) use self::records::{
     DEV_DEAD_LETTER_QUEUE, dev_authorities, forget_object, grant_to_creator, guard_dev_dead_letters,

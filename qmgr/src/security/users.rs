@@ -209,14 +209,14 @@ pub(super) fn laxity(catalog: &Catalog, member: &str) -> Option<String> {
 }
 
 /// Returns a note for each member that has not loaded `version` in time.
-async fn await_members(db2: &Db2, version: u64, patience: Duration) -> Result<Vec<String>, Error> {
+async fn await_members(db2: &Db2, version: u64, time_limit: Duration) -> Result<Vec<String>, Error> {
     let started = Instant::now();
     loop {
         let (records, _) = db2.snapshot(u64::MAX).await?;
         let behind = records.epochs_in(EpochState::Live).filter(|epoch| epoch.loaded < version);
         let notes: Vec<_> =
             behind.map(|epoch| format!("{} does not answer, and will obey when it does", epoch.member)).collect();
-        if notes.is_empty() || started.elapsed() > patience {
+        if notes.is_empty() || started.elapsed() > time_limit {
             return Ok(notes);
         }
         tokio::time::sleep(LOAD_POLL).await;

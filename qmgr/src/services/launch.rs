@@ -28,7 +28,7 @@ pub(super) const STOP: Step = (Attr::Stopcmd, Attr::Stoparg);
 pub(super) struct Launcher<'a> {
     config: &'a Config,
     /// Where its programs run.
-    home: PathBuf,
+    structure_ref: PathBuf,
     /// What each `+NAME+` stands for. The programs get them as variables too.
     inserts: BTreeMap<String, String>,
 }
@@ -36,7 +36,7 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub fn new(config: &'a Config, member: &str, service: &str, server: Option<u32>) -> Self {
         let (root, program) = (config.data.join(DIRECTORY), std::env::current_exe().unwrap_or_default());
-        let home = root.join(member);
+        let structure_ref = root.join(member);
         // IBM's paths end with a slash, and scripts count on it.
         let directory = |path: &Path| path.join("").display().to_string();
         let own = [
@@ -45,12 +45,12 @@ impl<'a> Launcher<'a> {
             ("MQ_SERVER_PID", server.unwrap_or(0).to_string()),
             ("MQ_INSTALL_PATH", directory(program.ancestors().nth(2).unwrap_or(Path::new("/")))),
             ("MQ_DATA_PATH", directory(&root)),
-            ("MQ_Q_MGR_DATA_PATH", directory(&home)),
+            ("MQ_Q_MGR_DATA_PATH", directory(&structure_ref)),
             ("MQ_Q_MGR_DATA_NAME", member.to_owned()),
         ];
         let mut inserts = config.services.env.clone();
         inserts.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        Self { config, home, inserts }
+        Self { config, structure_ref, inserts }
     }
 
     /// Opens files, so it may wait for the disk.
@@ -61,10 +61,10 @@ impl<'a> Launcher<'a> {
         let words = words.ok_or_else(|| Error::Failed(format!("{arguments} has an unclosed quote")))?;
         command.args(words.iter().map(|word| self.expand(word)));
 
-        let made = LocalDisk.create_dirs(&self.config.data.join(DIRECTORY), &self.home);
-        made.map_err(|error| Error::Failed(format!("cannot make {}: {error}", self.home.display())))?;
+        let made = LocalDisk.create_dirs(&self.config.data.join(DIRECTORY), &self.structure_ref);
+        made.map_err(|error| Error::Failed(format!("cannot make {}: {error}", self.structure_ref.display())))?;
         let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        command.env_clear().envs(inherited).envs(&self.inserts).current_dir(&self.home).stdin(Stdio::null());
+        command.env_clear().envs(inherited).envs(&self.inserts).current_dir(&self.structure_ref).stdin(Stdio::null());
         command.stdout(self.output(Attr::Stdout, attrs)?).stderr(self.output(Attr::Stderr, attrs)?);
         Ok(command)
     }
@@ -86,7 +86,7 @@ impl<'a> Launcher<'a> {
     fn output(&self, attr: Attr, attrs: &Attrs) -> Result<Stdio, Error> {
         let named = match self.expand(attrs.text(attr)) {
             text if ["", "/dev/null"].contains(&text.as_str()) => return Ok(Stdio::null()),
-            text => self.home.join(text),
+            text => self.structure_ref.join(text),
         };
         let own = self.config.data.join(DIRECTORY);
         let allowed: Vec<_> = self.config.services.output.iter().cloned().chain([own.clone()]).collect();

@@ -4,7 +4,7 @@
 //! - No program outlives the epoch that started it.
 
 mod launch;
-mod warden;
+mod process_group;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use self::launch::{Launcher, START, STOP, Step};
-use self::warden::Warden;
+use self::process_group::ProcessGroup;
 use crate::MqError;
 use crate::catalog::{Catalog, Object};
 use crate::member::Member;
@@ -60,7 +60,7 @@ pub(crate) struct Services {
 
 struct Service {
     /// Its process group, from a start until the next stop. It is held for the whole of either.
-    warden: tokio::sync::Mutex<Option<Warden>>,
+    process_group: tokio::sync::Mutex<Option<ProcessGroup>>,
     /// Its definition when it was last started.
     definition: Mutex<Arc<Object>>,
     server: Mutex<Option<Server>>,
@@ -88,7 +88,7 @@ impl Services {
             // A closed tracker takes further tasks, and waits for just those that it has.
             programs.close();
             let definition = Mutex::new(definition.clone());
-            Arc::new(Service { warden: None.into(), definition, server: Mutex::default(), programs })
+            Arc::new(Service { process_group: None.into(), definition, server: Mutex::default(), programs })
         };
         self.all.lock().entry(definition.name.clone()).or_insert_with(new).clone()
     }
@@ -145,13 +145,14 @@ pub(crate) async fn stop_all(member: &Member) {
     });
     join_all(stops).await;
     let rest: Vec<_> = services.all.lock().values().cloned().collect();
-    join_all(rest.iter().map(|service| async move { service.end(&mut *service.warden.lock().await).await })).await;
+    join_all(rest.iter().map(|service| async move { service.end(&mut *service.process_group.lock().await).await }))
+        .await;
 }
 
 /// Runs STARTCMD, and returns its process's number.
 pub(crate) async fn start(member: &Member, definition: &Arc<Object>) -> Result<u32, Error> {
     let service = member.services.of(definition);
-    let mut warden = service.warden.lock().await;
+    let mut process_group = service.process_group.lock().await;
     if member.is_leaving() {
         return Err(Error::Failed(format!("{} is stopping", member.name())));
     }
@@ -164,7 +165,7 @@ pub(crate) async fn start(member: &Member, definition: &Arc<Object>) -> Result<u
     if service.programs.len() >= MAX_RUNS {
         return Err(Error::Failed(format!("{MAX_RUNS} runs of it have yet to end")));
     }
-    let mut child = spawn(member, &mut warden, definition, START, None).await?;
+    let mut child = spawn(member, &mut process_group, definition, START, None).await?;
     let (process, name) = (child.id().unwrap_or_default(), definition.name.clone());
     tracing::info!("SERVICE ({name}) has started, as process {process}");
     *service.definition.lock() = definition.clone();
@@ -182,7 +183,7 @@ pub(crate) async fn start(member: &Member, definition: &Arc<Object>) -> Result<u
 /// Runs STOPCMD, and then ends whatever is left of the service, even if that could not be run.
 pub(crate) async fn stop(member: &Member, definition: &Arc<Object>) -> Result<(), Error> {
     let service = member.services.of(definition);
-    let mut warden = service.warden.lock().await;
+    let mut process_group = service.process_group.lock().await;
     let server = service.server.lock().as_mut().map(|server| {
         server.is_stopping = true;
         server.process
@@ -192,12 +193,12 @@ pub(crate) async fn stop(member: &Member, definition: &Arc<Object>) -> Result<()
         _ if is_idle && is_server(definition) => Err(Error::NotRunning),
         "" if is_idle => Err(Error::NoStopCommand),
         "" => Ok(()),
-        _ => run_stop_command(member, &mut warden, definition, server).await,
+        _ => run_stop_command(member, &mut process_group, definition, server).await,
     };
     if outcome.is_ok() && server.is_some() && !definition.attrs.text(Attr::Stopcmd).is_empty() {
         let _ = timeout(ENDING_TIME, service.programs.wait()).await;
     }
-    service.end(&mut warden).await;
+    service.end(&mut process_group).await;
     outcome
 }
 
@@ -209,10 +210,10 @@ pub(crate) fn refusal(member: &Member, attrs: &Attrs) -> Option<Error> {
 }
 
 impl Service {
-    async fn end(&self, warden: &mut Option<Warden>) {
-        let Some(warden) = warden.take() else { return };
+    async fn end(&self, process_group: &mut Option<ProcessGroup>) {
+        let Some(process_group) = process_group.take() else { return };
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            warden.signal(signal);
+            process_group.signal(signal);
             let _ = timeout(ENDING_TIME, self.programs.wait()).await;
         }
     }
@@ -220,11 +221,11 @@ impl Service {
 
 async fn run_stop_command(
     member: &Member,
-    warden: &mut Option<Warden>,
+    process_group: &mut Option<ProcessGroup>,
     definition: &Arc<Object>,
     server: Option<u32>,
 ) -> Result<(), Error> {
-    let mut child = spawn(member, warden, definition, STOP, server).await?;
+    let mut child = spawn(member, process_group, definition, STOP, server).await?;
     let trouble = match timeout(STOP_COMMAND_TIME, child.wait()).await {
         Ok(Ok(status)) if status.success() => return Ok(()),
         Ok(Ok(status)) => format!("ended with {status}"),
@@ -237,7 +238,7 @@ async fn run_stop_command(
 
 async fn spawn(
     member: &Member,
-    warden: &mut Option<Warden>,
+    process_group: &mut Option<ProcessGroup>,
     definition: &Arc<Object>,
     step: Step,
     server: Option<u32>,
@@ -246,10 +247,10 @@ async fn spawn(
     let prepare =
         move || Launcher::new(&store.config, &store.member, &object.name, server).command(&object.attrs, step);
     let command = blocking(prepare).await?;
-    let on_duty = warden.take().filter(Warden::is_on_duty).map_or_else(Warden::new, Ok);
+    let on_duty = process_group.take().filter(ProcessGroup::is_on_duty).map_or_else(ProcessGroup::new, Ok);
     let on_duty = on_duty.map_err(|error| Error::Failed(format!("cannot run /bin/sh, to watch over it: {error}")))?;
     let program = command.as_std().get_program().to_owned();
-    let spawned = warden.insert(on_duty).spawn(command);
+    let spawned = process_group.insert(on_duty).spawn(command);
     spawned.map_err(|error| Error::Failed(format!("cannot run {}: {error}", program.display())))
 }
 

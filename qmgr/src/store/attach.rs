@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::backouts::OpenGets;
 use super::data_sets::Gate;
-use super::{Contact, Home, Store};
+use super::{Contact, Store, StructureRef};
 use crate::directories::data_set_root;
 use crate::error::MqError;
 use crate::events::Raising;
@@ -26,7 +26,7 @@ const STRUCTURE_POLL: Duration = Duration::from_millis(50);
 const QUESTION_WAIT: Duration = Duration::from_secs(5);
 
 /// One generation of one structure, in use by this epoch.
-pub(crate) struct Attached {
+pub(crate) struct ConnectedStructure {
     pub generation: Generation,
     pub link: Link,
     pub data_sets: DataSets,
@@ -44,7 +44,7 @@ pub(crate) struct Attached {
     pub raising: Raising,
 }
 
-impl Attached {
+impl ConnectedStructure {
     /// Where this epoch's last record for the structure ends.
     pub fn last_record(&self) -> u64 {
         self.predecessor.load(Ordering::Relaxed)
@@ -68,8 +68,8 @@ impl Store {
     }
 
     /// Starts using a generation in which this epoch's watermark is `watermark`.
-    pub fn attach(&self, generation: Generation, link: Link, watermark: u64) -> Arc<Attached> {
-        let attached = Arc::new(Attached {
+    pub fn attach(&self, generation: Generation, link: Link, watermark: u64) -> Arc<ConnectedStructure> {
+        let connected = Arc::new(ConnectedStructure {
             generation,
             link,
             data_sets: self.data_sets_of(generation),
@@ -84,57 +84,60 @@ impl Store {
             raising: Raising::default(),
         });
         let opens = self.opens.lock();
-        opens.restore(&attached);
-        self.attached.send_modify(|all| drop(all.insert(generation.structure, attached.clone())));
+        opens.restore(&connected);
+        self.connected.send_modify(|all| drop(all.insert(generation.structure, connected.clone())));
         drop(opens);
         self.waiters.wake_all();
-        attached
+        connected
     }
 
     /// Stops using a generation. No record appended after this names it.
-    pub fn retire(&self, attached: &Attached) {
+    pub fn retire(&self, connected: &ConnectedStructure) {
         {
             let _sequencer = self.sequencer.lock();
-            attached.retired.store(true, Ordering::Release);
-            attached.log_open_gets();
+            connected.retired.store(true, Ordering::Release);
+            connected.log_open_gets();
         }
-        self.attached.send_modify(|all| drop(all.remove(&attached.generation.structure)));
-        attached.link.close();
+        self.connected.send_modify(|all| drop(all.remove(&connected.generation.structure)));
+        connected.link.close();
     }
 
     /// The generation in use, if there is one now.
-    pub fn attached(&self, structure: u32) -> Option<Arc<Attached>> {
-        self.attached.borrow().get(&structure).cloned()
+    pub fn connected(&self, structure: u32) -> Option<Arc<ConnectedStructure>> {
+        self.connected.borrow().get(&structure).cloned()
     }
 
     /// The generation in use. Has the structure allocated if it never was, and waits a while for a rebuild.
-    pub async fn structure(&self, home: &Home) -> Result<Arc<Attached>, MqError> {
-        let usable = || self.attached(home.id()).filter(|attached| attached.link.is_up());
-        if let Some(attached) = usable() {
-            return Ok(attached);
+    pub async fn structure(&self, structure_ref: &StructureRef) -> Result<Arc<ConnectedStructure>, MqError> {
+        let usable = || self.connected(structure_ref.id()).filter(|connected| connected.link.is_up());
+        if let Some(connected) = usable() {
+            return Ok(connected);
         }
-        let (mut changes, deadline) = (self.attached.subscribe(), Instant::now() + STRUCTURE_WAIT);
-        if self.view().records.structure(home.id()).is_none() {
-            self.db2.want_structure(home.id()).await?;
+        let (mut changes, deadline) = (self.connected.subscribe(), Instant::now() + STRUCTURE_WAIT);
+        if self.view().records.structure(structure_ref.id()).is_none() {
+            self.db2.want_structure(structure_ref.id()).await?;
         }
         loop {
             if self.ended.is_cancelled() {
                 return Err(MqError::unknown_outcome());
             }
-            if let Some(attached) = usable() {
-                return Ok(attached);
+            if let Some(connected) = usable() {
+                return Ok(connected);
             }
             let is_hopeless = self
                 .view()
                 .records
-                .structure(home.id())
-                .is_some_and(|row| home.is_left_failed(row) && row.builder == 0);
-            match self.trouble(home) {
+                .structure(structure_ref.id())
+                .is_some_and(|row| structure_ref.is_left_failed(row) && row.builder == 0);
+            match self.trouble(structure_ref) {
                 Some(trouble) if self.config.strict || is_hopeless || Instant::now() >= deadline => {
                     return Err(trouble);
                 }
                 None if Instant::now() >= deadline => {
-                    return Err(MqError::new(Reason::CF_STRUC_IN_USE, format!("{home} is still being allocated")));
+                    return Err(MqError::new(
+                        Reason::CF_STRUC_IN_USE,
+                        format!("{structure_ref} is still being allocated"),
+                    ));
                 }
                 _ => drop(tokio::time::timeout(STRUCTURE_POLL, changes.changed()).await),
             }
@@ -143,53 +146,61 @@ impl Store {
 
     /// Asks a structure for figures without waiting for a rebuild, since a command must not depend on what it repairs.
     /// Gives `None` if the structure has never been allocated.
-    pub async fn ask<T, F>(&self, home: &Home, question: impl FnOnce(Arc<Attached>) -> F) -> Result<Option<T>, MqError>
+    pub async fn ask<T, F>(
+        &self,
+        structure_ref: &StructureRef,
+        question: impl FnOnce(Arc<ConnectedStructure>) -> F,
+    ) -> Result<Option<T>, MqError>
     where
         F: Future<Output = Result<T, cfstruct::Error>>,
     {
         let answer = async {
-            if self.attached(home.id()).is_none() {
+            if self.connected(structure_ref.id()).is_none() {
                 // A peer may have only just allocated it.
                 self.latest_view().await;
             }
-            if self.view().records.structure(home.id()).is_none_or(|row| row.generation == 0) {
+            if self.view().records.structure(structure_ref.id()).is_none_or(|row| row.generation == 0) {
                 return Ok(None);
             }
-            if let Some(trouble) = self.trouble(home) {
+            if let Some(trouble) = self.trouble(structure_ref) {
                 return Err(trouble);
             }
-            let answer = question(self.structure(home).await?).await;
-            answer.map(Some).map_err(|error| MqError::new(Reason::CF_STRUC_FAILED, format!("{home}: {error}")))
+            let answer = question(self.structure(structure_ref).await?).await;
+            answer.map(Some).map_err(|error| MqError::new(Reason::CF_STRUC_FAILED, format!("{structure_ref}: {error}")))
         };
-        let silent = |_| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{home} does not answer"));
+        let silent = |_| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{structure_ref} does not answer"));
         tokio::time::timeout(QUESTION_WAIT, answer).await.map_err(silent)?
     }
 
     /// Why a structure is out of service, if it is for more than being allocated or connected to.
-    pub fn trouble(&self, home: &Home) -> Option<MqError> {
+    pub fn trouble(&self, structure_ref: &StructureRef) -> Option<MqError> {
         let view = self.view();
-        let row = view.records.structure(home.id());
-        let wanted = row.filter(|row| row.active).map_or_else(|| home.preflist(&self.config), |r| vec![r.cf.clone()]);
+        let row = view.records.structure(structure_ref.id());
+        let wanted =
+            row.filter(|row| row.active).map_or_else(|| structure_ref.preflist(&self.config), |r| vec![r.cf.clone()]);
         let lost = wanted.iter().map(|name| match self.cfs.get(name).map(|cf| cf.contact()) {
             Some(Contact::Good { .. }) => None,
             Some(Contact::Lost { why, .. }) => Some(format!("{name}: {why}")),
             None => Some(format!("{name} is not in this member's configuration")),
         });
-        let unreachable = |why| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{home} is out of reach: {why}"));
+        let unreachable =
+            |why| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{structure_ref} is out of reach: {why}"));
         if let Some(lost) = lost.collect::<Option<Vec<_>>>() {
             return Some(unreachable(lost.join("; ")));
         }
         if let Some(row) = row.filter(|row| !row.active && !row.problem.is_empty()) {
-            let advice = home.is_left_failed(row).then(|| format!(". It waits for {}", home.recover_command(&view)));
-            let detail = format!("{home} has failed: {}{}", row.problem, advice.unwrap_or_default());
+            let advice = structure_ref
+                .is_left_failed(row)
+                .then(|| format!(". It waits for {}", structure_ref.recover_command(&view)));
+            let detail = format!("{structure_ref} has failed: {}{}", row.problem, advice.unwrap_or_default());
             return Some(MqError::new(Reason::CF_STRUC_FAILED, detail));
         }
-        match self.attached(home.id()).map(|attached| attached.link.state().borrow().clone()) {
+        match self.connected(structure_ref.id()).map(|connected| connected.link.state().borrow().clone()) {
             Some(LinkState::Down(why)) => Some(unreachable(why)),
             Some(_) => None,
-            None => {
-                self.db2_outage().map(|why| MqError::new(Reason::DB2_NOT_AVAILABLE, format!("{home} waits for {why}")))
-            }
+            None => self
+                .db2_outage()
+                .map(|why| MqError::new(Reason::DB2_NOT_AVAILABLE, format!("{structure_ref} waits for {why}"))),
         }
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use qlog::Kind;
 use tokio::sync::oneshot;
 
-use super::{Attached, record};
+use super::{ConnectedStructure, record};
 
 /// The persistent messages that one unit has got from one generation, each with the count that a backout gives it.
 pub(super) type Gets = Mutex<Vec<(EntryId, u32)>>;
@@ -30,7 +30,7 @@ impl OpenGets {
     }
 }
 
-impl Attached {
+impl ConnectedStructure {
     /// Appends the counts to the log now, and is ready once they are forced. Call it only after the structure has them:
     /// a backup that lacked them could otherwise start past their record.
     pub fn log_backouts(&self, counts: &[(EntryId, u32)]) -> impl Future<Output = ()> + use<> {

@@ -178,7 +178,8 @@ impl Change {
         for (queue, generation) in self.shut.clone() {
             // A rebuild would have opened the list again, and it might hold messages by now.
             if !self.transaction.hold_generation(generation.structure, generation.number).await? {
-                let detail = format!("{} failed during the command, which changed nothing: try again", queue.home);
+                let detail =
+                    format!("{} failed during the command, which changed nothing: try again", queue.structure_ref);
                 return Err(MqError::new(Reason::CF_STRUC_FAILED, detail));
             }
             if let Some(object) = self.catalog.by_id(queue.object.id).cloned() {
@@ -238,9 +239,9 @@ impl Change {
     async fn shut(&mut self, object: &Object, despite_handles: bool) -> Result<(), MqError> {
         let Some(queue) = self.list_of(object)? else { return Ok(()) };
         let generation = retrying!(&self.store, {
-            let attached = self.store.structure(&queue.home).await?;
-            match attached.link.shut(queue.list, despite_handles).await {
-                Ok(()) | Err(cfstruct::Error::Refused(Refusal::Closed)) => Ok(attached.generation),
+            let connected = self.store.structure(&queue.structure_ref).await?;
+            match connected.link.shut(queue.list, despite_handles).await {
+                Ok(()) | Err(cfstruct::Error::Refused(Refusal::Closed)) => Ok(connected.generation),
                 Err(error) => Err(under_lock(queue.fault(error))),
             }
         })?;
@@ -278,14 +279,16 @@ fn under_lock(fault: Fault) -> Fault {
 async fn update_headers(store: Arc<Store>, view: Arc<View>, altered: Vec<Arc<Object>>, shut: Vec<(Queue, Generation)>) {
     let current = |object: &Arc<Object>| store.queue(&view.catalog, &Binding::to(object.clone())).ok();
     for queue in altered.iter().filter(|object| has_list(object)).filter_map(current) {
-        if let Some(attached) = store.attached(queue.home.id()) {
-            let _ = attached.link.touch(queue.list).await;
+        if let Some(connected) = store.connected(queue.structure_ref.id()) {
+            let _ = connected.link.touch(queue.list).await;
         }
     }
-    for (old, _) in shut.iter().filter(|(old, _)| current(&old.object).is_none_or(|new| new.home.id() != old.home.id()))
+    for (old, _) in shut
+        .iter()
+        .filter(|(old, _)| current(&old.object).is_none_or(|new| new.structure_ref.id() != old.structure_ref.id()))
     {
-        if let Some(attached) = store.attached(old.home.id()) {
-            let _ = attached.link.forget(old.list.id, view.catalog.version).await;
+        if let Some(connected) = store.connected(old.structure_ref.id()) {
+            let _ = connected.link.forget(old.list.id, view.catalog.version).await;
         }
     }
 }

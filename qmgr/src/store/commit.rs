@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::unit::Part;
-use super::{Attached, Fault, Store, Unit, record};
+use super::{ConnectedStructure, Fault, Store, Unit, record};
 use crate::error::MqError;
 
 /// How long a commit that its structure did not answer waits for the structure to be marked failed.
@@ -19,20 +19,20 @@ const FAILURE_WAIT: Duration = Duration::from_secs(20);
 
 /// What one record has to do in one structure, once it is forced.
 struct Work {
-    attached: Arc<Attached>,
+    connected: Arc<ConnectedStructure>,
     predecessor: Rba,
     ids: Vec<EntryId>,
 }
 
 impl Work {
     /// Call this under the sequencer.
-    fn new(attached: &Arc<Attached>, ids: Vec<EntryId>) -> Self {
-        Self { attached: attached.clone(), predecessor: attached.last_record(), ids }
+    fn new(connected: &Arc<ConnectedStructure>, ids: Vec<EntryId>) -> Self {
+        Self { connected: connected.clone(), predecessor: connected.last_record(), ids }
     }
 
     fn apply(&self, epoch: u32, record: Appended) -> impl Future<Output = Result<(), cfstruct::Error>> + use<> {
         let (predecessor, ids) = (self.predecessor, &self.ids);
-        self.attached.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids })
+        self.connected.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids })
     }
 }
 
@@ -61,14 +61,14 @@ impl Store {
     async fn commit_unlogged(&self, unit: &mut Unit) -> Result<(), MqError> {
         self.await_lease().await?;
         self.check_generations(&unit.parts)?;
-        let Part { attached, section, .. } = unit.parts.remove(0);
-        if attached.link.commit(&section.ids()).await.is_ok() {
+        let Part { connected, section, .. } = unit.parts.remove(0);
+        if connected.link.commit(&section.ids()).await.is_ok() {
             return Ok(());
         }
         // Once the generation has failed for everyone these messages are gone either way, just as if it had failed a
         // moment later. Until then a peer may back the unit out, and only the fence can say that none has.
         let mut views = self.views();
-        let has_failed = async { drop(views.wait_for(|view| !view.is_in_service(attached.generation)).await) };
+        let has_failed = async { drop(views.wait_for(|view| !view.is_in_service(connected.generation)).await) };
         let Ok(Some(())) = timeout(FAILURE_WAIT, self.ended.run_until_cancelled(has_failed)).await else {
             return Err(MqError::unknown_outcome());
         };
@@ -79,14 +79,14 @@ impl Store {
         let mut payload = record::encode_unit(unit.parts.iter().map(|part| &part.section));
         record::add_note(&mut payload, &unit.note);
         // Each structure's clock has passed the records that put what this unit got (storage rule 22).
-        let after = unit.parts.iter().map(|part| part.attached.link.lrsn()).max().unwrap_or(0);
+        let after = unit.parts.iter().map(|part| part.connected.link.lrsn()).max().unwrap_or(0);
         let _crash = crashpoint::midway("commit.applying", &mut unit.parts);
         let ((report, forced), linger) = (oneshot::channel(), self.log.linger());
         let appended = {
             let cut = self.sequencer.lock();
             self.check_generations(&unit.parts)?;
             let parts = std::mem::take(&mut unit.parts);
-            let work: Vec<_> = parts.iter().map(|part| Work::new(&part.attached, part.section.ids())).collect();
+            let work: Vec<_> = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
             let epoch = self.epoch;
             // Log first: once a message is visible another member may act on it, and no crash of ours can take that
             // back. The log's thread queues the applies, which keeps them in log order.
@@ -96,7 +96,7 @@ impl Store {
             });
             let appended = self.log.append(Kind::Unit, after.max(*cut), &payload, apply);
             if let Ok(record) = appended {
-                parts.iter().for_each(|part| part.attached.predecessor.store(record.end, Ordering::Relaxed));
+                parts.iter().for_each(|part| part.connected.predecessor.store(record.end, Ordering::Relaxed));
             }
             appended
         };
@@ -119,7 +119,7 @@ impl Store {
         if self.ended.is_cancelled() {
             return Err(MqError::unknown_outcome());
         }
-        if parts.iter().any(|part| part.attached.is_retired()) {
+        if parts.iter().any(|part| part.connected.is_retired()) {
             return Err(MqError::new(Reason::BACKED_OUT, "a structure that the unit of work used has failed"));
         }
         Ok(())
@@ -142,12 +142,12 @@ impl Store {
     }
 
     /// Moves a structure's watermark up to the end of the log, so that an idle structure does not hold the log back.
-    pub fn advance_watermark(&self, attached: &Arc<Attached>) {
+    pub fn advance_watermark(&self, connected: &Arc<ConnectedStructure>) {
         let _sequencer = self.sequencer.lock();
-        let (work, epoch) = (Work::new(attached, Vec::new()), self.epoch);
+        let (work, epoch) = (Work::new(connected, Vec::new()), self.epoch);
         let apply = move |outcome: Result<_, _>| drop(outcome.map(|record| work.apply(epoch, record)));
         if let Ok(record) = self.log.force(self.once_mirrored(apply)) {
-            attached.predecessor.store(record.end, Ordering::Relaxed);
+            connected.predecessor.store(record.end, Ordering::Relaxed);
         }
     }
 

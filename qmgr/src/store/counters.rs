@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use db2shim::{Dump, EpochState};
 
-use super::{Home, Store, View};
+use super::{Store, StructureRef, View};
 
 /// How the refusal to use such a database starts.
 pub(crate) const GONE_BACK: &str = "Postgres has gone back in time, as after a restore or a fail-over to a replica that \
@@ -52,7 +52,7 @@ impl Counters {
         let now = Self::from(view);
         let is_ahead = |(id, seen): &(&u32, &[u64; 3])| {
             let current = now.structures.get(id).copied().unwrap_or_default();
-            seen.iter().zip(current).any(|(&seen, current)| seen > current) && !Home::is_deleted(**id, view)
+            seen.iter().zip(current).any(|(&seen, current)| seen > current) && !StructureRef::is_deleted(**id, view)
         };
         // An epoch that is missing has been retired.
         let has_moved_on = |(id, seen): &(&u32, &(EpochState, u32))| {
@@ -63,8 +63,11 @@ impl Counters {
         } else if self.version > now.version {
             format!("version {} of the definitions, and the database has version {}", self.version, now.version)
         } else if let Some((id, _)) = self.structures.iter().find(is_ahead) {
-            let home = Home::with_id(*id, &view.catalog);
-            format!("a later state of {}", home.map_or_else(|| format!("structure {id}"), |home| home.to_string()))
+            let structure_ref = StructureRef::with_id(*id, &view.catalog);
+            format!(
+                "a later state of {}",
+                structure_ref.map_or_else(|| format!("structure {id}"), |structure_ref| structure_ref.to_string())
+            )
         } else if let Some((id, _)) = self.epochs.iter().find(has_moved_on) {
             format!("a later state of epoch {id}")
         } else {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use smds::DataSets;
 use tokio::sync::watch;
 
-use super::{Fault, Home, Store, View};
+use super::{Fault, Store, StructureRef, View};
 use crate::config::DEFAULT_SMDS_SIZE;
 use crate::error::MqError;
 
@@ -86,10 +86,12 @@ impl Gate {
 
     /// The logs and backups still have every persistent body, and a rebuild writes them out again.
     fn failed(&self, view: &View, owner: u16, problem: &str) -> Fault {
-        match Home::with_id(self.structure, &view.catalog) {
-            Some(home) if home.waits_for_operator() => {
-                self.unavailable(view, owner, &format!("has failed, until {}: {problem}", home.recover_command(view)))
-            }
+        match StructureRef::with_id(self.structure, &view.catalog) {
+            Some(structure_ref) if structure_ref.waits_for_operator() => self.unavailable(
+                view,
+                owner,
+                &format!("has failed, until {}: {problem}", structure_ref.recover_command(view)),
+            ),
             _ => Fault::Unsettled,
         }
     }
@@ -110,9 +112,9 @@ impl View {
 
 impl Store {
     /// The size at which this member's data set stops growing, if it has DSEXPAND(NO).
-    pub(super) fn data_set_limit(&self, home: &Home) -> Option<u64> {
-        let own = self.view().records.data_set(home.id(), self.member_number).and_then(|row| row.expands);
-        let expands = own.unwrap_or_else(|| home.attrs().flag(Attr::Dsexpand)) || !home.is_level_5();
-        (!expands).then(|| home.policy(&self.config).map_or(DEFAULT_SMDS_SIZE, |policy| policy.smds_size))
+    pub(super) fn data_set_limit(&self, structure_ref: &StructureRef) -> Option<u64> {
+        let own = self.view().records.data_set(structure_ref.id(), self.member_number).and_then(|row| row.expands);
+        let expands = own.unwrap_or_else(|| structure_ref.attrs().flag(Attr::Dsexpand)) || !structure_ref.is_level_5();
+        (!expands).then(|| structure_ref.policy(&self.config).map_or(DEFAULT_SMDS_SIZE, |policy| policy.smds_size))
     }
 }

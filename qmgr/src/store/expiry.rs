@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::purge::PURGE_STEP;
 use super::unit::Hold;
-use super::{Attached, Fault, Message, Store, Unit, read};
+use super::{ConnectedStructure, Fault, Message, Store, Unit, read};
 use crate::error::MqError;
 
 /// A unit is committed once its reports have this many bytes, so that none is refused for the size of the others.
@@ -18,10 +18,10 @@ pub(crate) type Reporter = for<'a> fn(&'a Arc<Store>, &'a mut Unit, &'a Message)
 
 impl Store {
     /// Discards every message of a structure that has expired.
-    pub async fn discard_expired(self: &Arc<Self>, attached: &Arc<Attached>) -> Result<(), Fault> {
+    pub async fn discard_expired(self: &Arc<Self>, connected: &Arc<ConnectedStructure>) -> Result<(), Fault> {
         loop {
-            let headers = attached.link.take_expired(PURGE_STEP).await?;
-            self.expire(attached, &headers).await?;
+            let headers = connected.link.take_expired(PURGE_STEP).await?;
+            self.expire(connected, &headers).await?;
             if headers.len() < PURGE_STEP as usize {
                 return Ok(());
             }
@@ -29,28 +29,32 @@ impl Store {
     }
 
     /// Commits the gets of expired entries that this epoch has just locked.
-    pub(super) async fn expire(self: &Arc<Self>, attached: &Arc<Attached>, headers: &[Header]) -> Result<(), Fault> {
+    pub(super) async fn expire(
+        self: &Arc<Self>,
+        connected: &Arc<ConnectedStructure>,
+        headers: &[Header],
+    ) -> Result<(), Fault> {
         if !headers.iter().any(|header| header.reports_expiry) {
-            return self.discard(attached, headers).await;
+            return self.discard(connected, headers).await;
         }
-        let held = headers.iter().map(|header| (*header, Hold::new(attached, header))).collect();
+        let held = headers.iter().map(|header| (*header, Hold::new(connected, header))).collect();
         // A put that is dropped midway strands its entry, and the caller may be dropped with a structure other than
         // the report's.
-        let task = tokio::spawn(self.clone().expire_reporting(attached.clone(), held));
+        let task = tokio::spawn(self.clone().expire_reporting(connected.clone(), held));
         task.await.unwrap_or(Err(Fault::Unsettled))
     }
 
     async fn expire_reporting(
         self: Arc<Self>,
-        attached: Arc<Attached>,
+        connected: Arc<ConnectedStructure>,
         held: Vec<(Header, Hold)>,
     ) -> Result<(), Fault> {
         let (mut unit, mut outcome) = (Unit::default(), Ok(()));
         for (header, hold) in held {
             if header.reports_expiry
-                && let Some(entry) = attached.link.entry(header.id).await?
+                && let Some(entry) = connected.link.entry(header.id).await?
             {
-                match read(&attached, entry).await {
+                match read(&connected, entry).await {
                     Ok(Some(message)) => (self.report_expiry)(&self, &mut unit, &message).await?,
                     Ok(None) => {}
                     // Its data set is out of reach. The message waits for that, and the others need not.

@@ -30,9 +30,9 @@ impl Cf {
         Self { facility, contact: Mutex::new(contact) }
     }
 
-    /// How long ago each epoch last beat here. It is empty if the facility does not say within `patience`.
-    pub async fn beats(&self, patience: Duration) -> HashMap<u32, Duration> {
-        let asked = tokio::time::timeout(patience, async { self.facility.connect().await?.beat(None).await });
+    /// How long ago each epoch last beat here. It is empty if the facility does not say within `time_limit`.
+    pub async fn beats(&self, time_limit: Duration) -> HashMap<u32, Duration> {
+        let asked = tokio::time::timeout(time_limit, async { self.facility.connect().await?.beat(None).await });
         asked.await.ok().and_then(Result::ok).unwrap_or_default()
     }
 

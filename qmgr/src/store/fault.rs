@@ -13,7 +13,7 @@ use super::{Binding, Queue, Store};
 use crate::error::MqError;
 
 /// How long one call goes on trying.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_millis(10);
 
 /// Why one attempt at a call failed.
@@ -70,11 +70,11 @@ impl Queue {
 
 /// One call's allowance of further attempts.
 #[derive(Default)]
-pub(crate) struct Patience {
+pub(crate) struct Retries {
     first_fault: Option<Instant>,
 }
 
-impl Patience {
+impl Retries {
     /// Does what it takes for the next attempt to stand a chance, or returns the call's error.
     ///
     /// The future is boxed because what it takes may itself be a call that makes attempts.
@@ -87,7 +87,7 @@ impl Patience {
         match fault {
             Fault::Final(error) => return Err(error),
             _ if store.ended.is_cancelled() => return Err(MqError::unknown_outcome()),
-            _ if self.first_fault.get_or_insert_with(Instant::now).elapsed() > PATIENCE => {
+            _ if self.first_fault.get_or_insert_with(Instant::now).elapsed() > TIMEOUT => {
                 return Err(MqError::new(Reason::CF_STRUC_IN_USE, "the structure is still recovering"));
             }
             Fault::Stale(Binding::Defined(_)) => drop(store.refresh().await?),
@@ -109,13 +109,13 @@ impl Patience {
 /// Evaluates an attempt, which gives a `Result<T, Fault>`, until it succeeds or fails for good.
 macro_rules! retrying {
     ($store:expr, $attempt:expr) => {{
-        let mut patience = $crate::store::Patience::default();
+        let mut retries = $crate::store::Retries::default();
         loop {
             let fault = match $attempt {
                 Ok(done) => break Ok::<_, $crate::error::MqError>(done),
                 Err(fault) => fault,
             };
-            if let Err(error) = patience.overcome($store, fault).await {
+            if let Err(error) = retries.overcome($store, fault).await {
                 break Err(error);
             }
         }

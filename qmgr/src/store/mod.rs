@@ -17,7 +17,6 @@ mod expiry;
 mod facility;
 mod fault;
 mod get;
-mod home;
 mod logs;
 mod message;
 mod opens;
@@ -30,6 +29,7 @@ pub(crate) mod record;
 mod room;
 mod runs;
 mod scan;
+mod structure_ref;
 mod tags;
 mod temporary;
 mod unit;
@@ -47,15 +47,14 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use attach::Attached;
+pub(crate) use attach::ConnectedStructure;
 pub(crate) use barrier::{Barrier, LEASE, Mark};
 pub(crate) use change::Change;
 pub(crate) use chunks::read_chunks;
 pub(crate) use counters::{Counters, GONE_BACK};
 pub(crate) use facility::{Cf, Contact};
-pub(crate) use fault::{Fault, Patience, retrying};
+pub(crate) use fault::{Fault, Retries, retrying};
 pub(crate) use get::{Found, read};
-pub(crate) use home::Home;
 pub(crate) use logs::{Round, log_of};
 pub(crate) use message::{MIN_ENTRY_COST, Message, Unreadable};
 pub(crate) use opens::{Inputs, Open};
@@ -63,6 +62,7 @@ pub(crate) use put::MAX_INLINE_BYTES;
 pub(crate) use queue::{Binding, Queue};
 pub(crate) use runs::{Find, Finds};
 pub(crate) use scan::{Filter, Scan, Verdict};
+pub(crate) use structure_ref::StructureRef;
 pub(crate) use tags::Tag;
 pub(crate) use temporary::Ownership;
 pub(crate) use unit::{MAX_UNIT_MESSAGES, Unit};
@@ -93,7 +93,7 @@ pub(crate) struct Store {
     views: view::Views,
     report_expiry: expiry::Reporter,
     /// The generation in use of each structure that is in service.
-    attached: watch::Sender<HashMap<u32, Arc<Attached>>>,
+    connected: watch::Sender<HashMap<u32, Arc<ConnectedStructure>>>,
     /// Held to append a record that names a generation, and to stop using one (storage rule 13). It holds an LRSN
     /// that every further unit must pass.
     sequencer: Mutex<qlog::Lrsn>,
@@ -138,7 +138,7 @@ impl Store {
             room,
             chunks: chunks::Pins::default(),
             waiters: Arc::default(),
-            attached: watch::Sender::default(),
+            connected: watch::Sender::default(),
             sequencer: Mutex::default(),
             opens: Mutex::default(),
             changing: Arc::default(),
@@ -161,13 +161,13 @@ impl Store {
         {
             let _sequencer = self.sequencer.lock();
             if !self.ended.is_cancelled() {
-                self.attached.borrow().values().for_each(|attached| attached.log_open_gets());
+                self.connected.borrow().values().for_each(|connected| connected.log_open_gets());
             }
             self.ended.cancel();
         }
         self.barrier.iter().for_each(|barrier| barrier.end());
-        for attached in self.attached.send_replace(HashMap::new()).values() {
-            attached.link.close();
+        for connected in self.connected.send_replace(HashMap::new()).values() {
+            connected.link.close();
         }
     }
 

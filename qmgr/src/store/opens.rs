@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use cfstruct::{Defining, ListId, OpenMode, Owner, Temporary};
 use tokio::sync::watch;
 
-use super::{Attached, Fault, Home, Queue, Store};
+use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
 
 /// What this epoch must put back in a new generation.
 #[derive(Default)]
@@ -69,8 +69,8 @@ impl Opens {
         Some(structure)
     }
 
-    pub(super) fn restore(&self, Attached { link, generation, .. }: &Attached) {
-        if generation.structure == Home::Temporary.id() {
+    pub(super) fn restore(&self, ConnectedStructure { link, generation, .. }: &ConnectedStructure) {
+        if generation.structure == StructureRef::Temporary.id() {
             for (temporary, owner) in self.temporaries.values() {
                 drop(link.define_temporary(temporary, Defining::Make(*owner)));
             }
@@ -87,17 +87,17 @@ impl Opens {
 impl Store {
     /// Counts a handle. Fails with OBJECT_IN_USE if it clashes with exclusive input through any member.
     pub async fn open_handle(&self, queue: &Queue, mode: OpenMode) -> Result<Open, Fault> {
-        let (attached, handle) = (self.structure(&queue.home).await?, self.next_serial());
-        attached.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
-        self.remember(&attached, |opens| opens.add(handle, queue.home.id(), queue.list.id, mode))?;
+        let (connected, handle) = (self.structure(&queue.structure_ref).await?, self.next_serial());
+        connected.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
+        self.remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
         Ok(Open(handle))
     }
 
     pub async fn close(&self, Open(handle): Open) {
-        let attached = self.opens.lock().remove(handle).and_then(|structure| self.attached(structure));
-        if let Some(attached) = attached {
+        let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
+        if let Some(connected) = connected {
             // If the generation has failed, so has its count.
-            let _ = attached.link.close_handle(handle).await;
+            let _ = connected.link.close_handle(handle).await;
         }
     }
 
@@ -110,9 +110,13 @@ impl Store {
     }
 
     /// Remembers something just made in a generation, unless its successor may have been restored without it.
-    pub(super) fn remember<T>(&self, attached: &Attached, add: impl FnOnce(&mut Opens) -> T) -> Result<(), Fault> {
+    pub(super) fn remember<T>(
+        &self,
+        connected: &ConnectedStructure,
+        add: impl FnOnce(&mut Opens) -> T,
+    ) -> Result<(), Fault> {
         let mut opens = self.opens.lock();
-        if attached.is_retired() {
+        if connected.is_retired() {
             return Err(Fault::Unsettled);
         }
         add(&mut opens);

@@ -46,8 +46,10 @@ impl Unit {
         mut takes: impl FnMut(&Message) -> bool,
     ) -> Result<Option<Message>, Fault> {
         // What it put in a generation that has failed went with that.
-        let mut generations = self.parts.iter().map(|part| &part.attached).filter(|attached| !attached.is_retired());
-        let Some(attached) = generations.find(|it| it.generation.structure == queue.home.id()) else { return Ok(None) };
+        let mut generations = self.parts.iter().map(|part| &part.connected).filter(|connected| !connected.is_retired());
+        let Some(connected) = generations.find(|it| it.generation.structure == queue.structure_ref.id()) else {
+            return Ok(None);
+        };
         let now = now_ms();
         for header in self.own_puts.on(queue.list.id) {
             let is_current = header.due_ms <= now && (header.expires_ms == 0 || header.expires_ms > now);
@@ -57,8 +59,8 @@ impl Unit {
             if before.as_ref().is_some_and(|before| *before < header.order()) {
                 break;
             }
-            if let Some(entry) = attached.link.entry(header.id).await?
-                && let Some(message) = read(attached, entry).await?.filter(&mut takes)
+            if let Some(entry) = connected.link.entry(header.id).await?
+                && let Some(message) = read(connected, entry).await?.filter(&mut takes)
             {
                 return Ok(Some(message));
             }
@@ -76,7 +78,7 @@ impl Unit {
             part.section.other_puts.retain(|id| *id != header.id);
             if part.section.persistent_puts.len() + part.section.other_puts.len() < count {
                 // If the generation has failed, the entry went with it, and the unit will be backed out.
-                let _ = part.attached.link.undo(&[header.id]).await;
+                let _ = part.connected.link.undo(&[header.id]).await;
             }
         }
     }

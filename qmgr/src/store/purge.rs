@@ -6,7 +6,7 @@ use cfstruct::{Header, ListStatus};
 use mqwire::Reason;
 
 use super::unit::Hold;
-use super::{Attached, Binding, Fault, Queue, Store, Unit, retrying};
+use super::{Binding, ConnectedStructure, Fault, Queue, Store, Unit, retrying};
 use crate::catalog::Object;
 use crate::error::MqError;
 
@@ -36,22 +36,22 @@ impl Store {
 
     /// A queue's figures, across the whole group.
     pub async fn list_status(&self, queue: &Queue) -> Result<ListStatus, Fault> {
-        Ok(self.structure(&queue.home).await?.link.list_status(queue.list.id).await?)
+        Ok(self.structure(&queue.structure_ref).await?.link.list_status(queue.list.id).await?)
     }
 
     /// Discards some messages from the head of a queue, and returns how many.
     pub(super) async fn purge_step(&self, queue: &Queue, most: u64) -> Result<u64, Fault> {
-        let attached = self.structure(&queue.home).await?;
-        let taken = attached.link.take(queue.list, most.min(PURGE_STEP.into()) as u32).await;
+        let connected = self.structure(&queue.structure_ref).await?;
+        let taken = connected.link.take(queue.list, most.min(PURGE_STEP.into()) as u32).await;
         let headers = taken.map_err(|error| queue.fault(error))?;
-        self.discard(&attached, &headers).await?;
+        self.discard(&connected, &headers).await?;
         Ok(headers.len() as u64)
     }
 
     /// Commits the gets of entries that this epoch has just locked.
-    pub(super) async fn discard(&self, attached: &Arc<Attached>, headers: &[Header]) -> Result<(), Fault> {
+    pub(super) async fn discard(&self, connected: &Arc<ConnectedStructure>, headers: &[Header]) -> Result<(), Fault> {
         let mut unit = Unit::default();
-        headers.iter().for_each(|header| unit.adopt(Hold::new(attached, header)));
+        headers.iter().for_each(|header| unit.adopt(Hold::new(connected, header)));
         self.commit_alone(unit).await
     }
 }

@@ -11,7 +11,7 @@ use super::chunks::CHUNK_BYTES;
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
 use super::record::LoggedPut;
 use super::unit::MAX_UNIT_BYTES;
-use super::{Attached, Fault, Home, Message, Queue, Store, Unit, blocking, now_ms};
+use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, Unit, blocking, now_ms};
 use crate::error::MqError;
 
 /// The longest body that a structure holds itself: 63 KB.
@@ -30,14 +30,14 @@ impl Store {
     /// Adds a message to a unit. The engine sets the header's list, place, id and sizes.
     pub async fn put(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, mut message: Message) -> Result<(), Fault> {
         check_fit(unit, 0, queue, &message)?;
-        let attached = self.structure(&queue.home).await?;
+        let connected = self.structure(&queue.structure_ref).await?;
         // The wait may have outlasted the queue, and a new generation knows nothing of what the last one had shut.
         if self.has_changed(queue) {
             return Err(Fault::Unsettled);
         }
         message.header.list = queue.list.id;
         message.header.id = EntryId::new(self.epoch, self.next_serial());
-        let mut limits = self.limits(&attached, queue, message.body.len())?;
+        let mut limits = self.limits(&connected, queue, message.body.len())?;
         let mut offload = limits.offload_from == Some(0);
         message.header = loop {
             if offload || message.header.persistent {
@@ -46,7 +46,7 @@ impl Store {
             if offload {
                 (message.data_set, limits.offload_from) = (Some(self.member_number), None);
             }
-            let added = match self.add_entry(&attached, queue, limits, &message).await {
+            let added = match self.add_entry(&connected, queue, limits, &message).await {
                 // The offload rules only save room, so a body that fits the structure can do without its data set.
                 Err(_) if message.data_set.is_some() && message.body.len() <= MAX_INLINE_BYTES => {
                     (message.data_set, offload) = (None, false);
@@ -60,8 +60,8 @@ impl Store {
                 Err(cfstruct::Error::Refused(refusal @ (Refusal::StructureFull | Refusal::OverShare))) => {
                     // Only such a unit can drain a full structure whose consumers reply.
                     let inline = if message.data_set.is_some() { 0 } else { message.body.len() };
-                    if self.config.strict || limits.size == 0 || !unit.has_freed(&attached, cost(inline)) {
-                        return Err(self.full(&attached, queue, refusal).await.into());
+                    if self.config.strict || limits.size == 0 || !unit.has_freed(&connected, cost(inline)) {
+                        return Err(self.full(&connected, queue, refusal).await.into());
                     }
                     limits.size = 0;
                 }
@@ -70,7 +70,7 @@ impl Store {
         };
         crashpoint::at("commit.added");
         unit.own_puts.add(&message.header);
-        Ok(self.enlist(unit, &attached, message).await?)
+        Ok(self.enlist(unit, &connected, message).await?)
     }
 
     /// Puts a message outside syncpoint: in a unit of one.
@@ -81,16 +81,24 @@ impl Store {
     }
 
     /// What may refuse a body of this length, or have it offloaded.
-    pub(super) fn limits(&self, attached: &Attached, queue: &Queue, length: usize) -> Result<Limits, MqError> {
-        let page_set = self.page_set(attached, queue)?;
-        let size = page_set.as_ref().map_or_else(|| queue.home.size(&self.config), |page_set| page_set.size);
+    pub(super) fn limits(
+        &self,
+        connected: &ConnectedStructure,
+        queue: &Queue,
+        length: usize,
+    ) -> Result<Limits, MqError> {
+        let page_set = self.page_set(connected, queue)?;
+        let size = page_set.as_ref().map_or_else(|| queue.structure_ref.size(&self.config), |page_set| page_set.size);
         let out_of_buffers = page_set.as_ref().and_then(|page_set| page_set.offload_from(cost(length)));
         Ok(Limits {
             max_depth: queue.object.attrs.int(Attr::Maxdepth) as u32,
             size,
             share: if self.config.strict { 0 } else { QUEUE_SHARE },
             capacity: page_set.map(|page_set| page_set.capacity),
-            offload_from: offload_from(queue.home.attrs(), size, length).into_iter().chain(out_of_buffers).min(),
+            offload_from: offload_from(queue.structure_ref.attrs(), size, length)
+                .into_iter()
+                .chain(out_of_buffers)
+                .min(),
             triggering_ranks: ranks_triggering_every(&queue.object.attrs),
         })
     }
@@ -98,27 +106,27 @@ impl Store {
     /// The outer error is the data set's, and the inner one the structure's.
     async fn add_entry(
         self: &Arc<Self>,
-        attached: &Arc<Attached>,
+        connected: &Arc<ConnectedStructure>,
         queue: &Queue,
         limits: Limits,
         message: &Message,
     ) -> Result<Result<Header, cfstruct::Error>, Fault> {
-        let (entry, _pin) = self.entry_for(attached, &queue.home, message).await?;
-        let place = attached.link.put(queue.list, limits, &entry.header, entry.payload).await;
+        let (entry, _pin) = self.entry_for(connected, &queue.structure_ref, message).await?;
+        let place = connected.link.put(queue.list, limits, &entry.header, entry.payload).await;
         Ok(place.map(|place| Header { place, ..entry.header }))
     }
 
     /// The entry for a message. Keep the pin until it has been added.
     pub(super) async fn entry_for(
         self: &Arc<Self>,
-        attached: &Arc<Attached>,
-        home: &Home,
+        connected: &Arc<ConnectedStructure>,
+        structure_ref: &StructureRef,
         message: &Message,
     ) -> Result<(Entry, Option<smds::Pin>), Fault> {
         match message.data_set {
-            Some(owner) => self.offload(attached, home, owner, message.clone()).await,
+            Some(owner) => self.offload(connected, structure_ref, owner, message.clone()).await,
             None => {
-                Ok(message.to_entry(&self.data_sets, &attached.data_sets).map_err(|error| data_set_error(&error))?)
+                Ok(message.to_entry(&self.data_sets, &connected.data_sets).map_err(|error| data_set_error(&error))?)
             }
         }
     }
@@ -126,21 +134,21 @@ impl Store {
     /// Writes a body to this member's data set.
     async fn offload(
         self: &Arc<Self>,
-        attached: &Arc<Attached>,
-        home: &Home,
+        connected: &Arc<ConnectedStructure>,
+        structure_ref: &StructureRef,
         owner: u16,
         message: Message,
     ) -> Result<(Entry, Option<smds::Pin>), Fault> {
-        attached.gate.admit(owner)?;
-        let (store, held, limit) = (self.clone(), attached.clone(), self.data_set_limit(home));
+        connected.gate.admit(owner)?;
+        let (store, held, limit) = (self.clone(), connected.clone(), self.data_set_limit(structure_ref));
         let written = blocking(move || {
             let write = || message.to_entry(&store.data_sets, &held.data_sets);
             held.gate.write_within(limit, (&held.data_sets, owner), message.body.len() as u64, write)
         });
         written.await.map_err(|error| data_set_error(&error))?.ok_or_else(|| {
-            let name = self.view().data_set_name(home.id(), owner);
+            let name = self.view().data_set_name(structure_ref.id(), owner);
             let detail = format!("{name} is full: it has DSEXPAND(NO), and {} bytes", limit.unwrap_or_default());
-            if is_report_due(attached) {
+            if is_report_due(connected) {
                 tracing::warn!("{detail}. Get messages, give it DSEXPAND(YES), or raise smds_size in sysplex.toml");
             }
             MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into()
@@ -151,13 +159,13 @@ impl Store {
     pub(super) async fn enlist(
         &self,
         unit: &mut Unit,
-        attached: &Arc<Attached>,
+        connected: &Arc<ConnectedStructure>,
         mut message: Message,
     ) -> Result<(), MqError> {
         unit.put_bytes += message.body.len() as u64;
-        unit.part(attached).net_freed -= i64::from(message.header.cost);
+        unit.part(connected).net_freed -= i64::from(message.header.cost);
         if !message.header.persistent {
-            unit.count(attached, false).other_puts.push(message.header.id);
+            unit.count(connected, false).other_puts.push(message.header.id);
             return Ok(());
         }
         let mut chunks = Vec::new();
@@ -166,33 +174,37 @@ impl Store {
             chunks = self.append_chunks(unit, &std::mem::take(&mut message.body)).await?;
         }
         unit.record_bytes += Header::BYTES + 12 + message.descriptor.len() + message.body.len() + 8 * chunks.len();
-        unit.count(attached, true).persistent_puts.push(LoggedPut { message, chunks });
+        unit.count(connected, true).persistent_puts.push(LoggedPut { message, chunks });
         Ok(())
     }
 
     /// The error for a put that finds no room.
-    async fn full(self: &Arc<Self>, attached: &Attached, queue: &Queue, refusal: Refusal) -> MqError {
-        let Queue { home, object, .. } = queue;
+    async fn full(self: &Arc<Self>, connected: &ConnectedStructure, queue: &Queue, refusal: Refusal) -> MqError {
+        let Queue { structure_ref, object, .. } = queue;
         let detail = match refusal {
             Refusal::OverShare => {
-                format!("{home} is full but for the room that is kept for queues other than {}", object.name)
+                format!("{structure_ref} is full but for the room that is kept for queues other than {}", object.name)
             }
-            _ => format!("{home} is full"),
+            _ => format!("{structure_ref} is full"),
         };
-        if is_report_due(attached) {
+        if is_report_due(connected) {
             tracing::warn!(
                 "{detail}, so a put to {} was refused. {}",
                 object.name,
-                self.advice_on_room(attached, home).await
+                self.advice_on_room(connected, structure_ref).await
             );
         }
         MqError::new(Reason::STORAGE_MEDIUM_FULL, detail)
     }
 
     /// How to make room in a structure. It names the queue that takes most of it, which z/OS leaves one to find.
-    pub async fn advice_on_room(self: &Arc<Self>, attached: &Attached, home: &Home) -> String {
-        let resize = home.resize_advice(&self.config);
-        let Ok(Some((list, bytes))) = attached.link.biggest_list().await else {
+    pub async fn advice_on_room(
+        self: &Arc<Self>,
+        connected: &ConnectedStructure,
+        structure_ref: &StructureRef,
+    ) -> String {
+        let resize = structure_ref.resize_advice(&self.config);
+        let Ok(Some((list, bytes))) = connected.link.biggest_list().await else {
             return format!("Get messages from it, or {resize}");
         };
         let queues = if list.is_temporary() { self.temporaries().await.unwrap_or_default() } else { Vec::new() };
@@ -202,29 +214,29 @@ impl Store {
             "Its biggest queue is {}, with {bytes} of its {} bytes. Get messages from that, or {resize}. Redis's \
              maxmemory must allow for that too",
             biggest.map_or("one just deleted", |queue| &queue.name),
-            home.size(&self.config),
+            structure_ref.size(&self.config),
         )
     }
 }
 
-fn is_report_due(attached: &Attached) -> bool {
+fn is_report_due(connected: &ConnectedStructure) -> bool {
     let now = now_ms();
     let due = |last: u64| (now >= last + FULL_REPORT_MS).then_some(now);
-    attached.reported_full.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok()
+    connected.reported_full.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok()
 }
 
 /// Checks a message against what its structure and its unit can take, once the unit has `pending` more bytes.
 pub(super) fn check_fit(
     unit: &Unit,
     pending: usize,
-    Queue { home, .. }: &Queue,
+    Queue { structure_ref, .. }: &Queue,
     message: &Message,
 ) -> Result<(), MqError> {
-    if message.header.persistent && !home.is_recoverable() {
-        return Err(MqError::new(Reason::PERSISTENT_NOT_ALLOWED, format!("{home} is not recoverable")));
+    if message.header.persistent && !structure_ref.is_recoverable() {
+        return Err(MqError::new(Reason::PERSISTENT_NOT_ALLOWED, format!("{structure_ref} is not recoverable")));
     }
-    if message.body.len() > MAX_INLINE_BYTES && home.attrs().int(Attr::Cflevel) < 4 {
-        let detail = format!("{home} needs CFLEVEL(4) or (5) for a message over {MAX_INLINE_BYTES} bytes");
+    if message.body.len() > MAX_INLINE_BYTES && structure_ref.attrs().int(Attr::Cflevel) < 4 {
+        let detail = format!("{structure_ref} needs CFLEVEL(4) or (5) for a message over {MAX_INLINE_BYTES} bytes");
         return Err(MqError::new(Reason::MSG_TOO_BIG_FOR_Q, detail));
     }
     if unit.put_bytes + (pending + message.body.len()) as u64 > MAX_UNIT_BYTES || unit.record_bytes > MAX_RECORD_BYTES {
@@ -264,13 +276,13 @@ fn data_set_error(error: &smds::Error) -> MqError {
 
 #[cfg(test)]
 mod tests {
-    use mqsc::{ObjectType, Temperament};
+    use mqsc::{ObjectType, Strictness};
 
     use super::*;
 
     #[test]
     fn each_offload_rule_applies_above_its_size() {
-        let defaults = Attrs::defaults(ObjectType::CfStruct, Temperament::Default);
+        let defaults = Attrs::defaults(ObjectType::CfStruct, Strictness::Default);
         let from = |attrs: &Attrs, length| offload_from(attrs, 1000, length);
         let lengths = [122, 123, 3706, 3707, 32_378, 32_379, 64_512, 64_513];
         let expected = [None, Some(901), Some(901), Some(801), Some(801), Some(701), Some(701), Some(0)];

@@ -7,7 +7,7 @@ use mqsc::Attr;
 use mqwire::Reason;
 use parking_lot::Mutex;
 
-use super::{Home, Store};
+use super::{Store, StructureRef};
 use crate::catalog::{Catalog, Object};
 use crate::error::MqError;
 
@@ -15,7 +15,7 @@ use crate::error::MqError;
 #[derive(Clone)]
 pub(crate) struct Queue {
     pub object: Arc<Object>,
-    pub home: Home,
+    pub structure_ref: StructureRef,
     pub list: ListRef,
     pub(super) binding: Binding,
 }
@@ -37,18 +37,18 @@ impl Binding {
 impl Store {
     /// The queue as `catalog` defines it.
     pub fn queue(&self, catalog: &Catalog, binding: &Binding) -> Result<Queue, MqError> {
-        let (object, home, seen) = match binding {
+        let (object, structure_ref, seen) = match binding {
             Binding::Defined(bound) => {
                 let object = catalog.by_id(bound.id).ok_or_else(|| deleted(bound))?;
-                (object.clone(), self.home_of(catalog, object)?, catalog.version)
+                (object.clone(), self.structure_of(catalog, object)?, catalog.version)
             }
             Binding::Temporary(latest) => {
                 let object = latest.lock().clone();
-                (object.clone(), Home::Temporary, object.version)
+                (object.clone(), StructureRef::Temporary, object.version)
             }
         };
         let list = ListRef { id: ListId(object.id), seen, changed: object.version };
-        Ok(Queue { object, home, list, binding: binding.clone() })
+        Ok(Queue { object, structure_ref, list, binding: binding.clone() })
     }
 
     /// Whether this member has since learnt that the queue has been altered or deleted.
@@ -59,14 +59,14 @@ impl Store {
             && catalog.by_id(list.id.0).is_none_or(|object| object.version > list.changed)
     }
 
-    fn home_of(&self, catalog: &Catalog, queue: &Object) -> Result<Home, MqError> {
-        let page_set = |member| Some(Home::PageSet { member, number: catalog.page_set_of(queue)? });
-        let home = match &queue.owner {
+    fn structure_of(&self, catalog: &Catalog, queue: &Object) -> Result<StructureRef, MqError> {
+        let page_set = |member| Some(StructureRef::PageSet { member, number: catalog.page_set_of(queue)? });
+        let structure_ref = match &queue.owner {
             Some(owner) if *owner == self.member => page_set(self.member_number),
             Some(owner) => self.view().records.member(owner).and_then(|member| page_set(member.number)),
-            None => catalog.structure(queue.attrs.text(Attr::Cfstruct)).cloned().map(Home::Application),
+            None => catalog.structure(queue.attrs.text(Attr::Cfstruct)).cloned().map(StructureRef::Application),
         };
-        home.ok_or_else(|| {
+        structure_ref.ok_or_else(|| {
             let structure = queue.attrs.text(Attr::Cfstruct);
             MqError::new(
                 Reason::CF_STRUC_ERROR,

@@ -11,7 +11,7 @@ use cfstruct::{Entry, EntryId, Generation, ListId, MAX_CHOICES, Order, Progress,
 use mqwire::Reason;
 
 use super::get::read_start;
-use super::{Attached, Fault, Found, Message, Queue, Store, Unreadable};
+use super::{ConnectedStructure, Fault, Found, Message, Queue, Store, Unreadable};
 use crate::error::MqError;
 
 /// A scan's pages double from the first size to the last, so that a match near the head costs little.
@@ -63,15 +63,15 @@ impl Store {
         if search.entry.is_some() {
             return Ok(self.get(queue, search).await?.filter(|found| filter.judge(&found.message) == Verdict::Take));
         }
-        let attached = self.structure(&queue.home).await?;
-        scan.aim(attached.generation, queue.list.id, search);
+        let connected = self.structure(&queue.structure_ref).await?;
+        scan.aim(connected.generation, queue.list.id, search);
         loop {
-            if !scan.find_matches(&attached, queue, search, filter).await? {
+            if !scan.find_matches(&connected, queue, search, filter).await? {
                 return Ok(None);
             }
             while !scan.matches.is_empty() {
                 let choices: Vec<_> = scan.matches.values().take(MAX_CHOICES).copied().collect();
-                let Some(found) = self.get_among(&attached, queue, search, &choices).await? else {
+                let Some(found) = self.get_among(&connected, queue, search, &choices).await? else {
                     choices.iter().for_each(|_| _ = scan.matches.pop_first());
                     continue;
                 };
@@ -113,14 +113,14 @@ impl Scan {
     /// Catches up with the list, and goes on until it has a match. Returns false if the list ends first.
     async fn find_matches(
         &mut self,
-        attached: &Arc<Attached>,
+        connected: &Arc<ConnectedStructure>,
         queue: &Queue,
         search: &Search,
         filter: &mut impl Filter,
     ) -> Result<bool, Fault> {
         loop {
             let most = if self.matches.is_empty() { self.page } else { 0 };
-            let page = attached.link.survey(queue.list, search, &self.progress, most).await;
+            let page = connected.link.survey(queue.list, search, &self.progress, most).await;
             let Some(page) = page.map_err(|error| queue.fault(error))? else {
                 self.begin_again();
                 continue;
@@ -128,7 +128,7 @@ impl Scan {
             let mut taken = Vec::new();
             for entry in page.entries {
                 let (order, id) = (entry.header.order(), entry.header.id);
-                if Some(&order) > self.after.as_ref() && takes(attached, entry, filter).await? {
+                if Some(&order) > self.after.as_ref() && takes(connected, entry, filter).await? {
                     taken.push((order, id));
                 }
             }
@@ -147,7 +147,7 @@ impl Scan {
 }
 
 /// Whether `filter` takes an entry, of whose body it is given only as much as it asks for.
-async fn takes(attached: &Arc<Attached>, entry: Entry, filter: &mut impl Filter) -> Result<bool, Fault> {
+async fn takes(connected: &Arc<ConnectedStructure>, entry: Entry, filter: &mut impl Filter) -> Result<bool, Fault> {
     let unreadable = |error: Unreadable| MqError::new(Reason::DATA_SET_NOT_AVAILABLE, error.to_string());
     let (mut message, _) = Message::outline(entry.clone()).map_err(unreadable)?;
     loop {
@@ -159,10 +159,10 @@ async fn takes(attached: &Arc<Attached>, entry: Entry, filter: &mut impl Filter)
         // A survey shows a pointer whole, but only the start of a body that the structure holds.
         let source = match message.data_set {
             Some(_) => Some(entry.clone()),
-            None => attached.link.entry(entry.header.id).await?,
+            None => connected.link.entry(entry.header.id).await?,
         };
         let Some(source) = source else { return Ok(false) };
-        let Some(longer) = read_start(attached, source, length).await? else { return Ok(false) };
+        let Some(longer) = read_start(connected, source, length).await? else { return Ok(false) };
         message = longer;
     }
 }

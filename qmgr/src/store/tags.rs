@@ -46,10 +46,10 @@ impl Store {
         }
         // A structure that has failed comes back with nothing uncommitted.
         for structure in view.records.structures.iter().filter(|structure| structure.active) {
-            let attached = self.attached(structure.id).filter(|attached| attached.link.is_up());
-            let attached =
-                attached.ok_or_else(|| unusable("its last holder's work may be in a structure out of reach"))?;
-            if attached.link.status().await.map_err(unusable)?.watermarks.contains_key(&epoch) {
+            let connected = self.connected(structure.id).filter(|connected| connected.link.is_up());
+            let connected =
+                connected.ok_or_else(|| unusable("its last holder's work may be in a structure out of reach"))?;
+            if connected.link.status().await.map_err(unusable)?.watermarks.contains_key(&epoch) {
                 return Ok(Some(row.member.clone()));
             }
         }

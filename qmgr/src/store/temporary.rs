@@ -9,7 +9,7 @@ use mqsc::{Attrs, Disposition, ObjectType};
 use mqwire::Reason;
 use serde::{Deserialize, Serialize};
 
-use super::{Attached, Binding, Fault, Home, Queue, Store, now_ms, retrying};
+use super::{Binding, ConnectedStructure, Fault, Queue, Store, StructureRef, now_ms, retrying};
 use crate::catalog::Object;
 use crate::error::MqError;
 
@@ -67,14 +67,14 @@ impl Store {
     }
 
     async fn try_create(&self, temporary: &Temporary, owner: Owner) -> Result<(), Fault> {
-        let attached = self.structure(&Home::Temporary).await?;
-        match attached.link.define_temporary(temporary, Defining::Make(owner)).await {
+        let connected = self.structure(&StructureRef::Temporary).await?;
+        match connected.link.define_temporary(temporary, Defining::Make(owner)).await {
             Err(cfstruct::Error::Refused(Refusal::InUse)) => {
                 Err(MqError::new(Reason::OBJECT_ALREADY_EXISTS, format!("queue {} already exists", temporary.name))
                     .into())
             }
             Err(error) => Err(error.into()),
-            Ok(()) => self.remember(&attached, |opens| opens.temporaries.insert(owner.id, (temporary.clone(), owner))),
+            Ok(()) => self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary.clone(), owner))),
         }
     }
 
@@ -97,24 +97,28 @@ impl Store {
         owner: Owner,
     ) -> Result<Option<Ownership>, Fault> {
         let queue = self.queue(&self.catalog(), binding)?;
-        let (attached, definition) = self.current_definition(&queue).await?;
+        let (connected, definition) = self.current_definition(&queue).await?;
         // An attempt that was cut short may have got as far as naming the next heir.
         if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
             return Ok(None);
         }
         let definition = Definition { member: self.member.clone(), heir: Some(next_heir.to_owned()), ..definition };
         let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-        attached.link.define_temporary(&temporary, Defining::Adopt(owner)).await.map_err(|error| queue.fault(error))?;
-        self.remember(&attached, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
+        connected
+            .link
+            .define_temporary(&temporary, Defining::Adopt(owner))
+            .await
+            .map_err(|error| queue.fault(error))?;
+        self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
         Ok(Some(Ownership(owner.id)))
     }
 
     /// Changes a temporary queue's attributes.
     pub async fn alter_temporary(&self, queue: &Queue, attributes: Attrs) -> Result<(), Fault> {
-        let (attached, definition) = self.current_definition(queue).await?;
+        let (connected, definition) = self.current_definition(queue).await?;
         let definition = Definition { attributes, ..definition };
         let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-        attached.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
+        connected.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
         let mut opens = self.opens.lock();
         if let Some((remembered, _)) = opens.temporaries.values_mut().find(|(known, _)| known.id == temporary.id) {
             *remembered = temporary;
@@ -123,26 +127,26 @@ impl Store {
     }
 
     /// The stored definition of the version that `queue` stands for.
-    async fn current_definition(&self, queue: &Queue) -> Result<(Arc<Attached>, Definition), Fault> {
-        let attached = self.structure(&Home::Temporary).await?;
-        let found = attached.link.find_temporary(&queue.object.name).await?;
+    async fn current_definition(&self, queue: &Queue) -> Result<(Arc<ConnectedStructure>, Definition), Fault> {
+        let connected = self.structure(&StructureRef::Temporary).await?;
+        let found = connected.link.find_temporary(&queue.object.name).await?;
         let found = found.filter(|found| found.id == queue.list.id && found.version == queue.object.version);
         let definition = found.and_then(|found| serde_json::from_slice(&found.definition).ok());
-        Ok((attached, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
+        Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
     }
 
     /// Drops a temporary queue with its messages, unless its owner has `vanished` and left an heir.
     pub async fn give_up_temporary(&self, Ownership(owner): Ownership, vanished: bool) {
         let owned = self.opens.lock().temporaries.remove(&owner);
-        if let Some(((temporary, owner), attached)) = owned.zip(self.attached(Home::Temporary.id())) {
+        if let Some(((temporary, owner), connected)) = owned.zip(self.connected(StructureRef::Temporary.id())) {
             // If the generation has failed, the queue went with it.
-            let _ = attached.link.give_up_temporary(temporary.id, owner, vanished).await;
+            let _ = connected.link.give_up_temporary(temporary.id, owner, vanished).await;
         }
     }
 
     fn new_owner(&self, has_heir: bool) -> Owner {
-        let patience = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
-        Owner { id: self.opens.lock().next_temporary(self.epoch), patience }
+        let time_limit = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
+        Owner { id: self.opens.lock().next_temporary(self.epoch), time_limit }
     }
 
     pub async fn find_temporary(self: &Arc<Self>, name: &str) -> Result<Option<Arc<Object>>, MqError> {
@@ -151,20 +155,21 @@ impl Store {
         }
         let found = retrying!(
             self,
-            self.structure(&Home::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
+            self.structure(&StructureRef::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
         )?;
         Ok(found.and_then(object))
     }
 
     /// Every temporary queue of the group. It does not wait for their structure to be rebuilt.
     pub async fn temporaries(&self) -> Result<Vec<Arc<Object>>, MqError> {
-        let found = self.ask(&Home::Temporary, |attached| async move { attached.link.temporaries().await }).await?;
+        let found =
+            self.ask(&StructureRef::Temporary, |connected| async move { connected.link.temporaries().await }).await?;
         Ok(found.into_iter().flatten().filter_map(object).collect())
     }
 
     /// Looking for a name must not allocate their structure, nor miss one that a peer has only just allocated.
     async fn has_had_temporaries(&self) -> bool {
-        let allocated = |view: Arc<super::View>| view.records.structure(Home::Temporary.id()).is_some();
+        let allocated = |view: Arc<super::View>| view.records.structure(StructureRef::Temporary.id()).is_some();
         allocated(self.view()) || allocated(self.latest_view().await)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cfstruct::{EntryId, Header};
 
-use super::Attached;
+use super::ConnectedStructure;
 use super::backouts::Gets;
 use super::chunks::Pin;
 use super::own_puts::OwnPuts;
@@ -40,7 +40,7 @@ pub(crate) struct Unit {
 
 /// A unit's work in one generation.
 pub(super) struct Part {
-    pub attached: Arc<Attached>,
+    pub connected: Arc<ConnectedStructure>,
     pub section: Section,
     persistent_gets: Option<Arc<Gets>>,
     /// The space that its commit frees in the structure, less what its puts take there.
@@ -49,7 +49,7 @@ pub(super) struct Part {
 
 /// A locked entry that is in no unit yet. Dropping it unlocks the entry, as if it had never been got.
 pub(crate) struct Hold {
-    attached: Arc<Attached>,
+    connected: Arc<ConnectedStructure>,
     id: Option<EntryId>,
     held: Held,
 }
@@ -72,8 +72,8 @@ impl Unit {
     /// Makes a get part of this unit.
     pub fn adopt(&mut self, mut hold: Hold) {
         let (Some(id), Held { persistent, cost, backouts }) = (hold.id.take(), hold.held) else { return };
-        self.count(&hold.attached, persistent).gets.push(id);
-        let part = self.part(&hold.attached);
+        self.count(&hold.connected, persistent).gets.push(id);
+        let part = self.part(&hold.connected);
         part.net_freed += i64::from(cost);
         part.add_gets(backouts.map(|count| (id, count)).as_slice());
     }
@@ -95,7 +95,7 @@ impl Unit {
         part.section.gets.retain(|&other| other != id);
         part.persistent_gets.iter().for_each(|gets| gets.lock().retain(|&(other, _)| other != id));
         part.net_freed -= i64::from(held.cost);
-        Some(Hold { attached: part.attached.clone(), id: Some(id), held })
+        Some(Hold { connected: part.connected.clone(), id: Some(id), held })
     }
 
     /// Takes that get out of a unit that goes on, as if it had never been made.
@@ -106,34 +106,34 @@ impl Unit {
     }
 
     /// Counts one more message, and returns the section to record it in.
-    pub(super) fn count(&mut self, attached: &Arc<Attached>, persistent: bool) -> &mut Section {
+    pub(super) fn count(&mut self, connected: &Arc<ConnectedStructure>, persistent: bool) -> &mut Section {
         self.messages += 1;
         self.persistent |= persistent;
-        self.section(attached)
+        self.section(connected)
     }
 
-    pub(super) fn section(&mut self, attached: &Arc<Attached>) -> &mut Section {
-        &mut self.part(attached).section
+    pub(super) fn section(&mut self, connected: &Arc<ConnectedStructure>) -> &mut Section {
+        &mut self.part(connected).section
     }
 
-    pub(super) fn part(&mut self, attached: &Arc<Attached>) -> &mut Part {
-        let at = self.parts.iter().position(|part| Arc::ptr_eq(&part.attached, attached)).unwrap_or_else(|| {
-            let section = Section { structure: attached.generation.structure, ..Section::default() };
-            self.parts.push(Part { attached: attached.clone(), section, persistent_gets: None, net_freed: 0 });
+    pub(super) fn part(&mut self, connected: &Arc<ConnectedStructure>) -> &mut Part {
+        let at = self.parts.iter().position(|part| Arc::ptr_eq(&part.connected, connected)).unwrap_or_else(|| {
+            let section = Section { structure: connected.generation.structure, ..Section::default() };
+            self.parts.push(Part { connected: connected.clone(), section, persistent_gets: None, net_freed: 0 });
             self.parts.len() - 1
         });
         &mut self.parts[at]
     }
 
     /// Whether it would take no more of a structure than it frees there, with one more entry of this cost.
-    pub(super) fn has_freed(&self, attached: &Arc<Attached>, cost: u32) -> bool {
-        self.parts.iter().any(|part| Arc::ptr_eq(&part.attached, attached) && part.net_freed >= cost.into())
+    pub(super) fn has_freed(&self, connected: &Arc<ConnectedStructure>, cost: u32) -> bool {
+        self.parts.iter().any(|part| Arc::ptr_eq(&part.connected, connected) && part.net_freed >= cost.into())
     }
 
     /// Takes over the work of another unit.
     pub fn absorb(&mut self, mut other: Self) {
-        for Part { attached, section, persistent_gets, net_freed } in other.parts.drain(..) {
-            let part = self.part(&attached);
+        for Part { connected, section, persistent_gets, net_freed } in other.parts.drain(..) {
+            let part = self.part(&connected);
             part.section.persistent_puts.extend(section.persistent_puts);
             part.section.other_puts.extend(section.other_puts);
             part.section.gets.extend(section.gets);
@@ -163,17 +163,17 @@ impl Unit {
 impl Part {
     fn add_gets(&mut self, counts: &[(EntryId, u32)]) {
         if !counts.is_empty() {
-            self.persistent_gets.get_or_insert_with(|| self.attached.open_gets.open()).lock().extend(counts);
+            self.persistent_gets.get_or_insert_with(|| self.connected.open_gets.open()).lock().extend(counts);
         }
     }
 
     /// Queues the backout now. The result logs its counts.
     fn back_out(self) -> impl Future<Output = ()> {
-        let backed_out = self.attached.link.back_out(&self.section.ids());
+        let backed_out = self.connected.link.back_out(&self.section.ids());
         async move {
             // If the generation has failed, the counts were logged as the epoch stopped using it.
             if let (Ok(()), Some(gets)) = (backed_out.await, &self.persistent_gets) {
-                let logged = self.attached.log_backouts(&gets.lock());
+                let logged = self.connected.log_backouts(&gets.lock());
                 logged.await;
             }
         }
@@ -190,36 +190,36 @@ impl Drop for Unit {
 }
 
 impl Hold {
-    pub(super) fn new(attached: &Arc<Attached>, header: &Header) -> Self {
+    pub(super) fn new(connected: &Arc<ConnectedStructure>, header: &Header) -> Self {
         let backouts = (header.persistent && header.doubt.is_none()).then(|| MAX_BACKOUTS.min(header.backouts + 1));
         let held = Held { persistent: header.persistent, cost: header.cost, backouts };
-        Self { attached: attached.clone(), id: Some(header.id), held }
+        Self { connected: connected.clone(), id: Some(header.id), held }
     }
 
     /// Whether the lock went with its generation.
     pub fn is_lost(&self) -> bool {
-        self.attached.is_retired()
+        self.connected.is_retired()
     }
 
     /// Has the entry count as browsed, and so in its queue's depth, or as got again.
     pub async fn set_browsed(&self, is_browsed: bool) {
         if let Some(id) = self.id {
             // If the generation has failed, so has the lock.
-            let _ = self.attached.link.set_browsed(id, is_browsed).await;
+            let _ = self.connected.link.set_browsed(id, is_browsed).await;
         }
     }
 
     /// Unlocks the entry, and waits until other members can see that.
     pub async fn release(mut self) {
         // If the generation has failed, so has the lock.
-        let _ = self.attached.link.undo(self.id.take().as_slice()).await;
+        let _ = self.connected.link.undo(self.id.take().as_slice()).await;
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            drop(self.attached.link.undo(&[id]));
+            drop(self.connected.link.undo(&[id]));
         }
     }
 }

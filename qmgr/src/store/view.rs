@@ -8,7 +8,7 @@ use db2shim::{Db2, EventKind, Snapshot};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::{Home, Store};
+use super::{Store, StructureRef};
 use crate::catalog::Catalog;
 
 const PROMPTLY: Duration = Duration::from_secs(2);
@@ -31,7 +31,7 @@ impl View {
     /// Whether a generation is its structure's current one, and has not failed.
     pub fn is_in_service(&self, Generation { structure, number }: Generation) -> bool {
         let is_current = self.records.structure(structure).is_some_and(|row| row.active && row.generation == number);
-        is_current && !Home::is_deleted(structure, self)
+        is_current && !StructureRef::is_deleted(structure, self)
     }
 
     pub async fn next(&self, db2: &Db2) -> Result<Self, db2shim::Error> {

@@ -53,20 +53,20 @@ pub(crate) struct Waiter {
 }
 
 impl Store {
-    /// Joins the line for a list. A wake-up notifies `bell`.
-    pub fn wait_on(&self, list: ListId, wanted: Wanted, bell: Arc<Notify>) -> Waiter {
-        self.waiters.join(list, wanted, self.next_serial(), bell)
+    /// Joins the line for a list. A wake-up notifies `wakeup`.
+    pub fn wait_on(&self, list: ListId, wanted: Wanted, wakeup: Arc<Notify>) -> Waiter {
+        self.waiters.join(list, wanted, self.next_serial(), wakeup)
     }
 }
 
 impl Waiters {
-    fn join(self: &Arc<Self>, list: ListId, wanted: Wanted, ticket: u64, bell: Arc<Notify>) -> Waiter {
+    fn join(self: &Arc<Self>, list: ListId, wanted: Wanted, ticket: u64, wakeup: Arc<Notify>) -> Waiter {
         let mut lines = self.0.lock();
         let line = lines.entry(list).or_default();
         match wanted {
-            Wanted::Any => line.takers.insert(ticket, bell),
-            Wanted::Correlated(id) => line.correlators.insert((id, ticket), bell),
-            Wanted::Some => line.choosers.insert(ticket, bell),
+            Wanted::Any => line.takers.insert(ticket, wakeup),
+            Wanted::Correlated(id) => line.correlators.insert((id, ticket), wakeup),
+            Wanted::Some => line.choosers.insert(ticket, wakeup),
         };
         Waiter { waiters: self.clone(), list, wanted, ticket, passes_on: wanted == Wanted::Any }
     }
@@ -104,13 +104,13 @@ impl Waiters {
 impl Line {
     fn wake(&mut self, takers: u32) {
         let takers = std::iter::from_fn(|| self.takers.pop_first()).take(takers as usize);
-        takers.chain(std::mem::take(&mut self.choosers)).for_each(|(_, bell)| bell.notify_one());
+        takers.chain(std::mem::take(&mut self.choosers)).for_each(|(_, wakeup)| wakeup.notify_one());
     }
 
     /// Returns the CorrelId of the last that it woke.
     fn wake_correlators(&mut self, range: impl RangeBounds<Correlator>, most: usize) -> Option<[u8; 24]> {
-        self.correlators.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), bell)| {
-            bell.notify_one();
+        self.correlators.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), wakeup)| {
+            wakeup.notify_one();
             Some(id)
         })
     }
@@ -132,7 +132,7 @@ impl Drop for Waiter {
                 Wanted::Some => line.choosers.remove(&self.ticket),
             };
             if place.is_none() && self.passes_on {
-                line.takers.pop_first().into_iter().for_each(|(_, bell)| bell.notify_one());
+                line.takers.pop_first().into_iter().for_each(|(_, wakeup)| wakeup.notify_one());
             }
         }
     }
@@ -148,8 +148,8 @@ mod tests {
 
     fn line_up(waiters: &Arc<Waiters>, wanted: impl Iterator<Item = Wanted>) -> Vec<(Waiter, Arc<Notify>)> {
         let join = |(ticket, wanted)| {
-            let bell = Arc::new(Notify::new());
-            (waiters.join(LIST, wanted, ticket, bell.clone()), bell)
+            let wakeup = Arc::new(Notify::new());
+            (waiters.join(LIST, wanted, ticket, wakeup.clone()), wakeup)
         };
         (0..).zip(wanted).map(join).collect()
     }

@@ -16,7 +16,7 @@ use super::rule::{self, Kind, Rule};
 use crate::MqError;
 use crate::catalog::Object;
 use crate::mqi::post::Post;
-use crate::store::{Attached, Binding, Fault, Inputs, Queue, Store, Unit, Wanted, retrying};
+use crate::store::{Binding, ConnectedStructure, Fault, Inputs, Queue, Store, Unit, Wanted, retrying};
 
 /// The pause after a look that found nothing to do, so that a busy queue is not looked at for each message.
 const IDLE_PAUSE: Duration = Duration::from_millis(10);
@@ -58,9 +58,9 @@ impl Watcher {
 
     /// It stops only between looks, so that what it has written is settled.
     pub async fn run(mut self, stop: CancellationToken) {
-        let (store, bell, mut complaint) = (self.store.clone(), Arc::new(Notify::new()), String::new());
+        let (store, wakeup, mut complaint) = (self.store.clone(), Arc::new(Notify::new()), String::new());
         while stop.run_until_cancelled(self.monitors.wait_for(|open| open.count > 0)).await.is_some() {
-            let _waiter = store.wait_on(ListId(self.rule.queue), Wanted::Some, bell.clone());
+            let _waiter = store.wait_on(ListId(self.rule.queue), Wanted::Some, wakeup.clone());
             let pause = match retrying!(&store, self.look().await) {
                 Ok(has_triggered) => {
                     complaint.clear();
@@ -78,7 +78,7 @@ impl Watcher {
                 tokio::time::sleep(pause).await;
             }
             tokio::select! {
-                () = bell.notified() => {}
+                () = wakeup.notified() => {}
                 _ = self.monitors.changed() => {}
                 () = stop.cancelled() => {}
             }
@@ -92,12 +92,12 @@ impl Watcher {
         if Rule::of(&self.store.catalog(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
             return Ok(false);
         }
-        let attached = self.store.structure(&queue.home).await?;
-        self.enter_era([attached.generation, self.store.structure(&initiation.home).await?.generation]);
+        let connected = self.store.structure(&queue.structure_ref).await?;
+        self.enter_era([connected.generation, self.store.structure(&initiation.structure_ref).await?.generation]);
         if self.rule.kind == Kind::Every {
-            return self.trigger_every(&attached, &queue).await;
+            return self.trigger_every(&connected, &queue).await;
         }
-        let state = attached.link.trigger_state(queue.list, self.rule.ranks).await.map_err(|e| queue.fault(e))?;
+        let state = connected.link.trigger_state(queue.list, self.rule.ranks).await.map_err(|e| queue.fault(e))?;
         // A private initiation queue starts a server on this member, which those on others don't stand in for.
         let is_served = match self.rule.is_shared_initiation {
             true => state.inputs > 0,
@@ -153,10 +153,10 @@ impl Watcher {
         now.round != then.round || at.elapsed() >= if has_arrival { interval } else { interval.max(SHORTEST_BACKSTOP) }
     }
 
-    async fn trigger_every(&mut self, attached: &Attached, queue: &Queue) -> Result<bool, Fault> {
+    async fn trigger_every(&mut self, connected: &ConnectedStructure, queue: &Queue) -> Result<bool, Fault> {
         let mut has_triggered = false;
         loop {
-            let claim = attached.link.claim_triggers(queue.list, self.rule.ranks, self.occasion, self.written).await;
+            let claim = connected.link.claim_triggers(queue.list, self.rule.ranks, self.occasion, self.written).await;
             let mut claim = claim.map_err(|error| queue.fault(error))?;
             self.occasion = Occasion::None;
             if claim.count == 0 {
@@ -184,7 +184,7 @@ impl Watcher {
         let owing = change.catalog().by_id(now.id).filter(|queue| queue.attrs.flag(Attr::Trigowed)).cloned();
         let Some(owing) = owing else { return Ok(false) };
         // Nothing would replace this trigger, so it is made to outlast a rebuild.
-        let persistent = self.queue(self.rule.initiation_queue)?.home.is_recoverable();
+        let persistent = self.queue(self.rule.initiation_queue)?.structure_ref.is_recoverable();
         let mut writing = pin!(self.write(&owing, 1, persistent));
         if let Ok(written) = tokio::time::timeout(LOCKED_PUT_WAIT, &mut writing).await {
             written?;

@@ -53,7 +53,7 @@ impl Channels {
     }
 
     /// Defines the channels, and starts them. Both groups have the default name, so each knows the other by an alias.
-    pub async fn set_up(&self, books: &Books, patience: Duration) -> Result<()> {
+    pub async fn set_up(&self, books: &Books, time_limit: Duration) -> Result<()> {
         let ([there, back], [left, right]) = (self.relays.each_ref().map(Relay::conname), STRUCTURES);
         let partners = [
             "DEFINE QLOCAL(BACK) USAGE(XMITQ)".to_owned(),
@@ -73,7 +73,7 @@ impl Channels {
         ];
         for member in &self.partner.config.members {
             let serves = async || Connector::new([member.listen]).connect().await.ok();
-            within(patience, serves).await.context("the second group did not start")?;
+            within(time_limit, serves).await.context("the second group did not start")?;
         }
         let partner = Connector::new([self.partner.config.members[0].listen]).connect().await?;
         for (mut connection, commands) in [(books.connect(0).await?, &own[..]), (partner, &partners)] {

@@ -14,7 +14,7 @@ use std::net::SocketAddr;
 use qclient::constants::persistence::PERSISTENT;
 use qclient::{Get, Md, Message, Od, OpenOptions, Pmo, PutOptions, ResponseObject};
 
-use crate::harness::{Builder, Group, PATIENCE, eventually_some};
+use crate::harness::{Builder, Group, TIMEOUT, eventually_some};
 
 /// A group whose members are fenced only when they die, however busy the machine is.
 fn named(name: &str, members: usize) -> Builder {
@@ -74,7 +74,7 @@ async fn take(group: &Group, queue: &str, count: usize) -> Vec<Message> {
     let queue = connection.open(queue, OpenOptions::INPUT_SHARED).await.unwrap();
     let mut messages = Vec::new();
     for _ in 0..count {
-        messages.push(connection.get(&queue, Get::new().syncpoint().wait(PATIENCE)).await.unwrap());
+        messages.push(connection.get(&queue, Get::new().syncpoint().wait(TIMEOUT)).await.unwrap());
     }
     connection.disconnect().await.unwrap();
     messages

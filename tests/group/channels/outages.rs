@@ -5,7 +5,7 @@ use qclient::{Get, Od, OpenOptions};
 
 use super::commands::inactive;
 use super::{conname, depth, link, persistent, put, put_with, refusal, status, texts};
-use crate::harness::{Group, PATIENCE, Process, Running, assert_contains};
+use crate::harness::{Group, Process, Running, TIMEOUT, assert_contains};
 
 async fn start_qm2(group: &Group) -> Running {
     let member = group.qsg(["start", "QM2"]).spawn();
@@ -35,7 +35,7 @@ pub async fn what_is_a_members_own_waits_for_it(east: &Group, west: &Group) {
     status(east, "FIXED", "QMNAME(QM2) BATCHES(1)").await;
     let mut owner = east.connect("QM2").await;
     let queue = owner.open("OWN", OpenOptions::INPUT_SHARED).await.unwrap();
-    assert_eq!(owner.get(&queue, Get::new().wait(PATIENCE)).await.unwrap().body, "while down");
+    assert_eq!(owner.get(&queue, Get::new().wait(TIMEOUT)).await.unwrap().body, "while down");
     owner.disconnect().await.unwrap();
     east.qsg(["stop", "QM2"]).ok().await;
     member.finish().await;

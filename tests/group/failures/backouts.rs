@@ -4,17 +4,17 @@ use qclient::{Get, GetOptions};
 
 use super::redis::flush;
 use super::{QUEUE, put_persistent};
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 use crate::mqi::queue::{Queue, refused, with};
 
 async fn count(group: &Group) -> i32 {
-    let first = with(GetOptions::BROWSE_FIRST).wait(PATIENCE);
+    let first = with(GetOptions::BROWSE_FIRST).wait(TIMEOUT);
     Queue::open(group, "QM2", QUEUE).await.get(first).await.unwrap().md.backout_count
 }
 
 async fn holder(group: &Group) -> Queue {
     let mut queue = Queue::open(group, "QM1", QUEUE).await;
-    assert_eq!(queue.body(Get::new().syncpoint().wait(PATIENCE)).await, "poison");
+    assert_eq!(queue.body(Get::new().syncpoint().wait(TIMEOUT)).await, "poison");
     queue
 }
 

@@ -6,12 +6,12 @@ use qclient::{Get, PutOptions};
 use tokio_util::sync::CancellationToken;
 
 use super::{QUEUE, files, put_persistent};
-use crate::harness::{Group, PATIENCE, Qsg, assert_contains};
+use crate::harness::{Group, Qsg, TIMEOUT, assert_contains};
 use crate::mqi::queue::{Queue, patterned, persistent};
 
 /// Moves messages from one queue to another, a unit of work each, until it is told to stop.
 async fn mover(mut from: Queue, to: &'static str, stop: CancellationToken) {
-    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(PATIENCE))).await {
+    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(TIMEOUT))).await {
         from.connection.put1(to, persistent(), PutOptions::SYNCPOINT, got.unwrap().body).await.unwrap();
         from.commit().await;
     }

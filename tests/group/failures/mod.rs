@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use qclient::{Get, Md, PutOptions};
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 use crate::mqi::queue::{Queue, persistent};
 
 const QUEUE: &str = "DEV.QUEUE.1";
@@ -36,7 +36,7 @@ async fn begin_unit(queue: &mut Queue, put: &'static str) -> bytes::Bytes {
 }
 
 async fn next(queue: &mut Queue) -> (String, Md) {
-    let message = queue.get(Get::new().wait(PATIENCE)).await.unwrap();
+    let message = queue.get(Get::new().wait(TIMEOUT)).await.unwrap();
     (String::from_utf8_lossy(&message.body).into_owned(), message.md)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use qclient::{Get, Od, OpenOptions, PutOptions, Reason};
 
 use super::{QUEUE, begin_unit, next, put_persistent};
-use crate::harness::{Group, PATIENCE, Process, assert_contains, eventually, scaled};
+use crate::harness::{Group, Process, TIMEOUT, assert_contains, eventually, scaled};
 use crate::mqi::queue::{Queue, bodies, patterned, persistent, refused};
 
 pub async fn flush(group: &Group) {
@@ -135,7 +135,7 @@ async fn replies_that_overflow_the_output_buffer_together_still_arrive() {
     // The gets pile up behind the pause, and share a call.
     redis::cmd("CLIENT").arg(&["PAUSE", "200"]).exec_async(&mut redis).await.unwrap();
     let gets = futures_util::future::join_all(getters.iter_mut().map(|getter| getter.body(Get::new())));
-    let got = tokio::time::timeout(PATIENCE, gets).await.expect("the gets are answered");
+    let got = tokio::time::timeout(TIMEOUT, gets).await.expect("the gets are answered");
     assert!(got.iter().all(|got| *got == body));
     assert_eq!(getters[0].depth().await, 0);
 }

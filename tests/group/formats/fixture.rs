@@ -10,7 +10,7 @@ use sqlx::{Connection as _, PgConnection};
 
 use super::samples::{Kept, SAMPLES, take_all};
 use super::{database_url, new_database, run};
-use crate::harness::{Group, PATIENCE, Qsg, assert_contains, eventually};
+use crate::harness::{Group, Qsg, TIMEOUT, assert_contains, eventually};
 use crate::mirror::{Site, status_shows};
 use crate::mqi::queue::{Queue, persistent, refused};
 
@@ -90,7 +90,7 @@ async fn a_sync_record_takes_its_partners_qmid(group: &Group) {
     {
         assert!(admin.command(command).await.unwrap().succeeded());
     }
-    assert_eq!(Queue::open(&west, "QM1", "DEV.QUEUE.1").await.body(Get::new().wait(PATIENCE)).await, "next");
+    assert_eq!(Queue::open(&west, "QM1", "DEV.QUEUE.1").await.body(Get::new().wait(TIMEOUT)).await, "next");
     let saved = admin.command(SAVED_STATUS).await.unwrap().objects();
     let qmids: Vec<_> = saved.iter().map(|status| status.text("RQMID").unwrap()).collect();
     assert_eq!(qmids, [west.connect_as_group("QM1").await.qmid()]);

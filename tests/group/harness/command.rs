@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use tempfile::NamedTempFile;
 
-use super::{PATIENCE, Pid, Process, eventually_some};
+use super::{Pid, Process, TIMEOUT, eventually_some};
 
 /// Variables of the developer's that would change what a test does.
 const AMBIENT: [&str; 5] = ["MQSERVER", "MQ_APP_PASSWORD", "MQ_ADMIN_PASSWORD", "QSG_CONFIG", "QSG_PASSWORD"];
@@ -149,7 +149,7 @@ impl Drop for Running {
             process.signal(if process.is(Process::Postgres) { Signal::SIGQUIT } else { Signal::SIGKILL });
             process.signal(Signal::SIGCONT);
         }
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while family.iter().any(|process| process.is_running()) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
         }

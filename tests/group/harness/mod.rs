@@ -1,6 +1,6 @@
 //! Runs a real group for a test, and takes it down again.
 //!
-//! Every wait is for a condition, and panics after [`PATIENCE`].
+//! Every wait is for a condition, and panics after [`TIMEOUT`].
 
 mod cluster;
 mod command;
@@ -15,7 +15,7 @@ pub use group::{Builder, Group};
 pub use processes::{Pid, Process};
 
 /// Long enough for a busy machine, so reaching it means that something hangs.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// The pause between attempts grows from the first to the second, as polling takes the time of what it waits for.
 const POLL_PAUSES: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(100));
@@ -36,7 +36,7 @@ pub async fn eventually_some<T>(what: &str, mut attempt: impl AsyncFnMut() -> Op
             tokio::time::sleep((began.elapsed() / 10).clamp(POLL_PAUSES.0, POLL_PAUSES.1)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"))
+    tokio::time::timeout(TIMEOUT, poll).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"))
 }
 
 /// `usual`, or `full` under `scripts/test --full`.

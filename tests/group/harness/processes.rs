@@ -71,7 +71,7 @@ impl Pid {
     /// SIGSTOP. Returns once it has taken hold, since until then other threads run on.
     pub fn freeze(self) {
         self.signal(Signal::SIGSTOP);
-        let deadline = Instant::now() + super::PATIENCE;
+        let deadline = Instant::now() + super::TIMEOUT;
         let threads = || fs::read_dir(format!("/proc/{}/task", self.id)).into_iter().flatten().flatten();
         let moves = |thread: fs::DirEntry| {
             let stat = thread.file_name().to_str().and_then(|id| Stat::of(id.parse().ok()?));

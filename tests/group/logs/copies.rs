@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use qclient::{Get, OpenOptions};
 
 use super::{Kind, QUEUE, drain, files, put, until_restored};
-use crate::harness::{Group, PATIENCE, assert_contains, eventually, scaled};
+use crate::harness::{Group, TIMEOUT, assert_contains, eventually, scaled};
 
 const HARMS: [fn(&Path); 3] = [
     |path| fs::remove_file(path).unwrap(),
@@ -122,7 +122,7 @@ async fn with_one_directory_unusable_members_commit_start_and_recover_each_other
     group.kill("QM1").await;
     let mut peer = group.connect("QM2").await;
     let queue = peer.open(QUEUE, OpenOptions::INPUT_SHARED).await.unwrap();
-    assert_eq!(peer.get(&queue, Get::new().wait(PATIENCE)).await.unwrap().body, "held");
+    assert_eq!(peer.get(&queue, Get::new().wait(TIMEOUT)).await.unwrap().body, "held");
     group.up.pid.signal(Signal::SIGCONT);
     group.serving("QM1").await;
     put(&mut group.connect("QM1").await, "in one copy").await;

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Site, metric_is, status_shows};
 use crate::failures::files;
-use crate::harness::{Group, PATIENCE, assert_contains, eventually};
+use crate::harness::{Group, TIMEOUT, assert_contains, eventually};
 use crate::mqi::queue::{EVERYTHING, Queue, bodies, persistent};
 use crate::standby::elsewhere;
 
@@ -19,7 +19,7 @@ const TRAIL: &str = "TRAIL";
 
 /// Moves messages from one queue to another, a unit of work each, until it is told to stop.
 async fn mover(mut from: Queue, to: &'static str, stop: CancellationToken) {
-    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(PATIENCE))).await {
+    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(TIMEOUT))).await {
         from.connection.put1(to, persistent(), PutOptions::SYNCPOINT, got.unwrap().body).await.unwrap();
         from.commit().await;
     }
@@ -27,7 +27,7 @@ async fn mover(mut from: Queue, to: &'static str, stop: CancellationToken) {
 
 /// Like [`mover`], but each unit of work leaves a message such as `a.7` on the trail, and passes on `a.8`.
 async fn runner(mut from: Queue, to: &'static str, stop: CancellationToken) {
-    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(PATIENCE))).await {
+    while let Some(got) = stop.run_until_cancelled(from.get(Get::new().syncpoint().wait(TIMEOUT))).await {
         let baton = String::from_utf8(got.unwrap().body.to_vec()).unwrap();
         let (name, step) = baton.split_once('.').unwrap();
         let next = format!("{name}.{}", step.parse::<u32>().unwrap() + 1);

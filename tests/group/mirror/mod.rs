@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
 
-use crate::harness::{Group, PATIENCE, Qsg, Running, eventually, eventually_some};
+use crate::harness::{Group, Qsg, Running, TIMEOUT, eventually, eventually_some};
 use crate::standby::reserve_port;
 
 /// The other site: a directory with a mirror in it, and the receiver, whose port stays the same.
@@ -72,7 +72,7 @@ pub async fn status_shows(group: &Group, text: &str) {
 /// Waits until one of a member's metrics has a value.
 async fn metric_is(group: &Group, member: &str, name: &str, value: &str) {
     let url = format!("{}/metrics", group.config.url_of(group.config.member(member).unwrap()).unwrap());
-    let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build().new_agent();
+    let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT)).build().new_agent();
     let found = async || {
         let (agent, url) = (agent.clone(), url.clone());
         let text = tokio::task::spawn_blocking(move || agent.get(url).call().ok()?.body_mut().read_to_string().ok());

@@ -8,7 +8,7 @@ use qmgr::config::Config;
 use tokio::task::JoinHandle;
 
 use super::{Site, metric_is, status_shows};
-use crate::harness::{Group, PATIENCE, Process, Qsg, assert_contains, eventually};
+use crate::harness::{Group, Process, Qsg, TIMEOUT, assert_contains, eventually};
 use crate::mqi::queue::{Queue, bodies, patterned, persistent};
 use crate::security::certificates::Certificates;
 
@@ -106,7 +106,7 @@ async fn nothing_is_seen_while_the_mirror_is_away_until_an_operator_suspends_it(
     status_shows(&group, "holding up commits").await;
     assert!(is_building().await);
     site.start_again().await;
-    assert_eq!(two.body(Get::new().browse().wait(PATIENCE)).await, "a");
+    assert_eq!(two.body(Get::new().browse().wait(TIMEOUT)).await, "a");
 
     site.kill().await;
     let put = held_put(&group, two, "QM2", "b").await;

@@ -7,7 +7,7 @@ mod metrics;
 
 use serde_json::Value;
 
-use crate::harness::{Group, PATIENCE, assert_contains, eventually_some};
+use crate::harness::{Group, TIMEOUT, assert_contains, eventually_some};
 
 #[tokio::test]
 async fn a_healthy_group_is_shown_as_it_is() {
@@ -56,7 +56,7 @@ impl Site {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.origin));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let settings = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
-        let agent = settings.timeout_global(Some(PATIENCE)).build().new_agent();
+        let agent = settings.timeout_global(Some(TIMEOUT)).build().new_agent();
         let exchange = move || match body.is_empty() {
             true => agent.run(request.body(()).unwrap()),
             false => agent.run(request.body(body).unwrap()),

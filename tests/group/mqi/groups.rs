@@ -4,7 +4,7 @@ use qclient::constants::msg_flags::{LAST_MSG_IN_GROUP, LAST_SEGMENT, MSG_IN_GROU
 use qclient::{CloseOptions, Get, GetOptions, GroupId, MatchOptions, Md, MsgId, PutOptions, Reason, XaFlags, Xid};
 
 use super::queue::{Queue, bodies, persistent, refused, with};
-use crate::harness::{Group, PATIENCE, Process, eventually_some, scaled};
+use crate::harness::{Group, Process, TIMEOUT, eventually_some, scaled};
 
 const LOGICAL: GetOptions = GetOptions::LOGICAL_ORDER;
 const WHOLE: GetOptions = GetOptions::ALL_MSGS_AVAILABLE;
@@ -91,7 +91,7 @@ async fn a_get_follows_one_group_at_a_time(group: &Group) {
 
     put(&mut one, "d1 -z").await;
     assert_eq!(all(&mut one, with(LOGICAL)).await, "d1");
-    let (rest, ()) = tokio::join!(one.body(with(LOGICAL).wait(PATIENCE)), put(&mut other, "d2."));
+    let (rest, ()) = tokio::join!(one.body(with(LOGICAL).wait(TIMEOUT)), put(&mut other, "d2."));
     assert_eq!((rest, one.drain().await), ("d2.".into(), "c2. -z".into()));
 }
 
@@ -101,7 +101,7 @@ async fn a_get_can_wait_for_a_whole_group(group: &Group) {
     assert_eq!(all(&mut getter, with(LOGICAL | WHOLE | NEXT)).await, "-x b1 b2.");
     assert_eq!(all(&mut putter, with(WHOLE | NEXT)).await, "b2. -x b1");
     assert_eq!(all(&mut getter, with(LOGICAL | WHOLE)).await, "-x b1 b2.");
-    let (first, ()) = tokio::join!(getter.body(with(LOGICAL | WHOLE).wait(PATIENCE)), put(&mut putter, "a2"));
+    let (first, ()) = tokio::join!(getter.body(with(LOGICAL | WHOLE).wait(TIMEOUT)), put(&mut putter, "a2"));
     assert_eq!((first, all(&mut getter, with(LOGICAL | WHOLE)).await), ("a1".into(), "a2 a3.".into()));
 
     // A message that is not committed, or that another unit has got, is not there.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use qclient::{CloseOptions, Get, GetOptions, OpenOptions};
 
 use super::queue::{EVERYTHING, Queue, bodies, refused, with};
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 const FIRST: GetOptions = GetOptions::BROWSE_FIRST;
 const AGAIN: GetOptions = GetOptions::BROWSE_MSG_UNDER_CURSOR;
@@ -81,7 +81,7 @@ async fn a_shared_mark_lapses(group: &Group) {
     let (mut hasty, mut other) = (cooperating(group, "QM3", "LAPSED").await, cooperating(group, "QM2", "LAPSED").await);
     other.put("a").await.unwrap();
     hasty.get(with(UNMARKED | SHARED)).await.unwrap();
-    assert_eq!(other.body(with(UNMARKED | SHARED).wait(PATIENCE)).await, "a");
+    assert_eq!(other.body(with(UNMARKED | SHARED).wait(TIMEOUT)).await, "a");
 }
 
 async fn conflicting_options_are_refused(group: &Group) {
@@ -118,6 +118,6 @@ async fn a_marked_get_outlasts_one_backout(group: &Group) {
     getter.commit().await;
     assert_eq!(getter.body(marked).await, "b");
     drop(getter);
-    assert_eq!(other.body(Get::new().wait(PATIENCE)).await, "b");
+    assert_eq!(other.body(Get::new().wait(TIMEOUT)).await, "b");
     assert_eq!(other.depth().await, 0);
 }

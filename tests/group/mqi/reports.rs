@@ -8,7 +8,7 @@ use qclient::constants::{appl_type, feedback, format, msg_type, persistence, rep
 use qclient::{CorrelId, Get, GetOptions, Md, Message, MsgId, PutOptions, Reason};
 
 use super::queue::{Queue, patterned, refused, with};
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 #[tokio::test]
 async fn reports_follow_their_messages() {
@@ -109,7 +109,7 @@ async fn expiry_is_reported_once(queue: &mut Queue, reports: &mut Queue) {
     let bodies = [patterned(2, 10), patterned(3, 100_000)];
     for body in &bodies {
         queue.put_md(md.clone(), body.clone()).await.unwrap();
-        let got = reports.get(Get::new().wait(PATIENCE)).await.unwrap();
+        let got = reports.get(Get::new().wait(TIMEOUT)).await.unwrap();
         assert_eq!((got.md.feedback, &got.body), (feedback::EXPIRATION, body));
         assert!((1..=600).contains(&got.md.expiry), "{:?}", got.md);
     }
@@ -120,7 +120,7 @@ async fn expiry_is_reported_once(queue: &mut Queue, reports: &mut Queue) {
     tokio::time::sleep(Duration::from_millis(110)).await;
     refused(queue.get(Get::new()).await, 2033);
     for _ in 0..20 {
-        assert_eq!(reports.body(Get::new().wait(PATIENCE)).await, "late");
+        assert_eq!(reports.body(Get::new().wait(TIMEOUT)).await, "late");
     }
     assert_eq!((queue.depth().await, reports.depth().await), (0, 0));
 }

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use tokio::time::timeout;
 
 use super::queue::{EVERYTHING, Queue, bodies, refused, with};
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 const WANTED: &str = "Root.MQMD.Feedback = 65536";
 
@@ -122,7 +122,7 @@ async fn it_takes_no_wake_up_from_another_getter(group: &Group) {
         }
         putter.put_md(wanted(0), "wanted").await.unwrap();
     };
-    let (body, ()) = timeout(PATIENCE, async { tokio::join!(selective.body(next()), rounds) }).await.unwrap();
+    let (body, ()) = timeout(TIMEOUT, async { tokio::join!(selective.body(next()), rounds) }).await.unwrap();
     assert_eq!(body, "wanted");
 }
 

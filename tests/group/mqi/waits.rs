@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::queue::{Queue, refused, with};
-use crate::harness::{Group, PATIENCE, eventually};
+use crate::harness::{Group, TIMEOUT, eventually};
 
 #[tokio::test]
 async fn a_waiting_get_is_woken_through_any_member() {
@@ -33,7 +33,7 @@ async fn wait(group: &Group, member: &str, name: &str, get: Get) -> Waiting {
 }
 
 async fn outcome(waiting: Waiting) -> Result<Message, Error> {
-    timeout(PATIENCE, waiting).await.expect("the get was never woken").unwrap()
+    timeout(TIMEOUT, waiting).await.expect("the get was never woken").unwrap()
 }
 
 /// Were the getters woken only by the poll that backs up notifications, this would outlast our patience.
@@ -52,7 +52,7 @@ async fn a_put_wakes_it_at_once(group: &Group) {
             pong_out.put(ping_in.body(next()).await).await.unwrap();
         }
     };
-    timeout(PATIENCE, async { tokio::join!(client, server) }).await.unwrap();
+    timeout(TIMEOUT, async { tokio::join!(client, server) }).await.unwrap();
 }
 
 async fn a_commit_or_a_backout_wakes_it(group: &Group) {

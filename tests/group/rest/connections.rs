@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::harness::{Group, PATIENCE, eventually, scaled};
+use crate::harness::{Group, TIMEOUT, eventually, scaled};
 
 const MOST: usize = 2048;
 const MOST_SILENT: usize = 1024;
@@ -76,9 +76,9 @@ async fn is_served(stream: &mut TcpStream) -> bool {
         }
         Some(())
     };
-    timeout(PATIENCE, exchange).await.unwrap().is_some()
+    timeout(TIMEOUT, exchange).await.unwrap().is_some()
 }
 
 async fn until_closed(stream: &mut TcpStream) {
-    let _closed_or_reset = timeout(PATIENCE, stream.read_to_end(&mut Vec::new())).await.unwrap();
+    let _closed_or_reset = timeout(TIMEOUT, stream.read_to_end(&mut Vec::new())).await.unwrap();
 }

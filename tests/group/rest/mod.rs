@@ -15,7 +15,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 const CSRF: &str = "ibm-mq-rest-csrf-token";
 
@@ -58,7 +58,7 @@ impl Client {
     /// `path` follows `/ibmmq/rest/`.
     pub fn send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Reply {
         let config =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
+            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(TIMEOUT));
         let mut request = Request::builder().method(method).uri(format!("http://{}/ibmmq/rest/{path}", self.address));
         for (name, value) in &self.headers {
             request = request.header(name, value.as_bytes());
@@ -98,7 +98,7 @@ impl Client {
     /// Sends these bytes on a connection of their own.
     pub fn raw(&self, request: &str) -> TcpStream {
         let mut stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.write_all(request.as_bytes()).unwrap();
         stream
     }

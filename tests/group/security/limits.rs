@@ -6,13 +6,12 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 use super::{PASSWORD, as_operator, client, reason, run};
-use crate::harness::{Group, PATIENCE, eventually};
+use crate::harness::{Group, TIMEOUT, eventually};
 
 const CHANNEL: &str = "DEV.APP.SVRCONN";
 
 async fn closed(mut socket: TcpStream) {
-    let _ =
-        tokio::time::timeout(PATIENCE, socket.read_to_end(&mut Vec::new())).await.expect("the socket is still open");
+    let _ = tokio::time::timeout(TIMEOUT, socket.read_to_end(&mut Vec::new())).await.expect("the socket is still open");
 }
 
 #[tokio::test]
@@ -53,7 +52,7 @@ async fn a_client_gets_in_past_silent_sockets_and_guessers() {
 
     let mut guesses = JoinSet::new();
     for guess in 0..20 {
-        let guesser = client(&group, CHANNEL).credentials("app", guess.to_string()).connect_timeout(PATIENCE);
+        let guesser = client(&group, CHANNEL).credentials("app", guess.to_string()).connect_timeout(TIMEOUT);
         guesses.spawn(async move { guesser.connect().await.is_ok() });
     }
     group.connect("QM1").await;

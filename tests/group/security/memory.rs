@@ -113,9 +113,9 @@ async fn properties_and_conversations_take_little_memory() {
     }
     let flood = flood.copy_to_bytes(flood.remaining());
     // The member stops reading once the client has stopped, and then so must this.
-    let patience = std::time::Duration::from_secs(2);
+    let time_limit = std::time::Duration::from_secs(2);
     let mut rounds = 0;
-    while rounds < 1000 && tokio::time::timeout(patience, peer.stream.write_all(&flood)).await.is_ok() {
+    while rounds < 1000 && tokio::time::timeout(time_limit, peer.stream.write_all(&flood)).await.is_ok() {
         rounds += 1;
     }
     assert!(rounds < 1000 && peak_bytes(&group) < before + 64 * MB, "{rounds} rounds, {} bytes", peak_bytes(&group));

@@ -6,12 +6,12 @@ use qclient::Connector;
 use tokio::net::TcpStream;
 
 use super::{NEVER_HUNG, reserve_port, standby};
-use crate::harness::{Group, PATIENCE, assert_contains, eventually};
+use crate::harness::{Group, TIMEOUT, assert_contains, eventually};
 
 /// The statuses of `/healthz` and `/readyz`.
 fn health(http: SocketAddr) -> [u16; 2] {
     let settings = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
-    let agent = settings.timeout_global(Some(PATIENCE)).build().new_agent();
+    let agent = settings.timeout_global(Some(TIMEOUT)).build().new_agent();
     ["healthz", "readyz"].map(|route| agent.get(format!("http://{http}/{route}")).call().unwrap().status().as_u16())
 }
 

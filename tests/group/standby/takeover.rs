@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use qclient::{Get, PutOptions};
 
 use super::{NEVER_HUNG, elsewhere, kill, last_role, standby};
-use crate::harness::{Group, PATIENCE, Process, assert_contains, eventually};
+use crate::harness::{Group, Process, TIMEOUT, assert_contains, eventually};
 use crate::mqi::queue::{Queue, persistent, refused};
 
 const SAME: &str = "sysplex.toml";
@@ -27,7 +27,7 @@ async fn the_only_member_is_taken_over_on_its_own_ports() {
     assert_eq!(instances(&group).await, [group.pid("QM1").id, first.pid.id]);
     assert_contains(&group.qsg(["status"]).ok().await, "STANDBY");
     assert_contains(&group.mqsc("QM1", "DISPLAY QMSTATUS").await, "STANDBYS(1)");
-    let http = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build().new_agent();
+    let http = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT)).build().new_agent();
     let metrics = http.get(format!("http://{}/metrics", group.config.members[0].http.unwrap())).call().unwrap();
     let metrics = metrics.into_body().read_to_string().unwrap();
     assert!(metrics.lines().any(|line| line.starts_with("qsg_member_standbys") && line.ends_with(" 1")), "{metrics}");

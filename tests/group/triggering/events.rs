@@ -3,7 +3,7 @@
 use mqwire::pcf::{self, Value};
 use qclient::{Get, Message};
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 use crate::mqi::queue::{Queue, refused};
 
 const EVENTS: &str = "SYSTEM.ADMIN.PERFM.EVENT";
@@ -42,24 +42,24 @@ pub async fn switch_each_other(group: &Group) {
     group.mqsc("QM1", "ALTER QMGR PERFMEV(ENABLED)").await;
     group.mqsc("QM2", "ALTER QMGR PERFMEV(ENABLED)").await;
     putter.put("4").await.unwrap();
-    let mut events = vec![first.get(Get::new().wait(PATIENCE)).await.unwrap()];
+    let mut events = vec![first.get(Get::new().wait(TIMEOUT)).await.unwrap()];
     assert_eq!(switches(group).await, "QDPLOEVQDPMAXEV");
     putter.put("5").await.unwrap();
     for _ in 0..2 {
         refused(putter.put("6").await, 2053);
     }
-    events.push(first.get(Get::new().wait(PATIENCE)).await.unwrap());
+    events.push(first.get(Get::new().wait(TIMEOUT)).await.unwrap());
     assert_eq!(switches(group).await, "QDPLOEV");
     for _ in 0..4 {
         getter.get(Get::new()).await.unwrap();
     }
-    events.push(first.get(Get::new().wait(PATIENCE)).await.unwrap());
+    events.push(first.get(Get::new().wait(TIMEOUT)).await.unwrap());
     assert_eq!(switches(group).await, "QDPHIEVQDPMAXEV");
 
     let expected = ["2224 QM1 DEEP 36=4 37=4 38=0", "2053 QM1 DEEP 36=5 37=1 38=0", "2225 QM1 DEEP 36=5 37=0 38=4"];
     assert_eq!(events.iter().map(summary).collect::<Vec<_>>(), expected);
     for event in events {
-        let copy = second.get(Get::new().wait(PATIENCE)).await.unwrap();
+        let copy = second.get(Get::new().wait(TIMEOUT)).await.unwrap();
         assert_eq!((summary(&copy), copy.md.correl_id), (summary(&event).replace("QM1", "QM2"), event.md.correl_id));
     }
     assert_eq!((first.depth().await, second.depth().await), (0, 0));

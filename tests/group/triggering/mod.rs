@@ -8,7 +8,7 @@ mod monitor;
 use mqwire::TriggerMessage;
 use qclient::{Get, OpenOptions};
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 use crate::mqi::queue::Queue;
 
 /// An application queue called `name`, with an initiation queue of its own.
@@ -55,7 +55,7 @@ struct Monitor(Queue);
 
 impl Monitor {
     async fn next(&mut self) -> TriggerMessage {
-        let message = self.0.get(Get::new().wait(PATIENCE)).await.unwrap();
+        let message = self.0.get(Get::new().wait(TIMEOUT)).await.unwrap();
         TriggerMessage::of(&message.md, &message.body).unwrap()
     }
 

@@ -13,7 +13,7 @@ use mqwire::{Dialect, Md, Od, OpenOptions, Pmo, PutOptions};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::harness::{Group, PATIENCE};
+use crate::harness::{Group, TIMEOUT};
 
 pub const CHANNEL: &str = "DEV.APP.SVRCONN";
 
@@ -143,7 +143,7 @@ impl Peer {
                     return Some(whole);
                 }
             }
-            let read = tokio::time::timeout(PATIENCE, self.stream.read_buf(&mut self.input)).await;
+            let read = tokio::time::timeout(TIMEOUT, self.stream.read_buf(&mut self.input)).await;
             read.expect("the server is silent").ok().filter(|&count| count > 0)?;
         }
     }

@@ -3,7 +3,7 @@
 use qclient::{Get, GetOptions, Md, PutOptions, Vote, XaCode, XaFlags, Xid};
 
 use super::{end, fill, in_doubt, moving, prepare, put, putting, returned, start, xid};
-use crate::harness::{Group, PATIENCE, eventually};
+use crate::harness::{Group, TIMEOUT, eventually};
 use crate::mqi::queue::{Queue, refused, with};
 
 #[tokio::test]
@@ -194,7 +194,7 @@ async fn a_client_that_vanishes(group: &Group) {
         } else {
             drop(gone)
         }
-        assert_eq!(other.body(Get::new().wait(PATIENCE)).await, stage);
+        assert_eq!(other.body(Get::new().wait(TIMEOUT)).await, stage);
         let is_gone = async || one.connection.xa_commit(&id).await.is_err_and(|it| it.to_string().contains("NOTA"));
         eventually("the branch is gone", is_gone).await;
         assert_eq!(other.depth().await, 0);

@@ -81,13 +81,13 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::{Access, Effect, ObjectType, Temperament};
+    use crate::{Access, Effect, ObjectType, Strictness};
 
     #[test]
     fn every_default_is_a_valid_value_that_is_not_refused() {
         let stored = FAMILIES.iter().copied().flatten().filter(|spec| spec.access != Access::Reported);
-        for (spec, temperament) in stored.flat_map(|spec| [(spec, Temperament::Default), (spec, Temperament::Strict)]) {
-            let default = spec.default_value(temperament);
+        for (spec, strictness) in stored.flat_map(|spec| [(spec, Strictness::Default), (spec, Strictness::Strict)]) {
+            let default = spec.default_value(strictness);
             assert_eq!(spec.value_type.parse(&spec.value_type.spell(&default)), Ok(default.clone()), "{}", spec.attr);
             assert!(!matches!(spec.effect_of(&default), Effect::Refused(_)), "{}", spec.attr);
         }

@@ -10,7 +10,7 @@ use super::RETRY_PAUSE;
 use super::link::Link;
 use crate::config::MirrorConfig;
 use crate::mirror::Error;
-use crate::mirror::protocol::Request;
+use crate::mirror::protocol::MirrorRequest;
 use crate::store::Store;
 
 /// How often the mirror is asked whether it has come into step.
@@ -55,7 +55,7 @@ async fn send(store: &Store, mirror: &MirrorConfig, logs: &[&(&EpochRow, Rba)]) 
         sleep(POLL_INTERVAL).await;
         // The term may have changed meanwhile.
         link.update(&store.db2, &store.view()).await?;
-        link.ask(&Request::Ping).await?;
+        link.ask(&MirrorRequest::Ping).await?;
     }
     Ok(())
 }

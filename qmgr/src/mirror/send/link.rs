@@ -20,25 +20,25 @@ use tokio_rustls::TlsConnector;
 use crate::config::MirrorConfig;
 use crate::mirror::Error;
 use crate::mirror::handshake::{self, Identity};
-use crate::mirror::protocol::{Answer, Receipt, Reply, Request};
+use crate::mirror::protocol::{Answer, MirrorRequest, Receipt, Reply};
 use crate::mirror::state::{BackupName, Outline, Update};
-use crate::mirror::wire::{self, Inlet, MAX_FRAME_BYTES, Outlet, Socket};
+use crate::mirror::wire::{self, FrameReader, FrameWriter, MAX_FRAME_BYTES, Socket};
 use crate::store::{View, blocking};
 
 /// How long the mirror gets to answer a request before the connection is made anew.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// The same where it may have gigabytes to sync or to delete.
-const LONG_PATIENCE: Duration = Duration::from_secs(100);
+const LONG_TIMEOUT: Duration = Duration::from_secs(100);
 /// How many requests may be unanswered before [`Link::post`] waits.
 const WINDOW: usize = 256;
 /// A backup's items are sent once they come to this.
 const ITEMS_BYTES: usize = 1 << 20;
 
 pub(super) struct Link {
-    inlet: Inlet,
-    outlet: Outlet,
+    reader: FrameReader,
+    writer: FrameWriter,
     unanswered: usize,
-    patience: Duration,
+    time_limit: Duration,
     /// The latest.
     pub receipt: Receipt,
 }
@@ -59,7 +59,7 @@ impl Cursor {
     }
 
     /// The request for the next records before `end`, if there are any.
-    pub async fn next(&mut self, end: Rba) -> Result<Option<(Request, Bytes)>, Error> {
+    pub async fn next(&mut self, end: Rba) -> Result<Option<(MirrorRequest, Bytes)>, Error> {
         if self.position >= end {
             return Ok(None);
         }
@@ -67,7 +67,10 @@ impl Cursor {
         let (records, tail) = blocking(move || (tail.read(position..end), tail)).await;
         let records = records?;
         (self.tail, self.position) = (Some(tail), position + records.len() as u64);
-        Ok(Some((Request::Log { epoch: self.epoch, position, is_floor: std::mem::take(&mut self.is_floor) }, records)))
+        Ok(Some((
+            MirrorRequest::Log { epoch: self.epoch, position, is_floor: std::mem::take(&mut self.is_floor) },
+            records,
+        )))
     }
 }
 
@@ -80,36 +83,36 @@ pub(super) async fn update_to(db2: &Db2, view: &View, known: u64) -> Result<Upda
     Ok(Update::read(db2, view.catalog.clone(), known).await?.0)
 }
 
-pub(super) async fn next_receipt(inlet: &mut Inlet, patience: Duration) -> Result<Receipt, Error> {
-    inlet.read::<Reply>(MAX_FRAME_BYTES, patience).await?.0.receipt()
+pub(super) async fn next_receipt(reader: &mut FrameReader, time_limit: Duration) -> Result<Receipt, Error> {
+    reader.read::<Reply>(MAX_FRAME_BYTES, time_limit).await?.0.receipt()
 }
 
 impl Link {
     pub async fn open(mirror: &MirrorConfig, db2: &Db2) -> Result<Self, Error> {
         let identity = Identity { group: db2.group().name.clone(), uid: db2.group().uid.clone() };
         let opening = async {
-            let (mut inlet, mut outlet) = wire::split(connect(mirror).await?);
+            let (mut reader, mut writer) = wire::split(connect(mirror).await?);
             let secret = mirror.secret.as_ref().map_or("", |secret| secret.expose());
-            handshake::greet(&mut inlet, &mut outlet, secret, identity).await?;
+            handshake::greet(&mut reader, &mut writer, secret, identity).await?;
             // The mirror says unasked whether it takes this group, and what it has.
-            let receipt = next_receipt(&mut inlet, PATIENCE).await?;
-            Ok(Self { inlet, outlet, unanswered: 0, patience: PATIENCE, receipt })
+            let receipt = next_receipt(&mut reader, TIMEOUT).await?;
+            Ok(Self { reader, writer, unanswered: 0, time_limit: TIMEOUT, receipt })
         };
-        timeout(handshake::PATIENCE, opening).await.map_err(|_| wire::silent(handshake::PATIENCE))?
+        timeout(handshake::TIMEOUT, opening).await.map_err(|_| wire::silent(handshake::TIMEOUT))?
     }
 
     /// For a sender that reads the replies by itself, once all so far have come.
-    pub fn into_halves(self) -> (Inlet, Outlet) {
-        (self.inlet, self.outlet)
+    pub fn into_halves(self) -> (FrameReader, FrameWriter) {
+        (self.reader, self.writer)
     }
 
     /// Sends a request, and does not wait for its reply.
-    pub async fn post(&mut self, request: &Request, data: &[u8]) -> Result<(), Error> {
+    pub async fn post(&mut self, request: &MirrorRequest, data: &[u8]) -> Result<(), Error> {
         self.read_until(WINDOW).await?;
-        if matches!(request, Request::EndBackup | Request::Moment { .. }) {
-            self.patience = LONG_PATIENCE;
+        if matches!(request, MirrorRequest::EndBackup | MirrorRequest::Moment { .. }) {
+            self.time_limit = LONG_TIMEOUT;
         }
-        self.outlet.write(request, data).await?;
+        self.writer.write(request, data).await?;
         self.unanswered += 1;
         Ok(())
     }
@@ -117,11 +120,11 @@ impl Link {
     /// Waits for every reply, and returns the last.
     pub async fn settle(&mut self) -> Result<&Receipt, Error> {
         self.read_until(0).await?;
-        self.patience = PATIENCE;
+        self.time_limit = TIMEOUT;
         Ok(&self.receipt)
     }
 
-    pub async fn ask(&mut self, request: &Request) -> Result<&Receipt, Error> {
+    pub async fn ask(&mut self, request: &MirrorRequest) -> Result<&Receipt, Error> {
         self.post(request, &[]).await?;
         self.settle().await
     }
@@ -130,12 +133,12 @@ impl Link {
     pub async fn update(&mut self, db2: &Db2, view: &View) -> Result<Outline, Error> {
         let update = update_to(db2, view, self.receipt.version).await?;
         let outline = update.outline.clone();
-        self.post(&Request::Update(update), &[]).await.map(|()| outline)
+        self.post(&MirrorRequest::Update(update), &[]).await.map(|()| outline)
     }
 
     /// Where the mirror's copy of each log ends.
     pub async fn ends(&mut self) -> Result<BTreeMap<u32, Rba>, Error> {
-        match &self.ask(&Request::Ends).await?.answer {
+        match &self.ask(&MirrorRequest::Ends).await?.answer {
             Answer::Ends(ends) => Ok(ends.clone()),
             _ => Err(Error::Refused("it did not say how much of the logs it has".into())),
         }
@@ -157,13 +160,13 @@ impl Link {
             Ok(items) => items,
             Err(error) => return Ok(Err(error)),
         };
-        self.post(&Request::BeginBackup(name), &[]).await?;
+        self.post(&MirrorRequest::BeginBackup(name), &[]).await?;
         loop {
             let some;
             (some, items) = blocking(move || (some_of(&mut items), items)).await;
             match some {
-                Ok(bytes) if bytes.is_empty() => return self.post(&Request::EndBackup, &[]).await.map(Ok),
-                Ok(bytes) => self.post(&Request::Items, &bytes).await?,
+                Ok(bytes) if bytes.is_empty() => return self.post(&MirrorRequest::EndBackup, &[]).await.map(Ok),
+                Ok(bytes) => self.post(&MirrorRequest::Items, &bytes).await?,
                 Err(error) => return Ok(Err(error)),
             }
         }
@@ -171,7 +174,7 @@ impl Link {
 
     async fn read_until(&mut self, unanswered: usize) -> Result<(), Error> {
         while self.unanswered > unanswered {
-            self.receipt = next_receipt(&mut self.inlet, self.patience).await?;
+            self.receipt = next_receipt(&mut self.reader, self.time_limit).await?;
             self.unanswered -= 1;
         }
         Ok(())

@@ -1,9 +1,9 @@
-//! The members' part in a mirror. One of them is the `courier`, which takes moments to it. With a synchronous mirror
+//! The members' part in a mirror. One of them is the `moment_sender`, which takes moments to it. With a synchronous mirror
 //! each also has a `stream` of its own log, and must `cover` another's before it makes any of that visible.
 
-mod courier;
 mod cover;
 mod link;
+mod moment_sender;
 mod stream;
 
 use std::sync::Arc;
@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use db2shim::{Db2, MirrorState};
 
-pub(crate) use self::courier::hand_over;
 pub(crate) use self::cover::cover;
 use self::link::Link;
+pub(crate) use self::moment_sender::hand_over;
 use super::Error;
 use super::control::PROMOTED;
 use crate::config::{Config, MirrorConfig};
@@ -29,7 +29,7 @@ pub(crate) async fn run(store: Arc<Store>) {
         let Some(mirror) = &store.config.mirror else { return std::future::pending::<()>().await };
         tokio::select! {
             () = stream::run(&store, mirror) => {}
-            () = courier::run(&store, mirror) => {}
+            () = moment_sender::run(&store, mirror) => {}
         }
         // If this fails, the next epoch hears it from the mirror.
         let _ = store.db2.record_promotion().await;

@@ -12,7 +12,7 @@ use super::link::{self, Cursor, Link};
 use super::{RETRY_PAUSE, Troubles};
 use crate::config::MirrorConfig;
 use crate::mirror::Error;
-use crate::mirror::protocol::Request;
+use crate::mirror::protocol::MirrorRequest;
 use crate::mirror::state::Outline;
 use crate::store::{Barrier, Mark, Store};
 
@@ -47,7 +47,7 @@ async fn stream(
     let mirrored = link.ends().await?.get(&store.epoch).copied().unwrap_or(0);
     let floor = store.view().records.epoch(store.epoch).map_or(0, |own| own.floor);
     let mut cursor = Cursor::new(store.config.log_directories(&store.member).log(store.epoch), mirrored, floor);
-    let ((mut inlet, mut outlet), (posted, mut awaited)) = (link.into_halves(), mpsc::channel::<Option<Mark>>(WINDOW));
+    let ((mut reader, mut writer), (posted, mut awaited)) = (link.into_halves(), mpsc::channel::<Option<Mark>>(WINDOW));
 
     let sending = async {
         loop {
@@ -58,14 +58,14 @@ async fn stream(
             if !Arc::ptr_eq(&view, &seen) && sent.merged(&Outline::of(&view)) != sent {
                 let update = link::update_to(&store.db2, &view, sent.version).await?;
                 sent = sent.merged(&update.outline);
-                outlet.write(&Request::Update(update), &[]).await?;
+                writer.write(&MirrorRequest::Update(update), &[]).await?;
                 let _ = posted.send(None).await;
             }
             seen = view;
             loop {
-                let (request, records) = cursor.next(end).await?.unwrap_or((Request::Ping, Default::default()));
+                let (request, records) = cursor.next(end).await?.unwrap_or((MirrorRequest::Ping, Default::default()));
                 let mark = mark.up_to(cursor.position);
-                outlet.write(&request, &records).await?;
+                writer.write(&request, &records).await?;
                 let _ = posted.send(Some(mark)).await;
                 if cursor.position >= end {
                     break;
@@ -77,7 +77,7 @@ async fn stream(
     let releasing = async {
         loop {
             let mark = awaited.recv().await.flatten();
-            let receipt = link::next_receipt(&mut inlet, link::PATIENCE).await?;
+            let receipt = link::next_receipt(&mut reader, link::TIMEOUT).await?;
             troubles.worked();
             if let Some(mark) = mark.filter(|_| receipt.in_step) {
                 barrier.release(mark);

@@ -27,7 +27,7 @@ use crate::mirror::state::{Change, Moment, Update};
 /// How often the time of the last request is written down.
 const HEARD_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a receiver that has just been killed, or a command that is only looking, may still hold the lock.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct Keeper {
     pub files: Files,
@@ -50,7 +50,7 @@ impl Keeper {
         let lock = loop {
             match files.lock_for_receiver()? {
                 Some(lock) => break lock,
-                None if started.elapsed() < LOCK_PATIENCE => std::thread::sleep(LOCK_PATIENCE / 20),
+                None if started.elapsed() < LOCK_TIMEOUT => std::thread::sleep(LOCK_TIMEOUT / 20),
                 None => {
                     let directory = files.root().display();
                     return Err(crate::Error::Refused(format!("another `qsg dr receive` is running in {directory}")));

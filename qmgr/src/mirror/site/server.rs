@@ -19,8 +19,8 @@ use tokio_rustls::TlsAcceptor;
 use super::keeper::Keeper;
 use super::session::Session;
 use crate::config::Secret;
-use crate::mirror::protocol::{Reply, Request};
-use crate::mirror::wire::{self, Inlet, MAX_FRAME_BYTES, Outlet, Socket};
+use crate::mirror::protocol::{MirrorRequest, Reply};
+use crate::mirror::wire::{self, FrameReader, FrameWriter, MAX_FRAME_BYTES, Socket};
 use crate::mirror::{Error, handshake};
 use crate::store::blocking;
 
@@ -32,7 +32,7 @@ const MAX_CONNECTIONS: usize = 1024;
 const QUEUED_BYTES: usize = 16 << 20;
 const QUEUED_REQUESTS: usize = 4096;
 /// How long a sender may say nothing. A courier is silent while it waits for a moment.
-const IDLE_PATIENCE: Duration = Duration::from_secs(120);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a sender gets to read a refusal.
 const LINGER: Duration = Duration::from_secs(5);
 /// Failed connections are logged no more often than this.
@@ -133,22 +133,22 @@ impl Shared {
                 Some(tls) => Box::new(tls.accept(stream).await?),
                 None => Box::new(stream),
             };
-            let (mut inlet, mut outlet) = wire::split(socket);
-            let identity = handshake::admit(&mut inlet, &mut outlet, self.secret.as_ref().map_or("", Secret::expose));
-            Ok::<_, Error>((identity.await?, inlet, outlet))
+            let (mut reader, mut writer) = wire::split(socket);
+            let identity = handshake::admit(&mut reader, &mut writer, self.secret.as_ref().map_or("", Secret::expose));
+            Ok::<_, Error>((identity.await?, reader, writer))
         };
-        let greeted = timeout(handshake::PATIENCE, greeting).await.map_err(|_| wire::silent(handshake::PATIENCE))?;
-        let (identity, mut inlet, mut outlet) = greeted?;
+        let greeted = timeout(handshake::TIMEOUT, greeting).await.map_err(|_| wire::silent(handshake::TIMEOUT))?;
+        let (identity, mut reader, mut writer) = greeted?;
         drop(stranger);
         let keeper = self.keeper.clone();
         let served = async {
             blocking(move || keeper.admit(identity)).await?;
-            serve(Session::new(self.keeper.clone(), number), &mut inlet, &mut outlet).await
+            serve(Session::new(self.keeper.clone(), number), &mut reader, &mut writer).await
         };
         let Err(error) = served.await;
         if !matches!(error, Error::Link(_)) {
-            outlet.write(&Reply::from(&error), &[]).await?;
-            inlet.linger(LINGER).await;
+            writer.write(&Reply::from(&error), &[]).await?;
+            reader.linger(LINGER).await;
         }
         Err(error)
     }
@@ -165,15 +165,15 @@ impl Shared {
     }
 }
 
-async fn serve(mut session: Session, inlet: &mut Inlet, outlet: &mut Outlet) -> Result<Infallible, Error> {
+async fn serve(mut session: Session, reader: &mut FrameReader, writer: &mut FrameWriter) -> Result<Infallible, Error> {
     let (room, (arrived, mut queue)) = (Arc::new(Semaphore::new(QUEUED_BYTES)), mpsc::channel(QUEUED_REQUESTS));
     let reading = async {
         // The sender's first receipt is one that it has not asked for.
-        let (mut request, mut size) = ((Request::Ping, bytes::Bytes::new()), 0_usize);
+        let (mut request, mut size) = ((MirrorRequest::Ping, bytes::Bytes::new()), 0_usize);
         loop {
             let share = room.clone().acquire_many_owned(size.min(QUEUED_BYTES) as u32).await;
             let _ = arrived.send((request, share)).await;
-            (request, size) = inlet.read_sized::<Request>(MAX_FRAME_BYTES, IDLE_PATIENCE).await?;
+            (request, size) = reader.read_sized::<MirrorRequest>(MAX_FRAME_BYTES, IDLE_TIMEOUT).await?;
         }
     };
     let storing = async move {
@@ -183,7 +183,7 @@ async fn serve(mut session: Session, inlet: &mut Inlet, outlet: &mut Outlet) -> 
             let (requests, _shares): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
             let replies;
             (replies, session) = blocking(move || (session.serve(requests), session)).await;
-            outlet.write_all(&replies?).await?;
+            writer.write_all(&replies?).await?;
         }
     };
     tokio::select! {

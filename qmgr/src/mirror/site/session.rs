@@ -15,7 +15,7 @@ use qlog::{BackupWriter, Rba, Replica};
 use super::files;
 use super::keeper::Keeper;
 use crate::mirror::Error;
-use crate::mirror::protocol::{Answer, Receipt, Reply, Request};
+use crate::mirror::protocol::{Answer, MirrorRequest, Receipt, Reply};
 use crate::mirror::state::BackupName;
 
 pub(super) struct Session {
@@ -36,7 +36,7 @@ impl Session {
     }
 
     /// A reply to each request, once all are durable.
-    pub fn serve(&mut self, requests: impl IntoIterator<Item = (Request, Bytes)>) -> Result<Vec<Reply>, Error> {
+    pub fn serve(&mut self, requests: impl IntoIterator<Item = (MirrorRequest, Bytes)>) -> Result<Vec<Reply>, Error> {
         self.keeper.check_fence()?;
         let answers = requests.into_iter().map(|(request, data)| self.take(request, data));
         let answers = answers.collect::<Result<Vec<_>, _>>()?;
@@ -45,37 +45,37 @@ impl Session {
         Ok(answers.into_iter().map(|answer| Reply::Done(Receipt { answer, ..receipt.clone() })).collect())
     }
 
-    fn take(&mut self, request: Request, data: Bytes) -> Result<Answer, Error> {
+    fn take(&mut self, request: MirrorRequest, data: Bytes) -> Result<Answer, Error> {
         match request {
-            Request::Ping => {}
-            Request::Ends => return Ok(Answer::Ends(self.keeper.ends())),
-            Request::Update(update) => {
+            MirrorRequest::Ping => {}
+            MirrorRequest::Ends => return Ok(Answer::Ends(self.keeper.ends())),
+            MirrorRequest::Update(update) => {
                 self.term = Some(update.outline.term);
                 self.keeper.update(update)?;
             }
-            Request::Log { position: EpochRow::ABANDONED.., .. } => {
+            MirrorRequest::Log { position: EpochRow::ABANDONED.., .. } => {
                 return Err(Error::Refused("no log is that long".into()));
             }
-            Request::Log { epoch, position, is_floor } => {
+            MirrorRequest::Log { epoch, position, is_floor } => {
                 if let Some(replica) = self.keeper.append(epoch, position, is_floor, &data)? {
                     self.unsynced.insert(epoch, (replica, position + data.len() as u64));
                 }
             }
-            Request::BeginBackup(name) => {
+            MirrorRequest::BeginBackup(name) => {
                 self.backup = None;
                 files::remove_tree(&self.incoming)?;
                 files::at(&self.incoming, fs::create_dir(&self.incoming))?;
                 self.backup = Some((name, name.file_in(&self.incoming).create()?));
             }
-            Request::Items => self.add_items(data)?,
-            Request::EndBackup => {
+            MirrorRequest::Items => self.add_items(data)?,
+            MirrorRequest::EndBackup => {
                 let (name, writer) = self.backup.take().ok_or_else(no_backup)?;
                 writer.finish()?;
                 let (from, root) = (name.file_in(&self.incoming).path(), self.keeper.files.backups());
                 files::at(&from, fs::rename(&from, name.file_in(&root).path()))?;
                 files::sync_directory(&root)?;
             }
-            Request::Moment { moment, update } => {
+            MirrorRequest::Moment { moment, update } => {
                 self.sync()?;
                 self.term = Some(update.outline.term);
                 return self.keeper.offer(moment, update);

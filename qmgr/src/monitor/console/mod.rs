@@ -29,7 +29,7 @@ use crate::http::{ApiError, Web};
 use crate::store::{View, now_ms};
 
 /// How long the structures get to answer. The page asks again every second.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const DEFAULT_EVENTS: u32 = 200;
 
 pub(super) fn routes(web: &Arc<Web>, history: Arc<History>) -> Router<Arc<Web>> {
@@ -76,8 +76,8 @@ async fn pulse(Viewer(user): Viewer, request: Parts) -> Json<Pulse> {
 async fn figures(viewer: Viewer) -> Json<Value> {
     let member = &viewer.0.member;
     let (structures, queues) = tokio::join!(
-        figures::structures(member, PATIENCE),
-        figures::queues(member, PATIENCE, |queue| viewer.may_see(Resource::Queue, &queue.name))
+        figures::structures(member, TIMEOUT),
+        figures::queues(member, TIMEOUT, |queue| viewer.may_see(Resource::Queue, &queue.name))
     );
     let view = member.store.view();
     let queues: Vec<_> = queues.iter().map(|queue| describe(queue, &view)).collect();
@@ -102,7 +102,7 @@ fn describe(queue: &Queue, view: &View) -> Value {
         "id": queue.object.id,
         "name": queue.object.name,
         "owner": queue.object.owner,
-        "structure": figures::name_of(&queue.home, view),
+        "structure": figures::name_of(&queue.structure_ref, view),
         "description": queue.description(),
         "max_depth": queue.max_depth(),
         "allows_put": allows(Attr::Put),

@@ -18,7 +18,7 @@ use super::viewer::Viewer;
 use crate::catalog::Object;
 
 /// How long the structures get to answer. With the wait for Postgres, that is within Prometheus's 10 s.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 /// How far back in the timeline the latest recoveries are looked for.
 const RECENT_EVENTS: u32 = 200;
 
@@ -32,9 +32,9 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     let view = store.latest_view().await;
     let (pulse, page_sets, structures, queues, timeline) = tokio::join!(
         Pulse::of(member),
-        tokio::time::timeout(PATIENCE, member.page_sets()),
-        figures::structures(member, PATIENCE),
-        figures::queues(member, PATIENCE, is_reported),
+        tokio::time::timeout(TIMEOUT, member.page_sets()),
+        figures::structures(member, TIMEOUT),
+        figures::queues(member, TIMEOUT, is_reported),
         Timeline::read(store, RECENT_EVENTS),
     );
 

@@ -152,9 +152,9 @@ impl Branches {
     /// Prepares the branches that other members ask for. They learn the outcome from the store, so a branch that can't
     /// be prepared is rolled back, and one that changed nothing is prepared all the same.
     async fn serve_peers(self: Arc<Self>) {
-        let bell = Arc::new(Notify::new());
+        let wakeup = Arc::new(Notify::new());
         loop {
-            let _waiter = self.store.wait_on(BRANCHES, Wanted::Some, bell.clone());
+            let _waiter = self.store.wait_on(BRANCHES, Wanted::Some, wakeup.clone());
             if !self.table.lock().is_empty() {
                 let claims = self.store.asked_to_prepare().await;
                 for live in self.table.lock().take_claimed(&claims) {
@@ -162,7 +162,7 @@ impl Branches {
                     tokio::spawn(async move { drop(branches.prepare_here(live).await) });
                 }
             }
-            bell.notified().await;
+            wakeup.notified().await;
         }
     }
 }

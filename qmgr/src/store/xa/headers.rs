@@ -11,7 +11,7 @@ use super::branch::{Branch, State, key_of};
 use crate::error::MqError;
 use crate::store::put::MAX_INLINE_BYTES;
 use crate::store::unit::Hold;
-use crate::store::{Attached, Fault, Home, Message, Store, now_ms, retrying};
+use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef, now_ms, retrying};
 
 /// The list that holds the headers. Those who wait on it hear when a claim is asked about.
 pub(crate) const BRANCHES: ListId = ListId(1);
@@ -33,9 +33,9 @@ impl Store {
     /// Claims the XID of a new branch. Gives `None` if the group has a branch by that XID.
     pub async fn claim(self: &Arc<Self>, branch: &Branch) -> Result<Option<Claim>, MqError> {
         retrying!(self, {
-            let attached = self.structure(&Home::Branches).await?;
-            let added = self.add_header(&attached, branch, Bytes::new(), None).await;
-            added.map(|added| added.map(|it| Claim { id: it.header.id, hold: Hold::new(&attached, &it.header) }))
+            let connected = self.structure(&StructureRef::Branches).await?;
+            let added = self.add_header(&connected, branch, Bytes::new(), None).await;
+            added.map(|added| added.map(|it| Claim { id: it.header.id, hold: Hold::new(&connected, &it.header) }))
         })
     }
 
@@ -59,9 +59,9 @@ impl Store {
 
     /// The claims whose branches somebody waits to see prepared.
     pub async fn asked_to_prepare(&self) -> Vec<EntryId> {
-        match self.attached(Home::Branches.id()) {
+        match self.connected(StructureRef::Branches.id()) {
             // If the generation has failed, so have its claims.
-            Some(attached) => attached.link.asked().await.unwrap_or_default(),
+            Some(connected) => connected.link.asked().await.unwrap_or_default(),
             None => Vec::new(),
         }
     }
@@ -73,15 +73,16 @@ impl Store {
         most: usize,
     ) -> Result<Vec<Branch>, MqError> {
         let headers = retrying!(self, {
-            let attached = self.structure(&Home::Branches).await?;
-            headers_after(&attached, after, most).await.map_err(Fault::from)
+            let connected = self.structure(&StructureRef::Branches).await?;
+            headers_after(&connected, after, most).await.map_err(Fault::from)
         })?;
         headers.iter().map(branch_of).collect()
     }
 
     /// All of them. It does not wait for their structure to be rebuilt.
     pub async fn branches(&self) -> Result<Vec<Branch>, MqError> {
-        let headers = self.ask(&Home::Branches, async |attached| headers_after(&attached, None, usize::MAX).await);
+        let headers =
+            self.ask(&StructureRef::Branches, async |connected| headers_after(&connected, None, usize::MAX).await);
         headers.await?.iter().flatten().map(branch_of).collect()
     }
 
@@ -90,14 +91,14 @@ impl Store {
     }
 
     async fn try_find(&self, xid: &Xid, intent: Intent) -> Result<Option<Branch>, Fault> {
-        let found = self.structure(&Home::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
+        let found = self.structure(&StructureRef::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
         Ok(found.as_ref().map(branch_of).transpose()?)
     }
 
     /// Adds a header that this epoch then holds. Gives `None` if the XID has one other than `replaced`.
     pub(super) async fn add_header(
         self: &Arc<Self>,
-        attached: &Arc<Attached>,
+        connected: &Arc<ConnectedStructure>,
         branch: &Branch,
         body: Bytes,
         replaced: Option<EntryId>,
@@ -113,14 +114,19 @@ impl Store {
         };
         let data_set = (body.len() > MAX_INLINE_BYTES).then_some(self.member_number);
         let message = Message { header, data_set, descriptor: branch.encode(), body };
-        let (entry, _pin) = self.entry_for(attached, &Home::Branches, &message).await?;
+        let (entry, _pin) = self.entry_for(connected, &StructureRef::Branches, &message).await?;
         let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
-        match attached.link.add_branch(entry, replaced, is_limited.then(|| Home::Branches.size(&self.config))).await {
+        match connected
+            .link
+            .add_branch(entry, replaced, is_limited.then(|| StructureRef::Branches.size(&self.config)))
+            .await
+        {
             Ok(()) => Ok(Some(Message { header, ..message })),
             Err(cfstruct::Error::Refused(Refusal::InUse)) => Ok(None),
             Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
-                let (home, name) = (Home::Branches, Home::BRANCHES_NAME);
-                let detail = format!("{home} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
+                let (structure_ref, name) = (StructureRef::Branches, StructureRef::BRANCHES_NAME);
+                let detail =
+                    format!("{structure_ref} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
                 Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into())
             }
             Err(error) => Err(error.into()),
@@ -130,13 +136,13 @@ impl Store {
 
 /// The header of each branch that is not merely claimed, even if it is being prepared or resolved just now.
 pub(super) async fn headers_after(
-    attached: &Attached,
+    connected: &ConnectedStructure,
     mut after: Option<BranchKey>,
     most: usize,
 ) -> Result<Vec<Entry>, cfstruct::Error> {
     let mut headers = Vec::new();
     while headers.len() < most {
-        let mut page = attached.link.branches(after).await?;
+        let mut page = connected.link.branches(after).await?;
         let Some(last) = page.last() else { break };
         after = Some(last.header.msg_id);
         page.retain(|entry| entry.header.persistent);

@@ -12,7 +12,7 @@ use super::{Claim, IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::store::put::MAX_RECORD_BYTES;
 use crate::store::unit::Part;
-use crate::store::{Fault, Home, Store, Unit, retrying};
+use crate::store::{Fault, Store, StructureRef, Unit, retrying};
 
 /// Room for what a resolution's record can hold beyond that of its prepare, so that no limit refuses it.
 const RESOLUTION_SLACK_BYTES: usize = 8 << 20;
@@ -49,7 +49,7 @@ impl Store {
         let body = contents.encode();
         self.claim_room(body.len()).await?;
         let (headers, added) = retrying!(self, {
-            let headers = self.structure(&Home::Branches).await?;
+            let headers = self.structure(&StructureRef::Branches).await?;
             self.add_header(&headers, &branch, body.clone(), Some(claim)).await.map(|added| (headers, added))
         })?;
         // A rebuild forgets claims, and the XID may have been used again since.
@@ -61,16 +61,16 @@ impl Store {
 
     /// Does one part of a unit. Returns the ids of its puts, and of its gets with their successors.
     async fn put_in_doubt(&self, unit: &mut Unit, at: usize) -> Result<(Vec<EntryId>, Vec<[EntryId; 2]>), Fault> {
-        let Part { attached, section, .. } = &mut unit.parts[at];
+        let Part { connected, section, .. } = &mut unit.parts[at];
         // A put has never been logged, so it can keep its id.
         let mut puts = section.other_puts.clone();
         for put in &mut section.persistent_puts {
             put.message.header.doubt = Some(Doubt::Put);
             puts.push(put.message.header.id);
         }
-        let changed = try_join_all(puts.chunks(IDS_STEP).map(|ids| attached.link.doubt_puts(ids)).collect::<Vec<_>>());
-        let (attached, gets) = (attached.clone(), section.gets.clone());
-        let pairs = self.succeed(unit, &attached, &gets, Becoming::GotInDoubt).await?;
+        let changed = try_join_all(puts.chunks(IDS_STEP).map(|ids| connected.link.doubt_puts(ids)).collect::<Vec<_>>());
+        let (connected, gets) = (connected.clone(), section.gets.clone());
+        let pairs = self.succeed(unit, &connected, &gets, Becoming::GotInDoubt).await?;
         changed.await?;
         Ok((puts, pairs))
     }

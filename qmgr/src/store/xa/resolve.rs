@@ -13,7 +13,7 @@ use super::successors::Becoming;
 use super::{IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::store::unit::Hold;
-use crate::store::{Attached, Fault, Home, Store, Unit, read, retrying};
+use crate::store::{ConnectedStructure, Fault, Store, StructureRef, Unit, read, retrying};
 
 /// What to do with a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Store {
     }
 
     async fn try_resolve(self: &Arc<Self>, xid: &Xid, decision: Decision) -> Result<Option<State>, Fault> {
-        let headers = self.structure(&Home::Branches).await?;
+        let headers = self.structure(&StructureRef::Branches).await?;
         let Some(header) = headers.link.find_branch(&key_of(xid), Intent::Take).await? else { return Ok(None) };
         let mut unit = Unit::default();
         if header.header.persistent {
@@ -105,27 +105,27 @@ impl Store {
         };
         let mut successors = Vec::new();
         for (structure, ids) in contents.0 {
-            let Some(attached) = self.unless_deleted(structure).await? else { continue };
+            let Some(connected) = self.unless_deleted(structure).await? else { continue };
             let mut staying = Vec::new();
             for ids in ids.chunks(IDS_STEP) {
-                for header in attached.link.take_doubts(ids, stays == Doubt::Put).await? {
-                    unit.adopt(Hold::new(&attached, &header));
+                for header in connected.link.take_doubts(ids, stays == Doubt::Put).await? {
+                    unit.adopt(Hold::new(&connected, &header));
                     staying.extend((header.doubt == Some(stays)).then_some(header.id));
                 }
             }
             crashpoint::at("xa.entries-locked");
-            successors.extend(self.succeed(unit, &attached, &staying, becoming).await?);
+            successors.extend(self.succeed(unit, &connected, &staying, becoming).await?);
         }
         Ok(successors)
     }
 
-    async fn unless_deleted(&self, structure: u32) -> Result<Option<Arc<Attached>>, Fault> {
+    async fn unless_deleted(&self, structure: u32) -> Result<Option<Arc<ConnectedStructure>>, Fault> {
         let mut view = self.view();
-        if Home::with_id(structure, &view.catalog).is_none() {
+        if StructureRef::with_id(structure, &view.catalog).is_none() {
             view = self.refresh().await.map_err(MqError::from)?;
         }
-        match Home::with_id(structure, &view.catalog).filter(|_| !Home::is_deleted(structure, &view)) {
-            Some(home) => Ok(Some(self.structure(&home).await?)),
+        match StructureRef::with_id(structure, &view.catalog).filter(|_| !StructureRef::is_deleted(structure, &view)) {
+            Some(structure_ref) => Ok(Some(self.structure(&structure_ref).await?)),
             None => Ok(None),
         }
     }
@@ -134,7 +134,9 @@ impl Store {
     /// there were. It must be awaited to its end.
     pub async fn resolve_orphans(self: &Arc<Self>, decision: Decision) -> Result<usize, MqError> {
         let mut resolved = 0;
-        for structure in self.refresh().await?.records.structures.iter().filter(|row| !Home::holds_records(row.id)) {
+        for structure in
+            self.refresh().await?.records.structures.iter().filter(|row| !StructureRef::holds_records(row.id))
+        {
             for ids in retrying!(self, self.orphans_in(structure.id).await)?.chunks(IDS_STEP) {
                 resolved += retrying!(self, self.settle_orphans(structure.id, ids, decision).await)?;
             }
@@ -143,10 +145,10 @@ impl Store {
     }
 
     async fn orphans_in(&self, structure: u32) -> Result<Vec<EntryId>, Fault> {
-        let Some(attached) = self.unless_deleted(structure).await? else { return Ok(Vec::new()) };
+        let Some(connected) = self.unless_deleted(structure).await? else { return Ok(Vec::new()) };
         // The entries first: a header is added before its entries are in doubt, and goes no sooner than they are held.
-        let mut orphans: HashSet<_> = attached.link.doubts().await?.into_iter().collect();
-        let headers = self.structure(&Home::Branches).await?;
+        let mut orphans: HashSet<_> = connected.link.doubts().await?.into_iter().collect();
+        let headers = self.structure(&StructureRef::Branches).await?;
         for header in headers_after(&headers, None, usize::MAX).await? {
             let body = read(&headers, header).await?.map(|header| header.body).unwrap_or_default();
             for id in Contents::decode(&body).ok_or_else(unknown_format)?.0.iter().flat_map(|(_, ids)| ids) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cfstruct::{Doubt, EntryId};
 
-use crate::store::{Attached, Fault, Message, Store, Unit, read};
+use crate::store::{ConnectedStructure, Fault, Message, Store, Unit, read};
 
 /// How many entries one call copies, and so how many payloads its reply holds.
 const COPY_STEP: usize = 64;
@@ -25,7 +25,7 @@ impl Store {
     pub(super) async fn succeed(
         &self,
         unit: &mut Unit,
-        attached: &Arc<Attached>,
+        connected: &Arc<ConnectedStructure>,
         old: &[EntryId],
         becoming: Becoming,
     ) -> Result<Vec<[EntryId; 2]>, Fault> {
@@ -33,17 +33,17 @@ impl Store {
         let doubt = (becoming == Becoming::GotInDoubt).then_some(Doubt::Get);
         for step in pairs.chunks(COPY_STEP) {
             // Until each copy is enlisted, this has the unit back it out.
-            let others = &mut unit.section(attached).other_puts;
+            let others = &mut unit.section(connected).other_puts;
             let provisional = others.len()..others.len() + step.len();
             others.extend(step.iter().map(|[_, new]| *new));
-            for copy in attached.link.succeed(step, doubt, becoming == Becoming::BackedOut).await? {
+            for copy in connected.link.succeed(step, doubt, becoming == Becoming::BackedOut).await? {
                 let message = match copy.header.persistent {
-                    true => read(attached, copy).await?.ok_or(Fault::Unsettled)?,
+                    true => read(connected, copy).await?.ok_or(Fault::Unsettled)?,
                     false => Message { header: copy.header, data_set: None, descriptor: "".into(), body: "".into() },
                 };
-                self.enlist(unit, attached, message).await?;
+                self.enlist(unit, connected, message).await?;
             }
-            unit.section(attached).other_puts.drain(provisional);
+            unit.section(connected).other_puts.drain(provisional);
         }
         Ok(pairs)
     }

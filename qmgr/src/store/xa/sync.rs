@@ -11,7 +11,7 @@ use super::headers::headers_after;
 use crate::error::MqError;
 use crate::store::put::MAX_INLINE_BYTES;
 use crate::store::unit::Hold;
-use crate::store::{Fault, Home, Message, Store, Unit, now_ms, read, retrying};
+use crate::store::{Fault, Message, Store, StructureRef, Unit, now_ms, read, retrying};
 
 const RECORDS: ListId = ListId(1);
 
@@ -22,9 +22,9 @@ impl Store {
     }
 
     async fn try_sync_record(&self, key: &BranchKey) -> Result<Option<Message>, Fault> {
-        let attached = self.structure(&Home::Channels).await?;
-        let Some(entry) = attached.link.find_branch(key, Intent::Look).await? else { return Ok(None) };
-        Ok(Some(read(&attached, entry).await?.ok_or(Fault::Unsettled)?))
+        let connected = self.structure(&StructureRef::Channels).await?;
+        let Some(entry) = connected.link.find_branch(key, Intent::Look).await? else { return Ok(None) };
+        Ok(Some(read(&connected, entry).await?.ok_or(Fault::Unsettled)?))
     }
 
     /// A unit that replaces the record with a key. It must be awaited to its end.
@@ -34,9 +34,9 @@ impl Store {
         descriptor: Bytes,
         body: Bytes,
     ) -> Result<Unit, Fault> {
-        let (attached, mut unit) = (self.structure(&Home::Channels).await?, Unit::default());
-        let old = attached.link.find_branch(&key, Intent::Take).await?.map(|entry| entry.header);
-        old.iter().for_each(|old| unit.adopt(Hold::new(&attached, old)));
+        let (connected, mut unit) = (self.structure(&StructureRef::Channels).await?, Unit::default());
+        let old = connected.link.find_branch(&key, Intent::Take).await?.map(|entry| entry.header);
+        old.iter().for_each(|old| unit.adopt(Hold::new(&connected, old)));
         let header = Header {
             list: RECORDS,
             id: EntryId::new(self.epoch, self.next_serial()),
@@ -48,18 +48,18 @@ impl Store {
         };
         let data_set = (body.len() > MAX_INLINE_BYTES).then_some(self.member_number);
         let message = Message { header, data_set, descriptor, body };
-        let (entry, _pin) = self.entry_for(&attached, &Home::Channels, &message).await?;
+        let (entry, _pin) = self.entry_for(&connected, &StructureRef::Channels, &message).await?;
         // Only a further record can be refused for its size, so a channel that has run can always finish its batch.
-        let (header, size) = (entry.header, old.is_none().then(|| Home::Channels.size(&self.config)));
-        match attached.link.add_branch(entry, old.map(|old| old.id), size).await {
+        let (header, size) = (entry.header, old.is_none().then(|| StructureRef::Channels.size(&self.config)));
+        match connected.link.add_branch(entry, old.map(|old| old.id), size).await {
             Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
-                let (home, name) = (Home::Channels, Home::CHANNELS_NAME);
-                let detail = format!("{home} is full: raise the size of {name} or Redis's maxmemory");
+                let (structure_ref, name) = (StructureRef::Channels, StructureRef::CHANNELS_NAME);
+                let detail = format!("{structure_ref} is full: raise the size of {name} or Redis's maxmemory");
                 return Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into());
             }
             added => added?,
         }
-        self.enlist(&mut unit, &attached, Message { header, ..message }).await?;
+        self.enlist(&mut unit, &connected, Message { header, ..message }).await?;
         Ok(unit)
     }
 
@@ -68,15 +68,16 @@ impl Store {
     }
 
     async fn try_delete_sync_record(self: &Arc<Self>, key: &BranchKey) -> Result<(), Fault> {
-        let (attached, mut unit) = (self.structure(&Home::Channels).await?, Unit::default());
-        let Some(record) = attached.link.find_branch(key, Intent::Take).await? else { return Ok(()) };
-        unit.adopt(Hold::new(&attached, &record.header));
+        let (connected, mut unit) = (self.structure(&StructureRef::Channels).await?, Unit::default());
+        let Some(record) = connected.link.find_branch(key, Intent::Take).await? else { return Ok(()) };
+        unit.adopt(Hold::new(&connected, &record.header));
         self.commit_alone(unit).await
     }
 
     /// The descriptor of every record, or of one that is about to replace it. It does not wait for a rebuild.
     pub async fn sync_descriptors(&self) -> Result<Vec<Bytes>, MqError> {
-        let entries = self.ask(&Home::Channels, async |attached| headers_after(&attached, None, usize::MAX).await);
+        let entries =
+            self.ask(&StructureRef::Channels, async |connected| headers_after(&connected, None, usize::MAX).await);
         let outline = |entry: Entry| Some(Message::outline(entry).ok()?.0.descriptor);
         Ok(entries.await?.into_iter().flatten().filter_map(outline).collect())
     }
@@ -85,6 +86,6 @@ impl Store {
 impl Unit {
     /// Whether a generation that it used has failed, so that what it got can be got again.
     pub fn is_doomed(&self) -> bool {
-        self.parts.iter().any(|part| part.attached.is_retired())
+        self.parts.iter().any(|part| part.connected.is_retired())
     }
 }

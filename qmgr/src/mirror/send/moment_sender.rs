@@ -10,13 +10,13 @@ use db2shim::{EpochState, MirrorState, Mirrored, Snapshot};
 use qlog::{Lrsn, Rba};
 use tokio::time::{sleep, timeout};
 
-use super::link::{Link, PATIENCE};
+use super::link::{Link, TIMEOUT};
 use super::{RETRY_PAUSE, Troubles};
 use crate::config::MirrorConfig;
 use crate::copy::cut;
 use crate::directories::backup_root;
 use crate::mirror::Error;
-use crate::mirror::protocol::{Answer, Request};
+use crate::mirror::protocol::{Answer, MirrorRequest};
 use crate::mirror::state::{BackupName, Base, Moment, Outline, Part, Update};
 use crate::recovery;
 use crate::store::{Store, View};
@@ -30,7 +30,7 @@ const OFFER_PAUSE: Duration = Duration::from_millis(50);
 /// How long the last member to stop spends on the last moment.
 const HAND_OVER_PATIENCE: Duration = Duration::from_secs(8);
 
-struct Courier<'a> {
+struct MomentSender<'a> {
     store: &'a Store,
     link: Link,
     /// The LRSN of the last moment that the mirror adopted from this connection, and what it was chosen from.
@@ -93,13 +93,13 @@ pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
 }
 
 async fn deliver(store: &Store, mirror: &MirrorConfig, troubles: &mut Troubles<'_>) -> Result<Infallible, Error> {
-    let (mut courier, mut views) = (Courier::connect(store, mirror).await?, store.views());
+    let (mut moment_sender, mut views) = (MomentSender::connect(store, mirror).await?, store.views());
     loop {
-        if courier.round().await? {
+        if moment_sender.round().await? {
             troubles.worked();
         }
         let term = views.borrow_and_update().records.mirror.term;
-        if courier.link.receipt.in_step {
+        if moment_sender.link.receipt.in_step {
             let new_term = async { drop(views.wait_for(|view| view.records.mirror.term != term).await) };
             let _ = timeout(IN_STEP_INTERVAL, new_term).await;
         } else {
@@ -121,8 +121,8 @@ pub(crate) async fn hand_over(store: &Store) {
         if !row.problem.is_empty() {
             return Err(Error::Refused(row.problem.clone()));
         }
-        let mut courier = Courier::connect(store, mirror).await?;
-        while !courier.round().await? {
+        let mut moment_sender = MomentSender::connect(store, mirror).await?;
+        while !moment_sender.round().await? {
             sleep(OFFER_PAUSE).await;
         }
         Ok(())
@@ -133,7 +133,7 @@ pub(crate) async fn hand_over(store: &Store) {
     }
 }
 
-impl<'a> Courier<'a> {
+impl<'a> MomentSender<'a> {
     async fn connect(store: &'a Store, mirror: &MirrorConfig) -> Result<Self, Error> {
         let link = Link::open(mirror, &store.db2).await?;
         if link.receipt.moment.is_none() {
@@ -145,7 +145,7 @@ impl<'a> Courier<'a> {
     /// Returns whether the mirror now has all that was committed before the round.
     async fn round(&mut self) -> Result<bool, Error> {
         let db2 = &self.store.db2;
-        let held = self.link.ask(&Request::Ping).await?.moment;
+        let held = self.link.ask(&MirrorRequest::Ping).await?.moment;
         // A paused member would keep the lock from the others, so it is taken only if need be.
         let lock = if std::mem::take(&mut self.needs_lock) { Some(db2.begin(u64::MAX).await?) } else { None };
         let as_of = Utc::now();
@@ -201,7 +201,7 @@ impl<'a> Courier<'a> {
 
     /// Sends what the mirror lacks for a moment. Returns whether it has adopted it.
     async fn offer(&mut self, moment: Moment, update: Update, records: &Snapshot) -> Result<bool, Error> {
-        let (request, root) = (Request::Moment { moment, update }, backup_root(&self.store.config));
+        let (request, root) = (MirrorRequest::Moment { moment, update }, backup_root(&self.store.config));
         let (mut awaited, mut since) = (None, Instant::now());
         loop {
             let (mut logs, backups) = match self.link.ask(&request).await?.answer.clone() {
@@ -226,7 +226,7 @@ impl<'a> Courier<'a> {
             let Some(slow) = logs.keys().find_map(|&id| records.epoch(id)) else { continue };
             if awaited.as_ref() != Some(&logs) {
                 (awaited, since) = (Some(logs), Instant::now());
-            } else if since.elapsed() > PATIENCE {
+            } else if since.elapsed() > TIMEOUT {
                 return Err(Error::Refused(format!("the log of {} does not reach it", slow.member)));
             }
             sleep(OFFER_PAUSE).await;

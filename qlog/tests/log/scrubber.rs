@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use qlog::{Charge, Condition, Directories, Error, Findings, Log, Rba, Retention, Stage, Warden, Writer};
+use qlog::{Charge, Condition, Directories, Error, Findings, Log, Rba, Retention, Scrubber, Stage, Writer};
 use tempfile::TempDir;
 
 use crate::forgetful::ForgetfulDisk;
@@ -14,7 +14,7 @@ use crate::{commit, on_files, payloads, three};
 const FOR_EVER: Retention = Retention { time: Duration::MAX, bytes: u64::MAX };
 
 pub fn round(log: &Log, stage: Stage, floor: Rba) -> Findings {
-    Warden::default().round(&[Charge { log: log.clone(), stage, floor }], FOR_EVER)
+    Scrubber::default().round(&[Charge { log: log.clone(), stage, floor }], FOR_EVER)
 }
 
 /// Commits each record in a file of its own, and returns where each ends.
@@ -50,17 +50,17 @@ fn any_harm_to_one_copy_of_any_file_is_put_right() {
     let names = ["00000007/bsds", "archive/00000007/0000000000000000.log", "00000007/0000000000000014.log"];
     for (name, copy, how, is_sealed) in (0..60).map(|n| (names[n % 3], ["a", "b"][n / 3 % 2], n / 6 % 5, n >= 30)) {
         let (directory, log) = on_files();
-        let (writer, mut warden) = (log.create().unwrap(), Warden::default());
+        let (writer, mut scrubber) = (log.create().unwrap(), Scrubber::default());
         writer.note(b"a note");
         one_a_file(&writer, &three()[..1]);
         let [_, end] = [1, 2].map(|record| commit(&writer, &three()[record]).unwrap().end);
-        warden.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER);
+        scrubber.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER);
         harm(&directory.path().join(copy).join(name), how);
         assert!(!is_sound(&log));
 
         let stage = if is_sealed { Stage::Sealed(end) } else { Stage::Own(&writer) };
         let repaired = (0..5000).any(|_| {
-            let findings = warden.round(&[Charge { log: log.clone(), stage, floor: 0 }], FOR_EVER);
+            let findings = scrubber.round(&[Charge { log: log.clone(), stage, floor: 0 }], FOR_EVER);
             assert!(findings.losses.is_empty() && findings.troubles.is_empty(), "{findings:?}");
             std::thread::sleep(Duration::from_millis(1));
             is_sound(&log)
@@ -117,7 +117,7 @@ fn retention_drops_the_oldest_files_but_none_that_recovery_needs() {
     let writer = log.create().unwrap();
     let ends = one_a_file(&writer, &vec![vec![7; 100 << 10]; 5]);
     let kept_from = |stage, floor, time, bytes| {
-        Warden::default().round(&[Charge { log: log.clone(), stage, floor }], Retention { time, bytes });
+        Scrubber::default().round(&[Charge { log: log.clone(), stage, floor }], Retention { time, bytes });
         log.files().first().map(|file| file.start)
     };
     let (own, long) = (Stage::Own(&writer), Duration::MAX);
@@ -183,11 +183,11 @@ fn records_past_the_seal_are_not_archived() {
 #[test]
 fn the_scrub_finds_damage_that_left_no_trace() {
     let (disk, log) = crate::on_forgetful_disk();
-    let (writer, mut warden) = (log.create().unwrap(), Warden::default());
+    let (writer, mut scrubber) = (log.create().unwrap(), Scrubber::default());
     one_a_file(&writer, &three()[..1]);
     let mut restores = || {
         std::thread::sleep(Duration::from_millis(50));
-        warden.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER).restored == 1
+        scrubber.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER).restored == 1
     };
     assert!(!restores());
     disk.rot(&log.files()[1].path, 46);

@@ -12,9 +12,9 @@ use tokio::process::{Child, Command};
 const SCRIPT: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r line; kill -s KILL 0";
 
 /// The leader of the group. Dropping it kills every process there, children's children too.
-pub(super) struct Warden(Child);
+pub(super) struct ProcessGroup(Child);
 
-impl Warden {
+impl ProcessGroup {
     pub fn new() -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, "qsg-service-warden"]).env_clear().current_dir("/").process_group(0);
@@ -44,7 +44,7 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.signal(Signal::SIGKILL);
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) struct Lobby {
+pub(crate) struct PendingSockets {
     capacity: usize,
     waiting: Arc<Mutex<Waiting>>,
 }
@@ -23,19 +23,19 @@ struct Waiting {
 }
 
 /// One socket's place, which it keeps until this is dropped.
-pub(crate) struct Place {
+pub(crate) struct PendingSocket {
     waiting: Arc<Mutex<Waiting>>,
     address: IpAddr,
     ticket: u64,
     lost: CancellationToken,
 }
 
-impl Lobby {
+impl PendingSockets {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, waiting: Arc::default() }
     }
 
-    pub fn enter(&self, address: IpAddr) -> Place {
+    pub fn enter(&self, address: IpAddr) -> PendingSocket {
         let mut waiting = self.waiting.lock();
         if waiting.count >= self.capacity {
             let oldest = |(address, places): (&IpAddr, &BTreeMap<u64, _>)| {
@@ -47,7 +47,7 @@ impl Lobby {
         (waiting.count, waiting.last_ticket) = (waiting.count + 1, waiting.last_ticket + 1);
         let (ticket, lost) = (waiting.last_ticket, CancellationToken::new());
         waiting.by_address.entry(address).or_default().insert(ticket, lost.clone());
-        Place { waiting: self.waiting.clone(), address, ticket, lost }
+        PendingSocket { waiting: self.waiting.clone(), address, ticket, lost }
     }
 }
 
@@ -63,14 +63,14 @@ impl Waiting {
     }
 }
 
-impl Place {
+impl PendingSocket {
     /// Returns if the place goes to a newcomer. The socket must then be closed.
     pub async fn lost(&self) {
         self.lost.cancelled().await;
     }
 }
 
-impl Drop for Place {
+impl Drop for PendingSocket {
     fn drop(&mut self) {
         self.waiting.lock().remove(self.address, self.ticket);
     }
@@ -82,13 +82,14 @@ mod tests {
 
     #[test]
     fn a_newcomer_takes_the_oldest_place_of_the_address_with_most() {
-        let (lobby, quiet, busy) = (Lobby::new(3), IpAddr::from([127, 0, 0, 1]), IpAddr::from([127, 0, 0, 2]));
-        let mut places = Vec::from([quiet, busy, busy, quiet].map(|address| lobby.enter(address)));
-        let lost = |places: &[Place]| places.iter().map(|place| place.lost.is_cancelled()).collect::<Vec<_>>();
+        let (pending_sockets, quiet, busy) =
+            (PendingSockets::new(3), IpAddr::from([127, 0, 0, 1]), IpAddr::from([127, 0, 0, 2]));
+        let mut places = Vec::from([quiet, busy, busy, quiet].map(|address| pending_sockets.enter(address)));
+        let lost = |places: &[PendingSocket]| places.iter().map(|place| place.lost.is_cancelled()).collect::<Vec<_>>();
         assert_eq!(lost(&places), [false, true, false, false]);
 
         places.pop();
-        places.push(lobby.enter(busy));
+        places.push(pending_sockets.enter(busy));
         assert_eq!(lost(&places), [false, true, false, false]);
     }
 }

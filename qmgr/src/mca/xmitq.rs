@@ -8,7 +8,7 @@ use mqsc::Attr;
 use mqwire::Reason;
 
 use super::end::End;
-use super::saved::Custody;
+use super::saved::ChannelLock;
 use super::{Instance, Saved, transmission_queue};
 use crate::MqError;
 use crate::catalog::Object;
@@ -16,38 +16,38 @@ use crate::member::Member;
 use crate::store::{Binding, Fault, Found, Open, Queue, Store, Unit, retrying};
 
 /// How long a start, or RESOLVE CHANNEL, waits for the channel's last instance to end.
-const START_PATIENCE: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(1);
 const RESOLVE_PATIENCE: Duration = Duration::from_secs(6);
 
 /// A transmission queue that is open for one instance alone.
-pub(super) struct Outlet {
+pub(super) struct TransmissionQueue {
     store: Arc<Store>,
     binding: Binding,
     open: Open,
-    custody: Custody,
+    lock: ChannelLock,
     /// The record for a queue manager that was sent a batch, and has not said what became of it.
     pub in_doubt: Option<Saved>,
 }
 
-impl Outlet {
+impl TransmissionQueue {
     pub async fn open(member: &Member, instance: &Instance, channel: &Object) -> Result<Self, End> {
         let (store, catalog, name) = (&member.store, member.catalog(), channel.attrs.text(Attr::Xmitq));
         let queue = transmission_queue(&catalog, channel).filter(|queue| queue.attrs.text(Attr::Usage) == "XMITQ");
         let unfit = || MqError::new(Reason::UNKNOWN_XMIT_Q, format!("{name} is no local queue with USAGE(XMITQ)"));
         let queue = queue.ok_or_else(unfit)?;
-        let custody = Custody::take(store, &channel.name, instance.owner(), None, START_PATIENCE).await?;
+        let lock = ChannelLock::take(store, &channel.name, instance.owner(), None, START_TIMEOUT).await?;
         let (binding, mode) =
             (Binding::to(queue.clone()), OpenMode { input: true, exclusive: true, ..OpenMode::default() });
         let open = retrying!(store, store.open_handle(&store.queue(&store.catalog(), &binding)?, mode).await)?;
-        let mut outlet = Self { store: store.clone(), binding, open, custody, in_doubt: None };
+        let mut xmitq = Self { store: store.clone(), binding, open, lock, in_doubt: None };
         match find_doubt(store, instance, queue).await {
-            Ok(doubt) => outlet.in_doubt = doubt,
+            Ok(doubt) => xmitq.in_doubt = doubt,
             Err(error) => {
-                outlet.close().await;
+                xmitq.close().await;
                 return Err(error.into());
             }
         }
-        Ok(outlet)
+        Ok(xmitq)
     }
 
     /// The queue, as it is defined now.
@@ -61,7 +61,7 @@ impl Outlet {
 
     pub async fn close(self) {
         self.store.close(self.open).await;
-        self.custody.release().await;
+        self.lock.release().await;
     }
 }
 
@@ -111,7 +111,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
         && let Some(queue) = catalog.by_id(doubt.queue)
     {
         let queue = store.queue(&catalog, &Binding::to(queue.clone()))?;
-        let attached = store.structure(&queue.home).await?;
+        let connected = store.structure(&queue.structure_ref).await?;
         for &id in &doubt.entries {
             match store
                 .get(&queue, &Search { entry: Some(id), lock_below: u32::MAX.into(), ..Search::default() })
@@ -119,7 +119,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
             {
                 Some(Found { hold: Some(hold), .. }) => unit.adopt(hold),
                 // Someone has it locked, and may yet give it back.
-                _ if attached.link.exists(id).await? => return Err(Fault::Unsettled),
+                _ if connected.link.exists(id).await? => return Err(Fault::Unsettled),
                 _ => {}
             }
         }
@@ -132,13 +132,13 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
 
 /// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the record has no doubt any more.
 pub(crate) async fn resolve(store: &Arc<Store>, listed: Saved, has_arrived: bool) -> Result<Option<u32>, MqError> {
-    let custody = Custody::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_PATIENCE).await?;
+    let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_PATIENCE).await?;
     let resolving = async {
         let saved = listed.reload(store).await?;
         let Some(doubt) = &saved.doubt else { return Ok(None) };
         settle(store, &saved, has_arrived).await.map(|_| Some(doubt.messages))
     };
     let outcome = resolving.await;
-    custody.release().await;
+    lock.release().await;
     outcome
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use db2shim::StructureRow;
-use mqsc::{Attr, Attrs, ObjectType, Temperament};
+use mqsc::{Attr, Attrs, ObjectType, Strictness};
 
 use super::View;
 use crate::catalog::{Catalog, Object};
@@ -24,7 +24,7 @@ const NEARLY_FULL_PERCENT: u64 = 80;
 
 /// A structure, by what it is for.
 #[derive(Debug, Clone)]
-pub(crate) enum Home {
+pub(crate) enum StructureRef {
     /// A CFSTRUCT, for shared queues.
     Application(Arc<Object>),
     /// The one for all temporary queues (storage rule 20).
@@ -37,7 +37,7 @@ pub(crate) enum Home {
     PageSet { member: u16, number: u8 },
 }
 
-impl Home {
+impl StructureRef {
     /// The page set of a member that a name such as CSQPAGESET02 stands for. Without a number it is the default one.
     pub fn page_set_named(name: &str, member: u16) -> Option<Self> {
         let number = match name.strip_prefix(PAGE_SET_NAME)? {
@@ -87,7 +87,7 @@ impl Home {
 
     /// Its CFSTRUCT attributes. A system structure has the defaults.
     pub fn attrs(&self) -> &Attrs {
-        static SYSTEM: LazyLock<Attrs> = LazyLock::new(|| Attrs::defaults(ObjectType::CfStruct, Temperament::Default));
+        static SYSTEM: LazyLock<Attrs> = LazyLock::new(|| Attrs::defaults(ObjectType::CfStruct, Strictness::Default));
         match self {
             Self::Application(object) => &object.attrs,
             Self::Temporary | Self::Branches | Self::Channels | Self::PageSet { .. } => &SYSTEM,
@@ -178,7 +178,7 @@ impl Home {
     }
 }
 
-impl fmt::Display for Home {
+impl fmt::Display for StructureRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Application(object) => write!(f, "structure {}", object.name),

@@ -1,7 +1,7 @@
 //! Every way in which commands differ between a default group and a strict one, beyond the attribute table's defaults
 //! and platforms.
 
-use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Selection, Temperament};
+use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Selection, Strictness};
 
 use super::defaults::{ADMIN_CHANNEL, COMMAND_ALIAS};
 use crate::catalog::Object;
@@ -9,13 +9,13 @@ use crate::member::Member;
 
 /// How one command treats what it does not say.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Manner {
+pub(super) struct CommandDefaults {
     strict: bool,
     /// A command that gives CMDSCOPE is addressed to members one by one, as on z/OS.
     addressed: bool,
 }
 
-impl Manner {
+impl CommandDefaults {
     pub fn of(member: &Member) -> Self {
         Self { strict: member.config().strict, addressed: false }
     }
@@ -24,8 +24,8 @@ impl Manner {
         Self { addressed: *scope != Scope::Local, ..self }
     }
 
-    pub fn temperament(self) -> Temperament {
-        Temperament::of(self.strict)
+    pub fn strictness(self) -> Strictness {
+        Strictness::of(self.strict)
     }
 
     /// Whether a command without QSGDISP, or ALTER QMGR, reaches beyond the member that runs it.

@@ -70,7 +70,7 @@ pub struct Findings {
 
 /// What is remembered from round to round.
 #[derive(Default)]
-pub struct Warden {
+pub struct Scrubber {
     files: HashMap<(u32, Rba), Checked>,
     open_file: Option<OpenFile>,
     /// The state of each ended epoch's BSDS and fences when they were found in order, and its seal.
@@ -90,7 +90,7 @@ struct OpenFile {
     due: Instant,
 }
 
-impl Warden {
+impl Scrubber {
     /// Makes one round of a member's logs, given oldest first.
     pub fn round(&mut self, charges: &[Charge], retention: Retention) -> Findings {
         let (mut findings, mut jobs) = (Findings::default(), Vec::new());
