@@ -16,7 +16,7 @@ use bytes::{Bytes, BytesMut};
 use harness::{Qsg, Running};
 use qclient::constants::persistence;
 use qclient::{Connection, Connector, Md, OpenOptions, PutOptions};
-use qmgr::config::Config;
+use qconfig::Config;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
-use qmgr::copy::Summary;
+use qstore::copy::Summary;
 
 use crate::locate::Locator;
 use crate::output::print;
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub async fn run(Args { directory }: Args, locator: &Locator) -> Result<()> {
     let config = locator.for_tool()?;
-    let summary = qmgr::copy::back_up(&config, &directory).await.context("the backup failed")?;
+    let summary = qstore::copy::back_up(&config, &directory).await.context("the backup failed")?;
     print(format_args!("copied {} to {}\n", describe(&summary), directory.display()))
 }
 

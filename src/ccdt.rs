@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use qmgr::config::Config;
+use qconfig::Config;
 use serde_json::{Value, json};
 
 use crate::client::{Purpose, default_channel};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use qclient::{Connector, Tls};
-use qmgr::config::Config;
+use qconfig::Config;
 use qmgr::operator;
 
 use crate::locate::{self, Locator};

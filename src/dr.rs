@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use chrono::{DateTime, Utc};
-use qmgr::config::{Config, MirrorConfig, Secret};
-use qmgr::mirror::{self, Holdings, Listening, Receiver};
+use qconfig::{Config, MirrorConfig, Secret};
+use qstore::mirror::{self, Holdings, Listening, Receiver};
+use supervisor::signals;
 
 use crate::locate::Locator;
 use crate::output::print;
 use crate::start::READY;
-use crate::{backup, logging, restore, signals, up};
+use crate::{backup, logging, restore, up};
 
 const SECRET_VARIABLE: &str = "QSG_MIRROR_SECRET";
 

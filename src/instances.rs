@@ -8,7 +8,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use qmgr::config::{Config, MemberConfig};
+use qconfig::{Config, MemberConfig};
 use serde_json::{Value, json};
 
 const DIRECTORY: &str = "instances";
@@ -74,7 +74,7 @@ impl Notice {
         let directory = &make_directory(config);
         let MemberConfig { name, listen, group_listen, http } = place;
         let content = json!({
-            "format": FORMAT, "member": name, "host": qmgr::host_name(),
+            "format": FORMAT, "member": name, "host": qstore::host_name(),
             "listen": listen, "group_listen": group_listen, "http": http,
         });
         // It gets its name only once it is whole and locked.
@@ -122,5 +122,5 @@ fn read(path: &Path) -> Option<Instance> {
         group_listen: address("group_listen"),
         http: address("http"),
     };
-    (content["format"] == FORMAT).then(|| Instance { is_on_this_host: content["host"] == qmgr::host_name(), place })
+    (content["format"] == FORMAT).then(|| Instance { is_on_this_host: content["host"] == qstore::host_name(), place })
 }

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use mqwire::Reason;
-use qmgr::config::{Config, ConfigError, FILE_NAME, MemberConfig};
-
-use crate::up::directory;
+use qconfig::{Config, ConfigError, FILE_NAME, MemberConfig};
+use supervisor::directory;
 
 /// The `--config` option, which every command takes.
 #[derive(clap::Args)]

@@ -20,15 +20,13 @@ mod output;
 mod restore;
 mod runmqsc;
 mod runtime;
-mod signals;
 mod start;
 mod status;
 mod stop;
-mod torture;
+mod systemd;
 mod trigger_monitor;
 mod up;
 mod user;
-mod wait;
 
 use std::process::ExitCode;
 
@@ -129,7 +127,7 @@ fn run(Cli { locator, command }: Cli) -> Result<ExitCode> {
             Command::Member(args) => member::run(args, &locator).await?,
             Command::User(args) => user::run(args, &locator).await?,
             Command::Bench(args) => bench::run(args, &locator).await?,
-            Command::Torture(args) => torture::run(args).await?,
+            Command::Torture(args) => torture::run(args, output::print).await?,
             Command::Completions(args) => completions::run(args)?,
             Command::Man(args) => man::run(args)?,
         }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use db2shim::{Db2, EpochState, MemberRow};
+use qconfig::Config;
 use qmgr::PrivateMessages;
-use qmgr::config::Config;
 
 use crate::locate::{self, Locator};
 use crate::output::{print, table};
@@ -44,7 +44,7 @@ pub async fn run(Args { command }: Args, locator: &Locator) -> Result<()> {
 }
 
 async fn list(config: &Config) -> Result<()> {
-    let (records, _) = Db2::connect(&config.database()?).await?.snapshot(u64::MAX).await?;
+    let (records, _) = Db2::connect(&qstore::database(config)?).await?.snapshot(u64::MAX).await?;
     let row = |member: &MemberRow| {
         let is_live = records.epochs_in(EpochState::Live).any(|epoch| epoch.member == member.name);
         let release = if member.release.is_empty() { "-" } else { member.release.as_str() };

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use qmgr::config::Config;
-use qmgr::copy::Summary;
+use qconfig::Config;
+use qstore::copy::Summary;
 
 use crate::locate::Locator;
 use crate::{backup, logging, up};
@@ -28,12 +28,12 @@ pub struct Args {
 
 pub async fn run(Args { backup, no_start, up }: Args, locator: &Locator) -> Result<()> {
     // A mistyped name must not leave a new, empty group behind.
-    qmgr::copy::inspect(&backup)?;
+    qstore::copy::inspect(&backup)?;
     up::run_after(up, locator, async |config| restore(config, &backup).await.map(|()| !no_start)).await
 }
 
 async fn restore(config: &Config, directory: &Path) -> Result<()> {
-    let (summary, stopped) = qmgr::copy::restore(config, directory).await.context("the restore failed")?;
+    let (summary, stopped) = qstore::copy::restore(config, directory).await.context("the restore failed")?;
     announce("restored", config, &summary);
     for name in stopped.channels.iter().map(|name| mqsc::access::quoted(name)) {
         logging::announce(&format!("left stopped, until RESET CHANNEL({name}) and START CHANNEL({name})"));

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use qconfig::{Config, MemberConfig};
 use qmgr::Role;
-use qmgr::config::{Config, MemberConfig};
+use supervisor::{directory, signals};
 
 use crate::locate::{self, Locator};
-use crate::up::{directory, systemd};
-use crate::{instances, logging, signals};
+use crate::{instances, logging, systemd};
 
 /// How the line starts that a member prints once its ports are open.
 pub const READY: &str = "ready";

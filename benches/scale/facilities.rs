@@ -3,7 +3,7 @@
 //! A small machine runs out of cores before a Redis is busy. But a Redis has one thread, so its CPU time for a message
 //! gives the rate at which the CFs would be the limit.
 
-use qmgr::config::FILE_NAME;
+use qconfig::FILE_NAME;
 use serde_json::Value;
 
 use crate::support::{builder, median};

@@ -84,6 +84,6 @@ pub fn mqsc(input: &[u8]) -> bool {
 
 /// A file for `qsg load`.
 pub fn unload(input: &[u8]) -> bool {
-    let Ok(mut reader) = Reader::new(input) else { return false };
+    let mut reader = Reader::new(input);
     std::iter::from_fn(|| reader.next_message().transpose()).all(|message| message.is_ok())
 }

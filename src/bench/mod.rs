@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
+use ledger::MIN_BODY_BYTES;
 use qclient::constants::MAX_MSG_LENGTH;
 use qclient::{Connection, Connector};
-use qmgr::config::parse_size;
+use qconfig::parse_size;
+use queues::Queues;
+use supervisor::signals;
 
 use crate::client::{Access, Purpose, seconds};
 use crate::locate::Locator;
 use crate::output::print;
-use crate::signals;
-use ledger::MIN_BODY_BYTES;
-use queues::Queues;
 
 /// The most bytes that all producers together may have in their units of work.
 const MAX_BYTES_AT_ONCE: usize = 2 << 30;

@@ -76,11 +76,11 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         }
         Command::Abandon { member, epoch } => {
             let member = &locate::member(&config, &member)?.name;
-            qmgr::abandon_log(&config, member, epoch)?;
+            qstore::recovery::abandon_log(&config, member, epoch)?;
             output::print(format_args!("epoch {epoch} of {member} will be abandoned if its log can't be read\n"))
         }
         Command::CatchUp => {
-            qmgr::request_catch_up(&config)?;
+            qstore::request_catch_up(&config)?;
             output::print("the next member that starts will bring the database forward, if it has gone back in time\n")
         }
         Command::AcceptLoss { member, epoch } => {

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use qclient::{Connection, Error, Handle, OpenOptions, PutOptions, Reason};
+use supervisor::signals;
 
 use super::file::{Entry, Reader};
 use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::output::messages;
-use crate::signals;
 
 const BUFFER_BYTES: usize = 1 << 20;
 
@@ -98,7 +98,7 @@ fn open(path: Option<&Path>) -> Result<File> {
 
 fn read(mut file: &File) -> Result<Reader<'_>> {
     file.rewind()?;
-    Reader::new(BufReader::with_capacity(BUFFER_BYTES, file))
+    Ok(Reader::new(BufReader::with_capacity(BUFFER_BYTES, file)))
 }
 
 fn count(file: &File) -> Result<u64> {

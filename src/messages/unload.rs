@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use qclient::{Connection, CorrelId, Error, Get, GetOptions, Handle, OpenOptions, Reason};
+use supervisor::signals;
 
 use super::file::{write_heading, write_message};
 use super::{ids, sync_directory_of};
 use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::output::{Harmless, messages};
-use crate::signals;
 
 /// A sync and a commit follow this many messages, or this many bytes.
 const BATCH_MESSAGES: u64 = 500;

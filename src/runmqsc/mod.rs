@@ -11,14 +11,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use mqsc::Statement;
 use qclient::{Connection, Response};
-use qmgr::config::Config;
+use qconfig::Config;
 
-pub use self::script::Script;
 use self::script::Stream;
 use crate::advice;
 use crate::client::{self, Access, Purpose};
 use crate::locate::Locator;
 use crate::output::{plural, print};
+
+pub use self::script::Script;
 
 const EXIT_SOME_FAILED: u8 = 10;
 pub const EXIT_NONE_RAN: u8 = 20;

@@ -12,6 +12,7 @@ use chrono::Utc;
 use mqwire::{DeadLetter, TriggerMessage};
 use qclient::constants::{appl_type, feedback, object_type};
 use qclient::{Connection, Connector, Error, Get, GetOptions, Handle, Message, Od, OpenOptions, PutOptions, Reason};
+use supervisor::signals;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +21,6 @@ use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::messages::dlq::dead_letter_queue;
 use crate::output::{print, printable};
-use crate::signals;
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// With this many applications running in the background, the next trigger waits for one to end.

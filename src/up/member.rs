@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
+use supervisor::process;
+use supervisor::supervise::{End, Service};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::supervise::{End, Service};
-use super::{process, systemd};
 use crate::start::{READY, STOPPED};
+use crate::systemd;
 
 pub struct Member {
     name: String,

@@ -2,32 +2,23 @@
 //!
 //! No process that it starts outlives it, however it ends.
 
-pub mod directory;
-pub mod layout;
 mod member;
-mod postgres;
-pub mod process;
-mod programs;
-mod redis;
-pub mod supervise;
-pub mod systemd;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use qmgr::config::{CfConfig, Config, DEFAULT_CF, Db2Config, MAX_MEMBERS, Secret};
+use qconfig::{Config, MAX_MEMBERS};
+use supervisor::directory::Directory;
+use supervisor::supervise::Tier;
+use supervisor::{layout, private_servers, signals};
 
-use self::directory::Directory;
 use self::member::Member;
-use self::postgres::Postgres;
-use self::redis::Redis;
-use self::supervise::Tier;
 use crate::locate::{self, Locator};
 use crate::runmqsc::{self, Script};
 use crate::start::READY;
-use crate::{client, instances, logging, signals};
+use crate::{client, instances, logging, systemd};
 
 /// How long the members get to tell their standbys to end.
 const STANDBY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -132,21 +123,6 @@ fn configure(args: &Args, locator: &Locator) -> Result<Config> {
     config.strict |= args.strict;
     layout::arrange(&mut config, args.members, args.port)?;
     Ok(config)
-}
-
-/// The servers that are ours to run, whose URLs it puts into the configuration.
-pub fn private_servers(config: &mut Config, directory: &Directory) -> Result<(Option<Postgres>, Vec<Redis>)> {
-    let db2 = config.db2.get_or_insert(Db2Config { url: Secret::new(""), private: true });
-    if config.cfs.is_empty() {
-        config.cfs.push(CfConfig { private: true, ..CfConfig::new(DEFAULT_CF, Secret::new("")) });
-    }
-    let postgres = db2.private.then(|| Postgres::new(directory, db2)).transpose();
-    let private_cfs = config.cfs.iter_mut().filter(|cf| cf.private);
-    let redises = private_cfs.map(|cf| Ok(Redis::new(programs::redis()?, directory, cf))).collect::<Result<_>>();
-    match (postgres, redises) {
-        (Err(first), Err(second)) => anyhow::bail!("{first:#}\nand {second:#}"),
-        (postgres, redises) => Ok((postgres?, redises?)),
-    }
 }
 
 fn ready_line(config: &Config, file: &Path, failed_commands: usize) -> String {

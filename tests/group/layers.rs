@@ -1,64 +1,149 @@
-//! Which crate may use which, and which part of a member, as ARCHITECTURE.md lays it out.
+//! Which crate may use which, and which module, as ARCHITECTURE.md lays it out.
+//!
+//! Each list is in order from the bottom up, and a part may use only those before it. So no cycle can pass.
 
-const CRATES: [(&str, &[&str]); 12] = [
-    ("cfstruct", &["mqtls"]),
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// Each crate, and all the others that it uses. The last is the `qsg` command.
+const CRATES: &[(&str, &[&str])] = &[
     ("crashpoint", &[]),
-    ("db2shim", &["mqtls"]),
     ("disk", &[]),
-    ("mqsc", &["mqwire"]),
-    ("mqselect", &["mqwire"]),
     ("mqtls", &[]),
     ("mqwire", &[]),
-    ("qclient", &["mqsc", "mqtls", "mqwire"]),
+    ("mqselect", &["mqwire"]),
+    ("mqsc", &["mqwire"]),
     ("qlog", &["crashpoint", "disk"]),
-    ("qmgr", &["cfstruct", "crashpoint", "db2shim", "disk", "mqsc", "mqselect", "mqtls", "mqwire", "qlog", "smds"]),
     ("smds", &["disk"]),
+    ("db2shim", &["mqtls"]),
+    ("cfstruct", &["mqtls"]),
+    ("qclient", &["mqsc", "mqtls", "mqwire"]),
+    ("qconfig", &["mqtls"]),
+    ("qcatalog", &["cfstruct", "db2shim", "mqsc"]),
+    (
+        "qstore",
+        &[
+            "cfstruct",
+            "crashpoint",
+            "db2shim",
+            "disk",
+            "mqsc",
+            "mqtls",
+            "mqwire",
+            "qcatalog",
+            "qconfig",
+            "qlog",
+            "smds",
+        ],
+    ),
+    (
+        "qmgr",
+        &[
+            "cfstruct",
+            "crashpoint",
+            "db2shim",
+            "disk",
+            "mqsc",
+            "mqselect",
+            "mqtls",
+            "mqwire",
+            "qcatalog",
+            "qconfig",
+            "qlog",
+            "qstore",
+        ],
+    ),
+    ("supervisor", &["qconfig"]),
+    ("torture", &["db2shim", "qclient", "qconfig", "qlog", "qstore", "supervisor"]),
+    (".", &["db2shim", "mqsc", "mqwire", "qclient", "qconfig", "qlog", "qmgr", "qstore", "supervisor", "torture"]),
 ];
 
-#[test]
-fn each_crate_uses_only_those_below_it() {
-    for (name, allowed) in CRATES {
-        let manifest = std::fs::read_to_string(format!("{}/{name}/Cargo.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        let is_used = |other: &&str| manifest.lines().any(|line| line.split(['.', ' ']).next() == Some(other));
-        let used: Vec<_> = CRATES.iter().map(|(other, _)| *other).filter(is_used).collect();
-        assert_eq!(used, allowed, "{name}");
+/// Directories of source, each with its modules.
+const MODULES: &[(&str, &str)] = &[
+    ("qcatalog/src", "access authority catalog channels logouts orders page_sets"),
+    (
+        "qstore/src",
+        "error memory open_files key_file envelope directories servers store replay checkpoint copy mirror recovery \
+         membership offline",
+    ),
+    ("qmgr/src", "security sync_record branches route audit agents member mqi front admin lifecycle"),
+    ("qmgr/src/agents", "services triggering"),
+    ("qmgr/src/front", "mca channel http"),
+    ("qmgr/src/admin", "page_set_usage command pcf rest monitor"),
+];
+
+fn path_of(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+/// The text of a module: its file, or every file under its directory.
+fn source_of(path: &Path) -> String {
+    if path.is_dir() {
+        path.read_dir().unwrap().map(|entry| source_of(&entry.unwrap().path())).collect()
+    } else {
+        std::fs::read_to_string(path).unwrap()
     }
 }
 
-/// Directories of `qmgr/src`, each with the modules that it must not name.
-const STRANGERS: [(&str, &[&str]); 11] = [
-    ("channel", &["command", "http", "pcf", "recovery", "rest"]),
-    ("command", &["http", "pcf", "rest"]),
-    ("config", &["channel", "command", "http", "member", "mqi", "recovery", "store"]),
-    ("copy", &["channel", "command", "http", "member", "mqi"]),
-    ("mirror", &["channel", "command", "http", "member", "mqi"]),
-    ("mqi", &["channel", "http", "recovery", "rest"]),
-    ("recovery", &["channel", "command", "http", "member", "mqi"]),
-    ("security", &["channel", "command", "http", "mqi"]),
-    ("services", &["channel", "command", "http", "mqi"]),
-    ("store", &["channel", "command", "http", "member", "mqi", "recovery"]),
-    ("triggering", &["channel", "command", "http", "member"]),
-];
+/// The names that follow `prefix` in a path, or that a list in braces after it starts with.
+fn names_after<'a>(source: &'a str, prefix: &str) -> BTreeSet<&'a str> {
+    let first_word =
+        |text: &'a str| text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+    let lists = source.split(prefix).skip(1).map(|after| match after.strip_prefix('{') {
+        Some(list) => list.split_once('}').unwrap().0,
+        None => first_word(after),
+    });
+    lists.flat_map(|list| list.split(',')).map(first_word).collect()
+}
 
 #[test]
-fn no_part_of_a_member_names_one_that_it_must_not_know() {
-    for (part, strangers) in STRANGERS {
-        let mut paths = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("qmgr/src").join(part)];
-        while let Some(path) = paths.pop() {
-            if path.is_dir() {
-                paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+fn each_crate_uses_only_those_below_it() {
+    let workspace: toml::Table = source_of(&path_of("Cargo.toml")).parse().unwrap();
+    let members = workspace["workspace"]["members"].as_array().unwrap().iter().map(|name| name.as_str().unwrap());
+    let listed: BTreeSet<_> = CRATES.iter().map(|(name, _)| *name).collect();
+    assert_eq!(listed, members.filter(|&name| name != "fuzz").chain(["."]).collect());
+
+    for (at, (name, allowed)) in CRATES.iter().enumerate() {
+        let manifest: toml::Table = source_of(&path_of(name).join("Cargo.toml")).parse().unwrap();
+        let used: Vec<_> =
+            listed.iter().copied().filter(|&other| manifest["dependencies"].get(other).is_some()).collect();
+        assert_eq!(&used, allowed, "{name}");
+        assert!(
+            used.iter().all(|other| CRATES[..at].iter().any(|(below, _)| below == other)),
+            "{name} is out of order"
+        );
+    }
+}
+
+#[test]
+fn each_module_uses_only_those_below_it() {
+    for (directory, order) in MODULES {
+        let order: Vec<_> = order.split_whitespace().collect();
+        // `crate::` or, for `qmgr/src/front`, `crate::front::`.
+        let prefix = format!("crate{}::", directory.split_once("/src").unwrap().1.replace('/', "::"));
+        for path in path_of(directory).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            if ["lib", "mod"].contains(&name) {
                 continue;
             }
-            let source = std::fs::read_to_string(&path).unwrap();
-            for after in source.split("crate::").skip(1) {
-                let names = match after.strip_prefix('{') {
-                    Some(list) => list.split_once('}').unwrap().0,
-                    None => after.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap(),
-                };
-                for name in names.split([',', ':']).map(str::trim) {
-                    assert!(!strangers.contains(&name), "{} uses {name}", path.display());
-                }
-            }
+            let at = order.iter().position(|listed| *listed == name);
+            let at = at.unwrap_or_else(|| panic!("{directory}/{name} is not listed"));
+            let source = source_of(&path);
+            let mut used = names_after(&source, &prefix);
+            let own_file = if path.is_dir() { source_of(&path.join("mod.rs")) } else { source.clone() };
+            used.extend(names_after(&own_file, "super::"));
+            used.extend(names_after(&source, "super::super::"));
+            let above: Vec<_> = order[at + 1..].iter().filter(|other| used.contains(*other)).collect();
+            assert!(above.is_empty(), "{directory}/{name} uses {above:?}");
         }
+    }
+}
+
+#[test]
+fn no_crate_has_over_a_third_of_the_source() {
+    let lines = |name: &str| source_of(&path_of(name).join("src")).lines().count();
+    let total: usize = CRATES.iter().map(|(name, _)| lines(name)).sum();
+    for (name, _) in CRATES {
+        assert!(lines(name) * 3 <= total, "{name} has {} of {total} lines", lines(name));
     }
 }

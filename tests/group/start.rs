@@ -4,7 +4,7 @@ use std::fs;
 use std::net::Ipv4Addr;
 
 use nix::sys::signal::Signal;
-use qmgr::config::Config;
+use qconfig::Config;
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
 

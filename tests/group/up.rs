@@ -7,7 +7,7 @@ use std::path::Path;
 
 use nix::sys::signal::Signal;
 use nix::unistd::{User, geteuid};
-use qmgr::config::Config;
+use qconfig::Config;
 
 use crate::harness::{Group, Process, Qsg, Running, assert_contains, eventually, scaled};
 

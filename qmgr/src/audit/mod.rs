@@ -1,23 +1,23 @@
 //! Reads the members' logs for people, from the files alone, whether the group is running or not.
 
-mod names;
 mod transaction;
 
 use std::collections::HashMap;
 
 use bytes::Bytes;
 use mqwire::Md;
-pub(crate) use names::Name;
-pub use qlog::{Bootstrap, Condition, FileCopy, FileSurvey, Lrsn, Rba, Survey};
+use qconfig::Config;
 use qlog::{Kind, Log, Reader};
+use qstore::record::{self, LoggedPut};
+use qstore::xa::Note;
+use qstore::{QueueName, StructureRef, read_chunks};
+
+use crate::route::descriptor;
+
+pub use qlog::{Bootstrap, Condition, FileCopy, FileSurvey, Lrsn, Rba, Survey};
 pub use transaction::Transaction;
 
-use crate::config::Config;
-use crate::mqi::descriptor;
-use crate::store::record::{self, LoggedPut};
-use crate::store::xa::Note;
-pub use crate::store::xa::Step;
-use crate::store::{StructureRef, read_chunks};
+pub use qstore::xa::Step;
 
 /// Why part of a log can't be read.
 #[derive(Debug, thiserror::Error)]
@@ -86,10 +86,12 @@ impl Logs {
     /// Finds every log in the configured directories, also those of members that are no longer configured.
     pub fn find(config: &Config) -> Result<Self, Error> {
         let (mut epochs, mut names) = (Vec::new(), HashMap::new());
-        for (member, number) in config.logged_epochs() {
+        for (member, number) in qstore::directories::logged_epochs(&config) {
             let epoch = Epoch::new(config, &member, number);
             let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
-            names.extend(notes.iter().filter_map(|note| Name::decode(note)).map(|Name { id, name }| (id, name)));
+            names.extend(
+                notes.iter().filter_map(|note| QueueName::decode(note)).map(|QueueName { id, name }| (id, name)),
+            );
             epochs.push(epoch);
         }
         Ok(Self { epochs, names })
@@ -109,7 +111,11 @@ impl Logs {
 impl Epoch {
     /// The log of an epoch of a member, whether or not any of it is on the disks.
     pub fn new(config: &Config, member: &str, number: u32) -> Self {
-        Self { member: member.to_owned(), number, log: config.log_directories(member).log(number) }
+        Self {
+            member: member.to_owned(),
+            number,
+            log: qstore::directories::log_directories(&config, member).log(number),
+        }
     }
 
     /// Lets the epoch be sealed at the first record that can't be read. Nothing else here changes a file.

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use mqwire::protocol::Xid;
+use qstore::xa::{Note, Step};
 
 use super::{Entry, Put, Unit};
-use crate::store::xa::{Note, Step};
 
 /// A unit's part in a global transaction. None of its puts or gets has taken effect: those that have are the unit's own.
 #[derive(Debug, Clone)]

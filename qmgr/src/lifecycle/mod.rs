@@ -1,27 +1,26 @@
 //! A member's life: it joins the group, serves, and leaves; and after being fenced it joins again, or stands
 //! by if another instance has taken its name (storage rules 10 and 23).
 
-mod join;
 mod ports;
 mod remove;
-mod standby;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use db2shim::{EpochLock, EpochState};
+use qconfig::Config;
+use qstore::Error;
+use qstore::membership::{self, Epoch, Joiner};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::join::Joiner;
 use self::ports::{ChannelPort, Ports};
-pub use self::remove::{PrivateMessages, Removed, remove_member};
-use crate::config::Config;
+use crate::admin::{self, command};
+use crate::agents::services;
 use crate::member::Member;
-use crate::security::Security;
-use crate::store::{Store, StructureRef, View};
-use crate::{Error, command, recovery, security, services};
+use crate::security::{self, Credentials};
+
+pub use self::remove::{PrivateMessages, Removed, remove_member};
 
 /// How long a stopping member waits for its connections to be backed out. After that its peers do it.
 const STOP_GRACE: Duration = Duration::from_secs(10);
@@ -29,14 +28,8 @@ const STOP_GRACE: Duration = Duration::from_secs(10);
 const REJOIN_PAUSE: Duration = Duration::from_secs(1);
 /// How many times a starting member tries again after trouble with Postgres, not counting waits for it to come back.
 const START_RETRIES: usize = 10;
-/// How often a starting member looks whether its structures are back.
-const START_POLL: Duration = Duration::from_millis(10);
-/// How long a starting member waits for a facility before it serves without.
-const FACILITY_WAIT: Duration = Duration::from_secs(3);
 /// How long a member that has taken over waits for its last epoch's work to be undone before it serves all the same.
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(5);
-/// How long an ending process waits to be struck off. A row that stays does no harm.
-const FAREWELL_WAIT: Duration = Duration::from_millis(500);
 
 /// What one of a member's processes is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,30 +52,25 @@ pub async fn run(
     let settings = config.member(name).cloned();
     let settings = settings.ok_or_else(|| Error::Config(format!("the configuration has no member {name}")))?;
     let stop = shutdown.child_token();
-    let security = Arc::new(Security::load(&config, name)?);
+    let credentials = Credentials::load(&config, name)?;
     let mut ports = Ports::new(&config, &settings);
     // Health checks are answered while the member joins. If the port is taken, it is tried again later.
     let _ = ports.web.listen().await;
     let Some(joiner) = stop.run_until_cancelled(Joiner::new(config, name)).await.transpose()? else { return Ok(()) };
     let Some(number) = stop.run_until_cancelled(joiner.enrol(&settings)).await.transpose()? else { return Ok(()) };
     let notifier = RoleNotifier { announce, last: None };
-    let mut instance = Instance { joiner, number, security, ports, stop, notifier, may_follow: role == Role::Standby };
+    let mut instance =
+        Instance { joiner, number, credentials, ports, stop, notifier, may_follow: role == Role::Standby };
     let outcome = instance.live().await;
-    let _ = timeout(FAREWELL_WAIT, instance.joiner.db2.strike_off(number)).await;
+    instance.joiner.withdraw(number).await;
     outcome
-}
-
-/// The name of this host, which tells instances apart.
-pub fn host_name() -> String {
-    let name = nix::unistd::gethostname().ok().and_then(|name| name.into_string().ok());
-    name.filter(|name| !name.is_empty()).unwrap_or_else(|| "localhost".to_owned())
 }
 
 /// One process of a member, through all its epochs.
 struct Instance<F> {
     joiner: Joiner,
     number: i64,
-    security: Arc<Security>,
+    credentials: Credentials,
     ports: Ports,
     stop: CancellationToken,
     notifier: RoleNotifier<F>,
@@ -107,9 +95,9 @@ impl<F: FnMut(Role)> RoleNotifier<F> {
 impl<F: FnMut(Role)> Instance<F> {
     async fn live(&mut self) -> Result<(), Error> {
         let (name, mut previous, mut retries) = (self.joiner.name.clone(), None, 0..START_RETRIES);
-        while let Some(lock) = self.next_epoch(previous).await? {
-            previous = Some(lock.epoch);
-            let outcome = self.run_epoch(lock).await;
+        while let Some(epoch) = self.next_epoch(previous).await? {
+            previous = Some(epoch.number());
+            let outcome = self.run_epoch(epoch).await;
             let is_starting = self.notifier.last.is_none();
             match outcome {
                 Err(error @ Error::Terminated(_)) => return Err(error),
@@ -131,7 +119,7 @@ impl<F: FnMut(Role)> Instance<F> {
     }
 
     /// Gives `None` if the process is to end.
-    async fn next_epoch(&mut self, previous: Option<u32>) -> Result<Option<EpochLock>, Error> {
+    async fn next_epoch(&mut self, previous: Option<u32>) -> Result<Option<Epoch>, Error> {
         if previous.is_some() {
             self.stop.run_until_cancelled(self.joiner.until_directories_are_back()).await;
         }
@@ -146,37 +134,37 @@ impl<F: FnMut(Role)> Instance<F> {
             }
         }
         let standing_by = || self.notifier.announce(Role::Standby);
-        standby::take_over(&self.joiner, self.number, &mut self.ports, &self.stop, standing_by).await
+        membership::take_over(&self.joiner, self.number, &mut self.ports, &self.stop, standing_by).await
     }
 
     /// Serves until the member is stopped or its epoch ends, and returns why.
-    async fn run_epoch(&mut self, lock: EpochLock) -> Result<String, Error> {
-        let store = self.joiner.open_store(lock.epoch).await?;
-        let _background = AbortOnDropHandle::new(tokio::spawn(recovery::run(store.clone(), lock)));
-        let member = Arc::new(Member::new(store.clone(), self.security.clone(), self.stop.clone()));
+    async fn run_epoch(&mut self, epoch: Epoch) -> Result<String, Error> {
+        let (store, _recovery) = self.joiner.open_store(epoch, crate::route::report_expiry).await?;
+        let member =
+            Arc::new(Member::new(store.clone(), self.credentials.clone(), &admin::Commands, self.stop.clone()));
         let prepared = member.unless_leaving(prepare(&member, &mut self.ports, self.may_follow)).await.transpose();
         if let Ok(Some(are_open)) = prepared {
             let Ports { channels, web, .. } = &mut self.ports;
             web.begin(&member);
-            let _triggering = AbortOnDropHandle::new(tokio::spawn(crate::triggering::run(store.clone())));
+            let _triggering = AbortOnDropHandle::new(tokio::spawn(crate::agents::triggering::run(store.clone())));
             let in_office = async {
                 if !are_open {
                     ports::until_open(channels, web).await;
                     command::start_listeners(&member).await;
                 }
-                services::start_all(&member).await;
+                services::start_all(&member.services).await;
                 self.notifier.announce(Role::Active);
                 std::future::pending::<()>().await;
             };
             // Services end before the epoch does, so that a standby's never run beside them.
             let term = async {
                 member.unless_leaving(in_office).await;
-                services::stop_all(&member).await;
+                services::stop_all(&member.services).await;
             };
             tokio::join!(serve(&member, channels), term);
             web.end().await;
         }
-        leave(&store).await;
+        membership::leave(&store).await;
         if self.stop.is_cancelled() && store.config.mirror.is_some() {
             // The last moment may take seconds. Open ports make `qsg stop` wait for it, but a standby must not.
             let view = store.latest_view().await;
@@ -184,7 +172,7 @@ impl<F: FnMut(Role)> Instance<F> {
                 self.ports.close_channels();
                 self.ports.web.close();
             }
-            crate::mirror::hand_over(&store).await;
+            qstore::mirror::hand_over(&store).await;
         }
         if store.is_terminated() {
             return Err(Error::Terminated(store.why_ended().to_owned()));
@@ -196,58 +184,24 @@ impl<F: FnMut(Role)> Instance<F> {
 /// Does all that must come before the first client, and returns whether every port is open.
 async fn prepare(member: &Arc<Member>, ports: &mut Ports, may_follow: bool) -> Result<bool, Error> {
     let store = &member.store;
-    let view = store.view();
-    for epoch in view.records.epochs_in(EpochState::Condemned).filter(|epoch| epoch.member == store.member) {
-        recovery::seal_or_abandon(store, epoch).await.map_err(|error| Error::Start(error.to_string()))?;
-    }
-    crate::mirror::until_in_step(store).await?;
+    membership::seal_predecessors(store).await?;
+    qstore::mirror::until_in_step(store).await?;
     command::install_defaults(member).await.map_err(Error::starting)?;
-    security::store_passwords(member).await?;
+    security::store_passwords(&member.security).await?;
     security::operator::make_key(member.config())?;
     let are_open = ports.open(member, may_follow).await?;
     command::start_listeners(member).await;
-    until_structures_are_back(store).await;
+    membership::until_structures_are_back(store).await;
     if may_follow {
-        let _ = timeout(PREDECESSOR_WAIT, until_predecessors_are_settled(store)).await;
+        let _ = timeout(PREDECESSOR_WAIT, membership::until_predecessors_are_settled(store)).await;
     }
     Ok(are_open)
-}
-
-/// Waits until the member's earlier epochs hold nothing, so that a client that reconnects finds its messages in their
-/// places and its exclusive handles free.
-async fn until_predecessors_are_settled(store: &Store) {
-    let view = store.view();
-    let is_predecessor =
-        |epoch: &u32| *epoch != store.epoch && view.records.epoch(*epoch).is_some_and(|row| row.member == store.member);
-    for connected in view.records.structures.iter().filter_map(|row| store.connected(row.id)) {
-        while connected.link.status().await.is_ok_and(|status| status.watermarks.keys().any(is_predecessor)) {
-            tokio::time::sleep(START_POLL).await;
-        }
-    }
-}
-
-/// Waits until each structure is in service or can't be for now, so that "ready" means that the messages are there.
-async fn until_structures_are_back(store: &Store) {
-    let started = std::time::Instant::now();
-    let is_awaited = |view: &View, row: &db2shim::StructureRow| {
-        let Some(structure_ref) = StructureRef::with_id(row.id, &view.catalog) else { return false };
-        let is_back = store.connected(row.id).is_some();
-        !is_back
-            && (recovery::is_under_way(store, &view.records, &structure_ref, row) || started.elapsed() < FACILITY_WAIT)
-    };
-    loop {
-        let view = store.view();
-        if !view.records.structures.iter().any(|row| is_awaited(&view, row)) {
-            return;
-        }
-        tokio::time::sleep(START_POLL).await;
-    }
 }
 
 async fn serve(member: &Arc<Member>, ports: &[ChannelPort]) {
     let ports = futures_util::future::join_all(ports.iter().map(|port| port.serve(member)));
     let mut serving = std::pin::pin!(async {
-        tokio::join!(ports, command::serve_peers(member), crate::mca::run(member));
+        tokio::join!(ports, command::serve_peers(member), crate::front::mca::run(member));
         member.listeners().finished().await;
     });
     tokio::select! {
@@ -258,16 +212,4 @@ async fn serve(member: &Arc<Member>, ports: &[ChannelPort]) {
         member.store.end("it was stopped");
         let _ = timeout(STOP_GRACE, serving).await;
     }
-}
-
-/// Ends the epoch. If its log is sound the member seals it itself, which spares its peers the wait to be sure.
-async fn leave(store: &Arc<Store>) {
-    store.end("it was stopped");
-    if let Ok(Ok(end)) = timeout(STOP_GRACE, store.force()).await
-        && let Err(error) = store.db2.stop_cleanly(store.epoch, end).await
-    {
-        tracing::warn!("{} could not record that it has stopped, so its peers will recover it: {error}", store.member);
-    }
-    // The oldest member's may lag, and no member may be left to write another. The next one to run says why it can't.
-    let _ = timeout(STOP_GRACE, crate::checkpoint::write(store)).await;
 }

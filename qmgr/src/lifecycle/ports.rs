@@ -6,13 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use db2shim::Whereabouts;
+use qconfig::{Config, MemberConfig};
+use qstore::Error;
+use qstore::membership::StandbyPorts;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::OnceCell;
 use tokio::time::sleep;
 
-use crate::config::{Config, MemberConfig};
+use crate::front::{channel, http};
 use crate::member::{Member, Port};
-use crate::{Error, channel, http, security};
+use crate::security;
 
 /// How often a port that another process holds is tried.
 const RETRY_PAUSE: Duration = Duration::from_millis(25);
@@ -40,7 +43,7 @@ impl Ports {
         };
         Self {
             channels: addresses.into_iter().filter_map(closed).collect(),
-            web: http::Server::new(config, &settings.name, settings.http),
+            web: http::Server::new(config, &settings.name, settings.http, crate::admin::routes),
             http: settings.http,
         }
     }
@@ -49,7 +52,7 @@ impl Ports {
     /// active instance may still hold it.
     pub async fn open(&mut self, member: &Member, may_wait: bool) -> Result<bool, Error> {
         for address in self.channels.iter().map(|channel| channel.address).chain(self.http) {
-            security::check_listen_address(member, address).map_err(Error::Config)?;
+            security::check_listen_address(&member.security, address).map_err(Error::Config)?;
         }
         let is_open = |opened: Result<(), Error>| match opened {
             Err(Error::Listen { cause, .. }) if may_wait && cause.kind() == ErrorKind::AddrInUse => Ok(false),
@@ -65,14 +68,16 @@ impl Ports {
     pub fn close_channels(&mut self) {
         self.channels.iter_mut().for_each(|channel| drop(channel.listener.take()));
     }
+}
 
+impl StandbyPorts for Ports {
     /// A standby answers health checks, unless the active instance needs that port.
-    pub async fn make_way_for(&mut self, active: &Whereabouts) {
+    async fn make_way_for(&mut self, active: &Whereabouts) {
         let theirs = active.http.as_ref().and_then(|address| address.parse::<SocketAddr>().ok());
         let overlap = |(ours, theirs): (SocketAddr, SocketAddr)| {
             ours == theirs || ours.port() == theirs.port() && [ours, theirs].iter().any(|it| it.ip().is_unspecified())
         };
-        if active.host == super::host_name() && self.http.zip(theirs).is_some_and(overlap) {
+        if active.host == qstore::host_name() && self.http.zip(theirs).is_some_and(overlap) {
             self.web.close();
         } else {
             // Another standby may have it, and it is not needed yet.
@@ -80,8 +85,7 @@ impl Ports {
         }
     }
 
-    /// Whether no process is listening on the ports for channels.
-    pub fn are_free(&self) -> bool {
+    fn are_free(&self) -> bool {
         let try_out = |address: SocketAddr| {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;

@@ -2,23 +2,16 @@
 //! tidies up as the member itself would.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use db2shim::EpochState;
 use mqsc::{Disposition, ObjectType};
 use mqwire::Reason;
+use qcatalog::Object;
+use qconfig::Config;
+use qstore::membership::{self, Joiner};
+use qstore::{Binding, Error, MqError, Store, retrying};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::join::Joiner;
-use crate::catalog::Object;
-use crate::config::Config;
-use crate::mqi::move_some;
-use crate::store::{Binding, Fault, Store, StructureRef, retrying};
-use crate::{Error, MqError, recovery};
-
-/// How long the member's last run may take to be recovered.
-const RECOVERY_WAIT: Duration = Duration::from_secs(30);
+use crate::route::move_some;
 
 /// What becomes of the messages on a member's private queues.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,7 +36,7 @@ pub struct Removed {
 /// its data sets as their messages are got.
 pub async fn remove_member(config: Config, name: &str, messages: PrivateMessages) -> Result<Removed, Error> {
     let joiner = Joiner::new(config, name).await?;
-    let (records, _) = joiner.db2.snapshot(u64::MAX).await?;
+    let records = joiner.records().await?;
     let heir = if let PrivateMessages::MoveTo(heir) = &messages { Some(heir.as_str()) } else { None };
     if let Some(stranger) = [name].into_iter().chain(heir).find(|name| records.member(name).is_none()) {
         let members: Vec<_> = records.current_members().map(|member| member.name.as_str()).collect();
@@ -59,10 +52,9 @@ pub async fn remove_member(config: Config, name: &str, messages: PrivateMessages
         }
         Err(error) => return Err(error),
     };
-    let store = joiner.open_store(lock.epoch).await?;
-    let _background = AbortOnDropHandle::new(tokio::spawn(recovery::run(store.clone(), lock)));
+    let (store, _recovery) = joiner.open_store(lock, crate::route::report_expiry).await?;
     let outcome = retire(&store, &messages).await;
-    super::leave(&store).await;
+    membership::leave(&store).await;
     outcome.map_err(|error| Error::Refused(error.to_string()))
 }
 
@@ -70,7 +62,7 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
     let own: Vec<_> =
         store.catalog().objects().filter(|object| object.owner.as_ref() == Some(&store.member)).cloned().collect();
     for number in store.catalog().page_sets(&store.member) {
-        until_recovered(store, number).await?;
+        membership::until_recovered(store, number).await?;
     }
     let mut held = Vec::new();
     for object in own.iter().filter(|object| object.kind == ObjectType::QLocal) {
@@ -88,7 +80,7 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
         }
         PrivateMessages::MoveTo(heir) => {
             for (queue, _) in &held {
-                crate::mca::require_no_doubt(store, queue).await?;
+                crate::front::mca::require_no_doubt(store, queue).await?;
             }
             for (queue, _) in held {
                 let route = [queue.clone(), namesake(store, queue, heir).await?].map(Binding::to);
@@ -106,23 +98,6 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
     change.remove_member(&store.member).await?;
     change.commit().await?;
     Ok(Removed { emptied })
-}
-
-/// Waits until the member's earlier runs hold nothing on a page set.
-async fn until_recovered(store: &Arc<Store>, number: u8) -> Result<(), MqError> {
-    let (structure_ref, started) = (StructureRef::PageSet { member: store.member_number, number }, Instant::now());
-    loop {
-        let status = retrying!(store, store.structure(&structure_ref).await?.link.status().await.map_err(Fault::from))?;
-        let view = store.view();
-        let is_live = |&epoch: &u32| view.records.epoch(epoch).is_some_and(|row| row.state == EpochState::Live);
-        if status.watermarks.keys().all(is_live) {
-            return Ok(());
-        }
-        if started.elapsed() > RECOVERY_WAIT {
-            return Err(MqError::new(Reason::CF_STRUC_IN_USE, "a failed member's work has yet to be recovered"));
-        }
-        tokio::time::sleep(super::START_POLL).await;
-    }
 }
 
 /// The local queue that `heir` has by this one's name, which is defined like it if there is none.

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use mqwire::constants::report;
 use mqwire::protocol::transfer::Transmission;
 use mqwire::{Od, Pmo, PutOptions, Reason};
+use qstore::{MqError, Store, Unit};
 
 use super::Connection;
-use super::post::Post;
-use super::reports::{self, Event};
-use crate::MqError;
+use crate::route::Post;
+use crate::route::reports::{self, Event};
 use crate::security::Principal;
-use crate::store::{Store, Unit};
 
 /// What becomes of a message that can't be delivered, unless its report options have it discarded.
 #[derive(Clone, Copy)]

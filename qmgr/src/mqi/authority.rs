@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use mqsc::access::{Authority, Resource};
 use mqsc::{Attr, ObjectType};
 use mqwire::{Od, OpenOptions, PutOptions};
+use qcatalog::{COMMAND_QUEUE, Catalog, Object};
+use qstore::MqError;
 
 use super::Connection;
 use super::commands::REPLY_MODELS;
 use super::handle::INPUT;
-use crate::MqError;
-use crate::catalog::{COMMAND_QUEUE, Catalog, Object};
 use crate::security::Principal;
 
 const NEEDS: [(OpenOptions, Authority); 9] = [

@@ -3,10 +3,12 @@
 use mqsc::access::{Authority, Resource};
 use mqsc::{Attr, ObjectType};
 use mqwire::{CloseOptions, Reason};
+use qstore::MqError;
 
+use super::Connection;
 use super::handle::Target;
-use super::{Connection, require};
-use crate::{MqError, security};
+use crate::route::require;
+use crate::security;
 
 impl Connection {
     /// MQCLOSE. If a queue can't be deleted as asked, its handle stays open. It may return a warning.

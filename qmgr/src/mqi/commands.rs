@@ -7,24 +7,21 @@ use bytes::Bytes;
 use cfstruct::EntryId;
 use mqwire::constants::{appl_type, format, msg_type, persistence, report};
 use mqwire::{CorrelId, Md, MsgId, Od, OpenOptions, Reason, convert, rfh2};
+use qcatalog::Object;
+use qstore::memory::Memory;
+use qstore::{Message, MqError, now_ms, retrying};
 
-use super::connection::unique_id;
-use super::context::stamp_origin;
 use super::get::no_message;
 use super::get_options::Mode;
 use super::handle::Target;
 use super::present::present;
-use super::put::message_for;
-use super::resolve::Path;
-use super::{CCSID, Connection, GetRequest, Got, descriptor, refuse_if, require};
-use crate::catalog::Object;
-use crate::memory::Memory;
+use super::{Connection, GetRequest, Got};
+use crate::member::PcfResponse;
+use crate::route::{CCSID, Delivery, Path, deliver, descriptor, refuse_if, require, stamp_origin, unique_id};
 use crate::security::Principal;
-use crate::store::{Message, now_ms, retrying};
-use crate::{MqError, command, pcf};
 
 /// A temporary queue made from one of these is a buffer of its connection.
-pub(super) const REPLY_MODELS: [&str; 2] = [crate::catalog::REPLY_MODEL, "SYSTEM.MQSC.REPLY.QUEUE"];
+pub(super) const REPLY_MODELS: [&str; 2] = [qcatalog::REPLY_MODEL, "SYSTEM.MQSC.REPLY.QUEUE"];
 
 /// A command is refused while its connection holds this many unread replies, and replies are dropped at twice as many.
 const MAX_UNREAD_REPLIES: usize = 100_000;
@@ -99,14 +96,14 @@ impl Connection {
         let (member, principal) = (&self.member, &issuer);
         let replies: Vec<(Md, Bytes)> = match command {
             Spelling::Mqsc(text) => {
-                let lines = command::execute(member, &text, principal).await.into_iter();
+                let lines = member.commands.mqsc(member, &text, principal).await.lines.into_iter();
                 lines.map(|line| (self.reply_to(&request), line.into())).collect()
             }
             Spelling::Pcf(body) => {
-                let as_reply = |pcf::Response { body, encoding, ccsid }| {
+                let as_reply = |PcfResponse { body, encoding, ccsid }| {
                     (Md { format: format::ADMIN.into(), encoding, ccsid, ..self.reply_to(&request) }, body.into())
                 };
-                pcf::execute(member, &request, &body, principal).await.into_iter().map(as_reply).collect()
+                member.commands.pcf(member, &request, &body, principal).await.into_iter().map(as_reply).collect()
             }
         };
         if request.reply_to_q.is_empty() {
@@ -136,10 +133,7 @@ impl Connection {
         let store = &self.store;
         retrying!(store, {
             let path = self.path(&store.catalog(), &handle)?;
-            path.check_put(body.len())?;
-            // A reply that ran as a command could go round for ever.
-            let queue = path.queue.as_ref().ok_or_else(|| MqError::new(Reason::Q_TYPE_ERROR, "it takes no replies"))?;
-            store.put_alone(queue, message_for(store, &path, &md, body.clone())).await
+            deliver(store, None, Delivery::admit(&path, &md, body.clone())?).await
         })
     }
 

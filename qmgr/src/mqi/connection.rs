@@ -9,19 +9,19 @@ use mqsc::access::{Authority, Resource};
 use mqtls::CertificateNames;
 use mqwire::constants::appl_type;
 use mqwire::{ConnectOptions, MsgId, Reason};
+use qcatalog::Catalog;
+use qstore::{Finds, MAX_UNIT_MESSAGES, MqError, Store, Tag, Unit};
 use tokio::sync::Notify;
 
 use super::commands::CommandMessage;
 use super::groups::{Progress, Side};
 use super::handle::Handle;
 use super::reconnection::Reconnection;
+use super::tags;
 use super::xa::Enlistment;
-use super::{require, tags};
-use crate::MqError;
-use crate::catalog::Catalog;
 use crate::member::{Identity, Member, Port};
+use crate::route::{require, unique_id};
 use crate::security::{self, Applicant, Principal};
-use crate::store::{Finds, MAX_UNIT_MESSAGES, Store, Tag, Unit};
 
 /// What a client says of itself when it connects.
 pub(crate) struct ConnectRequest {
@@ -84,7 +84,7 @@ impl Connection {
             credentials: request.credentials.as_ref().map(|(user, password)| (user.as_str(), password.as_str())),
             certificate: request.certificate.as_ref(),
         };
-        let principal = security::admit(member, &applicant).await?;
+        let principal = security::admit(&member.security, &applicant).await?;
         let tag = tags::take(member, &request).await?;
         let mut connection = Self::new(member, identity, principal, request.appl_name, request.appl_type);
         (connection.tag, connection.reconnection) = (tag, request.reconnection);
@@ -241,17 +241,4 @@ async fn release_all(store: Arc<Store>, handles: HashMap<i32, Handle>, vanished:
 
 pub(super) fn unknown_handle(hobj: i32) -> MqError {
     MqError::new(Reason::HOBJ_ERROR, format!("handle {hobj} is not open"))
-}
-
-/// An id that nothing else in the group has: a prefix, the member's name, then its epoch and a serial number.
-pub(super) fn unique_id(prefix: &[u8; 4], store: &Store) -> [u8; 24] {
-    let mut id = [b' '; 24];
-    id[..4].copy_from_slice(prefix);
-    id[4..8].iter_mut().zip(store.member.bytes()).for_each(|(to, byte)| *to = byte);
-    // Part of the group's own id, so that two groups with the same names make different ids.
-    let group = u32::from_str_radix(store.db2.group().uid.get(..8).unwrap_or_default(), 16).unwrap_or(0);
-    id[8..12].copy_from_slice(&group.to_be_bytes());
-    id[12..16].copy_from_slice(&store.epoch.to_be_bytes());
-    id[16..].copy_from_slice(&store.next_serial().to_be_bytes());
-    id
 }

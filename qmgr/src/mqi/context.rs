@@ -1,12 +1,12 @@
 //! Message context: who put a message, and from where.
 
-use chrono::Utc;
 use mqwire::constants::appl_type;
-use mqwire::{Md, OpenOptions, Pmo, PutOptions, Reason, put_time};
+use mqwire::{Md, OpenOptions, Pmo, PutOptions, Reason};
+use qstore::MqError;
 
 use super::Connection;
 use super::handle::Handle;
-use crate::MqError;
+use crate::route::{USER_LENGTH, stamp_origin};
 
 /// The descriptor of a message that was got, of which a put may pass on the context fields.
 pub(super) type Context = Box<Md>;
@@ -18,8 +18,6 @@ pub(super) const CONTEXT_OPTIONS: PutOptions = PutOptions::DEFAULT_CONTEXT
     .union(PutOptions::PASS_ALL_CONTEXT)
     .union(PutOptions::SET_IDENTITY_CONTEXT)
     .union(PutOptions::SET_ALL_CONTEXT);
-
-pub(super) const USER_LENGTH: usize = 12;
 
 impl Connection {
     /// Fills in the context fields as the put's options ask, if its handle allows that.
@@ -68,14 +66,6 @@ impl Connection {
         let none = || MqError::new(Reason::CONTEXT_NOT_AVAILABLE, "no message has been got through that handle");
         handle.saved_context.as_deref().ok_or_else(none)
     }
-}
-
-/// Says that an application puts the message now.
-pub(super) fn stamp_origin(md: &mut Md, appl_type: i32, appl_name: &str) {
-    md.put_appl_type = appl_type;
-    md.put_appl_name = appl_name.to_owned();
-    (md.put_date, md.put_time) = put_time::write(Utc::now());
-    md.appl_origin_data.clear();
 }
 
 fn copy_identity(from: &Md, to: &mut Md) {

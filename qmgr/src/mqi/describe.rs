@@ -1,22 +1,10 @@
 //! What commands may be told of a connection.
 
 use mqsc::{Disposition, ObjectType};
-use mqwire::OpenOptions;
 
 use super::Connection;
 use super::handle::is_exclusive;
-
-/// What a handle is open on.
-#[derive(Clone)]
-pub(crate) struct OpenObject {
-    pub kind: ObjectType,
-    /// For an alias, the name of its base.
-    pub name: String,
-    pub disposition: Disposition,
-    pub options: OpenOptions,
-    /// Whether it keeps every other handle from getting messages.
-    pub is_exclusive: bool,
-}
+use crate::member::activity::OpenObject;
 
 impl Connection {
     /// The user that it acts as.

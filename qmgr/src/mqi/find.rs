@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use cfstruct::{EntryId, Header, Search};
 use mqwire::GetOptions;
+use qstore::{Fault, Found, Message, MqError, Queue, Store, Wanted};
 
 use super::connection::unknown_handle;
 use super::get::no_message;
 use super::get_options::Mode;
 use super::handle::Handle;
 use super::present::present;
-use super::resolve::Path;
 use super::selection::{self, Selection};
 use super::{Connection, GetRequest, Got, logical};
-use crate::MqError;
-use crate::store::{Fault, Filter, Found, Message, Queue, Store, Verdict, Wanted};
+use crate::route::Path;
 
 impl Connection {
     /// Finds the message. It comes locked if the get is to take or lock it, unless the unit of work itself has put it.
@@ -62,7 +61,7 @@ impl Connection {
                 let before = found.as_ref().map(|found| found.message.header.order());
                 let takes = |message: &Message| {
                     request.is_in_unit(message.header.persistent)
-                        && handle.selection.as_mut().is_none_or(|it| it.selector.judge(message) == Verdict::Take)
+                        && handle.selection.as_mut().is_none_or(|it| it.matches(message))
                 };
                 if let Some(message) = unit.first_put(queue, &search, before, takes).await? {
                     if let Some(later) = found {

@@ -5,16 +5,15 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 use mqsc::{Attr, Disposition};
 use mqwire::{CorrelId, GetOptions, GroupId, Md, MsgId, MsgToken, OpenOptions, Reason};
+use qcatalog::Object;
+use qstore::{Fault, Finds, Found, MqError, Unit, retrying};
 
 use super::get_options::Mode;
 use super::groups::{Progress, Side};
 use super::handle::{Cursor, Handle, INPUT, Target};
-use super::reports::{self, Event};
-use super::{Connection, logical, refuse_if, require};
-use crate::MqError;
-use crate::catalog::Object;
-use crate::events::QueueEvent;
-use crate::store::{Fault, Finds, Found, Unit, retrying};
+use super::{Connection, logical};
+use crate::route::reports::{self, Event};
+use crate::route::{QueueEvent, refuse_if, require};
 
 /// What a get asks for. An id that is `NONE` matches any.
 #[derive(Debug, Clone, Default)]

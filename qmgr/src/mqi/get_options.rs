@@ -1,9 +1,10 @@
 //! What the options of a get ask for.
 
 use mqwire::{GetOptions, Reason};
+use qstore::MqError;
 
-use super::{GetRequest, at_most_one, marks, refuse_if, require};
-use crate::MqError;
+use super::{GetRequest, at_most_one, marks};
+use crate::route::{refuse_if, require};
 
 /// Which message a get is after, and what becomes of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,12 @@
 //! Message groups: where a handle stands in the one that it is putting, getting or browsing.
 
-use mqwire::constants::msg_flags::{LAST_MSG_IN_GROUP, LAST_SEGMENT, MSG_IN_GROUP, SEGMENT, SEGMENTATION_ALLOWED};
+use mqwire::constants::msg_flags::SEGMENTATION_ALLOWED;
 use mqwire::{GroupId, Md, Reason};
+use qstore::MqError;
 
-use super::{Connection, require};
-use crate::MqError;
+use super::Connection;
+use crate::route::msg_flags::{is_cut_short, is_in_group, is_last, is_segment};
+use crate::route::require;
 
 /// The highest sequence number, and the highest offset.
 const MAX_NUMBER: i32 = 999_999_999;
@@ -35,29 +37,6 @@ pub(super) struct Next {
     is_in_group: bool,
     pub persistence: i32,
     pub syncpoint: bool,
-}
-
-pub(super) fn is_in_group(md: &Md) -> bool {
-    md.msg_flags & (MSG_IN_GROUP | LAST_MSG_IN_GROUP) != 0
-}
-
-pub(super) fn is_segment(md: &Md) -> bool {
-    md.msg_flags & (SEGMENT | LAST_SEGMENT) != 0
-}
-
-/// Whether further segments of its message follow this one.
-pub(super) fn is_cut_short(md: &Md) -> bool {
-    md.msg_flags & (SEGMENT | LAST_SEGMENT) == SEGMENT
-}
-
-/// Whether this is less than a whole message.
-pub(super) fn is_partial(md: &Md) -> bool {
-    is_cut_short(md) || md.offset > 0
-}
-
-/// Whether nothing follows this message in logical order.
-pub(super) fn is_last(md: &Md) -> bool {
-    !is_cut_short(md) && md.msg_flags & (MSG_IN_GROUP | LAST_MSG_IN_GROUP) != MSG_IN_GROUP
 }
 
 impl Progress {

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use cfstruct::{EntryId, Order};
 use mqsc::Attr;
 use mqwire::{OpenOptions, Reason};
+use qcatalog::Object;
+use qstore::{Binding, Found, MqError, Open, Ownership, Store, Waiter};
 
 use super::commands::Replies;
 use super::context::Context;
 use super::groups::Groups;
-use super::route::Route;
 use super::selection::Selection;
-use crate::MqError;
-use crate::catalog::Object;
-use crate::store::{Binding, Found, Open, Ownership, Store, Waiter};
+use crate::route::Route;
 
 pub(super) struct Handle {
     pub options: OpenOptions,
@@ -82,7 +81,7 @@ impl Handle {
 
     /// Fails with `reason` unless the handle was opened with one of `options`.
     pub fn require(&self, options: OpenOptions, reason: Reason) -> Result<(), MqError> {
-        super::require(self.options.intersects(options), reason, "the object was not opened for this")
+        crate::route::require(self.options.intersects(options), reason, "the object was not opened for this")
     }
 
     /// Unlocks the message under the cursor. Returns whether there was one.

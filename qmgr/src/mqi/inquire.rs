@@ -4,13 +4,12 @@ use cfstruct::ListStatus;
 use mqsc::{Attr, MqiValue, ObjectType};
 use mqwire::constants::{NAME_LENGTH, queue_type, selector};
 use mqwire::{OpenOptions, Reason};
+use qcatalog::{COMMAND_QUEUE, Object};
+use qstore::{MqError, retrying};
 
+use super::Connection;
 use super::handle::{Handle, Target};
-use super::{CCSID, Connection, require};
-use crate::MqError;
-use crate::catalog::COMMAND_QUEUE;
-use crate::catalog::Object;
-use crate::store::retrying;
+use crate::route::{CCSID, require};
 
 /// The most selectors of one call, as in MQ.
 pub(super) const MAX_SELECTORS: usize = 256;

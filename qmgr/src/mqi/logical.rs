@@ -3,13 +3,14 @@
 use cfstruct::GroupSearch;
 use mqsc::Attr;
 use mqwire::{GetOptions, Md, Reason};
+use qcatalog::Object;
+use qstore::MqError;
 
+use super::GetRequest;
 use super::get_options::Mode;
 use super::groups::{Next, Progress};
 use super::handle::Handle;
-use super::{GetRequest, require};
-use crate::MqError;
-use crate::catalog::Object;
+use crate::route::require;
 
 impl GetRequest {
     pub(super) fn is_logical(&self) -> bool {

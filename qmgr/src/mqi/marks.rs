@@ -5,11 +5,11 @@ use std::time::Duration;
 use cfstruct::{Header, Marked, Marker, Marking};
 use mqsc::Attr;
 use mqwire::{GetOptions, OpenOptions, Reason};
+use qstore::{Fault, MqError, Queue};
 
 use super::handle::Handle;
-use super::{Connection, at_most_one, require};
-use crate::MqError;
-use crate::store::{Fault, Queue};
+use super::{Connection, at_most_one};
+use crate::route::require;
 
 const OWN: GetOptions = GetOptions::MARK_BROWSE_HANDLE.union(GetOptions::UNMARK_BROWSE_HANDLE);
 const SHARED: GetOptions = GetOptions::MARK_BROWSE_CO_OP.union(GetOptions::UNMARK_BROWSE_CO_OP);
@@ -61,8 +61,8 @@ impl Connection {
         // NOLIMIT is negative.
         let life = u64::try_from(self.store.catalog().qmgr(self.member.name()).attrs.int(Attr::Markint)).ok();
         let marking = Marking { own: change(OWN), shared: change(SHARED), life: life.map(Duration::from_millis) };
-        let link = &self.store.structure(&queue.structure_ref).await?.link;
-        match link.mark(header, open.number(), marking, self.store.next_serial()).await? {
+        let structure = self.store.structure(&queue.structure_ref).await?;
+        match structure.mark(header, open.number(), marking, self.store.next_serial()).await? {
             Marked::Gone | Marked::Taken if options.contains(GetOptions::UNMARKED_BROWSE_MSG) => Ok(false),
             Marked::Done | Marked::Gone => Ok(true),
             Marked::Taken => Err(MqError::new(Reason::MSG_MARKED_BROWSE_CO_OP, "it is marked already").into()),

@@ -7,17 +7,15 @@ use mqsc::access::Resource;
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::constants::{NAME_LENGTH, object_type, selector};
 use mqwire::{Od, OpenOptions, Reason};
+use qcatalog::{COMMAND_QUEUE, Object};
+use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying};
 
 use super::commands::{REPLY_MODELS, Replies};
 use super::handle::{Handle, INPUT, Target, is_exclusive};
-use super::resolve::{find_defined, mqi_number};
-use super::route::Route;
+use super::resolve::mqi_number;
 use super::selection::Selection;
-use super::{Connection, at_most_one, refuse_if, require};
-use crate::catalog::COMMAND_QUEUE;
-use crate::catalog::Object;
-use crate::store::{Binding, Fault, Open, StructureRef, retrying};
-use crate::{MqError, command};
+use super::{Connection, at_most_one};
+use crate::route::{Route, find_defined, refuse_if, require};
 
 /// The most handles of one connection, whatever MAXHANDS says.
 const MAX_HANDLES: usize = 100_000;
@@ -186,7 +184,7 @@ impl Connection {
             && let structure_ref @ StructureRef::Application(_) =
                 self.store.queue(&self.store.catalog(), &binding)?.structure_ref
             && structure_ref.policy(self.member.config()).is_none()
-            && !matches!(&structure_ref, StructureRef::Application(structure) if crate::command::is_default_structure(&structure.name))
+            && !matches!(&structure_ref, StructureRef::Application(structure) if qcatalog::is_default_structure(&structure.name))
         {
             return Err(MqError::new(
                 Reason::CF_STRUC_ERROR,
@@ -214,7 +212,11 @@ impl Connection {
             if !od.dynamic_q_name.ends_with('*') && self.store.find_temporary(&name).await?.is_some() {
                 return Err(exists());
             }
-            self.handle_to(command::define_dynamic(&self.member, model, &name, &self.principal).await?, options).await?
+            self.handle_to(
+                self.member.commands.define_dynamic(&self.member, model, &name, &self.principal).await?,
+                options,
+            )
+            .await?
         } else if REPLY_MODELS.contains(&model.name.as_str()) {
             let (kind, disposition) = (ObjectType::QLocal, Disposition::Qmgr);
             let queue = Object { name: name.clone(), kind, disposition, attrs, ..model.clone() };

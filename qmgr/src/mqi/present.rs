@@ -4,12 +4,11 @@ use bytes::Bytes;
 use mqsc::Attr;
 use mqwire::constants::{ccsid, format};
 use mqwire::{BodyLocation, GetOptions, Md, MsgToken, Reason, convert, extension, rfh2};
+use qstore::memory::Memory;
+use qstore::{Message, MqError, now_ms};
 
-use super::resolve::Path;
-use super::{CCSID, GetRequest, Got, descriptor, groups};
-use crate::MqError;
-use crate::memory::Memory;
-use crate::store::{Message, now_ms};
+use super::{GetRequest, Got};
+use crate::route::{CCSID, Path, descriptor};
 
 /// A message as the application asked to have it: without properties, converted, cut to its buffer.
 pub(super) fn present(message: &Message, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
@@ -32,7 +31,7 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path, memo
         (body, warning) = convert::convert_message(&mut md, body, wanted, request.encoding);
     }
     // As on z/OS, segments are never joined.
-    if options.contains(GetOptions::COMPLETE_MSG) && groups::is_partial(&md) {
+    if options.contains(GetOptions::COMPLETE_MSG) && crate::route::msg_flags::is_partial(&md) {
         warning = Some(Reason::INCOMPLETE_MSG);
     }
     let length = body.len();

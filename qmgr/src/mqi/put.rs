@@ -5,24 +5,17 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use mqsc::{Attr, ObjectType};
-use mqwire::constants::{
-    EXPIRY_UNLIMITED, ccsid, feedback, format, msg_flags, msg_type, object_type, persistence, priority,
-};
-use mqwire::protocol::transfer::Transmission;
+use mqwire::constants::{EXPIRY_UNLIMITED, feedback, format, msg_type, object_type, persistence, priority};
 use mqwire::{CorrelId, GroupId, Md, MsgId, Od, OpenOptions, Pmo, PutOptions, Reason, check_headers, extension};
+use qcatalog::{Catalog, Object};
+use qstore::{Fault, MqError, retrying};
 
-use super::connection::unique_id;
 use super::context::CONTEXT_OPTIONS;
-use super::groups::{Progress, Side, is_cut_short, is_segment};
+use super::groups::{Progress, Side};
 use super::handle::{Handle, Target};
-use super::reports::{self, Event};
-use super::resolve::Path;
-use super::route::Route;
-use super::{CCSID, Connection, at_most_one, descriptor, refuse_if, require};
-use crate::MqError;
-use crate::catalog::{Catalog, Object};
-use crate::events::QueueEvent;
-use crate::store::{Fault, Message, Store, Unit, now_ms, retrying};
+use super::{Connection, at_most_one};
+use crate::route::msg_flags::{is_cut_short, is_segment};
+use crate::route::{Delivery, Path, Route, check_length, deliver, refuse_if, reports, require, unique_id};
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
 const UNKNOWN_FLAGS: i32 = 0x000F_FFE0;
@@ -75,29 +68,28 @@ impl Connection {
         Ok(())
     }
 
-    /// Checks a put against the definitions on its path, and returns the descriptor to store.
-    pub(super) fn admit_put(
+    /// Checks a put against the definitions on its path, and against what only an application's put must meet.
+    pub(super) fn admit_put<'a>(
         &self,
         catalog: &Catalog,
-        path: &Path,
+        path: &'a Path,
         md: &Md,
         pmo: &Pmo,
         body: &Bytes,
-    ) -> Result<Md, MqError> {
-        let length = body.len();
-        check_length(catalog.qmgr(self.member.name()), length, Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
-        path.check_put(length)?;
+    ) -> Result<Delivery<'a>, MqError> {
+        check_length(catalog.qmgr(self.member.name()), body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
+        let mut delivery = Delivery::admit(path, md, body.clone())?;
         let takes_it = !is_segment(md) || path.base.attrs.text(Attr::Indxtype) != "GROUPID";
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
-        let mut md = path.with_defaults(md);
         // A message that is stored already must be able to move on whatever it holds, and the command server answers
         // a bad command itself.
         let is_forwarded = pmo.options.intersects(PutOptions::PASS_ALL_CONTEXT | PutOptions::SET_ALL_CONTEXT);
         if !is_forwarded && path.queue.is_some() {
-            check_headers(&md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
+            check_headers(&delivery.md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
         }
-        self.address_replies(catalog, &mut md);
-        Ok(md)
+        self.address_replies(catalog, &mut delivery.md);
+        delivery.delay_ms = u64::try_from(pmo.delivery_delay_ms).unwrap_or(0);
+        Ok(delivery)
     }
 
     /// MQPUT1. The structure never counts its handle, which would be gone before anyone could see it.
@@ -153,82 +145,22 @@ impl Connection {
         let syncpoint = pmo.options.contains(PutOptions::SYNCPOINT);
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         let path = self.path(&catalog, handle)?;
-        let md = self.admit_put(&catalog, &path, md, pmo, body)?;
+        let mut delivery = self.admit_put(&catalog, &path, md, pmo, body)?;
         if syncpoint {
             self.unit_room(&catalog)?;
         }
-        let warning = handle.groups.put.check_put(&md, is_logical, syncpoint)?;
-        let progress = Progress::after(&md, body.len(), is_logical, syncpoint);
-        if let Some(queue) = &path.queue {
-            let mut message = message_for(&self.store, &path, &md, body.clone());
-            if let Ok(delay @ 1..) = u64::try_from(pmo.delivery_delay_ms) {
-                message.header.due_ms = message.header.put_at_ms + delay;
-            }
-            let mut alone = Unit::default();
-            let unit = if syncpoint { &mut self.unit } else { &mut alone };
-            QueueEvent::if_full(&self.store, queue, self.store.put(unit, queue, message).await).await?;
-            if path.destination().is_none() {
-                reports::send(&self.store, unit, Event::Arrival, Some(&self.principal), &md, body).await?;
-            }
-            if !syncpoint {
-                self.store.commit_alone(alone).await?;
-            }
-            QueueEvent::High.check(&self.store, queue).await;
+        let warning = handle.groups.put.check_put(&delivery.md, is_logical, syncpoint)?;
+        let progress = Progress::after(&delivery.md, body.len(), is_logical, syncpoint);
+        if path.queue.is_some() {
+            delivery.sender = Some(&self.principal);
+            deliver(&self.store, syncpoint.then_some(&mut self.unit), delivery).await?;
         } else {
             refuse_if(!matches!(handle.target, Target::Commands(_)), "a put to a command reply queue is")?;
-            refuse_if(pmo.delivery_delay_ms > 0, "delaying a command is")?;
-            self.put_command(md, body, syncpoint).await?;
+            refuse_if(delivery.delay_ms > 0, "delaying a command is")?;
+            self.put_command(delivery.md, body, syncpoint).await?;
         }
         self.advance(hobj, Side::Put, progress, syncpoint);
         Ok((path, warning))
-    }
-}
-
-impl Path {
-    /// The descriptor as it is stored: what the application left to the queue or the queue manager is filled in.
-    pub fn with_defaults(&self, md: &Md) -> Md {
-        let (mut md, defaults) = (md.clone(), &self.first().attrs);
-        if md.priority == priority::AS_Q_DEF {
-            md.priority = defaults.int(Attr::Defprty) as i32;
-        }
-        if md.persistence == persistence::AS_Q_DEF {
-            md.persistence = defaults.flag(Attr::Defpsist).into();
-        }
-        if matches!(md.ccsid, ccsid::Q_MGR | ccsid::INHERIT | ccsid::APPL) {
-            md.ccsid = CCSID;
-        }
-        if md.msg_flags & msg_flags::LAST_MSG_IN_GROUP != 0 {
-            md.msg_flags |= msg_flags::MSG_IN_GROUP;
-        }
-        if md.msg_flags & msg_flags::LAST_SEGMENT != 0 {
-            md.msg_flags |= msg_flags::SEGMENT;
-        }
-        md
-    }
-
-    /// Fails unless the queue takes a message of this length now.
-    pub fn check_put(&self, length: usize) -> Result<(), MqError> {
-        self.require_enabled(Attr::Put, Reason::PUT_INHIBITED)?;
-        let header = self.destination().map_or(0, |_| Transmission::HEADER_BYTES);
-        check_length(&self.base, header + length, Reason::MSG_TOO_BIG_FOR_Q)
-    }
-}
-
-/// The message to store. A FIFO queue holds every message at its default priority.
-pub(super) fn message_for(store: &Store, path: &Path, md: &Md, body: Bytes) -> Message {
-    let attrs = &path.base.attrs;
-    let priority = if attrs.text(Attr::Msgdlvsq) == "FIFO" { attrs.int(Attr::Defprty) as i32 } else { md.priority };
-    let Some((queue, queue_manager)) = path.destination().cloned() else {
-        return descriptor::to_message(md, body, priority, now_ms());
-    };
-    let (md, body) = Transmission { queue, queue_manager, md: md.clone(), body }.wrap(MsgId(unique_id(b"CSQ ", store)));
-    descriptor::to_message(&md, body, priority, now_ms())
-}
-
-fn check_length(object: &Object, length: usize, reason: Reason) -> Result<(), MqError> {
-    match object.attrs.int(Attr::Maxmsgl) {
-        limit if length as i64 > limit => Err(MqError::new(reason, format!("{} has MAXMSGL({limit})", object.name))),
-        _ => Ok(()),
     }
 }
 

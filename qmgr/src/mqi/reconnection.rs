@@ -3,11 +3,10 @@
 //! IBM's client opens each of them again by name, with the options that made it, and then says that it has reconnected.
 
 use mqwire::OpenOptions;
+use qstore::{Binding, MqError};
 
 use super::Connection;
 use super::handle::Target;
-use crate::MqError;
-use crate::store::Binding;
 
 /// Of a client that reconnects by itself when its socket breaks.
 #[derive(Clone, Copy)]

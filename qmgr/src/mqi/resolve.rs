@@ -4,44 +4,12 @@ use std::sync::Arc;
 
 use mqsc::{Attr, Attrs, Disposition, ObjectType};
 use mqwire::{Md, Od, Reason};
+use qcatalog::{Catalog, Object};
+use qstore::{Binding, Fault, MqError, Retries};
 
 use super::Connection;
 use super::handle::{Handle, Target};
-use super::route::{Putter, Route};
-use crate::MqError;
-use crate::catalog::{Catalog, Object};
-use crate::store::{Binding, Fault, Queue, Retries, Store};
-
-/// The objects that a call passes through, as they are defined now.
-pub(super) struct Path {
-    pub alias: Option<Arc<Object>>,
-    pub base: Arc<Object>,
-    /// The base as the engine sees it, unless it is no stored queue.
-    pub queue: Option<Queue>,
-    /// If the way is longer than an alias: that way, and the definitions on it.
-    pub route: Option<Arc<Route>>,
-    pub via: Vec<Arc<Object>>,
-}
-
-impl Path {
-    /// The object that the application named, which gives a message its defaults.
-    pub fn first(&self) -> &Arc<Object> {
-        self.alias.as_ref().unwrap_or(&self.base)
-    }
-
-    /// If the base is to transmit the message: the names of the queue and the queue manager that it is for.
-    pub fn destination(&self) -> Option<&(String, String)> {
-        self.route.as_ref()?.destination.as_ref()
-    }
-
-    /// Fails with `reason` if any object on the way has `attr`, which is PUT or GET, disabled.
-    pub fn require_enabled(&self, attr: Attr, reason: Reason) -> Result<(), MqError> {
-        match self.alias.iter().chain(&self.via).chain([&self.base]).find(|object| !object.attrs.flag(attr)) {
-            Some(object) => Err(MqError::new(reason, format!("queue {} has {attr}(DISABLED)", object.name))),
-            None => Ok(()),
-        }
-    }
-}
+use crate::route::{Path, Putter, Route, find_queue};
 
 impl Connection {
     /// The queue that an object descriptor names, and the route if it takes one. A remote queue needs none unless
@@ -87,7 +55,7 @@ impl Connection {
     /// The local queue that an alias stands for.
     pub(super) async fn find_base(&self, alias: &Object) -> Result<Arc<Object>, MqError> {
         let (name, target) = (&alias.name, alias.attrs.text(Attr::Target));
-        super::refuse_if(alias.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
+        crate::route::refuse_if(alias.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
         match self.find_queue(target).await? {
             Some(base) if base.kind == ObjectType::QLocal => Ok(base),
             Some(_) => Err(MqError::new(Reason::ALIAS_BASE_Q_TYPE_ERROR, format!("alias {name} names no local queue"))),
@@ -162,28 +130,6 @@ impl Connection {
             return Err(MqError::new(Reason::OBJECT_CHANGED, format!("alias {} has a new target", alias.name)));
         }
         Ok(Path { alias, base, queue, route: None, via: Vec::new() })
-    }
-}
-
-/// The queue that applications on `member` know by a name.
-pub(super) async fn find_queue(
-    store: &Arc<Store>,
-    catalog: &Catalog,
-    member: &str,
-    name: &str,
-) -> Result<Option<Arc<Object>>, MqError> {
-    match find_defined(catalog, member, name)? {
-        Some(queue) => Ok(Some(queue)),
-        None => store.find_temporary(name).await,
-    }
-}
-
-/// The same, but for temporary queues.
-pub(super) fn find_defined(catalog: &Catalog, member: &str, name: &str) -> Result<Option<Arc<Object>>, MqError> {
-    let mut found = catalog.live(member, ObjectType::QLocal, name);
-    match (found.next(), found.next()) {
-        (queue, None) => Ok(queue.cloned()),
-        _ => Err(MqError::new(Reason::OBJECT_NOT_UNIQUE, format!("{name} is both a shared and a private queue"))),
     }
 }
 

@@ -7,17 +7,15 @@ use std::sync::atomic::Ordering;
 use mqwire::constants::{EXPIRY_UNLIMITED, format, priority};
 use mqwire::protocol::Put;
 use mqwire::{GetOptions, PutOptions};
+use qstore::{Fault, Find, Finds, Queue};
 
 use super::find::search_for;
 use super::get::no_message;
 use super::get_options::Mode;
 use super::groups::Progress;
 use super::present::present;
-use super::put::message_for;
-use super::resolve::Path;
 use super::{Connection, GetRequest, Got};
-use crate::events::QueueEvent;
-use crate::store::{Fault, Find, Finds, Queue};
+use crate::route::{Path, QueueEvent, deliver_run};
 
 impl Connection {
     /// Does puts in order, until one fails or needs more than the usual. Returns how many it has done.
@@ -26,17 +24,13 @@ impl Connection {
         let handle = self.handle(hobj).ok().filter(|handle| handle.groups.put == Progress::default());
         let Some(path) = handle.and_then(|handle| self.path(&catalog, handle).ok()) else { return 0 };
         let (Some(queue), Ok(room)) = (&path.queue, self.unit_room(&catalog)) else { return 0 };
-        let messages = puts.into_iter().take(room).take_while(|put| is_usual(put)).map_while(|put| {
+        let deliveries = puts.into_iter().take(room).take_while(|put| is_usual(put)).map_while(|put| {
             self.prepare_put(hobj, &mut put.md, &put.pmo, put.data.len()).ok()?;
-            let md = self.admit_put(&catalog, &path, &put.md, &put.pmo, &put.data).ok()?;
-            Some(message_for(&store, &path, &md, put.data.clone()))
+            self.admit_put(&catalog, &path, &put.md, &put.pmo, &put.data).ok()
         });
-        let messages = messages.collect();
-        let done = store.put_run(&mut self.unit, queue, messages).await;
-        if done > 0 {
-            self.member.puts.fetch_add(done as u64, Ordering::Relaxed);
-            QueueEvent::High.check(&store, queue).await;
-        }
+        let deliveries = deliveries.collect();
+        let done = deliver_run(&store, &mut self.unit, queue, deliveries).await;
+        self.member.puts.fetch_add(done as u64, Ordering::Relaxed);
         done
     }
 

@@ -6,17 +6,16 @@ use cfstruct::Search;
 use mqselect::{MAX_PROPERTY_BYTES, Selector};
 use mqwire::constants::object_type;
 use mqwire::{Od, Reason};
+use qstore::{Fault, Filter, Found, Message, MqError, Queue, Scan, Store, Verdict, now_ms};
 
-use crate::MqError;
-use crate::mqi::{descriptor, require};
-use crate::store::{Fault, Filter, Found, Message, Queue, Scan, Store, Verdict, now_ms};
+use crate::route::{descriptor, require};
 
 /// The least that is read from a data set to find a message's properties, which is nearly always enough.
 const FIRST_READ_BYTES: usize = 4096;
 
 /// A selector, and what it has made of its queue so far.
 pub(crate) struct Selection {
-    pub selector: Selector,
+    selector: Selector,
     scan: Scan,
 }
 
@@ -32,6 +31,11 @@ impl Selection {
         let fits = selector.is_none() || od.object_type == object_type::Q;
         require(fits, Reason::SELECTOR_INVALID_FOR_TYPE, "only a queue takes a selector")?;
         Ok(selector.map(|selector| Box::new(Self { selector, scan: Scan::default() })))
+    }
+
+    /// Whether the selector matches a message whose whole body is at hand.
+    pub fn matches(&mut self, message: &Message) -> bool {
+        BySelector(&mut self.selector).judge(message) == Verdict::Take
     }
 
     /// Has `search` use an index, if the selector pins an id that the get leaves open.
@@ -55,21 +59,24 @@ pub(crate) async fn get(
     match selection {
         // Following one group must not undo what the scan knows of where the others begin.
         Some(Selection { selector, .. }) if search.group.group_id.is_some() && search.group.sequence.is_some() => {
-            store.get_filtered(queue, search, &mut Scan::default(), selector).await
+            store.get_filtered(queue, search, &mut Scan::default(), &mut BySelector(selector)).await
         }
-        Some(Selection { selector, scan }) => store.get_filtered(queue, search, scan, selector).await,
+        Some(Selection { selector, scan }) => store.get_filtered(queue, search, scan, &mut BySelector(selector)).await,
         None => store.get(queue, search).await,
     }
 }
 
-impl Filter for Selector {
+/// Takes the messages whose properties a selector matches.
+struct BySelector<'a>(&'a mut Selector);
+
+impl Filter for BySelector<'_> {
     fn judge(&mut self, message: &Message) -> Verdict {
         let Some(md) = descriptor::to_md(message, now_ms()) else { return Verdict::Skip };
         let body = &message.body;
         let matches = if body.len() < message.header.length as usize {
-            self.matches_start(&md, body)
+            self.0.matches_start(&md, body)
         } else {
-            Some(self.matches(&md, body))
+            Some(self.0.matches(&md, body))
         };
         match matches {
             Some(true) => Verdict::Take,

@@ -3,12 +3,12 @@
 use mqsc::{Attr, Attrs, MqiValue};
 use mqwire::constants::selector;
 use mqwire::{Dialect, OpenOptions, Reason};
+use qcatalog::Object;
+use qstore::{MqError, retrying};
 
+use super::Connection;
 use super::inquire::MAX_SELECTORS;
-use super::{Connection, refuse_if, require};
-use crate::MqError;
-use crate::catalog::Object;
-use crate::store::retrying;
+use crate::route::{refuse_if, require};
 
 /// Character attributes, one after another, and how they are written.
 type Chars<'a> = (&'a [u8], Dialect);

@@ -1,11 +1,11 @@
 //! What the tag options of MQCONNX ask for.
 
 use mqwire::{ConnectOptions, Reason};
+use qstore::{MqError, Tag};
 
-use super::{ConnectRequest, at_most_one, require};
-use crate::MqError;
+use super::{ConnectRequest, at_most_one};
 use crate::member::Member;
-use crate::store::Tag;
+use crate::route::require;
 
 const GROUP_WIDE: ConnectOptions = ConnectOptions::SERIALIZE_CONN_TAG_QSG.union(ConnectOptions::RESTRICT_CONN_TAG_QSG);
 /// On z/OS such a tag is shared within an address space, and all of a member's clients are in one.

@@ -6,14 +6,13 @@ use std::time::Duration;
 use mqsc::access::{Authority, Caller, ChannelRule, QMGR_PROFILE, Resource, UserSource, quoted};
 use mqsc::{Attr, ObjectType};
 use mqtls::CertificateNames;
+use qcatalog::{Catalog, Object};
+use qstore::MqError;
 use tokio::time::Instant;
 
 use super::policy::{Check, Policy};
 use super::principal::Standing;
-use super::{Denial, Principal, channel_rules, claimed, operator};
-use crate::MqError;
-use crate::catalog::{Catalog, Object};
-use crate::member::Member;
+use super::{Denial, Principal, Security, channel_rules, claimed, operator};
 
 /// Once a password is set this channel is the administrators', unless a mapping or its MCAUSER says otherwise.
 const ADMIN_CHANNEL: &str = "DEV.ADMIN.SVRCONN";
@@ -33,14 +32,14 @@ pub(crate) struct Applicant<'a> {
 }
 
 /// Applies CONNAUTH, CHLAUTH, MCAUSER and the authority to connect, in that order.
-pub(crate) async fn admit(member: &Member, applicant: &Applicant<'_>) -> Result<Principal, MqError> {
+pub(crate) async fn admit(security: &Security, applicant: &Applicant<'_>) -> Result<Principal, MqError> {
     let Applicant { channel, address, .. } = *applicant;
-    let catalog = member.catalog();
+    let catalog = security.store.catalog();
     let identified = if channel == operator::CHANNEL {
-        operator::check_key(member.config(), applicant.credentials)
+        operator::check_key(&security.store.config, applicant.credentials)
             .map(|()| (operator::USER.into(), Standing::Operator))
     } else {
-        identify(member, &catalog, applicant).await
+        identify(security, &catalog, applicant).await
     };
     let (user, standing) = identified.map_err(|denial| {
         let name = claimed(applicant.credentials.map_or(applicant.os_user, |(user, _)| user));
@@ -52,21 +51,26 @@ pub(crate) async fn admit(member: &Member, applicant: &Applicant<'_>) -> Result<
 }
 
 /// Logs a user in over HTTP, where no channel's rules apply and a password is needed once any is set.
-pub(crate) async fn log_in(member: &Member, address: IpAddr, user: &str, password: &str) -> Result<Principal, MqError> {
-    let catalog = member.catalog();
+pub(crate) async fn log_in(
+    security: &Security,
+    address: IpAddr,
+    user: &str,
+    password: &str,
+) -> Result<Principal, MqError> {
+    let catalog = security.store.catalog();
     let principal = Principal::known(user, format!("at {address} over HTTP"));
-    if is_open_to(member, &catalog, address).map_err(|denial| denial.report(&principal, "log in"))? {
+    if is_open_to(security, &catalog, address).map_err(|denial| denial.report(&principal, "log in"))? {
         return Ok(Principal { standing: Standing::Guest, ..principal });
     }
-    let delay = Policy::of(&catalog, member.name()).map_or(USUAL_DELAY, |policy| policy.delay);
-    let checked = check_password(member, &catalog, address, (user, password), delay).await;
+    let delay = Policy::of(&catalog, &security.store.member).map_or(USUAL_DELAY, |policy| policy.delay);
+    let checked = check_password(security, &catalog, address, (user, password), delay).await;
     checked.map_err(|denial| denial.report(&principal, "log in")).map(|()| principal)
 }
 
 /// Whether a caller is a guest, who may do anything. It fails if the configuration admits no guests.
-pub(super) fn is_open_to(member: &Member, catalog: &Catalog, address: IpAddr) -> Result<bool, Denial> {
+pub(super) fn is_open_to(security: &Security, catalog: &Catalog, address: IpAddr) -> Result<bool, Denial> {
     let is_open = !catalog.access.has_passwords() && address.to_canonical().is_loopback();
-    if is_open && member.config().security.require_password {
+    if is_open && security.store.config.security.require_password {
         return Err(Denial::new(
             "[security] has require_password, and no user has one yet",
             "run `qsg user add admin`",
@@ -75,17 +79,21 @@ pub(super) fn is_open_to(member: &Member, catalog: &Catalog, address: IpAddr) ->
     Ok(is_open)
 }
 
-async fn identify(member: &Member, catalog: &Catalog, applicant: &Applicant<'_>) -> Result<(String, Standing), Denial> {
+async fn identify(
+    security: &Security,
+    catalog: &Catalog,
+    applicant: &Applicant<'_>,
+) -> Result<(String, Standing), Denial> {
     let (access, address) = (&catalog.access, applicant.address);
-    let channel = usable_channel(catalog, member.name(), applicant.channel)?;
-    let policy = Policy::of(catalog, member.name())?;
+    let channel = usable_channel(catalog, &security.store.member, applicant.channel)?;
+    let policy = Policy::of(catalog, &security.store.member)?;
 
     // An administrator's password is checked even where others' are not, as nothing else shows who it is.
     let checked = applicant.credentials.filter(|(user, password)| {
         access.has_passwords() && !password.is_empty() && (policy.check > Check::None || access.is_administrator(user))
     });
     if let Some(credentials) = checked {
-        check_password(member, catalog, address, credentials, policy.delay).await?;
+        check_password(security, catalog, address, credentials, policy.delay).await?;
     }
     let proven = checked.map(|(user, _)| user);
     let adopted = proven.filter(|_| policy.adopts && policy.check > Check::None);
@@ -93,7 +101,7 @@ async fn identify(member: &Member, catalog: &Catalog, applicant: &Applicant<'_>)
     let is_set_aside = proven.is_some() && policy.check > Check::None && !policy.adopts;
     let client_user = claimed(named.filter(|_| !is_set_aside).unwrap_or(applicant.os_user));
 
-    let has_rules = channel_rules::are_enabled(catalog, member.name());
+    let has_rules = channel_rules::are_enabled(catalog, &security.store.member);
     let CertificateNames { subject, issuer } = applicant.certificate.cloned().unwrap_or_default();
     let caller = Caller { address, user: Some(client_user.clone()), queue_manager: None, subject, issuer };
     let rule = if has_rules { channel_rules::map(access, &channel.name, &caller)? } else { None };
@@ -113,7 +121,7 @@ async fn identify(member: &Member, catalog: &Catalog, applicant: &Applicant<'_>)
     if assigned.is_some() {
         return Ok((user, Standing::User));
     }
-    if is_open_to(member, catalog, address)? {
+    if is_open_to(security, catalog, address)? {
         return Ok((user, Standing::Guest));
     }
     if is_administrator && proven != Some(&user) {
@@ -171,7 +179,7 @@ fn check_password_is_optional(
 
 /// A failure takes `delay`, whatever its cause, so that its time does not tell whether the user exists.
 async fn check_password(
-    member: &Member,
+    security: &Security,
     catalog: &Catalog,
     address: IpAddr,
     (user, password): (&str, &str),
@@ -179,7 +187,7 @@ async fn check_password(
 ) -> Result<(), Denial> {
     let (started, shown) = (Instant::now(), claimed(user));
     let denial = match catalog.access.password_hash(user) {
-        Some(hash) if member.security.logins.verify(address, user, password, hash).await => return Ok(()),
+        Some(hash) if security.logins.verify(address, user, password, hash).await => return Ok(()),
         Some(_) => {
             Denial::new("the password is wrong", format!("give the right one, or run `qsg user passwd {shown}`"))
         }
@@ -188,6 +196,6 @@ async fn check_password(
         }
         None => Denial::new("there is no such user", format!("run `qsg user add {shown:?}`")),
     };
-    let _ = tokio::time::timeout(delay.saturating_sub(started.elapsed()), member.quiescing().cancelled()).await;
+    let _ = tokio::time::timeout(delay.saturating_sub(started.elapsed()), security.quiescing.cancelled()).await;
     Err(denial)
 }

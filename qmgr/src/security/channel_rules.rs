@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use mqsc::Attr;
 use mqsc::access::{Caller, ChannelRule, PRIVILEGED_USERS, RuleType, UserSource, quoted, wildcard_matches};
+use qcatalog::{Access, Catalog};
 
-use super::{Access, Denial};
-use crate::catalog::Catalog;
+use super::Denial;
 
 pub(super) fn are_enabled(catalog: &Catalog, member: &str) -> bool {
     catalog.qmgr(member).attrs.flag(Attr::Chlauth)

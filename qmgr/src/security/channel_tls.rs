@@ -7,14 +7,14 @@ use mqsc::access::{PeerPattern, quoted};
 use mqsc::{Attr, ObjectType};
 use mqtls::{ALLOW_CLEAR_TEXT, CertificateNames, CipherSpec};
 use mqwire::protocol::Status;
+use qcatalog::{Catalog, Object};
 use rustls::SupportedCipherSuite;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio_rustls::server::TlsStream;
 use tokio_rustls::{LazyConfigAcceptor, TlsConnector};
 
-use crate::catalog::{Catalog, Object};
-use crate::member::{Member, Port};
+use super::Security;
 
 /// What a handshake has settled.
 #[derive(Clone, Debug)]
@@ -40,14 +40,14 @@ impl TlsSession {
 
 /// Answers a client's hello. If that names a channel, the certificate and the cipher suites are the channel's.
 pub(crate) async fn accept_tls(
-    member: &Member,
-    port: Port,
+    security: &Security,
+    is_group_port: bool,
     stream: TcpStream,
 ) -> io::Result<(TlsStream<TcpStream>, TlsSession)> {
     let start = LazyConfigAcceptor::new(rustls::server::Acceptor::default(), stream).await?;
-    let (catalog, hello) = (member.catalog(), start.client_hello());
+    let (catalog, hello) = (security.store.catalog(), start.client_hello());
     let channel = hello.server_name().and_then(mqtls::channel_of);
-    let channel = channel.and_then(|name| catalog.live(member.name(), ObjectType::Channel, &name).next());
+    let channel = channel.and_then(|name| catalog.live(&security.store.member, ObjectType::Channel, &name).next());
     let ciphers = channel.and_then(|channel| CipherSpec::named(channel.attrs.text(Attr::Sslciph)));
     // A client that offers none of them is let through, to be refused in words that name the channel.
     let is_offered = |ciphers: &CipherSpec| {
@@ -55,11 +55,11 @@ pub(crate) async fn accept_tls(
     };
     let ciphers = ciphers.filter(is_offered).unwrap_or(CipherSpec::Any);
     let own_label = channel.map(|channel| channel.attrs.text(Attr::Certlabl)).filter(|label| !label.is_empty());
-    let attrs = &catalog.qmgr(member.name()).attrs;
-    let of_group = Some(attrs.text(Attr::Certqsgl)).filter(|label| port == Port::Group && !label.is_empty());
+    let attrs = &catalog.qmgr(&security.store.member).attrs;
+    let of_group = Some(attrs.text(Attr::Certqsgl)).filter(|label| is_group_port && !label.is_empty());
     let label = own_label.or(of_group).unwrap_or(attrs.text(Attr::Certlabl)).to_owned();
 
-    let config = member.security.tls.current(&catalog).server_config(&label, ciphers, true);
+    let config = security.tls.current(&catalog).server_config(&label, ciphers, true);
     let config = config.ok_or_else(|| io::Error::other("sysplex.toml has no [tls]"))?;
     let stream = start.into_stream(config).await?;
     let (_, connection) = stream.get_ref();
@@ -70,16 +70,16 @@ pub(crate) async fn accept_tls(
 
 /// Begins TLS on a channel that has called `host`, and applies SSLCIPH, CERTLABL and SSLPEER.
 pub(crate) async fn connect_tls(
-    member: &Member,
+    security: &Security,
     channel: &Object,
     is_shared: bool,
     host: &str,
     stream: TcpStream,
 ) -> Result<(tokio_rustls::client::TlsStream<TcpStream>, TlsSession), String> {
-    let (catalog, text) = (member.catalog(), |attr| channel.attrs.text(attr));
-    check_queue_manager(member, &catalog)?;
+    let (catalog, text) = (security.store.catalog(), |attr| channel.attrs.text(attr));
+    check_queue_manager(security, &catalog)?;
     let ciphers = CipherSpec::named(text(Attr::Sslciph)).ok_or("it has SSLPEER, which needs SSLCIPH")?;
-    let (tls, attrs) = (member.security.tls.current(&catalog), &catalog.qmgr(member.name()).attrs);
+    let (tls, attrs) = (security.tls.current(&catalog), &catalog.qmgr(&security.store.member).attrs);
     let label = match text(Attr::Certlabl) {
         "" if is_shared && !attrs.text(Attr::Certqsgl).is_empty() => attrs.text(Attr::Certqsgl),
         "" => attrs.text(Attr::Certlabl),
@@ -107,8 +107,8 @@ pub(crate) async fn connect_tls(
 }
 
 /// Fails unless a channel may do without TLS. `is_local` says whether its other end is on the member's own host.
-pub(crate) fn check_clear_text(member: &Member, channel: &Object, is_local: bool) -> Result<(), String> {
-    if is_local || member.config().security.allow_clear_text {
+pub(crate) fn check_clear_text(security: &Security, channel: &Object, is_local: bool) -> Result<(), String> {
+    if is_local || security.store.config.security.allow_clear_text {
         return Ok(());
     }
     let (name, kind) = (&channel.name, channel.kind.code());
@@ -121,7 +121,7 @@ pub(crate) fn check_clear_text(member: &Member, channel: &Object, is_local: bool
 
 /// Applies SSLCIPH, CERTLABL, SSLCAUTH and SSLPEER. Fails with what to tell the client, and what to log.
 pub(crate) fn check_tls(
-    member: &Member,
+    security: &Security,
     catalog: &Catalog,
     channel: &Object,
     session: Option<&TlsSession>,
@@ -138,24 +138,24 @@ pub(crate) fn check_tls(
         let guard = [Attr::Sslciph, Attr::Sslpeer].into_iter().find(|attr| !text(*attr).is_empty());
         return match guard {
             Some(attr) => refuse(Status::CIPHER_SPEC, attr, "the client does not use TLS", ""),
-            None => check_clear_text(member, channel, is_local).map_err(|why| (Status::CIPHER_SPEC, why)),
+            None => check_clear_text(security, channel, is_local).map_err(|why| (Status::CIPHER_SPEC, why)),
         };
     };
     if !CipherSpec::named(text(Attr::Sslciph)).is_some_and(|ciphers| ciphers.allows(session.suite)) {
         let why = format!("the client uses {}", CipherSpec::name_of(session.suite.suite()));
         return refuse(Status::CIPHER_SPEC, Attr::Sslciph, &why, "ANY_TLS12_OR_HIGHER");
     }
-    check_queue_manager(member, catalog).map_err(|why| (Status::CIPHER_SPEC, why))?;
+    check_queue_manager(security, catalog).map_err(|why| (Status::CIPHER_SPEC, why))?;
 
     let label = text(Attr::Certlabl);
-    if !label.is_empty() && !member.security.tls.has_label(label) {
+    if !label.is_empty() && !security.tls.has_label(label) {
         return refuse(Status::CIPHER_SPEC, Attr::Certlabl, "no [[tls.certificate]] has that label", "");
     }
     if !label.is_empty() && !label.eq_ignore_ascii_case(&session.label) {
         return refuse(Status::CIPHER_SPEC, Attr::Certlabl, "the client's hello did not name the channel", "");
     }
 
-    let has_authorities = member.config().tls.as_ref().is_some_and(|tls| tls.ca.is_some());
+    let has_authorities = security.store.config.tls.as_ref().is_some_and(|tls| tls.ca.is_some());
     let absent = if has_authorities { "the client sent no certificate" } else { "[tls] has no ca to check one by" };
     let pattern = text(Attr::Sslpeer);
     match &session.certificate {
@@ -176,9 +176,9 @@ pub(crate) fn check_tls(
 }
 
 /// A guard of the queue manager's that can't be provided shuts every TLS channel.
-fn check_queue_manager(member: &Member, catalog: &Catalog) -> Result<(), String> {
-    let attrs = &catalog.qmgr(member.name()).attrs;
-    let has_revocations = member.config().tls.as_ref().is_some_and(|tls| tls.crl.is_some());
+fn check_queue_manager(security: &Security, catalog: &Catalog) -> Result<(), String> {
+    let attrs = &catalog.qmgr(&security.store.member).attrs;
+    let has_revocations = security.store.config.tls.as_ref().is_some_and(|tls| tls.crl.is_some());
     let lacking = [
         (attrs.flag(Attr::Sslfips), "SSLFIPS(NO)"),
         (attrs.int(Attr::Sslrkeyc) != 0, "SSLRKEYC(0)"),

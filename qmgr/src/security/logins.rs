@@ -13,10 +13,9 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use parking_lot::Mutex;
+use qstore::blocking;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
-
-use crate::store::blocking;
 
 /// How long a wrong password keeps its place.
 const PENALTY: Duration = Duration::from_secs(1);

@@ -7,14 +7,11 @@
 //! - The operator, who can read the group's key file, is subject to no rule.
 //! - Every refusal is logged with who, what, which rule, and what would allow it.
 
-mod access;
 mod admission;
 mod channel_rules;
 mod channel_tls;
 mod environment;
-pub(crate) mod key_file;
 mod logins;
-mod logouts;
 pub mod operator;
 mod partners;
 mod pending_sockets;
@@ -25,55 +22,71 @@ mod tls;
 pub mod users;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use mqtls::ALLOW_CLEAR_TEXT;
 use mqwire::Reason;
+use qconfig::Config;
+use qstore::{Error, MqError, Store};
 use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::access::{Access, Rule, Stored};
+use self::logins::Logins;
+use self::tls::Tls;
+
 pub(crate) use self::admission::{Applicant, admit, log_in};
 pub(crate) use self::channel_rules::{blocks_address, mapping_for};
 pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_clear_text, check_tls, connect_tls};
 pub(crate) use self::environment::store_passwords;
-use self::logins::Logins;
-pub(crate) use self::logouts::Logouts;
 pub(crate) use self::partners::{Partner, admit_partner};
 pub(crate) use self::pending_sockets::{PendingSocket, PendingSockets};
 pub(crate) use self::principal::Principal;
 pub(crate) use self::records::{
-    DEV_DEAD_LETTER_QUEUE, dev_authorities, forget_object, grant_to_creator, guard_dev_dead_letters,
+    DEV_DEAD_LETTER_QUEUE, amend_record, dev_authorities, forget_object, grant_to_creator, guard_dev_dead_letters,
     install_dev_authorities,
 };
-use self::tls::Tls;
-use crate::config::Config;
-use crate::member::Member;
-use crate::{Error, MqError};
 
 /// The most characters of a name from a client that are kept.
 const MAX_NAME_LENGTH: usize = 64;
 
-/// What one member keeps for checking its clients.
-pub(crate) struct Security {
-    pub tls: Tls,
-    logins: Logins,
+/// What a member's process keeps for checking its clients, from one epoch to the next.
+#[derive(Clone)]
+pub(crate) struct Credentials {
+    pub tls: Arc<Tls>,
+    logins: Arc<Logins>,
 }
 
-impl Security {
+impl Credentials {
     /// Reads the certificates.
     pub fn load(config: &Config, member: &str) -> Result<Self, Error> {
         Ok(Self {
-            tls: Tls::load(config, member).map_err(|error| Error::Config(format!("[tls]: {error}")))?,
-            logins: Logins::new(config.limits.failed_logins),
+            tls: Tls::load(config, member).map_err(|error| Error::Config(format!("[tls]: {error}")))?.into(),
+            logins: Logins::new(config.limits.failed_logins).into(),
         })
     }
 }
 
+/// Checks the clients of one epoch.
+pub(crate) struct Security {
+    store: Arc<Store>,
+    pub tls: Arc<Tls>,
+    logins: Arc<Logins>,
+    /// Cancelled when the member is to stop, which ends the delay after a wrong password.
+    quiescing: CancellationToken,
+}
+
+impl Security {
+    pub fn new(store: Arc<Store>, Credentials { tls, logins }: Credentials, quiescing: CancellationToken) -> Self {
+        Self { store, tls, logins, quiescing }
+    }
+}
+
 /// Refuses to let strangers near a group that asks for no password, or that could only speak to them in clear text.
-pub(crate) fn check_listen_address(member: &Member, address: SocketAddr) -> Result<(), String> {
-    let config = member.config();
+pub(crate) fn check_listen_address(security: &Security, address: SocketAddr) -> Result<(), String> {
+    let config = &security.store.config;
     if address.ip().to_canonical().is_loopback() {
         Ok(())
-    } else if !member.catalog().access.has_passwords() {
+    } else if !security.store.catalog().access.has_passwords() {
         Err(format!(
             "listening on {address} would let anyone on the network do anything, as no password is set: set \
              MQ_ADMIN_PASSWORD and MQ_APP_PASSWORD, run `qsg user add`, or listen on 127.0.0.1"

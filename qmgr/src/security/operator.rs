@@ -6,11 +6,11 @@
 use std::io;
 use std::path::PathBuf;
 
+use qconfig::Config;
+use qstore::{Error, key_file};
 use sha2::{Digest, Sha256};
 
-use super::{Denial, key_file};
-use crate::Error;
-use crate::config::Config;
+use super::Denial;
 
 /// The operator's channel, which has no definition.
 pub const CHANNEL: &str = "QSG.OPERATOR";

@@ -5,13 +5,12 @@ use std::net::IpAddr;
 use mqsc::Attr;
 use mqsc::access::{Authority, Caller, QMGR_PROFILE, Resource, UserSource, quoted};
 use mqtls::CertificateNames;
+use qcatalog::{Catalog, Object};
+use qstore::MqError;
 
 use super::admission::is_open_to;
 use super::principal::Standing;
-use super::{Denial, Principal, channel_rules, claimed};
-use crate::MqError;
-use crate::catalog::{Catalog, Object};
-use crate::member::Member;
+use super::{Denial, Principal, Security, channel_rules, claimed};
 
 /// What is known of the other end of a message channel.
 pub(crate) struct Partner<'a> {
@@ -25,7 +24,7 @@ pub(crate) struct Partner<'a> {
 
 /// Applies CHLAUTH, MCAUSER and the authority to connect, in that order.
 pub(crate) fn admit_partner(
-    member: &Member,
+    security: &Security,
     catalog: &Catalog,
     channel: &Object,
     partner: &Partner<'_>,
@@ -36,7 +35,7 @@ pub(crate) fn admit_partner(
 
     let CertificateNames { subject, issuer } = partner.certificate.cloned().unwrap_or_default();
     let caller = Caller { address, user: None, queue_manager: Some(name), subject, issuer };
-    let has_rules = partner.is_caller && channel_rules::are_enabled(catalog, member.name());
+    let has_rules = partner.is_caller && channel_rules::are_enabled(catalog, &security.store.member);
     let rule =
         if has_rules { channel_rules::map(&catalog.access, &channel.name, &caller).map_err(refuse)? } else { None };
     let user = match rule.map(|rule| &rule.source) {
@@ -44,7 +43,7 @@ pub(crate) fn admit_partner(
         _ => channel.attrs.text(Attr::Mcauser),
     };
     let standing = match user {
-        "" if is_open_to(member, catalog, address).map_err(refuse)? => Standing::Guest,
+        "" if is_open_to(security, catalog, address).map_err(refuse)? => Standing::Guest,
         "" => {
             let (name, kind) = (quoted(&channel.name), channel.kind.code());
             let remedy = format!("ALTER CHANNEL({name}) CHLTYPE({kind}) MCAUSER('user'), or map it with SET CHLAUTH");

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use mqsc::access::quoted;
 use mqsc::{Attr, ObjectType};
+use qcatalog::Catalog;
 
 use super::Denial;
-use crate::catalog::Catalog;
 
 /// The AUTHINFO that a new group's CONNAUTH names.
 pub(super) const DEFAULT_AUTHINFO: &str = "SYSTEM.DEFAULT.AUTHINFO.IDPWOS";

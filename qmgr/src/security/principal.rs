@@ -4,12 +4,10 @@ use std::fmt;
 
 use mqsc::access::{Authority, AuthorityRecord, Entity, QMGR_PROFILE, Resource};
 use mqsc::{Attr, ObjectType};
+use qcatalog::{ADMINISTRATORS_GROUP, Catalog, Object, Thing};
+use qstore::MqError;
 
-use super::access::ADMINISTRATORS_GROUP;
-use super::records::Thing;
 use super::{Denial, claimed};
-use crate::MqError;
-use crate::catalog::{Catalog, Object};
 
 /// By convention, the users that MCAUSER names to shut a channel.
 const NO_ACCESS: [&str; 3] = ["nobody", "*NOACCESS", "NOACCESS"];

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use mqtls::{CipherSpec, FileError, ServerCheck, Trust};
 use parking_lot::{Mutex, RwLock};
+use qcatalog::Catalog;
+use qconfig::{Config, TlsConfig};
 use rustls::pki_types::ServerName;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ServerConfig};
-
-use crate::catalog::Catalog;
-use crate::config::{Config, TlsConfig};
 
 /// What the files of `[tls]` held when they were last read.
 pub(crate) struct Tls {

@@ -1,23 +1,22 @@
 //! Adds, changes and removes users, straight in Postgres, so that it works with no member running.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use chrono::Utc;
-use db2shim::{Db2, EpochState, Transaction, UserRow};
+use db2shim::UserRow;
 use mqsc::access::{Entity, UserSource};
-use mqsc::{Attr, ObjectType};
+use mqsc::{Attr, Attrs, ObjectType};
+use qcatalog::{Catalog, Object, Rule};
+use qconfig::Config;
+use qstore::offline::{self, OfflineChange};
+use qstore::{Error, blocking};
 
 use super::policy::{Check, DEFAULT_AUTHINFO, Policy};
-use super::{MAX_NAME_LENGTH, Rule, logins};
-use crate::Error;
-use crate::catalog::{Catalog, Object};
-use crate::config::Config;
-use crate::store::blocking;
+use super::{MAX_NAME_LENGTH, logins};
 
 const MAX_USERS: usize = 10_000;
 const MAX_GROUPS: usize = 256;
 const MAX_PASSWORD_BYTES: usize = 1024;
-const LOAD_POLL: Duration = Duration::from_millis(10);
 
 /// A user, less the password.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,8 +57,7 @@ pub enum Edit {
 
 /// Every user, by name.
 pub async fn list(config: &Config) -> Result<Vec<User>, Error> {
-    let (_, definitions) = crate::copy::connect(config).await?.snapshot(0).await?;
-    let access = definitions.map(|all| Catalog::default().updated(all)).unwrap_or_default().access;
+    let access = offline::read(config).await?.1.access;
     let shown = |user: &UserRow| User {
         name: user.name.clone(),
         groups: user.groups.clone(),
@@ -75,22 +73,19 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
         Edit::Add { password: Some(password), .. } | Edit::SetPassword(password) => Some(hash(password).await?),
         _ => None,
     };
-    let db2 = crate::copy::connect(config).await?;
-    let (mut transaction, catalog) = begin(&db2).await?;
-    let had_passwords = catalog.access.has_passwords();
-    let mut notes = match edited(&catalog, name, edit, hash.clone()).map_err(Error::Refused)? {
-        Some(user) => transaction.put_user(&user).await.map(|()| Vec::new())?,
-        None => remove(&mut transaction, &catalog, name).await?,
+    let mut change = OfflineChange::begin(config).await?;
+    let had_passwords = change.catalog.access.has_passwords();
+    let mut notes = match edited(&change.catalog, name, edit, hash.clone()).map_err(Error::Refused)? {
+        Some(user) => change.put_user(&user).await.map(|()| Vec::new())?,
+        None => remove(&mut change, name).await?,
     };
     if hash.is_some() {
-        require_passwords(&mut transaction, &catalog).await?;
+        for (object, attrs) in requiring_passwords(&change.catalog) {
+            change.put_object(Object { attrs, altered: Utc::now(), ..object }).await?;
+        }
     }
-    let version = transaction.version;
-    transaction.commit().await?;
-
-    notes.extend(await_members(&db2, version, config.hung_after * 2).await?);
-    crate::mirror::confirm(config, &db2).await?;
-    let catalog = db2.snapshot(0).await?.1.map(|all| Catalog::default().updated(all)).unwrap_or_default();
+    notes.extend(change.commit().await?);
+    let (_, catalog) = offline::read(config).await?;
     match (had_passwords, catalog.access.has_passwords()) {
         (false, true) => {
             notes.push(
@@ -107,9 +102,9 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
 }
 
 /// Leaves nothing that the next user of this name would inherit. Returns a line for each rule that has gone.
-async fn remove(transaction: &mut Transaction, catalog: &Catalog, name: &str) -> Result<Vec<String>, Error> {
+async fn remove(change: &mut OfflineChange<'_>, name: &str) -> Result<Vec<String>, Error> {
     let mut notes = Vec::new();
-    for stored in catalog.access.rules() {
+    for stored in change.catalog.access.clone().rules() {
         let removed = match &stored.rule {
             Rule::Authority(record) if record.entity == Entity::Principal(name.into()) => record.to_string(),
             Rule::Channel(rule) if rule.client_user.as_deref() == Some(name) && rule.source != UserSource::NoAccess => {
@@ -117,10 +112,10 @@ async fn remove(transaction: &mut Transaction, catalog: &Catalog, name: &str) ->
             }
             _ => continue,
         };
-        transaction.delete(stored.id).await?;
+        change.delete_rule(stored.id).await?;
         notes.push(format!("{removed} has been removed"));
     }
-    transaction.delete_user(name).await?;
+    change.delete_user(name).await?;
     Ok(notes)
 }
 
@@ -171,26 +166,14 @@ pub(super) async fn hash(password: &str) -> Result<String, Error> {
     blocking(move || logins::hash(&password)).await.map_err(Error::Refused)
 }
 
-pub(super) async fn begin(db2: &Db2) -> Result<(Transaction, Catalog), Error> {
-    let (transaction, definitions) = db2.begin(0).await?;
-    Ok((transaction, definitions.map(|all| Catalog::default().updated(all)).unwrap_or_default()))
-}
-
 /// Once there is a password, every client is asked for one, unless someone has altered the AUTHINFO to say otherwise.
-/// Returns whether that changed anything.
-pub(super) async fn require_passwords(transaction: &mut Transaction, catalog: &Catalog) -> Result<bool, Error> {
-    let mut changed = false;
-    for object in
-        catalog.named(ObjectType::AuthInfo, DEFAULT_AUTHINFO).filter(|object| object.created == object.altered)
-    {
-        if object.attrs.text(Attr::Chckclnt) == "OPTIONAL" && is_untouched(catalog) {
-            let attrs = object.attrs.clone().with(Attr::Chckclnt, "REQUIRED");
-            let raised = Object { attrs, version: transaction.version, altered: Utc::now(), ..Object::clone(object) };
-            transaction.put(&raised.to_row()).await?;
-            changed = true;
-        }
-    }
-    Ok(changed)
+/// Returns each AUTHINFO that has to change for that, with its new attributes.
+pub(super) fn requiring_passwords(catalog: &Catalog) -> Vec<(Object, Attrs)> {
+    let is_as_supplied = |object: &&Arc<Object>| {
+        object.created == object.altered && object.attrs.text(Attr::Chckclnt) == "OPTIONAL" && is_untouched(catalog)
+    };
+    let raise = |object: &Arc<Object>| (Object::clone(object), object.attrs.clone().with(Attr::Chckclnt, "REQUIRED"));
+    catalog.named(ObjectType::AuthInfo, DEFAULT_AUTHINFO).filter(is_as_supplied).map(raise).collect()
 }
 
 /// A new member's copy is always unaltered, so it is the group's definition that tells.
@@ -206,19 +189,4 @@ pub(super) fn laxity(catalog: &Catalog, member: &str) -> Option<String> {
         "CONNAUTH lacks CHCKCLNT(REQUIRED), so a client that CHLAUTH lets in can be any user but an administrator without a password"
             .to_owned()
     })
-}
-
-/// Returns a note for each member that has not loaded `version` in time.
-async fn await_members(db2: &Db2, version: u64, time_limit: Duration) -> Result<Vec<String>, Error> {
-    let started = Instant::now();
-    loop {
-        let (records, _) = db2.snapshot(u64::MAX).await?;
-        let behind = records.epochs_in(EpochState::Live).filter(|epoch| epoch.loaded < version);
-        let notes: Vec<_> =
-            behind.map(|epoch| format!("{} does not answer, and will obey when it does", epoch.member)).collect();
-        if notes.is_empty() || started.elapsed() > time_limit {
-            return Ok(notes);
-        }
-        tokio::time::sleep(LOAD_POLL).await;
-    }
 }

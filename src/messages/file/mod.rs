@@ -72,7 +72,7 @@ mod tests {
     use super::*;
 
     fn read<F: AsRef<[u8]>>(file: F) -> Result<Vec<(Md, Vec<u8>)>, String> {
-        let mut reader = Reader::new(file.as_ref()).map_err(|error| error.to_string())?;
+        let mut reader = Reader::new(file.as_ref());
         let entries = std::iter::from_fn(|| reader.next_message().transpose());
         entries.map(|entry| entry.map(|it| (it.md, it.body)).map_err(|error| format!("{error:#}"))).collect()
     }

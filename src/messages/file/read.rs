@@ -1,8 +1,9 @@
 //! Reads a file of messages, one at a time.
 
-use std::io::{BufRead, Cursor, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use mqwire::{ByteOrder, Charset};
 use qclient::Md;
 use qclient::constants::MAX_MSG_LENGTH;
@@ -11,8 +12,6 @@ use super::{Field, LENGTH_COMMENT};
 
 /// Room for the longest message in hexadecimal.
 const MAX_LINE_BYTES: u64 = 2 * MAX_MSG_LENGTH as u64 + 100;
-/// The most of a file that is not in ASCII or UTF-8, which is converted in memory.
-const MAX_CONVERTED_BYTES: u64 = 1 << 30;
 const EBCDIC_BLANK: u8 = 0x40;
 const EBCDIC: i32 = 1047;
 
@@ -41,17 +40,10 @@ struct Partial {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(mut input: impl BufRead + 'a) -> Result<Self> {
-        let is_ascii = input.fill_buf()?.iter().take(2).all(|byte| (1..0x5C).contains(byte) && *byte != EBCDIC_BLANK);
-        let input: Box<dyn BufRead> = if is_ascii {
-            Box::new(input)
-        } else {
-            let mut bytes = Vec::new();
-            let length = input.take(MAX_CONVERTED_BYTES + 1).read_to_end(&mut bytes)? as u64;
-            ensure!(length <= MAX_CONVERTED_BYTES, "a file of over 1 GB must be in ASCII or UTF-8, with no BOM");
-            Box::new(Cursor::new(mqsc::decode(&bytes).ok().context("it is not text in any encoding that is known")?))
-        };
-        Ok(Self { input, line: Vec::new(), number: 0, is_held: false, promised: None })
+    /// The input is read byte for byte, unless it starts with a byte order mark.
+    pub fn new(input: impl Read + 'a) -> Self {
+        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        Self { input: Box::new(BufReader::new(decoded)), line: Vec::new(), number: 0, is_held: false, promised: None }
     }
 
     /// The next message, or `None` at the end. An error names its line.

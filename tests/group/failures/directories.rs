@@ -11,7 +11,7 @@ use crate::mqi::queue::{Queue, persistent};
 const REFUSAL: &str = "is not the directory that group QSG1 has been using";
 
 /// `qsg start QM2` with the group's configuration, after a change.
-fn start_with(group: &Group, change: impl FnOnce(&mut qmgr::config::Config)) -> Qsg {
+fn start_with(group: &Group, change: impl FnOnce(&mut qconfig::Config)) -> Qsg {
     let (mut config, file) = (group.config.clone(), group.path("elsewhere.toml"));
     change(&mut config);
     fs::write(&file, config.to_toml()).unwrap();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use db2shim::RELEASE;
 use qclient::{Connection, Get, OpenOptions, PutOptions, Vote, XaFlags, Xid};
-use qmgr::config::FILE_NAME;
+use qconfig::FILE_NAME;
 use sqlx::{Connection as _, PgConnection};
 
 use super::samples::{Kept, SAMPLES, take_all};

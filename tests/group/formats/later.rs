@@ -41,7 +41,7 @@ async fn a_member_serves_beside_a_later_release_until_the_format_level_rises() {
     group.kill(Process::Redis).await;
     group.serving("QM2").await;
     assert_eq!(group.qsg(["get", "DEV.QUEUE.1", "QM2"]).ok().await, "before\n");
-    let db2 = db2shim::Db2::connect(&group.config.database().unwrap()).await.unwrap();
+    let db2 = db2shim::Db2::connect(&qstore::database(&group.config).unwrap()).await.unwrap();
     assert!(!db2.timeline(100).await.unwrap().is_empty());
     let listed = group.qsg(["member", "list"]).ok().await;
     assert!(listed.lines().any(|line| line.split_whitespace().eq(["QM2", "yes", db2shim::RELEASE, "2"])), "{listed}");

@@ -7,7 +7,7 @@ mod samples;
 use std::path::Path;
 use std::process::Command;
 
-use qmgr::config::Config;
+use qconfig::Config;
 
 use crate::harness::Group;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use nix::sys::signal::Signal;
 use qclient::{Connection, Connector};
-use qmgr::config::{Config, FILE_NAME, MemberConfig};
+use qconfig::{Config, FILE_NAME, MemberConfig};
 use sqlx::Connection as _;
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::net::UnixDatagram;
 
-use qmgr::config::Config;
+use qconfig::Config;
 
 use super::in_project;
 use crate::harness::{Group, Qsg, assert_contains};

@@ -27,7 +27,9 @@ fn every_reason_that_the_code_names_is_explained_under_its_number() {
     }
 
     let mut missing = BTreeSet::new();
-    for path in ["mqwire/src", "qclient/src", "qmgr/src"].into_iter().flat_map(|directory| paths(directory, "rs")) {
+    for path in
+        ["mqwire/src", "qclient/src", "qmgr/src", "qstore/src"].into_iter().flat_map(|directory| paths(directory, "rs"))
+    {
         let code = read(path);
         let constant = |rest: &str| rest.chars().take_while(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_')).collect();
         missing.extend::<Vec<String>>(code.split("Reason::").skip(1).map(constant).collect());

@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::sys::signal::Signal;
 use qclient::{Connector, Get, PutOptions, XaFlags, Xid};
-use qmgr::config::Config;
+use qconfig::Config;
 use tokio::task::JoinHandle;
 
 use super::{Site, metric_is, status_shows};

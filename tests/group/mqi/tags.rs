@@ -25,7 +25,7 @@ async fn a_tag_keeps_other_connections_out() {
 async fn a_condemned_epoch_cannot_give_a_tag_up() {
     let group = Group::builder().members(1).start().await;
     let _holder = connect(&group, "QM1", IN_GROUP, "kept").await.unwrap();
-    let db2 = Db2::connect(&group.config.database().unwrap()).await.unwrap();
+    let db2 = Db2::connect(&qstore::database(&group.config).unwrap()).await.unwrap();
     group.pause("QM1");
     let tags = async || -> Vec<(i64, i64)> {
         sqlx::query_as("SELECT epoch, connection FROM qsg.tags").fetch_all(&mut group.postgres().await).await.unwrap()

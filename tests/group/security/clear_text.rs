@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use qmgr::config::{Config, MemberConfig, TlsConfig};
+use qconfig::{Config, MemberConfig, TlsConfig};
 
 use super::certificates::Certificates;
 use super::{PASSWORD, run};

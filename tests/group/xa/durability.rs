@@ -3,7 +3,7 @@
 use std::fs;
 
 use qclient::{Connector, Error, Get, OpenOptions, XaCode, Xid};
-use qmgr::config::Config;
+use qconfig::Config;
 use tempfile::TempDir;
 
 use super::{fill, in_doubt, moving, prepare, returned, shown, xid};

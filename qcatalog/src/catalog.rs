@@ -1,0 +1,178 @@
+//! All the group's definitions and users at one version. A catalog is replaced, never changed in place.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock};
+
+use chrono::{DateTime, Utc};
+use db2shim::{Definitions, ObjectRow};
+use mqsc::{Attrs, Disposition, ObjectType, Strictness};
+
+use crate::{Access, Logouts};
+
+/// The queue that runs what is put to it as commands.
+pub const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
+/// The model of the queues for their replies.
+pub const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
+
+/// Default structures are called this, followed by a number from 1.
+pub const DEFAULT_STRUCTURE_STEM: &str = "DEFAULT";
+
+/// One defined object.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Object {
+    /// Names it for ever: an object that is deleted and defined again takes a new one.
+    pub id: u64,
+    /// The catalog's version when it last changed.
+    pub version: u64,
+    pub kind: ObjectType,
+    pub name: String,
+    pub disposition: Disposition,
+    /// The member, for QMGR and COPY objects.
+    pub owner: Option<String>,
+    pub attrs: Attrs,
+    pub created: DateTime<Utc>,
+    pub altered: DateTime<Utc>,
+}
+
+/// The definitions at one version.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    pub version: u64,
+    /// No object has had a higher id.
+    pub last_id: u64,
+    by_id: BTreeMap<u64, Arc<Object>>,
+    by_name: HashMap<String, Vec<Arc<Object>>>,
+    /// The users, and the rules of access.
+    pub access: Arc<Access>,
+    pub logouts: Arc<Logouts>,
+}
+
+impl Catalog {
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.by_id.values()
+    }
+
+    pub fn by_id(&self, id: u64) -> Option<&Arc<Object>> {
+        self.by_id.get(&id)
+    }
+
+    /// Every object of this name in the namespace of `kind`, whatever its disposition or owner.
+    pub fn named(&self, kind: ObjectType, name: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().filter(move |object| object.kind.namespace() == kind.namespace())
+    }
+
+    /// Those of them that applications on `member` can use: its own, and a shared one.
+    pub fn live<'a>(
+        &'a self,
+        member: &'a str,
+        kind: ObjectType,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        self.named(kind, name)
+            .filter(move |object| object.disposition == Disposition::Shared || object.owner.as_deref() == Some(member))
+    }
+
+    /// A member's own settings, or the defaults while it is still defining them.
+    pub fn qmgr(&self, member: &str) -> &Object {
+        static UNDEFINED: LazyLock<Object> = LazyLock::new(|| Object {
+            id: 0,
+            version: 0,
+            kind: ObjectType::QMgr,
+            name: String::new(),
+            disposition: Disposition::Qmgr,
+            owner: None,
+            attrs: Attrs::defaults(ObjectType::QMgr, Strictness::Default),
+            created: DateTime::UNIX_EPOCH,
+            altered: DateTime::UNIX_EPOCH,
+        });
+        self.named(ObjectType::QMgr, member).find(|object| object.owner.is_some()).map_or(&UNDEFINED, |object| object)
+    }
+
+    /// The QMGR object that a new member's own starts from. The group also keeps some of its state there.
+    pub fn group_qmgr(&self, group: &str) -> Option<&Arc<Object>> {
+        self.named(ObjectType::QMgr, group).find(|object| object.owner.is_none())
+    }
+
+    /// Whether STOP CHANNEL has stopped a member's channel.
+    pub fn is_stopped(&self, channel: &Object) -> bool {
+        let stopped = self.qmgr(channel.owner.as_deref().unwrap_or_default()).attrs.list(mqsc::Attr::Stopchl);
+        stopped.iter().any(|id| id.parse() == Ok(channel.id))
+    }
+
+    pub fn structure(&self, name: &str) -> Option<&Arc<Object>> {
+        self.named(ObjectType::CfStruct, name).next()
+    }
+
+    /// The catalog that follows this one.
+    pub fn updated(&self, definitions: Definitions) -> Self {
+        let mut next = Self { access: Arc::new(self.access.updated(&definitions)), ..self.clone() };
+        for &id in self.by_id.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {
+            next.remove(id);
+        }
+        // A member of a later release may define types that this one has never heard of.
+        for object in definitions.changed.into_iter().filter_map(Object::from_row) {
+            next.insert(Arc::new(object));
+        }
+        for logout in definitions.logouts {
+            Arc::make_mut(&mut next.logouts).add(logout);
+        }
+        (next.version, next.last_id) = (definitions.version, definitions.last_id);
+        next
+    }
+
+    pub fn insert(&mut self, object: Arc<Object>) {
+        self.remove(object.id);
+        self.by_name.entry(object.name.clone()).or_default().push(object.clone());
+        self.by_id.insert(object.id, object);
+    }
+
+    pub fn remove(&mut self, id: u64) {
+        let Some(object) = self.by_id.remove(&id) else { return };
+        if let Some(namesakes) = self.by_name.get_mut(&object.name) {
+            namesakes.retain(|namesake| namesake.id != id);
+            if namesakes.is_empty() {
+                self.by_name.remove(&object.name);
+            }
+        }
+    }
+}
+
+impl Object {
+    /// Whether this is a temporary queue, which no catalog holds.
+    pub fn is_temporary(&self) -> bool {
+        cfstruct::ListId(self.id).is_temporary()
+    }
+
+    pub fn from_row(row: ObjectRow) -> Option<Self> {
+        Some(Self {
+            id: row.id,
+            version: row.version,
+            kind: ObjectType::from_code(&row.kind)?,
+            name: row.name,
+            disposition: Disposition::from_keyword(&row.disposition)?,
+            owner: row.owner,
+            attrs: serde_json::from_value(row.attributes).ok()?,
+            created: row.created,
+            altered: row.altered,
+        })
+    }
+
+    pub fn to_row(&self) -> ObjectRow {
+        ObjectRow {
+            id: self.id,
+            version: self.version,
+            kind: self.kind.code().into(),
+            name: self.name.clone(),
+            disposition: self.disposition.keyword().into(),
+            owner: self.owner.clone(),
+            attributes: serde_json::json!(self.attrs),
+            created: self.created,
+            altered: self.altered,
+        }
+    }
+}
+
+/// Whether the group makes this structure by itself, so that it needs no entry in the CFRM policy.
+pub fn is_default_structure(name: &str) -> bool {
+    name.strip_prefix(DEFAULT_STRUCTURE_STEM).is_some_and(|number| number.parse::<u8>().is_ok())
+}

@@ -1,0 +1,27 @@
+//! What the definitions say of channels between queue managers.
+
+use std::sync::Arc;
+
+use mqsc::{Attr, Disposition, ObjectType};
+
+use crate::{Catalog, Object};
+
+/// Whether channels of a type run between queue managers here.
+pub fn is_message_channel(kind: ObjectType) -> bool {
+    sends(kind) || matches!(kind, ObjectType::Receiver | ObjectType::Requester)
+}
+
+pub fn sends(kind: ObjectType) -> bool {
+    matches!(kind, ObjectType::Sender | ObjectType::Server)
+}
+
+/// The local queue that a member's sending channel names.
+pub fn transmission_queue<'a>(catalog: &'a Catalog, channel: &'a Object) -> Option<&'a Arc<Object>> {
+    let mut named = catalog.live(channel.owner.as_deref()?, ObjectType::QLocal, channel.attrs.text(Attr::Xmitq));
+    named.find(|queue| queue.kind == ObjectType::QLocal)
+}
+
+/// A sending channel is shared if its transmission queue is.
+pub fn is_shared(catalog: &Catalog, channel: &Object) -> bool {
+    transmission_queue(catalog, channel).is_some_and(|queue| queue.disposition == Disposition::Shared)
+}

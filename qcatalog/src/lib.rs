@@ -1,0 +1,15 @@
+//! The group's definitions at one version: objects, users and rules of access. It does no I/O.
+
+mod access;
+mod authority;
+mod catalog;
+pub mod channels;
+mod logouts;
+pub mod orders;
+mod page_sets;
+
+pub use access::{ADMINISTRATORS_GROUP, Access, Rule, Stored};
+pub use authority::Thing;
+pub use catalog::{COMMAND_QUEUE, Catalog, DEFAULT_STRUCTURE_STEM, Object, REPLY_MODEL, is_default_structure};
+pub use logouts::Logouts;
+pub use page_sets::DEFAULT_PAGE_SET;

@@ -1,0 +1,89 @@
+//! What is wrong with a configuration, and where.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// A configuration that can't be used. It never quotes the file, whose lines may hold passwords.
+#[derive(Debug, thiserror::Error)]
+pub struct ConfigError {
+    file: Option<PathBuf>,
+    line: Option<usize>,
+    message: String,
+}
+
+impl ConfigError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { file: None, line: None, message: message.into() }
+    }
+
+    /// An error at byte `offset` of `text`.
+    pub(crate) fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
+        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        Self { line: Some(line), ..Self::new(message) }
+    }
+
+    pub(crate) fn from_toml(text: &str, error: &toml::de::Error) -> Self {
+        let message = unknown_key(error.message()).unwrap_or_else(|| reword(error.message()));
+        match error.span() {
+            Some(span) => Self::at(text, span.start, message + lookalike(text, span.start)),
+            None => Self::new(message),
+        }
+    }
+
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        Self { file: Some(path.to_owned()), ..self }
+    }
+
+    pub(crate) fn without_line(self) -> Self {
+        Self { line: None, ..self }
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}, line {line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// The candidate that is most like `word`.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// Names what pasting from a web page or a document leaves on the line at `offset`, as it looks right and is not.
+fn lookalike(text: &str, offset: usize) -> &'static str {
+    let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
+    let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
+    if line.contains('\u{a0}') {
+        "; the line has a no-break space, where a plain one is needed"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; the line has curly quotes, where straight ones are needed"
+    } else {
+        ""
+    }
+}
+
+/// Rewrites serde's "unknown field `x`, expected one of `a`, `b`".
+fn unknown_key(message: &str) -> Option<String> {
+    let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected")?;
+    let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
+    let nearest = nearest(key, valid.iter().copied())?;
+    Some(format!("unknown key `{key}`; did you mean `{nearest}`? Valid here: {}", valid.join(", ")))
+}
+
+/// Puts serde's other complaints in the file's terms, and leaves out any URL that they quote.
+fn reword(message: &str) -> String {
+    let message = match message.rsplit_once(", expected ") {
+        Some((found, expected)) if found.contains("://") => format!("expected {expected}"),
+        Some(("invalid type: map", "a sequence")) => "this is a list: write its header as [[name]]".to_owned(),
+        _ => message.to_owned(),
+    };
+    message.replace("missing field", "missing key").replace("a sequence", "a list in square brackets")
+}

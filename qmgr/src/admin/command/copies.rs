@@ -1,0 +1,114 @@
+//! Keeps each member's COPY objects in step with the GROUP objects.
+
+use std::sync::Arc;
+
+use mqsc::{Attrs, Disposition, Message, Target};
+use qcatalog::Object;
+
+use super::edit::Edit;
+use super::failure::{Failure, already_exists, label};
+use super::locate::occupant;
+
+impl Edit<'_> {
+    /// Gives every member, active or not, a copy of a GROUP object with these attributes.
+    pub async fn write_copies(&mut self, group: &Object, attrs: &Attrs, force: bool) -> Result<(), Failure> {
+        for member in self.change.members().to_vec() {
+            let result = self.write_copy(&member, group, attrs, force).await;
+            self.record_copy(member, result)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes every member's copy of a GROUP object.
+    pub async fn delete_copies(&mut self, group: &Object, purge: bool) -> Result<(), Failure> {
+        for member in self.change.members().to_vec() {
+            let result = match occupant(self.change.catalog(), Some(&member), group.kind, &group.name) {
+                Some(copy) if copy.disposition == Disposition::Copy => self.delete_one(&copy, purge).await,
+                _ => Ok(()),
+            };
+            self.record_copy(member, result)?;
+        }
+        Ok(())
+    }
+
+    /// Purged messages do not come back, so no copy is purged if another is bound to fail the command.
+    pub async fn check_copies_closed(&mut self, group: &Object) -> Result<(), Failure> {
+        let named = self.change.catalog().named(group.kind, &group.name);
+        for copy in named.filter(|object| object.disposition == Disposition::Copy).cloned().collect::<Vec<_>>() {
+            let status = self.member.store.queue_status(&copy).await?;
+            if status.handles + status.uncommitted_puts + status.uncommitted_gets > 0 {
+                let text = format!("{} IS CURRENTLY IN USE on {}", label(&copy), copy.owner.as_deref().unwrap_or(""));
+                return Err(Failure::new(Message::InUse, text));
+            }
+        }
+        Ok(())
+    }
+
+    /// With QSGDISP(GROUP), as on z/OS, the change stands whatever became of the copies. A user who never mentioned
+    /// dispositions gets all or nothing, except that a member may keep an object of its own by that name.
+    pub fn settle_copies(&mut self, target: &Target) -> Result<(), Failure> {
+        if target.disposition.is_some() {
+            return Ok(());
+        }
+        for (member, result) in std::mem::take(&mut self.outcome.copies) {
+            let Err(failure) = result else { continue };
+            let text = format!("{} on {member}", failure.text);
+            match failure.message {
+                Message::AlreadyExists => self.outcome.note(Message::Warning, format!("{text}, which has no copy")),
+                _ => return Err(failure.reworded(text)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the copies that this member lacks, renews those older than their GROUP object, and deletes those whose
+    /// GROUP object has gone. Returns whether there were any.
+    pub async fn refresh_copies(&mut self) -> bool {
+        let (on, catalog) = (self.on, self.change.catalog());
+        let counterpart = |object: &Object, owner| occupant(catalog, owner, object.kind, &object.name);
+        let is_due = |object: &&Arc<Object>| match object.disposition {
+            Disposition::Group if object.kind.has_disposition() => counterpart(object, Some(on))
+                .is_none_or(|copy| copy.disposition == Disposition::Copy && copy.version < object.version),
+            Disposition::Copy if object.owner.as_deref() == Some(on) => counterpart(object, None)
+                .is_none_or(|group| group.disposition != Disposition::Group || group.kind != object.kind),
+            _ => false,
+        };
+        let mut due: Vec<_> = catalog.objects().filter(is_due).cloned().collect();
+        // An orphan goes first, as it may hold the name of a new GROUP object of another type.
+        due.sort_by_key(|object| object.disposition != Disposition::Copy);
+
+        for object in &due {
+            let result = match object.disposition {
+                Disposition::Copy => self.delete_one(object, false).await,
+                _ => self.write_copy(on, object, &object.attrs, true).await,
+            };
+            if let Err(failure) = result {
+                tracing::warn!("the copy of {} ({}) is left as it is: {}", object.kind, object.name, failure.text);
+            }
+        }
+        !due.is_empty()
+    }
+
+    async fn write_copy(&mut self, member: &str, group: &Object, attrs: &Attrs, force: bool) -> Result<(), Failure> {
+        match occupant(self.change.catalog(), Some(member), group.kind, &group.name) {
+            Some(copy) if copy.disposition == Disposition::Copy && copy.kind == group.kind => {
+                self.rewrite_one(&copy, attrs.clone(), force).await
+            }
+            Some(own) => Err(already_exists(&own)),
+            None => {
+                let owner = Some(member.to_owned());
+                self.change.create(group.kind, &group.name, Disposition::Copy, owner, attrs.clone()).await?;
+                Ok(())
+            }
+        }
+    }
+
+    /// A store's failure is not one member's affair: it fails the whole command.
+    fn record_copy(&mut self, member: String, result: Result<(), Failure>) -> Result<(), Failure> {
+        if result.as_ref().is_err_and(|failure| failure.message == Message::Unavailable) {
+            return result;
+        }
+        self.outcome.copies.push((member, result));
+        Ok(())
+    }
+}

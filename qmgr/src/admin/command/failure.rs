@@ -1,0 +1,89 @@
+//! Why a valid command did not work.
+
+use mqsc::{Disposition, Message, ObjectType, Reply};
+use mqwire::Reason;
+use qcatalog::Object;
+use qstore::MqError;
+
+/// A command's failure, as its reply will give it.
+#[derive(Clone, Debug)]
+pub(super) struct Failure {
+    pub message: Message,
+    pub text: String,
+    /// What the user can do about it.
+    hint: Option<String>,
+    /// The reason to give an application whose call needed the change.
+    reason: Reason,
+}
+
+impl Failure {
+    pub fn new(message: Message, text: impl Into<String>) -> Self {
+        let reason = match message {
+            Message::AlreadyExists | Message::WrongType => Reason::OBJECT_ALREADY_EXISTS,
+            Message::Limit => Reason::RESOURCE_PROBLEM,
+            // Opening a model queue can otherwise fail only for want of a suitable structure.
+            _ => Reason::CF_STRUC_ERROR,
+        };
+        Self { message, text: text.into(), hint: None, reason }
+    }
+
+    pub fn hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    pub fn or_hint(self, hint: String) -> Self {
+        Self { hint: self.hint.or(Some(hint)), ..self }
+    }
+
+    pub fn reworded(self, text: String) -> Self {
+        Self { text, ..self }
+    }
+
+    /// The failure of an attempt to change, empty or delete this object.
+    pub fn on(object: &Object, error: MqError) -> Self {
+        let (message, state) = match error.reason {
+            Reason::OBJECT_IN_USE => (Message::InUse, "IS CURRENTLY IN USE"),
+            Reason::Q_NOT_EMPTY => (Message::HasMessages, "HAS MESSAGES ASSOCIATED WITH IT"),
+            _ => return error.into(),
+        };
+        Self { message, text: format!("{} {state}", label(object)), hint: Some(error.detail), reason: error.reason }
+    }
+
+    pub fn report(self, reply: &mut Reply) {
+        if self.message == Message::Unavailable && self.reason != Reason::CF_STRUC_ERROR {
+            reply.fail_with(self.reason.0);
+        }
+        reply.fail(self.message, self.text);
+        if let Some(hint) = self.hint {
+            reply.say(Message::Note, hint);
+        }
+    }
+}
+
+impl From<MqError> for Failure {
+    fn from(MqError { reason, detail }: MqError) -> Self {
+        if reason == qstore::LOCKOUT_REFUSED {
+            return Self { reason, ..Self::new(Message::InUse, detail) };
+        }
+        Self { message: Message::Unavailable, text: format!("{reason}: {detail}"), hint: None, reason }
+    }
+}
+
+impl From<Failure> for MqError {
+    fn from(Failure { text, hint, reason, .. }: Failure) -> Self {
+        Self { reason, detail: hint.map_or(text.clone(), |hint| format!("{text}. {hint}")) }
+    }
+}
+
+/// An object as z/OS's messages name it: `QLOCAL (Q1) QSGDISP(SHARED)`.
+pub(super) fn label(object: &Object) -> String {
+    label_of(object.kind, &object.name, object.disposition)
+}
+
+pub(super) fn label_of(kind: ObjectType, name: &str, disposition: Disposition) -> String {
+    if kind.has_disposition() { format!("{kind} ({name}) QSGDISP({disposition})") } else { format!("{kind} ({name})") }
+}
+
+pub(super) fn already_exists(object: &Object) -> Failure {
+    Failure::new(Message::AlreadyExists, format!("{} ALREADY EXISTS", label(object)))
+}

@@ -1,0 +1,108 @@
+//! Finds the object that a command means.
+
+use std::sync::Arc;
+
+use mqsc::{Disposition, Message, ObjectType, Selection, Target};
+use qcatalog::{Catalog, Object};
+
+use super::failure::{Failure, label};
+
+/// How alike two names must be for one to be offered in place of the other, from 0 to 1.
+const NEAR_ENOUGH: f64 = 0.7;
+
+/// Whether a command says that its object is the whole group's.
+pub(super) fn names_group_wide_object(target: &Target) -> bool {
+    matches!(target.disposition, Some(Selection::Only(disposition)) if !disposition.is_private())
+}
+
+/// Whether a member's commands can see an object.
+pub(super) fn is_visible(object: &Object, on: &str) -> bool {
+    object.owner.as_deref().is_none_or(|owner| owner == on)
+}
+
+/// The objects of a name that a member sees, of any type in the namespace.
+pub(super) fn visible(catalog: &Catalog, on: &str, kind: ObjectType, name: &str) -> Vec<Arc<Object>> {
+    catalog.named(kind, name).filter(|object| is_visible(object, on)).cloned().collect()
+}
+
+/// The object that has this name among one member's own, or with no `owner` among the group's.
+pub(super) fn occupant(catalog: &Catalog, owner: Option<&str>, kind: ObjectType, name: &str) -> Option<Arc<Object>> {
+    catalog.named(kind, name).find(|object| object.owner.as_deref() == owner).cloned()
+}
+
+/// The one object among those of a name that a selection means. A GROUP object stands for its copy.
+pub(super) fn choose(
+    named: &[Arc<Object>],
+    kind: ObjectType,
+    selection: Selection,
+) -> Result<Option<Arc<Object>>, Failure> {
+    let mut found: Vec<_> =
+        named.iter().filter(|object| !kind.has_disposition() || selection.includes(object.disposition)).collect();
+    if found.iter().any(|object| object.disposition == Disposition::Group) {
+        found.retain(|object| object.disposition != Disposition::Copy);
+    }
+    if found.iter().any(|object| object.kind == kind) {
+        found.retain(|object| object.kind == kind);
+    }
+    match found.as_slice() {
+        [] => Ok(None),
+        [only] if only.kind == kind => Ok(Some(Arc::clone(only))),
+        [first, second, ..] if first.kind == kind => {
+            let text = format!("{} and {} both exist: say which with QSGDISP", label(first), label(second));
+            Err(Failure::new(Message::NotAllowed, text))
+        }
+        [other, ..] => Err(wrong_type(kind, other)),
+    }
+}
+
+/// The object that a command names. Without QSGDISP, it is looked for in `search`.
+pub(super) fn find(catalog: &Catalog, on: &str, target: &Target, search: Selection) -> Result<Arc<Object>, Failure> {
+    let named = visible(catalog, on, target.kind, &target.name);
+    let selection = target.disposition.unwrap_or(search);
+    choose(&named, target.kind, selection)?.ok_or_else(|| not_found(catalog, on, target, selection))
+}
+
+pub(super) fn wrong_type(wanted: ObjectType, found: &Object) -> Failure {
+    let subtype = found.kind.subtype().map(|(attr, word)| format!(" {attr}({word})")).unwrap_or_default();
+    Failure::new(
+        Message::WrongType,
+        format!("{wanted} ({}) HAS WRONG TYPE: it is {}{subtype}", found.name, label(found)),
+    )
+}
+
+/// For a command that need not say which type of channel or AUTHINFO it means: the target, with the type that exists.
+pub(super) fn of_any_subtype(catalog: &Catalog, on: &str, target: &Target) -> Target {
+    let is_unspecific = ObjectType::from_keyword(target.kind.keyword()) == Some(target.kind);
+    let siblings = ObjectType::ALL.iter().filter(|kind| is_unspecific && kind.keyword() == target.kind.keyword());
+    let existing = siblings.flat_map(|kind| visible(catalog, on, *kind, &target.name)).map(|object| object.kind);
+    let kind = existing.into_iter().find(|kind| kind.keyword() == target.kind.keyword()).unwrap_or(target.kind);
+    Target { kind, ..target.clone() }
+}
+
+fn not_found(catalog: &Catalog, on: &str, target: &Target, selection: Selection) -> Failure {
+    let Target { kind, name, disposition } = target;
+    let (message, scope) = match (disposition, selection) {
+        _ if !kind.has_disposition() => (Message::NotFoundInGroup, String::new()),
+        (None, Selection::Private) => (Message::NotFound, " QSGDISP(QMGR)".to_owned()),
+        (None, _) => (Message::NotFound, String::new()),
+        (Some(given), _) => (Message::NotFound, format!(" QSGDISP({})", given.keyword())),
+    };
+    let elsewhere = catalog.named(*kind, name).min_by_key(|object| !is_visible(object, on));
+    let hint = match elsewhere.map(|object| (label(object), &object.owner)) {
+        Some((label, Some(owner))) => Some(format!("There is {label} on {owner}")),
+        Some((label, None)) => Some(format!("There is {label}")),
+        None => nearest(catalog, on, *kind, name).map(|nearest| format!("Did you mean '{nearest}'?")),
+    };
+    Failure::new(message, format!("{kind} ({name}){scope} WAS NOT FOUND")).hint(hint)
+}
+
+/// Case is ignored, since forgetting the quotes around a lower-case name is the commonest slip.
+fn nearest(catalog: &Catalog, on: &str, kind: ObjectType, name: &str) -> Option<String> {
+    let wanted = name.to_uppercase();
+    let candidates = catalog.objects().filter(|object| object.kind == kind && is_visible(object, on));
+    candidates
+        .map(|object| (strsim::normalized_damerau_levenshtein(&wanted, &object.name.to_uppercase()), object))
+        .filter(|(likeness, _)| *likeness >= NEAR_ENOUGH)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, object)| object.name.clone())
+}

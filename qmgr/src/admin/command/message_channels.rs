@@ -1,0 +1,218 @@
+//! START, STOP, PING, RESET and RESOLVE of a channel between queue managers, and DELETE CHSTATUS.
+//!
+//! Most only change the channel's standing order, which whichever member runs it then obeys.
+
+use std::sync::Arc;
+
+use mqsc::{Attr, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Scope};
+use qcatalog::orders::{Halt, Orders, State};
+use qcatalog::{Catalog, Object};
+use qstore::MqError;
+
+use super::failure::Failure;
+use super::strictness::CommandDefaults;
+use crate::front::mca::{self, orders};
+use crate::member::Member;
+use crate::sync_record::Saved;
+
+/// One command, and the definition that it found on the member that runs it.
+struct ChannelCommand<'a> {
+    member: &'a Arc<Member>,
+    channel: &'a Arc<Object>,
+    disposition: ChannelDisposition,
+    /// Whether it is for the other members' definitions of that name too.
+    is_for_all: bool,
+}
+
+pub(super) async fn control(
+    member: &Arc<Member>,
+    scope: &Scope,
+    channel: &Arc<Object>,
+    mut disposition: ChannelDisposition,
+    verb: &ChannelVerb,
+    reply: &mut Reply,
+) -> Result<(), Failure> {
+    if disposition == ChannelDisposition::Default {
+        disposition = ChannelDisposition::named(channel.attrs.text(Attr::Defcdisp));
+    }
+    let is_for_all = CommandDefaults::of(member).within(scope).is_group_wide() || disposition.is_shared();
+    let request = ChannelCommand { member, channel, disposition, is_for_all };
+    let done = match verb {
+        ChannelVerb::Start => request.start().await?,
+        ChannelVerb::Stop(stop) => request.stop(stop).await?,
+        ChannelVerb::Ping { length } => request.ping(*length).await?,
+        ChannelVerb::Reset { sequence } => request.reset(*sequence).await?,
+        ChannelVerb::Resolve { commits } => request.resolve(*commits).await?,
+        ChannelVerb::DeleteStatus { partner, qmid } => request.delete_status(partner, qmid).await?,
+    };
+    reply.say(Message::Note, format!("CHANNEL ({}): {done}", channel.name));
+    Ok(())
+}
+
+impl ChannelCommand<'_> {
+    fn refusal(&self, message: Message, why: impl std::fmt::Display) -> Failure {
+        Failure::new(message, format!("CHANNEL ({}): {why}", self.channel.name))
+    }
+
+    /// The definitions that it is for. A receiving channel's GROUP definition stands for the members that join later.
+    fn meant<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Arc<Object>> {
+        let is_meant = |other: &&Arc<Object>| {
+            let takes_orders = other.owner.is_some() || !qcatalog::channels::sends(other.kind);
+            other.id == self.channel.id || self.is_for_all && takes_orders && other.kind == self.channel.kind
+        };
+        catalog.named(self.channel.kind, &self.channel.name).filter(is_meant).collect()
+    }
+
+    fn require_address(&self) -> Result<(), Failure> {
+        if self.channel.attrs.text(Attr::Conname).is_empty() {
+            return Err(self.refusal(Message::NotAllowed, "it has no CONNAME, so only the other end can call"));
+        }
+        Ok(())
+    }
+
+    /// A sending channel is shared if its transmission queue is, and z/OS wants the command to say so.
+    fn check_queue(&self) -> Result<(), Failure> {
+        let (catalog, name) = (self.member.catalog(), self.channel.attrs.text(Attr::Xmitq));
+        if qcatalog::channels::transmission_queue(&catalog, self.channel)
+            .is_none_or(|queue| queue.attrs.text(Attr::Usage) != "XMITQ")
+        {
+            let hint = format!("DEFINE QLOCAL({}) USAGE(XMITQ) makes one", mqsc::access::quoted(name));
+            return Err(self.refusal(Message::NotFound, format!("{name} is no transmission queue")).hint(hint));
+        }
+        let is_shared = qcatalog::channels::is_shared(&catalog, self.channel);
+        if self.member.config().strict && is_shared != self.disposition.is_shared() {
+            let (is, needs) = if is_shared { ("shared", "SHARED") } else { ("private", "PRIVATE") };
+            return Err(self.refusal(Message::NotAllowed, format!("{name} is {is}, so it needs CHLDISP({needs})")));
+        }
+        Ok(())
+    }
+
+    async fn start(&self) -> Result<String, Failure> {
+        let (member, kind) = (self.member, self.channel.kind);
+        if let Some((attr, why)) = self.channel.attrs.closed_by(kind) {
+            return Err(self.refusal(Message::NotAllowed, format!("it has {attr}: {why}")));
+        }
+        if qcatalog::channels::sends(kind) {
+            self.check_queue()?;
+        }
+        let calls = |channel: &Object| !channel.attrs.text(Attr::Conname).is_empty();
+        let start = |orders: &mut Orders, catalog: &Catalog| {
+            for channel in self.meant(catalog) {
+                // One requester is all that a server can send to.
+                let is_own = channel.id == self.channel.id;
+                if calls(channel)
+                    && (is_own
+                        || qcatalog::channels::sends(kind)
+                            && qcatalog::channels::transmission_queue(catalog, channel).is_some())
+                {
+                    orders::start(orders, member, catalog, channel, self.disposition == ChannelDisposition::FixShared);
+                } else if orders.entry(catalog, channel).state == State::Stopped {
+                    orders.entry(catalog, channel).state = State::Inactive;
+                }
+            }
+        };
+        orders::amend(member, start).await?;
+        let done =
+            if calls(self.channel) { "started. DISPLAY CHSTATUS shows how it fares" } else { "it may be called" };
+        Ok(done.to_owned())
+    }
+
+    async fn stop(
+        &self,
+        ChannelStop { force, stays_stopped, client, partner }: &ChannelStop,
+    ) -> Result<String, Failure> {
+        let is_partial = client.is_some() || partner.is_some();
+        let stop = |orders: &mut Orders, catalog: &Catalog| {
+            let (partner, address) = (partner.clone(), client.clone());
+            let halt = Halt { version: orders.version, force: *force, partner, address, ..Halt::default() };
+            for channel in self.meant(catalog) {
+                let order = orders.entry(catalog, channel);
+                // Only an instance knows whether it is meant, so it makes the channel inactive itself.
+                if !is_partial {
+                    order.state = if *stays_stopped { State::Stopped } else { State::Inactive };
+                }
+                order.halt = Some(halt.clone());
+            }
+        };
+        orders::amend(self.member, stop).await?;
+        if is_partial {
+            return Ok("stopping any instance with that other end".to_owned());
+        }
+        Ok(if *stays_stopped { "stopping, until START CHANNEL" } else { "stopping" }.to_owned())
+    }
+
+    async fn ping(&self, length: usize) -> Result<String, Failure> {
+        if !qcatalog::channels::sends(self.channel.kind) {
+            return Err(self.refusal(Message::WrongType, "only a sender or a server can be pinged"));
+        }
+        self.require_address()?;
+        let partner = mca::ping(self.member, self.channel, length).await;
+        Ok(format!("{} has answered", partner.map_err(|end| self.refusal(Message::ChannelFailed, end))?))
+    }
+
+    async fn reset(&self, sequence: u32) -> Result<String, Failure> {
+        let wrap = self.channel.attrs.int(Attr::Seqwrap);
+        if i64::from(sequence) > wrap {
+            return Err(self.refusal(Message::BadValue, format!("SEQNUM({sequence}) is above its SEQWRAP({wrap})")));
+        }
+        let reset = |orders: &mut Orders, catalog: &Catalog| {
+            self.meant(catalog).into_iter().for_each(|channel| orders.entry(catalog, channel).reset = Some(sequence));
+        };
+        orders::amend(self.member, reset).await?;
+        Ok(format!("when it next starts, its first message has sequence number {sequence}"))
+    }
+
+    async fn resolve(&self, commits: bool) -> Result<String, Failure> {
+        if !matches!(self.channel.kind, ObjectType::Sender | ObjectType::Server) {
+            return Err(self.refusal(Message::WrongType, "only a sender or a server is ever in doubt"));
+        }
+        let (store, mut messages) = (&self.member.store, None);
+        let mut in_doubt = self.sync_records().await?;
+        in_doubt.retain(|saved| saved.doubt.is_some());
+        // One batch may have arrived and another not, so a single verdict would lose or repeat messages.
+        if self.is_for_all && in_doubt.len() > 1 {
+            let hint = "Resolve each by itself, with CMDSCOPE(member) CHLDISP(PRIVATE)".to_owned();
+            return Err(self.refusal(Message::NotAllowed, "several members have a batch in doubt").hint(hint));
+        }
+        for saved in in_doubt {
+            let resolved = mca::resolve(store, saved, commits).await.map_err(|error| self.custody_failure(error))?;
+            messages = messages.into_iter().chain(resolved).reduce(|a, b| a + b);
+        }
+        let fate = if commits { "are taken to have arrived, and are removed" } else { "will be sent again" };
+        Ok(messages.map_or("it is not in doubt".to_owned(), |count| format!("the {count} messages in doubt {fate}")))
+    }
+
+    async fn delete_status(&self, partner: &Option<String>, qmid: &Option<String>) -> Result<String, Failure> {
+        let mut records = self.sync_records().await?;
+        records.retain(|saved| partner.as_ref().is_none_or(|partner| *partner == saved.partner));
+        records.retain(|saved| qmid.as_ref().is_none_or(|qmid| *qmid == saved.partner_qmid));
+        if records.is_empty() {
+            let hint = format!("DISPLAY CHSTATUS({}) SAVED ALL shows them", mqsc::access::quoted(&self.channel.name));
+            return Err(self.refusal(Message::NotFound, "it has no such saved status").hint(hint));
+        }
+        let count = records.len();
+        for saved in records {
+            if !saved.delete(&self.member.store).await.map_err(|error| self.custody_failure(error))? {
+                return Err(self.refusal(Message::InUse, "it is in doubt: start it, or use RESOLVE CHANNEL"));
+            }
+        }
+        Ok(format!("saved statuses deleted: {count}"))
+    }
+
+    /// Those of the definitions that it is for.
+    async fn sync_records(&self) -> Result<Vec<Saved>, MqError> {
+        let mut records = Saved::all(&self.member.store).await?;
+        records.retain(|saved| {
+            let is_ours = self.is_for_all || saved.member.as_deref().is_none_or(|owner| owner == self.member.name());
+            is_ours && saved.channel == self.channel.name
+        });
+        Ok(records)
+    }
+
+    fn custody_failure(&self, error: MqError) -> Failure {
+        match error.reason {
+            mqwire::Reason::CONN_TAG_IN_USE => self.refusal(Message::InUse, "it is running: stop it first"),
+            _ => error.into(),
+        }
+    }
+}

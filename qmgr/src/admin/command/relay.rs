@@ -1,0 +1,120 @@
+//! Has another member take its own turn at a command. Members share no socket, so the command goes through Postgres.
+//!
+//! - The member that receives a command from a client has authorized it.
+//! - A command runs at most once, and the reply says so when it is not known whether it did.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use db2shim::{EpochState, RELEASE, Withdrawn};
+use mqsc::{Action, Command, Message, Operation, Reply};
+use qstore::MqError;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::TaskTracker;
+
+use super::failure::Failure;
+use super::strictness::CommandDefaults;
+use super::{Turn, operations};
+use crate::member::Member;
+
+/// How long the other member has. IBM's `runmqsc` gives up after 30 s.
+const ANSWER_WAIT: Duration = Duration::from_secs(25);
+/// The pauses between looks for the answer double from the first of these to the second.
+const POLLS: (Duration, Duration) = (Duration::from_millis(4), Duration::from_millis(250));
+
+const REQUEST_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct RelayedCommand {
+    format: u64,
+    text: String,
+    /// The only names that its issuer may be shown.
+    only: Option<BTreeSet<String>>,
+}
+
+/// Member `on`'s part of the reply to `command`, which was parsed from `text`.
+pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command) -> Result<Reply, Failure> {
+    let (store, failure) = (&member.store, |why: &str| Failure::new(Message::Unavailable, format!("{on} {why}")));
+    let live_epoch = || store.view().records.epochs_in(EpochState::Live).find(|row| row.member == on).map(|row| row.id);
+    let epoch = live_epoch().ok_or_else(|| failure("has stopped, so the command has not run there"))?;
+    let only = match &command.action {
+        Action::Display(query) | Action::Operation(Operation::ResetStatistics(query)) => query.only.clone(),
+        _ => None,
+    };
+    let request = json!(RelayedCommand { format: REQUEST_VERSION, text: text.replace('\0', " "), only });
+    let id = store.relay(epoch, &request).await.map_err(MqError::from)?;
+
+    let (deadline, mut pause) = (Instant::now() + ANSWER_WAIT, POLLS.0);
+    let answer = loop {
+        sleep(pause).await;
+        pause = (pause * 2).min(POLLS.1);
+        if let Ok(Some(answer)) = store.collect_relayed(id).await {
+            break answer;
+        }
+        if live_epoch() != Some(epoch) || Instant::now() >= deadline {
+            match store.withdraw_relayed(id).await {
+                Ok(Withdrawn::Answered(answer)) => break answer,
+                Ok(Withdrawn::Untaken) => return Err(failure("does not answer, and the command has not run there")),
+                _ => return Err(failure("has not answered: the command may have run there, or may still be running")),
+            }
+        }
+    };
+    serde_json::from_value(answer).map_err(|error| failure(&format!("gave an answer that cannot be read: {error}")))
+}
+
+/// Runs the commands that are handed to this member, until it quiesces or ends and has answered those that it took.
+pub(crate) async fn serve_peers(member: &Arc<Member>) {
+    let (mut views, running) = (member.store.views(), TaskTracker::new());
+    loop {
+        // A failure to look is tried again with the next view.
+        for (id, request) in member.store.take_relayed().await.unwrap_or_default() {
+            running.spawn(answer(member.clone(), id, request));
+        }
+        tokio::select! {
+            _ = views.changed() => {}
+            () = member.quiescing().cancelled() => break,
+            () = member.ended().cancelled() => return,
+        }
+    }
+    running.close();
+    member.ended().run_until_cancelled(running.wait()).await;
+}
+
+async fn answer(member: Arc<Member>, id: i64, request: serde_json::Value) {
+    let reply = match understand(&member, request) {
+        Ok(command) => {
+            if !command.action.is_read_only() {
+                tracing::info!(command = command.name, "command received from another member");
+            }
+            let mut reply = Reply::new(member.name(), &command.name);
+            super::run(&member, &command, Turn { on: member.name(), is_first: true }, &mut reply).await;
+            reply
+        }
+        Err(why) => {
+            let mut reply = Reply::new(member.name(), "");
+            reply.fail(Message::Unsupported, format!("{}, of release {RELEASE}, has not run it: {why}", member.name()));
+            reply
+        }
+    };
+    if let Err(error) = member.store.answer_relayed(id, &json!(reply)).await {
+        tracing::warn!("another member's command has run, but cannot be answered: {error}");
+    }
+}
+
+/// This fails only if the members are of different releases or temperaments.
+fn understand(member: &Member, request: serde_json::Value) -> Result<Command, String> {
+    if let Some(version) = request["format"].as_u64().filter(|&version| version > REQUEST_VERSION) {
+        return Err(format!("the relayed command has format version {version}, which needs a newer release"));
+    }
+    let RelayedCommand { text, only, .. } = serde_json::from_value(request).map_err(|error| error.to_string())?;
+    let mut command =
+        mqsc::parse(&text, CommandDefaults::of(member).strictness()).map_err(|error| error.to_string())?;
+    operations::imply_scope(member, &mut command);
+    if let Action::Display(query) | Action::Operation(Operation::ResetStatistics(query)) = &mut command.action {
+        query.only = only;
+    }
+    Ok(command)
+}

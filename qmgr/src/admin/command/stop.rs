@@ -1,0 +1,83 @@
+//! STOP QMGR, and what it means for the member's standbys.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use db2shim::InstanceRow;
+use mqsc::{Instances, Message, Reply};
+use qstore::{MqError, View};
+use tokio::time::{Instant, sleep};
+
+use super::failure::Failure;
+use crate::member::Member;
+
+/// How long a standby has to show that it is awake, and how often that is looked for.
+const ROLL_CALL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
+/// Under MODE(FORCE), the time for the command's own reply.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+
+pub(super) async fn run(
+    member: &Arc<Member>,
+    instances: Instances,
+    force: bool,
+    reply: &mut Reply,
+) -> Result<(), Failure> {
+    let store = &member.store;
+    match instances {
+        Instances::Standbys => {
+            let count = required_standbys(member).await?.len();
+            store.dismiss_standbys().await.map_err(MqError::from)?;
+            reply.say(Message::Note, format!("{}: standbys told to end: {count}", member.name()));
+            return Ok(());
+        }
+        Instances::Active => roll_call(member).await?,
+        // A member must be able to stop with Postgres down.
+        Instances::All => {
+            let is_told = store.db2_outage().is_none() && store.dismiss_standbys().await.is_ok();
+            if !is_told && !standbys(member, &store.view()).is_empty() {
+                let text =
+                    "Postgres cannot be reached, so a standby will take over when it is back, unless it is ended";
+                reply.say(Message::Warning, text);
+            }
+        }
+    }
+    reply.say(Message::Stopping, "QUEUE MANAGER STOPPING");
+    member.request_stop();
+    if force {
+        let store = store.clone();
+        tokio::spawn(async move {
+            sleep(LAST_WORDS).await;
+            store.end("it was stopped");
+        });
+    }
+    Ok(())
+}
+
+/// Fails unless some standby gives a new sign of life, which one that has just been paused does not.
+async fn roll_call(member: &Member) -> Result<(), Failure> {
+    let (deadline, before) = (Instant::now() + ROLL_CALL.0, required_standbys(member).await?);
+    let has_spoken = |now: &InstanceRow| before.iter().all(|then| then.id != now.id || then.seen != now.seen);
+    while Instant::now() < deadline {
+        sleep(ROLL_CALL.1).await;
+        let view = member.store.refresh().await.map_err(MqError::from)?;
+        if standbys(member, &view).iter().any(has_spoken) {
+            return Ok(());
+        }
+    }
+    Err(Failure::new(
+        Message::NotAllowed,
+        format!("{0} has no standby that answers, so {0} stays active", member.name()),
+    ))
+}
+
+async fn required_standbys(member: &Member) -> Result<Vec<InstanceRow>, Failure> {
+    let (name, view) = (member.name(), member.store.refresh().await.map_err(MqError::from)?);
+    Some(standbys(member, &view)).filter(|standbys| !standbys.is_empty()).ok_or_else(|| {
+        Failure::new(Message::NotAllowed, format!("{name} has no standby, and stays active"))
+            .hint(format!("`qsg start {name} --standby` starts one"))
+    })
+}
+
+fn standbys(member: &Member, view: &View) -> Vec<InstanceRow> {
+    view.records.standbys_of(member.name()).cloned().collect()
+}

@@ -1,0 +1,54 @@
+//! Administration: MQSC, its other spellings in PCF and REST, and monitoring.
+
+pub mod command;
+mod monitor;
+mod page_set_usage;
+mod pcf;
+mod rest;
+
+use std::sync::Arc;
+
+use axum::Router;
+use futures_util::future::BoxFuture;
+use mqsc::Answer;
+use mqwire::Md;
+use qcatalog::Object;
+use qstore::MqError;
+
+use crate::front::http::Web;
+use crate::member::{CommandServer, Member, PcfResponse};
+use crate::security::Principal;
+
+/// The command server that a member is given.
+pub(crate) struct Commands;
+
+impl CommandServer for Commands {
+    fn mqsc<'a>(&self, member: &'a Arc<Member>, text: &'a str, issuer: &'a Principal) -> BoxFuture<'a, Answer> {
+        Box::pin(command::answer(member, text, issuer))
+    }
+
+    fn pcf<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        md: &'a Md,
+        body: &'a [u8],
+        issuer: &'a Principal,
+    ) -> BoxFuture<'a, Vec<PcfResponse>> {
+        Box::pin(pcf::execute(member, md, body, issuer))
+    }
+
+    fn define_dynamic<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        model: &'a Object,
+        name: &'a str,
+        creator: &'a Principal,
+    ) -> BoxFuture<'a, Result<Arc<Object>, MqError>> {
+        Box::pin(command::define_dynamic(member, model, name, creator))
+    }
+}
+
+/// The routes that the HTTP server is given.
+pub(crate) fn routes(web: &Arc<Web>) -> Router<Arc<Web>> {
+    Router::new().merge(rest::routes()).merge(monitor::start(web))
+}

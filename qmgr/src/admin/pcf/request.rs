@@ -1,0 +1,341 @@
+//! Words a PCF command as MQSC.
+
+use std::collections::HashSet;
+
+use mqsc::{Attr, Spec, ValueType};
+use mqwire::pcf::{Message, Parameter, Value, kind};
+
+use super::access;
+use super::commands::{self, ESCAPE, Verb};
+use super::families::{self, CONNECTION_ID, Family, Q_TYPE, Spelling, Words, word_for};
+use super::reason::{self, Refusal};
+use crate::admin::command::wording::{Wording, queue_keyword};
+use crate::member::Member;
+
+pub(super) const ESCAPE_TYPE: i32 = 1017;
+pub(super) const ESCAPE_TEXT: i32 = 3014;
+/// `MQET_MQSC`.
+pub(super) const MQSC: i32 = 1;
+const GENERIC_CONNECTION_ID: i32 = 7007;
+
+/// The most parameters in a command, and the most items in a list. No object has a quarter as many attributes.
+const MAX_PARAMETERS: usize = 1024;
+
+/// The selectors that stand for sets of attributes.
+const SETS: Words = &[
+    ("ALL", 1009),
+    ("SYSTEM", 1122),
+    ("EVENT", 1123),
+    ("CHINIT", 1124),
+    ("CLUSTER", 1125),
+    ("MONITOR", 1258),
+    ("PUBSUB", 1291),
+];
+const OPERATORS: Words = &[
+    ("LT", 1),
+    ("EQ", 2),
+    ("LE", 3),
+    ("GT", 4),
+    ("NE", 5),
+    ("GE", 6),
+    ("CT", 10),
+    ("EX", 13),
+    ("LK", 18),
+    ("NL", 21),
+    ("CTG", 26),
+    ("EXG", 29),
+];
+
+/// A command, and what its responses depend on.
+pub(super) struct PcfCommand {
+    pub text: String,
+    /// `None` for Escape.
+    pub form: Option<(Verb, &'static Family)>,
+    pub is_generic: bool,
+    pub is_filtered: bool,
+}
+
+impl PcfCommand {
+    pub fn read(message: &Message, member: &Member) -> Result<Self, Refusal> {
+        check(message)?;
+        let command = message.header.command;
+        if command == ESCAPE {
+            return escape(message);
+        }
+        let unknown = || Refusal::new(reason::CFH_COMMAND_ERROR, format!("command {command} is not supported"));
+        let (verb, family) = commands::find(command).ok_or_else(unknown)?;
+        let mut reader =
+            Reader { verb, family, left: message.parameters.iter().collect(), wording: Wording::new(verb.keyword()) };
+        let name = reader.object(member)?;
+        reader.attributes_asked_for()?;
+        reader.authority_inquiry()?;
+        let is_filtered = reader.filter()?;
+        std::mem::take(&mut reader.left).into_iter().try_for_each(|parameter| reader.parameter(parameter))?;
+        let text = reader.wording.as_str().to_owned();
+        Ok(Self {
+            text,
+            form: Some((verb, family)),
+            is_generic: name.is_none_or(|name| name.ends_with('*')),
+            is_filtered,
+        })
+    }
+}
+
+fn check(Message { header, parameters }: &Message) -> Result<(), Refusal> {
+    let is_long = |parameter: &Parameter| match &parameter.value {
+        Value::IntList(items) => items.len() > MAX_PARAMETERS,
+        Value::TextList(items) => items.len() > MAX_PARAMETERS,
+        _ => false,
+    };
+    if ![kind::COMMAND, kind::COMMAND_XR].contains(&header.kind) {
+        return Err(Refusal::new(reason::CFH_TYPE_ERROR, "the header's type is not that of a command"));
+    } else if header.sequence != 1 {
+        return Err(Refusal::new(reason::CFH_MSG_SEQ_NUMBER_ERR, "a command's sequence number is 1"));
+    } else if !header.is_last {
+        return Err(Refusal::new(reason::CFH_CONTROL_ERROR, "a command is one message"));
+    } else if parameters.len() > MAX_PARAMETERS || parameters.iter().any(is_long) {
+        return Err(Refusal::new(
+            reason::PARM_COUNT_TOO_BIG,
+            format!("the limit is {MAX_PARAMETERS} parameters or items"),
+        ));
+    }
+    let mut seen = HashSet::new();
+    let repeated = parameters.iter().find(|parameter| !is_filter(parameter) && !seen.insert(parameter.id));
+    repeated.map_or(Ok(()), |parameter| Err(Refusal::repeated(parameter)))
+}
+
+fn escape(message: &Message) -> Result<PcfCommand, Refusal> {
+    if let Some(other) = message.parameters.iter().find(|parameter| ![ESCAPE_TYPE, ESCAPE_TEXT].contains(&parameter.id))
+    {
+        return Err(Refusal::foreign(other));
+    } else if message.get(ESCAPE_TYPE) != Some(&Value::Int(MQSC)) {
+        return Err(Refusal::of(ESCAPE_TYPE, reason::ESCAPE_TYPE_ERROR, "must be MQET_MQSC"));
+    }
+    let Some(Value::Text(text)) = message.get(ESCAPE_TEXT) else { return Err(Refusal::missing(ESCAPE_TEXT)) };
+    Ok(PcfCommand { text: text.clone(), form: None, is_generic: false, is_filtered: false })
+}
+
+struct Reader<'a> {
+    verb: Verb,
+    family: &'static Family,
+    /// The parameters that have yet to be worded.
+    left: Vec<&'a Parameter>,
+    wording: Wording,
+}
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, id: i32) -> Option<&'a Parameter> {
+        let at = self.left.iter().position(|parameter| id != 0 && parameter.id == id && !is_filter(parameter))?;
+        Some(self.left.remove(at))
+    }
+
+    fn name(&mut self, id: i32) -> Result<String, Refusal> {
+        let parameter = self.take(id).ok_or_else(|| Refusal::missing(id))?;
+        match &parameter.value {
+            Value::Text(name) if id > 2000 => Ok(trimmed(name).to_owned()),
+            Value::Int(number) if id < 2000 => Ok(number.to_string()),
+            // MQSC names a connection by the last 8 bytes of its id.
+            Value::Bytes(bytes) if id == CONNECTION_ID && bytes.len() == 24 => Ok(hex::encode_upper(&bytes[16..])),
+            _ => Err(Refusal::foreign(parameter)),
+        }
+    }
+
+    /// Words the object's type and name, and returns the name.
+    fn object(&mut self, member: &Member) -> Result<Option<String>, Refusal> {
+        let (verb, family, keyword) = (self.verb, self.family, self.object_keyword()?);
+        let name = match verb {
+            _ if family.name == 0 => {
+                self.wording.word(keyword);
+                return Ok(None);
+            }
+            Verb::Copy => self.name(family.copy.1)?,
+            Verb::Inquire if family.name == CONNECTION_ID && self.take(GENERIC_CONNECTION_ID).is_some() => "*".into(),
+            _ => self.name(family.name)?,
+        };
+        let needs_type = keyword == "QUEUE" && matches!(self.verb, Verb::Delete);
+        self.wording.value(if needs_type { queue_keyword(member, &name) } else { keyword }, &name);
+        if let Verb::Copy = self.verb {
+            let like = self.name(family.copy.0)?;
+            self.wording.value("LIKE", &like);
+        }
+        Ok(Some(name))
+    }
+
+    /// MQSC changes a queue by its type, which PCF may leave out of a deletion.
+    fn object_keyword(&mut self) -> Result<&'static str, Refusal> {
+        if self.family.keyword != "QUEUE" || matches!(self.verb, Verb::Inquire | Verb::Names) {
+            return Ok(self.family.keyword);
+        }
+        match self.take(Q_TYPE).map(|parameter| &parameter.value) {
+            None if matches!(self.verb, Verb::Delete) => Ok(self.family.keyword),
+            None => Err(Refusal::missing(Q_TYPE)),
+            Some(value) => {
+                let kind = if let Value::Int(number) = value { families::queue_type(*number) } else { None };
+                kind.map(|kind| kind.keyword())
+                    .ok_or_else(|| Refusal::of(Q_TYPE, reason::Q_TYPE_ERROR, "is no type of queue"))
+            }
+        }
+    }
+
+    /// A selector for which there is no attribute here is passed over: tools ask for those of every platform at once.
+    fn attributes_asked_for(&mut self) -> Result<(), Refusal> {
+        let Verb::Inquire = self.verb else { return Ok(()) };
+        let selectors = match self.take(self.family.attributes) {
+            Some(Parameter { value: Value::IntList(selectors), .. }) if !selectors.is_empty() => selectors.as_slice(),
+            Some(Parameter { value: Value::Int(selector), .. }) => std::slice::from_ref(selector),
+            Some(Parameter { value: Value::IntList(_), .. }) | None => &[SETS[0].1],
+            Some(other) => return Err(Refusal::foreign(other)),
+        };
+        let keyword_of = |selector: &i32| {
+            // Every item has these, and in a command their keywords select.
+            let is_asked = |spec: &&Spec| ![Attr::Type, Attr::Qsgdisp, Attr::Chltype].contains(&spec.attr);
+            word_for(SETS, *selector)
+                .or_else(|| self.family.specs(*selector).find(is_asked).map(|spec| spec.attr.keyword()))
+        };
+        let mut keywords: Vec<_> = selectors.iter().filter_map(keyword_of).collect();
+        if self.family.name == CONNECTION_ID {
+            // Part of each connection's id, and options that have no selector in the table, as MQSC lists them by name.
+            keywords.extend(["EXTCONN", "CONNOPTS", "OPENOPTS"]);
+        }
+        keywords.sort_unstable();
+        keywords.dedup();
+        for keyword in keywords {
+            self.wording.word(keyword);
+        }
+        Ok(())
+    }
+
+    /// Words whose authority records are asked for, and how closely they must match.
+    fn authority_inquiry(&mut self) -> Result<(), Refusal> {
+        let (Verb::Inquire, keyword @ ("AUTHREC" | "ENTAUTH")) = (self.verb, self.family.keyword) else {
+            return Ok(());
+        };
+        let number = |parameter: Option<&Parameter>| match parameter {
+            None => Ok(0),
+            Some(Parameter { value: Value::Int(number), .. }) => Ok(*number),
+            Some(other) => Err(Refusal::foreign(other)),
+        };
+        let (options, kind) = (number(self.take(access::AUTH_OPTIONS))?, number(self.take(access::ENTITY_TYPE))?);
+        if let Some(entity) = self.take(access::ENTITY_NAME) {
+            let kind = word_for(access::ENTITY_TYPES, kind).ok_or_else(|| Refusal::missing(access::ENTITY_TYPE))?;
+            self.spell(entity, Spelling::Value(kind))?;
+        }
+        if options & access::NAME_AS_WILDCARD != 0 {
+            let is_any = |value: &Value| matches!(value, Value::Text(name) if trimmed(name) == "*");
+            self.left.retain(|parameter| parameter.id != access::PROFILE_NAME || !is_any(&parameter.value));
+        }
+        let matches = [(access::ENTITY_SET, "MEMBERSHIP"), (access::NAME_EXPLICIT, "EXACT")];
+        if let Some((_, word)) = matches.into_iter().find(|(option, _)| keyword == "AUTHREC" && options & option != 0) {
+            self.wording.value("MATCH", word);
+        }
+        Ok(())
+    }
+
+    /// Words the filter, and returns whether there is one.
+    fn filter(&mut self) -> Result<bool, Refusal> {
+        let filters: Vec<_> = self.left.extract_if(.., |parameter| is_filter(parameter)).collect();
+        let parameter = match filters[..] {
+            [] => return Ok(false),
+            [only] => only,
+            [_, second, ..] => return Err(Refusal::of(second.id, reason::TOO_MANY_FILTERS, "is a second filter")),
+        };
+        let (operator, value, bad_operator) = match &parameter.value {
+            Value::IntFilter(operator, number) => (*operator, Value::Int(*number), reason::CFIF_OPERATOR_ERROR),
+            Value::TextFilter(operator, text) => (*operator, Value::Text(text.clone()), reason::CFSF_OPERATOR_ERROR),
+            _ => return Err(Refusal::foreign(parameter)),
+        };
+        if !matches!(self.verb, Verb::Inquire | Verb::Names) {
+            return Err(Refusal::foreign(parameter));
+        }
+        let operator = word_for(OPERATORS, operator)
+            .ok_or_else(|| Refusal::of(parameter.id, bad_operator, "has no such operator"))?;
+        let (spec, texts) = self.attribute(parameter, &value)?;
+        self.wording.filter(spec.attr.keyword(), operator, &texts.concat());
+        Ok(true)
+    }
+
+    fn parameter(&mut self, parameter: &Parameter) -> Result<(), Refusal> {
+        if let Some((_, spelling)) = self.verb.parameters(self.family).find(|(id, _)| *id == parameter.id) {
+            return self.spell(parameter, *spelling);
+        } else if !matches!(self.verb, Verb::Create | Verb::Copy | Verb::Change) {
+            return Err(Refusal::foreign(parameter));
+        }
+        match self.attribute(parameter, &parameter.value)? {
+            (spec, texts) if spec.value_type == ValueType::Flag => {
+                self.wording.flag(spec.attr.keyword(), texts == ["YES"])
+            }
+            (spec, texts) => self.wording.values(spec.attr.keyword(), &texts),
+        };
+        Ok(())
+    }
+
+    fn spell(&mut self, parameter: &Parameter, spelling: Spelling) -> Result<(), Refusal> {
+        let word = |words, number| word_for(words, number).ok_or_else(|| Refusal::bad_value(parameter.id));
+        match (spelling, &parameter.value) {
+            // A blank, or the number that stands for all, selects nothing.
+            (Spelling::Value(_), Value::Text(text)) if trimmed(text).is_empty() => {}
+            (Spelling::Value(_), Value::Int(-1)) => {}
+            (Spelling::Value(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
+            (Spelling::Value(keyword), Value::Int(number)) => _ = self.wording.value(keyword, &number.to_string()),
+            (Spelling::Choice(_, words) | Spelling::Word(words), Value::Int(number))
+                if word(words, *number)?.is_empty() => {}
+            (Spelling::Choice(keyword, words), Value::Int(number)) => {
+                _ = self.wording.value(keyword, word(words, *number)?)
+            }
+            (Spelling::Number(keyword, words), Value::Int(number)) => {
+                self.wording.value(keyword, word_for(words, *number).unwrap_or(&number.to_string()));
+            }
+            (Spelling::List(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
+            (Spelling::List(keyword), Value::TextList(texts)) => {
+                self.wording.values(keyword, &texts.iter().map(|text| trimmed(text)).collect::<Vec<_>>());
+            }
+            (Spelling::Choices(keyword, words), Value::IntList(numbers)) => {
+                let words = numbers.iter().map(|number| word(words, *number)).collect::<Result<Vec<_>, _>>()?;
+                self.wording.values(keyword, &words);
+            }
+            (Spelling::Word(words), Value::Int(number)) => _ = self.wording.word(word(words, *number)?),
+            _ => return Err(Refusal::foreign(parameter)),
+        }
+        Ok(())
+    }
+
+    /// The attribute that a parameter names, and `value` as MQSC spells it.
+    fn attribute(&self, parameter: &Parameter, value: &Value) -> Result<(&'static Spec, Vec<String>), Refusal> {
+        // Integers have the selectors up to 2000, and text those above.
+        let is_text = matches!(value, Value::Text(_) | Value::TextList(_));
+        let is_number = matches!(value, Value::Int(_) | Value::IntList(_));
+        let mut specs = self.family.specs(parameter.id).peekable();
+        if specs.peek().is_none() || !if parameter.id > 2000 { is_text } else { is_number } {
+            return Err(Refusal::foreign(parameter));
+        }
+        specs
+            .find_map(|spec| Some((spec, texts_of(spec.value_type, value)?)))
+            .ok_or_else(|| Refusal::bad_value(parameter.id))
+    }
+}
+
+fn texts_of(value_type: ValueType, value: &Value) -> Option<Vec<String>> {
+    let item_type = if let ValueType::List(item) = value_type { *item } else { value_type };
+    let spell = |number: &i32| match item_type {
+        ValueType::Flag => word_for(&[("NO", 0), ("YES", 1)], *number).map(str::to_owned),
+        ValueType::Choice(words) => word_for(words, *number).map(str::to_owned),
+        _ => Some(item_type.spell(&mqsc::Value::from(*number))),
+    };
+    match value {
+        Value::Int(number) => Some(vec![spell(number)?]),
+        // A list that is shorter than its structure ends with -1.
+        Value::IntList(numbers) => numbers.iter().take_while(|number| **number != -1).map(spell).collect(),
+        Value::Text(text) => Some(vec![trimmed(text).to_owned()]),
+        Value::TextList(texts) => Some(texts.iter().map(|text| trimmed(text).to_owned()).collect()),
+        _ => None,
+    }
+}
+
+fn is_filter(parameter: &Parameter) -> bool {
+    matches!(parameter.value, Value::IntFilter(..) | Value::TextFilter(..) | Value::BytesFilter(..))
+}
+
+/// As in any MQI character field, a null ends the text and blanks pad it.
+fn trimmed(text: &str) -> &str {
+    text.split('\0').next().unwrap_or_default().trim_end_matches(' ')
+}

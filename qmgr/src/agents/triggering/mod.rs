@@ -1,0 +1,55 @@
+//! Triggering: a message on an initiation queue when an application queue has work and may have nobody to do it.
+//!
+//! A member watches a queue while a trigger monitor has its initiation queue open through that member. It goes by the
+//! state of the queue and not by events, and starts afresh after any failure, so a trigger may be repeated but is never
+//! lost for good. No put or get waits for any of this.
+
+mod rule;
+mod watcher;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use qstore::Store;
+use tokio::task::JoinSet;
+use tokio_util::sync::DropGuard;
+
+use self::rule::Rule;
+use self::watcher::Watcher;
+
+/// Keeps a watcher on each queue that triggers, until the future is dropped.
+pub(crate) async fn run(store: Arc<Store>) {
+    let (mut views, mut tasks) = (store.views(), JoinSet::new());
+    let mut watched = HashMap::<Rule, DropGuard>::new();
+    let mut obstacles = HashMap::new();
+    loop {
+        let catalog = views.borrow_and_update().catalog.clone();
+        let (mut before, said) = (std::mem::take(&mut watched), std::mem::take(&mut obstacles));
+        for queue in catalog.objects() {
+            match Rule::of(&catalog, &store.member, queue) {
+                Ok(None) => {}
+                Ok(Some(rule)) => {
+                    let stop = before.remove(&rule).unwrap_or_else(|| {
+                        let stop = store.ended().child_token();
+                        tasks.spawn(Watcher::new(&store, rule).run(stop.clone()));
+                        stop.drop_guard()
+                    });
+                    watched.insert(rule, stop);
+                }
+                Err(obstacle) => {
+                    if said.get(&queue.id) != Some(&obstacle) {
+                        tracing::info!("queue {} has TRIGGER, but will not trigger while {obstacle}", queue.name);
+                    }
+                    obstacles.insert(queue.id, obstacle);
+                }
+            }
+        }
+        drop(before);
+        while store.catalog().version == catalog.version {
+            tokio::select! {
+                _ = views.changed() => {}
+                Some(Err(error)) = tasks.join_next() => store.end(format!("its triggering failed: {error}")),
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the definitions say of a queue's triggering.
+
+use std::sync::Arc;
+
+use mqsc::{Attr, Disposition, MqiValue, ObjectType};
+use mqwire::TriggerMessage;
+use mqwire::constants::{appl_type, priority};
+use qcatalog::{Catalog, Object};
+
+/// MQIA_APPL_TYPE.
+const APPL_TYPE: i32 = 1;
+
+/// All that decides when a queue triggers. When any of it changes the queue is looked at afresh, as after ALTER in MQ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Rule {
+    pub queue: u64,
+    pub initiation_queue: u64,
+    pub is_shared_initiation: bool,
+    pub kind: Kind,
+    /// How many priorities count, from the highest.
+    pub ranks: u8,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    First,
+    Every,
+    Depth(u64),
+}
+
+impl Rule {
+    /// The rule of an object, if it is a queue that triggers on `member`. The error says what keeps it from that.
+    pub fn of(catalog: &Catalog, member: &str, queue: &Object) -> Result<Option<Self>, String> {
+        let attrs = &queue.attrs;
+        let is_here = queue.disposition == Disposition::Shared || queue.owner.as_deref() == Some(member);
+        if queue.kind != ObjectType::QLocal || !is_here || !(attrs.flag(Attr::Trigger) || attrs.flag(Attr::Trigowed)) {
+            return Ok(None);
+        }
+        let kind = match attrs.text(Attr::Trigtype) {
+            "FIRST" => Kind::First,
+            "EVERY" => Kind::Every,
+            "DEPTH" => Kind::Depth(attrs.int(Attr::Trigdpth) as u64),
+            _ => return Ok(None),
+        };
+        let name = attrs.text(Attr::Initq);
+        if name.is_empty() || !attrs.flag(Attr::Get) || !(attrs.flag(Attr::Trigger) || matches!(kind, Kind::Depth(_))) {
+            return Ok(None);
+        }
+        let initiation = catalog.live(member, ObjectType::QLocal, name).next();
+        let initiation = initiation.filter(|it| it.kind == ObjectType::QLocal && !is_transmission(it));
+        let initiation = initiation.ok_or_else(|| format!("its INITQ({name}) is no ordinary local queue"))?;
+        if !initiation.attrs.flag(Attr::Put) || !initiation.attrs.flag(Attr::Get) {
+            return Err(format!("its INITQ({name}) has PUT or GET disabled"));
+        }
+        // Two such queues could trigger each other for ever.
+        if initiation.attrs.flag(Attr::Trigger) && !initiation.attrs.text(Attr::Initq).is_empty() {
+            return Err(format!("its INITQ({name}) has TRIGGER too"));
+        }
+        if process(catalog, member, queue).is_none() && !is_transmission(queue) {
+            return Err(format!("its PROCESS({}) is not defined", attrs.text(Attr::Process)));
+        }
+        Ok(Some(Self {
+            queue: queue.id,
+            initiation_queue: initiation.id,
+            is_shared_initiation: initiation.disposition == Disposition::Shared,
+            kind,
+            ranks: (i64::from(priority::MAX) + 1 - attrs.int(Attr::Trigmpri)) as u8,
+        }))
+    }
+}
+
+/// The trigger message of a queue.
+pub(super) fn message(catalog: &Catalog, member: &str, queue: &Object) -> TriggerMessage {
+    let process = process(catalog, member, queue);
+    let text = |attr| process.map(|process| process.attrs.text(attr).to_owned()).unwrap_or_default();
+    let number = process.and_then(|process| Some(mqsc::selector(process.kind, APPL_TYPE)?.read(&process.attrs)));
+    TriggerMessage {
+        queue: queue.name.clone(),
+        process: queue.attrs.text(Attr::Process).to_owned(),
+        trigger_data: queue.attrs.text(Attr::Trigdata).to_owned(),
+        appl_type: if let Some(MqiValue::Int(number)) = number { number } else { appl_type::NO_CONTEXT },
+        appl_id: text(Attr::Applicid),
+        env_data: text(Attr::Envrdata),
+        user_data: text(Attr::Userdata),
+    }
+}
+
+fn process<'a>(catalog: &'a Catalog, member: &'a str, queue: &Object) -> Option<&'a Arc<Object>> {
+    catalog.live(member, ObjectType::Process, queue.attrs.text(Attr::Process)).next()
+}
+
+fn is_transmission(queue: &Object) -> bool {
+    queue.attrs.text(Attr::Usage) == "XMITQ"
+}

@@ -1,0 +1,221 @@
+//! Watches one queue for one member, and writes its trigger messages.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cfstruct::{Claim, Generation, ListId, Occasion, TriggerState};
+use db2shim::EpochState;
+use mqsc::Attr;
+use mqwire::Reason;
+use mqwire::constants::{format, persistence};
+use qcatalog::Object;
+use qstore::{Binding, ConnectedStructure, Fault, Inputs, MqError, Queue, Store, Unit, Wanted, retrying};
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::rule::{self, Kind, Rule};
+use crate::route::Post;
+
+/// The pause after a look that found nothing to do, so that a busy queue is not looked at for each message.
+const IDLE_PAUSE: Duration = Duration::from_millis(10);
+const FAILURE_PAUSE: Duration = Duration::from_millis(500);
+/// With no new message, FIRST triggers again after TRIGINT but no sooner than this.
+const SHORTEST_BACKSTOP: Duration = Duration::from_secs(5);
+/// How long the definitions lock may be held for a put.
+const LOCKED_PUT_WAIT: Duration = Duration::from_secs(3);
+
+pub(super) struct Watcher {
+    store: Arc<Store>,
+    rule: Rule,
+    /// This member's handles on the initiation queue, and on the queue itself.
+    monitors: watch::Receiver<Inputs>,
+    servers: watch::Receiver<Inputs>,
+    /// What was so at the last look.
+    era: Option<Era>,
+    /// For FIRST: the last trigger, unless something since may have undone it.
+    fired: Option<(Instant, TriggerState)>,
+    /// For EVERY: why the next claim should be bigger, and the last whose triggers are written.
+    occasion: Occasion,
+    written: Claim,
+}
+
+/// While none of this changes, no trigger can have been lost.
+struct Era {
+    generations: [Generation; 2],
+    first_opens: u64,
+    live_epochs: Vec<u32>,
+}
+
+impl Watcher {
+    pub fn new(store: &Arc<Store>, rule: Rule) -> Self {
+        let monitors = store.inputs(ListId(rule.initiation_queue));
+        let occasion = if monitors.borrow().count > 0 { Occasion::Definition } else { Occasion::Monitor };
+        let (servers, written) = (store.inputs(ListId(rule.queue)), Claim::default());
+        Self { store: store.clone(), rule, monitors, servers, era: None, fired: None, occasion, written }
+    }
+
+    /// It stops only between looks, so that what it has written is settled.
+    pub async fn run(mut self, stop: CancellationToken) {
+        let (store, wakeup, mut complaint) = (self.store.clone(), Arc::new(Notify::new()), String::new());
+        while stop.run_until_cancelled(self.monitors.wait_for(|open| open.count > 0)).await.is_some() {
+            let _waiter = store.wait_on(ListId(self.rule.queue), Wanted::Some, wakeup.clone());
+            let pause = match retrying!(&store, self.look().await) {
+                Ok(has_triggered) => {
+                    complaint.clear();
+                    if has_triggered { Duration::ZERO } else { IDLE_PAUSE }
+                }
+                Err(error) => {
+                    if error.detail != complaint && !stop.is_cancelled() && error.reason != Reason::Q_DELETED {
+                        tracing::warn!("a trigger message must wait: {}", error.detail);
+                    }
+                    complaint = error.detail;
+                    FAILURE_PAUSE
+                }
+            };
+            if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+            tokio::select! {
+                () = wakeup.notified() => {}
+                _ = self.monitors.changed() => {}
+                () = stop.cancelled() => {}
+            }
+        }
+    }
+
+    /// Writes the triggers that are due, and returns whether there were any.
+    async fn look(&mut self) -> Result<bool, Fault> {
+        let (queue, initiation) = (self.queue(self.rule.queue)?, self.queue(self.rule.initiation_queue)?);
+        // The rule may be out of date, and its successor has yet to start.
+        if Rule::of(&self.store.catalog(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
+            return Ok(false);
+        }
+        let connected = self.store.structure(&queue.structure_ref).await?;
+        self.enter_era([connected.generation, self.store.structure(&initiation.structure_ref).await?.generation]);
+        if self.rule.kind == Kind::Every {
+            return self.trigger_every(&connected, &queue).await;
+        }
+        let state = connected.trigger_state(queue.list, self.rule.ranks).await.map_err(|e| queue.fault(e))?;
+        // A private initiation queue starts a server on this member, which those on others don't stand in for.
+        let is_served = match self.rule.is_shared_initiation {
+            true => state.inputs > 0,
+            false => self.servers.borrow().count > 0 || state.is_exclusive,
+        };
+        if let Kind::Depth(depth) = self.rule.kind {
+            let is_due = queue.object.attrs.flag(Attr::Trigowed) || state.messages >= depth && !is_served;
+            return Ok(is_due && self.trigger_depth(&queue).await?);
+        }
+        if state.messages == 0 {
+            self.fired = None;
+        }
+        let is_due = state.messages > 0 && !is_served && self.is_first_due(state);
+        if is_due {
+            self.write(&queue.object, 1, false).await?;
+            self.fired = Some((Instant::now(), state));
+        }
+        Ok(is_due)
+    }
+
+    fn queue(&self, id: u64) -> Result<Queue, MqError> {
+        let catalog = self.store.catalog();
+        let object = catalog.by_id(id).ok_or_else(|| MqError::new(Reason::Q_DELETED, "a queue has been deleted"))?;
+        self.store.queue(&catalog, &Binding::to(object.clone()))
+    }
+
+    /// Notes any reason since the last look to trigger afresh.
+    fn enter_era(&mut self, generations: [Generation; 2]) {
+        let live_epochs = self.store.view().records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
+        let now = Era { generations, first_opens: self.monitors.borrow().first_opens, live_epochs };
+        if let Some(before) = &self.era {
+            let has_lost_a_member = before.live_epochs.iter().any(|epoch| !now.live_epochs.contains(epoch));
+            let is_rebuilt = before.generations != now.generations;
+            let is_loss = is_rebuilt || has_lost_a_member && !self.rule.is_shared_initiation;
+            if is_loss || has_lost_a_member || before.first_opens != now.first_opens {
+                self.fired = None;
+                if self.occasion != Occasion::Loss {
+                    self.occasion = if is_loss { Occasion::Loss } else { Occasion::Monitor };
+                }
+            }
+            if before.generations[0] != now.generations[0] {
+                self.written = Claim::default();
+            }
+        }
+        self.era = Some(now);
+    }
+
+    fn is_first_due(&self, now: TriggerState) -> bool {
+        let Some((at, then)) = self.fired else { return true };
+        let interval = self.store.catalog().qmgr(&self.store.member).attrs.int(Attr::Trigint);
+        let interval = Duration::from_millis(interval as u64);
+        let has_arrival = now.total_puts != then.total_puts && now.messages > then.messages;
+        now.round != then.round || at.elapsed() >= if has_arrival { interval } else { interval.max(SHORTEST_BACKSTOP) }
+    }
+
+    async fn trigger_every(&mut self, connected: &ConnectedStructure, queue: &Queue) -> Result<bool, Fault> {
+        let mut has_triggered = false;
+        loop {
+            let claim = connected.claim_triggers(queue.list, self.rule.ranks, self.occasion, self.written).await;
+            let mut claim = claim.map_err(|error| queue.fault(error))?;
+            self.occasion = Occasion::None;
+            if claim.count == 0 {
+                return Ok(has_triggered);
+            }
+            claim.count = self.write(&queue.object, claim.count, false).await?;
+            (self.written, has_triggered) = (claim, true);
+        }
+    }
+
+    /// DEPTH switches triggering off. The same change records that a trigger is owed, so that if this member fails
+    /// before it has written one, another does.
+    async fn trigger_depth(&self, queue: &Queue) -> Result<bool, MqError> {
+        let mut change = self.store.change().await?;
+        let Some(now) = change.catalog().by_id(queue.object.id).cloned() else { return Ok(false) };
+        if !now.attrs.flag(Attr::Trigowed) {
+            if now.version != queue.object.version {
+                return change.commit().await.map(|()| false);
+            }
+            change.amend(&now, now.attrs.clone().with(Attr::Trigger, false).with(Attr::Trigowed, true)).await?;
+            change.commit().await?;
+            crashpoint::at("trigger.owed");
+            change = self.store.change().await?;
+        }
+        let owing = change.catalog().by_id(now.id).filter(|queue| queue.attrs.flag(Attr::Trigowed)).cloned();
+        let Some(owing) = owing else { return Ok(false) };
+        // Nothing would replace this trigger, so it is made to outlast a rebuild.
+        let persistent = self.queue(self.rule.initiation_queue)?.structure_ref.is_recoverable();
+        let mut writing = pin!(self.write(&owing, 1, persistent));
+        if let Ok(written) = tokio::time::timeout(LOCKED_PUT_WAIT, &mut writing).await {
+            written?;
+        } else {
+            // Other changes must not wait for the put, and if it were dropped midway it would strand its entry.
+            drop(change);
+            tracing::warn!("the trigger message of queue {} is held up by its initiation queue", owing.name);
+            writing.await?;
+            change = self.store.change().await?;
+        }
+        // After any change meanwhile, the trigger that is owed may be a later one.
+        if change.catalog().by_id(owing.id).is_some_and(|queue| queue.version == owing.version) {
+            change.amend(&owing, owing.attrs.clone().with(Attr::Trigowed, false)).await?;
+        }
+        change.commit().await.map(|()| true)
+    }
+
+    /// Puts up to `most` trigger messages, as many as fit, and returns how many. It fails if that is none.
+    async fn write(&self, queue: &Object, most: u64, persistent: bool) -> Result<u64, MqError> {
+        let (store, mut unit) = (&self.store, Unit::default());
+        let trigger = rule::message(&store.catalog(), &store.member, queue);
+        let mut count = 0;
+        while count < most {
+            let mut post = Post::new(store, queue.attrs.text(Attr::Initq), format::TRIGGER, Default::default());
+            post.body = trigger.clone().into_body(&mut post.md);
+            post.md.persistence = if persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
+            match post.put(store, Some(&mut unit)).await {
+                Ok(()) => count += 1,
+                Err(refusal) if count == 0 => return Err(refusal),
+                Err(_) => break,
+            }
+        }
+        store.commit(unit).await.map(|()| count)
+    }
+}

@@ -1,0 +1,300 @@
+//! Carries out MQI calls, and fills in their replies.
+
+use std::sync::atomic::Ordering;
+
+use mqwire::protocol::{
+    Attributes, Call, Completion, Connect, Flow, Header, Put, QueueDefaults, SpiVerb, UserId, Verb,
+};
+use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, PutOptions, Reason};
+use qstore::MqError;
+
+use super::async_puts::has_no_reply;
+use super::conversation::Conversation;
+use crate::mqi::{ConnectRequest, Connection, Inquired, Reconnection};
+
+/// How often a socket on which nobody has connected may be refused.
+const MAX_REFUSALS: u32 = 256;
+/// How many identifiers differ only in their last three bytes.
+const RESERVED_IDS: i32 = 0xFF_FFFF;
+/// The longest array of integers that MQINQ takes. Its reply has to be as long.
+const MAX_INT_ROOM: usize = 10_000;
+
+/// How a call ended: well, perhaps with a warning, or not.
+pub(super) type Outcome = Result<Option<Reason>, MqError>;
+
+fn not_connected() -> MqError {
+    MqError::new(Reason::HCONN_ERROR, "the conversation is not connected")
+}
+
+impl Conversation {
+    pub fn connection(&mut self) -> Result<&mut Connection, MqError> {
+        let stopped = || MqError::new(Reason::CONNECTION_STOPPING, "STOP CONN has ended the connection");
+        self.connection.as_mut().ok_or_else(|| if self.was_stopped { stopped() } else { not_connected() })
+    }
+
+    /// Carries out `call`, and replies under `reply`.
+    pub async fn call(&mut self, reply: Header, mut call: Call) {
+        let ends_a_wait = matches!(&call.verb, Verb::Spi(spi) if matches!(spi.verb, SpiVerb::Notify { .. }));
+        if self.waiting_get.is_some() && !ends_a_wait {
+            return self.abort("it made a call in the middle of a get");
+        }
+        let hobj = &mut call.hobj;
+        let outcome = match &mut call.verb {
+            Verb::Get(get) => return self.begin_get(reply, *hobj, std::mem::take(get)),
+            Verb::Connect(connect) => self.connect(connect).await,
+            Verb::Disconnect => self.disconnect().await,
+            Verb::Open(open) => self.open(hobj, &mut open.od, open.options, open.defaults.as_mut()).await,
+            Verb::Close(options) => self.close(hobj, *options).await,
+            Verb::Put(put) => self.put(*hobj, None, put).await,
+            Verb::Put1(od, put) => self.put(*hobj, Some(od), put).await,
+            Verb::Inquire(attributes) => self.inquire(*hobj, attributes, reply.dialect).await,
+            Verb::Set(attributes) => self.set(*hobj, attributes, reply.dialect).await,
+            Verb::Commit => self.end_unit_of_work(true).await,
+            Verb::BackOut => self.end_unit_of_work(false).await,
+            Verb::Stat(stat) => {
+                self.async_puts.report(stat).map(|()| None).map_err(|it| MqError::new(it, "unknown type"))
+            }
+            Verb::Spi(spi) => self.spi(hobj, &mut spi.verb).await,
+            Verb::Subscribe(_) | Verb::SubscriptionRequest(_) => self.unsupported("subscriptions to topics"),
+        };
+        self.reply(reply, call, outcome);
+    }
+
+    /// Sends `call` back with its outcome, unless that is unknown or the client wants no reply.
+    pub fn reply(&mut self, header: Header, mut call: Call, outcome: Outcome) {
+        (call.completion, call.reason) = match outcome {
+            Ok(None) => (Completion::Ok, Reason::NONE),
+            Ok(Some(warning)) => (Completion::Warning, warning),
+            Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => return self.abort(detail),
+            Err(MqError { reason, detail }) => {
+                tracing::debug!(peer = %self.link.peer, "a call failed with {reason}: {detail}");
+                (Completion::Failed, reason)
+            }
+        };
+        if has_no_reply(&call) {
+            let queue = match &call.verb {
+                Verb::Put1(od, _) => &od.object_name,
+                _ => self.consumers.queue_name(call.hobj),
+            };
+            self.async_puts.record(&call, queue, &self.link);
+        } else {
+            self.send(header, Flow::Reply(call));
+        }
+    }
+
+    /// Whether `FAIL_IF_QUIESCING` is to be ignored, as it is for a client that will be moved instead.
+    pub fn outlasts_quiesce(&self) -> bool {
+        self.link.reconnects()
+    }
+
+    fn unsupported(&self, what: &str) -> Outcome {
+        let detail = format!("{what} are not supported");
+        tracing::warn!(peer = %self.link.peer, "refused a call: {detail}");
+        Err(MqError::new(Reason::FUNCTION_NOT_SUPPORTED, detail))
+    }
+
+    async fn connect(&mut self, connect: &mut Connect) -> Outcome {
+        if self.connection.is_some() {
+            return Err(MqError::new(Reason::ALREADY_CONNECTED, "the conversation is connected"));
+        }
+        let link = &self.link;
+        let user = link.user.get().cloned().unwrap_or_else(UserId::default);
+        let credentials = match self.credentials.take() {
+            Some(credentials) => Some((credentials.user, credentials.password)),
+            None => (!user.password.is_empty()).then(|| (user.name().to_owned(), user.password.clone())),
+        };
+        let reconnects =
+            link.is_shared() && connect.options.intersects(ConnectOptions::RECONNECT | ConnectOptions::RECONNECT_Q_MGR);
+        let previous_id = Some(std::mem::take(&mut connect.previous_id)).filter(|id| *id != [0; _]);
+        let request = ConnectRequest {
+            reconnection: reconnects.then_some(Reconnection { previous_id }),
+            queue_manager: connect.queue_manager.clone(),
+            port: link.port,
+            channel: link.terms.channel.clone(),
+            peer: link.peer,
+            os_user: user.name().to_owned(),
+            credentials,
+            certificate: link.tls.as_ref().and_then(|session| session.certificate.clone()),
+            appl_name: connect.appl_name.clone(),
+            appl_type: connect.appl_type,
+            options: connect.options,
+            tag: std::mem::replace(&mut connect.tag, [0; _]).into(),
+        };
+        let connection = Connection::connect(&link.member, request).await.inspect_err(|_| {
+            if link.refusals.fetch_add(1, Ordering::Relaxed) >= MAX_REFUSALS && !link.connected.is_cancelled() {
+                link.abort(format_args!("it has failed to connect more than {MAX_REFUSALS} times"));
+            }
+        })?;
+        connect.set_connection_id(connection.id());
+        if reconnects {
+            link.set_reconnects();
+        }
+        link.connected.cancel();
+        self.listed =
+            Some(link.activity.list(connection.id(), connection.user_name(), &connect.appl_name, connect.options));
+        (self.connection, self.was_stopped) = (Some(connection), false);
+        Ok(None)
+    }
+
+    /// The client has opened all its handles again. If it can't have its temporary queues back, it must try again.
+    pub async fn reconnected(&mut self) {
+        if let Some(connection) = &mut self.connection
+            && let Err(error) = connection.adopt_temporary_queues().await
+        {
+            self.abort(format_args!("its temporary queues can't be taken over: {error}"));
+        }
+    }
+
+    async fn disconnect(&mut self) -> Outcome {
+        if std::mem::take(&mut self.was_stopped) {
+            self.consumers = Default::default();
+            return Ok(Some(Reason::BACKED_OUT));
+        }
+        let (connection, _listed) = (self.connection.take().ok_or_else(not_connected)?, self.listed.take());
+        let complete = std::mem::take(&mut self.async_puts).end_unit();
+        (self.consumers, self.unit_of_work) = Default::default();
+        if complete && !connection.is_in_global_transaction() {
+            connection.disconnect().await.map(|()| None)
+        } else {
+            connection.abandon().await;
+            Ok(Some(Reason::BACKED_OUT))
+        }
+    }
+
+    async fn open(
+        &mut self,
+        hobj: &mut i32,
+        od: &mut Od,
+        mut options: OpenOptions,
+        defaults: Option<&mut QueueDefaults>,
+    ) -> Outcome {
+        refuse_distribution_list(od.recs_present)?;
+        if self.outlasts_quiesce() {
+            options.remove(OpenOptions::FAIL_IF_QUIESCING);
+        }
+        let opened = self.connection()?.open(od, options).await;
+        // The reply repeats the selector, and IBM's client fails the open if that has a character of four bytes.
+        od.selection_string.retain(|character| character.len_utf8() < 4);
+        let opened = opened?;
+        *hobj = opened.hobj;
+        if let (Some(object), Some(listed)) = (self.connection()?.describe(*hobj, od), &self.listed) {
+            listed.session.handles.lock().insert(*hobj, object);
+        }
+        self.consumers.opened(opened.hobj, &od.object_name);
+        if let Some(defaults) = defaults {
+            defaults.persistence = opened.default_persistence;
+            defaults.put_response = opened.default_put_response;
+            defaults.property_control = opened.property_control;
+            defaults.read_ahead = opened.default_read_ahead;
+        }
+        Ok(None)
+    }
+
+    async fn close(&mut self, hobj: &mut i32, options: CloseOptions) -> Outcome {
+        let warning = self.connection()?.close(*hobj, options).await?;
+        self.consumers.closed(*hobj);
+        if let Some(listed) = &self.listed {
+            listed.session.handles.lock().remove(hobj);
+        }
+        *hobj = -1;
+        Ok(warning)
+    }
+
+    async fn put(&mut self, hobj: i32, od: Option<&mut Od>, put: &mut Put) -> Outcome {
+        let Put { md, pmo, data, .. } = put;
+        let (data, limit) = (std::mem::take(data), self.link.terms.max_message_length);
+        if data.len() > limit {
+            return Err(MqError::new(Reason::DATA_LENGTH_ERROR, format!("the channel's MAXMSGL is {limit}")));
+        }
+        refuse_distribution_list(pmo.recs_present.max(od.as_ref().map_or(0, |od| od.recs_present)))?;
+        let as_sent = pmo.options;
+        pmo.options = self.link.put_options(as_sent);
+        if self.outlasts_quiesce() {
+            pmo.options.remove(PutOptions::FAIL_IF_QUIESCING);
+        }
+        let connection = self.connection()?;
+        let outcome = match od {
+            Some(od) => connection.put1(od, md, pmo, data).await,
+            None => connection.put(hobj, md, pmo, data).await,
+        };
+        if outcome.is_ok() && pmo.options.contains(PutOptions::SYNCPOINT) {
+            self.enter_unit_of_work();
+        }
+        pmo.options = as_sent;
+        outcome
+    }
+
+    async fn inquire(&mut self, hobj: i32, attributes: &mut Attributes, dialect: Dialect) -> Outcome {
+        let Attributes { selectors, int_room, char_room, .. } = &*attributes;
+        if *int_room > MAX_INT_ROOM {
+            return Err(MqError::new(Reason::INT_ATTR_COUNT_ERROR, format!("MQINQ fills at most {MAX_INT_ROOM}")));
+        }
+        let Inquired { mut ints, texts, warning } = self.connection()?.inquire(hobj, selectors).await?;
+        let mut chars = Vec::new();
+        let mut too_many_chars = None;
+        for (text, width) in texts {
+            if chars.len() + width > *char_room {
+                too_many_chars = Some(Reason::CHAR_ATTRS_TOO_SHORT);
+                break;
+            }
+            chars.extend(dialect.field(&text, width));
+        }
+        let too_many_ints = (ints.len() > *int_room).then_some(Reason::INT_ATTR_COUNT_TOO_SMALL);
+        ints.resize(*int_room, 0);
+        (attributes.ints, attributes.chars) = (ints, chars.into());
+        // The order in which IBM's manual ranks them.
+        Ok(warning.or(too_many_ints).or(too_many_chars))
+    }
+
+    async fn set(&mut self, hobj: i32, attributes: &Attributes, dialect: Dialect) -> Outcome {
+        let Attributes { selectors, ints, chars, .. } = attributes;
+        self.connection()?.set(hobj, selectors, ints, (chars, dialect)).await.map(|()| None)
+    }
+
+    async fn end_unit_of_work(&mut self, commit: bool) -> Outcome {
+        self.connection()?.require_local(Reason::ENVIRONMENT_ERROR)?;
+        let complete = self.async_puts.end_unit();
+        self.unit_of_work = None;
+        let connection = self.connection()?;
+        if commit && complete {
+            return connection.commit().await.map(|()| None);
+        }
+        if commit {
+            connection.back_out().await?;
+            return Err(MqError::new(Reason::BACKED_OUT, "an asynchronous put in the unit of work failed"));
+        }
+        if connection.back_out_unmarked().await? {
+            self.enter_unit_of_work();
+        }
+        Ok(None)
+    }
+
+    async fn spi(&mut self, hobj: &mut i32, verb: &mut SpiVerb) -> Outcome {
+        match verb {
+            SpiVerb::Query => {}
+            SpiVerb::Open { od, options, private_options, defaults } => {
+                // JMS passes that context on when it moves a poison message.
+                let saves_context = *private_options & SpiVerb::SAVE_CONTEXT != 0;
+                let options = if saves_context { *options | OpenOptions::SAVE_ALL_CONTEXT } else { *options };
+                return self.open(hobj, od, options, Some(defaults)).await;
+            }
+            SpiVerb::Put(put) => return self.put(*hobj, None, put).await,
+            SpiVerb::Reserve { count, first } => {
+                (*count, *first) = ((*count).min(RESERVED_IDS), self.connection()?.reserve_msg_ids());
+            }
+            SpiVerb::Notify { reason, .. } if self.waiting_get.is_some() => self.cancel_waiting_get(*reason),
+            SpiVerb::Notify { reason, .. } => self.cancel_waiting_requests(*reason),
+            SpiVerb::Other { number: SpiVerb::SUBSCRIBE, .. } => return self.unsupported("subscriptions to topics"),
+            SpiVerb::Other { number, .. } => return self.unsupported(&format!("calls of SPI verb {number}")),
+        }
+        Ok(None)
+    }
+}
+
+fn refuse_distribution_list(records: i32) -> Result<(), MqError> {
+    if records == 0 {
+        Ok(())
+    } else {
+        Err(MqError::new(Reason::RECS_PRESENT_ERROR, "distribution lists are not supported"))
+    }
+}

@@ -1,0 +1,361 @@
+//! Pushes messages to the gets and listeners that have asked for them, which is how IBM's clients consume on a shared
+//! socket.
+//!
+//! A handle has at most one open request: a new one replaces it, and a delivery ends it. The client numbers each
+//! request with the last delivery that it saw, and three rules each prevent a silent loss:
+//!
+//! - **A stale get is not served.** The delivery that crossed it is its answer, and the client would drop a second.
+//! - **A listener under syncpoint needs a current permit,** which one delivery on the conversation uses up. Otherwise
+//!   one listener's commit would take a message that another has yet to see. Any other listener, such as the one that
+//!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale.
+//! - **A request to read ahead is not served if the last get found nothing.** The client then asks again by itself, with
+//!   no application waiting, and a persistent message would lie in its buffer. Told to pause, it asks when one is.
+
+mod read_ahead;
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use mqwire::protocol::{Delivery, Flags, Flow, Header, MessageRequest, Notification, RequestFlags, Route, Selection};
+use mqwire::{GetOptions, Reason};
+use qstore::MqError;
+use tokio::time::Instant;
+
+use super::conversation::Conversation;
+use super::gets::{Wait, Wanted};
+use crate::mqi::Got;
+
+/// The request number of everything that is pushed.
+const PUSHED: u32 = 1;
+/// How soon a listener tries again after a failure that may pass.
+const LISTENER_RETRY: Duration = Duration::from_millis(500);
+
+/// The pauses before the end of a waiting get is said again.
+const REMINDERS: &[Duration] = &[Duration::from_millis(100), Duration::from_secs(1), Duration::from_secs(10)];
+
+/// The state of a conversation's consumers.
+#[derive(Default)]
+pub(super) struct Consumers {
+    handles: HashMap<i32, Handle>,
+    /// Oldest first, so that listeners take turns.
+    requests: VecDeque<ConsumerRequest>,
+    /// The number of the last delivery.
+    index: i32,
+    has_delivered: bool,
+    listeners_started: bool,
+    permit: bool,
+    reminder: Option<Reminder>,
+}
+
+/// The failure or pause of a waiting get, to be said again unless the client shows that it has heard.
+///
+/// IBM's client misses one that comes before its thread has begun to wait, and then waits on, perhaps for ever.
+/// It ignores one that comes when no get is waiting.
+struct Reminder {
+    push: Header,
+    notification: Notification,
+    due: Instant,
+    later: &'static [Duration],
+}
+
+#[derive(Default)]
+struct Handle {
+    queue: String,
+    /// The number of the last delivery on this handle.
+    index: i32,
+    /// That delivery's number on the conversation.
+    conversation_index: Option<i32>,
+    /// Whether the last request was a get that read ahead, did not wait and found nothing.
+    ran_dry: bool,
+    selection: Selection,
+}
+
+struct ConsumerRequest {
+    /// The header for what is pushed in answer.
+    push: Header,
+    wanted: Wanted,
+    listener: bool,
+    /// How many bytes may be read ahead.
+    window: usize,
+    state: State,
+}
+
+impl ConsumerRequest {
+    fn needs_permit(&self) -> bool {
+        self.listener && self.wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// To be tried as soon as it may be.
+    Due,
+    /// Found nothing, and will be woken.
+    Armed,
+    /// A listener's get failed, and will be tried again then.
+    Failed(Instant),
+}
+
+impl Consumers {
+    pub fn opened(&mut self, hobj: i32, queue: &str) {
+        self.handles.insert(hobj, Handle { queue: queue.to_owned(), ..Handle::default() });
+    }
+
+    pub fn closed(&mut self, hobj: i32) {
+        self.handles.remove(&hobj);
+        self.reminder = None;
+        self.requests.retain(|request| request.wanted.hobj != hobj);
+    }
+
+    /// The name by which `hobj` was opened.
+    pub fn queue_name(&self, hobj: i32) -> &str {
+        self.handles.get(&hobj).map_or("", |handle| &handle.queue)
+    }
+
+    /// Whether anything may have to be sent before the client next speaks.
+    pub fn is_active(&self) -> bool {
+        !self.requests.is_empty() || self.reminder.is_some()
+    }
+
+    /// When a request next needs attention without being woken.
+    pub fn alarm(&self) -> Option<Instant> {
+        let alarm = |request: &ConsumerRequest| match request.state {
+            State::Failed(retry) => Some(retry),
+            State::Due | State::Armed => request.wanted.wait.deadline(),
+        };
+        self.requests.iter().filter_map(alarm).chain(self.reminder.as_ref().map(|reminder| reminder.due)).min()
+    }
+
+    pub fn wake(&mut self) {
+        self.requests.iter_mut().for_each(|request| request.state = State::Due);
+    }
+
+    /// Whether a client that has seen delivery number `seen` has seen them all. The client chooses where the numbers
+    /// start, since some versions count on from before a reconnection.
+    fn is_current(&mut self, seen: i32) -> bool {
+        if !self.has_delivered {
+            self.index = seen;
+        }
+        seen == self.index
+    }
+}
+
+impl Conversation {
+    pub async fn request_message(&mut self, header: Header, request: MessageRequest) {
+        let Route::Conversation { id, .. } = header.route else { return };
+        let push = Header { route: Route::Conversation { id, request: PUSHED }, flags: Flags::empty(), ..header };
+        let (hobj, waits_for_end) = (request.hobj, header.flags.contains(Flags::CONFIRM_REQUEST));
+        self.consumers.reminder = None;
+        let reads_ahead = request.window.is_some() && request.flags.contains(RequestFlags::SYNCHRONOUS);
+        let ran_dry = self.consumers.handles.get_mut(&hobj).is_some_and(|handle| std::mem::take(&mut handle.ran_dry));
+        let accepted = self.accept(push, request, waits_for_end);
+        let index = self.consumers.index;
+        match accepted {
+            Ok(Some(_)) if reads_ahead && ran_dry && !waits_for_end => self.pause(push, hobj),
+            Ok(Some(request)) if request.wanted.wait == Wait::No => _ = self.attempt(request).await,
+            Ok(Some(request)) => self.consumers.requests.push_back(request),
+            Ok(None) => {}
+            Err(error) => self.fail(push, hobj, error.reason),
+        }
+        if waits_for_end {
+            if let (true, Some(handle)) = (reads_ahead, self.consumers.handles.get_mut(&hobj)) {
+                handle.ran_dry = self.consumers.index == index;
+                self.pause(push, hobj);
+            }
+            self.consumers.reminder = None;
+            self.notify(header, Notification { hobj, code: Notification::GET_ENDED, value: 0 });
+        }
+    }
+
+    /// Makes `request` its handle's only one. `None` if it is stale, or asks for nothing.
+    fn accept(
+        &mut self,
+        push: Header,
+        request: MessageRequest,
+        at_once: bool,
+    ) -> Result<Option<ConsumerRequest>, MqError> {
+        let MessageRequest { hobj, max_length, mut options, wait_interval, flags, window, seen_index, selection } =
+            request;
+        self.withdraw(|request| request.wanted.hobj == hobj);
+        let consumers = &mut self.consumers;
+        let (current, listener) = (consumers.is_current(seen_index), !flags.contains(RequestFlags::SYNCHRONOUS));
+        let handle =
+            consumers.handles.get_mut(&hobj).ok_or_else(|| MqError::new(Reason::HOBJ_ERROR, "it is not open"))?;
+        if let Some(selection) = selection {
+            handle.selection = selection;
+        }
+        if flags.contains(RequestFlags::PERMIT) {
+            consumers.permit = current;
+        }
+        let is_stale = handle.conversation_index.is_some_and(|last| last.wrapping_sub(seen_index) > 0);
+        // The client sets both, meaning the first.
+        if options.contains(GetOptions::BROWSE_FIRST) {
+            options.remove(GetOptions::BROWSE_NEXT);
+        }
+        let wait = match (listener, at_once) {
+            (true, _) => Wait::ForEver,
+            (false, true) => Wait::No,
+            (false, false) => Wait::of(options, wait_interval)?,
+        };
+        let wanted = Wanted {
+            hobj,
+            options: self.link.get_options(options),
+            buffer_length: usize::try_from(max_length).unwrap_or(usize::MAX),
+            wait,
+            is_ahead: false,
+            run: 0,
+        };
+        let request = ConsumerRequest { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
+        Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
+    }
+
+    pub async fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
+        match code {
+            Notification::CONNECTION_STATE => self.consumers.listeners_started = value == Notification::STARTED,
+            Notification::CONSUMER_STATE if value != Notification::REGISTERED => {
+                self.withdraw(|request| request.listener && request.wanted.hobj == hobj);
+            }
+            Notification::PERMIT => self.consumers.permit = self.consumers.is_current(value),
+            Notification::REVOKE => self.consumers.permit = false,
+            Notification::RECONNECTED => self.reconnected().await,
+            _ => {}
+        }
+        if header.flags.contains(Flags::CONFIRM_REQUEST) {
+            self.notify(header, Notification { hobj, code: code.wrapping_add(1), value: 0 });
+        }
+    }
+
+    /// Fails each get that waits, as the client asks when another of its threads closes the consumer.
+    pub fn cancel_waiting_requests(&mut self, reason: Reason) {
+        for request in self.withdraw(|request| !request.listener) {
+            self.fail(request.push, request.wanted.hobj, reason);
+        }
+    }
+
+    /// Tries each request that is due and allowed.
+    pub async fn serve_consumers(&mut self) {
+        if let Some(reminder) = self.consumers.reminder.take_if(|reminder| reminder.due <= Instant::now()) {
+            self.insist(reminder.push, reminder.notification, reminder.later);
+        }
+        for _ in 0..self.consumers.requests.len() {
+            let Some(request) = self.consumers.requests.pop_front() else { break };
+            // The client keeps the time too, and asks once more when it is up.
+            if request.wanted.wait.is_over() {
+                self.stop_waiting(request.wanted.hobj);
+            } else if request.state != State::Due || !self.may_serve(&request) {
+                self.consumers.requests.push_back(request);
+            } else if let Some(request) = self.attempt(request).await {
+                self.consumers.requests.push_back(request);
+            }
+        }
+        // A wake-up that went to a listener that can't act on it would be missed by a getter that can.
+        for at in 0..self.consumers.requests.len() {
+            if !self.may_serve(&self.consumers.requests[at]) {
+                self.consumers.requests[at].state = State::Due;
+                self.stop_waiting(self.consumers.requests[at].wanted.hobj);
+            }
+        }
+    }
+
+    fn may_serve(&self, request: &ConsumerRequest) -> bool {
+        let listeners_run = self.consumers.listeners_started && !self.link.member.quiescing().is_cancelled();
+        (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
+    }
+
+    /// Gets for `request`, and gives it back if it is still open.
+    async fn attempt(&mut self, request: ConsumerRequest) -> Option<ConsumerRequest> {
+        let hobj = request.wanted.hobj;
+        let selection = self.consumers.handles.get(&hobj)?.selection.clone();
+        let outcome = self.try_get(request.wanted, &selection).await;
+        if outcome.as_ref().is_err_and(|error| error.reason == Reason::NO_MSG_AVAILABLE) {
+            return Some(ConsumerRequest { state: State::Armed, ..request });
+        }
+        self.stop_waiting(hobj);
+        match outcome {
+            Ok(got) => {
+                let ahead = self.read_ahead(&got, request.wanted, &selection, request.window).await;
+                std::iter::once(got).chain(ahead).for_each(|got| self.deliver(request.push, hobj, got));
+            }
+            Err(_) if self.is_gone() => {}
+            Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => self.abort(detail),
+            Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
+            // IBM's client stops a listener that is told of a failure, and tells nobody.
+            Err(error) if may_pass(error.reason) => {
+                return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
+            }
+            Err(MqError { reason, detail }) => self.abort(format!("a listener's get failed with {reason}: {detail}")),
+        }
+        None
+    }
+
+    fn deliver(&mut self, push: Header, hobj: i32, got: Got) {
+        let consumers = &mut self.consumers;
+        let handle = consumers.handles.entry(hobj).or_default();
+        handle.index = handle.index.wrapping_add(1);
+        consumers.index = consumers.index.wrapping_add(1);
+        handle.conversation_index = Some(consumers.index);
+        (consumers.has_delivered, consumers.permit) = (true, false);
+        let delivery = Delivery {
+            hobj,
+            handle_index: handle.index,
+            conversation_index: consumers.index,
+            selection_index: handle.selection.index,
+            reason: got.warning.unwrap_or(Reason::NONE),
+            length: got.length,
+            token: got.token,
+            queue: got.queue,
+            md: got.md,
+            data: got.body,
+        };
+        self.send(push, Flow::Delivery(delivery.into()));
+    }
+
+    /// Removes and returns the requests that `chosen` picks.
+    fn withdraw(&mut self, chosen: impl Fn(&ConsumerRequest) -> bool) -> VecDeque<ConsumerRequest> {
+        let withdrawn: VecDeque<_>;
+        (withdrawn, self.consumers.requests) = self.consumers.requests.drain(..).partition(chosen);
+        withdrawn.iter().for_each(|request| self.stop_waiting(request.wanted.hobj));
+        withdrawn
+    }
+
+    fn fail(&mut self, push: Header, hobj: i32, reason: Reason) {
+        self.insist(push, Notification { hobj, code: Notification::GET_FAILED, value: reason.0 }, REMINDERS);
+    }
+
+    fn pause(&mut self, push: Header, hobj: i32) {
+        self.insist(push, Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 }, REMINDERS);
+    }
+
+    fn insist(&mut self, push: Header, notification: Notification, pauses: &'static [Duration]) {
+        self.notify(push, notification);
+        self.consumers.reminder = pauses.split_first().map(|(&pause, later)| Reminder {
+            push,
+            notification,
+            due: Instant::now() + pause,
+            later,
+        });
+    }
+
+    fn notify(&mut self, header: Header, notification: Notification) {
+        self.send(header.with_flags(Flags::empty()), Flow::Notification(notification));
+    }
+}
+
+/// Whether a get that failed thus may work later on the same handle.
+fn may_pass(reason: Reason) -> bool {
+    matches!(
+        reason,
+        Reason::GET_INHIBITED
+            | Reason::SYNCPOINT_LIMIT_REACHED
+            | Reason::Q_MGR_QUIESCING
+            | Reason::CF_NOT_AVAILABLE
+            | Reason::CF_STRUC_FAILED
+            | Reason::CF_STRUC_IN_USE
+            | Reason::DATA_SET_NOT_AVAILABLE
+            | Reason::DB2_NOT_AVAILABLE
+            | Reason::RESOURCE_PROBLEM
+            | Reason::STORAGE_MEDIUM_FULL
+            | Reason::STORAGE_NOT_AVAILABLE
+            | Reason::BACKED_OUT
+    )
+}

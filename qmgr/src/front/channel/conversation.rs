@@ -1,0 +1,259 @@
+//! One conversation's task: takes its flows in order, and between them serves the gets that wait.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Buf;
+use mqwire::protocol::{Assembler, Credentials, Flags, Flow, Header, MAX_FLOW_OVERHEAD, Output, Segment, Status};
+use qstore::memory::Reservation;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::async_puts::{self, AsyncPuts};
+use super::consumers::Consumers;
+use super::gets::WaitingGet;
+use super::inbox::Inbox;
+use super::link::Link;
+use crate::member::activity::Listed;
+use crate::mqi::Connection;
+
+/// Replies are held back for the next call's only until there is this much of them.
+const GATHERED_BYTES: usize = 64 << 10;
+/// A client that sends no more of a call for this long is given up, as the call has room in the member's memory.
+const CALL_STALL_LIMIT: Duration = Duration::from_secs(60);
+
+pub(super) struct Conversation {
+    pub link: Arc<Link>,
+    pub inbox: Inbox,
+    /// Whether it is to act on nothing more.
+    pub is_aborted: bool,
+    assembler: Assembler,
+    /// The bytes that the assembler holds, which count against the socket's memory.
+    arriving: usize,
+    /// The room of the call that is arriving or being carried out, and when more of it is due.
+    memory: Reservation,
+    overdue: Option<Instant>,
+    /// What the current turn has to say, so that it takes one write.
+    output: Output,
+    /// For the next MQCONN.
+    pub credentials: Option<Credentials>,
+    pub connection: Option<Connection>,
+    /// How commands see the connection.
+    pub listed: Option<Listed>,
+    /// Whether STOP CONN has ended it.
+    pub was_stopped: bool,
+    /// Held from the first put or get under syncpoint until the commit or backout.
+    pub unit_of_work: Option<TaskTrackerToken>,
+    pub async_puts: AsyncPuts,
+    pub consumers: Consumers,
+    pub waiting_get: Option<WaitingGet>,
+}
+
+enum Event {
+    Segment(Segment),
+    /// A waiting get may now have another outcome.
+    Woken,
+    /// The rest of a call has not come.
+    Overdue,
+    /// STOP CONN.
+    Stopped,
+    /// The client has ended the conversation or lost the socket, and all that it sent has been taken.
+    Ended,
+}
+
+impl Conversation {
+    pub fn new(link: Arc<Link>, inbox: Inbox) -> Self {
+        Self {
+            memory: link.member.store.memory.nothing(),
+            overdue: None,
+            link,
+            inbox,
+            is_aborted: false,
+            assembler: Assembler::default(),
+            arriving: 0,
+            output: Output::default(),
+            credentials: None,
+            connection: None,
+            listed: None,
+            was_stopped: false,
+            unit_of_work: None,
+            async_puts: AsyncPuts::default(),
+            consumers: Consumers::default(),
+            waiting_get: None,
+        }
+    }
+
+    pub async fn run(mut self) {
+        // Without this, a panic here would leave the client waiting for its reply.
+        let close_on_panic = self.link.closed.clone().drop_guard();
+        self.link.send(&mut self.output).await;
+        let (mut busy, mut quiescing) = (None, false);
+        loop {
+            let stop = self.listed.as_ref().map(|listed| listed.session.stop.clone());
+            let overdue = self.overdue;
+            let event = tokio::select! {
+                biased;
+                () = until_stopped(stop) => Event::Stopped,
+                event = self.next_event(&mut quiescing) => event,
+                () = until(overdue) => Event::Overdue,
+            };
+            busy.get_or_insert_with(|| self.link.busy.token());
+            match event {
+                Event::Segment(segment) => {
+                    self.receive(segment).await;
+                    self.make_room().await;
+                }
+                Event::Overdue => self.abort("it has stopped in the middle of a call"),
+                Event::Woken => self.wake(),
+                Event::Stopped => self.stop().await,
+                Event::Ended => break,
+            }
+            self.serve_waiting_get().await;
+            self.serve_consumers().await;
+            if let Some(listed) = &self.listed {
+                listed
+                    .session
+                    .note(self.unit_of_work.is_some(), self.waiting_get.is_some() || self.consumers.is_active());
+            }
+            // The replies to calls that were sent together go back together.
+            if !self.inbox.is_empty() && self.output.remaining() < GATHERED_BYTES {
+                continue;
+            }
+            self.link.send(&mut self.output).await;
+            if self.assembler.is_idle() {
+                busy = None;
+            }
+        }
+        if let Some(connection) = self.connection.take() {
+            connection.abandon().await;
+        }
+        self.link.count_arriving(&mut self.arriving, 0);
+        close_on_panic.disarm();
+    }
+
+    /// Queues a flow, which is written at the end of this turn.
+    pub fn send(&mut self, header: Header, flow: Flow) {
+        self.output.push(header, flow, self.link.terms.max_segment_length);
+    }
+
+    /// Whether nothing that is sent can reach the application any more.
+    pub fn is_gone(&self) -> bool {
+        self.inbox.is_closed() || self.link.closed.is_cancelled()
+    }
+
+    /// Notes that the client has work to commit or back out.
+    pub fn enter_unit_of_work(&mut self) {
+        self.unit_of_work.get_or_insert_with(|| self.link.busy.token());
+    }
+
+    async fn next_event(&mut self, quiescing: &mut bool) -> Event {
+        let waits = self.waiting_get.is_some() || self.consumers.is_active();
+        let connection = self.connection.as_ref().filter(|_| waits && !self.is_gone());
+        let Some(connection) = connection else { return self.inbox.next().await.map_or(Event::Ended, Event::Segment) };
+        let alarm =
+            self.waiting_get.as_ref().and_then(WaitingGet::alarm).into_iter().chain(self.consumers.alarm()).min();
+        tokio::select! {
+            // The client first: what it has sent may withdraw the request that a message would answer.
+            biased;
+            segment = self.inbox.next() => return segment.map_or(Event::Ended, Event::Segment),
+            () = connection.woken() => {}
+            () = until(alarm) => {}
+            () = self.link.member.quiescing().cancelled(), if !*quiescing => *quiescing = true,
+        }
+        Event::Woken
+    }
+
+    /// Ends the connection. The socket goes too unless others share it, and then each further call fails.
+    async fn stop(&mut self) {
+        if self.link.activity.sessions().len() == 1 {
+            self.abort("STOP CONN has ended its connection");
+        }
+        if let Some(connection) = self.connection.take() {
+            connection.abandon().await;
+        }
+        (self.listed, self.unit_of_work, self.async_puts, self.was_stopped) = (None, None, AsyncPuts::default(), true);
+        self.wake();
+    }
+
+    fn wake(&mut self) {
+        self.consumers.wake();
+        if let Some(get) = &mut self.waiting_get {
+            get.wake();
+        }
+    }
+
+    fn longest_flow(&self) -> usize {
+        MAX_FLOW_OVERHEAD + if self.connection.is_some() { self.link.terms.max_message_length } else { 0 }
+    }
+
+    /// Takes room for all of the call that has begun before more of it is read, or gives back that of the last.
+    async fn make_room(&mut self) {
+        if self.assembler.is_idle() {
+            self.overdue = None;
+            return self.memory.shrink_to(0);
+        }
+        let expected = self.assembler.expected().min(self.longest_flow());
+        match self.memory.grow_to(expected).await {
+            Ok(()) => self.overdue = Some(Instant::now() + CALL_STALL_LIMIT),
+            Err(error) => self.abort(error),
+        }
+    }
+
+    async fn receive(&mut self, segment: Segment) {
+        let longest = self.longest_flow();
+        let assembled = self.assembler.push(segment.clone(), longest);
+        if !self.link.count_arriving(&mut self.arriving, self.assembler.held()) {
+            return self.abort("what it has begun to send is more than `connection_memory` of [limits]");
+        }
+        let (header, flow) = match assembled {
+            Ok(Some(whole)) => whole,
+            Ok(None) => return,
+            Err(error) => return self.abort(error),
+        };
+        // A client may leave without waiting for the puts that have no reply. Any other call it takes to have been cut off.
+        if self.is_gone() && !matches!(&flow, Flow::Request(call) if async_puts::has_no_reply(call)) {
+            return;
+        }
+        self.link.activity.count_call();
+        let reply = header.with_flags(Flags::empty());
+        match flow {
+            Flow::Request(call) if !self.inbox.is_empty() && async_puts::has_no_reply(&call) => {
+                self.put_run(reply, call).await;
+            }
+            Flow::Request(call) => {
+                self.call(reply, call).await;
+                self.count_run(&segment);
+            }
+            Flow::MessageRequest(request) if self.link.is_shared() => self.request_message(header, *request).await,
+            Flow::Notification(notification) => self.notified(header, notification).await,
+            Flow::Credentials(credentials) => {
+                self.credentials = Some(credentials);
+                self.send(reply.with_flags(Flags::REQUEST_ACCEPTED), Flow::Status(Status::OK));
+            }
+            Flow::XaRequest(call) => self.xa(reply, call).await,
+            _ => self.abort("it sent a flow that only a server sends"),
+        }
+    }
+
+    /// Closes the socket, and acts on nothing more that came on it.
+    pub fn abort(&mut self, cause: impl std::fmt::Display) {
+        self.link.abort(cause);
+        self.inbox.discard();
+        (self.is_aborted, self.assembler, self.overdue) = (true, Assembler::default(), None);
+    }
+}
+
+async fn until_stopped(stop: Option<CancellationToken>) {
+    match stop {
+        Some(stop) => stop.cancelled().await,
+        None => std::future::pending().await,
+    }
+}
+
+async fn until(alarm: Option<Instant>) {
+    match alarm {
+        Some(alarm) => sleep_until(alarm).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,216 @@
+//! Gets a message for a client, and holds a plain MQGET until it has an outcome.
+
+use std::time::Duration;
+
+use mqwire::constants::{WAIT_UNLIMITED, msg_flags};
+use mqwire::protocol::{Call, Flags, Flow, Get, Header, Selection, Verb};
+use mqwire::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason};
+use qstore::MqError;
+use tokio::time::Instant;
+
+use super::conversation::Conversation;
+use crate::mqi::{GetRequest, Got};
+
+/// How long a get may wait.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    No,
+    Until(Instant),
+    ForEver,
+}
+
+impl Wait {
+    pub fn of(options: GetOptions, interval: i32) -> Result<Self, MqError> {
+        match interval {
+            _ if !options.contains(GetOptions::WAIT) => Ok(Self::No),
+            0 => Ok(Self::No),
+            1.. => Ok(Self::Until(Instant::now() + Duration::from_millis(interval.unsigned_abs().into()))),
+            WAIT_UNLIMITED => Ok(Self::ForEver),
+            _ => Err(MqError::new(Reason::WAIT_INTERVAL_ERROR, format!("a get can't wait for {interval} ms"))),
+        }
+    }
+
+    pub fn deadline(self) -> Option<Instant> {
+        if let Self::Until(deadline) = self { Some(deadline) } else { None }
+    }
+
+    pub fn is_over(self) -> bool {
+        self == Self::No || self.deadline().is_some_and(|deadline| deadline <= Instant::now())
+    }
+}
+
+/// What a client asks of one get.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    pub hobj: i32,
+    pub options: GetOptions,
+    pub buffer_length: usize,
+    pub wait: Wait,
+    /// Whether it is for the client's read-ahead buffer.
+    pub is_ahead: bool,
+    /// As in [`GetRequest`].
+    pub run: usize,
+}
+
+/// A plain MQGET that has no reply yet.
+pub(super) struct WaitingGet {
+    reply: Header,
+    get: Box<Get>,
+    pub wanted: Wanted,
+    /// Whether it is worth trying now.
+    due: bool,
+    /// Without shared conversations, a client takes a long silence for a broken socket.
+    next_heartbeat: Option<Instant>,
+}
+
+impl WaitingGet {
+    pub fn alarm(&self) -> Option<Instant> {
+        self.wanted.wait.deadline().into_iter().chain(self.next_heartbeat).min()
+    }
+
+    pub fn wake(&mut self) {
+        self.due = true;
+    }
+}
+
+impl Conversation {
+    /// One attempt. If it finds nothing and may wait, the handle is left armed to wake this conversation.
+    pub async fn try_get(&mut self, wanted: Wanted, selection: &Selection) -> Result<Got, MqError> {
+        if self.is_gone() {
+            return Err(MqError::new(Reason::CONNECTION_STOPPED, "the client has gone"));
+        }
+        if !MatchOptions::all().contains(selection.match_options) {
+            return Err(MqError::new(Reason::MATCH_OPTIONS_ERROR, "the match options are unknown"));
+        }
+        let Wanted { hobj, mut options, buffer_length, wait, is_ahead, run } = wanted;
+        options.set(GetOptions::WAIT, !wait.is_over());
+        if self.outlasts_quiesce() {
+            options.remove(GetOptions::FAIL_IF_QUIESCING);
+        }
+        // The client has accepted the loss of what its own buffer can't hold, not of what the channel can't carry.
+        // A buffer at the limit may be a larger one that the client library has cut down.
+        let limit = self.link.terms.max_message_length;
+        if buffer_length >= limit {
+            options.remove(GetOptions::ACCEPT_TRUNCATED_MSG);
+        }
+        let matches = |option| selection.match_options.contains(option);
+        let request = GetRequest {
+            options,
+            msg_id: if matches(MatchOptions::MSG_ID) { selection.msg_id } else { MsgId::NONE },
+            correl_id: if matches(MatchOptions::CORREL_ID) { selection.correl_id } else { CorrelId::NONE },
+            group_id: if matches(MatchOptions::GROUP_ID) { selection.group_id } else { GroupId::NONE },
+            sequence: matches(MatchOptions::MSG_SEQ_NUMBER).then_some(selection.msg_seq_number),
+            offset: matches(MatchOptions::OFFSET).then_some(selection.offset),
+            is_version_1: selection.md_version == 1,
+            token: if matches(MatchOptions::MSG_TOKEN) { selection.token } else { MsgToken::NONE },
+            buffer_length: buffer_length.min(limit),
+            ccsid: selection.ccsid,
+            encoding: selection.encoding,
+            is_ahead,
+            run,
+        };
+        let got = self.connection()?.get(hobj, &request).await?;
+        if got.warning == Some(Reason::TRUNCATED_MSG_FAILED) {
+            if buffer_length >= limit {
+                let detail = format!("a message of {} bytes is over the channel's MAXMSGL of {limit}", got.length);
+                // Not DATA_LENGTH_ERROR, on which IBM's client tries again for ever.
+                return Err(MqError::new(Reason::MSG_TOO_BIG_FOR_CHANNEL, detail));
+            }
+        } else if options.contains(GetOptions::SYNCPOINT)
+            || (options.contains(GetOptions::SYNCPOINT_IF_PERSISTENT) && got.md.persistence != 0)
+        {
+            self.enter_unit_of_work();
+        }
+        Ok(got)
+    }
+
+    /// Lets a message that arrives for `hobj` wake some other getter.
+    pub fn stop_waiting(&mut self, hobj: i32) {
+        if let Some(connection) = &mut self.connection {
+            connection.stop_waiting(hobj);
+        }
+    }
+
+    pub fn begin_get(&mut self, reply: Header, hobj: i32, get: Box<Get>) {
+        let wait = match get.gmo.options.contains(GetOptions::LOGICAL_ORDER) && get.gmo.version < 2 {
+            true => Err(MqError::new(Reason::WRONG_GMO_VERSION, "logical order needs a version 2 MQGMO")),
+            false => Wait::of(get.gmo.options, get.gmo.wait_interval),
+        };
+        let wanted = Wanted {
+            hobj,
+            options: self.link.get_options(get.gmo.options),
+            buffer_length: get.length,
+            wait: *wait.as_ref().unwrap_or(&Wait::No),
+            is_ahead: false,
+            run: 1,
+        };
+        let waiting = WaitingGet { reply, get, wanted, due: true, next_heartbeat: self.next_heartbeat() };
+        match wait {
+            Ok(_) => self.waiting_get = Some(waiting),
+            Err(error) => self.end_get(waiting, Err(error)),
+        }
+    }
+
+    pub async fn serve_waiting_get(&mut self) {
+        let Some(mut waiting) = self.waiting_get.take_if(|waiting| waiting.due) else { return };
+        let outcome = self.try_get(waiting.wanted, &selection_of(&waiting.get)).await;
+        let nothing = outcome.as_ref().is_err_and(|error| error.reason == Reason::NO_MSG_AVAILABLE);
+        if !nothing || waiting.wanted.wait.is_over() {
+            return self.end_get(waiting, outcome);
+        }
+        if waiting.next_heartbeat.is_some_and(|due| due <= Instant::now()) {
+            waiting.next_heartbeat = self.next_heartbeat();
+            self.send(waiting.reply.with_flags(Flags::CONFIRM_REQUEST), Flow::Heartbeat);
+        }
+        waiting.due = false;
+        self.waiting_get = Some(waiting);
+    }
+
+    pub fn cancel_waiting_get(&mut self, reason: Reason) {
+        if let Some(waiting) = self.waiting_get.take() {
+            self.end_get(waiting, Err(MqError::new(reason, "the client ended the wait")));
+        }
+    }
+
+    fn next_heartbeat(&self) -> Option<Instant> {
+        self.link.heartbeat_interval().filter(|_| !self.link.is_shared()).map(|interval| Instant::now() + interval)
+    }
+
+    fn end_get(&mut self, WaitingGet { reply, mut get, wanted, .. }: WaitingGet, outcome: Result<Got, MqError>) {
+        self.stop_waiting(wanted.hobj);
+        get.length = 0;
+        let outcome = outcome.map(|got| fill_in(&mut get, got));
+        self.reply(reply, Call::new(wanted.hobj, Verb::Get(get)), outcome);
+    }
+}
+
+fn selection_of(Get { md, gmo, .. }: &Get) -> Selection {
+    Selection {
+        ccsid: md.ccsid,
+        encoding: md.encoding,
+        match_options: gmo.match_options,
+        msg_id: md.msg_id,
+        correl_id: md.correl_id,
+        group_id: md.group_id,
+        msg_seq_number: md.msg_seq_number,
+        offset: md.offset,
+        md_version: md.version as u16,
+        token: gmo.msg_token,
+        ..Selection::default()
+    }
+}
+
+/// Makes `get` the reply that carries `got`, and returns its warning.
+fn fill_in(get: &mut Get, got: Got) -> Option<Reason> {
+    let status =
+        |cases: &[(i32, char)]| cases.iter().find(|(flag, _)| got.md.msg_flags & flag != 0).map_or(' ', |it| it.1);
+    get.gmo.group_status = status(&[(msg_flags::LAST_MSG_IN_GROUP, 'L'), (msg_flags::MSG_IN_GROUP, 'G')]);
+    get.gmo.segment_status = status(&[(msg_flags::LAST_SEGMENT, 'L'), (msg_flags::SEGMENT, 'S')]);
+    get.gmo.segmentation = status(&[(msg_flags::SEGMENTATION_ALLOWED, 'A')]);
+    get.gmo.resolved_q_name = got.queue;
+    get.gmo.msg_token = got.token;
+    get.gmo.returned_length = i32::try_from(got.body.len()).unwrap_or(i32::MAX);
+    get.md = Md { version: get.md.version, ..got.md };
+    (get.length, get.data) = (got.length, got.body);
+    got.warning
+}

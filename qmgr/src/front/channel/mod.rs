@@ -1,0 +1,71 @@
+//! The server's side of client channels: turns what arrives on a socket into calls on [`crate::mqi::Connection`].
+//!
+//! - Each conversation runs in a task of its own, so one that waits holds up no other.
+//! - However a conversation ends, its connection is disconnected or abandoned.
+//! - No message is got for a client that is known to be gone.
+//! - Until one of its conversations has connected, a socket has a limited time and a limited number of bytes.
+
+mod async_puts;
+mod calls;
+mod consumers;
+mod conversation;
+mod gets;
+mod handshake;
+mod inbox;
+mod link;
+mod runs;
+mod socket;
+mod transport;
+mod xa;
+
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+
+use crate::member::listeners::Listening;
+use crate::member::{Member, Port};
+use crate::security::{self, PendingSockets};
+
+/// The most sockets on one port that have yet to connect. A further one takes the place of an old one.
+const MAX_UNCONNECTED_SOCKETS: usize = 1024;
+
+/// Serves clients until the member quiesces or ends, and returns once none of them is connected any more.
+pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Port) {
+    let (sockets, unconnected) = (TaskTracker::new(), PendingSockets::new(MAX_UNCONNECTED_SOCKETS));
+    let drained = async {
+        tokio::select! {
+            () = member.quiescing().cancelled() => {}
+            () = member.ended().cancelled() => {}
+        }
+        sockets.close();
+        sockets.wait().await;
+    };
+    tokio::pin!(drained);
+    loop {
+        // Those who arrive after an epoch's end wait for the next one to accept them.
+        let (stream, peer) = tokio::select! {
+            biased;
+            () = &mut drained => return,
+            accepted = qstore::open_files::accept(listener), if !member.ended().is_cancelled() => accepted,
+        };
+        // A client on this host may be the operator, which shows once it has named its channel.
+        if !security::is_local(&stream, peer) && security::blocks_address(&member.catalog(), member.name(), peer.ip()) {
+            continue;
+        }
+        let place = unconnected.enter(peer.ip());
+        if sockets.is_closed() {
+            // A client that is being moved must not be kept waiting here.
+            tokio::spawn(handshake::turn_away(Arc::clone(&member), port, stream, peer, place));
+        } else {
+            sockets.spawn(socket::run(Arc::clone(&member), port, stream, peer, place));
+        }
+    }
+}
+
+/// Opens a listener's port, and serves it until it is stopped or the member is.
+pub(crate) async fn listen(member: &Arc<Member>, listening: Listening) -> std::io::Result<()> {
+    let (socket, served, port) = (TcpListener::bind(listening.address).await?, member.clone(), listening.port);
+    member.listeners().start(listening, async move { serve(served, &socket, port).await });
+    Ok(())
+}

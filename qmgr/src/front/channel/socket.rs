@@ -1,0 +1,280 @@
+//! One client's socket from accept to close: hands segments to conversations, and keeps watch on the client.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use futures_util::FutureExt;
+use mqsc::ObjectType;
+use mqwire::WireError;
+use mqwire::protocol::{Flags, Flow, Header, MAX_SEGMENT_LENGTH, Route, Segment, SocketAction, Status};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio_util::task::TaskTracker;
+
+use super::conversation::Conversation;
+use super::handshake::{Agreement, Caller, Failure, Handshake};
+use super::inbox::{self, Inbox};
+use super::link::Link;
+use super::transport::{Reader, Transport};
+use crate::front::mca;
+use crate::member::{Member, Port};
+use crate::security::PendingSocket;
+
+/// What a socket may send before its first successful MQCONN: enough for all its conversations to try at once.
+const MAX_BYTES_BEFORE_CONNECT: usize = 256 * 1024;
+/// How long clients have to finish their work once the member quiesces.
+const QUIESCE_GRACE: Duration = Duration::from_secs(2);
+/// How long the last words to a client may take.
+const FAREWELL_LIMIT: Duration = Duration::from_millis(500);
+/// The server's heartbeat is up to this much later than the client's own is due.
+const HEARTBEAT_DELAY: Duration = Duration::from_secs(5);
+/// The answer to a heartbeat may take the heartbeat interval, or this if it is less.
+const HEARTBEAT_ANSWER_LIMIT: Duration = Duration::from_secs(60);
+/// The least room that a read is given. A stream of messages gets up to [`BULK_READ_ROOM`].
+const READ_ROOM: usize = 4096;
+const BULK_READ_ROOM: usize = 8 * MAX_SEGMENT_LENGTH;
+
+const CROWDED_OUT: &str = "too many sockets have yet to connect, and this one has waited longest";
+
+/// Serves one socket. `place` is held until it has connected.
+pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer: SocketAddr, place: PendingSocket) {
+    let limit = member.config().limits.handshake_time;
+    let (deadline, mut input) = (Instant::now() + limit, BytesMut::with_capacity(READ_ROOM));
+    let handshake = async {
+        let mut transport = Transport::open(&member, port, stream, peer).await?;
+        let agreement = Handshake::new(&mut transport, &mut input).run(&member, port, peer).await?;
+        Ok::<_, Failure>((agreement, transport))
+    };
+    let handshake = tokio::select! {
+        handshake = timeout_at(deadline, handshake) => handshake,
+        () = place.lost() => return tracing::warn!(%peer, "refused a client: {CROWDED_OUT}"),
+        () = member.quiescing().cancelled() => return,
+        () = member.ended().cancelled() => return,
+    };
+    let (Agreement { terms, dialect, instance }, Transport { reader, writer, tls, .. }) = match handshake {
+        Ok(Ok((Caller::Client(agreement), transport))) => (*agreement, transport),
+        Ok(Ok((Caller::QueueManager(offer), Transport { reader, writer, tls, is_local, .. }))) => {
+            let call = mca::Call { offer: *offer, reader, writer, input, tls, is_local, port, peer };
+            return mca::respond(member, call, place).await;
+        }
+        Ok(Err(Failure::Gone(_))) => return,
+        Ok(Err(failure)) => return tracing::warn!(%peer, "refused a client: {failure}"),
+        Err(_) => return tracing::warn!(%peer, "refused a client: no handshake in {limit:?}"),
+    };
+
+    let link = Arc::new(Link::new(member, port, peer, terms, dialect, writer, tls));
+    // STOP CHANNEL may have looked for its instances between the handshake's check and this one being listed.
+    let catalog = link.member.catalog();
+    if catalog.live(link.member.name(), ObjectType::Channel, &link.terms.channel).any(|it| catalog.is_stopped(it)) {
+        link.closed.cancel();
+    }
+    drop(catalog);
+    let (heartbeats, heartbeats_due) = mpsc::channel(2);
+    let tasks = TaskTracker::new();
+    let places = Arc::new(Semaphore::new(2 * link.terms.conversations.max(1)));
+    let mut router = Router { link: &link, tasks: &tasks, inboxes: HashMap::new(), places, heartbeats };
+    tokio::select! {
+        biased;
+        read = router.run(reader, input) => if let Err(fault) = read {
+            farewell(&link, fault.status()).await;
+            link.abort(fault);
+        },
+        () = link.closed.cancelled() => {}
+        () = send_heartbeats(&link, heartbeats_due) => {}
+        cause = await_connect(&link, deadline, place) => link.abort(cause),
+        () = quiesce(&link) => {}
+    }
+    link.closed.cancel();
+    drop((router, instance));
+    tasks.close();
+    tasks.wait().await;
+}
+
+/// Returns, with the cause, only if no conversation connects in time.
+async fn await_connect(link: &Link, deadline: Instant, place: PendingSocket) -> &'static str {
+    tokio::select! {
+        biased;
+        () = link.connected.cancelled() => drop(place),
+        () = place.lost() => return CROWDED_OUT,
+        () = sleep_until(deadline) => return "it did not connect within `handshake_time` of [limits]",
+    }
+    std::future::pending().await
+}
+
+/// Writes heartbeats for the router, which must go on reading while a write waits.
+async fn send_heartbeats(link: &Link, mut due: mpsc::Receiver<Flags>) {
+    while let Some(flags) = due.recv().await {
+        link.send_to_socket(flags, Flow::Heartbeat).await;
+    }
+}
+
+/// Returns once the member or the channel has quiesced, and the client has been sent away.
+async fn quiesce(link: &Link) {
+    tokio::select! {
+        () = link.member.quiescing().cancelled() => {}
+        () = link.activity.stopping.cancelled() => {}
+    }
+    let finished = async {
+        if link.reconnects() {
+            link.busy.close();
+            link.busy.wait().await;
+        } else if link.connected.is_cancelled() {
+            if link.is_shared() {
+                let notice = SocketAction { conversation: 0, action: SocketAction::QUIESCE };
+                link.send_to_socket(Flags::empty(), Flow::SocketAction(notice)).await;
+            }
+            std::future::pending().await
+        }
+    };
+    // Whether or not it has finished, the client goes now.
+    let _ = timeout(QUIESCE_GRACE, finished).await;
+    farewell(link, Status::QM_TERMINATING).await;
+}
+
+async fn farewell(link: &Link, status: Status) {
+    let last_words = link.send_to_socket(Flags::ERROR | Flags::CLOSE_CHANNEL, Flow::Status(status));
+    // Closing the socket says as much to a client that is not reading.
+    let _ = timeout(FAREWELL_LIMIT, last_words).await;
+}
+
+/// What a client did to have its socket closed.
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    #[error("it did not answer a heartbeat")]
+    Silent,
+    #[error("it sent more than {MAX_BYTES_BEFORE_CONNECT} bytes without connecting")]
+    TooMuch,
+    #[error("it started conversation {0}, which is running or is more than SHARECNV allows")]
+    BadStart(u32),
+    #[error("it used conversation {0}, which it has not started")]
+    NotStarted(u32),
+    #[error("it sent a flow that has no place here")]
+    Unexpected,
+}
+
+impl Fault {
+    fn status(&self) -> Status {
+        if matches!(self, Self::Silent) { Status::TIMEOUT_EXPIRED } else { Status::PROTOCOL_ERROR }
+    }
+}
+
+/// Reads the socket. Dropping it tells every conversation that the client has gone.
+struct Router<'a> {
+    link: &'a Arc<Link>,
+    tasks: &'a TaskTracker,
+    inboxes: HashMap<u32, inbox::Sender>,
+    /// One for each conversation's task. One that has ended keeps it until the client has read its last words.
+    places: Arc<Semaphore>,
+    heartbeats: mpsc::Sender<Flags>,
+}
+
+impl Router<'_> {
+    /// Returns when the client closes the socket, or says that it will.
+    async fn run(&mut self, mut reader: Reader, mut input: BytesMut) -> Result<(), Fault> {
+        self.start(1, None, self.place().await)?;
+        let (mut received, mut in_bulk, mut count) = (0, false, 0);
+        loop {
+            while let Some(segment) = Segment::take(&mut input, self.link.terms.max_segment_length)? {
+                let flags = segment.header.flags;
+                in_bulk = segment.is_work() && !flags.contains(Flags::LAST);
+                self.route(segment).await?;
+                if flags.contains(Flags::CLOSE_CHANNEL) {
+                    return Ok(());
+                }
+            }
+            if input.capacity() - input.len() < READ_ROOM {
+                let most = if self.link.connected.is_cancelled() { BULK_READ_ROOM } else { 2 * READ_ROOM };
+                input.reserve(if in_bulk { most } else { (4 * count).clamp(2 * READ_ROOM, most) });
+            }
+            count = self.read(&mut reader, &mut input).await?;
+            self.link.activity.received.count(count);
+            match count {
+                0 => return Ok(()),
+                count if !self.link.connected.is_cancelled() => received += count,
+                _ => {}
+            }
+            if received > MAX_BYTES_BEFORE_CONNECT {
+                return Err(Fault::TooMuch);
+            }
+        }
+    }
+
+    /// Returns how many bytes came, which is 0 once the socket is closed or broken.
+    async fn read(&self, reader: &mut Reader, input: &mut BytesMut) -> Result<usize, Fault> {
+        // A client without shared conversations reads only while it is in a call, so it can't be asked for a sign of life.
+        let Some(interval) = self.link.heartbeat_interval().filter(|_| self.link.is_shared()) else {
+            return Ok(reader.read_buf(input).await.unwrap_or(0));
+        };
+        if let Ok(read) = timeout(interval + interval.min(HEARTBEAT_DELAY), reader.read_buf(input)).await {
+            return Ok(read.unwrap_or(0));
+        }
+        self.heartbeat(Flags::CONFIRM_REQUEST);
+        let read = timeout(interval.min(HEARTBEAT_ANSWER_LIMIT), reader.read_buf(input)).await;
+        read.map(|read| read.unwrap_or(0)).map_err(|_| Fault::Silent)
+    }
+
+    fn heartbeat(&self, flags: Flags) {
+        // With others still waiting to be written, one more would say nothing new.
+        let _ = self.heartbeats.try_send(flags);
+    }
+
+    async fn route(&mut self, segment: Segment) -> Result<(), Fault> {
+        let header = segment.header;
+        if !segment.is_work() {
+            match segment.decode()? {
+                Flow::Credentials(_) => {}
+                flow => return self.control(header, flow).await,
+            }
+        }
+        let id = match (header.route, self.link.is_shared()) {
+            (Route::Conversation { id, .. }, true) => id,
+            (Route::Plain, false) => 1,
+            _ => return Err(Fault::Unexpected),
+        };
+        self.inboxes.get(&id).ok_or(Fault::NotStarted(id))?.send(segment, &self.link.member.store.memory).await;
+        Ok(())
+    }
+
+    async fn control(&mut self, header: Header, flow: Flow) -> Result<(), Fault> {
+        match flow {
+            Flow::Heartbeat if header.flags.contains(Flags::CONFIRM_REQUEST) => self.heartbeat(Flags::empty()),
+            Flow::Heartbeat | Flow::Status(_) => {}
+            Flow::UserId(user) => self.link.user.set(user).map_err(|_| Fault::Unexpected)?,
+            Flow::SocketAction(SocketAction { conversation, action }) => match action {
+                SocketAction::START => self.start(conversation, Some(header), self.place().await)?,
+                SocketAction::END => drop(self.inboxes.remove(&conversation)),
+                _ => return Err(Fault::Unexpected),
+            },
+            _ => return Err(Fault::Unexpected),
+        }
+        Ok(())
+    }
+
+    async fn place(&self) -> OwnedSemaphorePermit {
+        self.places.clone().acquire_owned().await.expect("the semaphore is never closed")
+    }
+
+    /// Starts a conversation, which answers `request` if there is one.
+    fn start(&mut self, id: u32, request: Option<Header>, place: OwnedSemaphorePermit) -> Result<(), Fault> {
+        if self.inboxes.contains_key(&id) || self.inboxes.len() >= self.link.terms.conversations.max(1) {
+            return Err(Fault::BadStart(id));
+        }
+        let (sender, inbox) = Inbox::new(self.link.bytes_ahead());
+        let mut conversation = Conversation::new(Arc::clone(self.link), inbox);
+        if let Some(Header { dialect, .. }) = request {
+            let header = Header { dialect, ..Header::new(Route::Conversation { id, request: 0 }) };
+            conversation
+                .send(header, Flow::SocketAction(SocketAction { conversation: id, action: SocketAction::STARTED }));
+        }
+        self.inboxes.insert(id, sender);
+        self.tasks.spawn(conversation.run().map(|()| drop(place)));
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! The member's HTTP server. It outlives epochs, so it answers while the member is joining or stopping.
+//!
+//! - A handler is dropped when its client leaves, so MQI calls and commands run in [`Web::run_to_end`].
+//! - A route that shows or changes anything takes a [`User`].
+
+mod bodies;
+mod error;
+mod server;
+mod sites;
+mod socket;
+mod token;
+mod user;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::{Router, middleware};
+use parking_lot::RwLock;
+use qconfig::Config;
+use qstore::Error;
+use tokio::net::TcpListener;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use self::token::Signer;
+use crate::member::Member;
+use crate::security::Credentials;
+
+pub(crate) use self::error::ApiError;
+pub(crate) use self::server::Peer;
+pub(crate) use self::user::User;
+
+/// The longest request body, for a route that sets no limit of its own.
+const MAX_BODY_BYTES: usize = 1 << 20;
+/// How long a stopping member waits for the requests that it has begun.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// What every route shares.
+pub(crate) struct Web {
+    /// The member's name.
+    pub name: String,
+    pub config: Config,
+    member: RwLock<Option<Arc<Member>>>,
+    signer: Signer,
+    work: TaskTracker,
+}
+
+impl Web {
+    /// The member's present epoch: `None` until it is ready, and while it rejoins the group.
+    pub fn member(&self) -> Option<Arc<Member>> {
+        self.member.read().clone().filter(|member| !member.ended().is_cancelled())
+    }
+
+    /// What answers one TLS handshake. Between epochs the files are read for it.
+    fn tls_acceptor(&self) -> Option<tokio_rustls::TlsAcceptor> {
+        match self.member() {
+            Some(member) => member.security.tls.current(&member.catalog()).https_acceptor(),
+            None => Credentials::load(&self.config, &self.name).ok()?.tls.https_acceptor(),
+        }
+    }
+
+    /// Has a stopping member wait, for a while, until this is dropped.
+    pub fn begin_work(&self) -> TaskTrackerToken {
+        self.work.token()
+    }
+
+    /// Runs `work` in a task that the client's leaving cannot cancel.
+    pub async fn run_to_end<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        match self.work.spawn(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(outcome) => outcome,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and takes this task next.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}
+
+/// Makes the server's routes, and starts any work that they need.
+pub(crate) type Routes = fn(&Arc<Web>) -> Router<Arc<Web>>;
+
+/// The server, as the member's life cycle drives it. Dropping it closes the port.
+pub(crate) struct Server {
+    web: Arc<Web>,
+    address: Option<SocketAddr>,
+    accepting: Option<AbortOnDropHandle<()>>,
+    routes: Routes,
+    /// Made when the port first opens, since it starts work of its own.
+    router: Option<Router>,
+}
+
+impl Server {
+    pub fn new(config: &Config, name: &str, address: Option<SocketAddr>, routes: Routes) -> Self {
+        let web = Web {
+            name: name.to_owned(),
+            config: config.clone(),
+            member: RwLock::default(),
+            signer: Signer::new(config),
+            work: TaskTracker::new(),
+        };
+        Self { web: Arc::new(web), address, accepting: None, routes, router: None }
+    }
+
+    /// Opens the port, unless there is none or it is open already.
+    pub async fn listen(&mut self) -> Result<(), Error> {
+        let Some(address) = self.address.filter(|_| self.accepting.is_none()) else { return Ok(()) };
+        let listener = TcpListener::bind(address).await.map_err(|cause| Error::Listen { address, cause })?;
+        let router = self
+            .router
+            .get_or_insert_with(|| {
+                (self.routes)(&self.web)
+                    .fallback(no_such_resource)
+                    .method_not_allowed_fallback(no_such_method)
+                    .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+                    .layer(middleware::from_fn_with_state(self.web.clone(), sites::guard))
+                    .with_state(self.web.clone())
+            })
+            .clone();
+        self.accepting = Some(AbortOnDropHandle::new(tokio::spawn(server::accept(listener, self.web.clone(), router))));
+        Ok(())
+    }
+
+    pub fn close(&mut self) {
+        self.accepting = None;
+    }
+
+    /// Has requests served by this epoch.
+    pub fn begin(&self, member: &Arc<Member>) {
+        *self.web.member.write() = Some(member.clone());
+    }
+
+    /// Lets go of the epoch, once the work that requests have begun is done.
+    pub async fn end(&self) {
+        self.web.work.close();
+        let _ = tokio::time::timeout(STOP_GRACE, self.web.work.wait()).await;
+        *self.web.member.write() = None;
+    }
+}
+
+/// The member's present epoch, for a route that needs one.
+pub(crate) struct Serving(pub Arc<Member>);
+
+impl FromRequestParts<Arc<Web>> for Serving {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(_: &mut Parts, web: &Arc<Web>) -> Result<Self, ApiError> {
+        web.member().map(Self).ok_or_else(|| {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "QSGW0503E", format!("{} is not in the group.", web.name))
+                .action("Use another member, or try again once this one has joined.")
+        })
+    }
+}
+
+async fn no_such_resource(request: Request) -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "MQWB0116E", format!("There is nothing at {:.200}.", request.uri().path()))
+        .action("Check the URL. The REST API is under /ibmmq/rest/v1, v2 and v3.")
+}
+
+async fn no_such_method(request: Request) -> ApiError {
+    let text = format!("{:.200} does not take {:.20}.", request.uri().path(), request.method().as_str());
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "QSGW0405E", text).action("Use a method that the Allow header lists.")
+}

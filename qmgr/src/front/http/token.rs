@@ -1,0 +1,85 @@
+//! Login tokens. Each is signed with a key in the data directory and with its user's password hash. So every member can
+//! check one without asking a store, a change of password ends it, and a reader of Postgres or a backup can't make one.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use db2shim::LogoutRow;
+use qconfig::Config;
+use qstore::{MqError, blocking, key_file, now_ms};
+use ring::hmac;
+use tokio::sync::OnceCell;
+
+use crate::member::Member;
+
+/// How long a token lasts, as in IBM's server.
+const LIFETIME: Duration = Duration::from_secs(2 * 60 * 60);
+
+/// Issues and checks tokens.
+pub(super) struct Signer {
+    path: PathBuf,
+    secret: OnceCell<String>,
+}
+
+/// A token whose signature is good.
+#[derive(Clone)]
+pub(super) struct Token {
+    pub text: String,
+    identity: LogoutRow,
+}
+
+impl Signer {
+    pub fn new(config: &Config) -> Self {
+        Self { path: config.data.join(key_file::TOKEN_KEY), secret: OnceCell::new() }
+    }
+
+    pub async fn issue(&self, member: &Member, user: &str) -> String {
+        let expires_ms = now_ms() + LIFETIME.as_millis() as u64;
+        let claim = format!("{}.{expires_ms}.{}", URL_SAFE_NO_PAD.encode(user), rand::random::<i64>());
+        let key = self.key(member, member.catalog().access.password_hash(user).unwrap_or_default()).await;
+        format!("{claim}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&key, claim.as_bytes())))
+    }
+
+    /// `None` unless a member of this group issued it, and it has neither expired nor been given up.
+    pub async fn check(&self, member: &Member, text: &str) -> Option<Token> {
+        let (catalog, (claim, signature)) = (member.catalog(), text.rsplit_once('.')?);
+        let mut fields = claim.split('.');
+        let user_name = String::from_utf8(URL_SAFE_NO_PAD.decode(fields.next()?).ok()?).ok()?;
+        let key = self.key(member, catalog.access.password_hash(&user_name)?).await;
+        hmac::verify(&key, claim.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
+        let (expires_ms, nonce) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+        let identity = LogoutRow { user_name, expires_ms, nonce };
+        (expires_ms > now_ms() && !catalog.logouts.covers(&identity)).then(|| Token { text: text.to_owned(), identity })
+    }
+
+    async fn key(&self, member: &Member, password_hash: &str) -> hmac::Key {
+        let secret = self.secret.get_or_init(|| self.load_secret()).await;
+        let material = format!("{secret} {} {password_hash}", member.store.group().uid);
+        hmac::Key::new(hmac::HMAC_SHA256, material.as_bytes())
+    }
+
+    async fn load_secret(&self) -> String {
+        let path = self.path.clone();
+        blocking(move || key_file::read_or_make(&path)).await.unwrap_or_else(|error| {
+            let path = self.path.display();
+            tracing::warn!("cannot use {path}, so logins here hold at this member alone until it restarts: {error}");
+            hex::encode(rand::random::<[u8; 32]>())
+        })
+    }
+}
+
+impl Token {
+    pub fn user(&self) -> &str {
+        &self.identity.user_name
+    }
+
+    /// Returns once no member takes this token any more.
+    pub async fn give_up(self, member: &Member) -> Result<(), MqError> {
+        let mut change = member.store.change().await?;
+        // A logout is kept for a lifetime past its token's end, for a member whose clock is behind.
+        change.put_logout(&self.identity, now_ms().saturating_sub(LIFETIME.as_millis() as u64)).await?;
+        change.commit().await
+    }
+}

@@ -1,0 +1,161 @@
+//! Who sent a request: by HTTP Basic, by the login cookie, or by its token as a bearer's.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use headers::authorization::{Basic, Bearer};
+use headers::{Authorization, Cookie, HeaderMapExt};
+use mqsc::access::{Authority, Resource};
+use qstore::MqError;
+
+use super::token::Token;
+use super::{ApiError, Peer, Serving, Web};
+use crate::member::Member;
+use crate::mqi::Connection;
+use crate::security::{self, Principal};
+
+/// The cookie that holds a login's token.
+const COOKIE_NAME: &str = "LtpaToken2";
+/// A page of another site can't add a header to a request unless this server agrees, which it does not.
+const CSRF_HEADER: &str = "ibm-mq-rest-csrf-token";
+/// The user of a request that names none, in a group with no passwords.
+const ANONYMOUS: &str = "anonymous";
+/// The application's name in the messages that requests put.
+const APPL_NAME: &str = "IBM MQ REST API";
+
+/// The user of a request. Unless the request only looks, it has also shown the CSRF header.
+#[derive(Clone)]
+pub(crate) struct User {
+    pub name: String,
+    pub principal: Principal,
+    pub member: Arc<Member>,
+    pub web: Arc<Web>,
+    pub peer: Peer,
+    token: Option<Token>,
+}
+
+/// What a request offers as proof.
+enum Proof {
+    Password(String, String),
+    Token(String),
+    None,
+}
+
+impl FromRequestParts<Arc<Web>> for User {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, ApiError> {
+        let proof = proof_in(&parts.headers)?;
+        let user = Self::prove(parts, web, proof).await?;
+        if !parts.method.is_safe() && !parts.headers.contains_key(CSRF_HEADER) {
+            let text = format!("The request has no {CSRF_HEADER} header.");
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "MQWB0100E", text).action("Add it, with any value."));
+        }
+        Ok(user)
+    }
+}
+
+impl User {
+    /// The user that a login names, if the password is right.
+    pub async fn log_in(parts: &mut Parts, web: &Arc<Web>, name: String, password: String) -> Result<Self, ApiError> {
+        Self::prove(parts, web, Proof::Password(name, password)).await
+    }
+
+    async fn prove(parts: &mut Parts, web: &Arc<Web>, proof: Proof) -> Result<Self, ApiError> {
+        let Serving(member) = Serving::from_request_parts(parts, web).await?;
+        let peer = parts.extensions.get::<Peer>().expect("the server gives every request a peer").clone();
+        let address = peer.address.ip().to_canonical();
+        let user = |principal: Principal, token| {
+            let (name, member, web, peer) = (principal.user.clone(), member.clone(), web.clone(), peer.clone());
+            Self { name, principal, member, web, peer, token }
+        };
+        let log_in = async |name, password| {
+            let principal = security::log_in(&member.security, address, name, password).await;
+            principal.map_err(|_| unauthenticated("MQWB0105E", "The user or the password is wrong."))
+        };
+        if !member.catalog().access.has_passwords() {
+            // The member may have become ready since the guard looked.
+            web.check_site(&parts.headers)?;
+            let name = if let Proof::Password(name, _) = &proof { name.as_str() } else { "" };
+            return Ok(user(log_in(if name.is_empty() { ANONYMOUS } else { name }, "").await?, None));
+        }
+        match &proof {
+            Proof::Password(name, password) => Ok(user(log_in(name, password).await?, None)),
+            Proof::Token(text) => match web.signer.check(&member, text).await {
+                Some(token) => Ok(user(Principal::known(token.user(), format!("at {address} over HTTP")), Some(token))),
+                None => Err(unauthenticated("MQWB0112E", "The login has ended, or its token is not this group's.")),
+            },
+            Proof::None => Err(unauthenticated("MQWB0104E", "The request names no user.")),
+        }
+    }
+
+    /// A token, which stands for this user's password at every member. Only the password gets a new one.
+    pub async fn token(&self) -> String {
+        match &self.token {
+            Some(token) => token.text.clone(),
+            None => self.web.signer.issue(&self.member, &self.name).await,
+        }
+    }
+
+    /// The `Set-Cookie` value that logs a browser in.
+    pub async fn login_cookie(&self) -> String {
+        self.cookie(&self.token().await)
+    }
+
+    /// The `Set-Cookie` value that logs a browser out.
+    pub fn logout_cookie(&self) -> String {
+        self.cookie("; Max-Age=0")
+    }
+
+    /// Gives up the token that the request came with, at every member.
+    pub async fn log_out(&self) -> Result<(), MqError> {
+        let (Some(token), member) = (self.token.clone(), self.member.clone()) else { return Ok(()) };
+        self.web.run_to_end(async move { token.give_up(&member).await }).await
+    }
+
+    fn cookie(&self, value: &str) -> String {
+        let secure = if self.peer.is_tls { "; Secure" } else { "" };
+        format!("{COOKIE_NAME}={value}; Path=/; HttpOnly; SameSite=Strict{secure}")
+    }
+
+    /// Whether the user may do anything.
+    pub fn may_administer(&self) -> bool {
+        self.principal.is_administrator(&self.member.catalog())
+    }
+
+    /// Runs an MQSC command as this user, who must be allowed to connect, as on a channel.
+    pub async fn execute(&self, text: &str) -> mqsc::Answer {
+        if let Err(refusal) = self.principal.require(&self.member.catalog(), Resource::QMgr, "", Authority::CONNECT) {
+            return mqsc::Reply::new(self.member.name(), "MQSC").not_authorized(refusal.detail);
+        }
+        let issuer = self.principal.clone();
+        let (member, text) = (self.member.clone(), text.to_owned());
+        self.web.run_to_end(async move { member.commands.mqsc(&member, &text, &issuer).await }).await
+    }
+
+    /// Connects as this user. The connection's calls belong in [`Web::run_to_end`].
+    pub async fn connect(&self) -> Result<Connection, MqError> {
+        Connection::local(&self.member, self.principal.clone(), APPL_NAME)
+    }
+}
+
+fn proof_in(headers: &HeaderMap) -> Result<Proof, ApiError> {
+    if let Some(Authorization(basic)) = headers.typed_get::<Authorization<Basic>>() {
+        return Ok(Proof::Password(basic.username().to_owned(), basic.password().to_owned()));
+    }
+    if let Some(Authorization(bearer)) = headers.typed_get::<Authorization<Bearer>>() {
+        return Ok(Proof::Token(bearer.token().to_owned()));
+    }
+    if headers.contains_key(AUTHORIZATION) {
+        return Err(unauthenticated("MQWB0105E", "The Authorization header is neither Basic, in UTF-8, nor Bearer."));
+    }
+    let token = headers.typed_get::<Cookie>().and_then(|cookie| cookie.get(COOKIE_NAME).map(str::to_owned));
+    Ok(token.map_or(Proof::None, Proof::Token))
+}
+
+fn unauthenticated(id: &'static str, text: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, id, text).action("Log in, or send a user and password by HTTP Basic.")
+}

@@ -1,0 +1,76 @@
+//! Which channels a member is to run. Every member works that out from the same records, so none needs telling.
+
+use std::sync::Arc;
+
+use db2shim::EpochState;
+use mqsc::{Attr, ObjectType};
+use mqwire::constants::priority;
+use qcatalog::channels::{is_shared, sends, transmission_queue};
+use qcatalog::orders::{Order, Orders, State};
+use qcatalog::{Catalog, Object};
+use qstore::View;
+
+/// A transmission queue that names this as its INITQ, or names none, starts its channel.
+const INITIATION_QUEUE: &str = "SYSTEM.CHANNEL.INITQ";
+
+/// Why a member attends to a channel.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Duty {
+    /// It was last started under this version of the definitions.
+    Started(u64),
+    /// It starts once its transmission queue has `depth` messages of the highest `ranks` priorities.
+    Triggered { queue: Arc<Object>, ranks: u8, depth: u64 },
+}
+
+/// The member that answers for a shared channel: the one where it was started, and after that the oldest that has its
+/// definition.
+pub(crate) fn host<'a>(view: &'a View, channel: &str, order: Option<&'a Order>) -> Option<&'a str> {
+    let order = order.filter(|order| order.state == State::Started);
+    if let Some(fixed) = order.and_then(|order| order.fixed.as_deref()) {
+        return Some(fixed);
+    }
+    let able = view.records.epochs_in(EpochState::Live).filter(|epoch| {
+        view.catalog.live(&epoch.member, ObjectType::Sender, channel).any(|own| is_shared(&view.catalog, own))
+    });
+    let chosen = able.min_by_key(|epoch| (order.is_none_or(|order| order.epoch != epoch.id), epoch.id));
+    chosen.map(|epoch| epoch.member.as_str())
+}
+
+/// What the member that has this definition is to do about it.
+pub(super) fn duty(view: &View, orders: &Orders, channel: &Object) -> Option<Duty> {
+    let (catalog, order) = (&view.catalog, orders.governing(&view.catalog, channel));
+    if is_shared(catalog, channel) && host(view, &channel.name, order) != channel.owner.as_deref() {
+        return None;
+    }
+    match order {
+        _ if channel.attrs.text(Attr::Conname).is_empty() => None,
+        Some(order) if order.state == State::Started => Some(Duty::Started(order.started)),
+        Some(order) if order.state == State::Stopped => None,
+        _ => trigger(catalog, channel),
+    }
+}
+
+fn trigger(catalog: &Catalog, channel: &Object) -> Option<Duty> {
+    let queue = transmission_queue(catalog, channel)?;
+    let attrs = &queue.attrs;
+    let depth = match attrs.text(Attr::Trigtype) {
+        "FIRST" | "EVERY" => 1,
+        "DEPTH" => attrs.int(Attr::Trigdpth).unsigned_abs(),
+        _ => return None,
+    };
+    let triggers =
+        attrs.flag(Attr::Trigger) && attrs.flag(Attr::Get) && matches!(attrs.text(Attr::Initq), "" | INITIATION_QUEUE);
+    let ranks = (i64::from(priority::MAX) + 1 - attrs.int(Attr::Trigmpri)) as u8;
+    let is_due = triggers && triggered_channel(catalog, channel.owner.as_deref()?, queue)? == channel.name;
+    is_due.then(|| Duty::Triggered { queue: queue.clone(), ranks, depth })
+}
+
+/// The channel that a queue's TRIGDATA names, or else its process's USERDATA, or else the first that serves it.
+fn triggered_channel<'a>(catalog: &'a Catalog, member: &'a str, queue: &'a Object) -> Option<&'a str> {
+    let process = catalog.live(member, ObjectType::Process, queue.attrs.text(Attr::Process)).next();
+    let named = [Some(queue.attrs.text(Attr::Trigdata)), process.map(|process| process.attrs.text(Attr::Userdata))];
+    named.into_iter().flatten().map(str::trim).find(|name| !name.is_empty()).or_else(|| {
+        let own = catalog.objects().filter(|object| sends(object.kind) && object.owner.as_deref() == Some(member));
+        own.filter(|channel| channel.attrs.text(Attr::Xmitq) == queue.name).map(|channel| channel.name.as_str()).min()
+    })
+}

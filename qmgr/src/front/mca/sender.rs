@@ -1,0 +1,309 @@
+//! The sending end: takes messages from a transmission queue and sends them in batches (storage rule 31).
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use cfstruct::{EntryId, Search};
+use mqsc::Attr;
+use mqwire::constants::{encoding, format};
+use mqwire::protocol::transfer::{Frame, Luwid, Signal, Transmission};
+use mqwire::protocol::{Flags, Status};
+use mqwire::{Dialect, Md, Reason, convert, rfh2};
+use qcatalog::Object;
+use qstore::{Fault, Found, MqError, Store, Unit, Waiter, Wanted, now_ms, retrying};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
+
+use super::end::End;
+use super::orders;
+use super::wire::Wire;
+use super::xmitq::{self, TransmissionQueue};
+use crate::member::Member;
+use crate::mqi::{self, Disposal};
+use crate::route::descriptor;
+use crate::sync_record::{Doubt, Saved};
+
+/// A batch ends at this size whatever BATCHLIM says, well within what the other end's unit of work can hold.
+const MAX_BATCH_BYTES: usize = 1 << 30;
+/// MQFB_XMIT_Q_MSG_ERROR.
+const NO_HEADER: Reason = Reason(271);
+/// Stands for a wait that nothing limits.
+const A_LONG_TIME: Duration = Duration::from_secs(24 * 3600);
+
+struct Sender<'a> {
+    store: &'a Arc<Store>,
+    wire: &'a mut Wire,
+    channel: &'a Object,
+    xmitq: &'a TransmissionQueue,
+    saved: Saved,
+    wakeup: Arc<Notify>,
+}
+
+struct Batch {
+    luwid: u64,
+    /// The most messages that it may have.
+    limit: u32,
+    /// The gets of all but the fast messages, which are gone once they are sent.
+    unit: Unit,
+    entries: Vec<EntryId>,
+    messages: u32,
+    bytes: usize,
+    sequence: u32,
+    /// When its first message was sent, and until then when it began to wait for one.
+    began: Instant,
+}
+
+/// Sends until the channel ends. The first batch has at most `first_batch` messages.
+pub(super) async fn run(
+    member: &Member,
+    wire: &mut Wire,
+    channel: &Object,
+    xmitq: &TransmissionQueue,
+    first_batch: Option<u32>,
+) -> End {
+    let running = async {
+        let saved = resynchronize(member, wire, channel).await?;
+        wire.begin_running();
+        Sender { store: &member.store, wire, channel, xmitq, saved, wakeup: Arc::default() }.run(first_batch).await
+    };
+    let Err(end) = running.await;
+    end
+}
+
+/// Learns what became of a batch in doubt, and makes sure that both ends expect the same sequence number.
+async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Saved, End> {
+    wire.instance.enter("BINDING", "RESYNCH");
+    let (store, name) = (&member.store, &channel.name);
+    let mut saved = wire.sync_record(store, channel).await?;
+    let (luwid, theirs) = status(wire.ask(Signal::Resync(saved.sequence), Luwid(saved.luwid)).await?)?;
+    if let Some(Doubt { luwid: sent, messages, .. }) = saved.doubt {
+        if luwid != sent && luwid != saved.luwid {
+            let cause = "the other end knows neither the batch in doubt nor the one before: use RESOLVE CHANNEL";
+            return Err(End::fault(Status::SEQUENCE_ERROR, cause));
+        }
+        saved = xmitq::settle(store, &saved, luwid == sent).await?;
+        let verdict = if luwid == sent { "had arrived" } else { "had not arrived, and are sent again" };
+        tracing::info!("channel {name} is no longer in doubt: {messages} messages {verdict}");
+    }
+    // They differ after an operator has resolved a batch, or has made the other end afresh.
+    saved.luwid = luwid;
+    let [next, expected] = [saved.sequence, theirs].map(|last| wire.terms.sequence_after(last));
+    let outcome = match orders::pending_reset(member, channel) {
+        Some(next) => {
+            status(wire.ask(Signal::Reset(next), Luwid::default()).await?)?;
+            saved.sequence = next.saturating_sub(1);
+            saved.store(store).await?;
+            orders::clear_reset(member, channel).await.map_err(End::from)
+        }
+        None if next != expected => Err(End::fault(
+            Status::SEQUENCE_ERROR,
+            format!(
+                "its next sequence number is {next}, and the other end expects {expected}: RESET CHANNEL sets both"
+            ),
+        )),
+        None => Ok(()),
+    };
+    wire.instance.progress.lock().saved = saved.clone();
+    outcome.map(|()| saved)
+}
+
+/// The LUWID and the number of an answer.
+fn status(answer: Frame) -> Result<(u64, u32), End> {
+    if let Signal::Status(_, value) = answer.signal { Ok((answer.luwid.0, value)) } else { Err(End::unexpected()) }
+}
+
+impl Sender<'_> {
+    async fn run(mut self, mut first_batch: Option<u32>) -> Result<Infallible, End> {
+        while !self.wire.instance.stop.is_cancelled() {
+            let mut batch = Batch {
+                luwid: rand::random::<u64>().max(1),
+                limit: first_batch.take().unwrap_or(u32::MAX).min(self.wire.terms.batch_size.into()),
+                unit: Unit::default(),
+                entries: Vec::new(),
+                messages: 0,
+                bytes: 0,
+                sequence: self.saved.sequence,
+                began: Instant::now(),
+            };
+            let mut outcome = self.fill(&mut batch).await;
+            if outcome.is_ok() && batch.messages > 0 {
+                outcome = self.confirm(&mut batch).await;
+            }
+            batch.unit.back_out().await;
+            outcome?;
+        }
+        Err(End::Stopped)
+    }
+
+    /// Sends messages until the batch is to end.
+    async fn fill(&mut self, batch: &mut Batch) -> Result<(), End> {
+        let number = |attr| self.channel.attrs.int(attr).unsigned_abs();
+        let most_bytes = Some(number(Attr::Batchlim) as usize * 1024).filter(|&bytes| bytes > 0);
+        let batch_interval = Duration::from_millis(number(Attr::Batchint));
+        let idle_limit = Some(Duration::from_secs(number(Attr::Discint))).filter(|limit| !limit.is_zero());
+        self.wire.instance.enter("RUNNING", "MQGET");
+        while batch.messages < batch.limit
+            && batch.bytes < most_bytes.unwrap_or(MAX_BATCH_BYTES)
+            && !self.wire.instance.stop.is_cancelled()
+        {
+            let (_waiter, found) = retrying!(self.store, next_message(self.store, self.xmitq, &self.wakeup).await)?;
+            if let Some(found) = found {
+                if !self.transmit(batch, found).await? {
+                    break;
+                }
+                continue;
+            }
+            let until = if batch.messages > 0 { Some(batch_interval) } else { idle_limit };
+            let until = until.map(|interval| batch.began + interval);
+            self.wire.instance.progress.lock().is_healthy |= batch.messages == 0;
+            if until.is_some_and(|until| until <= Instant::now()) {
+                return if batch.messages > 0 { Ok(()) } else { Err(End::Idle) };
+            }
+            self.wait(until).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a message to arrive, and keeps the other end sure that this one is alive.
+    async fn wait(&mut self, until: Option<Instant>) -> Result<(), End> {
+        self.wire.flush().await?;
+        let beat = self.wire.spoke + self.wire.heartbeat_interval().unwrap_or(A_LONG_TIME);
+        if beat <= Instant::now() {
+            return self.wire.ask(Signal::Heartbeat, Luwid::default()).await.map(drop);
+        }
+        let instance = self.wire.instance.clone();
+        tokio::select! {
+            () = self.wakeup.notified() => {}
+            () = sleep_until(until.map_or(beat, |until| until.min(beat))) => {}
+            () = instance.stop.cancelled() => {}
+            frame = self.wire.listen() => if frame?.signal != Signal::Heartbeat {
+                return Err(End::unexpected());
+            },
+        }
+        Ok(())
+    }
+
+    /// Sends one message, or disposes of it. Returns false if it has given it back, so that the batch can end first.
+    async fn transmit(&mut self, batch: &mut Batch, Found { message, hold }: Found) -> Result<bool, End> {
+        let newer = || MqError::new(Reason::OBJECT_LEVEL_INCOMPATIBLE, "a message was put by a newer release");
+        let outer = descriptor::to_md(&message, now_ms()).ok_or_else(newer)?;
+        let is_fast = self.wire.terms.is_fast && !message.header.persistent;
+        let mut alone = Unit::default();
+        let data = match self.prepare(&outer, &message.body) {
+            Ok(data) => data,
+            Err(_) if batch.messages > 0 => return Ok(false),
+            Err(refused) => {
+                let (letter, refusal) = *refused;
+                tracing::warn!("channel {} can't send message {}: {refusal}", self.channel.name, letter.md.msg_id);
+                let how = Disposal { may_dead_letter: self.channel.attrs.flag(Attr::Usedlq), is_fast };
+                mqi::dispose(self.store, &mut alone, None, letter, refusal, how).await?;
+                hold.into_iter().for_each(|hold| alone.adopt(hold));
+                return Ok(self.store.commit(alone).await.map(|()| true)?);
+            }
+        };
+        if is_fast {
+            hold.into_iter().for_each(|hold| alone.adopt(hold));
+            self.store.commit(alone).await?;
+        } else {
+            hold.into_iter().for_each(|hold| batch.unit.adopt(hold));
+            batch.entries.push(message.header.id);
+        }
+        if batch.messages == 0 {
+            batch.began = Instant::now();
+        }
+        (batch.messages, batch.bytes) = (batch.messages + 1, batch.bytes + data.len());
+        batch.sequence = self.wire.terms.sequence_after(batch.sequence);
+        self.wire.instance.count_message(batch.luwid, batch.sequence, batch.messages);
+        self.wire.push(Signal::Message(batch.sequence, data), Flags::empty(), Luwid(batch.luwid));
+        self.wire.flush_if_full().await.map(|()| true)
+    }
+
+    /// A stored message as it is to be sent. If it can't be, the error has what is to be disposed of, and why.
+    fn prepare(&self, outer: &Md, stored: &Bytes) -> Result<Bytes, Box<(Transmission, MqError)>> {
+        let (attrs, limit) = (&self.channel.attrs, self.wire.terms.max_message_length);
+        let Some(mut original) = Transmission::unwrap(outer, stored) else {
+            let (queue, md, body) = (attrs.text(Attr::Xmitq).to_owned(), outer.clone(), stored.clone());
+            let refusal = MqError::new(NO_HEADER, "it has no transmission header");
+            return Err((Transmission { queue, md, body, ..Transmission::default() }, refusal).into());
+        };
+        original.md.persistence = outer.persistence;
+        let mut message = original.clone();
+        if attrs.text(Attr::Propctl) == "NONE" {
+            message.body = rfh2::strip_properties(&mut message.md, message.body);
+        }
+        if attrs.flag(Attr::Convert) {
+            let ccsid = self.wire.partner.ccsid.into();
+            let (body, warning) = convert::convert_message(&mut message.md, message.body, ccsid, encoding::NATIVE);
+            if let Some(reason) = warning {
+                return Err((original, MqError::new(reason, format!("it can't be converted to CCSID {ccsid}"))).into());
+            }
+            message.body = body;
+        }
+        // The other end takes such data for part of the header, and would end the channel at each try if it were not.
+        let claims_extension = message.md.format == format::MD_EXTENSION;
+        let data = message.encode();
+        if claims_extension && Transmission::decode(&data, Dialect::NATIVE).is_err() {
+            return Err((original, MqError::new(NO_HEADER, "its MQMDE is malformed")).into());
+        }
+        if data.len() > limit {
+            let detail = format!("it has {} bytes with its header, and the agreed MAXMSGL is {limit}", data.len());
+            return Err((original, MqError::new(Reason::MSG_TOO_BIG_FOR_CHANNEL, detail)).into());
+        }
+        Ok(data)
+    }
+
+    /// Has the other end commit the batch, and then commits it here.
+    async fn confirm(&mut self, batch: &mut Batch) -> Result<(), End> {
+        let (store, instance) = (self.store, self.wire.instance.clone());
+        instance.enter("RUNNING", "ENDBATCH");
+        self.wire.flush().await?;
+        let quiet_limit = Duration::from_millis(self.channel.attrs.int(Attr::Batchhb).unsigned_abs());
+        if !quiet_limit.is_zero() && self.wire.heard.elapsed() > quiet_limit {
+            self.wire.ask(Signal::Heartbeat, Luwid::default()).await?;
+        }
+        // A rebuild has given back what the batch had got, so it may have got a message twice.
+        if batch.unit.is_doomed() {
+            return Err(End::Recovering("the structure of its transmission queue has failed".into()));
+        }
+        crashpoint::at("channel.sent");
+
+        // The doubt is on the disk before the other end may commit.
+        let Batch { luwid, sequence, messages, .. } = *batch;
+        let (queue, entries) = (self.xmitq.queue()?.object.id, std::mem::take(&mut batch.entries));
+        self.saved.doubt = Some(Doubt { sequence, luwid, messages, queue, entries });
+        self.saved.store(store).await?;
+        instance.progress.lock().saved = self.saved.clone();
+        crashpoint::at("channel.in-doubt");
+        match self.wire.ask(Signal::Status(Status::OK, 0), Luwid(luwid)).await.and_then(status) {
+            // The other end says this only of a batch that it has backed out.
+            Err(end @ End::Told(Status::CANNOT_STORE, _)) => {
+                let saved = xmitq::settle(store, &self.saved, false).await?;
+                instance.progress.lock().saved = saved;
+                return Err(end);
+            }
+            Err(end) => return Err(end),
+            Ok((confirmed, _)) if confirmed != luwid => return Err(End::unexpected()),
+            Ok(_) => crashpoint::at("channel.confirmed"),
+        }
+
+        self.saved = self.saved.resolved(true);
+        batch.unit.absorb(retrying!(store, self.saved.stage(store).await)?);
+        store.commit(std::mem::take(&mut batch.unit)).await?;
+        crashpoint::at("channel.committed");
+        instance.count_batch(&self.saved);
+        Ok(())
+    }
+}
+
+/// Locks the first message. If there is none, the waiter has `wakeup` rung for the next.
+async fn next_message(
+    store: &Arc<Store>,
+    xmitq: &TransmissionQueue,
+    wakeup: &Arc<Notify>,
+) -> Result<(Waiter, Option<Found>), Fault> {
+    let queue = xmitq.queue()?;
+    let waiter = store.wait_on(queue.list.id, Wanted::Some, wakeup.clone());
+    Ok((waiter, store.get(&queue, &Search { lock_below: u32::MAX.into(), waiting: true, ..Search::default() }).await?))
+}

@@ -1,0 +1,184 @@
+//! Runs a channel that calls the other end: waits until it is due, and tries again whenever it fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mqsc::Attr;
+use mqwire::protocol::Status;
+use qcatalog::channels::{is_shared, sends};
+use qcatalog::orders::{Orders, State};
+use qcatalog::{Catalog, Object};
+use qstore::{Binding, Fault, Store, Wanted, retrying};
+use tokio::sync::Notify;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::end::End;
+use super::placement::{self, Duty};
+use super::xmitq::TransmissionQueue;
+use super::{dial, orders, receiver, sender};
+use crate::member::Member;
+use crate::member::message_channels::Instance;
+use crate::security::{self, Partner};
+
+/// No attempt follows another sooner than this.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// The pause while a group is recovering.
+const RECOVERY_PAUSE: Duration = Duration::from_millis(250);
+
+/// Runs the channel with this id whenever it is due, until `stop` is cancelled.
+pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken) {
+    while let Some(channel) = stop.run_until_cancelled(until_due(&member, id)).await {
+        let instance = Instance::list(&member, channel.clone(), is_shared(&member.catalog(), &channel), &stop);
+        let own_end = keep_running(&member, &instance).await.map(|state| (state, member.catalog().version));
+        let singled_out = instance.progress.lock().singled_out;
+        if let Some((state, version)) = own_end.or(singled_out.map(|version| (State::Inactive, version))) {
+            let conclude = |orders: &mut Orders, catalog: &Catalog| {
+                let order = orders.entry(catalog, &channel);
+                // A START CHANNEL that has been given since then stands.
+                if order.state != State::Stopped && order.started < version {
+                    order.state = state;
+                }
+            };
+            if let Err(error) = orders::amend(&member, conclude).await {
+                tracing::warn!("channel {} will start again, as its end can't be recorded: {error}", channel.name);
+            }
+        }
+        drop(instance);
+        sleep(SHORTEST_PAUSE).await;
+    }
+}
+
+fn duty_of(member: &Member, id: u64) -> Option<(Arc<Object>, Duty)> {
+    let view = member.store.view();
+    let channel = view.catalog.by_id(id)?;
+    Some((channel.clone(), placement::duty(&view, &Orders::of(&view.catalog, &member.config().group), channel)?))
+}
+
+async fn until_due(member: &Member, id: u64) -> Arc<Object> {
+    let (store, wakeup) = (&member.store, Arc::new(Notify::new()));
+    loop {
+        match duty_of(member, id) {
+            Some((channel, Duty::Started(_))) => return channel,
+            Some((channel, Duty::Triggered { queue, ranks, depth })) => {
+                // A change of definitions rings too.
+                let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, wakeup.clone());
+                if retrying!(store, waiting_messages(store, &queue, ranks).await).is_ok_and(|count| count >= depth) {
+                    return channel;
+                }
+                wakeup.notified().await;
+            }
+            // The supervisor is about to end this task.
+            None => sleep(SHORTEST_PAUSE).await,
+        }
+    }
+}
+
+async fn waiting_messages(store: &Store, queue: &Arc<Object>, ranks: u8) -> Result<u64, Fault> {
+    let queue = store.queue(&store.catalog(), &Binding::to(queue.clone()))?;
+    let state = store.structure(&queue.structure_ref).await?.trigger_state(queue.list, ranks).await;
+    Ok(state.map_err(|error| queue.fault(error))?.messages)
+}
+
+/// Returns the state that the channel has put itself in, or `None` if it was stopped or needs another instance.
+async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<State> {
+    let (id, name) = (instance.channel.id, &instance.channel.name);
+    let (mut used, mut first_batch, mut said) = (0, None, String::new());
+    loop {
+        let (channel, duty) = duty_of(member, id)?;
+        // XMITQ has changed, and an instance's name, tag and records all follow from its disposition.
+        if is_shared(&member.catalog(), &channel) != instance.is_shared {
+            return None;
+        }
+        let (short, long) = (channel.attrs.int(Attr::Shortrty), channel.attrs.int(Attr::Longrty));
+        let show = |used: i64| {
+            let left = ((short - used).max(0), (short + long - used).clamp(0, long));
+            instance.progress.lock().retries = sends(channel.kind).then_some(left);
+        };
+        show(used);
+        let end = attempt(member, instance, &channel, first_batch.take()).await;
+        let was_healthy = std::mem::take(&mut instance.progress.lock().is_healthy);
+        if was_healthy {
+            used = 0;
+        }
+        if was_healthy || !end.is_passing() || end.to_string() != said {
+            end.log(name);
+            said = end.to_string();
+        }
+        let pause = match end {
+            _ if instance.stop.is_cancelled() => return None,
+            End::Stopped => return None,
+            _ if end.is_passing() => RECOVERY_PAUSE,
+            End::Idle => return Some(State::Inactive),
+            _ if !sends(channel.kind) => return Some(State::Inactive),
+            // The messages before the one that it can't store need not wait for that one.
+            End::Told(Status::CANNOT_STORE, stored @ 1..) => {
+                first_batch = Some(stored);
+                Duration::ZERO
+            }
+            _ if used >= short + long => {
+                tracing::error!("channel {name} has used up its retries, and is stopped until START CHANNEL");
+                return Some(State::Stopped);
+            }
+            _ if was_healthy => Duration::ZERO,
+            _ => {
+                used += 1;
+                let timer = if used <= short { Attr::Shorttmr } else { Attr::Longtmr };
+                Duration::from_secs(channel.attrs.int(timer).unsigned_abs())
+            }
+        };
+        show(used);
+        instance.enter("RETRYING", "OTHER");
+        tokio::select! {
+            () = sleep(pause.max(SHORTEST_PAUSE)) => {}
+            () = started_again(member, id, &duty) => used = 0,
+            () = instance.stopping() => return None,
+        }
+    }
+}
+
+/// Returns when START CHANNEL is given, for a channel that had this duty.
+async fn started_again(member: &Member, id: u64, before: &Duty) {
+    let mut views = member.store.views();
+    while !duty_of(member, id).is_some_and(|(_, duty)| matches!(duty, Duty::Started(_)) && duty != *before) {
+        // The store outlives this task.
+        let _ = views.changed().await;
+    }
+}
+
+/// Runs the channel over one connection.
+async fn attempt(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Object, first_batch: Option<u32>) -> End {
+    instance.enter("BINDING", "NETCONNECT");
+    instance.progress.lock().batch = None;
+    if !sends(channel.kind) {
+        return request(member, instance, channel).await;
+    }
+    let xmitq = match TransmissionQueue::open(member, instance, channel).await {
+        Ok(xmitq) => xmitq,
+        Err(end) => return end,
+    };
+    let (end, wire) = match dial::dial(member, instance, channel, xmitq.in_doubt.as_ref()).await {
+        Ok(mut wire) => (sender::run(member, &mut wire, channel, &xmitq, first_batch).await, Some(wire)),
+        Err(end) => (end, None),
+    };
+    xmitq.close().await;
+    if let Some(wire) = wire {
+        wire.close(&end).await;
+    }
+    end
+}
+
+async fn request(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Object) -> End {
+    let mut wire = match dial::dial(member, instance, channel, None).await {
+        Ok(wire) => wire,
+        Err(end) => return end,
+    };
+    let partner =
+        Partner { name: &wire.partner.queue_manager, address: wire.address, certificate: None, is_caller: false };
+    let end = match security::admit_partner(&member.security, &member.catalog(), channel, &partner) {
+        Ok(principal) => receiver::run(member, &mut wire, channel, principal).await,
+        Err(error) => error.into(),
+    };
+    wire.close(&end).await;
+    end
+}

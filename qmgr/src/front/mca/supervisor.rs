@@ -1,0 +1,80 @@
+//! Keeps a task on each channel that this member is to run or to watch, and ends the instances that are to end.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use db2shim::EpochState;
+use qcatalog::channels::is_message_channel;
+use qcatalog::orders::{Halt, Orders};
+use qstore::View;
+use tokio::task::JoinSet;
+use tokio_util::sync::DropGuard;
+
+use super::{placement, starter};
+use crate::member::Member;
+use crate::member::message_channels::Instance;
+
+/// Returns once the member quiesces or ends, and its channels have stopped.
+pub(crate) async fn run(member: &Arc<Member>) {
+    let (mut views, mut tasks) = (member.store.views(), JoinSet::new());
+    let (mut attended, mut reviewed) = (HashMap::<u64, DropGuard>::new(), (0, Vec::new()));
+    loop {
+        let view = views.borrow_and_update().clone();
+        let live = || view.records.epochs_in(EpochState::Live).map(|epoch| epoch.id);
+        if view.catalog.version != reviewed.0 || !live().eq(reviewed.1.iter().copied()) {
+            reviewed = (view.catalog.version, live().collect());
+            let orders = Orders::of(&view.catalog, &member.config().group);
+            member.message_channels().running().iter().for_each(|instance| enforce(&view, &orders, instance));
+            let own = view.catalog.objects().filter(|object| object.owner.as_deref() == Some(member.name()));
+            let due = own.filter(|it| is_message_channel(it.kind) && placement::duty(&view, &orders, it).is_some());
+            let mut before = std::mem::take(&mut attended);
+            for channel in due {
+                let stop = before.remove(&channel.id).unwrap_or_else(|| {
+                    let stop = member.quiescing().child_token();
+                    tasks.spawn(starter::attend(member.clone(), channel.id, stop.clone()));
+                    stop.drop_guard()
+                });
+                attended.insert(channel.id, stop);
+            }
+        }
+        drop(view);
+        tokio::select! {
+            _ = views.changed() => {}
+            Some(Err(error)) = tasks.join_next() => member.store.end(format!("a channel failed: {error}")),
+            () = member.quiescing().cancelled() => break,
+            () = member.ended().cancelled() => break,
+        }
+    }
+    drop(attended);
+    while tasks.join_next().await.is_some() {}
+}
+
+fn enforce(view: &View, orders: &Orders, instance: &Instance) {
+    let halt = orders.governing(&view.catalog, &instance.channel).and_then(|order| order.halt.as_ref());
+    let halt = halt.filter(|halt| is_for(halt, instance));
+    {
+        let mut progress = instance.progress.lock();
+        // A halt that spares it now must not end it later, when it has reached another queue manager.
+        progress.since = progress.since.max(view.catalog.version);
+        if let Some(halt) = halt.filter(|halt| halt.partner.is_some() || halt.address.is_some()) {
+            progress.singled_out = Some(halt.version);
+        }
+    }
+    if halt.is_some() || view.catalog.by_id(instance.channel.id).is_none() {
+        instance.stop.cancel();
+    }
+    if halt.is_some_and(|halt| halt.force) {
+        instance.closed.cancel();
+    }
+}
+
+fn is_for(halt: &Halt, instance: &Instance) -> bool {
+    let progress = instance.progress.lock();
+    let partner = progress.agreement.as_ref().map(|(other, _)| other);
+    let host = progress.address.split('(').next().unwrap_or_default();
+    progress.since <= halt.version
+        && (!halt.if_running || progress.state.0 != "BINDING")
+        && halt.partner.as_ref().is_none_or(|name| partner.is_some_and(|it| it.queue_manager == *name))
+        && halt.partner_qmid.as_ref().is_none_or(|qmid| partner.is_some_and(|it| it.qmid == *qmid))
+        && halt.address.as_ref().is_none_or(|address| *address == progress.address || address == host)
+}

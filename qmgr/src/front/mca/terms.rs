@@ -1,0 +1,61 @@
+//! What a channel's definition offers the other end.
+
+use mqsc::{Attr, ObjectType};
+use mqwire::constants::MAX_MSG_LENGTH;
+use mqwire::protocol::Status;
+use mqwire::protocol::transfer::{Compression, Offer};
+use qcatalog::Object;
+use qcatalog::channels::sends;
+
+use super::end::End;
+use crate::member::{Member, Port};
+
+/// A shared channel goes by the group's name, so that the other end finds the same queue manager through any member.
+pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Result<Offer, End> {
+    let attrs = &channel.attrs;
+    if let Some((attr, why)) = attrs.closed_by(channel.kind) {
+        let status = if attr == Attr::Sslciph { Status::CIPHER_SPEC } else { Status::CHANNEL_UNAVAILABLE };
+        return Err(End::fault(status, format!("it has {attr}: {why}")));
+    }
+    let identity = member.identity(if is_shared { Port::Group } else { Port::Member });
+    // Each message may bring a report into the unit of work.
+    let room = (member.catalog().qmgr(member.name()).attrs.int(Attr::Maxumsgs) / 2).max(1);
+    let named = |word: &String| {
+        let is_any = word == "ANY";
+        let word = word.clone();
+        Compression::ALL.into_iter().filter(move |technique| is_any || technique.keyword() == word)
+    };
+    Ok(Offer {
+        qmid: member.qmid_for_partners(&identity.name),
+        is_request: channel.kind == ObjectType::Requester,
+        batch_size: attrs.int(Attr::Batchsz).min(room) as u16,
+        max_message_length: longest_message(member, channel),
+        sequence_wrap: attrs.int(Attr::Seqwrap) as u32,
+        heartbeat_interval: attrs.int(Attr::Hbint) as usize,
+        is_fast: attrs.text(Attr::Npmspeed) == "FAST",
+        compresses_headers: attrs.list(Attr::Comphdr).iter().any(|word| word == "SYSTEM"),
+        compression: attrs.list(Attr::Compmsg).iter().flat_map(named).collect(),
+        ..Offer::new(&channel.name, &identity.name)
+    })
+}
+
+/// Messages arrive one at a time, so a receiving end keeps to `connection_memory` by agreeing to none that is longer.
+fn longest_message(member: &Member, channel: &Object) -> usize {
+    let defined = match channel.attrs.int(Attr::Maxmsgl) {
+        0 => MAX_MSG_LENGTH,
+        length => length as usize,
+    };
+    let memory = usize::try_from(member.config().limits.connection_memory).unwrap_or(usize::MAX);
+    if sends(channel.kind) { defined } else { defined.min(memory) }
+}
+
+/// The terms that both ends can keep.
+pub(super) fn agree(own: &Offer, other: &Offer) -> Result<Offer, End> {
+    own.meet(other).map_err(|status| match status {
+        Status::WRAP_VALUE_ERROR => End::fault(
+            status,
+            format!("it has SEQWRAP({}), and the other end {}", own.sequence_wrap, other.sequence_wrap),
+        ),
+        _ => End::fault(status, "no terms could be agreed"),
+    })
+}

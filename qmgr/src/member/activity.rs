@@ -1,0 +1,162 @@
+//! What each socket and each of its connections is doing, for commands to display and to stop.
+//!
+//! The tasks that serve clients write here and never wait for a reader, so a command answers while a call hangs.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use chrono::{DateTime, Utc};
+use mqsc::{Attrs, Disposition, ObjectType};
+use mqwire::protocol::Id;
+use mqwire::{ConnectOptions, OpenOptions};
+use parking_lot::Mutex;
+use qstore::now_ms;
+use tokio_util::sync::CancellationToken;
+
+use crate::member::Port;
+
+/// One running instance of a channel: a socket.
+pub(crate) struct Activity {
+    pub terms: Id,
+    pub peer: SocketAddr,
+    pub port: Port,
+    pub started: DateTime<Utc>,
+    /// What its TLS agreed, as CHSTATUS shows it.
+    pub tls: Attrs,
+    pub sent: Traffic,
+    pub received: Traffic,
+    /// How many MQI calls it has carried.
+    pub calls: AtomicU64,
+    /// When the last came, in milliseconds since 1970.
+    pub last_call_ms: AtomicU64,
+    /// Cancel it to send the client away, once it has had a moment to finish.
+    pub stopping: CancellationToken,
+    /// Cancel it to close the socket at once.
+    pub closed: CancellationToken,
+    sessions: Mutex<BTreeMap<[u8; 24], Arc<Session>>>,
+}
+
+/// What has passed one way on a socket.
+#[derive(Default)]
+pub(crate) struct Traffic {
+    pub bytes: AtomicU64,
+    /// Reads or writes.
+    pub buffers: AtomicU64,
+}
+
+/// One MQI connection.
+pub(crate) struct Session {
+    pub id: [u8; 24],
+    pub user: String,
+    pub application: String,
+    pub options: ConnectOptions,
+    /// Cancel it to back the connection out and end it.
+    pub stop: CancellationToken,
+    /// Cancelled once the connection has let go of all that it held.
+    pub ended: CancellationToken,
+    pub handles: Mutex<BTreeMap<i32, OpenObject>>,
+    /// When its unit of work began, in milliseconds since 1970, or 0 if it has none.
+    pub unit_began_ms: AtomicU64,
+    /// Whether a get or a listener is waiting for a message.
+    pub is_waiting: AtomicBool,
+}
+
+/// Lists a session until it is dropped.
+pub(crate) struct Listed {
+    activity: Arc<Activity>,
+    pub session: Arc<Session>,
+}
+
+impl Activity {
+    pub(crate) fn new(terms: Id, peer: SocketAddr, port: Port, tls: Attrs, closed: CancellationToken) -> Self {
+        let (sent, received, calls, last_call_ms, stopping, sessions) = Default::default();
+        Self {
+            terms,
+            peer,
+            port,
+            started: Utc::now(),
+            tls,
+            sent,
+            received,
+            calls,
+            last_call_ms,
+            stopping,
+            closed,
+            sessions,
+        }
+    }
+
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        self.sessions.lock().values().cloned().collect()
+    }
+
+    pub(crate) fn count_call(&self) {
+        self.calls.fetch_add(1, Relaxed);
+        self.last_call_ms.store(now_ms(), Relaxed);
+    }
+
+    pub(crate) fn list(
+        self: &Arc<Self>,
+        id: [u8; 24],
+        user: &str,
+        application: &str,
+        options: ConnectOptions,
+    ) -> Listed {
+        let (stop, ended, handles, unit_began_ms, is_waiting) = Default::default();
+        let (user, application) = (user.to_owned(), application.to_owned());
+        let session =
+            Arc::new(Session { id, user, application, options, stop, ended, handles, unit_began_ms, is_waiting });
+        self.sessions.lock().insert(id, session.clone());
+        Listed { activity: self.clone(), session }
+    }
+}
+
+impl Traffic {
+    pub(crate) fn count(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes as u64, Relaxed);
+        self.buffers.fetch_add(1, Relaxed);
+    }
+}
+
+impl Session {
+    /// Its CONN, which no other connection to the group has: the end of its id, which is a serial number and the epoch.
+    pub fn number(&self) -> u64 {
+        let [.., s0, s1, s2, s3, e0, e1, e2, e3] = self.id;
+        u64::from_be_bytes([s0, s1, s2, s3, e0, e1, e2, e3])
+    }
+
+    /// The epoch whose connection has this CONN.
+    pub fn epoch_of(number: u64) -> u32 {
+        number as u32
+    }
+
+    /// Notes where a turn of its conversation has left it.
+    pub(crate) fn note(&self, has_unit: bool, is_waiting: bool) {
+        if has_unit == (self.unit_began_ms.load(Relaxed) == 0) {
+            self.unit_began_ms.store(if has_unit { now_ms() } else { 0 }, Relaxed);
+        }
+        self.is_waiting.store(is_waiting, Relaxed);
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        self.activity.sessions.lock().remove(&self.session.id);
+        self.session.ended.cancel();
+    }
+}
+
+/// What a handle is open on.
+#[derive(Clone)]
+pub(crate) struct OpenObject {
+    pub kind: ObjectType,
+    /// For an alias, the name of its base.
+    pub name: String,
+    pub disposition: Disposition,
+    pub options: OpenOptions,
+    /// Whether it keeps every other handle from getting messages.
+    pub is_exclusive: bool,
+}

@@ -1,0 +1,133 @@
+//! What each running channel is doing, for commands to display and to stop.
+
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use mqsc::Attrs;
+use mqwire::protocol::transfer::Offer;
+use parking_lot::Mutex;
+use qcatalog::Object;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use crate::member::Member;
+use crate::sync_record::Saved;
+
+/// How long a channel that is told to stop has to finish its batch.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// A member's message channels that are running or trying to.
+#[derive(Default)]
+pub(crate) struct Instances(Mutex<Vec<Weak<Instance>>>);
+
+/// One of them. It is listed until it is dropped.
+pub(crate) struct Instance {
+    /// Its definition when it started.
+    pub channel: Arc<Object>,
+    pub is_shared: bool,
+    pub started: DateTime<Utc>,
+    /// Cancel it to have the channel finish its batch and end.
+    pub stop: CancellationToken,
+    /// Cancel it, and `stop` too, to have the channel end at once.
+    pub closed: CancellationToken,
+    pub progress: Mutex<Progress>,
+    deadline: OnceLock<Instant>,
+}
+
+/// How far an instance has come.
+#[derive(Clone, Default)]
+pub(crate) struct Progress {
+    /// STATUS and SUBSTATE.
+    pub state: (&'static str, &'static str),
+    /// It is subject to the halts from this version of the definitions on.
+    pub since: u64,
+    /// The version of a halt that chose it by its other end.
+    pub singled_out: Option<u64>,
+    /// Where the other end is.
+    pub address: String,
+    /// What the other end said of itself, and the terms that were agreed.
+    pub agreement: Option<(Offer, Offer)>,
+    pub tls: Attrs,
+    pub user: String,
+    pub saved: Saved,
+    /// The batch that has begun: its LUWID, its last sequence number, and how many messages it has.
+    pub batch: Option<(u64, u32, u32)>,
+    pub messages: u64,
+    pub batches: u64,
+    /// Bytes, and writes or reads.
+    pub sent: (u64, u64),
+    pub received: (u64, u64),
+    /// In milliseconds since 1970.
+    pub last_message_ms: u64,
+    /// How many short and long retries are left.
+    pub retries: Option<(i64, i64)>,
+    /// Whether it has committed a batch, or found nothing to send, since it last failed.
+    pub is_healthy: bool,
+}
+
+impl Instances {
+    pub fn running(&self) -> Vec<Arc<Instance>> {
+        self.0.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl Instance {
+    /// Lists an instance, which stops when `parent` is cancelled.
+    pub(crate) fn list(
+        member: &Member,
+        channel: Arc<Object>,
+        is_shared: bool,
+        parent: &CancellationToken,
+    ) -> Arc<Self> {
+        let progress = Progress { state: ("BINDING", "OTHER"), since: member.catalog().version, ..Progress::default() };
+        let instance = Arc::new(Self {
+            channel,
+            is_shared,
+            started: Utc::now(),
+            stop: parent.child_token(),
+            closed: member.ended().child_token(),
+            progress: progress.into(),
+            deadline: OnceLock::new(),
+        });
+        let mut all = member.message_channels().0.lock();
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&instance));
+        instance
+    }
+
+    /// The member whose channel it is, unless it is the group's.
+    pub fn owner(&self) -> Option<&str> {
+        self.channel.owner.as_deref().filter(|_| !self.is_shared)
+    }
+
+    pub(crate) fn enter(&self, status: &'static str, substate: &'static str) {
+        self.progress.lock().state = (status, substate);
+    }
+
+    pub(crate) fn count_message(&self, luwid: u64, sequence: u32, count: u32) {
+        let mut progress = self.progress.lock();
+        (progress.batch, progress.last_message_ms) = (Some((luwid, sequence, count)), qstore::now_ms());
+        progress.messages += 1;
+    }
+
+    pub(crate) fn count_batch(&self, saved: &Saved) {
+        let mut progress = self.progress.lock();
+        (progress.saved, progress.batch, progress.is_healthy) = (saved.clone(), None, true);
+        progress.batches += 1;
+    }
+
+    /// Returns when it is to begin nothing new.
+    pub async fn stopping(&self) {
+        self.closed.run_until_cancelled(self.stop.cancelled()).await;
+    }
+
+    /// Returns when it is to wait for the other end no longer.
+    pub async fn interrupted(&self) {
+        let overdue = async {
+            self.stop.cancelled().await;
+            sleep_until(*self.deadline.get_or_init(|| Instant::now() + STOP_GRACE)).await;
+        };
+        self.closed.run_until_cancelled(overdue).await;
+    }
+}

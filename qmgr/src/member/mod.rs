@@ -1,0 +1,184 @@
+//! One epoch of a member, as its connections and commands see it.
+
+pub mod activity;
+pub mod client_channels;
+pub mod listeners;
+pub mod message_channels;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use chrono::{DateTime, Utc};
+use futures_util::future::BoxFuture;
+use mqsc::Answer;
+use mqwire::Md;
+use qcatalog::{Catalog, Object};
+use qconfig::Config;
+use qstore::{Change, MqError, Store};
+use tokio_util::sync::CancellationToken;
+
+use crate::agents::services::Services;
+use crate::branches::Branches;
+use crate::security::{Credentials, Principal, Security};
+
+/// A running member. If it is fenced it rejoins the group as a new one of these.
+pub(crate) struct Member {
+    pub store: Arc<Store>,
+    pub security: Security,
+    pub commands: &'static dyn CommandServer,
+    pub branches: Arc<Branches>,
+    pub services: Services,
+    pub started: DateTime<Utc>,
+    /// How many messages applications have put and got through it, committed or not.
+    pub puts: AtomicU64,
+    pub gets: AtomicU64,
+    channel_instances: client_channels::Instances,
+    listeners: listeners::Listeners,
+    message_channels: message_channels::Instances,
+    quiescing: CancellationToken,
+}
+
+/// Runs commands for the layers below the one that implements them.
+pub(crate) trait CommandServer: Sync {
+    fn mqsc<'a>(&self, member: &'a Arc<Member>, text: &'a str, issuer: &'a Principal) -> BoxFuture<'a, Answer>;
+
+    /// Returns at least one response, whatever the message holds.
+    fn pcf<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        md: &'a Md,
+        body: &'a [u8],
+        issuer: &'a Principal,
+    ) -> BoxFuture<'a, Vec<PcfResponse>>;
+
+    /// Defines the permanent dynamic queue that opening a model queue makes.
+    fn define_dynamic<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        model: &'a Object,
+        name: &'a str,
+        creator: &'a Principal,
+    ) -> BoxFuture<'a, Result<Arc<Object>, MqError>>;
+}
+
+/// One response to a PCF command, with the encoding and the character set that it is in.
+pub(crate) struct PcfResponse {
+    pub body: Vec<u8>,
+    pub encoding: i32,
+    pub ccsid: i32,
+}
+
+/// Which of a member's two ports a client came through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Port {
+    Member,
+    /// Here every member passes for one and the same queue manager.
+    Group,
+}
+
+/// Who a client is told that it has reached.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Identity {
+    pub name: String,
+    /// Stays the same across restarts, as a reconnecting client insists.
+    pub qmid: String,
+}
+
+impl Member {
+    /// `quiescing` is cancelled to stop the member.
+    pub fn new(
+        store: Arc<Store>,
+        credentials: Credentials,
+        commands: &'static dyn CommandServer,
+        quiescing: CancellationToken,
+    ) -> Self {
+        Self {
+            branches: Branches::new(store.clone()),
+            services: Services::new(store.clone(), quiescing.clone()),
+            security: Security::new(store.clone(), credentials, quiescing.clone()),
+            store,
+            commands,
+            started: Utc::now(),
+            puts: AtomicU64::new(0),
+            gets: AtomicU64::new(0),
+            channel_instances: client_channels::Instances::default(),
+            listeners: listeners::Listeners::default(),
+            message_channels: message_channels::Instances::default(),
+            quiescing,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.store.member
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.store.config
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.store.catalog()
+    }
+
+    pub fn identity(&self, port: Port) -> Identity {
+        let group = self.store.group();
+        let name = if port == Port::Group { &group.name } else { self.name() };
+        Identity { name: name.to_owned(), qmid: qmid(name, &group.uid) }
+    }
+
+    /// The QMID that message channels give. A promoted mirror keeps the original's, to carry on with their records.
+    pub fn qmid_for_partners(&self, name: &str) -> String {
+        let (catalog, group) = (self.catalog(), self.store.group());
+        let original = catalog.group_qmgr(&group.name).map(|qmgr| qmgr.attrs.text(mqsc::Attr::Origuid));
+        qmid(name, original.filter(|uid| !uid.is_empty()).unwrap_or(&group.uid))
+    }
+
+    pub fn channel_instances(&self) -> &client_channels::Instances {
+        &self.channel_instances
+    }
+
+    pub fn message_channels(&self) -> &message_channels::Instances {
+        &self.message_channels
+    }
+
+    pub fn listeners(&self) -> &listeners::Listeners {
+        &self.listeners
+    }
+
+    /// Cancelled when the member is to stop: clients should finish and move to another.
+    pub fn quiescing(&self) -> &CancellationToken {
+        &self.quiescing
+    }
+
+    /// Cancelled when the epoch is over: every socket must be dropped at once.
+    pub fn ended(&self) -> &CancellationToken {
+        self.store.ended()
+    }
+
+    /// Runs `work` until the member quiesces or its epoch is over.
+    pub async fn unless_leaving<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.quiescing.run_until_cancelled(self.ended().run_until_cancelled(work)).await.flatten()
+    }
+
+    pub fn request_stop(&self) {
+        self.quiescing.cancel();
+    }
+
+    /// Begins a change of definitions.
+    pub async fn change(&self) -> Result<Change, MqError> {
+        self.store.change().await
+    }
+
+    /// Empties a local queue that nobody has open, and returns how many messages it held.
+    pub async fn clear_queue(&self, queue: &Object) -> Result<u64, MqError> {
+        self.store.clear(&Arc::new(queue.clone())).await
+    }
+
+    pub async fn temporary_queues(&self) -> Result<Vec<Arc<Object>>, MqError> {
+        self.store.temporaries().await
+    }
+}
+
+fn qmid(name: &str, group_uid: &str) -> String {
+    format!("{name:.31}.{:.16}", group_uid.to_uppercase())
+}

@@ -1,0 +1,149 @@
+//! Putting a message on the queue at the end of a path. Every put goes through here, whoever makes it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use mqsc::Attr;
+use mqwire::constants::{ccsid, msg_flags, persistence, priority};
+use mqwire::protocol::transfer::Transmission;
+use mqwire::{Md, MsgId, Reason};
+use qcatalog::Object;
+use qstore::{Fault, Message, MqError, Queue, Store, Unit, now_ms};
+
+use super::reports::{self, Event};
+use super::{CCSID, Path, QueueEvent, descriptor, unique_id};
+use crate::security::Principal;
+
+/// A message that the definitions on its path have accepted.
+pub(crate) struct Delivery<'a> {
+    path: &'a Path,
+    /// The descriptor as it is stored, with the queue's defaults filled in.
+    pub md: Md,
+    body: Bytes,
+    /// How long the message stays hidden from gets.
+    pub delay_ms: u64,
+    /// The application that puts the message. Only an application's put causes an arrival report.
+    pub sender: Option<&'a Principal>,
+}
+
+impl<'a> Delivery<'a> {
+    /// Checks PUT and MAXMSGL along `path`, and fills in what `md` leaves to the queue's definition.
+    pub fn admit(path: &'a Path, md: &Md, body: Bytes) -> Result<Self, MqError> {
+        path.require_enabled(Attr::Put, Reason::PUT_INHIBITED)?;
+        let header = path.destination().map_or(0, |_| Transmission::HEADER_BYTES);
+        check_length(&path.base, header + body.len(), Reason::MSG_TOO_BIG_FOR_Q)?;
+        Ok(Self { path, md: with_defaults(md, path.first()), body, delay_ms: 0, sender: None })
+    }
+
+    /// The message to store. One for a transmission queue gets its MQXQH here.
+    fn to_message(&self, store: &Store) -> Message {
+        let (priority, body) = (queued_priority(&self.path.base, self.md.priority), self.body.clone());
+        let mut message = match self.path.destination().cloned() {
+            None => descriptor::to_message(&self.md, body, priority, now_ms()),
+            Some((queue, queue_manager)) => {
+                let transmission = Transmission { queue, queue_manager, md: self.md.clone(), body };
+                let (md, body) = transmission.wrap(MsgId(unique_id(b"CSQ ", store)));
+                descriptor::to_message(&md, body, priority, now_ms())
+            }
+        };
+        if self.delay_ms > 0 {
+            message.header.due_ms = message.header.put_at_ms + self.delay_ms;
+        }
+        message
+    }
+}
+
+/// Puts a message in `unit`, or with no unit commits it at once, and sends the report and the events that it causes.
+pub(crate) async fn deliver(store: &Arc<Store>, unit: Option<&mut Unit>, delivery: Delivery<'_>) -> Result<(), Fault> {
+    // A reply or a report that ran as a command could go round for ever.
+    let no_command = || MqError::new(Reason::Q_TYPE_ERROR, "the command queue takes only applications' messages");
+    let queue = delivery.path.queue.as_ref().ok_or_else(no_command)?;
+    let (is_alone, mut own_unit) = (unit.is_none(), Unit::default());
+    let unit = unit.unwrap_or(&mut own_unit);
+    add(store, unit, queue, delivery.to_message(store)).await?;
+    if delivery.sender.is_some() && delivery.path.destination().is_none() {
+        reports::send(store, unit, Event::Arrival, delivery.sender, &delivery.md, &delivery.body).await?;
+    }
+    if is_alone {
+        store.commit_alone(own_unit).await?;
+    }
+    QueueEvent::High.check(store, queue).await;
+    Ok(())
+}
+
+/// Puts pipelined messages in `unit` with one call to the structure. None may ask for an arrival report.
+///
+/// Returns how many of the first were put. The caller puts the rest one by one, which tells it why they were refused.
+pub(crate) async fn deliver_run(
+    store: &Arc<Store>,
+    unit: &mut Unit,
+    queue: &Queue,
+    deliveries: Vec<Delivery<'_>>,
+) -> usize {
+    let messages = deliveries.iter().map(|delivery| delivery.to_message(store)).collect();
+    let done = store.put_run(unit, queue, messages).await;
+    if done > 0 {
+        QueueEvent::High.check(store, queue).await;
+    }
+    done
+}
+
+/// Puts a message from another queue in `unit`, for MOVE. It keeps its descriptor, and PUT(DISABLED) does not stop it.
+pub(super) async fn deliver_moved(
+    store: &Arc<Store>,
+    unit: &mut Unit,
+    queue: &Queue,
+    mut message: Message,
+) -> Result<(), Fault> {
+    let length = message.body.len();
+    check_length(&queue.object, length, Reason::MSG_TOO_BIG_FOR_Q)
+        .map_err(|error| MqError::new(error.reason, format!("{}, and a message has {length} bytes", error.detail)))?;
+    let own_priority = descriptor::to_md(&message, 0).map_or(0, |md| md.priority);
+    message.header.rank = descriptor::rank(queued_priority(&queue.object, own_priority));
+    message.data_set = None;
+    add(store, unit, queue, message).await?;
+    QueueEvent::High.check(store, queue).await;
+    Ok(())
+}
+
+/// Adds a message to a unit, and raises Queue Full if MAXDEPTH refuses it.
+async fn add(store: &Arc<Store>, unit: &mut Unit, queue: &Queue, message: Message) -> Result<(), Fault> {
+    let outcome = store.put(unit, queue, message).await;
+    if matches!(&outcome, Err(Fault::Final(error)) if error.reason == Reason::Q_FULL) {
+        QueueEvent::Full.check(store, queue).await;
+    }
+    outcome
+}
+
+fn with_defaults(md: &Md, named: &Object) -> Md {
+    let mut md = md.clone();
+    if md.priority == priority::AS_Q_DEF {
+        md.priority = named.attrs.int(Attr::Defprty) as i32;
+    }
+    if md.persistence == persistence::AS_Q_DEF {
+        md.persistence = named.attrs.flag(Attr::Defpsist).into();
+    }
+    if matches!(md.ccsid, ccsid::Q_MGR | ccsid::INHERIT | ccsid::APPL) {
+        md.ccsid = CCSID;
+    }
+    if md.msg_flags & msg_flags::LAST_MSG_IN_GROUP != 0 {
+        md.msg_flags |= msg_flags::MSG_IN_GROUP;
+    }
+    if md.msg_flags & msg_flags::LAST_SEGMENT != 0 {
+        md.msg_flags |= msg_flags::SEGMENT;
+    }
+    md
+}
+
+/// The priority at which a message is queued. A FIFO queue holds every message at its default priority.
+fn queued_priority(queue: &Object, own: i32) -> i32 {
+    if queue.attrs.text(Attr::Msgdlvsq) == "FIFO" { queue.attrs.int(Attr::Defprty) as i32 } else { own }
+}
+
+/// Fails with `reason` if `length` is over the MAXMSGL of a queue or a queue manager.
+pub(crate) fn check_length(object: &Object, length: usize, reason: Reason) -> Result<(), MqError> {
+    match object.attrs.int(Attr::Maxmsgl) {
+        limit if length as i64 > limit => Err(MqError::new(reason, format!("{} has MAXMSGL({limit})", object.name))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,148 @@
+//! Performance events: a queue has become deep, shallow or full.
+//!
+//! Each event switches itself off and others on. That is a change of the queue's definition, so of all the calls that
+//! meet a threshold, through any members, one raises the event. It waits for that, so the next call meets the new
+//! switches; no other call waits for Postgres.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use db2shim::EpochState;
+use futures_util::future::BoxFuture;
+use mqsc::{Attr, ObjectType};
+use mqwire::constants::{NAME_LENGTH, ccsid, encoding, format, selector};
+use mqwire::{CorrelId, Reason, pcf};
+use qstore::{MqError, Queue, Store, View};
+
+use super::Post;
+
+const EVENT_QUEUE: &str = "SYSTEM.ADMIN.PERFM.EVENT";
+/// After this long the call goes on, and leaves its event to follow.
+const EVENT_WAIT: Duration = Duration::from_secs(2);
+
+/// MQCC_WARNING.
+const WARNING: i32 = 1;
+/// MQCMD_PERFM_EVENT.
+const PERFORMANCE_EVENT: i32 = 45;
+const TIME_SINCE_RESET: i32 = 35;
+const HIGH_Q_DEPTH: i32 = 36;
+const MSG_ENQ_COUNT: i32 = 37;
+const MSG_DEQ_COUNT: i32 = 38;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum QueueEvent {
+    /// A put has brought the depth to QDEPTHHI.
+    High,
+    /// A get has brought it to QDEPTHLO.
+    Low,
+    /// A put has been refused for MAXDEPTH.
+    Full,
+}
+
+impl QueueEvent {
+    /// Its reason, its switch, and those that it turns on.
+    fn terms(self) -> (Reason, Attr, &'static [Attr]) {
+        match self {
+            Self::High => (Reason::Q_DEPTH_HIGH, Attr::Qdphiev, &[Attr::Qdploev, Attr::Qdpmaxev]),
+            Self::Low => (Reason::Q_DEPTH_LOW, Attr::Qdploev, &[Attr::Qdphiev, Attr::Qdpmaxev]),
+            Self::Full => (Reason::Q_FULL, Attr::Qdpmaxev, &[Attr::Qdploev]),
+        }
+    }
+
+    /// Follows a call that may cause this event, and raises it if the queue asks for that and its depth agrees.
+    pub async fn check(self, store: &Arc<Store>, queue: &Queue) {
+        if queue.object.attrs.flag(self.terms().1) && !queue.object.is_temporary() {
+            self.check_boxed(store, queue).await;
+        }
+    }
+
+    /// Boxed, since raising an event is itself a put.
+    fn check_boxed<'a>(self, store: &'a Arc<Store>, queue: &'a Queue) -> BoxFuture<'a, ()> {
+        Box::pin(self.check_depth(store, queue))
+    }
+
+    async fn check_depth(self, store: &Arc<Store>, queue: &Queue) {
+        if listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
+            return;
+        }
+        let Some(connected) = store.connected(queue.structure_ref.id()) else { return };
+        if self != Self::Full {
+            let Ok(depth) = connected.depth(queue.list.id).await else { return };
+            let attrs = &queue.object.attrs;
+            let mark = |percent| attrs.int(percent) as u64 * attrs.int(Attr::Maxdepth) as u64;
+            let is_met = match self {
+                Self::High => depth * 100 >= mark(Attr::Qdepthhi),
+                _ => depth * 100 <= mark(Attr::Qdepthlo),
+            };
+            if !is_met {
+                return;
+            }
+        }
+        if !connected.raising.lock().insert((queue.object.id, self.terms().0)) {
+            return;
+        }
+        let (store, queue) = (store.clone(), queue.clone());
+        let raising = tokio::spawn(async move {
+            if let Err(error) = self.raise(&store, &queue).await {
+                tracing::warn!("cannot raise {} for queue {}: {}", self.terms().0, queue.object.name, error.detail);
+            }
+            connected.raising.lock().remove(&(queue.object.id, self.terms().0));
+        });
+        let _ = tokio::time::timeout(EVENT_WAIT, raising).await;
+    }
+
+    async fn raise(self, store: &Arc<Store>, queue: &Queue) -> Result<(), MqError> {
+        let (reason, switch, enabled) = self.terms();
+        let mut change = store.change().await?;
+        let object = change.catalog().by_id(queue.object.id).filter(|now| now.attrs.flag(switch)).cloned();
+        let Some(object) = object else { return change.commit().await };
+        let attrs = enabled.iter().fold(object.attrs.clone(), |attrs, &attr| attrs.with(attr, "ENABLED"));
+        change.amend(&object, attrs.with(switch, "DISABLED")).await?;
+        change.commit().await?;
+
+        let statistics = store.reset_statistics(&queue.object).await?;
+        let (view, mut served, mut outcome) = (store.view(), HashSet::new(), Ok(()));
+        // The copies for a shared queue carry one CorrelId, by which a monitor can tell that they are one event.
+        let mut first_id = None;
+        for member in listeners(&view, queue) {
+            let target = view.catalog.live(member, ObjectType::QLocal, EVENT_QUEUE).next();
+            if !target.is_some_and(|target| served.insert(target.id)) {
+                continue;
+            }
+            let name = |id, name: &str| (id, pcf::Value::Text(format!("{name:NAME_LENGTH$}")));
+            let count = |id, count: u64| (id, pcf::Value::Int(count.min(999_999_999) as i32));
+            let parameters = [
+                name(selector::Q_MGR_NAME, member),
+                name(selector::BASE_Q_NAME, &queue.object.name),
+                count(TIME_SINCE_RESET, statistics.interval_ms / 1000),
+                count(HIGH_Q_DEPTH, statistics.high_depth),
+                count(MSG_ENQ_COUNT, statistics.puts),
+                count(MSG_DEQ_COUNT, statistics.gets),
+            ];
+            let mut post = Post::new(store, EVENT_QUEUE, format::EVENT, encode(reason, parameters)?.into());
+            post.queue_manager = member.to_owned();
+            if queue.object.owner.is_none() {
+                post.md.correl_id = *first_id.get_or_insert(CorrelId(post.md.msg_id.0));
+            }
+            outcome = outcome.and(post.put(store, None).await);
+        }
+        outcome
+    }
+}
+
+/// The running members that have the queue and PERFMEV(ENABLED).
+fn listeners<'a>(view: &'a View, queue: &Queue) -> Vec<&'a str> {
+    let members = view.records.epochs_in(EpochState::Live).map(|epoch| epoch.member.as_str());
+    let members = members.filter(|&member| queue.object.owner.as_deref().is_none_or(|owner| owner == member));
+    members.filter(|member| view.catalog.qmgr(member).attrs.flag(Attr::Perfmev)).collect()
+}
+
+fn encode(reason: Reason, parameters: [(i32, pcf::Value); 6]) -> Result<Vec<u8>, MqError> {
+    let header = pcf::Header { completion: WARNING, reason, ..pcf::Header::new(pcf::kind::EVENT, PERFORMANCE_EVENT) };
+    let message =
+        pcf::Message { header, parameters: parameters.map(|(id, value)| pcf::Parameter { id, value }).into() };
+    message
+        .encode(encoding::NATIVE, ccsid::UTF_8)
+        .map_err(|error| MqError::new(Reason::UNEXPECTED_ERROR, error.to_string()))
+}

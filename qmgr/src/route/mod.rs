@@ -1,0 +1,39 @@
+//! The one way onto a queue: `resolve` turns a name into a destination, and `deliver` puts a message there.
+//!
+//! It knows nothing of handles, sockets or commands.
+
+mod deliver;
+pub mod descriptor;
+mod events;
+pub mod msg_flags;
+mod origin;
+mod path;
+mod post;
+pub mod reports;
+mod resolve;
+mod transfer;
+
+use mqwire::Reason;
+use qstore::MqError;
+
+pub(crate) use self::deliver::{Delivery, check_length, deliver, deliver_run};
+pub(crate) use self::events::QueueEvent;
+pub(crate) use self::origin::{USER_LENGTH, stamp_origin, unique_id};
+pub(crate) use self::path::Path;
+pub(crate) use self::post::Post;
+pub(crate) use self::reports::report_expiry;
+pub(crate) use self::resolve::{Putter, Route, find_defined, find_queue};
+pub(crate) use self::transfer::move_some;
+
+/// The queue managers' character set: UTF-8.
+pub(crate) const CCSID: i32 = mqwire::constants::ccsid::UTF_8;
+
+/// Fails with `reason` unless `condition` holds.
+pub(crate) fn require(condition: bool, reason: Reason, detail: &str) -> Result<(), MqError> {
+    if condition { Ok(()) } else { Err(MqError::new(reason, detail)) }
+}
+
+/// Fails if the caller asks for something that MQ has and this product lacks.
+pub(crate) fn refuse_if(asked: bool, feature: &str) -> Result<(), MqError> {
+    if asked { Err(MqError::new(Reason::FUNCTION_NOT_SUPPORTED, format!("{feature} not supported"))) } else { Ok(()) }
+}

@@ -1,0 +1,41 @@
+//! The definitions that govern a put or a get.
+
+use std::sync::Arc;
+
+use mqsc::Attr;
+use mqwire::Reason;
+use qcatalog::Object;
+use qstore::{MqError, Queue};
+
+use super::Route;
+
+/// The objects that a call passes through, as they are defined now.
+pub(crate) struct Path {
+    pub alias: Option<Arc<Object>>,
+    pub base: Arc<Object>,
+    /// The base as the engine sees it, unless it is no stored queue.
+    pub queue: Option<Queue>,
+    /// If the way is longer than an alias: that way, and the definitions on it.
+    pub route: Option<Arc<Route>>,
+    pub via: Vec<Arc<Object>>,
+}
+
+impl Path {
+    /// The object that the application named, which gives a message its defaults.
+    pub fn first(&self) -> &Arc<Object> {
+        self.alias.as_ref().unwrap_or(&self.base)
+    }
+
+    /// If the base is to transmit the message: the names of the queue and the queue manager that it is for.
+    pub fn destination(&self) -> Option<&(String, String)> {
+        self.route.as_ref()?.destination.as_ref()
+    }
+
+    /// Fails with `reason` if any object on the way has `attr`, which is PUT or GET, disabled.
+    pub fn require_enabled(&self, attr: Attr, reason: Reason) -> Result<(), MqError> {
+        match self.alias.iter().chain(&self.via).chain([&self.base]).find(|object| !object.attrs.flag(attr)) {
+            Some(object) => Err(MqError::new(reason, format!("queue {} has {attr}(DISABLED)", object.name))),
+            None => Ok(()),
+        }
+    }
+}

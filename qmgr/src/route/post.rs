@@ -1,0 +1,103 @@
+//! The puts that the queue manager makes by itself, for no connection: reports, trigger messages and events.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use mqsc::Attr;
+use mqsc::access::Authority;
+use mqwire::constants::{appl_type, report};
+use mqwire::{DeadLetter, Md, MsgId, Reason};
+use qstore::{Binding, Fault, MqError, Store, Unit, retrying};
+
+use super::{CCSID, Delivery, Putter, Route, deliver, stamp_origin, unique_id};
+use crate::security::Principal;
+
+/// A message from the queue manager, and where it is to go.
+pub(crate) struct Post {
+    pub queue: String,
+    /// Blank or the group's name for this member, or the name of any member or other queue manager.
+    pub queue_manager: String,
+    /// What it leaves to the queue's definition is filled in by the put.
+    pub md: Md,
+    pub body: Bytes,
+    /// Who must be allowed to put to the queue: each of these.
+    pub authority: Vec<Principal>,
+}
+
+impl Post {
+    /// A datagram for one of this member's queues, with a new id and the queue manager's origin context.
+    pub fn new(store: &Store, queue: &str, format: &str, body: Bytes) -> Self {
+        let mut md = Md {
+            format: format.to_owned(),
+            ccsid: CCSID,
+            msg_id: MsgId(unique_id(b"CSQ ", store)),
+            reply_to_q_mgr: store.member.clone(),
+            ..Md::default()
+        };
+        stamp_origin(&mut md, appl_type::QMGR, &store.member);
+        Self { queue: queue.to_owned(), queue_manager: String::new(), md, body, authority: Vec::new() }
+    }
+
+    /// Puts the message in `unit`, or with none commits it at once. A refusal leaves the unit as it was.
+    pub async fn put(&self, store: &Arc<Store>, mut unit: Option<&mut Unit>) -> Result<(), MqError> {
+        retrying!(store, self.try_put(store, unit.as_deref_mut()).await)
+    }
+
+    /// Like [`put`](Self::put), but a message that its queue refuses goes to the dead-letter queue, or is discarded if
+    /// its `Report` says so.
+    pub async fn put_or_dead_letter(self, store: &Arc<Store>, mut unit: Option<&mut Unit>) -> Result<(), MqError> {
+        match self.put(store, unit.as_deref_mut()).await {
+            Err(refusal) if refusal.reason != Reason::CONNECTION_BROKEN => self.dead_letter(store, unit, refusal).await,
+            outcome => outcome,
+        }
+    }
+
+    /// Disposes of a message that can't go to its queue because of `refusal`.
+    pub async fn dead_letter(
+        self,
+        store: &Arc<Store>,
+        unit: Option<&mut Unit>,
+        refusal: MqError,
+    ) -> Result<(), MqError> {
+        let Self { queue, queue_manager, mut md, body, .. } = self;
+        if md.report & report::DISCARD_MSG != 0 {
+            return Ok(());
+        }
+        let dead_letter_queue = store.catalog().qmgr(&store.member).attrs.text(Attr::Deadq).to_owned();
+        if dead_letter_queue.is_empty() {
+            return Err(MqError::new(refusal.reason, format!("{}, and there is no DEADQ", refusal.detail)));
+        }
+        let mut now = Md::default();
+        stamp_origin(&mut now, appl_type::QMGR, &store.member);
+        let header = DeadLetter {
+            reason: refusal.reason,
+            queue,
+            queue_manager: if queue_manager.is_empty() { store.member.clone() } else { queue_manager },
+            put_appl_type: now.put_appl_type,
+            put_appl_name: now.put_appl_name,
+            put_date: now.put_date,
+            put_time: now.put_time,
+        };
+        let body = header.wrap(&mut md, &body);
+        let letter = Self { queue: dead_letter_queue, queue_manager: String::new(), md, body, authority: Vec::new() };
+        let outcome = letter.put(store, unit).await;
+        outcome.map_err(|last| MqError::new(last.reason, format!("{}, and {}", refusal.detail, last.detail)))
+    }
+
+    /// Boxed, since a put may cause a report, which is another put.
+    fn try_put<'a>(&'a self, store: &'a Arc<Store>, unit: Option<&'a mut Unit>) -> BoxFuture<'a, Result<(), Fault>> {
+        Box::pin(self.resolve_and_deliver(store, unit))
+    }
+
+    async fn resolve_and_deliver(&self, store: &Arc<Store>, unit: Option<&mut Unit>) -> Result<(), Fault> {
+        let catalog = store.catalog();
+        let route = Route::find(store, &catalog, Putter::QueueManager, &self.queue, &self.queue_manager).await?;
+        let route = Arc::new(route);
+        let path = route.path(store, &catalog, &Binding::to(route.base.clone()))?;
+        for principal in &self.authority {
+            principal.require_on_queue(&catalog, path.first(), Authority::PUT)?;
+        }
+        deliver(store, unit, Delivery::admit(&path, &self.md, self.body.clone())?).await
+    }
+}

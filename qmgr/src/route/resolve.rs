@@ -1,0 +1,221 @@
+//! From the names of a queue and a queue manager to the local queue that takes the message: through aliases and remote
+//! definitions, to a transmission queue or straight to another member's queue.
+
+use std::sync::Arc;
+
+use mqsc::{Attr, Disposition, ObjectType};
+use mqwire::Reason;
+use qcatalog::{COMMAND_QUEUE, Catalog, Object};
+use qstore::{Binding, MqError, Store};
+
+use super::Path;
+
+/// The most definitions on the way to a queue. More than that go round in a circle.
+const MAX_STEPS: usize = 8;
+/// The attributes that say where a definition leads.
+const POINTERS: [Attr; 4] = [Attr::Target, Attr::Rname, Attr::Rqmname, Attr::Xmitq];
+
+/// Where a put goes.
+pub(crate) struct Route {
+    /// The object on which authority is checked, and that gives a message its defaults: the one with the queue's name,
+    /// or if that was never looked up, the one with the queue manager's.
+    pub named: Arc<Object>,
+    /// The aliases and remote definitions on the way.
+    via: Vec<Arc<Object>>,
+    pub base: Arc<Object>,
+    /// The member whose queue the base is, if it is private.
+    pub member: String,
+    /// If the base is a transmission queue: the names of the queue and the queue manager that the message is for.
+    pub destination: Option<(String, String)>,
+}
+
+/// Who puts, which decides how the other members are reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Putter {
+    /// As IGQ and SQQMNAME say.
+    Application,
+    /// Always. Otherwise the fate of an expiry report would depend on which member found the message.
+    QueueManager,
+}
+
+/// A route as far as it is known.
+struct Walk<'a> {
+    store: &'a Arc<Store>,
+    catalog: &'a Catalog,
+    putter: Putter,
+    member: String,
+    queue: String,
+    manager: String,
+    named: Option<Arc<Object>>,
+    via: Vec<Arc<Object>>,
+}
+
+impl Route {
+    pub async fn find(
+        store: &Arc<Store>,
+        catalog: &Catalog,
+        putter: Putter,
+        queue: &str,
+        manager: &str,
+    ) -> Result<Self, MqError> {
+        let (member, queue, manager) = (store.member.clone(), queue.to_owned(), manager.to_owned());
+        let mut walk = Walk { store, catalog, putter, member, queue, manager, named: None, via: Vec::new() };
+        for _ in 0..MAX_STEPS {
+            if let Some((base, is_transmission)) = walk.step().await? {
+                let Walk { member, queue, manager, named, via, .. } = walk;
+                let named = named.or_else(|| via.first().cloned()).unwrap_or_else(|| base.clone());
+                return Ok(Self { named, via, base, member, destination: is_transmission.then_some((queue, manager)) });
+            }
+        }
+        Err(walk.no_route("its definitions go round in a circle"))
+    }
+
+    /// Whether naming the queue alone on `member` would come to the same.
+    pub fn is_plain(&self, member: &str) -> bool {
+        let is_remote = |object: &Arc<Object>| !object.attrs.text(Attr::Rname).is_empty();
+        self.destination.is_none() && self.member == member && !self.via.iter().any(is_remote)
+    }
+
+    /// What governs the next put, unless the way has changed. `binding` is to the base.
+    pub fn path(self: &Arc<Self>, store: &Store, catalog: &Catalog, binding: &Binding) -> Result<Path, MqError> {
+        let current = |old: &Arc<Object>| {
+            let is_same =
+                |new: &&Arc<Object>| POINTERS.iter().all(|&attr| new.attrs.text(attr) == old.attrs.text(attr));
+            let changed = || MqError::new(Reason::OBJECT_CHANGED, format!("queue {} leads elsewhere now", old.name));
+            catalog.by_id(old.id).filter(is_same).cloned().ok_or_else(changed)
+        };
+        let via = self.via.iter().map(current).collect::<Result<Vec<_>, _>>()?;
+        let alias = via.iter().find(|object| object.id == self.named.id).cloned();
+        let queue = store.queue(catalog, binding)?;
+        let base = queue.object.clone();
+        Ok(Path { alias, via, queue: (base.name != COMMAND_QUEUE).then_some(queue), base, route: Some(self.clone()) })
+    }
+}
+
+impl Walk<'_> {
+    /// Follows one definition. Returns the local queue once it is reached, and whether it is there to transmit.
+    async fn step(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
+        let manager = &self.manager;
+        if manager.is_empty() || *manager == self.member || *manager == self.store.config.group {
+            return self.follow_queue().await;
+        }
+        if self.store.view().records.member(manager).is_some() && self.enter_member().await? {
+            return Ok(None);
+        }
+        let Some(found) = find_defined(self.catalog, &self.member, &self.manager)? else {
+            return match self.catalog.qmgr(&self.member).attrs.text(Attr::Defxmitq) {
+                "" => Err(self.no_route("no transmission queue or queue manager alias has that name, and no DEFXMITQ")),
+                name => self.transmit(
+                    name,
+                    [Reason::UNKNOWN_DEF_XMIT_Q, Reason::DEF_XMIT_Q_TYPE_ERROR, Reason::DEF_XMIT_Q_USAGE_ERROR],
+                ),
+            };
+        };
+        match found.kind {
+            ObjectType::QRemote if found.attrs.text(Attr::Rname).is_empty() => self.follow_remote(found),
+            _ => self.transmit_named(&found.name),
+        }
+    }
+
+    /// Moves on to the member that is named, or finds that this one will do. False if it takes a channel to get there.
+    async fn enter_member(&mut self) -> Result<bool, MqError> {
+        let (attrs, is_own) = (&self.catalog.qmgr(&self.member).attrs, self.putter == Putter::QueueManager);
+        let is_common = |queue: Arc<Object>| {
+            queue.is_temporary() || queue.disposition == Disposition::Shared && attrs.text(Attr::Sqqmname) == "IGNORE"
+        };
+        if find_queue(self.store, self.catalog, &self.manager, &self.queue).await?.is_some_and(is_common) {
+            self.manager.clear();
+        } else if is_own || attrs.flag(Attr::Igq) {
+            self.member = std::mem::take(&mut self.manager);
+        }
+        Ok(self.manager.is_empty())
+    }
+
+    async fn follow_queue(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
+        let (name, alias) = (&self.queue, self.via.last().filter(|last| last.kind == ObjectType::QAlias));
+        let Some(found) = find_queue(self.store, self.catalog, &self.member, name).await? else {
+            let reason = if alias.is_some() { Reason::UNKNOWN_ALIAS_BASE_Q } else { Reason::UNKNOWN_OBJECT_NAME };
+            return Err(MqError::new(reason, format!("there is no queue {name} on {}", self.member)));
+        };
+        self.named.get_or_insert_with(|| found.clone());
+        match (found.kind, alias) {
+            (ObjectType::QLocal, _) => Ok(Some((found, false))),
+            (ObjectType::QRemote, _) if found.attrs.text(Attr::Rname).is_empty() => {
+                Err(MqError::new(Reason::REMOTE_Q_NAME_ERROR, format!("{name} has no RNAME, so it names no queue")))
+            }
+            (ObjectType::QRemote, _) if found.attrs.text(Attr::Rqmname).is_empty() => {
+                Err(MqError::new(Reason::UNKNOWN_REMOTE_Q_MGR, format!("remote queue {name} has no RQMNAME")))
+            }
+            (ObjectType::QRemote, _) => {
+                self.queue = found.attrs.text(Attr::Rname).to_owned();
+                self.follow_remote(found)
+            }
+            (_, Some(alias)) => Err(MqError::new(
+                Reason::ALIAS_BASE_Q_TYPE_ERROR,
+                format!("alias {} names no local or remote queue", alias.name),
+            )),
+            (ObjectType::QAlias, None) => {
+                super::refuse_if(found.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
+                self.queue = found.attrs.text(Attr::Target).to_owned();
+                self.via.push(found);
+                Ok(None)
+            }
+            _ => Err(MqError::new(Reason::Q_TYPE_ERROR, format!("{name} is a model queue"))),
+        }
+    }
+
+    fn follow_remote(&mut self, remote: Arc<Object>) -> Result<Option<(Arc<Object>, bool)>, MqError> {
+        self.via.push(remote.clone());
+        let (manager, transmission) = (remote.attrs.text(Attr::Rqmname), remote.attrs.text(Attr::Xmitq));
+        if !manager.is_empty() || transmission.is_empty() {
+            self.manager = manager.to_owned();
+        }
+        if transmission.is_empty() { Ok(None) } else { self.transmit_named(transmission) }
+    }
+
+    fn transmit_named(&self, name: &str) -> Result<Option<(Arc<Object>, bool)>, MqError> {
+        self.transmit(name, [Reason::UNKNOWN_XMIT_Q, Reason::XMIT_Q_TYPE_ERROR, Reason::XMIT_Q_USAGE_ERROR])
+    }
+
+    fn transmit(
+        &self,
+        name: &str,
+        [unknown, kind, usage]: [Reason; 3],
+    ) -> Result<Option<(Arc<Object>, bool)>, MqError> {
+        let (reason, fault) = match find_defined(self.catalog, &self.member, name)? {
+            None => (unknown, "is not defined"),
+            Some(queue) if queue.kind != ObjectType::QLocal => (kind, "is not a local queue"),
+            Some(queue) if queue.attrs.text(Attr::Usage) != "XMITQ" => (usage, "lacks USAGE(XMITQ)"),
+            Some(_) if self.queue.is_empty() => return Err(MqError::new(Reason::UNKNOWN_OBJECT_NAME, "it is blank")),
+            Some(queue) => return Ok(Some((queue, true))),
+        };
+        Err(MqError::new(reason, format!("{name}, the transmission queue for {}, {fault}", self.manager)))
+    }
+
+    fn no_route(&self, why: &str) -> MqError {
+        let Self { queue, manager, .. } = self;
+        MqError::new(Reason::UNKNOWN_REMOTE_Q_MGR, format!("there is no route to {queue} at {manager}: {why}"))
+    }
+}
+
+/// The queue that applications on `member` know by a name.
+pub(crate) async fn find_queue(
+    store: &Arc<Store>,
+    catalog: &Catalog,
+    member: &str,
+    name: &str,
+) -> Result<Option<Arc<Object>>, MqError> {
+    match find_defined(catalog, member, name)? {
+        Some(queue) => Ok(Some(queue)),
+        None => store.find_temporary(name).await,
+    }
+}
+
+/// The same, but for temporary queues.
+pub(crate) fn find_defined(catalog: &Catalog, member: &str, name: &str) -> Result<Option<Arc<Object>>, MqError> {
+    let mut found = catalog.live(member, ObjectType::QLocal, name);
+    match (found.next(), found.next()) {
+        (queue, None) => Ok(queue.cloned()),
+        _ => Err(MqError::new(Reason::OBJECT_NOT_UNIQUE, format!("{name} is both a shared and a private queue"))),
+    }
+}

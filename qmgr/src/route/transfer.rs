@@ -1,0 +1,39 @@
+//! Moving messages between local queues as they are. Each message's get and put are in one unit of work, so a move
+//! that stops midway loses and repeats none.
+
+use std::sync::Arc;
+
+use qstore::{Binding, Fault, Store, Unit};
+
+use super::QueueEvent;
+use super::deliver::deliver_moved;
+
+/// A unit of work ends after this many messages, or once it has this many bytes.
+const STEP: (u64, usize) = (100, 8 << 20);
+
+/// Moves up to `most` messages in one unit of work, and returns how many. One that cannot go ends the unit, and fails
+/// the next step.
+pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
+    let catalog = store.catalog();
+    let (source, target) = (store.queue(&catalog, from)?, store.queue(&catalog, to)?);
+    let (mut unit, mut count, mut bytes) = (Unit::default(), 0, 0);
+    while count < most.min(STEP.0) && bytes < STEP.1 {
+        let Some((message, hold)) = store.take(&source).await? else { break };
+        let length = message.body.len();
+        // The get counts first, so that a message can move within a structure that is full.
+        unit.adopt_spared(hold);
+        if let Err(fault) = deliver_moved(store, &mut unit, &target, message).await {
+            unit.release_spared().await;
+            if count == 0 {
+                return Err(fault);
+            }
+            break;
+        }
+        (count, bytes) = (count + 1, bytes + length);
+    }
+    store.commit_alone(unit).await?;
+    if count > 0 {
+        QueueEvent::Low.check(store, &source).await;
+    }
+    Ok(count)
+}

@@ -1,0 +1,29 @@
+//! Finding that Postgres has gone back in time, and bringing it forward again (storage rule 33).
+//!
+//! A checkpoint is a copy of the group's records in the shared directory. Nothing waits for one, so it may lag a moment
+//! behind; the logs' and data sets' directories tell of the epochs and generations that it has missed.
+
+mod catch_up;
+mod file;
+mod traces;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use db2shim::Db2;
+use qconfig::Config;
+
+use self::traces::Traces;
+use crate::store::View;
+use crate::{Error, directories};
+
+pub use self::catch_up::request_catch_up;
+pub(crate) use self::catch_up::{adopt_if_empty, check_or_catch_up};
+pub(crate) use self::file::{keep_current, write};
+
+/// Fails if the directory knows of something that the database does not. This is for tools, which use no Redis.
+pub(crate) async fn check(config: &Config, db2: &Db2) -> Result<(), Error> {
+    directories::check_owner(config, &db2.group().uid)?;
+    let traces = Traces::find(Arc::new(config.clone()), db2, &BTreeMap::new()).await;
+    traces.check(&View::default().next(db2).await?).map_err(Error::Refused)
+}

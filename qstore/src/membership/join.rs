@@ -1,0 +1,220 @@
+//! Reaching the group's servers, and claiming a member's name for a new epoch.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use db2shim::{Claim, Db2, EpochLock, EpochRow, EpochState, Registration, Snapshot, Whereabouts};
+use qconfig::{CfConfig, Config, MemberConfig};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::store::{Cf, Reporter, Store, blocking};
+use crate::{Error, checkpoint, directories, recovery, servers};
+
+/// How long the last process of this name gets to prove dead before this one is refused.
+const NAME_WAIT: Duration = Duration::from_millis(1500);
+/// How long a running peer gets to make a log anew that has just been deleted.
+const PEER_LOG_WAIT: Duration = Duration::from_secs(3);
+const WITHDRAW_TIMEOUT: Duration = Duration::from_millis(500);
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+/// How long Postgres may be out of reach before the member says that it is waiting.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
+
+/// What a member keeps from one epoch to the next.
+pub struct Joiner {
+    pub name: String,
+    pub config: Arc<Config>,
+    pub(super) db2: Db2,
+    pub(super) cfs: Arc<BTreeMap<String, Cf>>,
+}
+
+/// An epoch that has been registered, with the lock in Postgres that shows it to be alive.
+pub struct Epoch(pub(super) EpochLock);
+
+impl Epoch {
+    pub fn number(&self) -> u32 {
+        self.0.epoch
+    }
+}
+
+impl Joiner {
+    /// Waits for Postgres, and makes sure that it and the directories belong together.
+    pub async fn new(config: Config, name: &str) -> Result<Self, Error> {
+        let missing = |what: &str| Error::Config(format!("the configuration has no {what}"));
+        let database = crate::servers::database(&config)?;
+        let mut outage = Outage::default();
+        let db2 = loop {
+            if let Some(db2) = outage.wait_out(Db2::connect_and_upgrade(&database).await.map_err(Error::Db2)).await? {
+                break checkpoint::adopt_if_empty(&config, db2.shared_by(config.members.len())?).await?;
+            }
+        };
+        let (config, uid) = (Arc::new(config), db2.group().uid.clone());
+        let facility =
+            |cf: &CfConfig| servers::facility(&config, cf, &uid).map(|facility| (cf.name.clone(), Cf::new(facility)));
+        let cfs: BTreeMap<_, _> = config.cfs.iter().map(facility).collect::<Result<_, _>>().map_err(Error::Config)?;
+        if cfs.is_empty() {
+            return Err(missing("[[cf]]"));
+        }
+        let joiner = Self { name: name.to_owned(), config, db2, cfs: Arc::new(cfs) };
+        while outage.wait_out(joiner.check_storage().await).await?.is_none() {}
+        crate::mirror::check_admitted(&joiner.config, &joiner.db2).await?;
+        Ok(joiner)
+    }
+
+    /// Fails unless the directories are the group's, and the database knows all that they and Redis do (storage rules
+    /// 32 and 33). It founds the directories of a group that has never run.
+    async fn check_storage(&self) -> Result<(), Error> {
+        let is_new = self.records().await?.last_epoch == 0;
+        let (config, uid) = (self.config.clone(), self.db2.group().uid.clone());
+        blocking(move || {
+            if is_new { directories::found(&config, &uid) } else { directories::claim(&config, &uid) }?;
+            directories::check_mounts(&config)
+        })
+        .await?;
+        checkpoint::check_or_catch_up(&self.config, &self.db2, &self.cfs).await
+    }
+
+    /// Asks for a new epoch, once. Either store may have been changed for another since the last time.
+    pub(super) async fn ask_for_epoch(&self, claim: Claim) -> Result<Registration, Error> {
+        self.check_storage().await?;
+        Ok(self.db2.register(&self.name, claim).await?)
+    }
+
+    /// Waits for directories that have gone from under a running process to come back.
+    pub async fn until_directories_are_back(&self) {
+        let mut has_complained = false;
+        loop {
+            let (config, uid) = (self.config.clone(), self.db2.group().uid.clone());
+            let Err(error) = blocking(move || directories::claim(&config, &uid)).await else { return };
+            if !std::mem::replace(&mut has_complained, true) {
+                tracing::error!("{} is waiting for its directory: {error}", self.name);
+            }
+            sleep(QUIET_WAIT).await;
+        }
+    }
+
+    /// Records this process as one of the member's instances, and returns its number.
+    pub async fn enrol(&self, settings: &MemberConfig) -> Result<i64, Error> {
+        let at = Whereabouts {
+            host: super::host_name(),
+            process: std::process::id(),
+            listen: settings.listen.to_string(),
+            http: settings.http.map(|address| address.to_string()),
+        };
+        let mut outage = Outage::default();
+        loop {
+            if let Some(instance) = outage.wait_out(self.db2.enrol(&self.name, &at).await.map_err(Error::Db2)).await? {
+                return Ok(instance);
+            }
+        }
+    }
+
+    /// Registers a new epoch in place of this process's `previous` one, or of one whose process has died. Gives `None`
+    /// if the member is stopped or the instance dismissed first.
+    pub async fn register(
+        &self,
+        instance: Option<i64>,
+        previous: Option<u32>,
+        stop: &CancellationToken,
+    ) -> Result<Option<Epoch>, Error> {
+        let (mut replacing, mut outage, mut occupied_since) = (previous, Outage::default(), None);
+        while !stop.is_cancelled() {
+            let claim = Claim { instance, replacing: replacing.map(|epoch| (epoch, "it ended without being stopped")) };
+            match outage.wait_out(self.ask_for_epoch(claim).await).await? {
+                Some(Registration::Registered(lock)) => return Ok(Some(Epoch(*lock))),
+                Some(Registration::Dismissed) => break,
+                // Another instance has taken over, and may be waiting for this one's ports.
+                Some(Registration::Occupied { locked: true, .. }) if previous.is_some() => {
+                    return Err(Error::AlreadyRunning(self.name.clone()));
+                }
+                Some(Registration::Occupied { epoch, locked }) => {
+                    if !locked && !recovery::is_beating(&self.cfs, epoch).await {
+                        replacing = Some(epoch);
+                    } else if occupied_since.get_or_insert_with(Instant::now).elapsed() > NAME_WAIT {
+                        return Err(Error::AlreadyRunning(self.name.clone()));
+                    } else {
+                        sleep(RETRY_PAUSE).await;
+                    }
+                }
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes this process from the member's instances. A row that stays does no harm, so it does not wait long.
+    pub async fn withdraw(&self, instance: i64) {
+        let _ = tokio::time::timeout(WITHDRAW_TIMEOUT, self.db2.strike_off(instance)).await;
+    }
+
+    pub async fn records(&self) -> Result<Snapshot, Error> {
+        Ok(self.db2.snapshot(u64::MAX).await?.0)
+    }
+
+    /// Opens the epoch's log, and starts its share of the group's recovery work, which runs until it is dropped.
+    pub async fn open_store(
+        &self,
+        Epoch(lock): Epoch,
+        report_expiry: Reporter,
+    ) -> Result<(Arc<Store>, AbortOnDropHandle<()>), Error> {
+        let epoch = lock.epoch;
+        crate::mirror::enrol(&self.config, &self.db2, epoch).await?;
+        let (config, db2, cfs) = (self.config.clone(), self.db2.clone(), self.cfs.clone());
+        let store = Store::open(config, db2, cfs, &self.name, epoch, report_expiry).await?;
+        if let Err(error) = self.check_peers_logs(&store).await {
+            super::leave(&store).await;
+            return Err(error);
+        }
+        Ok((store.clone(), AbortOnDropHandle::new(tokio::spawn(recovery::run(store, lock)))))
+    }
+
+    /// Fails if a running peer's log can't be seen from here, as in a copy of the shared directory, which has its mark.
+    /// Of two members that start together, one finds that the other has made its log.
+    async fn check_peers_logs(&self, store: &Store) -> Result<(), Error> {
+        let (view, started) = (store.view(), Instant::now());
+        let is_peer = |epoch: &&EpochRow| epoch.id != store.epoch && epoch.log_version > 0;
+        for peer in view.records.epochs_in(EpochState::Live).filter(is_peer) {
+            loop {
+                let log = store.log_of(peer);
+                if blocking(move || log.exists()).await || !self.db2.locked_epochs().await?.contains(&peer.id) {
+                    break;
+                }
+                if started.elapsed() > PEER_LOG_WAIT {
+                    return Err(Error::Config(format!(
+                        "{} is running, and its log is not in {}: every member must use the same shared directories",
+                        peer.member,
+                        self.config.log_copies[0].display()
+                    )));
+                }
+                sleep(RETRY_PAUSE).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A time for which Postgres has been out of reach.
+#[derive(Default)]
+struct Outage {
+    since: Option<Instant>,
+    logged: bool,
+}
+
+impl Outage {
+    /// Turns an error that waiting may cure into `None`, after a pause.
+    async fn wait_out<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+        match outcome {
+            Err(error) if error.may_pass() => {
+                if self.since.get_or_insert_with(Instant::now).elapsed() > QUIET_WAIT && !self.logged {
+                    self.logged = true;
+                    tracing::warn!("waiting to join the group: {error}");
+                }
+                sleep(RETRY_PAUSE).await;
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}

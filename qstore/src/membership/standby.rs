@@ -1,0 +1,157 @@
+//! Waiting for a member's name to fall free, and taking it (storage rule 23).
+//!
+//! A standby judges the active instance as a peer would, so it needs no peer. Its judgement decides only when it asks
+//! for an epoch: Postgres gives a member one at a time, and the fence stops the last.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use db2shim::{Claim, EventKind, Outlook, Registration, StandbyLock, Whereabouts};
+use futures_util::future::join_all;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::Epoch;
+use super::join::Joiner;
+use crate::store::Cf;
+use crate::{Error, recovery};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+/// With no facility to listen in, an epoch is dead once its lock has been gone this long. A running one takes its lock
+/// again sooner after a restart of Postgres.
+const UNLOCKED_AFTER: Duration = Duration::from_secs(3);
+/// How long a standby leaves a free name to each one that is ahead of it.
+const TURN: Duration = Duration::from_millis(600);
+/// An epoch that claims to reach no facility may only be starting, and gets this many times `hung_after`.
+const CUT_OFF_FACTOR: u32 = 3;
+
+/// The ports of a standby's process.
+pub trait StandbyPorts {
+    /// Closes any port that the active instance needs.
+    fn make_way_for(&mut self, active: &Whereabouts) -> impl Future<Output = ()> + Send;
+
+    /// Whether no process is listening on the ports for channels.
+    fn are_free(&self) -> bool;
+}
+
+/// Waits until this process has an epoch. Calls `standing_by` once it has found another process to be active. Gives
+/// `None` if it is stopped or dismissed first.
+pub async fn take_over(
+    joiner: &Joiner,
+    instance: i64,
+    ports: &mut impl StandbyPorts,
+    stop: &CancellationToken,
+    standing_by: impl FnOnce(),
+) -> Result<Option<Epoch>, Error> {
+    let watched = AtomicU32::new(0);
+    let ears = joiner.cfs.values().map(|cf| recovery::overhear(cf, || vec![watched.load(Ordering::Relaxed)]));
+    let mut standby = Standby { joiner, instance, watched: &watched, unlocked_since: None, free_since: None };
+    tokio::select! {
+        outcome = standby.wait(ports, stop, standing_by) => outcome,
+        _ = join_all(ears) => unreachable!("there is a facility, and listening in it never ends"),
+    }
+}
+
+struct Standby<'a> {
+    joiner: &'a Joiner,
+    instance: i64,
+    /// The epoch to listen for, or 0.
+    watched: &'a AtomicU32,
+    unlocked_since: Option<Instant>,
+    free_since: Option<Instant>,
+}
+
+impl Standby<'_> {
+    async fn wait(
+        &mut self,
+        ports: &mut impl StandbyPorts,
+        stop: &CancellationToken,
+        standing_by: impl FnOnce(),
+    ) -> Result<Option<Epoch>, Error> {
+        let Joiner { name, config, db2, .. } = self.joiner;
+        let (mut lock, mut unannounced) = (StandbyLock::new(self.instance), Some(standing_by));
+        let (mut stands_by, mut is_cut_off) = (false, false);
+        while let Some(looked) = stop.run_until_cancelled(db2.look_out(name, &mut lock, stands_by)).await {
+            let outlook = match looked {
+                Ok(Some(outlook)) => outlook,
+                Ok(None) => break,
+                Err(error) => {
+                    if !std::mem::replace(&mut is_cut_off, true) {
+                        tracing::warn!("the standby cannot take over until Postgres is back: {error}");
+                    }
+                    (self.unlocked_since, self.free_since) = (None, None);
+                    sleep(LOOK_INTERVAL).await;
+                    continue;
+                }
+            };
+            if std::mem::take(&mut is_cut_off) {
+                tracing::info!("Postgres is back");
+            }
+            // One that would be turned away must not pass for a standby, nor be switched over to.
+            crate::mirror::admit(config, outlook.mirror)?;
+            if outlook.is_locked && !std::mem::replace(&mut stands_by, true) {
+                // It is listed before it says so.
+                continue;
+            }
+            if let Some(active) = outlook.others.iter().find(|other| other.is_active) {
+                ports.make_way_for(&active.at).await;
+            }
+            unannounced.take_if(|_| stands_by).into_iter().for_each(|standing_by| standing_by());
+            if let Some(why) = self.why_due(&outlook, ports) {
+                let claim = Claim { instance: Some(self.instance), replacing: outlook.epoch.map(|it| (it.id, why)) };
+                match self.joiner.ask_for_epoch(claim).await {
+                    Ok(Registration::Registered(lock)) => {
+                        if stands_by {
+                            tracing::warn!("the standby takes over {name}: {why}");
+                            db2.note(name, EventKind::MemberTakenOver, name, why);
+                        }
+                        return Ok(Some(Epoch(*lock)));
+                    }
+                    Ok(Registration::Dismissed) => break,
+                    Ok(Registration::Occupied { .. }) => {}
+                    Err(error) if error.may_pass() => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            sleep(LOOK_INTERVAL).await;
+        }
+        Ok(None)
+    }
+
+    /// Why this standby should ask for the name now, if it should.
+    fn why_due(&mut self, outlook: &Outlook, ports: &impl StandbyPorts) -> Option<&'static str> {
+        let why = self.why_free(outlook);
+        self.free_since = why.map(|_| self.free_since.unwrap_or_else(Instant::now));
+        let free_for = self.free_since?.elapsed();
+        let standbys = outlook.others.iter().filter(|other| !other.is_active);
+        // The oldest goes first, unless it could serve nobody.
+        let ahead = match ports.are_free() && self.joiner.cfs.values().any(Cf::is_reachable) {
+            true => standbys.filter(|other| other.id < self.instance).count().min(1),
+            false => standbys.count().min(1) * 2,
+        };
+        why.filter(|_| free_for >= TURN * ahead as u32)
+    }
+
+    /// Why the name may be taken, if it may.
+    fn why_free(&mut self, outlook: &Outlook) -> Option<&'static str> {
+        let watched = outlook.epoch.as_ref().map_or(0, |epoch| epoch.id);
+        if self.watched.swap(watched, Ordering::Relaxed) != watched || outlook.is_locked {
+            self.unlocked_since = None;
+        }
+        let Some(epoch) = &outlook.epoch else { return Some("no instance is active") };
+        let Joiner { cfs, config, .. } = self.joiner;
+        let silence = cfs.values().filter_map(|cf| cf.silence(epoch.id)).min();
+        if !outlook.is_locked {
+            let unlocked_for = self.unlocked_since.get_or_insert_with(Instant::now).elapsed();
+            let is_dead = silence.map_or(unlocked_for >= UNLOCKED_AFTER, |silence| silence >= recovery::DEAD_AFTER);
+            return is_dead.then_some("its process has ended");
+        }
+        let silence = silence?;
+        if epoch.reaches.is_empty() {
+            return (silence >= config.hung_after * CUT_OFF_FACTOR).then_some("it reaches no coupling facility");
+        }
+        // Where it beats only in facilities that this process can't reach, its silence says nothing.
+        let should_be_heard = epoch.reaches.iter().any(|name| cfs.get(name).is_some_and(Cf::is_reachable));
+        (should_be_heard && silence >= config.hung_after).then_some("it has stopped beating")
+    }
+}

@@ -1,0 +1,37 @@
+//! A mirror of the group at another site, from which it can be started there (storage rules 24 to 30).
+//!
+//! `send` is the members' part, and `site` the other site's. They speak `protocol`, over `wire`, about what `state`
+//! describes. `control` and `status` are the operator's at the group's own site.
+
+mod control;
+mod handshake;
+mod protocol;
+mod send;
+mod site;
+mod state;
+mod status;
+mod wire;
+
+pub(crate) use control::{admit, check_admitted, enrol};
+pub use control::{resume, suspend, until_in_step};
+pub use send::hand_over;
+pub(crate) use send::{confirm, cover, run};
+pub use site::{Holdings, Listening, Receiver, export, holdings, promote};
+pub use status::{Condition, Status, status};
+
+/// Why an exchange between the sites failed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{0}")]
+    Link(#[from] std::io::Error),
+    #[error(transparent)]
+    Db2(#[from] db2shim::Error),
+    #[error(transparent)]
+    Log(#[from] qlog::Error),
+    #[error(transparent)]
+    Group(#[from] crate::Error),
+    #[error("{0}")]
+    Refused(String),
+    #[error("it has been promoted")]
+    Promoted,
+}

@@ -1,0 +1,193 @@
+//! The receiver: takes the members' connections, and reads on while what they have sent is being stored.
+
+use std::convert::Infallible;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mqtls::CipherSpec;
+use parking_lot::Mutex;
+use qconfig::Secret;
+use rustls::ServerConfig;
+use rustls::sign::SingleCertAndKey;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+
+use super::keeper::Keeper;
+use super::session::Session;
+use crate::mirror::protocol::{MirrorRequest, Reply};
+use crate::mirror::wire::{self, FrameReader, FrameWriter, MAX_FRAME_BYTES, Socket};
+use crate::mirror::{Error, handshake};
+use crate::store::blocking;
+
+/// The most connections that have yet to prove the secret. Further ones are closed at once.
+const MAX_STRANGERS: usize = 256;
+/// The most connections in all.
+const MAX_CONNECTIONS: usize = 1024;
+/// How much of one connection's requests may wait in memory for the disk, beside the one that is being read.
+const QUEUED_BYTES: usize = 16 << 20;
+const QUEUED_REQUESTS: usize = 4096;
+/// How long a sender may say nothing. A courier is silent while it waits for a moment.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long a sender gets to read a refusal.
+const LINGER: Duration = Duration::from_secs(5);
+/// Failed connections are logged no more often than this.
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// How a receiver is reached.
+#[derive(Debug, Clone)]
+pub struct Listening {
+    /// Port 0 picks a free one.
+    pub address: SocketAddr,
+    /// Needed on any address but loopback.
+    pub secret: Option<Secret>,
+    /// The PEM files of a certificate and its key. With them it speaks only TLS.
+    pub certificate: Option<(PathBuf, PathBuf)>,
+    /// Whether it may do without them on an address other than loopback.
+    pub allows_clear_text: bool,
+}
+
+/// Keeps a mirror in a directory.
+pub struct Receiver {
+    listener: TcpListener,
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    keeper: Arc<Keeper>,
+    secret: Option<Secret>,
+    tls: Option<TlsAcceptor>,
+    complained: Mutex<Option<Instant>>,
+}
+
+impl Receiver {
+    /// Opens the mirror in a directory, which is made if need be, and its port.
+    pub async fn bind(directory: &Path, listening: Listening) -> Result<Self, crate::Error> {
+        let Listening { address, secret, certificate, allows_clear_text } = listening;
+        if secret.is_none() && !address.ip().is_loopback() {
+            return Err(crate::Error::Config(format!(
+                "without a secret it listens only on loopback, not on {address}"
+            )));
+        }
+        if certificate.is_none() && !allows_clear_text && !address.ip().is_loopback() {
+            return Err(crate::Error::Config(format!(
+                "on {address} messages would cross the network in clear text: give --cert and --key, or --allow-clear-text"
+            )));
+        }
+        let tls = certificate.map(|(certificate, key)| acceptor(&certificate, &key)).transpose()?;
+        let directory = directory.to_owned();
+        let keeper = Arc::new(blocking(move || Keeper::open(&directory)).await?);
+        let unbound = |cause| crate::Error::Listen { address, cause };
+        let listener = TcpListener::bind(address).await.map_err(unbound)?;
+        let address = listener.local_addr().map_err(unbound)?;
+        Ok(Self { listener, address, shared: Arc::new(Shared { keeper, secret, tls, complained: Mutex::default() }) })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves for ever. It may be ended at any point, in any way.
+    pub async fn serve(self) -> Infallible {
+        let (strangers, mut number) = (Arc::new(Semaphore::new(MAX_STRANGERS)), 0);
+        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        loop {
+            let (stream, peer) = crate::open_files::accept(&self.listener).await;
+            let Ok(stranger) = strangers.clone().try_acquire_owned() else { continue };
+            let Ok(place) = places.clone().try_acquire_owned() else { continue };
+            let shared = self.shared.clone();
+            number += 1;
+            tokio::spawn(async move {
+                let Err(error) = shared.converse(stream, stranger, number).await;
+                drop(place);
+                shared.complain(peer, &error);
+            });
+        }
+    }
+}
+
+fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, crate::Error> {
+    let identity =
+        Arc::new(mqtls::identity(certificate, key).map_err(|error| crate::Error::Config(error.to_string()))?);
+    let builder = ServerConfig::builder_with_provider(CipherSpec::Any.provider()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|error| crate::Error::Config(error.to_string()))?.with_no_client_auth();
+    Ok(Arc::new(builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))).into())
+}
+
+impl Shared {
+    async fn converse(
+        &self,
+        stream: TcpStream,
+        stranger: OwnedSemaphorePermit,
+        number: u64,
+    ) -> Result<Infallible, Error> {
+        let greeting = async {
+            stream.set_nodelay(true)?;
+            let socket: Box<dyn Socket> = match &self.tls {
+                Some(tls) => Box::new(tls.accept(stream).await?),
+                None => Box::new(stream),
+            };
+            let (mut reader, mut writer) = wire::split(socket);
+            let identity = handshake::admit(&mut reader, &mut writer, self.secret.as_ref().map_or("", Secret::expose));
+            Ok::<_, Error>((identity.await?, reader, writer))
+        };
+        let greeted = timeout(handshake::TIMEOUT, greeting).await.map_err(|_| wire::silent(handshake::TIMEOUT))?;
+        let (identity, mut reader, mut writer) = greeted?;
+        drop(stranger);
+        let keeper = self.keeper.clone();
+        let served = async {
+            blocking(move || keeper.admit(identity)).await?;
+            serve(Session::new(self.keeper.clone(), number), &mut reader, &mut writer).await
+        };
+        let Err(error) = served.await;
+        if !matches!(error, Error::Link(_)) {
+            writer.write(&Reply::from(&error), &[]).await?;
+            reader.linger(LINGER).await;
+        }
+        Err(error)
+    }
+
+    fn complain(&self, peer: SocketAddr, error: &Error) {
+        let is_hang_up =
+            |kind| [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset, ErrorKind::BrokenPipe].contains(&kind);
+        let mut last = self.complained.lock();
+        let is_due = last.is_none_or(|last| last.elapsed() > COMPLAINT_INTERVAL);
+        if is_due && !matches!(error, Error::Link(error) if is_hang_up(error.kind())) {
+            *last = Some(Instant::now());
+            tracing::warn!("closing the connection from {peer}: {error}");
+        }
+    }
+}
+
+async fn serve(mut session: Session, reader: &mut FrameReader, writer: &mut FrameWriter) -> Result<Infallible, Error> {
+    let (room, (arrived, mut queue)) = (Arc::new(Semaphore::new(QUEUED_BYTES)), mpsc::channel(QUEUED_REQUESTS));
+    let reading = async {
+        // The sender's first receipt is one that it has not asked for.
+        let (mut request, mut size) = ((MirrorRequest::Ping, bytes::Bytes::new()), 0_usize);
+        loop {
+            let share = room.clone().acquire_many_owned(size.min(QUEUED_BYTES) as u32).await;
+            let _ = arrived.send((request, share)).await;
+            (request, size) = reader.read_sized::<MirrorRequest>(MAX_FRAME_BYTES, IDLE_TIMEOUT).await?;
+        }
+    };
+    let storing = async move {
+        loop {
+            let mut batch = Vec::new();
+            queue.recv_many(&mut batch, QUEUED_REQUESTS).await;
+            let (requests, _shares): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+            let replies;
+            (replies, session) = blocking(move || (session.serve(requests), session)).await;
+            writer.write_all(&replies?).await?;
+        }
+    };
+    tokio::select! {
+        failed = reading => failed,
+        failed = storing => failed,
+    }
+}

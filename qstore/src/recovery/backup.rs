@@ -1,0 +1,166 @@
+//! Backing up a structure while traffic runs, so that old logs can go (storage rules 15 and 16).
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use cfstruct::Cursor;
+use db2shim::{BackupRow, EpochRow, EpochState, Snapshot};
+use qlog::BackupFile;
+
+use super::{CHORE_INTERVAL, Complaints, Error, peer};
+use crate::directories::backup_root;
+use crate::store::{self, ConnectedStructure, Fault, Store, StructureRef, blocking, record};
+
+/// A backup is due once it would let this much more go than it writes.
+const WORTHWHILE_BYTES: u64 = 64 << 20;
+/// What an ended epoch counts for however short its log, so that restarts alone can't pile them up.
+const EPOCH_WEIGHT_BYTES: u64 = 1 << 20;
+
+/// The members whose logs a rebuild from a structure's latest backup would read.
+pub fn logs_needed(records: &Snapshot, structure: u32) -> BTreeSet<String> {
+    let base = records.backups_of(structure).next();
+    let is_read = |epoch: &&EpochRow| {
+        epoch.state != EpochState::Sealed || crate::replay::replay_start(base, epoch) < epoch.forced
+    };
+    records.epochs.iter().filter(is_read).map(|epoch| epoch.member.clone()).collect()
+}
+
+pub(super) async fn back_up_when_due(
+    store: &Store,
+    structure_ref: &StructureRef,
+    connected: &Arc<ConnectedStructure>,
+) -> Infallible {
+    let mut complaints = Complaints::about(format!("back up {structure_ref}"));
+    loop {
+        tokio::time::sleep(CHORE_INTERVAL).await;
+        let backed_up = async {
+            if is_due(store, &store.view().records, connected).await? {
+                back_up(store, connected).await?;
+            }
+            Ok(())
+        };
+        complaints.note(backed_up.await);
+    }
+}
+
+/// Takes backups until a damaged one is no longer kept, so that the structure has two sound ones again.
+pub(super) async fn replace(store: Arc<Store>, structure_ref: StructureRef, damaged: u32) {
+    let mut complaints = Complaints::about(format!("replace the damaged backup of {structure_ref}"));
+    while store.view().records.backups_of(structure_ref.id()).any(|backup| backup.number == damaged) {
+        let taken = async { back_up(&store, &store.structure(&structure_ref).await?).await }.await;
+        if !matches!(taken, Ok(Some(_))) {
+            complaints.note(taken.map(drop));
+            tokio::time::sleep(CHORE_INTERVAL).await;
+        }
+    }
+}
+
+/// Whether what is kept for the sake of the structure's older backup is far more than new backups would take.
+async fn is_due(store: &Store, records: &Snapshot, connected: &ConnectedStructure) -> Result<bool, Error> {
+    // Any member could. Leaving it to the oldest keeps them from all doing it at once.
+    if !store.is_oldest(records) {
+        return Ok(false);
+    }
+    let base = crate::replay::oldest_base(records, connected.generation.structure);
+    let log_bytes = |epoch: &EpochRow| match epoch.forced.saturating_sub(crate::replay::replay_start(base, epoch)) {
+        bytes @ 1.. if epoch.state == EpochState::Sealed => bytes + EPOCH_WEIGHT_BYTES,
+        bytes => bytes,
+    };
+    // Nobody wants to wait for the space of a member that has been removed.
+    let mut ended = records.epochs_in(EpochState::Sealed);
+    if ended.any(|epoch| records.member(&epoch.member).is_none() && log_bytes(epoch) > 0) {
+        return Ok(true);
+    }
+    let kept = records.epochs.iter().map(log_bytes).sum::<u64>() + base.map_or(0, |backup| backup.bytes);
+    if kept <= WORTHWHILE_BYTES {
+        return Ok(false);
+    }
+    let data_sets = connected.data_sets.clone();
+    let offloaded: u64 = blocking(move || data_sets.segments()).await?.iter().map(|segment| segment.bytes).sum();
+    Ok(kept > 2 * (connected.link.status().await?.used_bytes + offloaded) + WORTHWHILE_BYTES)
+}
+
+/// Takes a backup and catalogues it. Returns `None` if another got there first, or the generation failed meanwhile.
+pub async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Result<Option<BackupRow>, Error> {
+    let _turn = store.upkeep(connected.generation.structure).lock_owned().await;
+    let (view, structure) = (store.refresh().await?, connected.generation.structure);
+    let Some(row) = view.records.structure(structure) else { return Ok(None) };
+    let watermarks = watermarks(store, connected).await?;
+    let file = BackupFile::new(&backup_root(&store.config), structure, row.backup + 1, store.epoch);
+    let written = async {
+        let bytes = write(connected, file.clone()).await?;
+        // Redis may have lost keys under a connection that stayed up, and a short backup would make that last.
+        let Some(cf) = store.cfs.get(&row.cf) else { return Err(cfstruct::Error::Failed.into()) };
+        cf.facility.connect().await?.break_since(&row.identity).map_or(Ok(bytes), |why| Err(Error::Other(why.into())))
+    };
+    let bytes = match written.await {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            blocking(move || file.remove()).await?;
+            return Err(error);
+        }
+    };
+    let backup = BackupRow {
+        structure,
+        number: file.number,
+        epoch: store.epoch,
+        member: store.member.clone(),
+        taken: chrono::Utc::now(),
+        bytes,
+        lrsn: connected.link.lrsn(),
+        watermarks,
+    };
+    crashpoint::at("backup.written");
+    let catalogued = store.db2.catalogue(&backup, connected.generation.number).await?;
+    crashpoint::at("backup.catalogued");
+    store.refresh().await?;
+    Ok(catalogued.then_some(backup))
+}
+
+/// How much of each log the structure holds before the scan begins.
+async fn watermarks(store: &Store, connected: &ConnectedStructure) -> Result<BTreeMap<u32, u64>, Error> {
+    let mut view = store.view();
+    loop {
+        let sealed = view.records.epochs_in(EpochState::Sealed);
+        for epoch in sealed.clone() {
+            peer::settle(store, connected, epoch.id, Some(epoch)).await?;
+        }
+        let mut watermarks = connected.link.status().await?.watermarks;
+        watermarks.extend(sealed.map(|epoch| (epoch.id, epoch.forced)));
+        // A structure forgets an epoch once it has been cleared up after. If that has only just happened, its log would
+        // be replayed from the floor, without the gets that the other logs hold below their watermarks.
+        view = store.refresh().await?;
+        if view.records.epochs_in(EpochState::Sealed).all(|epoch| watermarks.contains_key(&epoch.id)) {
+            return Ok(watermarks);
+        }
+    }
+}
+
+async fn write(connected: &Arc<ConnectedStructure>, file: BackupFile) -> Result<u64, Error> {
+    let mut writer = blocking(move || file.create()).await?;
+    let mut cursor = Some(Cursor::default());
+    while let Some(from) = cursor {
+        let (entries, next) = connected.link.scan(from).await?;
+        cursor = next;
+        // A page of small messages is written in one go, but no more than one large body is in memory at a time.
+        let (large, small): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.header.segment != 0);
+        for group in large.into_iter().map(|entry| vec![entry]).chain([small]) {
+            let mut messages = Vec::new();
+            for entry in group {
+                let read = store::read(connected, entry).await.map_err(|fault| match fault {
+                    Fault::Unsettled if !connected.is_retired() => {
+                        Error::Other("a data set has failed, and is being restored".into())
+                    }
+                    fault => fault.into(),
+                });
+                messages.extend(read?);
+            }
+            writer = blocking(move || {
+                messages.iter().try_for_each(|message| record::add_to_backup(&mut writer, message)).map(|()| writer)
+            })
+            .await?;
+        }
+    }
+    Ok(blocking(move || writer.finish()).await?)
+}

@@ -1,0 +1,178 @@
+//! Looks after the logs' files: this member's own, and those of members that are down if it is the oldest.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use db2shim::{EpochState, Snapshot};
+use qlog::{Charge, Findings, Retention, Scrubber, Stage};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::{CHORE_INTERVAL, rescue};
+use crate::directories;
+use crate::store::{QueueName, Round, Store, blocking};
+
+/// How often the disks' free space is measured while no put asks for it.
+const ROOM_INTERVAL: Duration = Duration::from_millis(250);
+
+pub(super) async fn look_after(store: Arc<Store>) {
+    if crashpoint::is_without_any() {
+        return;
+    }
+    let (has_loss, losses) = watch::channel(false);
+    tokio::select! {
+        never = make_rounds(&store, has_loss) => match never {},
+        never = rescue::back_up_when_pressed(&store, losses) => match never {},
+        never = note_names(&store) => match never {},
+        never = watch_fences(&store) => match never {},
+        never = watch_room(&store) => match never {},
+    }
+}
+
+/// What is remembered from one round to the next.
+#[derive(Default)]
+struct Rounds {
+    scrubbers: HashMap<String, Scrubber>,
+    /// What was wrong in the last round, and has been logged.
+    known: HashSet<String>,
+}
+
+async fn make_rounds(store: &Arc<Store>, has_loss: watch::Sender<bool>) -> Infallible {
+    let mut rounds = Rounds::default();
+    loop {
+        let theirs = store.clone();
+        let is_lost;
+        (is_lost, rounds) = blocking(move || (rounds.next(&theirs), rounds)).await;
+        has_loss.send_replace(is_lost);
+        let _ = timeout(CHORE_INTERVAL, store.log_rounds.wanted.notified()).await;
+    }
+}
+
+impl Rounds {
+    /// Returns whether anything that recovery needs is lost.
+    fn next(&mut self, store: &Store) -> bool {
+        let (view, log, began) = (store.view(), &store.config.log, Instant::now());
+        let is_short = store.room.is_short();
+        let (mut wrong, mut is_lost) = (HashSet::new(), false);
+        if let Err(error) = directories::claim(&store.config, &store.db2.group().uid) {
+            store.end(error.to_string());
+            return false;
+        }
+        let members = members_in_charge(store, &view.records);
+        self.scrubbers.retain(|member, _| members.contains(member));
+        for member in members {
+            let charges = charges(store, &view.records, &member);
+            let scrubber = self.scrubbers.entry(member.clone()).or_default();
+            let is_removed = view.records.member(&member).is_none();
+            if is_removed {
+                store.room.give_up_spares(&member);
+            }
+            let retention = match view.records.is_held {
+                true => Retention { time: Duration::MAX, bytes: u64::MAX },
+                // Archives that recovery does not need give way to messages.
+                false if is_short || is_removed => Retention { time: Duration::ZERO, bytes: 0 },
+                false => Retention { time: log.retain_time, bytes: log.retain_size },
+            };
+            let findings = scrubber.round(&charges, retention);
+            if is_short && findings.expired > 0 {
+                tracing::warn!("to make room, {member}'s archives that recovery does not need have been dropped");
+            }
+            for loss in &findings.losses {
+                is_lost = true;
+                self.complain(&mut wrong, format!("part of {member}'s log is LOST: {loss}. {}", rescue::ADVICE), true);
+            }
+            for trouble in &findings.troubles {
+                self.complain(&mut wrong, format!("a copy of {member}'s log can't be restored yet: {trouble}"), false);
+            }
+            if member == store.member {
+                store.log_rounds.latest.send_modify(|round| round.follow(began, findings));
+            }
+        }
+        self.known = wrong;
+        is_lost
+    }
+
+    fn complain(&self, wrong: &mut HashSet<String>, text: String, is_grave: bool) {
+        match wrong.insert(text.clone()) && !self.known.contains(&text) {
+            true if is_grave => tracing::error!("{text}"),
+            true => tracing::warn!("{text}"),
+            false => {}
+        }
+    }
+}
+
+impl Round {
+    fn follow(&mut self, began: Instant, mut findings: Findings) {
+        findings.archived += self.findings.archived;
+        findings.restored += self.findings.restored;
+        findings.expired += self.findings.expired;
+        *self = Self { began: Some(began), findings };
+    }
+}
+
+/// This member first. Two members may look after one log at once, so an old view does no harm.
+fn members_in_charge(store: &Store, records: &Snapshot) -> Vec<String> {
+    let live = records.epochs_in(EpochState::Live);
+    let is_oldest = store.is_oldest(records);
+    let is_down = |name: &String| *name != store.member && live.clone().all(|epoch| epoch.member != *name);
+    let down = records.members.iter().map(|member| member.name.clone()).filter(|name| is_oldest && is_down(name));
+    std::iter::once(store.member.clone()).chain(down).collect()
+}
+
+fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<Charge<'a>> {
+    let directories = crate::directories::log_directories(&store.config, member);
+    let recorded = records.epochs.iter().filter(|epoch| epoch.member == member).map(|epoch| epoch.id);
+    let epochs: BTreeSet<u32> = directories.epochs().into_iter().chain(recorded).collect();
+    let charge = |epoch: u32| {
+        let row = records.epoch(epoch);
+        let stage = match row {
+            Some(row) if row.member != member => return None,
+            Some(_) if epoch == store.epoch => Stage::Own(&store.log),
+            Some(row) if row.state == EpochState::Sealed => Stage::Sealed(row.forced),
+            None if epoch <= records.last_epoch => Stage::Retired,
+            _ => return None,
+        };
+        Some(Charge { log: directories.log(epoch), stage, floor: row.map_or(0, |row| row.floor) })
+    };
+    epochs.into_iter().filter_map(charge).collect()
+}
+
+/// Records name queues by id alone. This puts their names in the BSDS, for those who read the log.
+async fn note_names(store: &Arc<Store>) -> Infallible {
+    let (mut views, mut noted, mut version) = (store.views(), HashSet::new(), 0);
+    loop {
+        let catalog = views.borrow_and_update().catalog.clone();
+        if std::mem::replace(&mut version, catalog.version) != catalog.version {
+            let names = catalog.objects().filter_map(|object| QueueName::of(object, &store.member));
+            let (new, store): (Vec<_>, _) = (names.filter(|name| noted.insert(name.id)).collect(), store.clone());
+            blocking(move || new.iter().for_each(|name| store.log.note(&name.encode()))).await;
+        }
+        // The sender lives as long as the store.
+        let _ = views.changed().await;
+    }
+}
+
+/// Has an idle log find a lost directory or fence as soon as a busy one would.
+async fn watch_fences(store: &Store) -> Infallible {
+    loop {
+        sleep(CHORE_INTERVAL).await;
+        // A failure ends the epoch.
+        let mut forced = std::pin::pin!(store.force());
+        if timeout(store.config.hung_after, &mut forced).await.is_err() {
+            tracing::warn!("commits are held up: the log is waiting for a disk, or for Postgres to let it drop a copy");
+            if forced.await.is_ok() {
+                tracing::info!("the log is working again");
+            }
+        }
+    }
+}
+
+async fn watch_room(store: &Arc<Store>) -> Infallible {
+    loop {
+        let store = store.clone();
+        blocking(move || store.room.look_after(&store.config, &store.member)).await;
+        sleep(ROOM_INTERVAL).await;
+    }
+}

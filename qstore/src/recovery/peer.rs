@@ -1,0 +1,96 @@
+//! Recovering an epoch that has ended: seal its log, then finish its work in each structure (storage rules 7 to 9).
+
+use std::sync::Arc;
+
+use cfstruct::Apply;
+use db2shim::{EpochRow, EpochState};
+use futures_util::future::try_join_all;
+use qlog::Lrsn;
+
+use super::{CHORE_INTERVAL, Complaints, Error, abandon, next_view};
+use crate::replay::Stretch;
+use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
+
+pub(super) async fn seal_the_condemned(store: Arc<Store>) {
+    let (mut views, mut complaints) = (store.views(), Complaints::about("seal a member's log"));
+    loop {
+        let view = views.borrow_and_update().clone();
+        let mut outcome = Ok(());
+        for epoch in view.records.epochs_in(EpochState::Condemned) {
+            outcome = outcome.and(abandon::seal_or_abandon(&store, epoch).await);
+        }
+        complaints.note(outcome);
+        next_view(&mut views, CHORE_INTERVAL).await;
+    }
+}
+
+/// Fences a condemned epoch's log, finds its end, and records that as the seal.
+pub(super) async fn seal(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
+    crashpoint::at("peer.condemned");
+    let (log, forced) = (store.log_of(epoch), epoch.forced);
+    // An owner commits nothing before it has recorded that its log exists, and now it no longer can.
+    let end = match epoch.log_version {
+        0 => 0,
+        _ => blocking(move || log.fence().and_then(|()| log.find_end(forced))).await?,
+    };
+    crashpoint::at("peer.end-found");
+    store.db2.seal(epoch.id, end).await?;
+    crashpoint::at("peer.sealed");
+    Ok(())
+}
+
+/// In one generation: refuses a sealed epoch's token, applies its log up to the seal, and backs out the rest. `sealed`
+/// is `None` for an epoch that has been retired, which has nothing left to apply.
+pub(super) async fn settle(
+    store: &Store,
+    connected: &ConnectedStructure,
+    epoch: u32,
+    sealed: Option<&EpochRow>,
+) -> Result<(), Error> {
+    let Some(watermark) = connected.link.fence(epoch).await? else { return Ok(()) };
+    if let Some(abandoned) = sealed.filter(|sealed| sealed.is_abandoned()) {
+        let structure_ref = StructureRef::with_id(connected.generation.structure, &store.catalog());
+        tracing::warn!(
+            "{} keeps what it holds, and backs out what {} was doing: without its log, a commit that was under way is lost",
+            structure_ref.map_or("a structure".to_owned(), |structure_ref| structure_ref.to_string()),
+            abandoned.member,
+        );
+    } else if let Some(sealed) = sealed {
+        if watermark > sealed.forced {
+            let problem = format!("the log of {} (epoch {epoch}) ends before records that it committed", sealed.member);
+            return Err(Error::Other(problem));
+        }
+        // A watermark below the floor has never moved: nothing down there is for this structure.
+        let stretch =
+            Stretch { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
+        let structure = connected.generation.structure;
+        let units = blocking(move || {
+            let mut units = Vec::new();
+            let outcome = stretch.replay(structure, |unit| {
+                units.push((unit.end, unit.lrsn, unit.section.ids()));
+                Ok(())
+            });
+            outcome.map(|()| units)
+        });
+        let mut predecessor = watermark;
+        let apply = |(position, lrsn, ids): (u64, u64, Vec<_>)| {
+            let predecessor = std::mem::replace(&mut predecessor, position);
+            connected.link.apply(Apply { epoch, predecessor, position, lrsn, ids: &ids })
+        };
+        let mut units = units.await?;
+        if !units.is_empty() {
+            crate::mirror::cover(store, &[(sealed, sealed.forced)]).await.map_err(Error::Other)?;
+        }
+        let _crash = crashpoint::midway("peer.replaying", &mut units);
+        try_join_all(units.into_iter().map(apply).collect::<Vec<_>>()).await?;
+    }
+    crashpoint::at("peer.replayed");
+    loop {
+        let (is_done, backed_out) = connected.link.settle(epoch).await?;
+        // Nobody waits for these to be forced: if this member dies first, the counts are one short after a rebuild.
+        drop(connected.log_backouts(&backed_out.iter().map(|header| (header.id, header.backouts)).collect::<Vec<_>>()));
+        if is_done {
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Building a structure's next generation from its last good backup and every member's log (storage rules 13 and 14).
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cfstruct::{Entry, Generation, Link, LinkState, Origin, Refusal};
+use db2shim::{EpochRow, EpochState, Purge, ReportRow, Snapshot, StructureRow};
+use qlog::{Lrsn, Rba};
+use tokio::sync::mpsc;
+
+use super::{CHORE_INTERVAL, Complaints, Error, backup, next_view};
+use crate::replay::Source;
+use crate::store::{Store, StructureRef, blocking};
+
+/// How often a member looks whether a rebuild can start.
+const WAIT_INTERVAL: Duration = Duration::from_millis(100);
+/// How many entries may be on their way from the logs to the structure.
+const LOAD_WINDOW: usize = 512;
+/// The longest pause between attempts at a rebuild that keeps failing.
+const MAX_PAUSE: Duration = Duration::from_secs(8);
+const CANNOT_REBUILD: &str = "it cannot be rebuilt";
+const NO_MEMORY: &str = "Redis is at its maxmemory";
+
+/// What a new generation holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// Every persistent message.
+    Recovered,
+    /// Nothing, and no later rebuild brings anything back.
+    Purged,
+}
+
+/// Plays this member's part in replacing a failed generation, or in making the first. Returns when the records move on.
+pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
+    let (mut views, mut complaints) = (store.views(), Complaints::about(format!("rebuild {structure_ref}")));
+    let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), CHORE_INTERVAL, false);
+    loop {
+        let view = views.borrow_and_update().clone();
+        let row = view.records.structure(failed.id).filter(|row| !row.active && row.generation == failed.generation);
+        let (Some(row), Some(structure_ref)) = (row, StructureRef::with_id(failed.id, &view.catalog)) else { return };
+        if store.db2_outage().is_some() {
+            // No one could have reported meanwhile.
+            silent_since.clear();
+        }
+        if structure_ref.is_left_failed(row) && !std::mem::replace(&mut has_advised, true) {
+            tracing::error!(
+                "{structure_ref} has RECAUTO(NO), so it stays failed until the command {}",
+                structure_ref.recover_command(&view)
+            );
+        }
+        if complaints.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
+            next_view(&mut views, WAIT_INTERVAL).await;
+        } else {
+            // The records move on early only if another member succeeds.
+            let moved_on = views.wait_for(|view| view.records.structure(failed.id).is_none_or(|row| row.active));
+            let _ = tokio::time::timeout(pause, async { drop(moved_on.await) }).await;
+            silent_since.clear();
+            pause = MAX_PAUSE.min(pause * 2);
+        }
+    }
+}
+
+/// `silent_since` goes by epoch, since one may start long after the failure.
+async fn step(
+    store: &Arc<Store>,
+    structure_ref: &StructureRef,
+    records: &Snapshot,
+    row: &StructureRow,
+    silent_since: &mut HashMap<u32, Instant>,
+) -> Result<(), Error> {
+    if unheard(records, row).any(|epoch| epoch.id == store.epoch) {
+        let position = store.force().await?;
+        store
+            .db2
+            .report(&ReportRow { structure: row.id, generation: row.generation, epoch: store.epoch, position })
+            .await?;
+        crashpoint::at("rebuild.reported");
+        return Ok(());
+    }
+    for epoch in unheard(records, row).filter(|epoch| epoch.state == EpochState::Live) {
+        if silent_since.entry(epoch.id).or_insert_with(Instant::now).elapsed() >= store.config.hung_after {
+            store.condemn(epoch.id, &format!("it has not answered for the rebuild of {structure_ref}")).await?;
+        }
+    }
+    if !structure_ref.is_left_failed(row)
+        && let Ok(_turn) = store.upkeep(row.id).try_lock_owned()
+    {
+        attempt(store, structure_ref, records, row, Content::Recovered).await?;
+    }
+    Ok(())
+}
+
+/// Builds the next generation, and returns how many messages it holds. Gives `None` if that can't start yet, or if
+/// another member is at it. Call it under the structure's upkeep lock.
+pub(super) async fn attempt(
+    store: &Arc<Store>,
+    structure_ref: &StructureRef,
+    records: &Snapshot,
+    row: &StructureRow,
+    content: Content,
+) -> Result<Option<u64>, Error> {
+    let Some(cf) = choose_cf(store, structure_ref).filter(|_| unheard(records, row).next().is_none()) else {
+        return Ok(None);
+    };
+    let Some(number) = store.db2.claim_rebuild(row.id, row.generation, store.epoch).await? else { return Ok(None) };
+    crashpoint::at("rebuild.claimed");
+    let built = build(store, structure_ref, records, row, (number, &cf), content).await;
+    if let Err(error) = &built {
+        store.db2.abandon_rebuild(row.id, number, &format!("{CANNOT_REBUILD}: {error}")).await?;
+    }
+    store.refresh().await?;
+    built
+}
+
+/// The epochs that may still be using a failed generation, or whose logs have no known end.
+pub(super) fn unheard<'a>(records: &'a Snapshot, row: &'a StructureRow) -> impl Iterator<Item = &'a EpochRow> {
+    records.epochs.iter().filter(|epoch| end_of(records, row, epoch).is_none())
+}
+
+/// Whether a structure that is out of service can be expected back without anyone's help.
+pub fn is_under_way(store: &Store, records: &Snapshot, structure_ref: &StructureRef, row: &StructureRow) -> bool {
+    let is_stuck = row.problem.starts_with(CANNOT_REBUILD)
+        || records.epochs_in(EpochState::Condemned).next().is_some()
+        || structure_ref.is_left_failed(row);
+    !row.active && !is_stuck && store.db2_outage().is_none() && choose_cf(store, structure_ref).is_some()
+}
+
+/// The first facility of a structure's preference list that this member can reach.
+pub(super) fn choose_cf(store: &Store, structure_ref: &StructureRef) -> Option<String> {
+    structure_ref
+        .preflist(&store.config)
+        .into_iter()
+        .find(|name| store.cfs.get(name).is_some_and(|cf| cf.is_reachable()))
+}
+
+/// Where the part of an epoch's log that used the failed generation ends, once that is known.
+fn end_of(records: &Snapshot, row: &StructureRow, epoch: &EpochRow) -> Option<Rba> {
+    match epoch.state {
+        _ if row.generation == 0 => Some(0),
+        EpochState::Sealed => Some(epoch.forced),
+        _ => records.report(row, epoch.id),
+    }
+}
+
+async fn build(
+    store: &Arc<Store>,
+    structure_ref: &StructureRef,
+    records: &Snapshot,
+    row: &StructureRow,
+    (number, cf_name): (u32, &str),
+    content: Content,
+) -> Result<Option<u64>, Error> {
+    let (started, cf, generation) = (Instant::now(), &store.cfs[cf_name], Generation { structure: row.id, number });
+    let mut session = cf.facility.connect().await?;
+    // The failed generation stays until its successor is built, unless an attempt has found no room beside it.
+    let spared = (!row.problem.ends_with(NO_MEMORY)).then_some(row.generation);
+    let is_in_the_way = move |other: Generation| {
+        other.structure == generation.structure && other.number <= number && Some(other.number) != spared
+    };
+    session.discard(is_in_the_way).await?;
+
+    let with_last_resort = |error: Error| {
+        let command = structure_ref.recover_command(&store.view());
+        Error::Other(format!("{error}. If that cannot be put right, {command} TYPE(PURGE) brings it back empty"))
+    };
+    let end = |epoch: &EpochRow| end_of(records, row, epoch).unwrap_or(0);
+    // A structure is made unrecoverable only while it is empty.
+    let source = match content {
+        Content::Recovered if structure_ref.is_recoverable() => {
+            let logs: Vec<_> = records.epochs.iter().map(|epoch| (epoch, end(epoch))).collect();
+            crate::mirror::cover(store, &logs).await.map_err(|why| with_last_resort(Error::Other(why)))?;
+            Source::find(&store.config, records, row.id, |epoch| (end(epoch), Lrsn::MAX))
+                .await
+                .map_err(with_last_resort)?
+        }
+        _ => Source::empty(row.id),
+    };
+    let purge = (content == Content::Purged).then(|| Purge {
+        member: store.member.clone(),
+        lrsn: source.lrsn,
+        watermarks: records.epochs.iter().map(|epoch| (epoch.id, end(epoch))).collect(),
+    });
+    let unsealed = records.epochs.iter().filter(|epoch| epoch.state != EpochState::Sealed);
+    let origin = Origin {
+        horizon: records.last_epoch,
+        lrsn: source.lrsn,
+        watermarks: unsealed.filter_map(|epoch| Some((epoch.id, end_of(records, row, epoch)?))).collect(),
+        awaits_arrival: row.generation > 0,
+    };
+    session.create(generation, &origin).await?;
+    let (link, passed_over) = (store.link_to(cf, generation, &session.identity()), source.passed_over);
+    let loaded = tokio::select! {
+        loaded = load(store, source, &link, generation) => loaded?,
+        () = until_down(&link) => return Err(Error::Other(format!("{cf_name} went out of reach"))),
+    };
+    crashpoint::at("rebuild.loaded");
+    let published = store.db2.publish(row.id, number, cf_name, &session.identity(), loaded, purge.as_ref()).await?;
+    crashpoint::at("rebuild.published");
+    if published && purge.is_some() {
+        tracing::warn!("{structure_ref} is back on {cf_name}, purged of all its messages");
+    } else if published && row.generation > 0 {
+        let took = started.elapsed().as_millis();
+        tracing::info!("{structure_ref} is back on {cf_name}, with {loaded} persistent messages, after {took} ms");
+    }
+    if let Some(damaged) = passed_over.filter(|_| published) {
+        let replacing = backup::replace(store.clone(), structure_ref.clone(), damaged);
+        tokio::spawn(store.ended().clone().run_until_cancelled_owned(replacing));
+    }
+    Ok(published.then_some(loaded))
+}
+
+/// Returns when a link is in trouble. A rebuild then starts afresh, perhaps elsewhere.
+async fn until_down(link: &Link) {
+    let _ = link.state().wait_for(|state| !matches!(state, LinkState::Connecting | LinkState::Up)).await;
+}
+
+/// Streams the source's messages into the structure, and returns how many there were.
+async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Generation) -> Result<u64, Error> {
+    let (sender, mut entries) = mpsc::channel::<Entry>(LOAD_WINDOW);
+    let (store, data_sets) = (store.clone(), store.data_sets_of(generation));
+    let reading = blocking(move || {
+        // Every generation leaves this trace, by which a database that has forgotten it is found out (storage rule 33).
+        data_sets.create()?;
+        source.messages(|message| {
+            let (entry, _) = message.to_entry(&store.data_sets, &data_sets)?;
+            sender.blocking_send(entry).map_err(|_| cfstruct::Error::Failed.into())
+        })
+    });
+    let loading = async move {
+        let mut waiting = VecDeque::new();
+        while let Some(entry) = entries.recv().await {
+            waiting.push_back(link.load(entry));
+            if let Some(oldest) = (waiting.len() > LOAD_WINDOW).then(|| waiting.pop_front()).flatten() {
+                oldest.await?;
+                crashpoint::at("rebuild.loading");
+            }
+        }
+        futures_util::future::try_join_all(waiting).await?;
+        link.status().await
+    };
+    let (read, loaded) = tokio::join!(reading, loading);
+    let status = match loaded {
+        Err(cfstruct::Error::Refused(Refusal::StructureFull)) => return Err(Error::Other(NO_MEMORY.into())),
+        loaded => loaded?,
+    };
+    read.map(|()| status.entries)
+}

@@ -1,0 +1,41 @@
+//! Works out a structure's persistent messages from a backup and the logs (storage rules 6 and 14). A rebuild, a backup of
+//! the group and a mirror's promotion all do that.
+
+mod bases;
+mod source;
+mod stretch;
+
+pub(crate) use bases::{KEPT_BACKUPS, bases, file_of, oldest_base, replay_start};
+pub(crate) use source::Source;
+pub(crate) use stretch::Stretch;
+
+use crate::error::MqError;
+use crate::store::Fault;
+
+/// Why a step of recovery failed. Every step is tried again.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Db2(#[from] db2shim::Error),
+    #[error(transparent)]
+    Structure(#[from] cfstruct::Error),
+    #[error(transparent)]
+    Log(#[from] qlog::Error),
+    #[error(transparent)]
+    DataSet(#[from] smds::Error),
+    #[error("{0} {1}")]
+    Format(String, crate::store::record::UnknownFormat),
+    #[error("{}", .0.detail)]
+    Call(#[from] MqError),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Final(error) => error.into(),
+            _ => cfstruct::Error::Failed.into(),
+        }
+    }
+}

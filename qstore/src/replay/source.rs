@@ -1,0 +1,134 @@
+//! What a rebuild starts from. Logs need no merging by time, since their content is a set (storage rule 6).
+
+use std::collections::{HashMap, HashSet};
+
+use cfstruct::EntryId;
+use db2shim::{BackupRow, EpochRow, Snapshot};
+use qconfig::Config;
+use qlog::{BackupFile, Lrsn, Rba};
+
+use super::stretch::{Replayed, Stretch, whole_message};
+use super::{Error, bases, file_of, replay_start};
+use crate::store::{Message, blocking, log_of, now_ms, record};
+
+/// A structure's persistent content as a set: the puts of a backup and the logs after it, less the gets.
+pub(crate) struct Source {
+    structure: u32,
+    backup: Option<BackupFile>,
+    stretches: Vec<Stretch>,
+    got: HashSet<EntryId>,
+    /// The highest count that was logged for each message.
+    backouts: HashMap<EntryId, u32>,
+    /// The highest LRSN of any of it.
+    pub lrsn: Lrsn,
+    /// The number of the newest backup, if that could not be read.
+    pub passed_over: Option<u32>,
+}
+
+impl Source {
+    /// No message, as of now.
+    pub fn empty(structure: u32) -> Self {
+        let (backup, stretches, got, backouts, passed_over) = Default::default();
+        Self { structure, backup, stretches, got, backouts, lrsn: now_ms() * 1000, passed_over }
+    }
+
+    /// Picks the newest backup that verifies, and reads each log for its gets, up to the position and the LRSN that
+    /// `end_of` gives.
+    pub async fn find(
+        config: &Config,
+        records: &Snapshot,
+        structure: u32,
+        end_of: impl Fn(&EpochRow) -> (Rba, Lrsn),
+    ) -> Result<Self, Error> {
+        let base = newest_sound_base(config, records, structure).await?;
+        let newest = records.backups_of(structure).next().map(|row| row.number);
+        let passed_over = newest.filter(|_| newest != base.map(|row| row.number));
+        let is_missed = |epoch: &&EpochRow| epoch.is_abandoned() && replay_start(base, epoch) < end_of(epoch).0;
+        if let Some(epoch) = records.epochs.iter().find(is_missed) {
+            return Err(Error::Other(format!("it needs the log of {}, which has been abandoned", epoch.member)));
+        }
+        let stretch = |epoch| {
+            let (to, cut) = end_of(epoch);
+            let log = log_of(config, epoch);
+            let to = if crashpoint::is_without("seal") { log.find_end(to).unwrap_or(to) } else { to };
+            Stretch { log, from: replay_start(base, epoch), to, cut }
+        };
+        let stretches: Vec<_> = records.epochs.iter().map(stretch).collect();
+        let (backup, lrsn) = (base.and_then(|row| file_of(config, row)), base.map_or(0, |row| row.lrsn));
+        Ok(Self { passed_over, ..Self::read(structure, backup, lrsn, stretches).await? })
+    }
+
+    /// Reads the stretches that follow a backup for their gets. `lrsn` is the backup's.
+    pub async fn read(
+        structure: u32,
+        backup: Option<BackupFile>,
+        mut lrsn: Lrsn,
+        stretches: Vec<Stretch>,
+    ) -> Result<Self, Error> {
+        blocking(move || {
+            let (mut got, mut backouts) = (HashSet::new(), HashMap::new());
+            let mut note_unit = |unit: Replayed| {
+                got.extend(unit.section.gets);
+                lrsn = lrsn.max(unit.lrsn);
+                Ok(())
+            };
+            let mut note_count = |(id, count): (EntryId, u32)| {
+                let highest = backouts.entry(id).or_insert(0);
+                *highest = count.max(*highest);
+            };
+            for stretch in &stretches {
+                stretch.replay_with_backouts(structure, &mut note_unit, &mut note_count)?;
+            }
+            Ok(Self { structure, backup, stretches, got, backouts, lrsn, passed_over: None })
+        })
+        .await
+    }
+
+    /// Visits each message once. This blocks on the disk.
+    pub fn messages(mut self, mut visit: impl FnMut(Message) -> Result<(), Error>) -> Result<(), Error> {
+        let mut visit = |mut message: Message| {
+            let header = &mut message.header;
+            header.backouts =
+                self.backouts.get(&header.id).map_or(header.backouts, |&logged| logged.max(header.backouts));
+            visit(message)
+        };
+        // A message may be in the backup twice, and in a log as well. Once visited it is passed over like one that was got.
+        if let Some(backup) = &self.backup {
+            let unknown = |why| Error::Format(format!("a message in {}", backup.path().display()), why);
+            for item in backup.read()? {
+                let message = record::decode_backup_item(item?).map_err(unknown)?;
+                if self.got.insert(message.header.id) {
+                    visit(message)?;
+                }
+            }
+        }
+        for stretch in &self.stretches {
+            let mut chunks = stretch.log.reader();
+            stretch.replay(self.structure, |unit| {
+                let mut puts =
+                    unit.section.persistent_puts.into_iter().filter(|put| !self.got.contains(&put.message.header.id));
+                puts.try_for_each(|put| visit(whole_message(&mut chunks, put)?))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+async fn newest_sound_base<'a>(
+    config: &Config,
+    records: &'a Snapshot,
+    structure: u32,
+) -> Result<Option<&'a BackupRow>, Error> {
+    let mut damage = Vec::new();
+    for base in bases(records, structure) {
+        let Some(file) = base.and_then(|row| file_of(config, row)) else { return Ok(base) };
+        match blocking(move || file.read()?.try_for_each(|item| item.map(drop))).await {
+            Ok(()) => return Ok(base),
+            Err(error) => {
+                tracing::warn!("passing over a backup: {error}");
+                damage.push(error.to_string());
+            }
+        }
+    }
+    Err(Error::Other(damage.join("; ")))
+}

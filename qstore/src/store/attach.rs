@@ -1,0 +1,207 @@
+//! The generations that this epoch is using: starting to, waiting for one, and stopping (storage rule 13).
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use cfstruct::{Generation, Link, LinkState};
+use mqwire::Reason;
+use parking_lot::Mutex;
+use smds::DataSets;
+use tokio::time::Instant;
+
+use super::backouts::OpenGets;
+use super::data_sets::Gate;
+use super::{Contact, Store, StructureRef};
+use crate::directories::data_set_root;
+use crate::error::MqError;
+use crate::store::page_sets::PageSet;
+
+/// How long a call waits for its structure to be allocated or rebuilt.
+const STRUCTURE_WAIT: Duration = Duration::from_secs(20);
+/// How often such a call looks whether there is still hope.
+const STRUCTURE_POLL: Duration = Duration::from_millis(50);
+/// How long a command waits for figures.
+const QUESTION_WAIT: Duration = Duration::from_secs(5);
+
+/// One generation of one structure, in use by this epoch.
+pub struct ConnectedStructure {
+    pub generation: Generation,
+    pub(crate) link: Link,
+    pub(crate) data_sets: DataSets,
+    pub(crate) gate: Gate,
+    pub(super) log: Arc<qlog::Writer>,
+    pub(super) memory: crate::memory::Memory,
+    pub(super) open_gets: OpenGets,
+    /// The last record appended for this structure. It and `retired` change only under the sequencer.
+    pub(super) predecessor: AtomicU64,
+    retired: AtomicBool,
+    /// When the structure was last reported full, in milliseconds since 1970.
+    pub(super) reported_full: AtomicU64,
+    /// If it is a page set: its settings, and the version of the definitions that they were worked out from.
+    pub(crate) page_set: Mutex<Option<(u64, Arc<PageSet>)>>,
+    /// The queues for which this member is raising a performance event, each with the event's reason.
+    pub raising: Mutex<HashSet<(u64, Reason)>>,
+}
+
+impl ConnectedStructure {
+    /// Where this epoch's last record for the structure ends.
+    pub fn last_record(&self) -> u64 {
+        self.predecessor.load(Ordering::Relaxed)
+    }
+
+    /// Whether this epoch has stopped using the generation. A unit of work that used it can only be backed out.
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Ordering::Acquire)
+    }
+}
+
+impl Store {
+    /// Starts connecting to a generation.
+    pub(crate) fn link_to(&self, cf: &super::Cf, generation: Generation, identity: &str) -> Link {
+        let waiters = self.waiters.clone();
+        Link::open(&cf.facility, generation, identity, &self.token, move |wake| waiters.wake(wake))
+    }
+
+    pub fn data_sets_of(&self, Generation { structure, number }: Generation) -> DataSets {
+        DataSets::new(&data_set_root(&self.config), structure, number)
+    }
+
+    /// Starts using a generation in which this epoch's watermark is `watermark`.
+    pub(crate) fn attach(&self, generation: Generation, link: Link, watermark: u64) -> Arc<ConnectedStructure> {
+        let connected = Arc::new(ConnectedStructure {
+            generation,
+            link,
+            data_sets: self.data_sets_of(generation),
+            log: self.log.clone(),
+            memory: self.memory.clone(),
+            open_gets: OpenGets::default(),
+            predecessor: watermark.into(),
+            retired: false.into(),
+            gate: Gate::new(self, generation.structure),
+            reported_full: 0.into(),
+            page_set: Mutex::default(),
+            raising: Mutex::default(),
+        });
+        let opens = self.opens.lock();
+        opens.restore(&connected);
+        self.connected.send_modify(|all| drop(all.insert(generation.structure, connected.clone())));
+        drop(opens);
+        self.waiters.wake_all();
+        connected
+    }
+
+    /// Stops using a generation. No record appended after this names it.
+    pub fn retire(&self, connected: &ConnectedStructure) {
+        {
+            let _sequencer = self.sequencer.lock();
+            connected.retired.store(true, Ordering::Release);
+            connected.log_open_gets();
+        }
+        self.connected.send_modify(|all| drop(all.remove(&connected.generation.structure)));
+        connected.link.close();
+    }
+
+    /// The generation in use, if there is one now.
+    pub fn connected(&self, structure: u32) -> Option<Arc<ConnectedStructure>> {
+        self.connected.borrow().get(&structure).cloned()
+    }
+
+    /// The generation in use. Has the structure allocated if it never was, and waits a while for a rebuild.
+    pub async fn structure(&self, structure_ref: &StructureRef) -> Result<Arc<ConnectedStructure>, MqError> {
+        let usable = || self.connected(structure_ref.id()).filter(|connected| connected.link.is_up());
+        if let Some(connected) = usable() {
+            return Ok(connected);
+        }
+        let (mut changes, deadline) = (self.connected.subscribe(), Instant::now() + STRUCTURE_WAIT);
+        if self.view().records.structure(structure_ref.id()).is_none() {
+            self.db2.want_structure(structure_ref.id()).await?;
+        }
+        loop {
+            if self.ended.is_cancelled() {
+                return Err(MqError::unknown_outcome());
+            }
+            if let Some(connected) = usable() {
+                return Ok(connected);
+            }
+            let is_hopeless = self
+                .view()
+                .records
+                .structure(structure_ref.id())
+                .is_some_and(|row| structure_ref.is_left_failed(row) && row.builder == 0);
+            match self.trouble(structure_ref) {
+                Some(trouble) if self.config.strict || is_hopeless || Instant::now() >= deadline => {
+                    return Err(trouble);
+                }
+                None if Instant::now() >= deadline => {
+                    return Err(MqError::new(
+                        Reason::CF_STRUC_IN_USE,
+                        format!("{structure_ref} is still being allocated"),
+                    ));
+                }
+                _ => drop(tokio::time::timeout(STRUCTURE_POLL, changes.changed()).await),
+            }
+        }
+    }
+
+    /// Asks a structure for figures without waiting for a rebuild, since a command must not depend on what it repairs.
+    /// Gives `None` if the structure has never been allocated.
+    pub async fn ask<T, F>(
+        &self,
+        structure_ref: &StructureRef,
+        question: impl FnOnce(Arc<ConnectedStructure>) -> F,
+    ) -> Result<Option<T>, MqError>
+    where
+        F: Future<Output = Result<T, cfstruct::Error>>,
+    {
+        let answer = async {
+            if self.connected(structure_ref.id()).is_none() {
+                // A peer may have only just allocated it.
+                self.latest_view().await;
+            }
+            if self.view().records.structure(structure_ref.id()).is_none_or(|row| row.generation == 0) {
+                return Ok(None);
+            }
+            if let Some(trouble) = self.trouble(structure_ref) {
+                return Err(trouble);
+            }
+            let answer = question(self.structure(structure_ref).await?).await;
+            answer.map(Some).map_err(|error| MqError::new(Reason::CF_STRUC_FAILED, format!("{structure_ref}: {error}")))
+        };
+        let silent = |_| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{structure_ref} does not answer"));
+        tokio::time::timeout(QUESTION_WAIT, answer).await.map_err(silent)?
+    }
+
+    /// Why a structure is out of service, if it is for more than being allocated or connected to.
+    pub fn trouble(&self, structure_ref: &StructureRef) -> Option<MqError> {
+        let view = self.view();
+        let row = view.records.structure(structure_ref.id());
+        let wanted =
+            row.filter(|row| row.active).map_or_else(|| structure_ref.preflist(&self.config), |r| vec![r.cf.clone()]);
+        let lost = wanted.iter().map(|name| match self.cfs.get(name).map(|cf| cf.contact()) {
+            Some(Contact::Good { .. }) => None,
+            Some(Contact::Lost { why, .. }) => Some(format!("{name}: {why}")),
+            None => Some(format!("{name} is not in this member's configuration")),
+        });
+        let unreachable =
+            |why| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{structure_ref} is out of reach: {why}"));
+        if let Some(lost) = lost.collect::<Option<Vec<_>>>() {
+            return Some(unreachable(lost.join("; ")));
+        }
+        if let Some(row) = row.filter(|row| !row.active && !row.problem.is_empty()) {
+            let advice = structure_ref
+                .is_left_failed(row)
+                .then(|| format!(". It waits for {}", structure_ref.recover_command(&view)));
+            let detail = format!("{structure_ref} has failed: {}{}", row.problem, advice.unwrap_or_default());
+            return Some(MqError::new(Reason::CF_STRUC_FAILED, detail));
+        }
+        match self.connected(structure_ref.id()).map(|connected| connected.link.state().borrow().clone()) {
+            Some(LinkState::Down(why)) => Some(unreachable(why)),
+            Some(_) => None,
+            None => self
+                .db2_outage()
+                .map(|why| MqError::new(Reason::DB2_NOT_AVAILABLE, format!("{structure_ref} waits for {why}"))),
+        }
+    }
+}

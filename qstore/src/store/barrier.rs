@@ -1,0 +1,174 @@
+//! Where committed records wait for a synchronous mirror, between their force and their apply (storage rules 26 to 29).
+//!
+//! The log never waits for it, so any number of forces may be on their way to the mirror at once.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use db2shim::{EpochState, MirrorState, Snapshot};
+use parking_lot::Mutex;
+use qconfig::Config;
+use qlog::{Appended, Rba};
+use tokio::sync::{Notify, oneshot};
+
+use super::Store;
+use crate::error::MqError;
+
+/// How long after a request that the mirror has answered it is sure not to be serving in the group's place.
+pub const LEASE: Duration = Duration::from_secs(2);
+
+/// Holds what is to follow each force, in log order, until the mirror has the log that far.
+#[derive(Default)]
+pub struct Barrier {
+    state: Mutex<State>,
+    /// Tells the sender that there is more to send.
+    pub wanted: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    held: VecDeque<Held>,
+    /// How many have been let go.
+    released: u64,
+    /// The log is committed up to here.
+    end: Rba,
+    /// The term for which nothing has to wait.
+    lifted_in: Option<u64>,
+    has_ended: bool,
+    lease_ends: Option<Instant>,
+}
+
+struct Held {
+    end: Rba,
+    since: Instant,
+    then: Box<dyn FnOnce() + Send>,
+}
+
+/// What a request to the mirror stands for: all that had come to the barrier before, as far as it lies below `end`.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    arrivals: u64,
+    pub end: Rba,
+    at: Instant,
+}
+
+impl Barrier {
+    /// One for an epoch that starts from these records, if its mirror is synchronous.
+    pub(super) fn new(config: &Config, records: &Snapshot) -> Option<Arc<Self>> {
+        let barrier = config.mirror.as_ref().filter(|mirror| mirror.is_synchronous).map(|_| Arc::new(Self::default()));
+        barrier.inspect(|barrier| barrier.follow(records))
+    }
+
+    /// Obeys new records. Call it before anyone else can see them.
+    pub(super) fn follow(&self, Snapshot { mirror, epochs, .. }: &Snapshot) {
+        let mut state = self.state.lock();
+        // A member that has yet to hear of this term would tell the mirror that what it sends can be trusted.
+        let all_know = epochs.iter().all(|epoch| epoch.state == EpochState::Sealed || epoch.loaded >= mirror.term);
+        let is_excused = matches!(mirror.state, MirrorState::Free | MirrorState::Suspended);
+        let is_lifted = is_excused && (all_know || state.lifted_in == Some(mirror.term));
+        state.lifted_in = is_lifted.then_some(mirror.term);
+        if is_lifted {
+            state.release(u64::MAX, Rba::MAX);
+        }
+    }
+
+    /// Drops all that waits, now and later. Only the seal and the mirror can tell what becomes of it.
+    pub(super) fn end(&self) {
+        let mut state = self.state.lock();
+        state.has_ended = true;
+        state.held.clear();
+    }
+
+    pub fn is_lifted(&self) -> bool {
+        self.state.lock().lifted_in.is_some()
+    }
+
+    /// Take this before reading the view that is to be sent with it.
+    pub fn mark(&self) -> Mark {
+        let state = self.state.lock();
+        Mark { arrivals: state.released + state.held.len() as u64, end: state.end, at: Instant::now() }
+    }
+
+    /// The mirror has answered a request, and is in step.
+    pub fn release(&self, mark: Mark) {
+        let mut state = self.state.lock();
+        state.lease_ends = state.lease_ends.max(Some(mark.at + LEASE));
+        state.release(mark.arrivals, mark.end);
+    }
+
+    /// How many are waiting, and for how long the first has been.
+    pub fn waiting(&self) -> (usize, Duration) {
+        let state = self.state.lock();
+        (state.held.len(), state.held.front().map_or(Duration::ZERO, |first| first.since.elapsed()))
+    }
+
+    /// `then` runs under the lock, which keeps the order.
+    fn hold(&self, end: Rba, then: Box<dyn FnOnce() + Send>) {
+        let mut state = self.state.lock();
+        state.end = state.end.max(end);
+        if state.has_ended {
+            return;
+        }
+        match state.lifted_in {
+            Some(_) => then(),
+            None => state.held.push_back(Held { end, since: Instant::now(), then }),
+        }
+        drop(state);
+        self.wanted.notify_one();
+    }
+
+    fn has_lease(&self) -> bool {
+        let state = self.state.lock();
+        state.lifted_in.is_some() || state.lease_ends.is_some_and(|end| Instant::now() < end)
+    }
+}
+
+impl State {
+    fn release(&mut self, arrivals: u64, end: Rba) {
+        while self.released < arrivals
+            && let Some(first) = self.held.pop_front_if(|first| first.end <= end)
+        {
+            self.released += 1;
+            (first.then)();
+        }
+    }
+}
+
+impl Mark {
+    /// For a request after which the mirror has the log up to `end`.
+    pub fn up_to(self, end: Rba) -> Self {
+        Self { end, at: Instant::now(), ..self }
+    }
+}
+
+impl Store {
+    /// Wraps what the log is to do once a record is forced, so that it waits for a synchronous mirror too. Everything
+    /// that applies a record must go through this. If the epoch ends first, `then` is dropped.
+    pub(super) fn once_mirrored<F>(&self, then: F) -> impl FnOnce(Result<Appended, qlog::Error>) + Send + use<F>
+    where
+        F: FnOnce(Result<Appended, qlog::Error>) + Send + 'static,
+    {
+        let barrier = self.barrier.clone();
+        move |outcome| match (barrier, outcome) {
+            (Some(barrier), Ok(record)) => barrier.hold(record.end, Box::new(move || then(Ok(record)))),
+            (_, outcome) => then(outcome),
+        }
+    }
+
+    /// Waits until a synchronous mirror is in step, and has the definitions and the purges of the current view.
+    pub async fn await_mirror(&self) -> Result<(), MqError> {
+        let Some(barrier) = &self.barrier else { return Ok(()) };
+        let (report, passed) = oneshot::channel();
+        barrier.hold(0, Box::new(move || _ = report.send(())));
+        passed.await.map_err(|_| MqError::unknown_outcome())
+    }
+
+    /// Waits unless a synchronous mirror has lately said that it is not promoted. Every commit that skips the log must.
+    pub(super) async fn await_lease(&self) -> Result<(), MqError> {
+        match &self.barrier {
+            Some(barrier) if !barrier.has_lease() => self.await_mirror().await,
+            _ => Ok(()),
+        }
+    }
+}

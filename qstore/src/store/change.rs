@@ -1,0 +1,300 @@
+//! A change of definitions: one transaction under the group's lock, obeyed by every member when it returns (storage
+//! rules 6 and 19).
+
+use std::sync::Arc;
+
+use cfstruct::{Generation, ListRef, Refusal};
+use chrono::Utc;
+use mqsc::{Attr, Attrs, Disposition, ObjectType};
+use mqwire::Reason;
+use qcatalog::{Access, Catalog, Object, Rule, Stored};
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Binding, Fault, GONE_BACK, Queue, Store, View};
+use crate::error::MqError;
+use crate::retrying;
+
+const MAX_RULES: usize = 50_000;
+
+/// Changes that take effect together. Dropping it changes no definition.
+pub struct Change {
+    store: Arc<Store>,
+    transaction: db2shim::Transaction,
+    /// The definitions that it began with.
+    before: Arc<Catalog>,
+    catalog: Arc<Catalog>,
+    members: Vec<String>,
+    /// The lists that it has shut, and in which generations.
+    shut: Vec<(Queue, Generation)>,
+    altered: Vec<Arc<Object>>,
+    is_empty: bool,
+    turn: OwnedMutexGuard<()>,
+}
+
+impl Store {
+    /// Waits for the definitions lock, and begins a change.
+    pub async fn change(self: &Arc<Self>) -> Result<Change, MqError> {
+        let turn = self.changing.clone().lock_owned().await;
+        let known = self.catalog();
+        let (mut transaction, newer) = self.db2.begin(known.version).await?;
+        if transaction.version <= known.version {
+            // Postgres has gone back in time, and a look at it ends the member.
+            self.refresh().await?;
+            return Err(MqError::new(Reason::DB2_NOT_AVAILABLE, GONE_BACK));
+        }
+        let catalog = newer.map_or_else(|| known.clone(), |newer| Arc::new(known.updated(newer)));
+        let (members, before) = (transaction.members().await?, catalog.clone());
+        let (shut, altered) = (Vec::new(), Vec::new());
+        Ok(Change { store: self.clone(), transaction, before, catalog, members, shut, altered, is_empty: true, turn })
+    }
+
+    /// Returns once every live member has read the records as they are now.
+    pub async fn announce(self: &Arc<Self>) -> Result<(), MqError> {
+        Change { is_empty: false, ..self.change().await? }.commit().await
+    }
+
+    /// Gets past a shut list: waits for the change that shut it, and opens it again if that change came to nothing.
+    pub(super) async fn reopen(self: &Arc<Self>, list: ListRef) -> Result<(), MqError> {
+        let mut change = self.change().await?;
+        if let Some(object) = change.catalog.by_id(list.id.0).filter(|object| object.version == list.changed).cloned() {
+            change.touch(&object).await?;
+        }
+        change.commit().await
+    }
+}
+
+impl Change {
+    /// The current definitions, with this change's own.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Every member that has ever joined.
+    pub fn members(&self) -> &[String] {
+        &self.members
+    }
+
+    pub async fn create(
+        &mut self,
+        kind: ObjectType,
+        name: &str,
+        disposition: Disposition,
+        owner: Option<String>,
+        attrs: Attrs,
+    ) -> Result<Arc<Object>, MqError> {
+        let (id, name, now) = (self.transaction.next_id(), name.to_owned(), Utc::now());
+        self.put(Object { id, version: 0, kind, name, disposition, owner, attrs, created: now, altered: now }).await
+    }
+
+    /// Gives an object new attributes. A shared queue moves to another structure only if it is empty and closed.
+    pub async fn alter(&mut self, object: &Object, attrs: Attrs) -> Result<(), MqError> {
+        if object.disposition == Disposition::Shared && attrs.text(Attr::Cfstruct) != object.attrs.text(Attr::Cfstruct)
+        {
+            self.require_idle(object).await?;
+        }
+        let altered = self.put(Object { attrs, altered: Utc::now(), ..object.clone() }).await?;
+        self.altered.push(altered);
+        Ok(())
+    }
+
+    /// Changes attributes that the queue manager switches by itself, which is no alteration by anyone.
+    pub async fn amend(&mut self, object: &Object, attrs: Attrs) -> Result<(), MqError> {
+        let amended = self.put(Object { attrs, ..object.clone() }).await?;
+        self.altered.push(amended);
+        Ok(())
+    }
+
+    /// Fails unless a local queue is empty and closed. It then stays so until this change ends.
+    pub async fn require_idle(&mut self, object: &Object) -> Result<(), MqError> {
+        self.shut(object, false).await
+    }
+
+    /// Deletes an object. A local queue must be closed, and empty unless it is to be purged.
+    pub async fn delete(&mut self, object: &Object, purge: bool) -> Result<(), MqError> {
+        self.delete_queue(object, purge, false).await
+    }
+
+    /// Like [`delete`](Self::delete). With `despite_handles`, those that are open fail from then on.
+    pub async fn delete_queue(&mut self, object: &Object, purge: bool, despite_handles: bool) -> Result<(), MqError> {
+        match self.shut(object, despite_handles).await {
+            Err(error) if purge && error.reason == Reason::Q_NOT_EMPTY => {
+                self.purge(object).await?;
+                self.shut(object, despite_handles).await?;
+            }
+            other => other?,
+        }
+        self.transaction.delete(object.id).await?;
+        Arc::make_mut(&mut self.catalog).remove(object.id);
+        self.is_empty = false;
+        Ok(())
+    }
+
+    /// Stores a rule of access, in place of the one with `id` if that is given.
+    pub async fn put_rule(&mut self, id: Option<u64>, rule: Rule) -> Result<(), MqError> {
+        if id.is_none() && self.catalog.access.rules().len() >= MAX_RULES {
+            let detail = format!("a group has at most {MAX_RULES} channel authentication and authority records");
+            return Err(MqError::new(Reason::RESOURCE_PROBLEM, detail));
+        }
+        let id = id.unwrap_or_else(|| self.transaction.next_id());
+        let stored = Stored { id, version: self.transaction.version, altered: Utc::now(), rule };
+        self.transaction.put(&stored.to_row()).await?;
+        self.access_mut().insert(stored);
+        Ok(())
+    }
+
+    pub async fn delete_rule(&mut self, id: u64) -> Result<(), MqError> {
+        self.transaction.delete(id).await?;
+        self.access_mut().remove(id);
+        Ok(())
+    }
+
+    fn access_mut(&mut self) -> &mut Access {
+        self.is_empty = false;
+        Arc::make_mut(&mut Arc::make_mut(&mut self.catalog).access)
+    }
+
+    /// Stores a user. [`catalog`](Self::catalog) does not show it.
+    pub async fn put_user(&mut self, user: &db2shim::UserRow) -> Result<(), MqError> {
+        self.is_empty = false;
+        Ok(self.transaction.put_user(user).await?)
+    }
+
+    /// Records that a login token has been given up, and forgets those that expired before `forget_before_ms`.
+    pub async fn put_logout(&mut self, logout: &db2shim::LogoutRow, forget_before_ms: u64) -> Result<(), MqError> {
+        self.is_empty = false;
+        Ok(self.transaction.put_logout(logout, forget_before_ms).await?)
+    }
+
+    /// Takes a member out of the group. Its objects must be deleted too.
+    pub async fn remove_member(&mut self, name: &str) -> Result<(), MqError> {
+        self.is_empty = false;
+        Ok(self.transaction.remove_member(name).await?)
+    }
+
+    /// Stores what commands set for a data set.
+    pub async fn set_data_set(&mut self, row: &db2shim::DataSetRow) -> Result<(), MqError> {
+        self.is_empty = false;
+        Ok(self.transaction.put_data_set(row).await?)
+    }
+
+    /// Commits, and returns once every live member obeys the new definitions.
+    pub async fn commit(mut self) -> Result<(), MqError> {
+        crate::store::lockout::check(&self.before, &self.catalog, &self.members)?;
+        self.keep_page_sets_whole().await?;
+        for (queue, generation) in self.shut.clone() {
+            // A rebuild would have opened the list again, and it might hold messages by now.
+            if !self.transaction.hold_generation(generation.structure, generation.number).await? {
+                let detail =
+                    format!("{} failed during the command, which changed nothing: try again", queue.structure_ref);
+                return Err(MqError::new(Reason::CF_STRUC_FAILED, detail));
+            }
+            if let Some(object) = self.catalog.by_id(queue.object.id).cloned() {
+                self.touch(&object).await?;
+            }
+        }
+        let Self { store, transaction, shut, altered, is_empty, turn, .. } = self;
+        if is_empty {
+            drop((transaction, turn));
+            return Ok(store.refresh().await.map(drop)?);
+        }
+        let version = transaction.version;
+        let unsure = |error| MqError::new(Reason::DB2_NOT_AVAILABLE, format!("the change may have been made: {error}"));
+        transaction.commit().await.map_err(unsure)?;
+        drop(turn);
+        let view = store.refresh().await.map_err(unsure)?;
+        // These go on by themselves: a command must not wait for a structure that may be down.
+        tokio::spawn(update_headers(store.clone(), view, altered, shut));
+        let (obeyed, mirrored) = tokio::join!(store.await_members(version), store.await_mirror());
+        mirrored.and(obeyed.map_err(unsure))
+    }
+
+    /// A private queue's page set follows from several definitions. Whichever of them has changed, the queue moves to
+    /// another only if it is empty and closed.
+    async fn keep_page_sets_whole(&mut self) -> Result<(), MqError> {
+        let (before, after) = (self.before.clone(), self.catalog.clone());
+        for old in before.objects() {
+            let Some(from) = before.page_set_of(old) else { continue };
+            if let Some(to) = after.by_id(old.id).and_then(|new| after.page_set_of(new)).filter(|&to| to != from) {
+                self.require_idle(old).await.map_err(|MqError { reason, detail }| {
+                    MqError::new(reason, format!("{detail}, so it can't move from page set {from} to {to}"))
+                })?;
+            }
+        }
+        crate::store::page_sets::check_deletions(&before, &after)
+    }
+
+    async fn put(&mut self, object: Object) -> Result<Arc<Object>, MqError> {
+        let object = Arc::new(Object { version: self.transaction.version, ..object });
+        self.transaction.put(&object.to_row()).await?;
+        Arc::make_mut(&mut self.catalog).insert(object.clone());
+        self.is_empty = false;
+        Ok(object)
+    }
+
+    /// Raises an object's version, which opens its list if that is shut.
+    async fn touch(&mut self, object: &Object) -> Result<(), MqError> {
+        self.put(object.clone()).await.map(drop)
+    }
+
+    /// The object's list as other members know it, if it has one.
+    fn list_of(&self, object: &Object) -> Result<Option<Queue>, MqError> {
+        let known = self.before.by_id(object.id).filter(|object| has_list(object));
+        known.map(|object| self.store.queue(&self.before, &Binding::to(object.clone()))).transpose()
+    }
+
+    async fn shut(&mut self, object: &Object, despite_handles: bool) -> Result<(), MqError> {
+        let Some(queue) = self.list_of(object)? else { return Ok(()) };
+        let generation = retrying!(&self.store, {
+            let connected = self.store.structure(&queue.structure_ref).await?;
+            match connected.link.shut(queue.list, despite_handles).await {
+                Ok(()) | Err(cfstruct::Error::Refused(Refusal::Closed)) => Ok(connected.generation),
+                Err(error) => Err(under_lock(queue.fault(error))),
+            }
+        })?;
+        self.shut.push((queue, generation));
+        Ok(())
+    }
+
+    async fn purge(&mut self, object: &Object) -> Result<(), MqError> {
+        let Some(queue) = self.list_of(object)? else { return Ok(()) };
+        let status = retrying!(&self.store, self.store.list_status(&queue).await)?;
+        if status.uncommitted_puts + status.uncommitted_gets > 0 {
+            return Err(MqError::new(Reason::Q_NOT_EMPTY, format!("queue {} has uncommitted messages", object.name)));
+        }
+        let mut left = status.depth;
+        while left > 0 {
+            let purged = retrying!(&self.store, self.store.purge_step(&queue, left).await.map_err(under_lock))?;
+            left = if purged == 0 { 0 } else { left - purged };
+            self.members = self.transaction.members().await?;
+        }
+        Ok(())
+    }
+}
+
+fn has_list(object: &Object) -> bool {
+    object.kind == ObjectType::QLocal && object.disposition != Disposition::Group
+}
+
+/// The remedy for a shut list takes the definitions lock, which a change already holds.
+fn under_lock(fault: Fault) -> Fault {
+    if matches!(fault, Fault::Shut(_)) { Fault::Unsettled } else { fault }
+}
+
+/// Tells each list of its queue's new version, or frees it if the queue has left it. Failing is harmless: the next call
+/// under the new version updates the header, and a rebuild keeps none.
+async fn update_headers(store: Arc<Store>, view: Arc<View>, altered: Vec<Arc<Object>>, shut: Vec<(Queue, Generation)>) {
+    let current = |object: &Arc<Object>| store.queue(&view.catalog, &Binding::to(object.clone())).ok();
+    for queue in altered.iter().filter(|object| has_list(object)).filter_map(current) {
+        if let Some(connected) = store.connected(queue.structure_ref.id()) {
+            let _ = connected.link.touch(queue.list).await;
+        }
+    }
+    for (old, _) in shut
+        .iter()
+        .filter(|(old, _)| current(&old.object).is_none_or(|new| new.structure_ref.id() != old.structure_ref.id()))
+    {
+        if let Some(connected) = store.connected(old.structure_ref.id()) {
+            let _ = connected.link.forget(old.list.id, view.catalog.version).await;
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Refuses a change of definitions after which a member could be sent no command to undo it.
+
+use mqsc::{Attr, ObjectType};
+use mqwire::Reason;
+use qcatalog::{COMMAND_QUEUE, Catalog, Object, REPLY_MODEL};
+
+use crate::MqError;
+
+/// The reason of the refusal. Of the MQI's calls only an MQSET that inhibits a queue can meet it.
+pub const REFUSED: Reason = Reason::INHIBIT_VALUE_ERROR;
+/// The longest line of a reply, which is also room for any command that undoes a change.
+const COMMAND_BYTES: i64 = 15_000;
+
+type IsMet = fn(&Catalog, &str) -> bool;
+
+/// What a member needs to take commands.
+const NEEDS: [(&str, IsMet); 4] = [
+    ("one channel that lets clients in", has_open_channel),
+    ("MAXHANDS of at least 2", |catalog, member| catalog.qmgr(member).attrs.int(Attr::Maxhands) >= 2),
+    ("this one local queue, with PUT(ENABLED) and room for a command", |catalog, member| {
+        has_usable_queue(catalog, member, ObjectType::QLocal, COMMAND_QUEUE, Attr::Put)
+    }),
+    ("this one model queue, with GET(ENABLED) and room for a reply", |catalog, member| {
+        has_usable_queue(catalog, member, ObjectType::QModel, REPLY_MODEL, Attr::Get)
+    }),
+];
+
+pub fn check(before: &Catalog, after: &Catalog, members: &[String]) -> Result<(), MqError> {
+    // A member that is being removed has no QMGR object any more.
+    for member in members.iter().filter(|member| after.qmgr(member).owner.is_some()) {
+        if let Some((need, _)) = NEEDS.iter().find(|(_, is_met)| !is_met(after, member) && is_met(before, member)) {
+            return Err(MqError::new(REFUSED, format!("{member} could take no more commands: it needs {need}")));
+        }
+    }
+    Ok(())
+}
+
+fn has_open_channel(catalog: &Catalog, member: &str) -> bool {
+    catalog.objects().any(|channel| {
+        channel.kind == ObjectType::Channel
+            && channel.owner.as_deref() == Some(member)
+            && !catalog.is_stopped(channel)
+            && channel.attrs.closed_by(channel.kind).is_none()
+            && channel.attrs.int(Attr::Maxinst).min(channel.attrs.int(Attr::Maxinstc)) > 0
+            && (channel.attrs.int(Attr::Maxmsgl) == 0 || takes_commands(channel))
+    })
+}
+
+fn has_usable_queue(catalog: &Catalog, member: &str, kind: ObjectType, name: &str, access: Attr) -> bool {
+    let found: Vec<_> = catalog.live(member, kind, name).collect();
+    matches!(found.as_slice(), [queue] if queue.kind == kind && queue.attrs.flag(access) && takes_commands(queue))
+}
+
+fn takes_commands(object: &Object) -> bool {
+    object.attrs.int(Attr::Maxmsgl) >= COMMAND_BYTES
+}

@@ -1,0 +1,86 @@
+//! A message, and the payload that stands for it in a structure.
+
+use bytes::{Buf, BufMut, Bytes};
+use cfstruct::{Entry, Header};
+use smds::{DataSets, Pin, Pointer};
+
+use super::record::{UnknownFormat, take_version};
+
+const PAYLOAD_VERSION: u8 = 1;
+
+/// z/OS counts a structure's space in entries and elements of this size, and so do we, so that sizing carries over.
+const ELEMENT_BYTES: usize = 256;
+/// What the descriptor and control data add to a body.
+pub(super) const OVERHEAD_BYTES: usize = 390;
+
+/// The space that an empty or offloaded message takes.
+pub const MIN_ENTRY_COST: u32 = cost(0);
+
+/// The space that a message takes in a structure if `inline` bytes of its body are there.
+pub(super) const fn cost(inline: usize) -> u32 {
+    (ELEMENT_BYTES + (inline + OVERHEAD_BYTES).next_multiple_of(ELEMENT_BYTES)) as u32
+}
+
+/// A whole message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Message {
+    pub header: Header,
+    /// The number of the member whose data set holds the body, if one does.
+    pub data_set: Option<u16>,
+    /// The message descriptor, which the engine does not read. Under 64 KB.
+    pub descriptor: Bytes,
+    pub body: Bytes,
+}
+
+/// Why an entry could not be made into a message.
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(transparent)]
+    DataSet(#[from] smds::Error),
+    #[error("a message's entry {0}")]
+    Format(#[from] UnknownFormat),
+}
+
+impl Message {
+    /// The entry for this message. If its body belongs in a data set, this writes it there, and so blocks.
+    pub fn to_entry(&self, writer: &smds::Writer, data_sets: &DataSets) -> Result<(Entry, Option<Pin>), smds::Error> {
+        let inline = if self.data_set.is_some() { &[][..] } else { &self.body };
+        let mut payload = Vec::with_capacity(32 + self.descriptor.len() + inline.len());
+        payload.put_u8(PAYLOAD_VERSION);
+        payload.put_u16(self.descriptor.len() as u16);
+        payload.put_slice(&self.descriptor);
+        payload.put_slice(inline);
+        let mut header = Header { cost: cost(inline.len()), length: self.body.len() as u32, segment: 0, ..self.header };
+        let written = self.data_set.map(|owner| writer.write(data_sets, owner, &self.body)).transpose()?;
+        if let Some((pointer, _)) = &written {
+            pointer.encode(&mut payload);
+            header.segment = pointer.segment.into();
+        }
+        Ok((Entry { header, payload: payload.into() }, written.map(|(_, pin)| pin)))
+    }
+
+    /// The message of an entry. If its body is in a data set, this reads it from there, and so blocks.
+    pub fn from_entry(entry: Entry, data_sets: &DataSets) -> Result<Self, Unreadable> {
+        Self::start_of(entry, data_sets, usize::MAX)
+    }
+
+    /// Like [`from_entry`](Self::from_entry), but takes no more than `most` bytes from a data set.
+    pub(super) fn start_of(entry: Entry, data_sets: &DataSets, most: usize) -> Result<Self, Unreadable> {
+        match Self::outline(entry)? {
+            (message, None) => Ok(message),
+            (message, Some(pointer)) => Ok(Self { body: data_sets.read_start(&pointer, most)?, ..message }),
+        }
+    }
+
+    /// As much of a message as its entry holds, and the pointer to its body if that is in a data set.
+    pub(super) fn outline(Entry { header, mut payload }: Entry) -> Result<(Self, Option<Pointer>), Unreadable> {
+        take_version(&mut payload, PAYLOAD_VERSION)?;
+        let length = payload.try_get_u16().ok().map(usize::from).filter(|&length| length <= payload.len());
+        let descriptor = payload.split_to(length.ok_or(UnknownFormat::Malformed)?);
+        if header.segment == 0 {
+            return Ok((Self { header, data_set: None, descriptor, body: payload }, None));
+        }
+        let pointer = Pointer::decode(&payload).ok_or(UnknownFormat::Malformed)?;
+        Ok((Self { header, data_set: Some(pointer.owner), descriptor, body: Bytes::new() }, Some(pointer)))
+    }
+}

@@ -1,0 +1,220 @@
+//! The storage engine of one epoch: it joins the log, the structures, the data sets and the group's records into queues
+//! and units of work. Knows nothing of the MQI's options, of message descriptors or of sockets.
+//!
+//! `docs/storage.md` has the rules that it keeps. Read `put`, `get` and `commit` first.
+//!
+//! A put or a get must be awaited to its end. If it is dropped midway, its entry stays held until the epoch ends.
+
+mod attach;
+mod backouts;
+mod barrier;
+mod change;
+mod chunks;
+mod commit;
+mod counters;
+mod data_sets;
+mod expiry;
+mod facility;
+mod fault;
+mod get;
+mod lockout;
+mod logs;
+mod message;
+mod opens;
+mod own_puts;
+pub mod page_sets;
+mod peers;
+mod purge;
+mod put;
+mod queries;
+mod queue;
+mod queue_names;
+pub mod record;
+mod room;
+mod runs;
+mod scan;
+pub mod status;
+mod structure_ref;
+mod tags;
+mod temporary;
+mod unit;
+mod view;
+mod waiters;
+pub mod xa;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use db2shim::Db2;
+use parking_lot::Mutex;
+use qconfig::Config;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::memory::Memory;
+
+pub use attach::ConnectedStructure;
+pub use barrier::{Barrier, LEASE, Mark};
+pub use change::Change;
+pub use chunks::read_chunks;
+pub use counters::{Counters, GONE_BACK};
+pub use expiry::Reporter;
+pub use facility::{Cf, Contact};
+pub use fault::{Fault, Retries};
+pub use get::{Found, read};
+pub use lockout::REFUSED as LOCKOUT_REFUSED;
+pub use logs::{Round, log_of};
+pub use message::{MIN_ENTRY_COST, Message, Unreadable};
+pub use opens::{Inputs, Open};
+pub use put::MAX_INLINE_BYTES;
+pub use queue::{Binding, Queue};
+pub use queue_names::QueueName;
+pub use runs::{Find, Finds};
+pub use scan::{Filter, Scan, Verdict};
+pub use structure_ref::StructureRef;
+pub use tags::Tag;
+pub use temporary::Ownership;
+pub use unit::{MAX_UNIT_MESSAGES, Unit};
+pub use view::View;
+pub use waiters::{Waiter, Wanted};
+
+/// One epoch's hold on the group's storage.
+pub struct Store {
+    pub config: Arc<Config>,
+    pub member: String,
+    pub member_number: u16,
+    pub epoch: u32,
+    pub(crate) db2: Db2,
+    pub cfs: Arc<BTreeMap<String, Cf>>,
+    pub(crate) token: cfstruct::Token,
+    pub log: Arc<qlog::Writer>,
+    pub log_rounds: logs::Rounds,
+    /// Only with a synchronous mirror.
+    pub barrier: Option<Arc<Barrier>>,
+    pub room: room::Room,
+    pub memory: Memory,
+    pub data_sets: smds::Writer,
+    pub chunks: chunks::Pins,
+    pub waiters: Arc<waiters::Waiters>,
+    views: view::Views,
+    report_expiry: expiry::Reporter,
+    /// The generation in use of each structure that is in service.
+    connected: watch::Sender<HashMap<u32, Arc<ConnectedStructure>>>,
+    /// Held to append a record that names a generation, and to stop using one (storage rule 13). It holds an LRSN
+    /// that every further unit must pass.
+    sequencer: Mutex<qlog::Lrsn>,
+    opens: Mutex<opens::Opens>,
+    /// Lets one change at a time wait for the definitions lock, so that changes can't use up the pool.
+    changing: Arc<tokio::sync::Mutex<()>>,
+    upkeep: Mutex<HashMap<u32, Arc<tokio::sync::Mutex<()>>>>,
+    serial: AtomicU64,
+    ended: CancellationToken,
+    why_ended: OnceLock<String>,
+    is_terminated: AtomicBool,
+}
+
+impl Store {
+    /// Opens the log of an epoch that has just been registered.
+    pub(crate) async fn open(
+        config: Arc<Config>,
+        db2: Db2,
+        cfs: Arc<BTreeMap<String, Cf>>,
+        member: &str,
+        epoch: u32,
+        report_expiry: expiry::Reporter,
+    ) -> Result<Arc<Self>, crate::Error> {
+        let (ended, room) = (CancellationToken::new(), room::Room::new(&config, member).await);
+        let log = logs::create(&config, &db2, member, epoch, &ended).await?;
+        let view = View::default().next(&db2).await?;
+        Ok(Arc::new(Self {
+            member: member.to_owned(),
+            member_number: view.records.member(member).map_or(0, |row| row.number),
+            token: cfstruct::Token::new(epoch),
+            data_sets: smds::Writer::new(epoch),
+            barrier: Barrier::new(&config, &view.records),
+            views: view::Views::new(view),
+            memory: Memory::new(config.limits.memory),
+            report_expiry,
+            config,
+            epoch,
+            db2,
+            cfs,
+            log: Arc::new(log),
+            log_rounds: logs::Rounds::default(),
+            room,
+            chunks: chunks::Pins::default(),
+            waiters: Arc::default(),
+            connected: watch::Sender::default(),
+            sequencer: Mutex::default(),
+            opens: Mutex::default(),
+            changing: Arc::default(),
+            upkeep: Mutex::default(),
+            serial: AtomicU64::new(1),
+            ended,
+            why_ended: OnceLock::new(),
+            is_terminated: AtomicBool::new(false),
+        }))
+    }
+
+    /// A number that this epoch has not used before.
+    pub fn next_serial(&self) -> u64 {
+        self.serial.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Ends the epoch: it appends no further unit, and every waiting call fails.
+    pub fn end(&self, why: impl Into<String>) {
+        self.why_ended.get_or_init(|| why.into());
+        {
+            let _sequencer = self.sequencer.lock();
+            if !self.ended.is_cancelled() {
+                self.connected.borrow().values().for_each(|connected| connected.log_open_gets());
+            }
+            self.ended.cancel();
+        }
+        self.barrier.iter().for_each(|barrier| barrier.end());
+        for connected in self.connected.send_replace(HashMap::new()).values() {
+            connected.link.close();
+        }
+    }
+
+    /// Ends the epoch, and the member with it.
+    pub fn terminate(&self, why: String) {
+        self.is_terminated.store(true, Ordering::Release);
+        self.end(why);
+    }
+
+    pub fn is_terminated(&self) -> bool {
+        self.is_terminated.load(Ordering::Acquire)
+    }
+
+    /// The lock that this epoch holds to back up or rebuild a structure. The records keep members apart, but not the
+    /// tasks of one.
+    pub fn upkeep(&self, structure: u32) -> Arc<tokio::sync::Mutex<()>> {
+        self.upkeep.lock().entry(structure).or_default().clone()
+    }
+
+    pub fn ended(&self) -> &CancellationToken {
+        &self.ended
+    }
+
+    pub fn why_ended(&self) -> &str {
+        self.why_ended.get().map_or("", String::as_str)
+    }
+}
+
+/// Runs work that waits for the disk, or that takes long, off the threads that serve sockets.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and takes this task with it.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}

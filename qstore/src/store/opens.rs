@@ -1,0 +1,125 @@
+//! Open handles, which a structure counts for the whole group. This epoch remembers its own, to put them back after
+//! a rebuild.
+
+use std::collections::HashMap;
+
+use cfstruct::{Defining, ListId, OpenMode, Owner, Temporary};
+use tokio::sync::watch;
+
+use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
+
+/// What this epoch must put back in a new generation.
+#[derive(Default)]
+pub(super) struct Opens {
+    handles: HashMap<u64, (u32, ListId, OpenMode)>,
+    /// By the id of the owner, which is that of the list too unless it was adopted.
+    pub(super) temporaries: HashMap<ListId, (Temporary, Owner)>,
+    temporaries_made: u32,
+    /// Only of the lists that somebody has asked about.
+    inputs: HashMap<ListId, watch::Sender<Inputs>>,
+}
+
+/// This epoch's handles for input on one list.
+#[derive(Clone, Copy)]
+pub struct Inputs {
+    pub count: usize,
+    /// How often one has followed none.
+    pub first_opens: u64,
+}
+
+/// A counted handle. Close it with [`Store::close`].
+#[must_use]
+pub struct Open(u64);
+
+impl Open {
+    /// What its structure knows it by.
+    pub fn number(&self) -> u64 {
+        self.0
+    }
+}
+
+impl Opens {
+    /// An id that none of this epoch's temporary queues has, nor their owners.
+    pub(super) fn next_temporary(&mut self, epoch: u32) -> ListId {
+        loop {
+            self.temporaries_made = self.temporaries_made.wrapping_add(1);
+            let id = ListId::temporary(epoch, self.temporaries_made);
+            if !self.temporaries.contains_key(&id) {
+                return id;
+            }
+        }
+    }
+
+    fn add(&mut self, handle: u64, structure: u32, list: ListId, mode: OpenMode) {
+        self.handles.insert(handle, (structure, list, mode));
+        if let Some(inputs) = self.inputs.get(&list).filter(|_| mode.input) {
+            inputs.send_modify(|inputs| {
+                inputs.first_opens += u64::from(inputs.count == 0);
+                inputs.count += 1;
+            });
+        }
+    }
+
+    /// Returns the handle's structure.
+    fn remove(&mut self, handle: u64) -> Option<u32> {
+        let (structure, list, mode) = self.handles.remove(&handle)?;
+        if let Some(inputs) = self.inputs.get(&list).filter(|_| mode.input) {
+            inputs.send_modify(|inputs| inputs.count -= 1);
+        }
+        Some(structure)
+    }
+
+    pub(super) fn restore(&self, ConnectedStructure { link, generation, .. }: &ConnectedStructure) {
+        if generation.structure == StructureRef::Temporary.id() {
+            for (temporary, owner) in self.temporaries.values() {
+                drop(link.define_temporary(temporary, Defining::Make(*owner)));
+            }
+        }
+        for (&handle, &(structure, list, mode)) in &self.handles {
+            if structure == generation.structure {
+                link.restore_handle(list, handle, mode);
+            }
+        }
+        link.arrive();
+    }
+}
+
+impl Store {
+    /// Counts a handle. Fails with OBJECT_IN_USE if it clashes with exclusive input through any member.
+    pub async fn open_handle(&self, queue: &Queue, mode: OpenMode) -> Result<Open, Fault> {
+        let (connected, handle) = (self.structure(&queue.structure_ref).await?, self.next_serial());
+        connected.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
+        self.remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
+        Ok(Open(handle))
+    }
+
+    pub async fn close(&self, Open(handle): Open) {
+        let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
+        if let Some(connected) = connected {
+            // If the generation has failed, so has its count.
+            let _ = connected.link.close_handle(handle).await;
+        }
+    }
+
+    /// Tells of this epoch's handles for input on a list.
+    pub fn inputs(&self, list: ListId) -> watch::Receiver<Inputs> {
+        let Opens { handles, inputs, .. } = &mut *self.opens.lock();
+        inputs.retain(|_, told| !told.is_closed());
+        let count = || handles.values().filter(|(_, open, mode)| *open == list && mode.input).count();
+        inputs.entry(list).or_insert_with(|| watch::Sender::new(Inputs { count: count(), first_opens: 0 })).subscribe()
+    }
+
+    /// Remembers something just made in a generation, unless its successor may have been restored without it.
+    pub(super) fn remember<T>(
+        &self,
+        connected: &ConnectedStructure,
+        add: impl FnOnce(&mut Opens) -> T,
+    ) -> Result<(), Fault> {
+        let mut opens = self.opens.lock();
+        if connected.is_retired() {
+            return Err(Fault::Unsettled);
+        }
+        add(&mut opens);
+        Ok(())
+    }
+}

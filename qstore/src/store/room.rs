@@ -1,0 +1,186 @@
+//! Keeps puts from filling the disks, so that gets and commands always have room to log.
+//!
+//! A put must leave a reserve free on each file system of the logs and the data. Against others who fill one regardless,
+//! each member holds a spare file there, and gives that up when nothing else is left.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use mqwire::Reason;
+use parking_lot::Mutex;
+use qconfig::Config;
+
+use super::{Store, blocking};
+use crate::directories::{backup_root, data_set_root};
+use crate::error::MqError;
+
+/// Unless it is configured, the reserve is a tenth of the file system, and no more than this.
+const DEFAULT_RESERVE_BYTES: u64 = 256 << 20;
+const SPARE_BYTES: u64 = 2 << 20;
+/// A file system with less than this has run out.
+const EXHAUSTED_BYTES: u64 = 64 << 10;
+/// A body may go to two logs and a data set.
+const COPIES_OF_A_BODY: u64 = 3;
+/// What a put takes besides its body, at most.
+const PUT_OVERHEAD_BYTES: u64 = 512;
+/// A refused put is logged no more often than this.
+const REFUSAL_INTERVAL: Duration = Duration::from_secs(10);
+
+/// One file system, by the first of the group's directories that lies on it.
+#[derive(Debug, Clone)]
+pub struct FileSystem {
+    pub directory: PathBuf,
+    pub total_bytes: u64,
+    pub free_bytes: u64,
+    pub reserve_bytes: u64,
+}
+
+/// How much room there is.
+#[derive(Default)]
+pub struct Room {
+    /// How many bytes this member may put before it must measure again.
+    allowance: AtomicU64,
+    measured: Mutex<Vec<FileSystem>>,
+    /// When a refused put was last logged.
+    refused: Mutex<Option<Instant>>,
+}
+
+impl FileSystem {
+    /// What puts may still take.
+    fn headroom(&self) -> u64 {
+        self.free_bytes.saturating_sub(self.reserve_bytes)
+    }
+
+    /// Whether it takes not even the smallest put.
+    pub fn is_full(&self) -> bool {
+        self.headroom() < COPIES_OF_A_BODY * PUT_OVERHEAD_BYTES
+    }
+
+    fn refusal(&self) -> String {
+        let Self { directory, free_bytes, reserve_bytes, .. } = self;
+        let (free, reserve) = (free_bytes / 1024, reserve_bytes / 1024);
+        format!("the disk of {} is full: {free} KB are free, and {reserve} KB are kept in reserve", directory.display())
+    }
+
+    fn spare(&self, member: &str) -> PathBuf {
+        self.directory.join(format!(".spare-{member}"))
+    }
+
+    /// Holds the spare file while there is room for it, and gives it up when there is none at all.
+    fn keep_spare(&self, member: &str) {
+        let (path, bytes) = (self.spare(member), SPARE_BYTES.min(self.reserve_bytes / 16));
+        if self.free_bytes < EXHAUSTED_BYTES {
+            if fs::remove_file(&path).is_ok() {
+                tracing::warn!("the disk of {} has run out, so its spare file is given up", self.directory.display());
+            }
+        } else if self.headroom() > bytes && bytes > 0 && fs::metadata(&path).map_or(true, |spare| spare.len() != bytes)
+        {
+            // Without one a member is only less well prepared.
+            let _ = File::create(&path).map(|file| nix::fcntl::posix_fallocate(&file, 0, bytes as _));
+        }
+    }
+}
+
+impl Room {
+    /// Comes before a new log, which may need the room of the spare files.
+    pub(super) async fn new(config: &Arc<Config>, member: &str) -> Self {
+        let (room, config, member) = (Self::default(), config.clone(), member.to_owned());
+        blocking(move || {
+            room.look_after(&config, &member);
+            room
+        })
+        .await
+    }
+
+    /// The file systems as they were last measured.
+    pub fn file_systems(&self) -> Vec<FileSystem> {
+        self.measured.lock().clone()
+    }
+
+    /// Whether a disk is so nearly full that some member may be refusing large puts.
+    pub fn is_short(&self) -> bool {
+        let is_short =
+            |disk: &FileSystem| disk.is_full() || disk.headroom() < disk.reserve_bytes.min(DEFAULT_RESERVE_BYTES);
+        self.measured.lock().iter().any(is_short) || self.has_refused()
+    }
+
+    /// Whether this member has refused a put of late.
+    pub fn has_refused(&self) -> bool {
+        self.refused.lock().is_some_and(|at| at.elapsed() < REFUSAL_INTERVAL)
+    }
+
+    /// Measures the disks, and sees to the member's spare files. This blocks.
+    pub fn look_after(&self, config: &Config, member: &str) {
+        self.measure(config).iter().for_each(|disk| disk.keep_spare(member));
+    }
+
+    /// Deletes the spare files of a member that has left the group. This blocks.
+    pub fn give_up_spares(&self, member: &str) {
+        self.file_systems().iter().for_each(|disk| drop(fs::remove_file(disk.spare(member))));
+    }
+
+    fn note_refusal(&self, full: &FileSystem) {
+        let mut refused = self.refused.lock();
+        if refused.is_none_or(|at| at.elapsed() >= REFUSAL_INTERVAL) {
+            *refused = Some(Instant::now());
+            tracing::warn!("a put was refused: {}. Get messages, or make room there", full.refusal());
+        }
+    }
+
+    fn measure(&self, config: &Config) -> Vec<FileSystem> {
+        let mut devices = Vec::new();
+        let measure = |directory: &Path| {
+            // A directory that can't be asked is no reason to refuse puts: the log does without it.
+            let device = fs::metadata(directory).ok()?.dev();
+            if devices.contains(&device) {
+                return None;
+            }
+            devices.push(device);
+            let found = nix::sys::statvfs::statvfs(directory).ok().filter(|found| found.blocks() > 0)?;
+            #[allow(clippy::unnecessary_cast, reason = "these have 32 bits on some targets")]
+            let bytes = |blocks| (blocks as u64).saturating_mul(found.fragment_size() as u64);
+            let (total_bytes, free_bytes) = (bytes(found.blocks()), bytes(found.blocks_available()));
+            let reserve_bytes = config.log.reserve.unwrap_or(DEFAULT_RESERVE_BYTES.min(total_bytes / 10));
+            Some(FileSystem { directory: directory.into(), total_bytes, free_bytes, reserve_bytes })
+        };
+        let own = [data_set_root(config), backup_root(config)];
+        let directories = std::iter::once(&config.data).chain(config.log_roots()).chain(&own);
+        let all: Vec<_> = directories.map(PathBuf::as_path).filter_map(measure).collect();
+        let headroom = all.iter().map(FileSystem::headroom).min().unwrap_or(u64::MAX);
+        // Every member may be putting at once.
+        self.allowance.store(headroom / COPIES_OF_A_BODY / config.members.len().max(1) as u64, Ordering::Relaxed);
+
+        let before = std::mem::replace(&mut *self.measured.lock(), all.clone());
+        match (before.iter().find(|disk| disk.is_full()), all.iter().find(|disk| disk.is_full())) {
+            (None, Some(full)) => {
+                tracing::warn!("{}. Puts that need a disk are refused until there is room", full.refusal())
+            }
+            (Some(was), None) => tracing::info!("the disk of {} has room again", was.directory.display()),
+            _ => {}
+        }
+        all
+    }
+}
+
+impl Store {
+    /// Fails unless the disks have room for a body of this length.
+    pub(super) async fn claim_room(self: &Arc<Self>, length: usize) -> Result<(), MqError> {
+        let (bytes, allowance) = (length as u64 + PUT_OVERHEAD_BYTES, &self.room.allowance);
+        if allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes)).is_ok() {
+            return Ok(());
+        }
+        let store = self.clone();
+        let all = blocking(move || store.room.measure(&store.config)).await;
+        let Some(full) = all.iter().find(|disk| disk.headroom() < COPIES_OF_A_BODY * bytes) else {
+            let _ =
+                allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| Some(left.saturating_sub(bytes)));
+            return Ok(());
+        };
+        self.room.note_refusal(full);
+        Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, full.refusal()))
+    }
+}

@@ -1,0 +1,190 @@
+//! Which structure a queue lives in, and that structure's settings.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use db2shim::StructureRow;
+use mqsc::{Attr, Attrs, ObjectType, Strictness};
+use qcatalog::{Catalog, DEFAULT_PAGE_SET, Object};
+use qconfig::{Config, DEFAULT_STRUCTURE_SIZE, StructurePolicy};
+
+use super::View;
+
+const TEMPORARY_ID: u32 = 1;
+const TEMPORARY_NAME: &str = "CSQTEMPQ";
+const BRANCHES_ID: u32 = 2;
+const CHANNELS_ID: u32 = 3;
+/// A page set's id has this bit, then its member's number, then a byte for its own.
+const PAGE_SET_BIT: u32 = 1 << 31;
+/// What the CFRM policy and RECOVER CFSTRUCT call page sets. Two digits after it name one.
+const PAGE_SET_NAME: &str = "CSQPAGESET";
+const NEARLY_FULL_PERCENT: u64 = 80;
+
+/// A structure, by what it is for.
+#[derive(Debug, Clone)]
+pub enum StructureRef {
+    /// A CFSTRUCT, for shared queues.
+    Application(Arc<Object>),
+    /// The one for all temporary queues (storage rule 20).
+    Temporary,
+    /// The one for the headers of global transactions (storage rule 21).
+    Branches,
+    /// The one for the sync records of message channels (storage rule 31).
+    Channels,
+    /// One of those for a member's private queues, by the member's number and its own.
+    PageSet { member: u16, number: u8 },
+}
+
+impl StructureRef {
+    /// The page set of a member that a name such as CSQPAGESET02 stands for. Without a number it is the default one.
+    pub fn page_set_named(name: &str, member: u16) -> Option<Self> {
+        let number = match name.strip_prefix(PAGE_SET_NAME)? {
+            "" => DEFAULT_PAGE_SET,
+            digits => digits.parse().ok()?,
+        };
+        Some(Self::PageSet { member, number })
+    }
+    /// What they call [`Self::Branches`].
+    pub const BRANCHES_NAME: &str = "CSQINDOUBT";
+    /// What they call [`Self::Channels`].
+    pub const CHANNELS_NAME: &str = "CSQCHANNEL";
+
+    /// `None` if its CFSTRUCT is not in this catalog.
+    pub fn with_id(id: u32, catalog: &Catalog) -> Option<Self> {
+        match id {
+            TEMPORARY_ID => Some(Self::Temporary),
+            BRANCHES_ID => Some(Self::Branches),
+            CHANNELS_ID => Some(Self::Channels),
+            PAGE_SET_BIT.. => Some(Self::PageSet { member: (id >> 8) as u16, number: id as u8 }),
+            _ => catalog.by_id(id.into()).cloned().map(Self::Application),
+        }
+    }
+
+    /// Whether a structure with this id once existed and has been deleted.
+    pub fn is_deleted(id: u32, View { records, catalog }: &View) -> bool {
+        match Self::with_id(id, catalog) {
+            None => u64::from(id) <= catalog.last_id,
+            // Numbers only rise, so one that has been passed and that no member has is a removed member's.
+            Some(Self::PageSet { member: number, .. }) => {
+                records.members.iter().any(|member| member.number >= number)
+                    && records.current_members().all(|member| member.number != number)
+            }
+            Some(_) => false,
+        }
+    }
+
+    pub fn id(&self) -> u32 {
+        match self {
+            Self::Application(object) => object.id as u32,
+            Self::Temporary => TEMPORARY_ID,
+            Self::Branches => BRANCHES_ID,
+            Self::Channels => CHANNELS_ID,
+            Self::PageSet { member, number } => PAGE_SET_BIT | u32::from(*member) << 8 | u32::from(*number),
+        }
+    }
+
+    /// Its CFSTRUCT attributes. A system structure has the defaults.
+    pub fn attrs(&self) -> &Attrs {
+        static SYSTEM: LazyLock<Attrs> = LazyLock::new(|| Attrs::defaults(ObjectType::CfStruct, Strictness::Default));
+        match self {
+            Self::Application(object) => &object.attrs,
+            Self::Temporary | Self::Branches | Self::Channels | Self::PageSet { .. } => &SYSTEM,
+        }
+    }
+
+    /// Whether the structure with this id holds the group's own records, and no queue.
+    pub fn holds_records(id: u32) -> bool {
+        matches!(id, BRANCHES_ID | CHANNELS_ID)
+    }
+
+    pub fn is_recoverable(&self) -> bool {
+        !matches!(self, Self::Temporary) && self.attrs().flag(Attr::Recover)
+    }
+
+    /// Whether RECAUTO, CFCONLOS and the data sets' attributes count. A lower level keeps them, but does not show them.
+    pub fn is_level_5(&self) -> bool {
+        self.attrs().int(Attr::Cflevel) >= 5
+    }
+
+    /// Whether it stays failed until RECOVER CFSTRUCT.
+    pub fn waits_for_operator(&self) -> bool {
+        self.is_recoverable() && self.is_level_5() && !self.attrs().flag(Attr::Recauto)
+    }
+
+    /// Whether it is failed, and will stay so unless an operator acts. One that has never been in this group's
+    /// facilities is new, or comes from a restore, and needs no one's word.
+    pub fn is_left_failed(&self, row: &StructureRow) -> bool {
+        self.waits_for_operator() && !row.active && !row.identity.is_empty()
+    }
+
+    /// The command that recovers it.
+    pub fn recover_command(&self, view: &View) -> String {
+        let command = format!("RECOVER CFSTRUCT({})", self.policy_name());
+        let Self::PageSet { member, .. } = self else { return command };
+        let owner = view.records.members.iter().find(|row| row.number == *member).map_or("", |row| &row.name);
+        format!("{command} CMDSCOPE({owner})")
+    }
+
+    /// Its name in the CFRM policy, after the group's. The system structures go there by fixed names.
+    fn policy_name(&self) -> Cow<'_, str> {
+        match self {
+            Self::Application(object) => object.name.as_str().into(),
+            Self::Temporary => TEMPORARY_NAME.into(),
+            Self::Branches => Self::BRANCHES_NAME.into(),
+            Self::Channels => Self::CHANNELS_NAME.into(),
+            Self::PageSet { number, .. } => format!("{PAGE_SET_NAME}{number:02}").into(),
+        }
+    }
+
+    /// Its entry in the CFRM policy.
+    pub fn policy<'a>(&self, config: &'a Config) -> Option<&'a StructurePolicy> {
+        let for_all_page_sets = || config.policy(PAGE_SET_NAME).filter(|_| matches!(self, Self::PageSet { .. }));
+        config.policy(&self.policy_name()).or_else(for_all_page_sets)
+    }
+
+    /// Its SIZE if a command has given it one, and otherwise what the CFRM policy says.
+    pub fn size(&self, config: &Config) -> u64 {
+        match self.attrs().int(Attr::Size) {
+            0 => self.policy(config).map_or(DEFAULT_STRUCTURE_SIZE, |policy| policy.size),
+            kilobytes => kilobytes.unsigned_abs() << 10,
+        }
+    }
+
+    /// Whether an operator should be warned of so many bytes in use.
+    pub fn is_nearly_full(&self, config: &Config, used: u64) -> bool {
+        used * 100 >= self.size(config) * NEARLY_FULL_PERCENT
+    }
+
+    /// What doubles its size, as the end of a sentence.
+    pub fn resize_advice(&self, config: &Config) -> String {
+        let (group, kilobytes) = (&config.group, (2 * self.size(config)).div_ceil(1 << 10));
+        let size =
+            if kilobytes.is_multiple_of(1 << 10) { format!("{}M", kilobytes >> 10) } else { format!("{kilobytes}K") };
+        match self {
+            Self::Application(object) if config.strict => {
+                format!("give the command SETXCF START,ALTER,STRNAME={group:@<4}{},SIZE={size}", object.name)
+            }
+            Self::Application(object) => format!("give the command ALTER CFSTRUCT({}) SIZE({size})", object.name),
+            _ => format!("give [[structure]] {group}{} the size \"{size}\" in sysplex.toml", self.policy_name()),
+        }
+    }
+
+    /// The facilities that may hold it, best first.
+    pub fn preflist(&self, config: &Config) -> Vec<String> {
+        let all = || config.cfs.iter().map(|cf| cf.name.clone()).collect();
+        self.policy(config).map_or_else(all, |policy| policy.preflist.clone())
+    }
+}
+
+impl fmt::Display for StructureRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Application(object) => write!(f, "structure {}", object.name),
+            Self::Temporary => f.write_str("the structure for temporary queues"),
+            Self::Branches => f.write_str("the structure for global transactions"),
+            Self::Channels => f.write_str("the structure for channels"),
+            Self::PageSet { member, number } => write!(f, "page set {number} of member number {member}"),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Connection tags. They are kept in Postgres, so the loss of a structure frees none.
+//!
+//! A tag is free only once its holder's unit of work is backed out everywhere. So the next holder finds those messages
+//! back in their places, and can't overtake them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use db2shim::{EpochState, TagRow};
+use mqwire::Reason;
+
+use super::Store;
+use crate::error::MqError;
+
+/// How soon a release is tried again while Postgres is down.
+const RELEASE_PAUSE: Duration = Duration::from_millis(500);
+
+/// A held tag. Dropping it releases it in the background.
+pub struct Tag {
+    store: Arc<Store>,
+    connection: Option<u64>,
+}
+
+impl Store {
+    /// Takes a tag for a connection, or fails with CONN_TAG_IN_USE.
+    pub async fn take_tag(self: &Arc<Self>, tag: &[u8], group_wide: bool, shared: bool) -> Result<Tag, MqError> {
+        let row = TagRow { epoch: self.epoch, connection: self.next_serial(), tag: tag.to_vec(), group_wide, shared };
+        // Made first, since a statement that seems to fail may have run.
+        let mut held = Tag { store: self.clone(), connection: Some(row.connection) };
+        loop {
+            let Some(&holder) = self.db2.take_tag(&row).await.map_err(unusable)?.first() else { return Ok(held) };
+            if let Some(member) = self.still_at_work(holder).await? {
+                held.connection = None;
+                return Err(MqError::new(Reason::CONN_TAG_IN_USE, format!("a connection to {member} holds the tag")));
+            }
+            self.db2.release_tags(holder, None).await.map_err(unusable)?;
+        }
+    }
+
+    /// The member of an epoch, unless that has ended and has been cleared up after in every structure.
+    async fn still_at_work(&self, epoch: u32) -> Result<Option<String>, MqError> {
+        let view = self.refresh().await.map_err(unusable)?;
+        let Some(row) = view.records.epoch(epoch) else { return Ok(None) };
+        if row.state != EpochState::Sealed {
+            return Ok(Some(row.member.clone()));
+        }
+        // A structure that has failed comes back with nothing uncommitted.
+        for structure in view.records.structures.iter().filter(|structure| structure.active) {
+            let connected = self.connected(structure.id).filter(|connected| connected.link.is_up());
+            let connected =
+                connected.ok_or_else(|| unusable("its last holder's work may be in a structure out of reach"))?;
+            if connected.link.status().await.map_err(unusable)?.watermarks.contains_key(&epoch) {
+                return Ok(Some(row.member.clone()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Tag {
+    /// Releases the tag, and unless Postgres is down waits until other members can see that. An epoch that has ended
+    /// keeps it until a peer has finished its work.
+    pub async fn release(mut self) {
+        if self.store.ended.is_cancelled()
+            || self.store.db2.release_tags(self.store.epoch, self.connection).await.is_ok()
+        {
+            self.connection = None;
+        }
+    }
+}
+
+impl Drop for Tag {
+    fn drop(&mut self) {
+        let (Some(connection), Ok(runtime)) = (self.connection, tokio::runtime::Handle::try_current()) else { return };
+        let store = self.store.clone();
+        runtime.spawn(async move {
+            while !store.ended.is_cancelled() && store.db2.release_tags(store.epoch, Some(connection)).await.is_err() {
+                tokio::time::sleep(RELEASE_PAUSE).await;
+            }
+        });
+    }
+}
+
+fn unusable(why: impl std::fmt::Display) -> MqError {
+    MqError::new(Reason::CONN_TAG_NOT_USABLE, format!("the tag can't be checked: {why}"))
+}

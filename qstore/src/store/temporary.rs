@@ -1,0 +1,176 @@
+//! Temporary queues, which are defined only in a structure and are visible through every member (storage rule 20).
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cfstruct::{Defining, ListId, Owner, Refusal, Temporary};
+use chrono::{DateTime, Utc};
+use mqsc::{Attrs, Disposition, ObjectType};
+use mqwire::Reason;
+use qcatalog::Object;
+use serde::{Deserialize, Serialize};
+
+use super::{Binding, ConnectedStructure, Fault, Queue, Store, StructureRef, now_ms};
+use crate::error::MqError;
+use crate::retrying;
+
+/// How long a queue waits for its client to reconnect. IBM's client has made five attempts by then.
+const ADOPTION_TIME: Duration = Duration::from_secs(30);
+
+/// The right and the duty to end a temporary queue, with [`Store::give_up_temporary`].
+#[must_use]
+pub struct Ownership(ListId);
+
+/// A temporary queue's definition, as JSON in its structure.
+#[derive(Serialize, Deserialize)]
+struct Definition {
+    member: String,
+    created_ms: i64,
+    attributes: Attrs,
+    /// Who may take the queue over.
+    heir: Option<String>,
+}
+
+fn stored(name: &str, id: ListId, version: u64, definition: &Definition) -> Temporary {
+    Temporary { name: name.to_owned(), id, version, definition: serde_json::json!(definition).to_string().into() }
+}
+
+fn object(temporary: Temporary) -> Option<Arc<Object>> {
+    let definition: Definition = serde_json::from_slice(&temporary.definition).ok()?;
+    let created = DateTime::<Utc>::from_timestamp_millis(definition.created_ms)?;
+    Some(Arc::new(Object {
+        id: temporary.id.0,
+        version: temporary.version,
+        kind: ObjectType::QLocal,
+        name: temporary.name,
+        disposition: Disposition::Qmgr,
+        owner: Some(definition.member),
+        attrs: definition.attributes,
+        created,
+        altered: created,
+    }))
+}
+
+impl Store {
+    /// Makes a temporary queue. One with an `heir` outlives a connection that breaks, for [`ADOPTION_TIME`].
+    pub async fn create_temporary(
+        self: &Arc<Self>,
+        name: &str,
+        attributes: Attrs,
+        heir: Option<String>,
+    ) -> Result<(Arc<Object>, Ownership), MqError> {
+        let owner = self.new_owner(heir.is_some());
+        let definition = Definition { member: self.member.clone(), created_ms: now_ms() as i64, attributes, heir };
+        let temporary = stored(name, owner.id, 1, &definition);
+        retrying!(self, self.try_create(&temporary, owner).await)?;
+        let unreadable = || MqError::new(Reason::UNEXPECTED_ERROR, "a definition does not read back");
+        Ok((object(temporary).ok_or_else(unreadable)?, Ownership(owner.id)))
+    }
+
+    async fn try_create(&self, temporary: &Temporary, owner: Owner) -> Result<(), Fault> {
+        let connected = self.structure(&StructureRef::Temporary).await?;
+        match connected.link.define_temporary(temporary, Defining::Make(owner)).await {
+            Err(cfstruct::Error::Refused(Refusal::InUse)) => {
+                Err(MqError::new(Reason::OBJECT_ALREADY_EXISTS, format!("queue {} already exists", temporary.name))
+                    .into())
+            }
+            Err(error) => Err(error.into()),
+            Ok(()) => self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary.clone(), owner))),
+        }
+    }
+
+    /// Takes over a temporary queue, with its messages, if its heir `is_claimant`. `next_heir` may do so in turn.
+    pub async fn adopt_temporary(
+        self: &Arc<Self>,
+        binding: &Binding,
+        is_claimant: impl Fn(&str) -> bool,
+        next_heir: &str,
+    ) -> Result<Option<Ownership>, MqError> {
+        let owner = self.new_owner(true);
+        retrying!(self, self.try_adopt(binding, &is_claimant, next_heir, owner).await)
+    }
+
+    async fn try_adopt(
+        &self,
+        binding: &Binding,
+        is_claimant: impl Fn(&str) -> bool,
+        next_heir: &str,
+        owner: Owner,
+    ) -> Result<Option<Ownership>, Fault> {
+        let queue = self.queue(&self.catalog(), binding)?;
+        let (connected, definition) = self.current_definition(&queue).await?;
+        // An attempt that was cut short may have got as far as naming the next heir.
+        if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
+            return Ok(None);
+        }
+        let definition = Definition { member: self.member.clone(), heir: Some(next_heir.to_owned()), ..definition };
+        let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
+        connected
+            .link
+            .define_temporary(&temporary, Defining::Adopt(owner))
+            .await
+            .map_err(|error| queue.fault(error))?;
+        self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
+        Ok(Some(Ownership(owner.id)))
+    }
+
+    /// Changes a temporary queue's attributes.
+    pub async fn alter_temporary(&self, queue: &Queue, attributes: Attrs) -> Result<(), Fault> {
+        let (connected, definition) = self.current_definition(queue).await?;
+        let definition = Definition { attributes, ..definition };
+        let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
+        connected.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
+        let mut opens = self.opens.lock();
+        if let Some((remembered, _)) = opens.temporaries.values_mut().find(|(known, _)| known.id == temporary.id) {
+            *remembered = temporary;
+        }
+        Ok(())
+    }
+
+    /// The stored definition of the version that `queue` stands for.
+    async fn current_definition(&self, queue: &Queue) -> Result<(Arc<ConnectedStructure>, Definition), Fault> {
+        let connected = self.structure(&StructureRef::Temporary).await?;
+        let found = connected.link.find_temporary(&queue.object.name).await?;
+        let found = found.filter(|found| found.id == queue.list.id && found.version == queue.object.version);
+        let definition = found.and_then(|found| serde_json::from_slice(&found.definition).ok());
+        Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
+    }
+
+    /// Drops a temporary queue with its messages, unless its owner has `vanished` and left an heir.
+    pub async fn give_up_temporary(&self, Ownership(owner): Ownership, vanished: bool) {
+        let owned = self.opens.lock().temporaries.remove(&owner);
+        if let Some(((temporary, owner), connected)) = owned.zip(self.connected(StructureRef::Temporary.id())) {
+            // If the generation has failed, the queue went with it.
+            let _ = connected.link.give_up_temporary(temporary.id, owner, vanished).await;
+        }
+    }
+
+    fn new_owner(&self, has_heir: bool) -> Owner {
+        let time_limit = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
+        Owner { id: self.opens.lock().next_temporary(self.epoch), time_limit }
+    }
+
+    pub async fn find_temporary(self: &Arc<Self>, name: &str) -> Result<Option<Arc<Object>>, MqError> {
+        if !self.has_had_temporaries().await {
+            return Ok(None);
+        }
+        let found = retrying!(
+            self,
+            self.structure(&StructureRef::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
+        )?;
+        Ok(found.and_then(object))
+    }
+
+    /// Every temporary queue of the group. It does not wait for their structure to be rebuilt.
+    pub async fn temporaries(&self) -> Result<Vec<Arc<Object>>, MqError> {
+        let found =
+            self.ask(&StructureRef::Temporary, |connected| async move { connected.link.temporaries().await }).await?;
+        Ok(found.into_iter().flatten().filter_map(object).collect())
+    }
+
+    /// Looking for a name must not allocate their structure, nor miss one that a peer has only just allocated.
+    async fn has_had_temporaries(&self) -> bool {
+        let allocated = |view: Arc<super::View>| view.records.structure(StructureRef::Temporary.id()).is_some();
+        allocated(self.view()) || allocated(self.latest_view().await)
+    }
+}

@@ -1,0 +1,225 @@
+//! A unit of work: the entries that it holds in each structure, and what its log record will say.
+
+use std::sync::Arc;
+
+use cfstruct::{EntryId, Header};
+
+use super::ConnectedStructure;
+use super::backouts::Gets;
+use super::chunks::Pin;
+use super::own_puts::OwnPuts;
+use super::put::MAX_RECORD_BYTES;
+use super::record::Section;
+
+/// The most messages in one unit, whatever MAXUMSGS says: its commit is one log record.
+pub const MAX_UNIT_MESSAGES: usize = 100_000;
+/// A backout count stops here.
+const MAX_BACKOUTS: u32 = 999_999_999;
+/// The most bytes of bodies that one unit may put.
+pub(super) const MAX_UNIT_BYTES: u64 = 4 << 30;
+
+/// Puts and gets that commit together. Dropping it backs it out.
+#[derive(Default)]
+pub struct Unit {
+    pub(super) parts: Vec<Part>,
+    pub(super) own_puts: OwnPuts,
+    pub(super) messages: usize,
+    /// Whether it has put or got a persistent message.
+    pub(super) persistent: bool,
+    pub(super) put_bytes: u64,
+    /// About how long its log record will be.
+    pub(super) record_bytes: usize,
+    /// Chunk bytes that it has appended since it last waited for the log.
+    pub(super) unforced_bytes: usize,
+    pub(super) chunks: Option<Pin>,
+    /// The get that is to outlast a backout.
+    spared: Option<(EntryId, Held)>,
+    /// What its log record will say of its part in a two-phase commit, if it has one.
+    pub(super) note: Vec<u8>,
+}
+
+/// A unit's work in one generation.
+pub(super) struct Part {
+    pub connected: Arc<ConnectedStructure>,
+    pub section: Section,
+    persistent_gets: Option<Arc<Gets>>,
+    /// The space that its commit frees in the structure, less what its puts take there.
+    pub net_freed: i64,
+}
+
+/// A locked entry that is in no unit yet. Dropping it unlocks the entry, as if it had never been got.
+pub struct Hold {
+    connected: Arc<ConnectedStructure>,
+    id: Option<EntryId>,
+    held: Held,
+}
+
+/// What a unit must know of an entry that it gets.
+#[derive(Clone, Copy)]
+struct Held {
+    persistent: bool,
+    cost: u32,
+    /// The count that a backout must log for it, if any.
+    backouts: Option<u32>,
+}
+
+impl Unit {
+    /// How many messages it has put or got.
+    pub fn messages(&self) -> usize {
+        self.messages
+    }
+
+    /// Makes a get part of this unit.
+    pub fn adopt(&mut self, mut hold: Hold) {
+        let (Some(id), Held { persistent, cost, backouts }) = (hold.id.take(), hold.held) else { return };
+        self.count(&hold.connected, persistent).gets.push(id);
+        let part = self.part(&hold.connected);
+        part.net_freed += i64::from(cost);
+        part.add_gets(backouts.map(|count| (id, count)).as_slice());
+    }
+
+    /// Like [`adopt`](Self::adopt), for the one get that [`take_spared`](Self::take_spared) gives back.
+    pub fn adopt_spared(&mut self, hold: Hold) {
+        self.spared = hold.id.map(|id| (id, hold.held));
+        self.adopt(hold);
+    }
+
+    pub fn has_spared(&self) -> bool {
+        self.spared.is_some()
+    }
+
+    /// Takes that get out of a unit that is about to be backed out.
+    pub fn take_spared(&mut self) -> Option<Hold> {
+        let (id, held) = self.spared.take()?;
+        let part = self.parts.iter_mut().find(|part| part.section.gets.contains(&id))?;
+        part.section.gets.retain(|&other| other != id);
+        part.persistent_gets.iter().for_each(|gets| gets.lock().retain(|&(other, _)| other != id));
+        part.net_freed -= i64::from(held.cost);
+        Some(Hold { connected: part.connected.clone(), id: Some(id), held })
+    }
+
+    /// Takes that get out of a unit that goes on, as if it had never been made.
+    pub async fn release_spared(&mut self) {
+        if let Some(hold) = self.take_spared() {
+            hold.release().await;
+        }
+    }
+
+    /// Counts one more message, and returns the section to record it in.
+    pub(super) fn count(&mut self, connected: &Arc<ConnectedStructure>, persistent: bool) -> &mut Section {
+        self.messages += 1;
+        self.persistent |= persistent;
+        self.section(connected)
+    }
+
+    pub(super) fn section(&mut self, connected: &Arc<ConnectedStructure>) -> &mut Section {
+        &mut self.part(connected).section
+    }
+
+    pub(super) fn part(&mut self, connected: &Arc<ConnectedStructure>) -> &mut Part {
+        let at = self.parts.iter().position(|part| Arc::ptr_eq(&part.connected, connected)).unwrap_or_else(|| {
+            let section = Section { structure: connected.generation.structure, ..Section::default() };
+            self.parts.push(Part { connected: connected.clone(), section, persistent_gets: None, net_freed: 0 });
+            self.parts.len() - 1
+        });
+        &mut self.parts[at]
+    }
+
+    /// Whether it would take no more of a structure than it frees there, with one more entry of this cost.
+    pub(super) fn has_freed(&self, connected: &Arc<ConnectedStructure>, cost: u32) -> bool {
+        self.parts.iter().any(|part| Arc::ptr_eq(&part.connected, connected) && part.net_freed >= cost.into())
+    }
+
+    /// Takes over the work of another unit.
+    pub fn absorb(&mut self, mut other: Self) {
+        for Part { connected, section, persistent_gets, net_freed } in other.parts.drain(..) {
+            let part = self.part(&connected);
+            part.section.persistent_puts.extend(section.persistent_puts);
+            part.section.other_puts.extend(section.other_puts);
+            part.section.gets.extend(section.gets);
+            part.net_freed += net_freed;
+            persistent_gets.into_iter().for_each(|gets| part.add_gets(&gets.lock()));
+        }
+        self.own_puts.absorb(&mut other.own_puts);
+        self.messages += other.messages;
+        self.persistent |= other.persistent;
+        self.put_bytes += other.put_bytes;
+        self.record_bytes += other.record_bytes;
+        self.chunks = self.chunks.take().into_iter().chain(other.chunks.take()).min_by_key(Pin::position);
+    }
+
+    /// Only [`absorb`](Self::absorb) can take a unit far past its limits.
+    pub fn is_within_limits(&self) -> bool {
+        self.messages <= MAX_UNIT_MESSAGES && self.put_bytes <= MAX_UNIT_BYTES && self.record_bytes <= MAX_RECORD_BYTES
+    }
+
+    /// Backs the unit out. What it held in a generation that has failed went with that.
+    pub async fn back_out(mut self) {
+        let backouts: Vec<_> = self.parts.drain(..).map(|part| part.back_out()).collect();
+        futures_util::future::join_all(backouts).await;
+    }
+}
+
+impl Part {
+    fn add_gets(&mut self, counts: &[(EntryId, u32)]) {
+        if !counts.is_empty() {
+            self.persistent_gets.get_or_insert_with(|| self.connected.open_gets.open()).lock().extend(counts);
+        }
+    }
+
+    /// Queues the backout now. The result logs its counts.
+    fn back_out(self) -> impl Future<Output = ()> {
+        let backed_out = self.connected.link.back_out(&self.section.ids());
+        async move {
+            // If the generation has failed, the counts were logged as the epoch stopped using it.
+            if let (Ok(()), Some(gets)) = (backed_out.await, &self.persistent_gets) {
+                let logged = self.connected.log_backouts(&gets.lock());
+                logged.await;
+            }
+        }
+    }
+}
+
+impl Drop for Unit {
+    fn drop(&mut self) {
+        for backout in self.parts.drain(..).map(Part::back_out) {
+            // Without a runtime the process is ending, and a peer backs the unit out.
+            let _ = tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(backout));
+        }
+    }
+}
+
+impl Hold {
+    pub(super) fn new(connected: &Arc<ConnectedStructure>, header: &Header) -> Self {
+        let backouts = (header.persistent && header.doubt.is_none()).then(|| MAX_BACKOUTS.min(header.backouts + 1));
+        let held = Held { persistent: header.persistent, cost: header.cost, backouts };
+        Self { connected: connected.clone(), id: Some(header.id), held }
+    }
+
+    /// Whether the lock went with its generation.
+    pub fn is_lost(&self) -> bool {
+        self.connected.is_retired()
+    }
+
+    /// Has the entry count as browsed, and so in its queue's depth, or as got again.
+    pub async fn set_browsed(&self, is_browsed: bool) {
+        if let Some(id) = self.id {
+            // If the generation has failed, so has the lock.
+            let _ = self.connected.link.set_browsed(id, is_browsed).await;
+        }
+    }
+
+    /// Unlocks the entry, and waits until other members can see that.
+    pub async fn release(mut self) {
+        // If the generation has failed, so has the lock.
+        let _ = self.connected.link.undo(self.id.take().as_slice()).await;
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            drop(self.connected.link.undo(&[id]));
+        }
+    }
+}

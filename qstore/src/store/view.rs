@@ -1,0 +1,114 @@
+//! This member's latest sight of the group's records. It only moves forward, and it stays usable with Postgres down.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cfstruct::Generation;
+use db2shim::{Db2, EventKind, Snapshot};
+use parking_lot::Mutex;
+use qcatalog::Catalog;
+use tokio::sync::watch;
+
+use super::{Store, StructureRef};
+
+const PROMPTLY: Duration = Duration::from_secs(2);
+
+/// The records and the definitions of one moment.
+#[derive(Default)]
+pub struct View {
+    pub records: Snapshot,
+    pub catalog: Arc<Catalog>,
+}
+
+pub(super) struct Views {
+    current: watch::Sender<Arc<View>>,
+    /// When the last successful read began. Held during a read, so that views are published in order.
+    reading: tokio::sync::Mutex<Instant>,
+    outage: Mutex<Option<String>>,
+}
+
+impl View {
+    /// Whether a generation is its structure's current one, and has not failed.
+    pub fn is_in_service(&self, Generation { structure, number }: Generation) -> bool {
+        let is_current = self.records.structure(structure).is_some_and(|row| row.active && row.generation == number);
+        is_current && !StructureRef::is_deleted(structure, self)
+    }
+
+    pub(crate) async fn next(&self, db2: &Db2) -> Result<Self, db2shim::Error> {
+        let (records, definitions) = db2.snapshot(self.catalog.version).await?;
+        let catalog = definitions.map_or_else(|| self.catalog.clone(), |new| Arc::new(self.catalog.updated(new)));
+        Ok(Self { records, catalog })
+    }
+}
+
+impl Views {
+    pub(super) fn new(view: View) -> Self {
+        Self { current: watch::Sender::new(Arc::new(view)), reading: Instant::now().into(), outage: Mutex::default() }
+    }
+}
+
+impl Store {
+    pub fn view(&self) -> Arc<View> {
+        self.views.current.borrow().clone()
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.views.current.borrow().catalog.clone()
+    }
+
+    /// Whether this is the oldest live epoch, to which the others leave the chores that any of them could do.
+    pub fn is_oldest(&self, records: &Snapshot) -> bool {
+        records.epochs_in(db2shim::EpochState::Live).next().is_some_and(|oldest| oldest.id == self.epoch)
+    }
+
+    /// Tells of each new view.
+    pub fn views(&self) -> watch::Receiver<Arc<View>> {
+        self.views.current.subscribe()
+    }
+
+    /// What is wrong with Postgres, if the last read of it failed.
+    pub fn db2_outage(&self) -> Option<String> {
+        self.views.outage.lock().clone()
+    }
+
+    /// A fresh view if Postgres gives one promptly, and otherwise the last.
+    pub async fn latest_view(&self) -> Arc<View> {
+        if self.db2_outage().is_none() {
+            let _ = tokio::time::timeout(PROMPTLY, self.refresh()).await;
+        }
+        self.view()
+    }
+
+    /// Returns a view that is no older than this call. Callers that arrive together share one read.
+    pub async fn refresh(&self) -> Result<Arc<View>, db2shim::Error> {
+        let asked = Instant::now();
+        let mut read_at = self.views.reading.lock().await;
+        let (old, began) = (self.view(), Instant::now());
+        if *read_at > asked {
+            return Ok(old);
+        }
+        let read = old.next(&self.db2).await;
+        let outage = read.as_ref().err().map(ToString::to_string);
+        match (std::mem::replace(&mut *self.views.outage.lock(), outage.clone()), outage) {
+            (None, Some(outage)) => {
+                tracing::warn!("{outage}; queues in use keep working, and changes must wait");
+                self.db2.note(&self.member, EventKind::PostgresLost, "Postgres", &outage);
+            }
+            (Some(_), None) => {
+                tracing::info!("Postgres is back");
+                self.db2.note(&self.member, EventKind::PostgresBack, "Postgres", "");
+            }
+            _ => {}
+        }
+        let view = Arc::new(read?);
+        self.check_order(&old, &view)?;
+        *read_at = began;
+        self.barrier.iter().for_each(|barrier| barrier.follow(&view.records));
+        self.views.current.send_replace(view.clone());
+        if view.catalog.version != old.catalog.version {
+            // A waiting get must learn that its queue has been disabled or deleted.
+            self.waiters.wake_all();
+        }
+        Ok(view)
+    }
+}

@@ -1,0 +1,183 @@
+//! Gets that are waiting for a message. An arrival wakes only those that may want it, so there is no stampede.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::ops::RangeBounds;
+use std::sync::Arc;
+
+use cfstruct::{ListId, Wake};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::Store;
+
+/// How many of those that wait for a CorrelId are woken by one poll, in turn.
+const POLLED_CORRELATORS: usize = 16;
+
+/// What a waiter is waiting for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Whatever message comes, which it takes.
+    Any,
+    /// A message with this CorrelId.
+    Correlated([u8; 24]),
+    /// It browses or selects, and so may leave a message for the others.
+    Some,
+}
+
+/// The waiters of each list that has any.
+#[derive(Default)]
+pub struct Waiters(Mutex<HashMap<ListId, Line>>);
+
+/// A CorrelId and a ticket.
+type Correlator = ([u8; 24], u64);
+
+/// One list's waiters by ticket, so longest waiting first.
+#[derive(Default)]
+struct Line {
+    takers: BTreeMap<u64, Arc<Notify>>,
+    correlators: BTreeMap<Correlator, Arc<Notify>>,
+    choosers: BTreeMap<u64, Arc<Notify>>,
+    /// The CorrelId that the last poll ended with.
+    polled: [u8; 24],
+}
+
+/// A place in a line, good for one wake-up. Take it before looking for a message, so that none slips by.
+pub struct Waiter {
+    waiters: Arc<Waiters>,
+    list: ListId,
+    wanted: Wanted,
+    ticket: u64,
+    /// Whether a wake-up that this waiter had must go to the next if it leaves.
+    passes_on: bool,
+}
+
+impl Store {
+    /// Joins the line for a list. A wake-up notifies `wakeup`.
+    pub fn wait_on(&self, list: ListId, wanted: Wanted, wakeup: Arc<Notify>) -> Waiter {
+        self.waiters.join(list, wanted, self.next_serial(), wakeup)
+    }
+}
+
+impl Waiters {
+    fn join(self: &Arc<Self>, list: ListId, wanted: Wanted, ticket: u64, wakeup: Arc<Notify>) -> Waiter {
+        let mut lines = self.0.lock();
+        let line = lines.entry(list).or_default();
+        match wanted {
+            Wanted::Any => line.takers.insert(ticket, wakeup),
+            Wanted::Correlated(id) => line.correlators.insert((id, ticket), wakeup),
+            Wanted::Some => line.choosers.insert(ticket, wakeup),
+        };
+        Waiter { waiters: self.clone(), list, wanted, ticket, passes_on: wanted == Wanted::Any }
+    }
+
+    pub fn wake(&self, wake: Wake<'_>) {
+        let Wake::Arrivals { list, count, correl_ids } = wake else { return self.wake_all() };
+        let mut lines = self.0.lock();
+        let Some(line) = lines.get_mut(&list) else { return };
+        line.wake(count);
+        match correl_ids {
+            Some(ids) => ids.iter().for_each(|&id| _ = line.wake_correlators((id, 0)..=(id, u64::MAX), usize::MAX)),
+            None => _ = line.wake_correlators(.., usize::MAX),
+        }
+    }
+
+    /// Has somebody look at each list. That keeps its announcements coming, and makes up for any that were lost.
+    pub fn poll(&self) {
+        self.0.lock().retain(|_, line| {
+            line.wake(1);
+            let next = (Excluded((line.polled, u64::MAX)), Unbounded);
+            let last = line.wake_correlators(next, POLLED_CORRELATORS);
+            line.polled = last.or_else(|| line.wake_correlators(.., POLLED_CORRELATORS)).unwrap_or_default();
+            !line.takers.is_empty() || !line.correlators.is_empty()
+        });
+    }
+
+    pub fn wake_all(&self) {
+        for (_, mut line) in self.0.lock().drain() {
+            line.wake(u32::MAX);
+            line.wake_correlators(.., usize::MAX);
+        }
+    }
+}
+
+impl Line {
+    fn wake(&mut self, takers: u32) {
+        let takers = std::iter::from_fn(|| self.takers.pop_first()).take(takers as usize);
+        takers.chain(std::mem::take(&mut self.choosers)).for_each(|(_, wakeup)| wakeup.notify_one());
+    }
+
+    /// Returns the CorrelId of the last that it woke.
+    fn wake_correlators(&mut self, range: impl RangeBounds<Correlator>, most: usize) -> Option<[u8; 24]> {
+        self.correlators.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), wakeup)| {
+            wakeup.notify_one();
+            Some(id)
+        })
+    }
+}
+
+impl Waiter {
+    /// Leaves the line in order to look for a message now.
+    pub fn look(mut self) {
+        self.passes_on = false;
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if let Some(line) = self.waiters.0.lock().get_mut(&self.list) {
+            let place = match self.wanted {
+                Wanted::Any => line.takers.remove(&self.ticket),
+                Wanted::Correlated(id) => line.correlators.remove(&(id, self.ticket)),
+                Wanted::Some => line.choosers.remove(&self.ticket),
+            };
+            if place.is_none() && self.passes_on {
+                line.takers.pop_first().into_iter().for_each(|(_, wakeup)| wakeup.notify_one());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    const LIST: ListId = ListId(1);
+
+    fn line_up(waiters: &Arc<Waiters>, wanted: impl Iterator<Item = Wanted>) -> Vec<(Waiter, Arc<Notify>)> {
+        let join = |(ticket, wanted)| {
+            let wakeup = Arc::new(Notify::new());
+            (waiters.join(LIST, wanted, ticket, wakeup.clone()), wakeup)
+        };
+        (0..).zip(wanted).map(join).collect()
+    }
+
+    fn woken(line: &[(Waiter, Arc<Notify>)]) -> Vec<usize> {
+        (0..line.len()).filter(|&at| line[at].1.notified().now_or_never().is_some()).collect()
+    }
+
+    #[test]
+    fn an_arrival_wakes_only_those_that_may_want_it() {
+        let (waiters, correlated) = (Arc::default(), |id| Wanted::Correlated([id; 24]));
+        let wanted = [Wanted::Any, Wanted::Any, correlated(1), correlated(2), correlated(2), Wanted::Some];
+        let line = line_up(&waiters, wanted.into_iter());
+        waiters.wake(Wake::Arrivals { list: LIST, count: 1, correl_ids: Some(&[[2; 24]]) });
+        assert_eq!(woken(&line), [0, 3, 4, 5]);
+        waiters.wake(Wake::Arrivals { list: LIST, count: 0, correl_ids: None });
+        assert_eq!(woken(&line), [2]);
+        waiters.wake(Wake::Reconnected);
+        assert_eq!(woken(&line), [1]);
+    }
+
+    #[test]
+    fn polls_reach_every_correlator_a_few_at_a_time() {
+        let waiters = Arc::default();
+        let line = line_up(&waiters, (1..=40).map(|id| Wanted::Correlated([id; 24])));
+        for expected in [0..16, 16..32, 32..40] {
+            waiters.poll();
+            assert_eq!(woken(&line), expected.collect::<Vec<_>>());
+        }
+    }
+}

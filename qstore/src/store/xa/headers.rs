@@ -1,0 +1,165 @@
+//! The headers of branches, in their system structure: claiming an XID, and finding and listing branches.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use cfstruct::{BranchKey, Doubt, Entry, EntryId, Header, Intent, ListId, Refusal};
+use mqwire::Reason;
+use mqwire::protocol::Xid;
+
+use super::branch::{Branch, State, key_of};
+use crate::error::MqError;
+use crate::retrying;
+use crate::store::put::MAX_INLINE_BYTES;
+use crate::store::unit::Hold;
+use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef, now_ms};
+
+/// The list that holds the headers. Those who wait on it hear when a claim is asked about.
+pub const BRANCHES: ListId = ListId(1);
+
+/// Keeps the XID of an active branch for this member, until it is dropped or the epoch ends.
+pub struct Claim {
+    pub id: EntryId,
+    hold: Hold,
+}
+
+impl Claim {
+    /// Waits until other members can see that the XID is free.
+    pub async fn release(self) {
+        self.hold.release().await;
+    }
+}
+
+impl Store {
+    /// Claims the XID of a new branch. Gives `None` if the group has a branch by that XID.
+    pub async fn claim(self: &Arc<Self>, branch: &Branch) -> Result<Option<Claim>, MqError> {
+        retrying!(self, {
+            let connected = self.structure(&StructureRef::Branches).await?;
+            let added = self.add_header(&connected, branch, Bytes::new(), None).await;
+            added.map(|added| added.map(|it| Claim { id: it.header.id, hold: Hold::new(&connected, &it.header) }))
+        })
+    }
+
+    /// The state of a branch anywhere in the group, once nobody is preparing or resolving it.
+    pub async fn branch_state(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
+        retrying!(self, self.try_state(xid, Intent::Look).await)
+    }
+
+    /// The user who started a branch anywhere in the group.
+    pub async fn branch_user(self: &Arc<Self>, xid: &Xid) -> Result<Option<String>, MqError> {
+        Ok(retrying!(self, self.try_find(xid, Intent::Look).await)?.map(|branch| branch.user))
+    }
+
+    /// Has the member that runs an active branch prepare it. Gives `None` if the branch has ended instead.
+    pub async fn ask_to_prepare(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
+        retrying!(self, {
+            let state = self.try_state(xid, Intent::Ask).await;
+            if matches!(state, Ok(Some(State::Active))) { Err(Fault::Unsettled) } else { state }
+        })
+    }
+
+    /// The claims whose branches somebody waits to see prepared.
+    pub async fn asked_to_prepare(&self) -> Vec<EntryId> {
+        match self.connected(StructureRef::Branches.id()) {
+            // If the generation has failed, so have its claims.
+            Some(connected) => connected.link.asked().await.unwrap_or_default(),
+            None => Vec::new(),
+        }
+    }
+
+    /// Up to `most` of the branches that await a transaction manager, in the order of their keys.
+    pub async fn branches_after(
+        self: &Arc<Self>,
+        after: Option<BranchKey>,
+        most: usize,
+    ) -> Result<Vec<Branch>, MqError> {
+        let headers = retrying!(self, {
+            let connected = self.structure(&StructureRef::Branches).await?;
+            headers_after(&connected, after, most).await.map_err(Fault::from)
+        })?;
+        headers.iter().map(branch_of).collect()
+    }
+
+    /// All of them. It does not wait for their structure to be rebuilt.
+    pub async fn branches(&self) -> Result<Vec<Branch>, MqError> {
+        let headers =
+            self.ask(&StructureRef::Branches, async |connected| headers_after(&connected, None, usize::MAX).await);
+        headers.await?.iter().flatten().map(branch_of).collect()
+    }
+
+    async fn try_state(&self, xid: &Xid, intent: Intent) -> Result<Option<State>, Fault> {
+        Ok(self.try_find(xid, intent).await?.map(|branch| branch.state))
+    }
+
+    async fn try_find(&self, xid: &Xid, intent: Intent) -> Result<Option<Branch>, Fault> {
+        let found = self.structure(&StructureRef::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
+        Ok(found.as_ref().map(branch_of).transpose()?)
+    }
+
+    /// Adds a header that this epoch then holds. Gives `None` if the XID has one other than `replaced`.
+    pub(super) async fn add_header(
+        self: &Arc<Self>,
+        connected: &Arc<ConnectedStructure>,
+        branch: &Branch,
+        body: Bytes,
+        replaced: Option<EntryId>,
+    ) -> Result<Option<Message>, Fault> {
+        let header = Header {
+            list: BRANCHES,
+            id: EntryId::new(self.epoch, self.next_serial()),
+            msg_id: branch.key(),
+            persistent: branch.state != State::Active,
+            doubt: Some(Doubt::Branch),
+            put_at_ms: now_ms(),
+            ..Header::default()
+        };
+        let data_set = (body.len() > MAX_INLINE_BYTES).then_some(self.member_number);
+        let message = Message { header, data_set, descriptor: branch.encode(), body };
+        let (entry, _pin) = self.entry_for(connected, &StructureRef::Branches, &message).await?;
+        let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
+        match connected
+            .link
+            .add_branch(entry, replaced, is_limited.then(|| StructureRef::Branches.size(&self.config)))
+            .await
+        {
+            Ok(()) => Ok(Some(Message { header, ..message })),
+            Err(cfstruct::Error::Refused(Refusal::InUse)) => Ok(None),
+            Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
+                let (structure_ref, name) = (StructureRef::Branches, StructureRef::BRANCHES_NAME);
+                let detail =
+                    format!("{structure_ref} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
+                Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// The header of each branch that is not merely claimed, even if it is being prepared or resolved just now.
+pub(super) async fn headers_after(
+    connected: &ConnectedStructure,
+    mut after: Option<BranchKey>,
+    most: usize,
+) -> Result<Vec<Entry>, cfstruct::Error> {
+    let mut headers = Vec::new();
+    while headers.len() < most {
+        let mut page = connected.link.branches(after).await?;
+        let Some(last) = page.last() else { break };
+        after = Some(last.header.msg_id);
+        page.retain(|entry| entry.header.persistent);
+        page.dedup_by_key(|entry| entry.header.msg_id);
+        headers.extend(page);
+    }
+    headers.truncate(most);
+    Ok(headers)
+}
+
+pub(super) fn branch_of(header: &Entry) -> Result<Branch, MqError> {
+    let (message, _) = Message::outline(header.clone()).map_err(|_| unknown_format())?;
+    Branch::decode(&message.descriptor)
+        .map_err(|why| MqError::new(Reason::OBJECT_LEVEL_INCOMPATIBLE, format!("a transaction's header {why}")))
+}
+
+pub(super) fn unknown_format() -> MqError {
+    MqError::new(Reason::OBJECT_LEVEL_INCOMPATIBLE, "the transaction was started by a newer release")
+}

@@ -1,0 +1,23 @@
+//! Two-phase commit (storage rule 21). Prepare and resolution are ordinary units of work, so recovery and backups know
+//! nothing of them.
+//!
+//! - An XID has at most one header in the group, and only whoever has locked that resolves the branch.
+//! - A header that some epoch holds is waited for, never taken to be absent: a transaction manager that is told so
+//!   forgets its decision.
+
+mod branch;
+mod headers;
+mod note;
+mod prepare;
+mod resolve;
+mod successors;
+mod sync;
+
+pub use branch::{Branch, State};
+pub use headers::{BRANCHES, Claim};
+pub use note::Note;
+pub use note::Step;
+pub use resolve::Decision;
+
+/// How many ids go in one call to a structure.
+const IDS_STEP: usize = 1000;

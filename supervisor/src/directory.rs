@@ -1,0 +1,125 @@
+//! What `qsg up` keeps in the data directory.
+//!
+//! - One `qsg up` runs per directory. Its lock is the kernel's, so none is ever stale.
+//! - `servers/` holds the private servers' files and sockets, and only its owner may enter it.
+//! - A `sysplex.toml` that someone else wrote is never overwritten.
+
+use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use qconfig::{Config, FILE_NAME};
+
+use crate::wait;
+
+const LOCK_FILE: &str = "up.lock";
+const SERVERS: &str = "servers";
+/// Where the configuration in force goes when the user's own file has its usual place.
+const BESIDE_USERS_FILE: &str = "sysplex.in-force.toml";
+const HEADING: &str = "# Written by `qsg up`";
+/// How long a process that has just been killed, or a client that is only looking, may still hold the lock.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+/// A socket's address holds 107 bytes; this leaves room for the longest name inside `servers/`.
+const MAX_SOCKET_DIRECTORY_BYTES: usize = 50;
+
+/// A data directory that this process has to itself.
+pub struct Directory {
+    path: PathBuf,
+    servers: File,
+    _lock: File,
+}
+
+impl Directory {
+    /// Creates the directory if need be, and locks it.
+    pub async fn claim(path: &Path) -> Result<Self> {
+        let unusable = || format!("cannot use {} as the data directory; choose another with --data", path.display());
+        fs::create_dir_all(path).with_context(unusable)?;
+        let lock_path = path.join(LOCK_FILE);
+        let mut lock = OpenOptions::new().create(true).append(true).open(&lock_path).with_context(unusable)?;
+        if !lock_within(&lock, LOCK_TIMEOUT).await.with_context(unusable)? {
+            let holder = fs::read_to_string(&lock_path).unwrap_or_default();
+            bail!(
+                "another `qsg up` (process {}) is already running in {}. Stop it, or give this one its own \
+                 --data and --port",
+                holder.trim(),
+                path.display()
+            );
+        }
+        lock.set_len(0).and_then(|()| writeln!(lock, "{}", std::process::id())).with_context(unusable)?;
+
+        let servers = path.join(SERVERS);
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&servers).with_context(unusable)?;
+        fs::set_permissions(&servers, Permissions::from_mode(0o700)).with_context(unusable)?;
+        Ok(Self { path: path.to_owned(), servers: File::open(&servers).with_context(unusable)?, _lock: lock })
+    }
+
+    /// Where the private servers keep their files.
+    pub fn servers(&self) -> PathBuf {
+        self.path.join(SERVERS)
+    }
+
+    /// A name for [`Self::servers`] that fits in a socket's address and needs no escaping in a URL.
+    pub fn sockets(&self) -> String {
+        let path = self.servers().display().to_string();
+        let plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) && !path.contains("..");
+        if plain && path.len() <= MAX_SOCKET_DIRECTORY_BYTES {
+            return path;
+        }
+        // Unlike a link in /tmp, this is ours alone and leaves nothing behind.
+        format!("/proc/{}/fd/{}", std::process::id(), self.servers.as_raw_fd())
+    }
+
+    /// Writes the configuration in force, and returns the file's path.
+    pub fn write_configuration(&self, config: &Config) -> Result<PathBuf> {
+        let (usual, beside) = (self.path.join(FILE_NAME), self.path.join(BESIDE_USERS_FILE));
+        let path = if fs::read(&usual).is_ok_and(|text| !text.starts_with(HEADING.as_bytes())) {
+            tracing::info!("{} is yours, so the configuration in force is in {BESIDE_USERS_FILE}", usual.display());
+            beside
+        } else {
+            remove_if_present(&beside)?;
+            usual
+        };
+        let text = format!("{HEADING}, which replaces it at each start.\n\n{}", config.to_toml());
+        let draft = self.servers().join(FILE_NAME);
+        let mode = if config.spells_out_secrets() { 0o600 } else { 0o644 };
+        remove_if_present(&draft)?;
+        let write = || {
+            let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&draft)?;
+            file.write_all(text.as_bytes())?;
+            // An empty file left by a power cut would pass for the user's.
+            file.sync_all()?;
+            fs::rename(&draft, &path)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+/// The file that the `qsg up` now running in `data` wrote, if one is running.
+pub fn configuration_in_force(data: &Path) -> Option<PathBuf> {
+    let running = matches!(File::open(data.join(LOCK_FILE)).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
+    [BESIDE_USERS_FILE, FILE_NAME].into_iter().map(|name| data.join(name)).find(|path| running && path.exists())
+}
+
+/// Locks `file`, unless someone else holds it for all of `time_limit`.
+pub async fn lock_within(file: &File, time_limit: Duration) -> std::io::Result<bool> {
+    let attempt = || match file.try_lock() {
+        Ok(()) => Some(Ok(true)),
+        Err(TryLockError::WouldBlock) => None,
+        Err(TryLockError::Error(error)) => Some(Err(error)),
+    };
+    wait::within(time_limit, attempt).await.unwrap_or(Ok(false))
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,120 @@
+//! Applies `--members` and `--port` to a configuration, and keeps its ports from other programs.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use qconfig::{Config, GROUP_PORT_OFFSET, HTTP_PORT_OFFSET, MemberConfig};
+use tokio::net::TcpSocket;
+
+use crate::wait;
+
+/// How long a member that has just been killed may still hold its port.
+const PORT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Keeps the first `count` members, adding any that are missing, and moves all of them to the ports from `port` on.
+/// With port 0, [`reserve_ports`] picks them.
+pub fn arrange(config: &mut Config, count: Option<u16>, port: Option<u16>) -> Result<()> {
+    let listed = config.members.len();
+    let count = count.map_or(listed, usize::from);
+    config.members.truncate(count);
+    config.standbys.retain(|standby| config.members.iter().any(|member| member.name == standby.name));
+    let first = config.members[0].listen;
+    for index in listed..count {
+        let mut member = MemberConfig::numbered(index as u16);
+        for address in
+            [Some(&mut member.listen), member.group_listen.as_mut(), member.http.as_mut()].into_iter().flatten()
+        {
+            address.set_ip(first.ip());
+        }
+        config.members.push(member);
+    }
+    let moved = if port.is_some() { 0 } else { listed };
+    for (index, member) in config.members.iter_mut().enumerate().skip(moved) {
+        place(member, index as u16, port.unwrap_or(first.port()))?;
+    }
+    Ok(())
+}
+
+fn place(member: &mut MemberConfig, index: u16, base: u16) -> Result<()> {
+    if base != 0 && index >= GROUP_PORT_OFFSET {
+        bail!("the default ports have room for ten members: list more in sysplex.toml, or use --port 0");
+    }
+    let port = |offset: u16| match base {
+        0 => Ok(0),
+        _ => base.checked_add(offset + index).with_context(|| format!("port {base} is too high for this group")),
+    };
+    member.listen.set_port(port(0)?);
+    if let Some(address) = &mut member.group_listen {
+        address.set_port(port(GROUP_PORT_OFFSET)?);
+    }
+    if let Some(address) = &mut member.http {
+        // A high port, such as one that the system has handed out, leaves no room above it. Any free one will do.
+        address.set_port(port(HTTP_PORT_OFFSET).unwrap_or(0));
+    }
+    Ok(())
+}
+
+/// Binds every port without listening, filling in those that are 0.
+///
+/// While the sockets are held, a member can still bind its port, as both ends set `SO_REUSEADDR`, but the kernel gives
+/// it to nobody who asks for a free one, even while that member is down.
+pub async fn reserve_ports(config: &mut Config) -> Result<Vec<TcpSocket>> {
+    let mut sockets = Vec::new();
+    for MemberConfig { name, listen, group_listen, http } in &mut config.members {
+        for address in [Some(listen), group_listen.as_mut(), http.as_mut()].into_iter().flatten() {
+            let in_use = |result: &io::Result<_>| result.as_ref().is_err_and(|e| e.kind() == io::ErrorKind::AddrInUse);
+            let bound = wait::within(PORT_TIMEOUT, || Some(bind(*address)).filter(|result| !in_use(result))).await;
+            let socket = bound
+                .with_context(|| {
+                    format!(
+                        "{name} cannot listen on {address}: the port is in use, perhaps by another group. \
+                         Choose others with --port, or free ones with --port 0"
+                    )
+                })?
+                .with_context(|| format!("{name} cannot listen on {address}"))?;
+            address.set_port(socket.local_addr()?.port());
+            sockets.push(socket);
+        }
+    }
+    Ok(sockets)
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ports(file: &str, count: Option<u16>, port: Option<u16>) -> Result<String> {
+        let mut config = Config::parse(file, "/".as_ref())?;
+        arrange(&mut config, count, port)?;
+        let show = |m: &MemberConfig| {
+            let ports = [Some(m.listen), m.group_listen, m.http].into_iter().flatten().map(|a| a.port().to_string());
+            format!("{}:{}", m.name, ports.collect::<Vec<_>>().join("/"))
+        };
+        Ok(config.members.iter().map(show).collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn members_take_the_ports_after_the_first() {
+        assert_eq!(ports("", Some(1), None).unwrap(), "QM1:1414/1424/9443");
+        assert_eq!(ports("", None, Some(1000)).unwrap(), "QM1:1000/1010/9029 QM2:1001/1011/9030 QM3:1002/1012/9031");
+        let file = "[[member]]\nname = 'A'\nlisten = 3000\nhttp = 80";
+        assert_eq!(ports(file, Some(2), None).unwrap(), "A:3000/80 QM2:3001/3011/11030");
+        assert_eq!(ports(file, None, Some(1414)).unwrap(), "A:1414/9443");
+    }
+
+    #[test]
+    fn a_layout_that_does_not_fit_is_refused() {
+        assert!(ports("", Some(11), None).unwrap_err().to_string().contains("ten members"));
+        assert!(ports("", None, Some(65530)).unwrap_err().to_string().contains("too high"));
+        assert!(ports("", Some(11), Some(0)).unwrap().ends_with("QM11:0/0/0"));
+    }
+}

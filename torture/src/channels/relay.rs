@@ -1,0 +1,98 @@
+//! A channel's way to any member of a group, through a relay that can break. It knows nothing of the protocol.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::within;
+
+const BUFFER_BYTES: usize = 16 << 10;
+/// Longer than the channels' heartbeats allow.
+const STRANDED_FOR: Duration = Duration::from_secs(3);
+/// How long a break waits for something to be sent.
+const TRAFFIC_WAIT: Duration = Duration::from_secs(1);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
+
+/// How a connection breaks. Either way, half of the bytes that were on their way arrive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Break {
+    Cut,
+    /// Only the caller learns of it.
+    Strand,
+}
+
+type Pending = Arc<Mutex<Option<Break>>>;
+
+pub struct Relay {
+    address: SocketAddr,
+    pending: Pending,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    /// Passes each connection on to the next of `members`.
+    pub async fn start(members: Vec<SocketAddr>) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen for a channel")?;
+        let (address, pending) = (listener.local_addr()?, Pending::default());
+        let breaks = pending.clone();
+        let accepting = tokio::spawn(async move {
+            let mut relays = JoinSet::new();
+            for member in members.into_iter().cycle() {
+                match listener.accept().await {
+                    Ok((caller, _)) => drop(relays.spawn(relay(caller, member, breaks.clone()))),
+                    Err(_) => sleep(ACCEPT_PAUSE).await,
+                }
+                while relays.try_join_next().is_some() {}
+            }
+        });
+        Ok(Self { address, pending, _accepting: AbortOnDropHandle::new(accepting) })
+    }
+
+    pub fn conname(&self) -> String {
+        format!("{}({})", self.address.ip(), self.address.port())
+    }
+
+    /// Breaks the connection that next carries anything, in either direction. Gives `None` if none does.
+    pub async fn break_in_flight(&self, how: Break) -> Option<()> {
+        *self.pending.lock() = Some(how);
+        within(TRAFFIC_WAIT, async || self.pending.lock().is_none().then_some(())).await;
+        self.pending.lock().take().is_none().then_some(())
+    }
+}
+
+async fn relay(mut caller: TcpStream, member: SocketAddr, pending: Pending) {
+    let Ok(mut member) = TcpStream::connect(member).await else { return };
+    // Failing only costs speed.
+    let _ = caller.set_nodelay(true).and(member.set_nodelay(true));
+    let ((from_caller, to_caller), (from_member, to_member)) = (caller.split(), member.split());
+    let broken = tokio::select! {
+        broken = pass_on(from_caller, to_member, &pending) => broken,
+        broken = pass_on(from_member, to_caller, &pending) => broken,
+    };
+    drop(caller);
+    if broken == Some(Break::Strand) {
+        sleep(STRANDED_FOR).await;
+    }
+}
+
+/// Copies until the connection closes, or is to break.
+async fn pass_on(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, pending: &Pending) -> Option<Break> {
+    let mut buffer = vec![0; BUFFER_BYTES];
+    loop {
+        let length = from.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
+        let broken = pending.lock().take();
+        to.write_all(&buffer[..if broken.is_some() { length / 2 } else { length }]).await.ok()?;
+        if broken.is_some() {
+            return broken;
+        }
+    }
+}

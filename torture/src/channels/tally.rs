@@ -1,0 +1,89 @@
+//! The ledger of the messages that cross the channels. One client puts and one gets, so their order is a promise.
+
+use std::ops::Range;
+
+use crate::ledger::{Breach, Ledger, Number, Outcome};
+
+#[derive(Default)]
+pub struct Tally {
+    /// By number: what is known of its put, and the most that is known of a get.
+    messages: Vec<(Outcome, Option<Outcome>)>,
+    /// The highest of the acknowledged puts that has been got for certain.
+    latest: Option<Number>,
+}
+
+impl Tally {
+    /// Numbers the puts of a unit.
+    pub fn begin(&mut self, count: usize) -> Range<Number> {
+        let first = self.messages.len() as Number;
+        self.messages.resize(self.messages.len() + count, (Outcome::Open, None));
+        first..self.messages.len() as Number
+    }
+
+    pub fn put(&mut self, numbers: Range<Number>, outcome: Outcome) {
+        numbers.for_each(|number| self.messages[number as usize].0 = outcome);
+    }
+
+    /// A unit has got these, in this order, and its commit was acknowledged or is unknown.
+    pub fn got(&mut self, numbers: &[Number], outcome: Outcome, ledger: &mut Ledger) {
+        for &number in numbers {
+            let mut breach =
+                |breach, what: &str| ledger.breach(breach, format!("message {number} of the channels {what}"));
+            let Some((put, got)) = self.messages.get_mut(number as usize) else {
+                breach(Breach::Corrupted, "was never put");
+                continue;
+            };
+            // A put whose member died may take effect after later ones, so only those that were acknowledged have a place.
+            let has_place = *put == Outcome::Acknowledged;
+            match self.latest {
+                _ if *got == Some(Outcome::Acknowledged) => breach(Breach::Duplicated, "came twice"),
+                _ if matches!(put, Outcome::Open | Outcome::Refused) => breach(Breach::Phantom, "was not committed"),
+                Some(latest) if has_place && latest > number => {
+                    breach(Breach::Reordered, &format!("came after {latest}"))
+                }
+                _ => {}
+            }
+            *got = Some(outcome);
+            if has_place && outcome == Outcome::Acknowledged {
+                self.latest = self.latest.max(Some(number));
+            }
+        }
+    }
+
+    /// Call it once every queue is drained.
+    pub fn balance(&self, ledger: &mut Ledger) {
+        let lost = self.messages.iter().enumerate().filter(|(_, fate)| **fate == (Outcome::Acknowledged, None));
+        lost.for_each(|(number, _)| {
+            ledger.breach(Breach::Lost, format!("message {number} of the channels never came"))
+        });
+    }
+
+    pub fn arrived(&self) -> usize {
+        self.messages.iter().filter(|(_, got)| got.is_some()).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn breaches(gets: &[Number]) -> Vec<Breach> {
+        let (mut tally, mut ledger) = (Tally::default(), Ledger::default());
+        for outcome in [Outcome::Unknown, Outcome::Acknowledged, Outcome::Acknowledged, Outcome::Refused] {
+            let numbers = tally.begin(1);
+            tally.put(numbers, outcome);
+        }
+        tally.got(gets, Outcome::Acknowledged, &mut ledger);
+        tally.balance(&mut ledger);
+        ledger.totals.breaches.into_keys().collect()
+    }
+
+    #[test]
+    fn each_acknowledged_message_comes_once_and_in_order() {
+        assert_eq!([breaches(&[1, 2]), breaches(&[1, 0, 2])], [[], []]);
+        assert_eq!(breaches(&[2]), [Breach::Lost]);
+        assert_eq!(breaches(&[1, 2, 2]), [Breach::Duplicated]);
+        assert_eq!(breaches(&[2, 1]), [Breach::Reordered]);
+        assert_eq!(breaches(&[1, 2, 3]), [Breach::Phantom]);
+    }
+}

@@ -1,0 +1,111 @@
+//! The two clients of the channels. The one that gets has a connection tag, so its next connection waits for its last.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use qclient::constants::persistence;
+use qclient::{ConnectOptions, Connection, Error, Get, Handle, Md, OpenOptions, PutOptions};
+use rand::RngExt;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::tally::Tally;
+use super::{HOME, OUT};
+use crate::bodies::{self, Bodies};
+use crate::client::Books;
+use crate::ledger::{Breach, Number, Outcome};
+use crate::schedule::Random;
+
+const PAUSE: Duration = Duration::from_millis(20);
+const MOST_IN_UNIT: usize = 30;
+
+/// Most are small. One in 200 takes several segments, and a data set.
+fn length_of(number: Number) -> usize {
+    bodies::MIN_BYTES + if number.is_multiple_of(200) { 100_000 } else { number as usize % 500 }
+}
+
+fn outcome_of(commit: &Result<(), Error>) -> Outcome {
+    match commit {
+        Ok(()) => Outcome::Acknowledged,
+        Err(Error::OutcomeUnknown { .. }) => Outcome::Unknown,
+        Err(_) => Outcome::Refused,
+    }
+}
+
+pub async fn produce(books: Arc<Books>, tally: Arc<Mutex<Tally>>, mut random: Random, stop: CancellationToken) {
+    let md = Md { persistence: persistence::PERSISTENT, ..Md::default() };
+    while stop.run_until_cancelled(sleep(PAUSE)).await.is_some() {
+        let visit = async {
+            let mut connection = books.connect(random.random_range(0..books.members.len())).await?;
+            let queue = connection.open(OUT, OpenOptions::OUTPUT).await?;
+            while stop.run_until_cancelled(sleep(PAUSE)).await.is_some() {
+                let numbers = tally.lock().begin(random.random_range(1..=MOST_IN_UNIT));
+                for number in numbers.clone() {
+                    let body = books.bodies.make(number, length_of(number));
+                    connection.put(&queue, md.clone(), PutOptions::SYNCPOINT, body).await?;
+                }
+                tally.lock().put(numbers.clone(), Outcome::Unknown);
+                let committed = connection.commit().await;
+                tally.lock().put(numbers, outcome_of(&committed));
+                committed?;
+            }
+            Ok::<_, Error>(())
+        };
+        // It fails whenever a fault is in the way, or the transmission queue is full.
+        let _ = visit.await;
+    }
+}
+
+pub async fn consume(books: Arc<Books>, tally: Arc<Mutex<Tally>>, stop: CancellationToken) {
+    for member in (0..books.members.len()).cycle() {
+        let visit = async {
+            let (mut connection, queue) = open_home(&books, member).await?;
+            while !stop.is_cancelled() {
+                take_some(&books, &tally, &mut connection, &queue).await?;
+            }
+            connection.disconnect().await
+        };
+        if visit.await.is_ok() || stop.run_until_cancelled(sleep(PAUSE)).await.is_none() {
+            return;
+        }
+    }
+}
+
+pub async fn take_all(books: &Books, tally: &Mutex<Tally>) -> Result<(), Error> {
+    let (mut connection, queue) = open_home(books, 0).await?;
+    while take_some(books, tally, &mut connection, &queue).await? > 0 {}
+    connection.disconnect().await
+}
+
+async fn open_home(books: &Books, member: usize) -> Result<(Connection, Handle), Error> {
+    let connector = books.connector(member).options(ConnectOptions::SERIALIZE_CONN_TAG_QSG).tag(HOME);
+    let mut connection = connector.connect().await?;
+    let queue = connection.open(HOME, OpenOptions::INPUT_SHARED).await?;
+    Ok((connection, queue))
+}
+
+/// One unit of work. Returns how many messages it got.
+async fn take_some(
+    books: &Books,
+    tally: &Mutex<Tally>,
+    connection: &mut Connection,
+    queue: &Handle,
+) -> Result<usize, Error> {
+    let mut numbers = Vec::new();
+    while numbers.len() < MOST_IN_UNIT
+        && let Some(message) = connection.try_get(queue, Get::new().syncpoint().wait(PAUSE)).await?
+    {
+        let is_intact = |number: &Number| books.bodies.is_intact(*number, length_of(*number), &message.body);
+        match Bodies::number_of(&message.body).filter(is_intact) {
+            Some(number) => numbers.push(number),
+            None => books.ledger.lock().breach(Breach::Corrupted, "a message of the channels is not what was put"),
+        }
+    }
+    let committed = connection.commit().await;
+    match outcome_of(&committed) {
+        Outcome::Refused => {}
+        outcome => tally.lock().got(&numbers, outcome, &mut books.ledger.lock()),
+    }
+    committed.map(|()| numbers.len())
+}

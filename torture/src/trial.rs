@@ -1,0 +1,185 @@
+//! One run, from defining the queues to the balance of the ledger.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::join_all;
+use rand::{RngExt, SeedableRng};
+use supervisor::process;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::client::Books;
+use super::faults::Faults;
+use super::ledger::Breach;
+use super::queues::{Queue, STRUCTURES};
+use super::schedule::{Random, Schedule};
+use super::{POLL_INTERVAL, audit, traffic, within};
+
+/// So that most faults find traffic in full flow, not a group that has only just come back.
+const UNITS_BETWEEN_ROUNDS: u64 = 60;
+/// Some kinds may never find a file to damage, and a run of only those must end all the same.
+const MAX_MISSES: u32 = 200;
+/// More than all the waits of any fault together.
+const LONGEST_ROUND: Duration = Duration::from_secs(90);
+
+/// When the faults end: once both numbers are reached, or the time is up.
+pub struct Goal {
+    pub faults: Option<u64>,
+    pub messages: Option<u64>,
+    pub duration: Option<Duration>,
+}
+
+pub struct Trial<'a> {
+    pub faults: &'a Faults<'a>,
+    pub books: &'a Arc<Books>,
+    pub goal: Goal,
+    /// How long the group may take over anything while no fault is in force.
+    pub deadline: Duration,
+}
+
+/// What ends a run before its ledger can be balanced.
+type Halt = (Breach, anyhow::Error);
+
+impl Trial<'_> {
+    /// Waits for the group, and defines the queues.
+    pub async fn set_up(&self) -> Result<()> {
+        let defining = async {
+            self.each_member(async |member| self.books.connect(member).await.ok().map(drop)).await?;
+            let mut connection = self.books.connect(0).await?;
+            let structures = STRUCTURES.map(|name| format!("DEFINE CFSTRUCT({name}) CFLEVEL(5) RECOVER(YES)"));
+            for command in structures.into_iter().chain(Queue::all().map(Queue::definition)) {
+                let reply = connection.command(&command).await?;
+                ensure!(reply.succeeded(), "{command} failed: {reply}");
+            }
+            if let Some(channels) = self.faults.channels {
+                channels.set_up(self.books, self.deadline).await?;
+            }
+            self.each_member(async |member| traffic::probe(self.books, member).await).await
+        };
+        defining.await.with_context(|| format!("the group did not start. {}", process::quote_log(&self.faults.rig.log)))
+    }
+
+    /// Every violation goes to the ledger. `stop` ends the faults early, and the checks follow all the same.
+    pub async fn run(&self, schedule: Schedule, clients: u16, random: &mut Random, stop: &CancellationToken) {
+        let (mut traffic, quiet) = (JoinSet::new(), CancellationToken::new());
+        for _ in 0..clients {
+            traffic.spawn(traffic::run_client(self.books.clone(), Random::from_rng(random), quiet.clone()));
+        }
+        if clients > 0 {
+            traffic.spawn(traffic::run_operator(self.books.clone(), Random::from_rng(random), quiet.clone()));
+        }
+        if let Some(channels) = self.faults.channels {
+            channels.run(self.books, Random::from_rng(random), &quiet, &mut traffic);
+        }
+        let steps = async {
+            tokio::select! {
+                tormented = self.torment(schedule, clients > 0, random) => tormented?,
+                () = async { stop.cancelled().await; self.faults.rig.at_rest().await } => {}
+            }
+            self.faults.note("none from here on");
+            quiet.cancel();
+            let ended = timeout(self.deadline, traffic.join_all()).await;
+            ended.map_err(|_| (Breach::Stalled, anyhow!("a client's call never returned")))?;
+            self.settle().await
+        };
+        // A violation ends the run at once, so that the end of the log is about its cause.
+        let violated = async {
+            while self.books.ledger.lock().is_clean() {
+                sleep(POLL_INTERVAL).await;
+            }
+            Ok(())
+        };
+        let halted = tokio::select! {
+            halted = steps => halted,
+            halted = violated => halted,
+        };
+        let mut rigs = [self.faults.rig].into_iter().chain(self.faults.channels.map(|channels| &channels.partner));
+        let crashed = rigs.try_for_each(audit::check_processes).map_err(|error| (Breach::Crashed, error));
+        for (breach, error) in [halted, crashed].into_iter().filter_map(Result::err) {
+            self.books.ledger.lock().breach(breach, format!("{error:#}"));
+        }
+    }
+
+    async fn torment(&self, mut schedule: Schedule, has_traffic: bool, random: &mut Random) -> Result<(), Halt> {
+        let (started, goal) = (Instant::now(), &self.goal);
+        let is_time_up = || goal.duration.is_some_and(|duration| started.elapsed() >= duration);
+        let messages = || self.books.ledger.lock().totals.put;
+        let units = || self.books.ledger.lock().totals.acknowledged;
+        let faults_left = || match (goal.faults, goal.messages) {
+            (Some(faults), _) => faults.saturating_sub(self.faults.total()),
+            (None, Some(goal)) if messages() >= goal => 0,
+            (None, _) => u64::MAX,
+        };
+        // The faults are spread evenly over the messages.
+        let messages_due = || match goal.faults.zip(goal.messages) {
+            Some((0, messages)) => messages,
+            Some((faults, messages)) => messages * self.faults.total() / faults,
+            None => 0,
+        };
+        let mut misses = 0;
+        while !is_time_up() && (faults_left() > 0 || messages() < messages_due()) {
+            let total_before = self.faults.total();
+            let round = schedule.next_round(faults_left() as usize);
+            let faults = join_all(round.faults.into_iter().map(|fault| self.faults.inject(fault)));
+            let never_ended = |_| (Breach::Stalled, anyhow!("a member would not stop, or a call never returned"));
+            timeout(LONGEST_ROUND + self.deadline, faults).await.map_err(never_ended)?;
+            misses = if self.faults.total() > total_before || faults_left() == 0 { 0 } else { misses + 1 };
+            if misses == MAX_MISSES {
+                eprintln!("qsg: the faults end early, as {MAX_MISSES} rounds in a row have found nothing to hit");
+                break;
+            }
+            if round.hurried && has_traffic && faults_left() > 0 {
+                continue;
+            }
+            let units_due = units() + if has_traffic { UNITS_BETWEEN_ROUNDS } else { 0 };
+            loop {
+                let any_member = async || traffic::probe(self.books, random.random_range(0..schedule.members)).await;
+                let stalled = || anyhow!("no message could be put, moved and got for {:?}", self.deadline);
+                within(self.deadline, any_member).await.ok_or_else(|| (Breach::Stalled, stalled()))?;
+                if messages() >= messages_due() && units() >= units_due || is_time_up() {
+                    break;
+                }
+                sleep(POLL_INTERVAL).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn settle(&self) -> Result<(), Halt> {
+        let (rig, books) = (self.faults.rig, self.books);
+        let probed = self.each_member(async |member| traffic::probe(books, member).await).await;
+        probed.map_err(|error| (Breach::Stalled, error))?;
+        if let Some(channels) = self.faults.channels {
+            self.insist(async || channels.drain(books).await).await.map_err(|error| (Breach::Stalled, error))?;
+            channels.balance(books);
+        }
+        self.insist(async || audit::drain(books).await).await.map_err(|error| (Breach::Leaked, error))?;
+        let records = self.insist(async || rig.records().await).await.map_err(|error| (Breach::Stalled, error))?;
+        let leaks = self.insist(async || audit::check_for_leaks(rig, books).await).await;
+        books.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));
+        leaks.map_err(|error| (Breach::Leaked, error))?;
+        self.insist(async || self.faults.damage.check_restored(rig)).await.map_err(|error| (Breach::Unrestored, error))
+    }
+
+    async fn each_member(&self, attempt: impl AsyncFn(usize) -> Option<()>) -> Result<()> {
+        for (index, member) in self.faults.rig.members.iter().enumerate() {
+            let served = within(self.deadline, async || attempt(index).await).await;
+            served.with_context(|| format!("{} did not serve within {:?}", member.name, self.deadline))?;
+        }
+        Ok(())
+    }
+
+    /// Tries until the deadline, and then gives the last error. An attempt is never cut short.
+    async fn insist<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let started = Instant::now();
+        loop {
+            match attempt().await {
+                Err(_) if started.elapsed() < self.deadline => sleep(POLL_INTERVAL).await,
+                outcome => return outcome,
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A process that faults kill and pause. It is restarted at once, however often it dies, unless a fault holds it down.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use supervisor::process;
+use tokio::process::Child;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::hold::Hold;
+
+const RESTART_PAUSE: Duration = Duration::from_millis(20);
+/// How long a fault waits for a process that another has just killed.
+const RESTART_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub struct Victim {
+    name: String,
+    state: Arc<State>,
+    stop: CancellationToken,
+    keeper: Mutex<Option<JoinHandle<()>>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Cleared in the same step that reaps the process. With one thread, no signal can so reach a stranger.
+    pid: watch::Sender<Option<Pid>>,
+    /// How many faults are holding it down.
+    holds: watch::Sender<usize>,
+    /// The first end that no fault accounts for.
+    mishap: Mutex<Option<String>>,
+}
+
+/// Keeps a process and its children paused.
+pub struct Pause<'a>(&'a Victim);
+
+impl Victim {
+    /// `farewell` is the signal that asks the process to stop in good order.
+    pub fn start<F>(name: &str, farewell: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Result<Child>> + Send + 'static,
+    {
+        let (state, stop) = (Arc::new(State::default()), CancellationToken::new());
+        let keeper = tokio::spawn(keep(name.to_owned(), farewell, spawn, state.clone(), stop.clone()));
+        Self { name: name.to_owned(), state, stop, keeper: Mutex::new(Some(keeper)) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn mishap(&self) -> Option<String> {
+        self.state.mishap.lock().as_ref().map(|mishap| format!("{} {mishap}", self.name))
+    }
+
+    /// Waits a little for the process to be running.
+    pub async fn running(&self) -> Option<Pid> {
+        let mut pids = self.state.pid.subscribe();
+        *timeout(RESTART_TIMEOUT, pids.wait_for(Option::is_some)).await.ok()?.ok()?
+    }
+
+    /// Sends a signal that ends the process, and keeps it down. Gives `None` if it was not running.
+    pub async fn end(&self, signal: Signal) -> Option<Hold<'_>> {
+        let pid = self.running().await?;
+        let hold = self.hold();
+        self.signal(signal);
+        let _ = self.state.pid.subscribe().wait_for(|now| *now != Some(pid)).await;
+        Some(hold)
+    }
+
+    /// Like [`end`](Self::end) with SIGKILL, and it keeps down a process that was not running too.
+    pub async fn keep_down(&self) -> Hold<'_> {
+        let (hold, mut pids) = (self.hold(), self.state.pid.subscribe());
+        // One that was just being started shows a little later.
+        while self.state.pid.borrow().is_some()
+            || timeout(RESTART_PAUSE * 5, pids.wait_for(Option::is_some)).await.is_ok()
+        {
+            self.signal(Signal::SIGKILL);
+            let _ = pids.wait_for(Option::is_none).await;
+        }
+        hold
+    }
+
+    pub fn pause(&self) -> Pause<'_> {
+        self.signal(Signal::SIGSTOP);
+        Pause(self)
+    }
+
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        let keeper = self.keeper.lock().take();
+        if let Some(keeper) = keeper {
+            let _ = keeper.await;
+        }
+    }
+
+    /// Keeps the process from being restarted.
+    pub fn hold(&self) -> Hold<'_> {
+        Hold::new(&self.state.holds)
+    }
+
+    fn signal(&self, signal: Signal) {
+        let Some(pid) = *self.state.pid.borrow() else { return };
+        // Stopped, it makes no further child and reaps none. Each `kill` fails only if its process has just ended.
+        if matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
+            let _ = kill(pid, Signal::SIGSTOP);
+        }
+        for process in children(pid).into_iter().chain([pid]) {
+            let _ = kill(process, signal);
+        }
+    }
+}
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        self.0.signal(Signal::SIGCONT);
+    }
+}
+
+async fn keep<F>(name: String, farewell: Signal, spawn: impl Fn() -> F, state: Arc<State>, stop: CancellationToken)
+where
+    F: Future<Output = Result<Child>>,
+{
+    let mut holds = state.holds.subscribe();
+    while stop.run_until_cancelled(holds.wait_for(|holds| *holds == 0)).await.is_some() {
+        let mishap = match spawn().await {
+            Ok(mut child) => {
+                state.pid.send_replace(child.id().map(|id| Pid::from_raw(id.cast_signed())));
+                let status = stop.run_until_cancelled(child.wait()).await;
+                state.pid.send_replace(None);
+                let Some(status) = status else { return process::stop(&name, child, farewell).await };
+                // An exit with a message is in order: a member gives up starting when a server goes meanwhile.
+                let signal = status.ok().and_then(|status| Signal::try_from(status.signal()?).ok());
+                signal.filter(|&signal| signal != Signal::SIGKILL && signal != farewell).map(|s| format!("died of {s}"))
+            }
+            Err(error) => Some(format!("could not be started: {error:#}")),
+        };
+        if let Some(mishap) = mishap {
+            state.mishap.lock().get_or_insert(mishap);
+        }
+        sleep(RESTART_PAUSE).await;
+    }
+}
+
+/// Each child of Postgres leads a process group of its own, so only its parent's number tells it.
+fn children(parent: Pid) -> Vec<Pid> {
+    let is_child = |id: &i32| {
+        let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+        stat.rsplit_once(')').and_then(|(_, rest)| rest.split_whitespace().nth(1)?.parse().ok())
+            == Some(parent.as_raw())
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_child).map(Pid::from_raw).collect()
+}
