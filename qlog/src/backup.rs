@@ -23,16 +23,16 @@ const MAX_ITEM_BYTES: usize = 128 << 20;
 pub struct BackupFile {
     pub structure: u32,
     pub number: u32,
-    /// The epoch that writes it. Rivals for one number so never share a file.
+    /// The epoch that writes the backup. It is in the file name, so epochs that race for one number never share a file.
     pub epoch: u32,
     directory: PathBuf,
 }
 
-/// A backup that is being written. It counts for nothing until it is finished.
+/// A backup that is being written. It is not valid until [`BackupWriter::finish`] returns.
 pub struct BackupWriter {
     out: BufWriter<File>,
     file: BackupFile,
-    /// Each checksum continues from the last, so that no item can be dropped or moved unseen.
+    /// Each item's checksum is seeded with the previous one, so a missing or reordered item is detected.
     checksum: u32,
     bytes: u64,
 }
@@ -59,7 +59,7 @@ impl BackupFile {
     /// Starts the file, in a directory that must exist.
     pub fn create(&self) -> Result<BackupWriter, Error> {
         let path = self.path();
-        // An attempt that was given up may still be writing, so this one must not share its file.
+        // An abandoned attempt may still be writing, so this attempt must not share its file.
         self.remove()?;
         let file = OpenOptions::new().write(true).create_new(true).mode(0o660).open(&path).at(&path)?;
         let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
@@ -67,7 +67,7 @@ impl BackupFile {
         Ok(BackupWriter { out, file: self.clone(), checksum: 1, bytes: HEADER_BYTES as u64 })
     }
 
-    /// The items, each verified. A file that is damaged or ends early gives an error as its last.
+    /// Reads and verifies the items. If the file is damaged or truncated, the iterator ends with an error.
     pub fn read(&self) -> Result<impl Iterator<Item = Result<Bytes, Error>> + use<>, Error> {
         let path = self.path();
         // Another host may have only just written it.

@@ -1,6 +1,6 @@
-//! The bootstrap data set of a log: the highest position known to be forced, the seal, and notes for its readers.
+//! A log's bootstrap data set (BSDS): the highest position known to be forced, the seal, and notes for readers.
 //!
-//! A torn tail and damage to committed records look alike in the log itself; this file tells them apart. The position is
+//! In the log itself, a torn tail looks like damage to committed records; this file tells them apart. The position is
 //! written after each force and synced only later, so it may lag behind the log but is never ahead of it.
 
 use std::io::ErrorKind;
@@ -20,10 +20,10 @@ const BSDS_MAGIC: &[u8; 8] = b"QSG BSDS";
 const OPEN_MAGIC: &[u8; 8] = b"QSG OPEN";
 const SEAL_MAGIC: &[u8; 8] = b"QSG SEAL";
 const NOTES_OFFSET: usize = 2 * HEADER_BYTES;
-/// No more than this is read of a BSDS, or noted in one: room for a million queues.
+/// The most bytes that are read from a BSDS or written to one: room for notes on a million queues.
 const MAX_BSDS_BYTES: usize = 64 << 20;
 
-/// What a bootstrap data set says.
+/// The contents of a bootstrap data set.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Bootstrap {
     /// Everything below this position was committed.
@@ -42,7 +42,7 @@ impl Bootstrap {
         bytes
     }
 
-    /// As much as verifies, if the position does.
+    /// Decodes as much of a BSDS as verifies. `None` if its first header, with the forced position, is damaged.
     fn decode(path: &Path, epoch: u32, bytes: &Bytes) -> Result<Option<Self>, Error> {
         let Some(forced) = frame::parse_header(path, BSDS_MAGIC, epoch, bytes)? else { return Ok(None) };
         let seal = frame::parse_header(path, SEAL_MAGIC, epoch, &bytes[HEADER_BYTES..])?;
@@ -60,7 +60,7 @@ fn add_note(bytes: &mut Vec<u8>, epoch: u32, note: &[u8]) {
     frame::encode(bytes, epoch, bytes.len() as u64, Kind::Note, 0, note);
 }
 
-/// One copy of a BSDS, as it was found.
+/// One copy of a BSDS, as read from disk.
 pub(crate) struct Found {
     pub path: PathBuf,
     pub condition: Condition,
@@ -69,28 +69,28 @@ pub(crate) struct Found {
 }
 
 impl Log {
-    /// The most that any copy of the BSDS says, if one is readable.
+    /// Merges the readable copies of the BSDS, taking the most advanced values. `None` if no copy is readable.
     pub fn bootstrap(&self) -> Result<Option<Bootstrap>, Error> {
         Ok(merge(&self.read_bsds()?))
     }
 
-    /// Writes the seal into each copy of the BSDS, for those who read the log without the group's records, and restores
-    /// any that is damaged. The seal must be final. Fails if any copy could not be written.
+    /// Writes the seal into each copy of the BSDS, for tools that read the log without the database, and restores any
+    /// damaged copy. The seal must be final. Fails if any copy could not be written.
     pub fn record_seal(&self, seal: Rba) -> Result<(), Error> {
         let copies = self.read_bsds()?;
         let notes = merge(&copies).unwrap_or_default().notes;
         let whole = Bootstrap { forced: seal, seal: Some(seal), notes }.encode(self.epoch);
         let write = |copy: &Found| match copy.condition {
             Condition::Sound => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
-            // A log that was never created has lost nothing.
+            // A missing BSDS is not reported here: the log may never have been created, and has lost nothing.
             _ if seal == 0 => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
             _ => self.restore_bsds(copy, &whole).map(drop),
         };
         copies.iter().filter(|copy| copy.bytes != whole).map(write).fold(Ok(()), Result::and)
     }
 
-    /// Has each BSDS vouch for nothing, so that [`Log::find_end`] stops at the first record that it can't read. Whatever
-    /// was committed from there on is given up. A live owner undoes this. Returns false for a log that is sealed.
+    /// Resets the forced position in each BSDS to 0, so that [`Log::find_end`] stops at the first unreadable record.
+    /// Whatever was committed from there on is lost. A live owner undoes the reset. Returns false if the log is sealed.
     pub fn accept_loss(&self) -> Result<bool, Error> {
         let known = self.bootstrap()?.unwrap_or_default();
         if known.seal.is_some() {
@@ -102,8 +102,8 @@ impl Log {
         written.into_iter().reduce(Result::or).unwrap_or(Ok(())).map(|()| true)
     }
 
-    /// The highest position that the BSDS vouches for. One beside a dropped copy may have been left far behind, so it
-    /// won't do alone.
+    /// The highest forced position in any BSDS. The BSDS beside a dropped log copy may be far out of date, so this
+    /// fails if no other BSDS is readable.
     pub(crate) fn known_forced(&self) -> Result<Rba, Error> {
         let copies = self.read_bsds()?;
         let stale = self.dropped.filter(|_| copies.len() > 1).and_then(|copy| self.places.get(copy));
@@ -157,16 +157,16 @@ pub(crate) fn merge(copies: &[Found]) -> Option<Bootstrap> {
     })
 }
 
-/// The owner's open bootstrap data sets. A write that fails is left for [`Bsds::mend`] to find.
+/// The writer's open BSDS files. A failed write is ignored until [`Bsds::mend`] finds and repairs the file.
 pub(crate) struct Bsds {
     epoch: u32,
-    /// What each should hold.
+    /// The bytes that each file should hold.
     whole: Vec<u8>,
     files: Vec<Option<Box<dyn DiskFile>>>,
 }
 
 impl Bsds {
-    /// Claims the epoch's number on the disk: it fails if anything of a log with that number is there.
+    /// Creates the BSDS files, which claims the epoch's number on disk. Fails if that epoch has a BSDS or a log file.
     pub(crate) fn create(log: &Log) -> Result<Self, Error> {
         if let Some(file) = log.files().into_iter().next() {
             return Err(Error::Exists(file.path));

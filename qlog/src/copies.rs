@@ -1,10 +1,9 @@
-//! The writer's side of the copies: it forces each batch into all that are in use, and drops one that fails (storage
-//! rule 8).
+//! Writes and syncs each batch in every log copy that is in use, and drops a copy that fails (storage rule 8).
 //!
-//! A peer condemns the epoch at the witness before it raises a fence, and the witness then refuses the owner. So what
-//! the witness holds at that moment is final, and it names a copy only if the owner may commit without reading that
-//! copy's fence. A fence that has been made anew counts only once the witness has found the epoch live afterwards: no
-//! peer can have raised the old one.
+//! A peer condemns the epoch in the database (the [`Witness`]) before it raises a fence, and the database then refuses
+//! the owner's updates. So its record of the dropped copy is final from that moment, and the owner commits without
+//! reading a copy's fence only if that record names the copy. A recreated fence is trusted only once the database has
+//! found the epoch live afterwards, which proves that no peer had raised the old fence.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -16,55 +15,55 @@ use disk::Mode;
 use crate::log::OpenFile;
 use crate::{Error, Log, Rba};
 
-/// A batch that finds its file this long starts the next one.
+/// Once a log file has reached this size, the next batch starts a new file.
 const FILE_BYTES: u64 = 16 << 20;
-/// Syncing a file that has not grown takes less than half as long, so a busy log's file is kept this far ahead with zeros.
+/// A sync takes less than half as long if the file has not grown, so a busy log preallocates this many zero bytes.
 const AHEAD_BYTES: u64 = 512 << 10;
-/// A log is busy after so many forces.
+/// A log counts as busy after this many forces.
 const BUSY_FORCES: u64 = 256;
-/// Writing the zeros for a longer batch than this would cost more than it saves.
+/// For a batch larger than this, preallocating would cost more than it saves.
 const SMALL_BATCH_BYTES: usize = 32 << 10;
 /// The pause before a batch is tried again.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
-/// How long a batch waits for room in one copy before it goes on with the other alone.
+/// How long a batch waits for disk space in one copy before it continues with the other copy alone.
 const ROOM_WAIT: Duration = Duration::from_secs(1);
-/// How often one batch makes its fences anew, as they may go again while a directory is being deleted.
+/// How many times one batch may recreate its fences. They can vanish again while a directory is being deleted.
 const MAX_RENEWALS: u32 = 10;
 
-/// Which copies an owner commits to.
+/// Which log copies the owner commits to, as it reports to the [`Witness`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Standing {
     /// Rises from 1 with each change, so that a write which arrives late can't undo a newer one.
     pub version: u32,
-    /// The copy, from 0, that it does without.
+    /// The index of the copy that is out of use, if any.
     pub dropped: Option<usize>,
-    /// All below this position is committed, and all that is committed above it is in each copy but that one.
+    /// Everything below this position is committed. Later commits are in every copy except the dropped one.
     pub forced: Rba,
 }
 
-/// A witness's answer.
+/// The result of [`Witness::attest`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
-    /// The epoch is live, and the standing is recorded.
+    /// The epoch is live, and the [`Standing`] is recorded.
     Live,
-    /// The epoch has been condemned, or a newer standing has been recorded.
+    /// The epoch has been condemned, or a newer [`Standing`] has been recorded.
     Refused,
-    /// It may or may not have been recorded.
+    /// The [`Standing`] may or may not have been recorded.
     Unknown,
 }
 
-/// The group's records, as a log's owner sees them.
+/// The group's database, where a log's owner records which copies it uses, and learns whether it has been condemned.
 pub trait Witness: Send + Sync {
-    /// Records a standing, if the epoch is still live. This blocks, for a limited time.
+    /// Records which copies are in use, if the epoch is still live. Blocks for a limited time.
     fn attest(&self, standing: Standing) -> Verdict;
-    /// Whether the owner has given up, so that the log should wait for nothing any more.
+    /// Whether the owner has ended its epoch, in which case the log stops waiting and retrying.
     fn has_ended(&self) -> bool;
 }
 
-/// A copy that is out of use. Whoever holds this alone may touch its fence.
+/// A log copy that is out of use. Only the holder of this value may touch that copy's fence.
 pub(crate) struct Dropped {
     pub copy: usize,
-    /// The batch that failed, with the start of its file and its position. It may read well and not be on the disk.
+    /// The failed batch: its file's start, its position and its bytes. It may be in the page cache but not on disk.
     unsynced: Option<(Rba, Rba, Vec<u8>)>,
 }
 
@@ -84,7 +83,7 @@ impl Dropped {
 /// The copies of the running epoch's log, with the current file of each.
 pub(crate) struct Copies {
     log: Log,
-    /// Without one no copy can be dropped.
+    /// Without a witness, no copy can be dropped.
     witness: Option<Arc<dyn Witness>>,
     files: Vec<Option<OpenFile>>,
     dropped: Option<usize>,
@@ -92,7 +91,7 @@ pub(crate) struct Copies {
     /// Where the current file starts: all files before it are closed.
     pub start: Rba,
     pub end: Rba,
-    /// How far the current file has been filled with zeros. No record has ever been past `end` and the batch in hand.
+    /// Where the preallocated zeros end. No record has ever been written past `end` plus the current batch.
     cleared: Rba,
     forces: u64,
     /// A copy that has just been dropped, and why.
@@ -159,8 +158,9 @@ impl Copies {
         Ok(())
     }
 
-    /// Returns the copies that failed. Each attempt writes the whole batch, so none relies on pages that a failed sync
-    /// may have discarded, and all write the same bytes to the same places, which a peer may have sealed.
+    /// Writes and syncs a batch, reads the fences, and returns the copies that failed. Each attempt rewrites the whole
+    /// batch, because a failed sync may have discarded its pages. Every attempt writes the same bytes at the same
+    /// offsets, because a peer may already have sealed them.
     fn attempt(&mut self, bytes: &[u8]) -> Result<Vec<(usize, Error)>, Error> {
         let mut outcomes: Vec<_> = self.in_use().map(|copy| (copy, Ok(()))).collect();
         if !bytes.is_empty() {
@@ -199,12 +199,12 @@ impl Copies {
         }
     }
 
-    /// Writes more zeros once a batch of this length has used them up.
+    /// Preallocates more zeros if a batch of `length` bytes uses up the last of them.
     fn clear_ahead(&mut self, length: usize) {
         let from = self.end + length as u64;
         if from > self.cleared && length <= SMALL_BATCH_BYTES && self.forces >= BUSY_FORCES {
             self.cleared = (from + AHEAD_BYTES).min(self.start + FILE_BYTES);
-            // On a full disk the log does without them.
+            // Errors are ignored: on a full disk the log works without preallocation.
             self.files.iter().flatten().for_each(|file| drop(file.clear(from..self.cleared)));
         }
     }
@@ -223,7 +223,7 @@ impl Copies {
         Ok(())
     }
 
-    /// Makes the fences anew when there is no copy left to carry on in.
+    /// Recreates the fences when no working copy is left.
     fn renew(&mut self, faults: &[(usize, Error)]) -> Result<(), Error> {
         self.attest()?;
         for (copy, why) in faults {
@@ -234,7 +234,7 @@ impl Copies {
         self.attest()
     }
 
-    /// Waits until the witness has recorded how things stand.
+    /// Waits until the witness has recorded which copies are in use.
     fn attest(&mut self) -> Result<(), Error> {
         let standing = self.next_standing();
         let Some(witness) = &self.witness else { return Ok(()) };
@@ -256,15 +256,15 @@ impl Copies {
     /// Closes the current file. The next batch starts another.
     pub(crate) fn close(&mut self) {
         if std::mem::take(&mut self.cleared) > self.end {
-            // Zeros that stay are cut off by the warden.
+            // If this truncation fails, the scrubber removes the zeros later.
             self.files.iter().flatten().for_each(|file| drop(file.cut(self.end).and_then(|()| file.sync())));
         }
         self.files.fill_with(|| None);
         self.start = self.end;
     }
 
-    /// Takes a prepared copy back into use, from a new file on. Commits need not wait for the witness to hear of it:
-    /// until it has, a peer raises the other copy's fence.
+    /// Takes a prepared copy back into use, starting with a new file. Commits need not wait for the witness to record
+    /// this: until it has, a peer raises the other copy's fence.
     pub(crate) fn readmit(&mut self, _prepared: Dropped) -> Standing {
         self.close();
         self.dropped = None;
@@ -272,7 +272,7 @@ impl Copies {
     }
 }
 
-/// Whether someone has deleted or overwritten a file, as against the disk having failed.
+/// Whether the error means that a file was deleted or overwritten, rather than that the disk failed.
 fn is_tampering(error: &Error) -> bool {
     matches!(error, Error::GarbledFence(_))
         || matches!(error.kind(), Some(ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle))

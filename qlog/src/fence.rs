@@ -1,9 +1,9 @@
-//! The file beside each copy of a log by which a peer stops its owner (storage rule 7).
+//! The fence: a file beside each copy of a log, which a peer writes to stop the log's owner (storage rule 7).
 //!
 //! The owner writes its log and then reads the fence; a peer writes the fence and then reads the log. So one of them
-//! always sees the other. Only a file that exists and is empty is clear, and the owner needs that beside every copy that
-//! it has not dropped, so a peer need raise only one of those. It exists from the start because NFS caches "no such
-//! file" answers.
+//! always sees the other. A fence is clear only if its file exists and is empty. The owner needs a clear fence beside
+//! every copy that it has not dropped, so a peer need raise only one of those. The file exists from the start because
+//! NFS caches "no such file" answers.
 
 use std::path::PathBuf;
 
@@ -16,8 +16,8 @@ use crate::{Error, Log};
 const FENCE_MAGIC: &[u8; 8] = b"QSG FNCE";
 
 impl Log {
-    /// Stops the owner from committing anything that a later read of the log would miss. The witness must be refusing
-    /// the owner already, and [`Log::without`] must have been given its last word.
+    /// Stops the owner from committing anything that a later read of the log would miss. The epoch must already be
+    /// condemned in the database, and [`Log::without`] must have been given the dropped copy that is recorded there.
     pub fn fence(&self) -> Result<(), Error> {
         let raised: Vec<_> = self.copies().map(|copy| (copy, self.raise_fence(copy))).collect();
         let heeded = raised.into_iter().filter(|(copy, _)| Some(*copy) != self.dropped).map(|(_, outcome)| outcome);
@@ -28,7 +28,7 @@ impl Log {
     pub(crate) fn raise_fence(&self, copy: usize) -> Result<(), Error> {
         let path = self.fence_path(copy);
         let file = self.create_durably(&path, Mode::Cached)?;
-        // A size alone takes no room on a full disk, and is not clear either.
+        // If the disk is full this write may fail. Setting the size needs no space, and a non-empty fence is not clear.
         let _ = file.write_at(&frame::header(FENCE_MAGIC, self.epoch, 0), 0);
         file.set_size(HEADER_BYTES as u64).and_then(|()| file.sync()).at(&path)
     }
@@ -40,7 +40,7 @@ impl Log {
         self.create_durably(&path, Mode::Cached)?.sync().at(&path)
     }
 
-    /// Makes a fence clear, whatever it held. It proves nothing until the witness has found the epoch live afterwards.
+    /// Clears a fence, whatever it held. It can't be trusted until the witness has found the epoch live afterwards.
     pub(crate) fn renew_fence(&self, copy: usize) -> Result<(), Error> {
         let path = self.fence_path(copy);
         let file = self.create_durably(&path, Mode::Cached)?;

@@ -18,11 +18,11 @@ pub const MAX_RECORD_BYTES: usize = 64 << 20;
 pub enum Kind {
     /// A committed unit of work.
     Unit = 1,
-    /// Part of a large message. It counts only once a unit names it.
+    /// Part of a large message. It counts only once a `Unit` record refers to it.
     Chunk = 2,
     /// Something that helps people to read the log. These are kept in the BSDS.
     Note = 3,
-    /// How often some messages have been backed out.
+    /// The backout counts of some messages.
     Backouts = 4,
 }
 
@@ -37,7 +37,7 @@ pub struct Record {
     pub payload: Bytes,
 }
 
-/// The header that opens each kind of file: what it is, whose it is, and one position.
+/// The header that starts each kind of file: a magic string, the format version, the epoch, a position and a checksum.
 pub(crate) fn header(magic: &[u8; 8], epoch: u32, position: Rba) -> Vec<u8> {
     let mut bytes = magic.to_vec();
     bytes.put_u32(FORMAT_VERSION);
@@ -79,13 +79,14 @@ pub(crate) fn encode(out: &mut Vec<u8>, epoch: u32, start: Rba, kind: Kind, lrsn
     out[at..at + 4].copy_from_slice(&sum.to_be_bytes());
 }
 
-/// The whole length of the record that `bytes` opens, if it is believable.
+/// The total length of the record that `bytes` starts with. `None` if its header is incomplete or the length too large.
 pub(crate) fn length(bytes: &[u8]) -> Option<usize> {
     let payload = bytes.get(4..FRAME_BYTES)?.get_u32() as usize;
     (payload <= MAX_RECORD_BYTES).then_some(FRAME_BYTES + payload)
 }
 
-/// Verifies one whole record. One of a kind that only a later release knows is sound, and so never the log's end.
+/// Verifies one whole record, and returns `None` if it is damaged. A valid record of a kind that only a later release
+/// knows is an error, so that it is never mistaken for the end of the log.
 pub(crate) fn decode(epoch: u32, start: Rba, mut bytes: Bytes) -> Result<Option<Record>, Error> {
     let end = start + bytes.len() as u64;
     if bytes.get_u32() != checksum(epoch, start, &bytes) {

@@ -1,14 +1,15 @@
 //! One epoch's recovery log, kept in one or two copies, and the backup files that let logs be dropped.
 //! Knows nothing of queues or of what its records mean. `docs/logs.md` has the layouts and the crash arguments.
 //!
-//! - A record is reported as forced only when it is on disk in every copy that is in use, and the fence beside each was
-//!   clear afterwards. A copy goes out of use only once the [`Witness`] has recorded that.
-//! - After a force that no copy took, every later append fails. A full disk is waited out.
-//! - A log is created only where none is, and no directory above a member's own is ever made.
+//! - A record is reported as forced only once it is on disk in every copy that is in use, and each of those copies'
+//!   fences was found clear afterwards. A copy goes out of use only once the [`Witness`] (the group's database) has
+//!   recorded that.
+//! - After a force has failed in every copy, every later append fails. On a full disk the force waits for space.
+//! - Creating a log fails if it already exists. No directory above a member's own is ever created.
 //! - A reader takes each record from any copy or archive where it verifies, and never skips one.
-//! - The [`Scrubber`] never drops a file that holds anything at or above the floor.
+//! - The [`Scrubber`] never deletes a file that holds records at or above the floor, which recovery needs.
 //!
-//! All calls but those of [`Writer`] that take a callback block on the disk.
+//! Every call blocks on disk I/O, except the [`Writer`] methods that take a callback.
 
 mod backup;
 mod bsds;

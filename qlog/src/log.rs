@@ -14,17 +14,17 @@ use crate::frame::{self, HEADER_BYTES};
 use crate::{Error, Rba};
 
 pub(crate) const LOG_MAGIC: &[u8; 8] = b"QSG LOG ";
-/// What a member's archives are kept under, so that they can share a directory with its active logs.
+/// The subdirectory for a member's archives, so that they can share a directory with its active logs.
 pub const ARCHIVE_DIRECTORY: &str = "archive";
 
-/// The directories that hold one member's logs. The three lists may name the same ones.
+/// The directories that hold one member's logs. The three lists may name the same directories.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Directories {
-    /// One or two, for the files that are being written and their fences.
+    /// One or two directories for the active log files and their fences.
     pub copies: Vec<PathBuf>,
-    /// Up to two, for closed files.
+    /// Up to two directories for closed files.
     pub archives: Vec<PathBuf>,
-    /// One or two, for the bootstrap data sets.
+    /// One or two directories for the bootstrap data sets.
     pub bsds: Vec<PathBuf>,
 }
 
@@ -32,14 +32,14 @@ pub struct Directories {
 #[derive(Clone)]
 pub struct Log {
     pub(crate) disk: Arc<dyn Disk>,
-    /// The epoch's directory in each copy, in each place where archives were kept before they were configured elsewhere,
-    /// and in each archive. Archiving moves files towards the end of this list, so whoever looks in this order can't miss
-    /// one.
+    /// The epoch's directory in each copy, then in each former archive (the default location, if archives are now
+    /// configured elsewhere), then in each archive. A "place" is an index into this list. Archiving moves files towards
+    /// the end of the list, so a search in this order can't miss a file.
     pub(crate) places: Vec<PathBuf>,
     copies: usize,
     archives: usize,
     pub(crate) bsds: Vec<PathBuf>,
-    /// The member's own directories, in which all those lie.
+    /// The member's configured directories, which contain all those above. No parent of these is ever created.
     tops: Vec<PathBuf>,
     pub(crate) epoch: u32,
     pub(crate) dropped: Option<usize>,
@@ -97,13 +97,13 @@ impl Log {
         Self { disk, ..self }
     }
 
-    /// The same log, whose owner has last told its witness that it does without this copy.
+    /// The same log, with the copy that its owner last recorded as dropped.
     pub fn without(self, dropped: Option<usize>) -> Self {
         // With one copy left in the configuration, the one that was dropped has been taken out of it.
         Self { dropped: dropped.filter(|_| self.copies > 1), ..self }
     }
 
-    /// Whether its owner has created it, as far as this host can see.
+    /// Whether the owner has created this log, as far as this host can see.
     pub fn exists(&self) -> bool {
         self.bsds_paths().any(|path| self.disk.open_fresh(&path).is_ok()) || !self.starts().is_empty()
     }
@@ -129,7 +129,7 @@ impl Log {
         self.places.len() - self.archives..self.places.len()
     }
 
-    /// Which of `places` are only emptied.
+    /// Which of `places` are former archives. Files are moved out of these, and never into them.
     pub(crate) fn former_archives(&self) -> Range<usize> {
         self.copies..self.archives().start
     }
@@ -138,12 +138,13 @@ impl Log {
         self.places[place].join(format!("{start:016X}.log"))
     }
 
-    /// Where files start, in any place. One that can't be listed adds none: reading then names what is missing.
+    /// The start positions of the files in all places. A directory that can't be listed is skipped, and a later read
+    /// reports the missing file.
     pub(crate) fn starts(&self) -> BTreeSet<Rba> {
         (0..self.places.len()).flat_map(|place| self.starts_in(place).unwrap_or_default()).collect()
     }
 
-    /// Where files start in one place. A directory that does not exist has none.
+    /// The start positions of the files in one place. A directory that does not exist has none.
     pub(crate) fn starts_in(&self, place: usize) -> Result<Vec<Rba>, Error> {
         let names = disk::or_absent(self.disk.list_fresh(&self.places[place])).at(&self.places[place])?;
         let start = |name: String| {
@@ -153,7 +154,7 @@ impl Log {
         Ok(names.into_iter().filter_map(start).collect())
     }
 
-    /// The stretch of each file, for a log that ends at `end`. One that precedes a lost file takes in that one's too.
+    /// The RBA range of each file, for a log that ends at `end`. A lost file's range is added to the one before it.
     pub(crate) fn stretches(&self, end: Rba) -> Vec<Range<Rba>> {
         let bounds: Vec<Rba> = self.starts().range(..end).copied().chain([end]).collect();
         bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
@@ -213,7 +214,8 @@ impl OpenFile {
 
     /// Writes zeros, which no reader takes for a record.
     pub(crate) fn clear(&self, stretch: Range<Rba>) -> Result<(), Error> {
-        // Small writes keep the cache's pages small, and each later sync goes through a whole one.
+        // Small writes keep the page cache's folios small. That matters because each later sync processes a whole
+        // folio.
         const ZEROS: &[u8] = &[0; 16 << 10];
         let clear = |at: Rba| self.write(at, &ZEROS[..ZEROS.len().min((stretch.end - at) as usize)]);
         stretch.clone().step_by(ZEROS.len()).try_for_each(clear)

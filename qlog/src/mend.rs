@@ -1,7 +1,7 @@
-//! Puts one closed file of a log in order: moves it to the archives, and restores each copy of it from the others.
+//! Repairs one closed log file: moves it to the archives, and restores each copy of it from the others.
 //!
-//! Copies are patched in place, record by record, with the bytes that belong there. So a reader loses nothing meanwhile,
-//! two members may do it at once, and copies that are damaged in different records restore each other.
+//! Copies are patched in place, record by record, with the correct bytes. So a concurrent reader loses nothing, two
+//! members may repair a file at once, and copies that are damaged in different records restore each other.
 
 use std::ops::Range;
 
@@ -11,10 +11,10 @@ use crate::error::At;
 use crate::log::{self, OpenFile};
 use crate::{Error, Log, Rba};
 
-/// How much is gathered for one write.
+/// How many bytes are buffered for one write.
 const PATCH_BYTES: usize = 1 << 20;
 
-/// Writes to the files of one place. After an error it does nothing more.
+/// Buffered writes to the log files in one directory. After the first error, later writes are ignored.
 pub(crate) struct Patch<'a> {
     log: &'a Log,
     place: usize,
@@ -69,7 +69,7 @@ impl<'a> Patch<'a> {
         }
     }
 
-    /// Makes it all durable. Returns whether anything was written.
+    /// Flushes and syncs the writes. Returns whether anything was written.
     fn complete(mut self) -> Result<bool, Error> {
         self.outcome.clone()?;
         self.flush()?;
@@ -81,24 +81,24 @@ impl<'a> Patch<'a> {
     }
 }
 
-/// A closed file, and what is asked of it.
+/// A closed log file to verify, archive and repair.
 pub(crate) struct Job<'a> {
     pub log: &'a Log,
     pub stretch: Range<Rba>,
     /// Recovery needs the log from this record boundary on.
     pub floor: Rba,
-    /// Whether it ends at a seal, past which its owner may have written.
+    /// Whether the file ends at a seal, past which its owner may have written.
     pub is_last: bool,
 }
 
-/// What came of a job.
+/// The result of a [`Job`].
 #[derive(Clone, Default)]
 pub(crate) struct Mended {
-    /// The state of the file in each place before it was verified, if it then needed no change.
+    /// The file's metadata in each place from before it was verified. `None` if any copy then had to be written.
     pub stamps: Option<Vec<Option<Stamp>>>,
-    /// The last record that no place has.
+    /// The last record that is missing or damaged in every place.
     pub loss: Option<Error>,
-    /// The places that could not be written. What they hold may not be on their disks.
+    /// The places where a write failed. Their contents may be in the page cache but not on disk.
     pub faults: Vec<(usize, Error)>,
     pub archived: bool,
     pub restored: u64,
@@ -129,13 +129,13 @@ impl Job<'_> {
         self.log.homes(self.stretch.end > self.floor)
     }
 
-    /// Does the job. The places in `distrusted` are written even where they read well.
+    /// Archives and repairs the file. The places in `distrusted` are rewritten even where they read back correctly.
     pub(crate) fn run(&self, distrusted: &[usize]) -> Result<Mended, Error> {
         let (log, start, homes) = (self.log, self.stretch.start, self.homes());
         let before = log.stamps(start);
         for (copy, archive) in log.copies().zip(log.archives()) {
             if before[copy].is_some() && before[archive].is_none() {
-                // Across file systems this fails, and the archive is then written like one that is missing.
+                // A rename across file systems fails. The archive copy is then written as if it were missing.
                 let _ = log.archive(copy, archive, start);
             }
         }
@@ -171,14 +171,14 @@ impl Job<'_> {
         Ok(mended)
     }
 
-    /// Gives each patch what its place lacks. Returns the last loss.
+    /// Writes to each place the records that it lacks. Returns the error for the last record that no place has.
     fn patch(&self, patches: &mut [Patch], distrusted: &[usize]) -> Result<Option<Error>, Error> {
         let Range { start, end } = self.stretch;
         let (mut reader, mut position, mut loss) = (self.log.reader_of([start].into()), start, None);
         while position < end {
             let Some((record, bytes)) = reader.find(position)? else {
                 loss = Some(reader.damaged(position));
-                // Nothing tells where the next record starts, unless the floor does.
+                // After a lost record, the floor is the only known record boundary.
                 if self.floor <= position {
                     break;
                 }

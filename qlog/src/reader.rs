@@ -42,7 +42,7 @@ pub struct Reader {
     starts: BTreeSet<Rba>,
     /// One for each of the log's places.
     windows: Vec<Option<Window>>,
-    /// The place that gave the last record, which is tried first.
+    /// The place where the last record was found, which is tried first.
     last_good: usize,
 }
 
@@ -60,7 +60,7 @@ impl Log {
         Ok(end)
     }
 
-    /// A reader that takes the files to be these.
+    /// A reader for the files that begin at `starts`, which does not list the directories.
     pub(crate) fn reader_of(&self, starts: BTreeSet<Rba>) -> Reader {
         Reader { log: self.clone(), starts, windows: self.places.iter().map(|_| None).collect(), last_good: 0 }
     }
@@ -101,7 +101,7 @@ impl Reader {
         !self.log.copies().contains(&self.last_good)
     }
 
-    /// Whether one place has just these bytes at `position`.
+    /// Whether one place has exactly these bytes at `position`.
     pub(crate) fn holds(&mut self, place: usize, position: Rba, bytes: &[u8]) -> Result<bool, Error> {
         Ok(self.window(place, position)?.slice(position, bytes.len()).is_some_and(|found| found == bytes))
     }
@@ -111,7 +111,7 @@ impl Reader {
         Ok(self.window(place, position)?.has_header)
     }
 
-    /// Fails if the last look at one place met an I/O error, and so says nothing of what the place holds.
+    /// Fails if the last read of `place` hit an I/O error, in which case a record that was not found may still exist.
     pub(crate) fn check_readable(&mut self, place: usize) -> Result<(), Error> {
         let Some(window) = &mut self.windows[place] else { return Ok(()) };
         window.fault.take().map_or(Ok(()), Err).at(&self.log.path(place, window.start))
@@ -137,7 +137,7 @@ impl Reader {
         self.starts.last().copied().unwrap_or(0)
     }
 
-    /// Names the files that should hold `position`.
+    /// The error for an unreadable record at `position`, naming the files that should hold it.
     pub(crate) fn damaged(&self, position: Rba) -> Error {
         let (log, start) = (&self.log, self.file_start(position));
         let size = |place| log.disk.stamp(&log.path(place, start)).ok().map(|stamp| stamp.bytes);
@@ -153,7 +153,7 @@ impl Reader {
         match (longest, log.end_of_file(start)) {
             (None, _) if position == 0 => files.extend(everywhere(0)),
             (None, _) => files.extend(log.copies().chain(log.archives()).map(|place| log.places[place].join("*.log"))),
-            // It is the next file that has gone, unless those above were cut between two records.
+            // The file ends on a record boundary, so the next file is missing, unless this one was truncated there.
             (Some(bytes), Ok(end)) if start < end && end <= position && bytes == log::offset(start, end) => {
                 files.extend(everywhere(end));
             }
@@ -188,7 +188,7 @@ impl Window {
             Ok((size, file)) => (Some(file), size, None),
             Err(error) => (None, 0, Some(error).filter(|error| error.kind() != io::ErrorKind::NotFound)),
         };
-        // Records verify by themselves under a damaged header.
+        // A damaged header does not stop reading, because each record has its own checksum.
         let has_header = frame::parse_header(&path, LOG_MAGIC, log.epoch, &header)? == Some(start);
         Ok(Self { file, fault, size, has_header, start, position: start, bytes: Bytes::new() })
     }

@@ -1,4 +1,4 @@
-//! A copy of a log at another site: [`Tail`] reads committed records as they are framed, and [`Replica`] stores them.
+//! Replicates a log to another site: [`Tail`] reads committed records as raw bytes, and [`Replica`] stores them.
 //!
 //! A replica is a log like any other, so a [`Reader`](crate::Reader) reads it. Each record is verified at both ends.
 
@@ -11,15 +11,15 @@ use crate::error::At;
 use crate::log::{OpenFile, offset};
 use crate::{Error, Log, Rba, frame};
 
-/// The most that one read gives, unless a single record is longer.
+/// The most bytes that one read returns, unless a single record is longer.
 const READ_BYTES: u64 = 4 << 20;
-/// An append that finds its file this long starts the next one.
+/// Once a file has reached this size, the next append starts a new file.
 const FILE_BYTES: u64 = 16 << 20;
 
 /// Follows a log, even while it is being written and archived.
 pub struct Tail {
     log: Log,
-    /// The file that gave the last record, and where it starts.
+    /// The start position and handle of the file from which the last record was read.
     file: Option<(Rba, Box<dyn DiskFile>)>,
 }
 
@@ -28,7 +28,7 @@ pub struct Replica {
     log: Log,
     /// The durable records since the last gap.
     held: Range<Rba>,
-    /// Where the records end that have been written, synced or not.
+    /// The end of the records written so far, synced or not.
     written: Rba,
     /// Where the last file starts, if there is one.
     last_file: Option<Rba>,
@@ -44,7 +44,7 @@ impl Log {
     pub fn replica(&self) -> Result<Replica, Error> {
         let (end, last_file) = (self.replica_end()?, self.starts_in(0)?.into_iter().max());
         let mut replica = Replica { log: self.clone(), held: end..end, written: end, last_file, open: None };
-        // A process that was killed may have left records that read well and are not yet on the disk.
+        // A killed process may have left records that are in the page cache but not yet on disk.
         replica.close_file()?;
         replica.held.start = replica.last_gap();
         Ok(replica)
@@ -68,7 +68,7 @@ fn verified(epoch: u32, position: Rba, bytes: &Bytes) -> Result<usize, Error> {
 }
 
 impl Tail {
-    /// The first records of a stretch that is committed and not empty: at least one.
+    /// Reads one or more whole records from the start of a range, which must be committed and not empty.
     pub fn read(&mut self, Range { start: from, end: to }: Range<Rba>) -> Result<Bytes, Error> {
         if let Some((start, file)) = self.file.as_ref().filter(|(start, _)| *start <= from) {
             let mut bytes = vec![0; READ_BYTES.min(to - from) as usize];
@@ -93,7 +93,7 @@ impl Replica {
         self.held.clone()
     }
 
-    /// Goes on from `position`, if that is past the end, and so leaves a gap.
+    /// Continues the log at `position` if that is past the end, which leaves a gap.
     pub fn skip_to(&mut self, position: Rba) -> Result<(), Error> {
         if position > self.written {
             self.start_file(position)?;
@@ -102,7 +102,7 @@ impl Replica {
         Ok(())
     }
 
-    /// Writes those of the records at `position` that it lacks. They count once they are synced.
+    /// Appends `records`, which start at `position`, skipping any already written. They are durable only after a sync.
     pub fn append(&mut self, position: Rba, records: &Bytes) -> Result<(), Error> {
         if position > self.written || verified(self.log.epoch, position, records)? < records.len() {
             return Err(Error::BadReplica { epoch: self.log.epoch, position });
@@ -129,7 +129,7 @@ impl Replica {
         Ok(())
     }
 
-    /// Deletes the files, other than the last, whose stretches are not needed.
+    /// Deletes the files, other than the last, whose RBA ranges are not needed.
     pub fn retain(&mut self, is_needed: impl Fn(&Range<Rba>) -> bool) -> Result<(), Error> {
         let closed = self.log.stretches(self.last_file.unwrap_or(0));
         let mut spare = closed.iter().filter(|stretch| !is_needed(stretch));
@@ -138,7 +138,7 @@ impl Replica {
         removed
     }
 
-    /// Deletes it all.
+    /// Deletes the replica's files and its directory.
     pub fn remove(&mut self) -> Result<(), Error> {
         let Self { log, .. } = self;
         log.starts().into_iter().try_for_each(|start| log.remove_file(&log.path(0, start)))?;
@@ -147,7 +147,7 @@ impl Replica {
         Ok(())
     }
 
-    /// Where the files start that follow one another up to the end.
+    /// The position after the last gap: from there on, the files are contiguous.
     fn last_gap(&self) -> Rba {
         let last = self.last_file.unwrap_or(0);
         let is_whole = |file: &Range<Rba>| {
@@ -164,7 +164,7 @@ impl Replica {
         Ok(())
     }
 
-    /// Leaves the last file durable, and exactly as long as its records: that is how a gap after it shows.
+    /// Truncates the last file to the end of its records, and syncs it. A gap after a file is detected by its length.
     fn close_file(&mut self) -> Result<(), Error> {
         let end = self.written;
         self.on_last_file(|file| file.cut(end).and_then(|()| file.sync()))?;
@@ -172,7 +172,8 @@ impl Replica {
         Ok(())
     }
 
-    /// A failed sync may have discarded the dirty pages, so after any failure all that is not durable is written again.
+    /// Runs `work` on the last file. A failed sync may have discarded the dirty pages, so after any failure the records
+    /// that are not yet durable must be appended again.
     fn on_last_file(&mut self, work: impl FnOnce(&OpenFile) -> Result<(), Error>) -> Result<(), Error> {
         let Some(start) = self.last_file else { return Ok(()) };
         let file = self.open.take().map_or_else(|| self.log.create_file(0, start, Mode::Cached), Ok);

@@ -1,5 +1,5 @@
-//! Looks after one member's logs, round by round: it finds what has changed, has that verified and restored, and drops
-//! what is no longer kept.
+//! Background maintenance of one member's logs. Each round verifies and repairs the files that have changed, and
+//! deletes those past their retention.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,33 +12,33 @@ use crate::log::offset;
 use crate::mend::{Job, Mended};
 use crate::{Condition, Error, Log, Rba, Writer};
 
-/// One file that seems unchanged is verified again this often, to find what a disk has lost by itself.
+/// How often one apparently unchanged file is verified again, to detect silent disk corruption.
 const SCRUB_INTERVAL: Duration = Duration::from_secs(10);
 /// How soon a file that could not be restored is tried again.
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
-/// The open file changes all the time. Verifying it takes no more than one part in this many of the time...
+/// The open file changes constantly, so verifying it is limited to one part in this many of the elapsed time.
 const OPEN_FILE_PACE: u32 = 50;
-/// ...unless that would leave it unverified for longer than this.
+/// The longest pause between verifications of a changing open file. This overrides `OPEN_FILE_PACE`.
 const OPEN_FILE_INTERVAL: Duration = Duration::from_secs(5);
 /// How long a round waits for the writer to close its file.
 const SWITCH_WAIT: Duration = Duration::from_secs(1);
-/// What a file counts for at least, so that restarts alone can't pile them up.
+/// The minimum size that a file counts as for retention, so that restarts can't pile up tiny files.
 const MIN_FILE_WEIGHT: u64 = 64 << 10;
 
-/// A log to look after.
+/// A log for the scrubber to maintain.
 pub struct Charge<'a> {
     pub log: Log,
     pub stage: Stage<'a>,
-    /// Recovery needs the log from this record boundary on. The group's records must say so already.
+    /// Recovery needs the log from this record boundary on. The floor must already be recorded in the database.
     pub floor: Rba,
 }
 
-/// How far an epoch has come. One that is another's, and not sealed, is in nobody's charge but its owner's.
+/// The state of a log's epoch. An unsealed log is maintained only by its owner, so there is no variant for a peer's.
 #[derive(Clone, Copy)]
 pub enum Stage<'a> {
     Own(&'a Writer),
     Sealed(Rba),
-    /// Recovery needs none of it.
+    /// Recovery no longer needs any of the log.
     Retired,
 }
 
@@ -46,7 +46,7 @@ pub enum Stage<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Retention {
     pub time: Duration,
-    /// In one copy.
+    /// The total size, counting one copy of each file.
     pub bytes: u64,
 }
 
@@ -55,25 +55,25 @@ pub struct Retention {
 pub struct Findings {
     /// Records that recovery needs and that no copy has.
     pub losses: Vec<Error>,
-    /// Everything else that is wrong and could not be put right.
+    /// All other problems that could not be repaired.
     pub troubles: Vec<Error>,
     /// How many files were moved to the archives.
     pub archived: u64,
     /// How many copies of log files were restored.
     pub restored: u64,
-    /// How many files were dropped.
+    /// How many files were deleted for being past their retention.
     pub expired: u64,
     /// How many closed files are kept, and their size in one copy.
     pub kept_files: u64,
     pub kept_bytes: u64,
 }
 
-/// What is remembered from round to round.
+/// Verifies, repairs, archives and expires log files. It remembers between rounds which files it has checked.
 #[derive(Default)]
 pub struct Scrubber {
     files: HashMap<(u32, Rba), Checked>,
     open_file: Option<OpenFile>,
-    /// The state of each ended epoch's BSDS and fences when they were found in order, and its seal.
+    /// For each ended epoch: the metadata of its BSDS and fence files when they were last checked, and its seal.
     sealed: HashMap<u32, (Vec<Option<Stamp>>, Rba)>,
     scrubbed: Option<Instant>,
 }
@@ -91,7 +91,7 @@ struct OpenFile {
 }
 
 impl Scrubber {
-    /// Makes one round of a member's logs, given oldest first.
+    /// Runs one round over a member's logs, which must be given oldest first.
     pub fn round(&mut self, charges: &[Charge], retention: Retention) -> Findings {
         let (mut findings, mut jobs) = (Findings::default(), Vec::new());
         for charge in charges {
@@ -119,7 +119,7 @@ impl Scrubber {
         findings
     }
 
-    /// Sees to all of a log but its closed files, and returns where those end.
+    /// Maintains a log's BSDS, fences and open file. Returns the position at which its closed files end.
     fn closed_end(&mut self, Charge { log, stage, .. }: &Charge, findings: &mut Findings) -> Result<Rba, Error> {
         match *stage {
             Stage::Own(writer) => self.tend_writer(log, writer, findings),
@@ -132,7 +132,7 @@ impl Scrubber {
     fn tend_writer(&mut self, log: &Log, writer: &Writer, findings: &mut Findings) -> Result<Rba, Error> {
         findings.troubles.extend(writer.mend_bsds().err());
         for path in log.bsds_paths() {
-            // One that fails here fails to be restored too, and is reported then.
+            // A BSDS that can't be synced also fails to be restored, and is reported then.
             let _ = log.disk.open(&path).and_then(|file| file.sync());
         }
         let returning = writer.unusable_copy().map(|(copy, _)| copy);
@@ -175,7 +175,7 @@ impl Scrubber {
         Ok(is_sound)
     }
 
-    /// Keeps the seal in each BSDS and each fence raised, and returns the seal.
+    /// Makes sure that each BSDS holds the seal and each fence is raised. Returns the seal.
     fn tend_sealed(&mut self, log: &Log, seal: Option<Rba>, findings: &mut Findings) -> Result<Rba, Error> {
         let paths = log.bsds_paths().chain(log.copies().map(|copy| log.fence_path(copy)));
         let stamps: Vec<_> = paths.map(|path| log.disk.stamp(&path).ok()).collect();
@@ -220,7 +220,7 @@ fn list_jobs<'a>(Charge { log, stage, floor }: &'a Charge, end: Rba, findings: &
     stretches.into_iter().map(job).collect()
 }
 
-/// Drops the oldest files that recovery does not need, as far as they are past their retention.
+/// Deletes the oldest files that recovery does not need, while they exceed the retention limits.
 fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
     let is_spare = |job: &Job| job.stretch.end <= job.floor;
     let weight = |job: &Job| offset(job.stretch.start, job.stretch.end).max(MIN_FILE_WEIGHT);
@@ -229,7 +229,7 @@ fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
         let written = job.log.stamps(job.stretch.start).into_iter().flatten().map(|stamp| stamp.modified).min();
         written.and_then(|at| SystemTime::now().duration_since(at).ok()).is_some_and(|age| age >= retention.time)
     };
-    // A log is kept without gaps, so nothing goes from behind a file that stays.
+    // A log must have no gaps, so once one of its files is kept, all its later files are kept too.
     let mut staying = None;
     jobs.retain(|job| {
         let may_go = is_spare(job) && staying != Some(job.log.epoch);
@@ -244,7 +244,7 @@ fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
     });
 }
 
-/// Runs a job, unless nothing has changed since the last time.
+/// Runs a job, unless its file is unchanged since the last check and `scrub` is false.
 fn check(job: &Job, last: Option<Checked>, scrub: bool, findings: &mut Findings) -> Result<Checked, Error> {
     let checked = match last {
         Some(last) if !scrub && last.still_holds(job) => last,
@@ -280,14 +280,15 @@ fn remove_everywhere(log: &Log, start: Rba) -> Result<(), Error> {
     (0..log.places.len()).map(|place| log.remove_file(&log.path(place, start))).fold(Ok(()), Result::and)
 }
 
-/// Drops what is left of a retired log once its last file has gone. An owner that finds no fence asks its witness.
+/// Deletes a retired log's BSDS, fences and directories once its last log file has gone. This is safe because an owner
+/// that finds no fence asks the database whether it is still live.
 fn remove_if_empty(log: &Log) -> Result<(), Error> {
     if log.starts().is_empty() {
         log.bsds_paths()
             .chain(log.copies().map(|copy| log.fence_path(copy)))
             .try_for_each(|path| log.remove_file(&path))?;
         for directory in log.places.iter().chain(&log.bsds) {
-            // It stays if someone has put a file of their own there.
+            // The directory stays if someone has put another file in it.
             let _ = log.disk.remove_dir(directory);
         }
     }

@@ -9,10 +9,10 @@ impl Log {
     /// Returns the end of the last whole record. `forced` is any record boundary known to be forced, no lower than the
     /// one in the owner's last [`Standing`](crate::Standing).
     ///
-    /// The fence must be up. Several peers may run this at once, beside an owner that is still writing its last
-    /// batch: all of them write the same bytes to the same places, and none truncates.
+    /// The fence must be raised. Several peers may run this at once, even while the owner is still writing its last
+    /// batch: all of them write the same bytes at the same offsets, and none truncates.
     pub fn find_end(&self, forced: Rba) -> Result<Rba, Error> {
-        // Read before the records, so that it can't vouch for one written after we looked.
+        // Read the BSDS before the records, so that its forced position can't cover a record written after the scan.
         let vouched = self.known_forced()?;
         let listings: Vec<_> = (0..self.places.len()).map(|place| self.starts_in(place)).collect();
         let mut reader = self.reader_of(listings.iter().flatten().flatten().copied().collect());
@@ -25,8 +25,8 @@ impl Log {
                     if end < vouched && !reader.holds(copy, end, &bytes)? {
                         lacking.insert(self.path(copy, reader.file_start(end)));
                     }
-                    // Past the last good force even a copy that reads well is written again: after a failed sync, pages
-                    // that never reached the disk stay in the cache, marked clean.
+                    // Past the last known force, rewrite even a copy that reads back correctly: after a failed sync,
+                    // pages that never reached the disk stay in the cache, marked clean.
                     if end >= vouched || self.dropped == Some(copy) || !reader.holds(copy, end, &bytes)? {
                         patch.write(reader.file_start(end), end, &bytes);
                     }
@@ -37,19 +37,20 @@ impl Log {
         if end < vouched.max(reader.last_start()) {
             return Err(reader.damaged(end));
         }
-        // The BSDS may lag, so an I/O error must not pass for the end. Each copy in use has all that was committed.
+        // The BSDS may lag, so an I/O error must not be mistaken for the end of the log. One readable copy is enough,
+        // because each copy in use has everything that was committed.
         let in_use = self.copies().filter(|&copy| Some(copy) != self.dropped);
         let looks = in_use.map(|copy| listings[copy].clone().and_then(|_| reader.check_readable(copy)));
         looks.reduce(Result::or).unwrap_or(Ok(()))?;
         for path in lacking {
             tracing::warn!("the log file {} was missing or damaged, and is being restored", path.display());
         }
-        // One durable copy will do: the warden restores the other from it.
+        // One durable copy is enough: the scrubber restores the other from it.
         let outcomes: Vec<_> = patches.into_iter().map(Patch::finish).collect();
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(())).map(|()| end)
     }
 
-    /// The end of the last whole record of the last file, without a word on whether more has been lost.
+    /// The end of the last whole record in the last file. This does not check whether later records have been lost.
     pub(crate) fn last_whole(&self) -> Result<Rba, Error> {
         self.end_of_file(self.reader().last_start())
     }

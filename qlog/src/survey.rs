@@ -34,10 +34,10 @@ pub struct FileCopy {
 /// One file of a log, in all its copies.
 #[derive(Debug, Clone)]
 pub struct FileSurvey {
-    /// The positions that it should hold.
+    /// The RBA range that the file should hold.
     pub stretch: Range<Rba>,
     pub records: u64,
-    /// Of its first record and its last.
+    /// The LRSNs of its first and last records.
     pub lrsns: Option<RangeInclusive<Lrsn>>,
     pub is_archived: bool,
     pub copies: Vec<FileCopy>,
@@ -45,24 +45,24 @@ pub struct FileSurvey {
     pub loss: Option<Error>,
 }
 
-/// All that is on the disk of one log.
+/// The state of all of one log's files.
 #[derive(Debug, Clone)]
 pub struct Survey {
     pub bootstrap: Option<Bootstrap>,
     pub bsds: Vec<FileCopy>,
-    /// Where the records that are known to count end.
+    /// See [`Log::known_end`].
     pub end: Rba,
     pub files: Vec<FileSurvey>,
 }
 
 impl Log {
-    /// Where the records that are known to count end: at the seal, or else as far as the BSDS vouches. With no BSDS it
-    /// is the end of the last whole record.
+    /// The end of the records known to be committed: the seal, or else the forced position in the BSDS. Without a BSDS
+    /// it is the end of the last whole record.
     pub fn known_end(&self) -> Result<Rba, Error> {
         self.bootstrap()?.map_or_else(|| self.last_whole(), |known| Ok(known.seal.unwrap_or(known.forced)))
     }
 
-    /// The stretch of each file that is kept, up to [`Log::known_end`].
+    /// The RBA range of each existing file, up to [`Log::known_end`].
     pub fn kept(&self) -> Result<Vec<Range<Rba>>, Error> {
         Ok(self.stretches(self.known_end()?))
     }
@@ -72,7 +72,7 @@ impl Log {
         let (found, end) = (self.read_bsds()?, self.known_end()?);
         let file = |stretch: Range<Rba>| {
             let first = self.survey_file(stretch.clone())?;
-            // It may have been on its way to the archives.
+            // A file that looks damaged may have been moving to the archives, so it is checked again.
             let is_sound = first.copies.iter().all(|copy| copy.condition == Condition::Sound);
             if is_sound { Ok(first) } else { self.survey_file(stretch) }
         };
@@ -92,7 +92,7 @@ impl Log {
         Ok(FileSurvey { is_archived, ..self.verify(stretch, &places.collect::<Vec<_>>())? })
     }
 
-    /// Verifies a stretch of one file in each of some places.
+    /// Verifies an RBA range of one file in each of `places`.
     pub(crate) fn verify(&self, stretch: Range<Rba>, places: &[usize]) -> Result<FileSurvey, Error> {
         let (start, mut reader) = (stretch.start, self.reader_of([stretch.start].into()));
         let mut sound = places.iter().map(|&place| reader.has_header(place, start)).collect::<Result<Vec<_>, _>>()?;

@@ -13,7 +13,7 @@ use crate::error::At;
 use crate::frame::{self, Kind, MAX_RECORD_BYTES};
 use crate::{Error, Log, Lrsn, Rba, Standing, Verdict, Witness};
 
-/// The room that the batch buffer keeps between batches.
+/// The capacity that the batch buffer keeps between batches.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
 
 /// Appends to the log of the running epoch. Dropping it ends its thread once what was appended is forced.
@@ -23,7 +23,7 @@ pub struct Writer {
     witness: Option<Arc<dyn Witness>>,
 }
 
-/// Where a record went.
+/// The position and LRSN of an appended record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Appended {
     pub start: Rba,
@@ -40,16 +40,16 @@ pub struct Statistics {
     pub closed: Rba,
     /// How many records have been forced.
     pub records: u64,
-    /// How many batches have: each is one write and one sync in each copy.
+    /// How many batches have been forced. Each is one write and one sync in each copy.
     pub forces: u64,
-    /// The time that those took.
+    /// The total time spent in those forces.
     pub force_time: Duration,
     /// The time from each record's append to its force, added up.
     pub wait_time: Duration,
     pub longest_wait: Duration,
     /// How many files have been closed.
     pub switches: u64,
-    /// How often a copy has gone out of use.
+    /// How many times a copy has been dropped.
     pub drops: u64,
 }
 
@@ -74,10 +74,10 @@ struct State {
     switch: bool,
     /// The copy that is out of use, and why.
     unusable: Option<(usize, Error)>,
-    /// That copy, until it has been prepared, and then until the next batch.
+    /// The unusable copy is held in `dropped` until it works again, then in `prepared` until the next batch.
     dropped: Option<Dropped>,
     prepared: Option<Dropped>,
-    /// The return of a copy, until the witness has recorded it.
+    /// The state after a copy came back into use, until the witness has recorded it.
     unattested: Option<Standing>,
 }
 
@@ -87,8 +87,8 @@ impl Log {
         self.start_writer(None)
     }
 
-    /// Creates this log and starts its writer, which carries on while one copy works. Nothing is committed before
-    /// `witness` has recorded a standing.
+    /// Creates this log and starts its writer, which keeps running while at least one copy works. Nothing is committed
+    /// before `witness` has recorded which copies are in use.
     pub fn create_witnessed(&self, witness: Arc<dyn Witness>) -> Result<Writer, Error> {
         self.start_writer(Some(witness))
     }
@@ -109,7 +109,8 @@ impl Writer {
     /// Appends a record whose LRSN is later than `after`, without blocking.
     ///
     /// `on_forced` runs on the writer's thread, in log order, and must not block. If it is given an error, the record
-    /// may or may not count: only the seal will tell. If `append` itself fails, the record was not written.
+    /// may or may not be committed: that depends on where the log is sealed. If `append` itself fails, the record was
+    /// not written.
     pub fn append(
         &self,
         kind: Kind,
@@ -128,8 +129,8 @@ impl Writer {
         })
     }
 
-    /// Like [`append`](Self::append) with no record: `on_forced` runs once all that went before is forced and the
-    /// fence has been read afresh.
+    /// Like [`append`](Self::append) with no record: `on_forced` runs once all earlier records are forced and the fence
+    /// has been read again.
     pub fn force(&self, on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static) -> Result<Appended, Error> {
         self.enqueue(Box::new(on_forced), |_| {})
     }
@@ -139,7 +140,7 @@ impl Writer {
         self.enqueue(Box::new(on_forced), |state| state.switch = true)
     }
 
-    /// Adds a note to the BSDS, for those who read the log. It is written at once and synced later.
+    /// Adds a note to the BSDS, for tools that read the log. It is written at once and synced later.
     pub fn note(&self, note: &[u8]) {
         self.shared.bsds.lock().note(note);
     }
@@ -148,12 +149,12 @@ impl Writer {
         self.shared.state.lock().statistics
     }
 
-    /// The copy, from 0, that is out of use, and why.
+    /// The index of the copy that is out of use, and the error that caused that.
     pub fn unusable_copy(&self) -> Option<(usize, Error)> {
         self.shared.state.lock().unusable.clone()
     }
 
-    /// Has a dropped copy taken back into use after the next batch, if it works again. Returns whether it will be.
+    /// If a dropped copy works again, arranges for it to be used after the next batch. Returns whether it will be.
     pub(crate) fn prepare_dropped_copy(&self) -> Result<bool, Error> {
         let Some(dropped) = self.shared.state.lock().dropped.take() else { return Ok(false) };
         let outcome = dropped.prepare(&self.log);
@@ -162,7 +163,7 @@ impl Writer {
         outcome.map(|()| true)
     }
 
-    /// Tells the witness of a copy that is back in use.
+    /// Records with the witness that a dropped copy is back in use.
     pub(crate) fn attest_return(&self) {
         let Some((standing, witness)) = self.shared.state.lock().unattested.zip(self.witness.as_ref()) else { return };
         if witness.attest(standing) != Verdict::Unknown {
@@ -191,8 +192,8 @@ impl Writer {
         Ok(appended)
     }
 
-    /// Leaves an idle writer asleep until the result, or another like it, is dropped. So records that are about to be
-    /// appended can share one force.
+    /// Delays waking an idle writer thread until the returned guard, or any other such guard, is dropped. This lets
+    /// records that are about to be appended share one force.
     pub fn linger(&self) -> impl Drop + Send {
         self.shared.lingering.fetch_add(1, Ordering::SeqCst);
         Linger(&self.shared)
@@ -216,7 +217,7 @@ impl Drop for Writer {
 }
 
 impl State {
-    /// Takes in what has become of the copies, between two batches.
+    /// Between two batches: readmits a prepared copy, notes a newly dropped one, and updates the statistics.
     fn follow(&mut self, copies: &mut Copies) {
         if let Some(prepared) = self.prepared.take() {
             (self.unusable, self.unattested) = (None, Some(copies.readmit(prepared)));
