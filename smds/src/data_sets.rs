@@ -39,7 +39,7 @@ impl DataSets {
         Self { disk, ..self }
     }
 
-    /// Makes their directory, durably, under a root that must exist.
+    /// Creates the data sets' directory, durably. The root directory must exist.
     pub fn create(&self) -> Result<(), Error> {
         self.disk.create_dirs(&self.directory, &self.directory).map_err(Error::at(&self.directory))
     }
@@ -58,7 +58,7 @@ impl DataSets {
         self.read_start(pointer, usize::MAX)
     }
 
-    /// Reads up to `most` bytes of a body, and verifies them if that is all of it.
+    /// Reads up to `most` bytes of a body. The checksum is verified only if that is the whole body.
     pub fn read_start(&self, pointer: &Pointer, most: usize) -> Result<Bytes, Error> {
         let path = self.path(pointer.owner, pointer.segment);
         let mut body = vec![0; most.min(pointer.length as usize)];
@@ -92,7 +92,7 @@ impl DataSets {
         or_absent(self.disk.remove_file(&path)).map_err(Error::at(&path))
     }
 
-    /// Deletes them all.
+    /// Deletes the directory with all its segments.
     pub fn remove(&self) -> Result<(), Error> {
         or_absent(fs::remove_dir_all(&self.directory)).map_err(Error::at(&self.directory))
     }
@@ -107,7 +107,8 @@ impl DataSets {
         if read == buffer.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
-    /// The version of a segment, if it is past ours. A body that verifies is sound in any, so only a failed read asks.
+    /// A segment's format version, if it is newer than this release's. A body whose checksum matches is valid in any
+    /// version, so this is checked only after a mismatch.
     fn newer_version(&self, path: &Path) -> Option<u32> {
         let mut header = [0; SEGMENT_HEADER.len()];
         self.read_exactly(path, &mut header, 0).ok()?;

@@ -35,14 +35,14 @@ impl Error {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }
 
-    /// Whether the bytes are gone or wrong, as opposed to out of this process's reach for now.
+    /// Whether the data is lost or damaged, rather than temporarily inaccessible to this process.
     pub fn is_loss(&self) -> bool {
         match self {
             Self::Io { cause, .. } => {
                 matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof)
                     || cause.raw_os_error() == Some(nix::libc::EIO)
             }
-            // No checksum covers the version, so that may be damage too.
+            // No checksum covers the version number, so a newer version may also be damage.
             Self::Damaged { .. } | Self::NewerFormat { .. } => true,
         }
     }

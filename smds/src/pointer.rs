@@ -1,4 +1,4 @@
-//! What stands in a message's entry for a body that is kept in a data set.
+//! The pointer that a message's entry holds in place of a body that is kept in a data set.
 
 use bytes::{Buf, BufMut};
 
@@ -16,7 +16,7 @@ impl From<SegmentId> for u64 {
     }
 }
 
-/// Where a body is, and how to know it.
+/// The location and checksum of a body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pointer {
     /// The number of the member whose data set holds it.
@@ -30,12 +30,12 @@ pub struct Pointer {
 impl Pointer {
     const BYTES: usize = 26;
 
-    /// The pointer with which some bytes end.
+    /// Decodes the pointer at the end of `bytes`.
     pub fn ending(bytes: &[u8]) -> Option<Self> {
         Self::decode(bytes.last_chunk::<{ Self::BYTES }>()?)
     }
 
-    /// How long its segment must be.
+    /// The offset at which the body ends, and so the minimum length of its segment.
     pub fn end(&self) -> u64 {
         self.offset + u64::from(self.length)
     }

@@ -1,4 +1,4 @@
-//! Appends bodies to one epoch's segments, and knows which of those may still gain a reference.
+//! Appends bodies to one epoch's segments, and tracks which segments may still be referenced by a new entry.
 
 use std::collections::HashMap;
 use std::io;
@@ -16,23 +16,24 @@ pub(crate) const SEGMENT_HEADER: &[u8; 12] = b"QSG SMDS\0\0\0\x01";
 /// The most that a write adds to a data set besides its body.
 pub const SEGMENT_HEADER_BYTES: u64 = SEGMENT_HEADER.len() as u64;
 
-/// A body that would take a segment past this size starts another, so one old message pins no more than this or itself.
+/// A body that would take a segment past this size starts a new segment. So one old message keeps at most this much
+/// space in use, or its own size if that is larger.
 const SEGMENT_BYTES: u64 = 4 << 20;
 
-/// Writes for one epoch, to the data sets of any structure.
+/// One epoch's writer, for the data sets of all structures.
 pub struct Writer {
     epoch: u32,
     state: Mutex<State>,
 }
 
-/// Keeps a segment open. Hold it until the entry that points into the segment exists, or never will.
+/// Keeps a segment from being deleted. Hold it until the entry that points into the segment exists, or never will.
 #[derive(Clone)]
 pub struct Pin(Arc<u32>);
 
 #[derive(Default)]
 struct State {
     segments_made: u32,
-    /// By directory and owner.
+    /// The segment being appended to, for each directory and owner.
     current: HashMap<(PathBuf, u16), Current>,
     pins: HashMap<u32, Weak<u32>>,
 }
@@ -64,7 +65,7 @@ impl Writer {
         state.pins.retain(|_, pin| pin.strong_count() > 0);
     }
 
-    /// Whether this is one of our segments and can gain no further reference. Once true, it stays true.
+    /// Whether this epoch wrote the segment and no new entry can come to refer to it. Once true, it stays true.
     pub fn has_closed(&self, segment: SegmentId) -> bool {
         segment.epoch == self.epoch
             && self.state.lock().pins.get(&segment.number).is_none_or(|pin| pin.strong_count() == 0)
