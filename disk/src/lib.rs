@@ -1,7 +1,7 @@
 //! The shared file system, as logs and data sets use it. Knows nothing of what their files hold.
 //!
-//! It may be NFS, whose clients cache names and pages. [`Disk`] has the calls that get past those caches, and tests put
-//! a disk that fails, forgets or caches behind it.
+//! The file system may be NFS, whose clients cache names and pages. [`Disk`] has calls that bypass those caches. Tests
+//! implement it with disks that fail, lose unsynced writes or cache.
 
 mod local;
 mod mounts;
@@ -15,13 +15,13 @@ use std::time::SystemTime;
 pub use local::LocalDisk;
 pub use mounts::unsafe_mount_option;
 
-/// Names and directories. Nothing is durable until the directory that holds it is synced.
+/// Operations on paths. A new, renamed or removed name is not durable until its directory is synced.
 pub trait Disk: Send + Sync {
     /// Opens a file or a directory to read, which makes an NFS client revalidate what it has cached of it.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
-    /// Opens a file to write, creating it if need be, and keeps what it holds.
+    /// Opens a file to write, creating it if necessary. It is not truncated.
     fn create(&self, path: &Path, mode: Mode) -> io::Result<Box<dyn DiskFile>>;
-    /// Makes one directory. That it already exists is no error.
+    /// Creates one directory. Succeeds if it already exists.
     fn create_dir(&self, path: &Path) -> io::Result<()>;
     fn sync_dir(&self, path: &Path) -> io::Result<()>;
     /// The names in a directory.
@@ -33,12 +33,13 @@ pub trait Disk: Send + Sync {
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn stamp(&self, path: &Path) -> io::Result<Stamp>;
 
-    /// Like [`open`](Self::open), and finds a file that another host has only just made.
+    /// Like [`open`](Self::open), but bypasses a cached "not found", so it sees a file that another host just made.
     fn open_fresh(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
         past_cached_absence(self, path, || self.open(path))
     }
 
-    /// Like [`list`](Self::list), and finds a directory that another host has only just made.
+    /// Like [`list`](Self::list), but bypasses a cached "not found", so it sees a directory that another host just
+    /// made.
     fn list_fresh(&self, path: &Path) -> io::Result<Vec<String>> {
         past_cached_absence(self, path, || self.list(path))
     }
@@ -61,20 +62,20 @@ pub trait Disk: Send + Sync {
 pub enum Mode {
     /// For a file that only this host writes.
     Cached,
-    /// For one that another host may be writing too. Otherwise an NFS client may send a whole page for a write to part
-    /// of it, and so put back the old bytes beside the new.
+    /// `O_DSYNC`, for a file that another host may also be writing. Without it, an NFS client may send a whole cached
+    /// page for a write to part of it, and so overwrite the other host's bytes with stale ones.
     WriteThrough,
     /// Like [`Cached`](Self::Cached), but fails if the file exists.
     Exclusive,
 }
 
-/// What can be learnt of a file without reading it. It differs once the file has been changed or replaced.
+/// A file's metadata, used to detect that the file has been changed or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
     pub inode: u64,
     pub bytes: u64,
     pub modified: SystemTime,
-    /// Moves with every change, even one that sets `modified` back.
+    /// The ctime in nanoseconds. It advances with every change, even one that sets `modified` back.
     pub changed: i64,
 }
 
@@ -86,18 +87,20 @@ pub trait DiskFile: Send {
     fn size(&self) -> io::Result<u64>;
     fn set_size(&self, bytes: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
-    /// Lets other hosts read what was written. NFS sends it now, and only this reports that it could not.
+    /// Makes the writes visible to other hosts. NFS flushes on close, and dropping the file would hide an error in
+    /// that.
     fn close(self: Box<Self>) -> io::Result<()>;
-    /// Starts on the work of a sync, so that two files can be on their way to the disk at once. It promises nothing.
+    /// Starts writeback without waiting, so that two files can be synced in parallel. It guarantees nothing.
     fn begin_sync(&self) {}
 }
 
-/// An NFS client remembers that a name was missing until it next revalidates the directory, which an open makes it do.
+/// Runs `look`, and retries it after "not found". An NFS client caches a missing name until it revalidates the
+/// directory, which opening the directory forces.
 fn past_cached_absence<T>(disk: &(impl Disk + ?Sized), path: &Path, look: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match look() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let directories: Vec<_> = path.ancestors().skip(1).collect();
-            // One that can't be opened fails the second look too, if it matters.
+            // Errors are ignored: if one matters, the retry fails too.
             directories.into_iter().rev().for_each(|directory| drop(disk.open(directory)));
             look()
         }
@@ -105,7 +108,7 @@ fn past_cached_absence<T>(disk: &(impl Disk + ?Sized), path: &Path, look: impl F
     }
 }
 
-/// Treats "it isn't there" as success.
+/// Turns a `NotFound` error into success, with the default value.
 pub fn or_absent<T: Default>(result: io::Result<T>) -> io::Result<T> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),

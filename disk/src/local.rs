@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::{Disk, DiskFile, Mode, Stamp};
 
-/// Whatever is mounted on this host. Its files are for the members alone, which may run as several users of one group.
+/// The host's real file system. Its files are open only to one Unix group, as members may run as different users.
 pub struct LocalDisk;
 
 impl Disk for LocalDisk {
@@ -97,7 +97,8 @@ impl DiskFile for File {
 
     #[expect(unsafe_code, reason = "nix does not wrap this call")]
     fn begin_sync(&self) {
-        // SAFETY: it takes an open descriptor and no memory. Without a WAIT flag it leaves any error for the sync to find.
+        // SAFETY: the call takes an open descriptor and no pointers. Without a WAIT flag it leaves any error for the
+        // later sync to report.
         unsafe { nix::libc::sync_file_range(self.as_raw_fd(), 0, 0, nix::libc::SYNC_FILE_RANGE_WRITE) };
     }
 }

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use nix::sys::stat::{major, minor};
 
-/// With `nocto` an open shows what was cached. With the others a write that has timed out can still arrive later.
+/// With `nocto`, an open may show stale cached data. With the others, a write that has timed out can still arrive
+/// later.
 const UNSAFE_OPTIONS: [&str; 3] = ["nocto", "soft", "softerr"];
 
 /// The option that makes a directory's mount unsafe to share, if it has one.

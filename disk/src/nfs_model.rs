@@ -1,4 +1,4 @@
-//! One NFS client on top of a local directory, which plays the server. It caches as Linux's client may, at its worst:
+//! A model of one NFS client for tests, with a local directory as the server. It has Linux's worst-case caching:
 //!
 //! - A name that was missing stays so until its directory is opened, or this client makes it.
 //! - A file's content is as it was when it was opened.
@@ -37,7 +37,7 @@ impl NfsClient {
         Err(io::ErrorKind::NotFound.into())
     }
 
-    /// Making a name goes to the server, whatever was cached of it.
+    /// Creating a name always goes to the server, even if the name was cached as missing.
     fn make(&self, path: &Path) -> io::Result<()> {
         self.missing.lock().remove(path);
         path.parent().map_or(Ok(()), |parent| self.look_up(parent))
