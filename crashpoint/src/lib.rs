@@ -1,9 +1,9 @@
-//! Lets tests crash a member at a named step, or take a safeguard out of it. Only debug builds can: in a release build
-//! every function here is empty, and no variable is read.
+//! Lets tests crash a member at a named step, or disable one of its safeguards. This works only in debug builds: in a
+//! release build every function here is empty, and no environment variable is read.
 //!
-//! - `QSG_CRASH_POINTS` names a directory. The first member to reach a step that has a file of its name there removes
-//!   the file, and dies as by `kill -9`.
-//! - `QSG_WITHOUT` names a safeguard: `fence`, `seal` or `force`.
+//! - `QSG_CRASH_POINTS` names a directory. A file there with a step's name arms that step: the first member to reach
+//!   the step removes the file, and dies as by `kill -9`.
+//! - `QSG_WITHOUT` names the safeguard to disable: `fence`, `seal` or `force`.
 
 #[cfg(debug_assertions)]
 mod debug;

@@ -1,6 +1,6 @@
 //! The hooks of a release build, which do nothing.
 
-/// Has no value.
+/// Uninhabited: a release build never crashes on purpose.
 pub enum Crash {}
 
 #[inline]
