@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::{CipherSuite, ProtocolVersion, SupportedCipherSuite};
 
-/// Which cipher suites a channel takes.
+/// The cipher suites that a channel accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CipherSpec {
-    /// Any, of TLS 1.2 or 1.3.
+    /// Any suite of TLS 1.2 or 1.3.
     Any,
-    /// Any of one version.
+    /// Any suite of one TLS version.
     Version(ProtocolVersion),
-    /// This one alone.
+    /// One specific suite.
     Suite(CipherSuite),
 }
 
@@ -32,7 +32,7 @@ const NAMES: [(&str, CipherSpec); 12] = [
 ];
 
 impl CipherSpec {
-    /// Reads IBM's name for a CipherSpec, or z/OS's four hexadecimal digits. `None` if it is not on offer here.
+    /// Parses IBM's name for a CipherSpec, or z/OS's four hexadecimal digits. `None` if it is not supported.
     pub fn named(name: &str) -> Option<Self> {
         let code = u16::from_str_radix(name, 16).ok().filter(|_| name.len() == 4).map(|code| Self::Suite(code.into()));
         NAMES.iter().find(|(known, spec)| known.eq_ignore_ascii_case(name) || Some(*spec) == code).map(|(_, it)| *it)
@@ -44,7 +44,7 @@ impl CipherSpec {
         known.or(suite.as_str()).unwrap_or_default()
     }
 
-    /// Whether a session with this suite will do.
+    /// Whether this CipherSpec accepts a session that uses `suite`.
     pub fn allows(self, suite: SupportedCipherSuite) -> bool {
         match self {
             Self::Any => true,
@@ -53,7 +53,7 @@ impl CipherSpec {
         }
     }
 
-    /// The cryptography of a handshake that can agree on nothing else.
+    /// A crypto provider limited to the suites that this CipherSpec allows.
     pub fn provider(self) -> Arc<CryptoProvider> {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which MQ's clients do not offer")]
         let mut provider = ring::default_provider();
@@ -61,7 +61,7 @@ impl CipherSpec {
         Arc::new(provider)
     }
 
-    /// The versions of TLS that such a handshake offers.
+    /// The TLS versions of the suites that this CipherSpec allows.
     pub fn versions(self) -> Vec<&'static rustls::SupportedProtocolVersion> {
         let mut versions: Vec<_> = self.provider().cipher_suites.iter().map(|suite| suite.version()).collect();
         versions.dedup();

@@ -1,4 +1,4 @@
-//! Where a connection may do without TLS.
+//! Which connections are allowed without TLS.
 
 use std::net::IpAddr;
 

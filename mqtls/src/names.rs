@@ -1,8 +1,8 @@
-//! The names that TLS carries: a certificate's, and the channel's.
+//! Names in TLS: a certificate's distinguished names, and the channel name in SNI.
 
 use x509_parser::prelude::{FromDer, X509Certificate, X509Name};
 
-/// A distinguished name, as MQ's keyword and the text of each part. The most specific part comes first.
+/// A distinguished name, as pairs of MQ's attribute keyword and a value. The most specific attribute comes first.
 pub type Name = Vec<(String, String)>;
 
 const CHANNEL_DOMAIN: &str = ".chl.mq.ibm.com";
@@ -25,10 +25,10 @@ const KEYWORDS: [(&str, &str); 16] = [
     ("1.2.840.113549.1.9.8", "UNSTRUCTUREDADDRESS"),
 ];
 
-/// Whose a certificate is, and who says so.
+/// The subject and issuer of a certificate.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CertificateNames {
-    /// Its subject, led by SERIALNUMBER, which to MQ is the certificate's own.
+    /// The subject, preceded by SERIALNUMBER, which in MQ means the certificate's serial number.
     pub subject: Name,
     /// Its issuer.
     pub issuer: Name,
@@ -46,7 +46,7 @@ impl CertificateNames {
         })
     }
 
-    /// A name as SSLPEER would match it, less the serial number and any part that MQ has no keyword for.
+    /// Formats a name as an SSLPEER pattern, without the serial number or any attribute that MQ has no keyword for.
     pub fn spell(name: &Name) -> String {
         let escaped = |c: char| if r#",;"*\"#.contains(c) { format!("\\{c}") } else { c.into() };
         let known = name.iter().filter(|(keyword, _)| KEYWORDS.iter().any(|(_, known)| known == keyword));
@@ -59,7 +59,7 @@ fn parts(name: &X509Name<'_>) -> Name {
     let parts = name.iter_attributes().map(|part| {
         let id = part.attr_type().to_id_string();
         let keyword = KEYWORDS.iter().find(|(known, _)| *known == id).map(|(_, keyword)| (*keyword).to_owned());
-        // A part in a rare encoding keeps its place, since those of one kind are matched in order.
+        // An attribute in an unusual encoding is kept, because attributes of one type are matched by position.
         let text = part.as_str().map_or_else(|_| String::from_utf8_lossy(part.as_slice()).into(), str::to_owned);
         (keyword.unwrap_or(id), text)
     });
@@ -68,7 +68,7 @@ fn parts(name: &X509Name<'_>) -> Name {
     parts
 }
 
-/// The server name by which a client says, in its first TLS message, which channel it wants.
+/// The SNI server name by which a client names its channel in the TLS ClientHello.
 pub fn server_name_of(channel: &str) -> String {
     let spell = |byte: u8| match byte {
         b'A'..=b'Z' | b'0'..=b'9' => char::from(byte.to_ascii_lowercase()).to_string(),
@@ -77,7 +77,7 @@ pub fn server_name_of(channel: &str) -> String {
     channel.bytes().map(spell).chain([CHANNEL_DOMAIN.to_owned()]).collect()
 }
 
-/// The channel that a server name stands for, if it is of that form.
+/// The channel that an SNI server name encodes, if it has that form.
 pub fn channel_of(server_name: &str) -> Option<String> {
     let mut channel = String::new();
     let mut rest = server_name.strip_suffix(CHANNEL_DOMAIN).filter(|name| name.is_ascii())?;

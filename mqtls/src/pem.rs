@@ -24,7 +24,7 @@ pub(crate) fn unusable(path: &Path, why: impl Display) -> FileError {
     FileError { path: path.to_owned(), why: why.to_string() }
 }
 
-/// Every section of one kind, of which there must be at least one. `what` names the kind.
+/// Reads every PEM section of type `T`, of which there must be at least one. `what` names the type in errors.
 pub(crate) fn sections<T: PemObject>(path: &Path, what: &str) -> Result<Vec<T>, FileError> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
@@ -34,7 +34,7 @@ pub(crate) fn sections<T: PemObject>(path: &Path, what: &str) -> Result<Vec<T>, 
     match T::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>() {
         Ok(sections) if !sections.is_empty() => Ok(sections),
         Ok(_) => Err(unusable(path, format!("it holds no {what} in PEM form"))),
-        // The parser's own words would quote the file, which may be a key.
+        // The parser's error message would quote the file, which may be a private key.
         Err(_) => Err(unusable(path, format!("it is damaged, or is not a {what} in PEM form"))),
     }
 }

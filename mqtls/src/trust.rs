@@ -1,7 +1,8 @@
-//! Whose certificates to believe.
+//! Certificate verification.
 //!
-//! Chains are judged by webpki. Two kinds that it refuses are common with MQ, and are judged here: a certificate that
-//! is itself in the trusted file, and one of version 1, as `openssl x509 -req` makes, straight from a trusted authority.
+//! webpki verifies chains. It rejects two kinds of certificate that are common with MQ, so they are verified here: a
+//! certificate that is itself in the trusted file, and an X.509 version 1 certificate (as `openssl x509 -req` makes)
+//! that is signed directly by a trusted CA.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -27,7 +28,8 @@ static ALGORITHMS: LazyLock<WebPkiSupportedAlgorithms> =
 /// The issuer and serial number of each revoked certificate.
 type Revoked = HashSet<(Vec<u8>, Vec<u8>)>;
 
-/// The certificates of one file. A server asks each client for a certificate, and refuses only one that they disown.
+/// The trusted certificates from one file. As a server's verifier it asks each client for a certificate, and refuses an
+/// untrusted one, but accepts a client that sends none.
 #[derive(Debug)]
 pub struct Trust {
     certificates: Vec<CertificateDer<'static>>,
@@ -53,7 +55,7 @@ impl Trust {
         Ok(Self { certificates, authorities: Arc::new(authorities), subjects, revoked })
     }
 
-    /// `by_webpki` is its verdict on the chain.
+    /// Checks revocation, then accepts the chain if webpki did (`by_webpki`) or if it is one of the two special cases.
     fn judge(
         &self,
         end: &CertificateDer<'_>,
@@ -107,7 +109,7 @@ fn parse<'a>(certificate: &'a CertificateDer<'_>) -> Result<X509Certificate<'a>,
     X509Certificate::from_der(certificate).map(|(_, parsed)| parsed).map_err(|_| CertificateError::BadEncoding.into())
 }
 
-/// A trusted certificate vouches for others if it says that it is an authority, or is a root that does not say.
+/// A trusted certificate may sign others if it is marked as a CA, or is self-issued and has no basic constraints.
 fn may_sign(certificate: &X509Certificate<'_>) -> bool {
     match certificate.basic_constraints() {
         Ok(Some(constraints)) => constraints.value.ca,
@@ -131,8 +133,8 @@ fn is_signed_by(
     })
 }
 
-/// The part of a verifier that checks that the peer has its certificate's key. It works from the bare key, since
-/// rustls's own refuses a certificate of version 1.
+/// The verifier methods that check the handshake signature, which proves that the peer has its certificate's private
+/// key. They use the raw public key, because rustls's own check refuses a version 1 certificate.
 macro_rules! proof_of_key {
     () => {
         fn verify_tls12_signature(
@@ -193,12 +195,13 @@ impl ClientCertVerifier for Trust {
     proof_of_key!();
 }
 
-/// How a client judges a server. A certificate that lists hosts must list this one; a queue manager's often lists none.
+/// A client's verifier of server certificates. A certificate with subject alternative names must list the host. One
+/// without any is accepted, because a queue manager's certificate often has none.
 #[derive(Debug)]
 pub struct ServerCheck {
-    /// Whom the client trusts.
+    /// The certificates that the client trusts.
     pub trust: Arc<Trust>,
-    /// The names of the host that it dialled, any of which will do.
+    /// The names of the host that the client connected to. The certificate need match only one.
     pub host: Vec<ServerName<'static>>,
 }
 
