@@ -1,4 +1,4 @@
-//! Works out an expression for one message, in three-valued logic: `None` is unknown.
+//! Evaluates an expression for one message, in three-valued logic: `None` is unknown.
 
 use crate::expression::Expression;
 use crate::subject::Subject;
@@ -56,7 +56,7 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-/// AND, which one false term decides, or OR, which one true term does.
+/// Three-valued AND (`decisive` is false) or OR (`decisive` is true). One term equal to `decisive` settles the result.
 fn decide(decisive: bool, terms: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let mut outcome = Some(!decisive);
     for term in terms {

@@ -12,11 +12,11 @@ pub(crate) enum Expression {
     And(Vec<Self>),
     Or(Vec<Self>),
     Arithmetic(Box<Self>, Vec<(Operator, Self)>),
-    /// The first is compared with each of the rest, and one comparison must hold: `=`, IN, or NOT BETWEEN.
+    /// Compares the first operand with each of the rest, and is true if any comparison is: `=`, IN, or NOT BETWEEN.
     CompareAny(Box<Self>, Vec<(Comparison, Self)>),
-    /// The same, but all must hold: BETWEEN, or NOT IN.
+    /// Like `CompareAny`, but every comparison must be true: BETWEEN, or NOT IN.
     CompareAll(Box<Self>, Vec<(Comparison, Self)>),
-    /// NOT LIKE is not the negation of LIKE: both are false of what is no string.
+    /// NOT LIKE is not the negation of LIKE: both are false for a value that is not a string.
     Like {
         field: Field,
         pattern: Pattern,
@@ -25,7 +25,7 @@ pub(crate) enum Expression {
     IsNull(Field),
 }
 
-/// What an expression's value is, as far as can be told without a message.
+/// The type of an expression, as far as it is known without a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Condition,
@@ -58,7 +58,7 @@ impl Expression {
         }
     }
 
-    /// The id that one of the fields with these `names` must have for this to be true.
+    /// The id that a field with one of these `names` must equal for the expression to be true, if there is such an id.
     pub fn pinned(&self, names: [&str; 2]) -> Option<[u8; 24]> {
         match self {
             Self::And(terms) => terms.iter().find_map(|term| term.pinned(names)),

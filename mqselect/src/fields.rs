@@ -39,7 +39,7 @@ enum Source {
     Descriptor(OfDescriptor),
     Report(i32),
     Message(OfMessage),
-    /// The property with this name in the `usr` folder, or else the one whose own name includes its folder's.
+    /// A property: looked up first under this name, in the `usr` folder, and then as written, as `folder.name`.
     Property(String),
 }
 
@@ -136,7 +136,7 @@ fn descriptor_field(name: &str) -> Option<OfDescriptor> {
     })
 }
 
-/// The JMS names that the descriptor alone answers.
+/// The JMS fields whose values come from the MQMD alone.
 fn jms_descriptor_field(name: &str) -> Option<OfDescriptor> {
     Some(match name {
         "JMSDeliveryMode" => {
@@ -158,7 +158,7 @@ fn jms_descriptor_field(name: &str) -> Option<OfDescriptor> {
     })
 }
 
-/// The JMS names for which an MQRFH2 header has the last word.
+/// The JMS fields for which a value in an MQRFH2 header overrides the MQMD.
 fn jms_field(name: &str) -> Option<OfMessage> {
     Some(match name {
         "JMSCorrelationID" => |it| match (it.string("jms.Cid"), it.md.correl_id.is_none()) {
@@ -207,7 +207,7 @@ fn timestamp<'a>(it: &'a Subject<'a>) -> Value<'a> {
     it.number("jms.Tms").or_else(put).map_or(Null, Exact)
 }
 
-/// The client takes a type of the form `mcd://domain/set/type?format=format` apart.
+/// IBM's client splits a JMSType of the form `mcd://domain/set/type?format=format` into fields, which this rejoins.
 fn jms_type<'a>(it: &'a Subject<'a>) -> Value<'a> {
     let [domain, set, name, format] = ["mcd.Msd", "mcd.Set", "mcd.Type", "mcd.Fmt"].map(|part| it.string(part));
     if set.is_none() && format.is_none() {
@@ -239,7 +239,7 @@ fn character_set(ccsid: i32) -> Value<'static> {
         1140..=1149 => Text(format!("IBM0{ccsid}").into()),
         1250..=1258 => Text(format!("windows-{ccsid}").into()),
         5026 | 5035 | 5346..=5354 | 9066 => character_set(ccsid % 4096),
-        // The pages that IANA has registered.
+        // The code pages that IANA has registered.
         ..=297 | 420..=500 | 775 | 850..=855 | 857..=871 | 918 | 1026 | 1047 => Text(format!("IBM{ccsid:03}").into()),
         _ => Text(format!("x-IBM{ccsid}").into()),
     }

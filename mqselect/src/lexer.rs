@@ -76,7 +76,7 @@ fn starts_identifier(character: char) -> bool {
     character.is_alphabetic() || matches!(character, '_' | '$' | '¢'..='¥' | '\u{20A0}'..='\u{20C0}')
 }
 
-/// A dot parts a property's name from its folder's.
+/// An identifier may contain dots, which separate a property's folder from its name.
 fn continues_identifier(character: char) -> bool {
     starts_identifier(character) || character.is_numeric() || matches!(character, '.' | '\u{300}'..='\u{36F}')
 }

@@ -1,8 +1,8 @@
 //! Message selectors: the SQL-92 subset of JMS, with IBM MQ's byte strings and dotted names. Does no I/O, and knows
 //! nothing of queues.
 //!
-//! - Whatever is wrong with a selector is found by [`Selector::parse`]. Judging a message never fails.
-//! - A message that matches has the [ids](Selector::msg_id) that the selector pins, so an index may be used to find it.
+//! - Every error in a selector is found by [`Selector::parse`]. Evaluating it for a message never fails.
+//! - If a selector requires an [id](Selector::msg_id), every match has that id, so an index may be used to find it.
 
 mod evaluate;
 mod expression;
@@ -24,7 +24,7 @@ use subject::Subject;
 pub const MAX_LENGTH: usize = 10_240;
 /// The deepest nesting of parentheses, signs and NOT.
 pub const MAX_DEPTH: usize = 100;
-/// How far into a message its properties are looked for.
+/// How many bytes at the start of a message are searched for its properties.
 pub const MAX_PROPERTY_BYTES: usize = 4 << 20;
 
 /// A condition on a message's descriptor and properties.
@@ -71,12 +71,12 @@ impl Selector {
         (Evaluation::of(&subject).truth(&self.condition) == Some(true), subject.was_cut_short())
     }
 
-    /// The MsgId that every match has, if the selector says so.
+    /// The MsgId that the selector requires of every match, if any.
     pub fn msg_id(&self) -> Option<MsgId> {
         self.condition.pinned(["JMSMessageID", "Root.MQMD.MsgId"]).map(MsgId)
     }
 
-    /// The CorrelId that every match has, if the selector says so.
+    /// The CorrelId that the selector requires of every match, if any.
     pub fn correl_id(&self) -> Option<CorrelId> {
         self.condition.pinned(["JMSCorrelationID", "Root.MQMD.CorrelId"]).map(CorrelId)
     }

@@ -13,7 +13,7 @@ enum Part {
 }
 
 impl Pattern {
-    /// `None` if it ends in its escape character.
+    /// Parses a pattern. `None` if it ends with its escape character.
     pub fn new(text: &str, escape: Option<char>) -> Option<Self> {
         let (mut characters, mut parts) = (text.chars(), Vec::new());
         while let Some(character) = characters.next() {
@@ -27,7 +27,7 @@ impl Pattern {
         Some(Self(parts))
     }
 
-    /// `None` if `steps` runs out first.
+    /// Whether `text` matches. Each comparison uses one of `steps`, and the result is `None` if they run out.
     pub fn matches(&self, text: &str, steps: &mut usize) -> Option<bool> {
         let (mut parts, mut rest) = (&self.0[..], text.chars());
         // What follows the last `%`, and where in the text that was last tried. No earlier `%` need be tried again.

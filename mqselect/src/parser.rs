@@ -1,6 +1,6 @@
-//! The grammar, by recursive descent, with the checks of type that need no message.
+//! A recursive-descent parser for selectors, with the type checks that need no message.
 //!
-//! From the loosest: OR; AND; NOT; comparisons, BETWEEN, IN, LIKE and IS; `+` and `-`; `*` and `/`; signs.
+//! Precedence, from the lowest: OR; AND; NOT; comparisons, BETWEEN, IN, LIKE and IS; `+` and `-`; `*` and `/`; signs.
 
 use crate::expression::{Expression, Kind};
 use crate::fields::Field;
@@ -63,7 +63,7 @@ impl<'a> Parser<'a> {
         Ok(Expression::Not(self.nested(|parser| parser.typed(Kind::Condition, Self::not))?.into()))
     }
 
-    /// What is said of `left`, which began at token `start`, if anything is.
+    /// Parses the comparison, IS, BETWEEN, IN or LIKE after `left`, if there is one. `left` began at token `start`.
     fn predicate(&mut self, start: usize, left: Expression) -> Parsed {
         if let Token::Comparison(comparison) = *self.peek() {
             self.next += 1;

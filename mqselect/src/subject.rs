@@ -1,4 +1,4 @@
-//! The message that a selector judges.
+//! The message that a selector is evaluated against.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use mqwire::Md;
 use mqwire::constants::format;
 use mqwire::rfh2::{self, Property};
 
-/// A message that is being judged. Its properties are read when the first is wanted.
+/// A message being evaluated. Its properties are parsed on first use.
 pub(crate) struct Subject<'a> {
     pub md: &'a Md,
     body: Bytes,
@@ -26,7 +26,7 @@ impl<'a> Subject<'a> {
         Self { md, body, content: OnceCell::new() }
     }
 
-    /// Whether a property was wanted, and the body ends before its headers do.
+    /// Whether a property was looked up, and the body ended before its MQRFH2 headers did.
     pub fn was_cut_short(&self) -> bool {
         self.content.get().is_some_and(|content| content.md.format == format::RF_HEADER_2)
     }
@@ -40,7 +40,7 @@ impl<'a> Subject<'a> {
         self.content.get_or_init(|| {
             let mut md = self.md.clone();
             let (properties, _) = rfh2::split(&mut md, self.body.clone());
-            // Of two with one name, the first counts.
+            // If two properties have the same name, the first wins.
             let by_name = |mut property: Property| (std::mem::take(&mut property.name), property);
             Content { properties: properties.into_iter().rev().map(by_name).collect(), md }
         })
@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
         self.property(name).map(|property| property.value.as_str())
     }
 
-    /// The `jms` folder's numbers have no declared type.
+    /// Parses a property as a number, whatever its type: those in the `jms` folder have no declared type.
     pub fn number(&self, name: &str) -> Option<i64> {
         self.string(name)?.trim().parse().ok()
     }

@@ -14,10 +14,10 @@ pub(crate) enum Value<'a> {
     Exact(i64),
     Float(f32),
     Double(f64),
-    /// The result of arithmetic on what is no number. Every comparison with it is false.
+    /// The result of arithmetic on a value that is not a number. Every comparison with it is false.
     Mismatch,
     Text(Cow<'a, str>),
-    /// A field of fixed width, which equals text whatever its trailing blanks.
+    /// A fixed-width MQMD field. Comparisons with it ignore trailing blanks.
     Name(&'a str),
     Bytes(Cow<'a, [u8]>),
     /// A JMS id: the bytes in the descriptor, and the string that the sender made them from.
@@ -84,7 +84,7 @@ impl Value<'_> {
         }
     }
 
-    /// The string that a JMS application would read, if it is one.
+    /// The value as a JMS application would read it, if it is a string.
     pub fn text(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Text(text) => Some(Cow::Borrowed(text)),
@@ -150,7 +150,7 @@ impl Value<'_> {
         })
     }
 
-    /// As in Java, whole numbers wrap and their division truncates. Dividing one by zero gives null.
+    /// Arithmetic as in Java: integers wrap, and their division truncates. Integer division by zero gives null.
     pub fn combine(&self, operator: Operator, other: &Value) -> Value<'static> {
         match self.promoted(other) {
             Some(Operands::Exact(left, right)) => match operator {
@@ -160,7 +160,8 @@ impl Value<'_> {
                 Operator::Divide if right == 0 => Value::Null,
                 Operator::Divide => Value::Exact(left.wrapping_div(right)),
             },
-            // A double has so many more digits that rounding its result gives that of the float operation.
+            // An f64 has enough extra precision that rounding its result to f32 gives the same result as f32
+            // arithmetic.
             Some(Operands::Float(left, right)) => Value::Float(operator.apply(left.into(), right.into()) as f32),
             Some(Operands::Double(left, right)) => Value::Double(operator.apply(left, right)),
             None if matches!(self, Value::Null) || matches!(other, Value::Null) => Value::Null,
@@ -168,7 +169,7 @@ impl Value<'_> {
         }
     }
 
-    /// The bytes that a JMS id must have to equal this, if that can be told.
+    /// The 24 bytes that a JMS id must have to equal this value, if they can be determined.
     pub fn as_id(&self) -> Option<[u8; ID_BYTES]> {
         match self {
             Self::Text(text) => id_of(text),
@@ -191,7 +192,7 @@ fn names_id(text: &str, bytes: &[u8; ID_BYTES], given: Option<&str>) -> bool {
     match id_of(text) {
         None => given == Some(text),
         Some(id) if id != *bytes => false,
-        // The bytes hold only the start of a long string.
+        // The id's 24 bytes hold only the start of a longer string, so the original string must match too.
         Some(_) => text.starts_with("ID:") || given.map_or(text.len() <= ID_BYTES, |given| given == text),
     }
 }
