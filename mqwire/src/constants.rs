@@ -169,7 +169,7 @@ pub mod encoding {
     pub const INTEGER_REVERSED: i32 = 0x2;
 }
 
-/// `MQCCSI_*`, and the character sets that have a use of their own.
+/// `MQCCSI_*`, and the CCSIDs that get special treatment.
 pub mod ccsid {
     /// The queue manager's character set.
     pub const Q_MGR: i32 = 0;

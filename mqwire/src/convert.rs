@@ -1,6 +1,6 @@
 //! Converts message data to another character set and encoding, for `MQGMO_CONVERT`.
 //!
-//! Whatever happens, the descriptor and each header go on describing the data after them truly.
+//! Even if conversion fails partway, the descriptor and each header still describe the data after them correctly.
 
 use std::borrow::Cow;
 
@@ -13,10 +13,11 @@ use crate::headers::Header;
 use crate::rfh2::{MAX_HEADERS, Rfh2};
 use crate::{ByteOrder, Charset, Dialect, Md, Reason, pcf};
 
-/// Converts `body` to `ccsid` and `encoding`, and has `md` describe the result.
+/// Converts `body` to `ccsid` and `encoding`, and updates `md` to describe the result.
 ///
-/// Strings and MQ's own structures are converted, and a character that `ccsid` lacks becomes its substitution character.
-/// A part that can't be converted stays as it is, and the warning says why. A `ccsid` of 0 leaves the character set alone.
+/// Strings and MQ's own structures are converted, and a character that `ccsid` lacks becomes its substitution
+/// character. A part that can't be converted stays as it is, and the warning says why. A `ccsid` of 0 leaves the
+/// character set alone.
 pub fn convert_message(md: &mut Md, body: Bytes, ccsid: i32, encoding: i32) -> (Bytes, Option<Reason>) {
     let mut description = Description::of(md);
     let ccsid = if ccsid > 0 { ccsid } else { md.ccsid };
@@ -31,18 +32,18 @@ pub fn text<'a>(md: &Md, body: &'a [u8]) -> Option<Cow<'a, str>> {
     description.is_text().then(|| description.charset().ok()?.decode(body))?
 }
 
-/// A body as text for people, if its format says that it is text or it looks so. If `is_cut`, it is only the start.
+/// A body as text for display, if its format is text or it looks like text. `is_cut` says that it is truncated.
 pub fn legible(md: &Md, body: &[u8], is_cut: bool) -> Option<String> {
     let is_plain = |text: &&str| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
     let whole = |bytes: &[u8]| match text(md, bytes) {
         Some(text) => Some(text.into_owned()),
         None => str::from_utf8(bytes).ok().filter(is_plain).map(str::to_owned),
     };
-    // A cut may have fallen inside a character.
+    // Truncation may have split a character, so up to 3 bytes are dropped.
     (0..=if is_cut { 3 } else { 0 }).find_map(|cut| whole(&body[..body.len().checked_sub(cut)?]))
 }
 
-/// What a descriptor or a header says of the data after it.
+/// The Encoding, CodedCharSetId and Format with which a descriptor or a header describes the data after it.
 #[derive(Clone, Default)]
 pub(crate) struct Description {
     pub(crate) encoding: i32,
@@ -50,7 +51,7 @@ pub(crate) struct Description {
     pub(crate) format: String,
 }
 
-/// What a [`Description`] has that is not supported.
+/// The part of a [`Description`] that is not supported.
 pub(crate) enum Unsupported {
     Ccsid,
     Encoding,
@@ -77,7 +78,7 @@ impl Description {
         Self { encoding: md.encoding, ccsid: md.ccsid, format: md.format.clone() }
     }
 
-    /// Of data in [`Dialect::NATIVE`].
+    /// Describes data in [`Dialect::NATIVE`].
     pub(crate) fn native(format: &str) -> Self {
         Self { encoding: encoding::NATIVE, ccsid: ccsid::UTF_8, format: format.into() }
     }
@@ -86,7 +87,7 @@ impl Description {
         (md.encoding, md.ccsid, md.format) = (self.encoding, self.ccsid, self.format);
     }
 
-    /// Names the character set outright, where a header in `dialect` left it to be the same as its own.
+    /// Replaces `MQCCSI_INHERIT` or `MQCCSI_Q_MGR` with the CCSID of the header itself, which is in `dialect`.
     pub(crate) fn inherit(&mut self, dialect: Dialect) {
         if matches!(self.ccsid, ccsid::INHERIT | ccsid::Q_MGR) {
             self.ccsid = dialect.ccsid();
@@ -118,7 +119,7 @@ impl Description {
     }
 }
 
-/// Converts `data`, and has `source` describe the result.
+/// Converts `data`, and updates `source` to describe the result.
 fn convert(source: &mut Description, data: Bytes, target: &Description, depth: usize) -> (Bytes, Option<Reason>) {
     let is_header = source.format == format::RF_HEADER_2 || Header::is_convertible(&source.format);
     let converted = match source.format.as_str() {
@@ -153,7 +154,7 @@ fn convert_text(source: &Description, data: &Bytes, target: &Description) -> Res
     recode(data, from, to).map(Bytes::from)
 }
 
-/// Text in another character set.
+/// Converts text from one character set to another.
 pub(crate) fn recode(text: &[u8], from: Charset, to: Charset) -> Result<Vec<u8>, Reason> {
     if from == to {
         return Ok(text.to_vec());
@@ -172,7 +173,7 @@ fn convert_pcf(source: &Description, data: &[u8], target: &Description) -> Resul
     })
 }
 
-/// Strings that each follow a 2-byte length, which counts itself, and two bytes of flags.
+/// Converts `MQIMSVS` data: segments of a 2-byte length (which includes itself), two bytes of flags, and text.
 fn convert_ims_segments(source: &Description, mut data: &[u8], target: &Description) -> Result<Bytes, Reason> {
     let from = source.dialect().map_err(Unsupported::in_source)?;
     let to = target.dialect().map_err(Unsupported::in_target)?;
@@ -191,7 +192,7 @@ fn convert_ims_segments(source: &Description, mut data: &[u8], target: &Descript
     Ok(out.into())
 }
 
-/// Converts a structure and what follows it. The warning is for what follows; after an error `source` is unchanged.
+/// Converts a header and the data after it. A warning is about that data. After an error, `source` is unchanged.
 fn convert_header(
     source: &mut Description,
     data: &Bytes,

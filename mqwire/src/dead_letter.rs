@@ -34,7 +34,7 @@ impl DeadLetter {
         Some((header, rest))
     }
 
-    /// Puts the header before a body, and has `md` describe the result.
+    /// Prepends the header to `body`, and updates `md` to describe the result.
     pub fn wrap(self, md: &mut Md, body: &[u8]) -> Bytes {
         let header = self.write(Description::of(md), Dialect::NATIVE);
         Description::native(format::DEAD_LETTER_HEADER).describe_in(md);

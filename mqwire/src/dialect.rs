@@ -38,17 +38,18 @@ impl ByteOrder {
     }
 }
 
-/// How a peer writes the integers and characters of structures.
+/// The byte order and character set in which a peer writes structures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
     pub(crate) order: ByteOrder,
     pub(crate) charset: Charset,
-    /// The character set of the protocol's own identifiers, which IBM's Java client keeps in ASCII on any channel.
+    /// The character set of the protocol's structure identifiers, which IBM's Java client keeps in ASCII on any
+    /// channel.
     pub(crate) ids: Charset,
 }
 
 impl Dialect {
-    /// That of the messages which this product makes: little-endian, in UTF-8.
+    /// The dialect of the messages that this product creates: little-endian, in UTF-8.
     pub const NATIVE: Self = Self { order: ByteOrder::Little, charset: Charset::UTF_8, ids: Charset::UTF_8 };
 
     /// `None` if structures can't be written in `ccsid`.
@@ -60,10 +61,10 @@ impl Dialect {
         })
     }
 
-    /// The dialect of a segment that names `ccsid`, and whose own identifier is in EBCDIC or not.
+    /// The dialect of a segment whose header gives `ccsid`. `ebcdic` says whether its identifier (`TSH`) is in EBCDIC.
     ///
-    /// MQ's names use only characters that all pages of a family write alike, so an unknown page is read as its
-    /// family's commonest.
+    /// An unknown CCSID is read as 500 (EBCDIC) or 819 (ASCII). That is safe because MQ's names use only characters
+    /// that are the same in all code pages of a family.
     pub(crate) fn of_segment(order: ByteOrder, ccsid: i32, ebcdic: bool) -> Self {
         let usual = Charset::new(if ebcdic { 500 } else { ccsid::LATIN_1 }, order).unwrap_or(Charset::UTF_8);
         let charset = Self::new(order, ccsid).map_or(usual, |known| known.charset);
@@ -79,7 +80,7 @@ impl Dialect {
         *found == self.id(id) || *found == id.map(|character| self.charset.ascii(character))
     }
 
-    /// The same characters, with integers in `order`.
+    /// The same character sets, with integers in `order`.
     pub fn with_order(self, order: ByteOrder) -> Self {
         Self { order, ..self }
     }

@@ -11,7 +11,7 @@ const LENGTH: usize = 72;
 
 /// Moves the fields of a leading MQMDE into `md`, and returns the data after it.
 ///
-/// One stays in the data if `md` has such fields of its own, or if its character set or encoding is unknown.
+/// The MQMDE stays in the data if `md` already has version 2 values, or if its character set or encoding is unknown.
 pub fn absorb(md: &mut Md, body: Bytes) -> Result<Bytes, Reason> {
     if md.format != format::MD_EXTENSION || is_needed(md) {
         return Ok(body);

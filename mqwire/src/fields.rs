@@ -1,7 +1,7 @@
 //! Reads and writes the fields of structures.
 //!
-//! A structure's layout is written once, against [`Fields`], and serves both ways: a [`Reader`] fills each field that
-//! it is shown, and a [`Writer`] copies it out. A writer never fails.
+//! Each structure's layout is written once, as a function over [`Fields`], and is used in both directions: a [`Reader`]
+//! fills in each field that it is passed, and a [`Writer`] serializes it. Writing never fails.
 
 use std::convert::Infallible;
 
@@ -16,12 +16,12 @@ pub(crate) trait Fields: Sized {
     fn position(&self) -> usize;
     /// Fails a read unless `valid`.
     fn require(&self, valid: bool, error: impl FnOnce() -> WireError) -> Result<(), Self::Error>;
-    /// Whether an optional part comes next: for a writer `present`, and for a reader whether `id` does.
+    /// Whether an optional part comes next. A writer returns `present`, and a reader checks whether `id` is next.
     fn has(&self, id: &[u8; 4], present: bool) -> bool;
-    /// How many bytes come next: for a writer `length`.
+    /// How many bytes remain. A writer returns `length`.
     fn remaining(&self, length: usize) -> usize;
     fn raw(&mut self, field: &mut [u8]) -> Result<(), Self::Error>;
-    /// Passes over bytes that a writer fills with zeros.
+    /// A reader skips `length` bytes, and a writer writes zeros.
     fn skip(&mut self, length: usize) -> Result<(), Self::Error>;
     /// Text padded with blanks to `width`, or ended by a NUL.
     fn text(&mut self, field: &mut String, width: usize) -> Result<(), Self::Error>;
@@ -31,7 +31,7 @@ pub(crate) trait Fields: Sized {
     fn bytes(&mut self, field: &mut Bytes, length: usize) -> Result<(), Self::Error>;
     /// Message data, which ends a flow and is never copied. A reader takes `length` bytes, or as many as there are.
     fn data(&mut self, field: &mut Bytes, length: usize);
-    /// Text of `length` bytes in `charset` that a reader finds at `position` and a writer appends.
+    /// Text in `charset`. A reader takes `length` bytes at `position`, and a writer appends the text.
     fn text_at(
         &mut self,
         field: &mut String,
@@ -39,10 +39,10 @@ pub(crate) trait Fields: Sized {
         length: usize,
         charset: Charset,
     ) -> Result<(), Self::Error>;
-    /// Has a writer overwrite the integer at `position`.
+    /// A writer overwrites the integer at `position`. A reader does nothing.
     fn patch(&mut self, position: usize, value: usize);
 
-    /// Whether anything comes next: for a writer `present`.
+    /// Whether any bytes remain. A writer returns `present`.
     fn has_more(&self, present: bool) -> bool {
         self.remaining(present.into()) > 0
     }
@@ -83,7 +83,8 @@ pub(crate) trait Fields: Sized {
         Ok(())
     }
 
-    /// An integer that no field keeps: a writer writes `value`, and either returns what is there.
+    /// An integer that is not stored in a field. A writer writes and returns `value`, and a reader returns what it
+    /// read.
     fn value(&mut self, mut value: i32) -> Result<i32, Self::Error> {
         self.int(&mut value)?;
         Ok(value)
@@ -115,7 +116,7 @@ pub(crate) trait Fields: Sized {
         self.skip(position.saturating_sub(self.position()))
     }
 
-    /// Moves to the next multiple of 4, if a reader has anything left.
+    /// Pads or skips to the next multiple of 4, unless a reader is at the end of its input.
     fn align(&mut self) -> Result<(), Self::Error> {
         if self.has_more(true) { self.skip_to(self.position().next_multiple_of(4)) } else { Ok(()) }
     }
@@ -185,7 +186,7 @@ impl Fields for Reader<'_> {
     fn text(&mut self, field: &mut String, width: usize) -> Result<(), WireError> {
         let (bytes, charset) = (self.take(width)?, self.dialect.charset);
         let blank = charset.blank();
-        // Most fields are blank, which a look at all of one without a branch finds soonest.
+        // Most fields are blank, and a branch-free scan of the whole field is the quickest test for that.
         if bytes.iter().fold(true, |is_blank, &byte| is_blank & (byte == blank)) {
             field.clear();
             return Ok(());
@@ -226,7 +227,7 @@ impl Fields for Reader<'_> {
         charset: Charset,
     ) -> Result<(), WireError> {
         *field = charset.decode_lossy(self.peek(position, length)?);
-        // Text that lies right here is passed over; other text comes after all the structures of its flow.
+        // If the text is at the current position, skip it. Otherwise it comes after all the structures of its flow.
         if position <= self.position {
             self.position = self.position.max((position + length).next_multiple_of(4).min(self.input.len()));
         }

@@ -8,11 +8,11 @@ use crate::headers::Header;
 use crate::rfh2::{MAX_HEADERS, Properties, Rfh2, SAFE_LENGTH};
 use crate::{ByteOrder, Charset, Dialect, Md, Reason, WireError, pcf};
 
-/// A header that a format promises, and that the data lacks or has wrong.
+/// A header that the Format field announces, but that is missing or invalid in the data.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the data does not have the header of its format {format}: {cause}")]
 pub struct HeaderError {
-    /// IBM's code for that header.
+    /// IBM's reason code for an error in that header.
     pub reason: Reason,
     format: String,
     cause: String,
@@ -20,14 +20,14 @@ pub struct HeaderError {
 
 /// Checks the headers of a message that is being put, as far as IBM MQ does.
 ///
-/// What follows an MQDLH is not checked, since its being wrong may be why it is a dead letter. A report may have been
-/// cut short, and only a message's first segment begins with its headers.
+/// The data after an MQDLH is not checked, because an error there may be why the message is a dead letter. A report
+/// message may be truncated. Only a message's first segment is checked, as only that begins with its headers.
 pub fn check_headers(md: &Md, body: &Bytes) -> Result<(), HeaderError> {
     if md.offset != 0 {
         return Ok(());
     }
     let (mut description, mut rest) = (Description::of(md), body.clone());
-    // Most messages' headers are too short for their XML to need reading.
+    // Parse the XML only if the headers are long enough to exceed the limits on properties. Most are not.
     let mut properties = (body.len() > SAFE_LENGTH && headers_length(md, body) > SAFE_LENGTH).then(Properties::default);
     for depth in 0.. {
         let name = description.format.as_str();
@@ -64,7 +64,7 @@ pub fn headers_length(md: &Md, body: &Bytes) -> usize {
     body.len() - rest.len()
 }
 
-/// What follows the header that `data` begins with, and its description. An MQRFH2 adds to `properties`.
+/// Skips the first header in `data`, and returns the rest with its description. An MQRFH2 adds to `properties`.
 fn step_over(
     description: &Description,
     data: &Bytes,
@@ -73,7 +73,7 @@ fn step_over(
     let order = ByteOrder::of_encoding(description.encoding).ok_or(WireError::Invalid("Encoding for a header"))?;
     let dialect = match Charset::new(description.ccsid, order) {
         Some(_) => Dialect::new(order, description.ccsid).ok_or(WireError::Invalid("CodedCharSetId for a header"))?,
-        // A page that can't be converted may still be carried. Every identifier is in capital letters.
+        // A message in an unsupported CCSID can still be put. Identifiers are in capitals, so non-ASCII means EBCDIC.
         None => Dialect::of_segment(order, description.ccsid, data.first().is_some_and(|first| !first.is_ascii())),
     };
     match description.format.as_str() {

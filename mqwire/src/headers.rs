@@ -1,4 +1,4 @@
-//! The layouts of MQ's own structures in message data, as far as it takes to check one, step over it or convert it.
+//! The layouts of MQ's headers in message data, in enough detail to check, skip or convert them.
 
 use bytes::Bytes;
 
@@ -18,11 +18,11 @@ enum Field {
     Length,
     /// The encoding, character set and format of the data after the structure.
     Next,
-    /// The same, with the first two reserved: that data is written as the structure is.
+    /// Like `Next`, but the encoding and character set are reserved: the data uses the structure's own.
     NextFormat,
 }
 
-/// What lies between a structure's fields and its length.
+/// The type of the variable-length data after a structure's fixed fields.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tail {
     Ints,
@@ -118,7 +118,7 @@ impl Header {
         Layout::of(format).is_some_and(|layout| layout.tail != Tail::Mixed)
     }
 
-    /// The reason for a put that lacks the structure which `format` names, if that is one of these.
+    /// The reason code for a put that lacks the header which `format` names. `None` if `LAYOUTS` has no such header.
     pub(crate) fn error(format: &str) -> Option<Reason> {
         Layout::of(format).map(|layout| layout.error)
     }
@@ -147,12 +147,12 @@ impl Header {
         Ok((header, data.slice(length..)))
     }
 
-    /// Whether the data after it may be in another character set or encoding than its own.
+    /// Whether the header gives a character set and encoding for the data after it, which may differ from its own.
     pub(crate) fn describes_next(&self) -> bool {
         self.layout.fields.iter().any(|field| matches!(field, Next))
     }
 
-    /// The structure in another dialect, unless its text would outgrow a field.
+    /// Writes the structure in another dialect. Fails if converted text does not fit its field.
     pub(crate) fn write(mut self, to: Dialect) -> Result<Vec<u8>, Reason> {
         let (from, mut rest) = (self.dialect, &self.bytes[..]);
         let mut out = Vec::with_capacity(rest.len());
@@ -192,7 +192,7 @@ fn reordered(ints: &[u8], from: Dialect, to: Dialect) -> impl Iterator<Item = u8
     ints.as_chunks::<4>().0.iter().flat_map(move |&word| to.order.arrange(from.order.arrange(word)))
 }
 
-/// A NUL ends a field, and text that grows may take up the padding.
+/// Converts a fixed-width text field. A NUL ends the text, and text that grows may use up the padding.
 fn fixed_text(field: &[u8], width: usize, from: Dialect, to: Dialect) -> Result<Vec<u8>, Reason> {
     let text = field.split(|&byte| byte == 0).next().unwrap_or_default();
     let padding = if text.len() < field.len() { 0 } else { to.charset.blank() };

@@ -108,8 +108,8 @@ pub enum BodyLocation {
 }
 
 impl MsgToken {
-    /// The token of the message that `message` names. That takes the first 12 bytes. Byte 12 says where the body is
-    /// kept, and bytes 14 and 15 whose data set that is.
+    /// Builds a token. Bytes 0 to 11 are `message`, which identifies the message. Byte 12 says where the body is kept,
+    /// and bytes 14 and 15 give the member that owns the data set.
     #[doc(hidden)]
     pub fn new(message: [u8; 12], location: BodyLocation) -> Self {
         let mut token = [0; 16];

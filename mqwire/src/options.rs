@@ -1,4 +1,4 @@
-//! The option words of MQI calls. Each keeps the bits that it has no name for, so that they can be refused.
+//! The option flags of MQI calls. Each type preserves unknown bits, so that a call can reject them.
 
 use bitflags::bitflags;
 

@@ -2,9 +2,10 @@
 
 use chrono::{DateTime, Datelike, NaiveDateTime, Timelike, Utc};
 
-/// The moment that a PutDate and a PutTime stand for. An application that sets its own context may write anything there.
+/// Parses a PutDate and a PutTime. `None` if they are invalid, as an application that sets its own context may make
+/// them.
 pub fn read(date: &str, time: &str) -> Option<DateTime<Utc>> {
-    // The zero makes milliseconds of the hundredths.
+    // The appended zero turns hundredths of a second into milliseconds.
     Some(NaiveDateTime::parse_from_str(&format!("{date}{time}0"), "%Y%m%d%H%M%S%3f").ok()?.and_utc())
 }
 

@@ -16,13 +16,13 @@ const MAX_DEPTH: usize = 32;
 const MAX_NAME_LENGTH: usize = 4095;
 /// The most folders in one header.
 const MAX_FOLDERS: usize = 1024;
-/// The most properties that a message may have, and the most bytes in all their names. Each name repeats those of the
-/// groups around it, so they can be a thousand times as long as their header.
+/// The most properties that a message may have, and the most bytes in all their names. Each name includes the names of
+/// its enclosing groups, so the names can total a thousand times the length of the header.
 const MAX_PROPERTIES: usize = 65_536;
 const MAX_NAME_BYTES: usize = 8 << 20;
-/// Headers no longer than this can't pass those limits.
+/// Headers no longer than this can't exceed those limits.
 pub(crate) const SAFE_LENGTH: usize = 8000;
-/// The folders that hold properties without having to say so.
+/// The folders that hold properties even without a `content='properties'` attribute.
 const PROPERTY_FOLDERS: [&str; 11] =
     ["jms", "mcd", "mq", "mq_usr", "mqext", "mqps", "mqtt", "sib", "sib_context", "sib_usr", "usr"];
 /// The folders that an application from before message properties may expect to find.
@@ -55,8 +55,8 @@ pub fn split(md: &mut Md, mut body: Bytes) -> (Vec<Property>, Bytes) {
     (properties.all, body)
 }
 
-/// Puts an MQRFH2 with these properties before `body`, and has `md` describe the result. Those of one folder must be
-/// together, and each name must be valid in XML.
+/// Prepends an MQRFH2 with these properties to `body`, and updates `md` to describe the result. The properties of each
+/// folder must be adjacent, and each name must be valid in XML.
 pub fn prepend(md: &mut Md, properties: &[Property], body: &[u8]) -> Bytes {
     let split = |property: &Property| property.name.find('.').unwrap_or(0);
     let folders = properties.chunk_by(|a, b| a.name[..split(a)] == b.name[..split(b)]).map(|properties| {
@@ -74,7 +74,7 @@ pub fn prepend(md: &mut Md, properties: &[Property], body: &[u8]) -> Bytes {
     [&header.write(dialect), body].concat().into()
 }
 
-/// Removes a message's properties, for `MQGMO_NO_PROPERTIES`, and has `md` describe what is left.
+/// Removes a message's properties, for `MQGMO_NO_PROPERTIES`, and updates `md` to describe what is left.
 ///
 /// A header with folders of any other kind stays, with those folders alone.
 pub fn strip_properties(md: &mut Md, mut body: Bytes) -> Bytes {
@@ -132,7 +132,7 @@ pub(crate) struct Properties {
 }
 
 impl Properties {
-    /// Adds those of a header, unless that makes too many.
+    /// Adds a header's properties. If that would exceed the limits, it fails and adds none.
     pub(crate) fn add(&mut self, header: &Rfh2) -> Result<(), WireError> {
         let before = self.all.len();
         header.folders.iter().try_for_each(|folder| self.add_folder(folder)).inspect_err(|_| self.all.truncate(before))
@@ -189,7 +189,7 @@ pub(crate) struct Rfh2 {
 }
 
 impl Rfh2 {
-    /// The header that `body` starts with, if `md` says that it does; its dialect; and what follows it.
+    /// If `md` says that `body` starts with an MQRFH2, returns that header, its dialect and the data after it.
     fn first(md: &Md, body: &Bytes) -> Option<(Self, Dialect, Bytes)> {
         if md.format != format::RF_HEADER_2 {
             return None;

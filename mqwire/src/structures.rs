@@ -37,7 +37,7 @@ pub struct Md {
     /// Where replies and reports go.
     pub reply_to_q: String,
     pub reply_to_q_mgr: String,
-    /// The first field of the context, which runs to `appl_origin_data`. A put fills that in unless its options set it.
+    /// The first context field; the last is `appl_origin_data`. A put fills in the context unless its options set it.
     pub user_identifier: String,
     pub accounting_token: [u8; 32],
     pub appl_identity_data: String,
@@ -103,15 +103,15 @@ pub struct Od {
     pub object_name: String,
     /// Empty for the queue manager that is connected.
     pub object_q_mgr_name: String,
-    /// The name of the queue that opening a model makes. A last `*` becomes something unique.
+    /// The name of the dynamic queue to create when a model is opened. A trailing `*` is replaced by a unique suffix.
     pub dynamic_q_name: String,
     pub alternate_user_id: String,
-    /// Above 0 in a distribution list, whose records are not kept.
+    /// Above 0 for a distribution list. The list's records are skipped when the structure is read.
     pub recs_present: i32,
     pub known_dest_count: i32,
     pub unknown_dest_count: i32,
     pub invalid_dest_count: i32,
-    /// The queue that the name led to, as an open fills it in.
+    /// The queue that the name resolved to. MQOPEN fills it in.
     pub resolved_q_name: String,
     pub resolved_q_mgr_name: String,
     /// A topic string.
@@ -168,13 +168,12 @@ pub struct Pmo {
     pub invalid_dest_count: i32,
     pub resolved_q_name: String,
     pub resolved_q_mgr_name: String,
-    /// Above 0 in a put to a distribution list, whose records are not kept.
+    /// Above 0 in a put to a distribution list. The list's records are skipped when the structure is read.
     pub recs_present: i32,
-    /// The fields of version 3, which only the client library uses, as they came: two message handles, Action and
-    /// PubLevel.
+    /// The raw version 3 fields, which only the client library uses: two message handles, Action and PubLevel.
     #[doc(hidden)]
     pub handles: [u8; 24],
-    /// How long the message is kept from getters. It is no field of an MQPMO, and only an SPI put carries it.
+    /// The delivery delay. It is not a field of MQPMO, and only an SPI put carries it.
     #[doc(hidden)]
     pub delivery_delay_ms: i32,
 }
@@ -215,7 +214,7 @@ pub struct Gmo {
     pub segmentation: char,
     pub msg_token: MsgToken,
     pub returned_length: i32,
-    /// The client library's message handle, as it came.
+    /// The client library's message handle, as raw bytes.
     #[doc(hidden)]
     pub msg_handle: [u8; 8],
 }

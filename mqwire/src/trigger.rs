@@ -26,7 +26,7 @@ impl TriggerMessage {
         Self::read(body, dialect).ok()
     }
 
-    /// The body of a message, which `md` then describes.
+    /// Returns the trigger as a message body, and updates `md` to describe it.
     pub fn into_body(self, md: &mut Md) -> Bytes {
         Description::native(format::TRIGGER).describe_in(md);
         self.write(Dialect::NATIVE)

@@ -12,7 +12,7 @@ type Status = c_int;
 const BUFFER_OVERFLOW: Status = 15;
 /// `UCNV_UTF8`.
 const UTF_8: c_int = 4;
-/// The last `UConverterCallbackReason` that is about a character, and not about the converter.
+/// The highest `UConverterCallbackReason` that reports a bad character. Higher ones are converter lifecycle events.
 const IRREGULAR: c_int = 2;
 /// `UCNV_SUB_STOP_ON_ILLEGAL`: substitute only for a well-formed code that has no character.
 const STOP_ON_ILLEGAL: &CStr = c"i";
@@ -95,7 +95,8 @@ unsafe extern "C" fn substitute(
     }
 }
 
-/// What `convert` writes, given a buffer and its length. It returns the length that it needs, if `guess` is too little.
+/// Calls `convert` with a buffer of `guess` bytes and its length, and returns the output. `convert` returns the length
+/// that it needs, and is called again with a larger buffer after an overflow.
 fn fill(guess: usize, convert: impl Fn(*mut u8, i32, &mut Status) -> i32) -> Option<Vec<u8>> {
     let mut out = vec![0; guess];
     loop {

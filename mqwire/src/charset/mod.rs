@@ -31,7 +31,7 @@ enum Kind {
     Page(&'static page::Page),
 }
 
-/// What becomes of malformed bytes, or of a character that a set lacks.
+/// How to handle malformed bytes, or a character that the target set lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OnError {
     Fail,
@@ -65,7 +65,7 @@ impl Charset {
         self.blank() == 0x40
     }
 
-    /// Whether even ASCII takes more than a byte, so that fixed-width fields can't be written in it.
+    /// Whether even ASCII characters take more than one byte, so that fixed-width fields can't use this set.
     pub(crate) fn is_wide(self) -> bool {
         self.one_byte(b'A').is_none()
     }
@@ -131,7 +131,7 @@ impl Charset {
     }
 
     pub(crate) fn encode_with(self, text: &str, on_error: OnError) -> Option<Vec<u8>> {
-        // Outside Unicode the mark that some editors put before UTF-8 would become a substitution character.
+        // In a non-Unicode set, the byte order mark that some editors write would become a substitution character.
         let unmarked = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
         match self.kind {
             Kind::Latin1 => {
@@ -153,10 +153,11 @@ impl Charset {
             Kind::Latin1 => out.extend(text.chars().take(room).map(|c| u8::try_from(c).unwrap_or(SUB))),
             Kind::Utf8 => out.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(room)]),
             _ => {
-                // IBM's Java client can't read a field that has a substitution character of two bytes.
+                // IBM's Java client can't read a field that has a double-byte substitution character.
                 let known = |c: char| c.is_ascii() || self.encode(c.encode_utf8(&mut [0; 4])).is_some();
                 let text: String = text.chars().take(room).map(|c| if known(c) { c } else { SUB.into() }).collect();
-                // The bytes can't simply be cut, as a mixed EBCDIC page must shift back before the end.
+                // The bytes can't simply be truncated: mixed EBCDIC text must shift back to single bytes before it
+                // ends.
                 let ends = text.char_indices().map(|(at, character)| at + character.len_utf8());
                 let mut starts = ends.rev().map(|end| self.encode_lossy(&text[..end]));
                 out.extend(starts.find(|bytes| bytes.len() <= room).unwrap_or_default());
@@ -165,7 +166,7 @@ impl Charset {
     }
 }
 
-/// Makes UTF-8 of CESU-8, in which IBM's Java client writes a selector: each half of a surrogate pair by itself.
+/// Converts CESU-8 to UTF-8. IBM's Java client writes selectors in CESU-8, which encodes each surrogate separately.
 fn join_surrogates(mut bytes: &[u8]) -> Vec<u8> {
     let mut joined = Vec::with_capacity(bytes.len());
     loop {

@@ -7,12 +7,12 @@ use parking_lot::RwLock;
 
 use super::{OnError, icu};
 
-/// What has been found for each CCSID so far. A page lasts as long as the process.
+/// A cache of the lookup for each CCSID. A page is never freed.
 static PAGES: RwLock<BTreeMap<u16, Option<&'static Page>>> = RwLock::new(BTreeMap::new());
 
 pub(super) struct Page {
     name: CString,
-    /// The byte of each ASCII character that takes exactly one.
+    /// The encoding of each ASCII character, if that is a single byte.
     ascii: [Option<u8>; 128],
 }
 
@@ -50,13 +50,13 @@ impl Page {
 
 fn converter_name(ccsid: u16) -> String {
     match ccsid {
-        // Windows and Java mean its pages of today by these numbers, with the euro sign that IBM's first tables lack.
+        // Windows and Java use these CCSIDs for the current Windows pages. IBM's original tables lack the euro sign.
         1250..=1258 => format!("ibm-{}", ccsid + 4096),
-        // These too are as on Windows, where 0x5C is a backslash and not the sign of a currency.
+        // These also follow Windows, where 0x5C is a backslash and not a currency sign.
         932 | 943 => "windows-932".into(),
         936 => "windows-936".into(),
         1363 => "ibm-1363_P11B-1998".into(),
-        // Two numbers that ICU lacks, for the characters of GB 2312 and GB 18030.
+        // ICU lacks these two CCSIDs, so its other converters for GB 2312 and GB 18030 are used.
         1381 => "ibm-1383".into(),
         5488 => "gb18030".into(),
         _ => format!("ibm-{ccsid}"),

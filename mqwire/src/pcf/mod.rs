@@ -1,6 +1,6 @@
 //! Programmable command format: a header (MQCFH) and typed parameters, as in commands, their responses and events.
 //!
-//! Reading is bounded by [`MAX_ITEMS`] and [`MAX_DEPTH`], and sets no memory aside for a count that the bytes only claim.
+//! Reading is bounded by [`MAX_ITEMS`] and [`MAX_DEPTH`], and never preallocates memory for a count in the input.
 
 mod read;
 mod write;
@@ -58,9 +58,9 @@ pub struct Header {
     pub version: i32,
     /// `MQCMD_*`.
     pub command: i32,
-    /// Its place in its set of messages, from 1.
+    /// The message's position in its set of messages, from 1.
     pub sequence: i32,
-    /// Whether it ends that set.
+    /// Whether the message is the last of its set.
     pub is_last: bool,
     /// `MQCC_*`.
     pub completion: i32,
@@ -169,7 +169,7 @@ impl Message {
         Ok(read::message(bytes, order(encoding)?, ccsid)?.0)
     }
 
-    /// Fails if `ccsid` lacks one of its characters.
+    /// Writes the message. Fails if it has a character that `ccsid` lacks.
     pub fn encode(&self, encoding: i32, ccsid: i32) -> Result<Vec<u8>, Error> {
         write::message(self, order(encoding)?, ccsid, OnError::Fail)
     }

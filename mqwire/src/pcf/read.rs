@@ -29,7 +29,7 @@ pub(super) fn header(bytes: &[u8], order: ByteOrder) -> Result<(Header, i32), Er
 
 struct Reader<'a> {
     input: Input<'a>,
-    /// The character set of text that names none.
+    /// The character set of strings that don't specify one.
     ccsid: i32,
     items_left: usize,
 }
@@ -122,7 +122,7 @@ impl<'a> Input<'a> {
         Ok(ints)
     }
 
-    /// Bytes that follow their length.
+    /// Reads a length, and then that many bytes.
     fn counted(&mut self) -> Result<&'a [u8], Error> {
         let length = usize::try_from(self.int()?).map_err(|_| self.when_short)?;
         self.take(length)

@@ -71,7 +71,7 @@ impl Writer {
         Ok(self)
     }
 
-    /// Some integers, then bytes after their length.
+    /// Writes the integers in `first`, then the length of `bytes`, then `bytes`.
     fn counted(&mut self, first: &[i32], bytes: &[u8]) -> Result<(), Error> {
         self.ints(first);
         self.count(bytes.len())?.out.extend_from_slice(bytes);

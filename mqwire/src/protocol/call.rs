@@ -55,13 +55,13 @@ pub enum Verb {
     Spi(Box<Spi>),
     /// MQSTAT.
     Stat(Box<Stat>),
-    /// MQSUB, unread.
+    /// MQSUB, with its parameters unparsed.
     Subscribe(Bytes),
-    /// MQSUBRQ, unread.
+    /// MQSUBRQ, with its parameters unparsed.
     SubscriptionRequest(Bytes),
 }
 
-/// Which way a call is going.
+/// Whether a flow is a call's request or its reply.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Leg {
     Request,
@@ -105,7 +105,7 @@ impl Call {
 }
 
 impl Verb {
-    /// The low half of the segment type.
+    /// The low four bits of the segment type.
     pub(super) fn number(&self) -> u8 {
         match self {
             Self::Connect(_) => 0x1,
@@ -153,7 +153,7 @@ impl Verb {
         }
     }
 
-    /// The verb of that number, with its parameters yet to be read.
+    /// The verb with this number, with default parameters for a reader to fill in.
     pub(super) fn blank(number: u8) -> Option<Self> {
         Some(match number {
             0x1 => Self::Connect(Box::default()),

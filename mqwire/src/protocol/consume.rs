@@ -1,4 +1,4 @@
-//! The flows by which a client on a shared socket asks for messages and has them pushed, in place of MQGET.
+//! The flows that replace MQGET on a socket with shared conversations: the client asks, and the server pushes messages.
 
 use bitflags::bitflags;
 use bytes::Bytes;
@@ -7,9 +7,9 @@ use crate::constants::msg_flags;
 use crate::fields::Fields;
 use crate::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason, WireError};
 
-/// The length of the part that every segment of a [`Delivery`] repeats.
+/// The length of the prefix that every segment of a [`Delivery`] repeats.
 pub(super) const DELIVERY_PREFIX_LENGTH: usize = 24;
-/// Where that part holds the length of the segment's data, which the segment's number follows.
+/// The offset in that prefix of the segment's data length. The segment's number comes next.
 pub(super) const DELIVERY_DATA_LENGTH_AT: usize = 16;
 
 bitflags! {
@@ -18,7 +18,7 @@ bitflags! {
     pub struct RequestFlags: u32 {
         /// Permits one delivery under syncpoint, to any listener of the conversation.
         const PERMIT = 0x01;
-        /// A get, and not a listener.
+        /// The request is for a synchronous get, not for a listener.
         const SYNCHRONOUS = 0x08;
     }
 }
@@ -51,7 +51,7 @@ pub struct Selection {
     /// The client's number for this selection, which deliveries repeat.
     pub index: u16,
     pub md_version: u16,
-    /// What to convert to.
+    /// The character set and encoding to convert to.
     pub ccsid: i32,
     pub encoding: i32,
     pub msg_seq_number: i32,
@@ -119,8 +119,8 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// From this the client fills in GroupStatus, SegmentStatus and Segmentation. Bit 0 is always set, and each of the
-    /// next five stands for a message flag: the one that says most, where two apply.
+    /// The status bits from which the client sets GroupStatus, SegmentStatus and Segmentation. Bit 0 is always set, and
+    /// bits 1 to 5 are the message flags. A "last" flag replaces the plain group or segment flag.
     fn status(&self) -> u16 {
         let first_of = |flags: &[i32]| flags.iter().find(|&flag| self.md.msg_flags & flag != 0).copied().unwrap_or(0);
         let flags = first_of(&[msg_flags::LAST_MSG_IN_GROUP, msg_flags::MSG_IN_GROUP])
@@ -134,7 +134,7 @@ impl Delivery {
         io.skip(6)?; // the segment's length and number, which are set as it is cut
         io.short(&mut self.selection_index)?;
         io.int(&mut self.reason.0)?;
-        // With these two the other way round, IBM's client never returns from a get whose buffer is too small.
+        // If these two lengths are swapped, IBM's client never returns from a get whose buffer is too small.
         let delivered = io.count(self.data.len())?;
         self.length = io.count(self.length)?;
         io.raw(&mut self.token.0)?;
@@ -166,13 +166,13 @@ impl Notification {
     pub const CONSUMER_STATE: i32 = 5;
     /// Permits one delivery under syncpoint to a listener. The value is the index that the client saw last.
     pub const PERMIT: i32 = 8;
-    /// Takes the permit back.
+    /// Withdraws the permission that [`Self::PERMIT`] gave.
     pub const REVOKE: i32 = 9;
     /// Ends a get that does not wait, whether a message came or not.
     pub const GET_ENDED: i32 = 11;
     /// A get failed. The value is the reason.
     pub const GET_FAILED: i32 = 14;
-    /// Ends a request that reads ahead. The client makes another once its application wants a message.
+    /// Ends a read-ahead request. The client sends another when its application next wants a message.
     pub const READ_AHEAD_PAUSED: i32 = 16;
     /// The client has reconnected, and opened its handles again.
     pub const RECONNECTED: i32 = 17;

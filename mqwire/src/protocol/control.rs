@@ -45,8 +45,8 @@ impl fmt::Debug for UserId {
     }
 }
 
-/// CAUT: a user and a password, sent before a conversation's MQCONN. An empty [`Status`] answers it, whether they are
-/// right or not.
+/// CAUT: a user and a password, sent before a conversation's MQCONN. The answer is an empty [`Status`], whether or not
+/// they are valid.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Credentials {
     pub user: String,
@@ -85,7 +85,7 @@ impl Status {
     pub const CHANNEL_WRONG_TYPE: Self = Self(0x02);
     pub const QM_UNAVAILABLE: Self = Self(0x03);
     pub const SEQUENCE_ERROR: Self = Self(0x04);
-    /// A client that may reconnect does so.
+    /// The queue manager is ending. A client with automatic reconnection reconnects.
     pub const QM_TERMINATING: Self = Self(0x05);
     pub const CANNOT_STORE: Self = Self(0x06);
     pub const USER_CLOSED: Self = Self(0x07);
@@ -101,7 +101,7 @@ impl Status {
     pub const IN_RECOVERY: Self = Self(0x1B);
     pub const NEGOTIATION_FAILED: Self = Self(0xF3);
 
-    /// What an application is told when this answers its offer.
+    /// The reason code for an application whose channel negotiation was refused with this status.
     pub fn reason(self) -> crate::Reason {
         use crate::Reason;
         match self {

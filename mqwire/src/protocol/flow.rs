@@ -19,7 +19,7 @@ const SOCKET_ACTION: u8 = 0x0C;
 pub(super) const DELIVERY: u8 = 0x0D;
 const MESSAGE_REQUEST: u8 = 0x0E;
 const NOTIFICATION: u8 = 0x0F;
-// The low half of each of these types is the verb.
+// The low four bits of each of these types are the verb.
 pub(super) const REQUEST: u8 = 0x80;
 const REPLY: u8 = 0x90;
 const XA_REQUEST: u8 = 0xA0;
@@ -32,7 +32,7 @@ pub enum Flow {
     Id(Box<Id>),
     Status(Status),
     UserId(UserId),
-    /// Under [`Flags::CONFIRM_REQUEST`](super::Flags::CONFIRM_REQUEST) it asks for one in return.
+    /// With [`Flags::CONFIRM_REQUEST`](super::Flags::CONFIRM_REQUEST), it asks for a heartbeat in reply.
     Heartbeat,
     Credentials(Credentials),
     SocketAction(SocketAction),
@@ -98,7 +98,7 @@ impl Flow {
         }
     }
 
-    /// The name by which IBM's manuals and Wireshark know it.
+    /// The flow's name in IBM's manuals and in Wireshark.
     fn name(&self) -> &'static str {
         match self {
             Self::Id(_) => "INITIAL_DATA",

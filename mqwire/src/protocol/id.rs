@@ -1,4 +1,4 @@
-//! The initial data that opens a channel, and how its two ends come to agree.
+//! The initial data (ID) flow that opens a channel, and the negotiation between its two ends.
 //!
 //! The client sends an offer. The server answers with what it can do, under [`Flags::ERROR`](super::Flags::ERROR) if
 //! that differs, and the client then sends those values as its next offer.
@@ -17,8 +17,9 @@ const CONVERSION_CAPABLE: u8 = 0x02;
 const SPLIT_MESSAGES: u8 = 0x04;
 const CLIENT_CHANNEL: u8 = 0x20;
 const SPI_REQUESTS: u8 = 0x40;
-/// What a server refuses, in each byte of capabilities: distribution lists; then properties outside an MQRFH2,
-/// multicast and plain gets from clients that would otherwise ask for messages to be pushed.
+/// The capability bits that a server refuses, for each of the three bytes. The second byte's is distribution lists. The
+/// third's are properties outside an MQRFH2, multicast, and plain gets from clients that would otherwise ask for
+/// messages to be pushed.
 const REFUSED: [u8; 3] = [0, 0x01, 0x0F];
 
 const DISPUTES_SEGMENT_LENGTH: u8 = 0x04;
@@ -28,7 +29,7 @@ const DISPUTES_HEARTBEAT: u8 = 0x80;
 const DISPUTES_HEADER_COMPRESSION: u8 = 0x01;
 const DISPUTES_MESSAGE_COMPRESSION: u8 = 0x02;
 
-/// The ID structure: one end's terms for a channel.
+/// The ID structure: the channel parameters that one end proposes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Id {
     pub fap_level: u8,
@@ -40,7 +41,7 @@ pub struct Id {
     pub disputed: [u8; 2],
     pub max_segment_length: usize,
     pub max_message_length: usize,
-    /// A message channel's most messages in a batch, and its highest sequence number.
+    /// For a message channel: the most messages in a batch, and the highest sequence number.
     pub batch_size: u16,
     pub sequence_wrap: u32,
     pub channel: String,
@@ -49,10 +50,10 @@ pub struct Id {
     pub queue_manager: String,
     /// Seconds; 0 turns heartbeats off.
     pub heartbeat_interval: usize,
-    /// Techniques by preference: 0 is none, and 0xFF an unused place.
+    /// Compression techniques in order of preference: 0 is none, and 0xFF is an unused slot.
     pub header_compression: [u8; 2],
     pub message_compression: [u8; 16],
-    /// SHARECNV: the most conversations on this socket. At 0 there is one, under plain headers.
+    /// SHARECNV: the most conversations on this socket. 0 means one conversation, with plain `TSH` headers.
     pub conversations: usize,
     /// Four letters for the kind of program, then its version as `VVRRMMFF`.
     pub product: String,
@@ -105,7 +106,7 @@ impl Id {
         }
     }
 
-    /// A server's answer to this offer. `None` if the offer's segments are too short to be of use.
+    /// A server's answer to this offer. `None` if the offer's maximum segment length is too small.
     pub fn answer(&self, terms: &Terms) -> Option<Self> {
         let mut answer = Self {
             fap_level: self.fap_level.min(FAP_LEVEL),
@@ -187,7 +188,7 @@ impl Id {
     }
 }
 
-/// What a peer means by the fields that its protocol level lacks.
+/// The values assumed for fields that a peer's protocol level does not have.
 impl Default for Id {
     fn default() -> Self {
         Self {

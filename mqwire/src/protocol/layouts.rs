@@ -1,4 +1,4 @@
-//! The MQI's structures as they travel: in their 32-bit layout, on every platform.
+//! The wire layouts of the MQI's structures, which are the 32-bit layouts on every platform.
 
 use crate::constants::{NAME_LENGTH, ccsid};
 use crate::fields::Fields;
@@ -72,7 +72,7 @@ impl Od {
     }
 }
 
-/// MQCHARV: where a string lies, counted from the start of the structure that holds this.
+/// MQCHARV: the location of a string, as an offset from the start of the enclosing structure.
 struct VariableString {
     offset: usize,
     length: usize,
@@ -95,7 +95,7 @@ impl VariableString {
     }
 }
 
-/// The offsets and pointers of a distribution list's two arrays. Returns the bytes that follow for each destination.
+/// The offsets and pointers of a distribution list's two arrays. Returns the length of each destination's records.
 fn records<F: Fields>(io: &mut F, first_length: usize) -> Result<usize, F::Error> {
     let first = if io.value(0)? == 0 { 0 } else { first_length };
     let responses = if io.value(0)? == 0 { 0 } else { RESPONSE_RECORD_LENGTH };

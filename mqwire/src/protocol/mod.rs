@@ -6,8 +6,8 @@
 //! A client opens a channel thus:
 //!
 //! 1. It sends [`Id::offer`] under [`Route::Plain`], and [`Id::accepted`] for as long as the answer
-//!    [is a counter-offer](Id::is_counter_offer). A [`Status`] in place of an answer is a refusal. Once an answer allows
-//!    any conversations, the client uses [`Route::FIRST`].
+//!    [is a counter-offer](Id::is_counter_offer). A [`Status`] in place of an answer is a refusal. Once an answer
+//!    allows any conversations, the client uses [`Route::FIRST`].
 //! 2. It sends [`UserId`], and [`Credentials`] if it has any.
 //! 3. It sends a [`Call`] to [`Verb::Connect`], and then its other calls, answering heartbeats as it waits.
 //! 4. After [`Verb::Disconnect`] it ends the conversation with a [`SocketAction`], or closes the socket.
@@ -36,5 +36,5 @@ pub use segment::{Assembler, Flags, Header, Route, Segment};
 pub use spi::{Spi, SpiVerb};
 pub use xa::{Xa, XaCode, XaFlags, XaVerb, Xid};
 
-/// The most that a flow holds beside its message data.
+/// The most bytes that a flow holds in addition to its message data.
 pub const MAX_FLOW_OVERHEAD: usize = 64 * 1024;

@@ -10,11 +10,11 @@ use super::flow::{self, Flow};
 use super::segment::{Flags, Header};
 use crate::fields::Writer;
 
-/// Below this, copying data beside its header costs less than another slice in a vectored write.
+/// Data shorter than this is copied after its header, which is cheaper than another slice in a vectored write.
 const SHARED_FROM: usize = 2048;
-/// The least room that a segment is given for its body, whatever limit is asked for.
+/// The minimum space for a segment's body, however small a segment length is requested.
 const MIN_ROOM: usize = 1024;
-/// A call's length field counts this much beside the call itself.
+/// A call's length field is the length of the call plus this many bytes.
 const CALL_LENGTH_EXTRA: usize = 28;
 
 /// Bytes on their way to a socket. Write them through [`Buf`], vectored if possible.
@@ -24,7 +24,7 @@ pub struct Output {
     /// What comes after `chunks`.
     tail: BytesMut,
     length: usize,
-    /// The length of each segment that has not been wholly consumed, less what has.
+    /// The remaining length of each segment that has not been fully written.
     segments: VecDeque<usize>,
 }
 
@@ -93,7 +93,7 @@ impl Output {
         self.segments.push_back(length);
     }
 
-    /// The length of the next `count` segments: where another conversation's segments may be written between these.
+    /// The total length of the next `count` segments. Another conversation's segments may be written at that boundary.
     pub fn length_of_segments(&self, count: usize) -> usize {
         self.segments.iter().take(count).sum()
     }

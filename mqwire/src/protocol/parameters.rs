@@ -7,7 +7,7 @@ use crate::constants::{NAME_LENGTH, object_type};
 use crate::fields::Fields;
 use crate::{ConnectOptions, Gmo, Md, Od, OpenOptions, Pmo, Reason, WireError};
 
-/// The length of what follows a connection's tag, where there is anything.
+/// The length of the optional fields after a connection tag.
 const TAIL_LENGTH: usize = 72;
 
 /// MQCONN and MQCONNX.
@@ -21,11 +21,12 @@ pub struct Connect {
     pub options: ConnectOptions,
     /// The version of the part that holds `tag`: 1 or 2, or 0 if the peer is too old to send it.
     pub version: i32,
-    /// How many bytes follow `tag`. Clients before 9.1.5 send none unless they are reconnecting. A reply has as many.
+    /// How many bytes follow `tag`. Clients before 9.1.5 send none unless they are reconnecting. A reply has the same
+    /// number as its request.
     pub tail_length: usize,
     /// The connection tag. In the reply its place is taken by the connection's id.
     pub tag: [u8; 128],
-    /// From a client that is reconnecting, as much of its last id as there is room for. Otherwise zeros.
+    /// From a reconnecting client, the first 20 bytes of its previous connection id. Otherwise zeros.
     pub previous_id: [u8; 20],
 }
 
@@ -51,7 +52,7 @@ impl Connect {
         std::array::from_fn(|at| self.tag[at])
     }
 
-    /// Makes this the reply that gives the connection an id.
+    /// Stores the connection's id in `tag`, as a reply requires.
     pub fn set_connection_id(&mut self, id: [u8; 24]) {
         self.tag = std::array::from_fn(|at| id.get(at).copied().unwrap_or(0));
     }
@@ -115,7 +116,7 @@ impl Default for QueueDefaults {
 }
 
 impl QueueDefaults {
-    /// Returns where the offset and length of the policy are, if there is room for one.
+    /// Returns the position of the policy's offset and length fields, if the client asked for a policy.
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<Option<usize>, F::Error> {
         io.each_int([&mut self.persistence, &mut self.put_response, &mut self.read_ahead, &mut self.property_control])?;
         if !self.with_policy {
@@ -127,9 +128,10 @@ impl QueueDefaults {
     }
 }
 
-/// Appends the policy of an unprotected queue, and sets its offset from `start` and its length at `slot`.
+/// Appends a policy that says that the queue is unprotected. Its offset from `start` and its length go at `slot`.
 ///
-/// Without it IBM's client browses a policy queue on every open. It is PCF, big-endian and in ASCII on any channel.
+/// Without a policy, IBM's client browses a policy queue on every open. The policy is PCF, big-endian and in ASCII on
+/// any channel.
 pub(super) fn no_policy<F: Fields>(io: &mut F, od: &Od, start: usize, slot: usize) -> Result<(), F::Error> {
     io.patch(slot, io.position() - start);
     if od.object_type != object_type::Q || !io.has_more(true) {
@@ -167,7 +169,7 @@ impl Open {
 pub struct Put {
     pub md: Md,
     pub pmo: Pmo,
-    /// The length of the message. A request that is written takes it from `data`.
+    /// The length of the message. When a request is written, the length of `data` is used instead.
     pub length: usize,
     /// Left out of a reply.
     pub data: Bytes,
@@ -222,7 +224,7 @@ pub struct Attributes {
     pub int_room: usize,
     /// In an MQINQ request: how many bytes of text the caller has room for.
     pub char_room: usize,
-    /// In an MQINQ reply as many as there is room for, since the client looks for `chars` behind that many.
+    /// In an MQINQ reply there must be `int_room` of these, because the client expects `chars` after that many.
     pub ints: Vec<i32>,
     /// Each attribute as a [field](crate::Dialect::field) of its width, in the flow's dialect.
     pub chars: Bytes,
@@ -242,7 +244,7 @@ impl Attributes {
     }
 }
 
-/// MQSTAT: what became of the puts that had no reply, since it was last called.
+/// MQSTAT: the outcome of the asynchronous puts since the previous MQSTAT.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stat {
     /// `MQSTAT_TYPE_*`: 0 asks about asynchronous puts.

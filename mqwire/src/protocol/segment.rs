@@ -14,7 +14,7 @@ const TLS_HANDSHAKE: [u8; 2] = [0x16, 0x03];
 /// `TSH` in EBCDIC.
 const EBCDIC_ID: [u8; 3] = [0xE3, 0xE2, 0xC8];
 
-/// Whom a segment is for.
+/// The type of a segment's header, which says whether it is for the socket or for one conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     /// `TSH`: the first offer and its answer, and everything on a channel without shared conversations.
@@ -53,7 +53,7 @@ bitflags! {
     }
 }
 
-/// What a segment says of itself, apart from its type and length.
+/// A segment's header fields, apart from its type and length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
     pub route: Route,
@@ -102,7 +102,7 @@ pub struct Segment {
 }
 
 impl Segment {
-    /// Takes the first segment off `input`. `None` until all of it has arrived, for which `input` then has room.
+    /// Takes the first segment off `input`. If it is incomplete, reserves space for the rest and returns `None`.
     pub fn take(input: &mut BytesMut, max_length: usize) -> Result<Option<Self>, WireError> {
         let Some(&[a, b, c, family, l0, l1, l2, l3]) = input.first_chunk() else { return Ok(None) };
         let ebcdic = [a, b, c] == EBCDIC_ID;
@@ -143,8 +143,7 @@ impl Segment {
         Ok(Some(Self { header: Header { route, flags: Flags::from_bits_retain(flags), dialect }, kind, body }))
     }
 
-    /// Whether this belongs to an MQI or XA call or to the flows that stand in for MQGET, and not to the running of
-    /// the channel.
+    /// Whether this is part of an MQI or XA call, or of the flows that replace MQGET, rather than channel control.
     pub fn is_work(&self) -> bool {
         self.kind >= flow::DELIVERY
     }
@@ -154,7 +153,7 @@ impl Segment {
         self.header.flags.contains(Flags::FIRST | Flags::LAST)
     }
 
-    /// Whether both are whole, and say the same.
+    /// Whether both segments are complete flows with the same content.
     pub fn repeats(&self, other: &Self) -> bool {
         let [one, other] = [self, other].map(|it| (it.kind, it.header.flags, it.header.dialect, &it.body));
         self.is_whole() && one == other
@@ -186,22 +185,22 @@ impl Segment {
 /// Joins the segments of one conversation into flows.
 #[derive(Debug, Default)]
 pub struct Assembler {
-    /// The header and type of the flow that has begun, and its body so far.
+    /// The header, type and body so far of a partly received flow.
     begun: Option<(Header, u8, Vec<u8>)>,
 }
 
 impl Assembler {
-    /// Whether no flow has been begun and left unfinished.
+    /// Whether no flow is partly received.
     pub fn is_idle(&self) -> bool {
         self.begun.is_none()
     }
 
-    /// The bytes so far of the flow that has begun.
+    /// How many bytes of a partly received flow are buffered.
     pub fn held(&self) -> usize {
         self.begun.as_ref().map_or(0, |(.., body)| body.len())
     }
 
-    /// The length that the call which has begun says it has, or the bytes so far if they are more.
+    /// The length that a partly received call declares, or the bytes buffered if that is more.
     pub fn expected(&self) -> usize {
         let Some((.., body)) = &self.begun else { return 0 };
         body.first_chunk().map_or(0, |length| u32::from_be_bytes(*length) as usize).max(body.len())
@@ -212,7 +211,7 @@ impl Assembler {
     /// A flow of more than `max_length` bytes is an error.
     pub fn push(&mut self, segment: Segment, max_length: usize) -> Result<Option<(Header, Flow)>, WireError> {
         let flags = segment.header.flags;
-        // A flow that is never split may come between the segments of another, and need not say that it is whole.
+        // A flow of a type that is never split may arrive between another's segments, and may lack FIRST and LAST.
         if !flow::may_be_split(segment.kind) || segment.is_whole() {
             return Ok(Some((segment.header, segment.decode()?)));
         }

@@ -1,7 +1,7 @@
 //! SPI calls, which IBM's client libraries make on their own behalf.
 //!
-//! After a short header each has a block that goes both ways, then an input block in a request or an output block in
-//! a reply.
+//! After a short header, each call has an input/output block, and then an input block in a request or an output block
+//! in a reply.
 
 use bytes::Bytes;
 
@@ -61,7 +61,7 @@ impl SpiVerb {
     /// The number of a subscription to a topic.
     pub const SUBSCRIBE: i32 = 7;
 
-    /// The private options by which JMS has an open save each part of a message's context.
+    /// The private open options by which JMS asks for each part of a message's context to be saved.
     pub const SAVE_CONTEXT: i32 = 0x07;
 
     /// The verb's number, and the letter in the identifiers of its blocks.
@@ -93,7 +93,8 @@ impl SpiVerb {
     }
 }
 
-/// A block whose identifier is `SP`, `letter` and `role`. `content` is told the length that a reader found for it.
+/// Reads or writes a block whose identifier is `SP`, `letter` and `role`. `content` is passed the block's version and,
+/// when reading, the length of its content.
 fn block<F: Fields>(
     io: &mut F,
     (letter, role): (&mut char, char),
@@ -179,7 +180,7 @@ impl SpiVerb {
             }
             (Self::Reserve { count, .. }, Leg::Request) => io.each_int([&mut 24, count]),
             (Self::Reserve { count, first }, Leg::Reply) => {
-                // 22 is where the part that counts begins, from 1.
+                // 22 is the position, from 1, of the first byte of the id that the client increments.
                 io.each_int([count, &mut 22])?;
                 io.raw(&mut first.0)
             }

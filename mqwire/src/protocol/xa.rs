@@ -23,7 +23,7 @@ pub struct Xa {
     pub recovered: Vec<Xid>,
 }
 
-/// Each is the low half of its segment type.
+/// The XA calls. Each value is the low four bits of the call's segment type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum XaVerb {
     Start = 1,
@@ -71,7 +71,7 @@ pub struct Xid {
 }
 
 impl Xa {
-    /// A request, with its XID or its room yet to be set.
+    /// A request, in which the caller must still set `xid` or `room`.
     pub fn new(verb: XaVerb, flags: XaFlags) -> Self {
         Self { verb, result: XaCode::OK, flags, rmid: 0, xid: Xid::default(), room: 0, recovered: Vec::new() }
     }
@@ -85,7 +85,7 @@ impl Xa {
             (verb, Leg::Request) if verb.takes_xid() => self.xid.layout(io)?,
             (XaVerb::Recover, Leg::Request) => self.room = io.count(self.room)?,
             (XaVerb::Recover, Leg::Reply) => {
-                // A reader's list grows only as far as there are bytes for it.
+                // Grow the list one XID at a time, so that a false count can't make a reader allocate memory.
                 for at in 0..io.count(self.recovered.len())? {
                     self.recovered.resize_with(self.recovered.len().max(at + 1), Xid::default);
                     self.recovered[at].layout(io)?;
@@ -116,7 +116,7 @@ impl XaVerb {
         !matches!(self, Self::Open | Self::Close | Self::Recover | Self::Complete)
     }
 
-    /// As the specification has it.
+    /// The function's name in the XA specification.
     pub fn name(self) -> &'static str {
         match self {
             Self::Start => "xa_start",
@@ -192,7 +192,8 @@ impl Xid {
         Self { format_id, gtrid: gtrid.into(), bqual: bqual.into() }
     }
 
-    /// A format of -1 is the null XID. The specification wants a qualifier, but some transaction managers send none.
+    /// Whether this is a usable XID. A format of -1 is the null XID. An empty branch qualifier is allowed, although the
+    /// specification requires one, because some transaction managers send none.
     pub fn is_valid(&self) -> bool {
         self.format_id != -1
             && (1..=Self::MAX_PART_BYTES).contains(&self.gtrid.len())

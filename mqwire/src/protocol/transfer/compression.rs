@@ -4,7 +4,8 @@ use std::io::{Read, Write};
 
 use crate::WireError;
 
-/// A run is a count byte from this on, and the byte to repeat. A lower count byte is followed by that many bytes, and one.
+/// In RLE, a count byte of at least this starts a run, and is followed by the byte to repeat. A lower count byte `n` is
+/// followed by `n + 1` literal bytes.
 const RUN: u8 = 0x80;
 const SHORTEST_RUN: usize = 3;
 const LONGEST_RUN: usize = SHORTEST_RUN + 0x7F;
@@ -34,7 +35,7 @@ impl Compression {
         }
     }
 
-    /// `None` unless that makes the data shorter.
+    /// Compresses `data`. `None` if the result would not be shorter.
     pub(super) fn pack(self, data: &[u8]) -> Option<Vec<u8>> {
         let zlib = |level| {
             let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), level);
@@ -49,7 +50,7 @@ impl Compression {
         packed.filter(|packed| packed.len() < data.len())
     }
 
-    /// Appends the data to `out`. It fails unless that is `length` bytes, and never makes many more.
+    /// Decompresses into `out`. Fails unless the result is `length` bytes, and stops soon after exceeding that.
     pub(super) fn unpack(self, packed: &[u8], length: usize, out: &mut Vec<u8>) -> Result<(), WireError> {
         let end = out.len() + length;
         let is_sound = match self {

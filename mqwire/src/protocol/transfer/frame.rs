@@ -17,34 +17,34 @@ const HEARTBEAT: u8 = 0x09;
 
 const HEADER_BYTES: usize = 28;
 const MSH_BYTES: usize = 20;
-/// Where a segment's header has what only message channels use: the second byte of flags, then the LUWID.
+/// The offsets in a segment's header of the fields that only message channels use: the compression flags and the LUWID.
 const COMPRESSION_AT: usize = 11;
 const LUWID_AT: usize = 12;
 const HEADER_COMPRESSED: u8 = 0x01;
 const DATA_COMPRESSED: u8 = 0x02;
 
-/// Names a batch. The default names none.
+/// The logical unit of work id of a batch. The default, 0, means no batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Luwid(pub u64);
 
-/// What one end says.
+/// The content of one flow on a message channel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
     Id(Box<Id>),
-    /// The sending end's last sequence number. A status answers with the receiving end's, under its last batch's LUWID.
+    /// The sender's last sequence number. The answer is a status with the receiver's, and its last batch's LUWID.
     Resync(u32),
-    /// The sequence number of the next message. A status answers.
+    /// Sets the sequence number of the next message. The answer is a status.
     Reset(u32),
     /// A sequence number, and a message as [`Transmission::encode`] writes it.
     Message(u32, Bytes),
-    /// A state, and a number that goes with it.
+    /// A status code, and a value whose meaning depends on the flow that it answers.
     Status(Status, u32),
-    /// Data that comes back as it went.
+    /// Data for the other end to echo.
     Ping(Bytes),
     Heartbeat,
 }
 
-/// A signal, with what its segments say of it.
+/// A signal, with the fields of its segment header.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub signal: Signal,
@@ -75,7 +75,7 @@ impl Default for Encoder {
 }
 
 impl Encoder {
-    /// One that keeps to agreed terms.
+    /// An encoder for the negotiated `terms`.
     pub fn new(terms: &Offer) -> Self {
         let Offer { max_segment_length, compresses_headers, .. } = *terms;
         Self { max_segment_length, compresses_headers, compression: terms.technique() }
@@ -93,7 +93,7 @@ impl Encoder {
             let body = Writer::write(dialect, |io| layout(&mut frame.signal, io)).head;
             return segment(&frame, kind, Flags::FIRST | Flags::LAST, 0, [&body, &[]], out);
         };
-        // Where only headers are compressed, they have a segment to themselves.
+        // If only headers are compressed, the MQXQH goes in a segment of its own.
         let sets_apart = self.compresses_headers && self.compression == Compression::None;
         let (header, rest) = data.split_at(if sets_apart { data.len().min(Transmission::HEADER_BYTES) } else { 0 });
         let header = sets_apart.then_some((header, Compression::Rle, HEADER_COMPRESSED));
@@ -125,28 +125,28 @@ fn segment(frame: &Frame, kind: u8, ends: Flags, compression: u8, [head, data]: 
     out.extend_from_slice(data);
 }
 
-/// Joins segments into frames. Until it has terms it takes no message.
+/// Joins segments into frames. The default decoder, used before negotiation, accepts no messages.
 #[derive(Debug, Default)]
 pub struct Decoder {
     max_message_length: usize,
     compression: Compression,
-    /// The last MSH of the message that has begun, and its data so far.
+    /// The last MSH of a partly received message, and its data so far.
     begun: Option<(Msh, Vec<u8>)>,
 }
 
 impl Decoder {
-    /// One that holds the other end to agreed terms.
+    /// A decoder that enforces the negotiated `terms`.
     pub fn new(terms: &Offer) -> Self {
         Self { max_message_length: terms.max_message_length, compression: terms.technique(), begun: None }
     }
 
-    /// The whole length of the message that has begun.
+    /// The total length of a partly received message, or 0 if there is none.
     pub fn expected(&self) -> usize {
         self.begun.as_ref().map_or(0, |(msh, _)| msh.total)
     }
 
-    /// Takes segments off `input` until they make a frame. `None` until all of one has arrived, and while the message
-    /// that has begun is longer than `room`.
+    /// Takes segments off `input` until they make a frame. Returns `None` if the frame is incomplete, or if a partly
+    /// received message is longer than `room`.
     pub fn take(&mut self, input: &mut BytesMut, room: usize) -> Result<Option<Frame>, WireError> {
         while self.expected() <= room
             && let Some((Segment { header, kind, body }, compression, luwid)) = take_segment(input)?
@@ -199,7 +199,7 @@ impl Decoder {
 fn take_segment(input: &mut BytesMut) -> Result<Option<(Segment, u8, Luwid)>, WireError> {
     let Some(mut own) = input.get(COMPRESSION_AT..LUWID_AT + 8) else { return Ok(None) };
     let (compression, luwid) = (own.get_u8(), Luwid(own.get_u64()));
-    // A client's segments are never compressed, so the common reader refuses the flags.
+    // `Segment::take` refuses the compression flags, which clients never set, so they are cleared first.
     input[COMPRESSION_AT] = 0;
     match Segment::take(input, MAX_SEGMENT_LENGTH)? {
         Some(segment) if segment.header.route != Route::Plain => Err(WireError::Structure("TSH ".into())),
@@ -215,7 +215,7 @@ fn take_segment(input: &mut BytesMut) -> Result<Option<(Segment, u8, Luwid)>, Wi
 #[derive(Clone, Copy, Debug, Default)]
 struct Msh {
     sequence: u32,
-    /// Of this segment's data, before any compression.
+    /// The length of this segment's data, before any compression.
     length: usize,
     number: usize,
     total: usize,

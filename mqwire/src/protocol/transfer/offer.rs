@@ -1,4 +1,4 @@
-//! What each end of a message channel can do, and what they then agree on.
+//! The negotiation of a message channel's parameters.
 
 use super::Compression;
 use crate::constants::{MAX_MSG_LENGTH, ccsid};
@@ -12,14 +12,14 @@ const FAST_MESSAGES: u8 = 0x02;
 const SYSTEM_HEADERS: u8 = 8;
 const UNUSED: u8 = 0xFF;
 
-/// One end's terms.
+/// The channel parameters that one end proposes, or that both have agreed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offer {
     pub channel: String,
     pub queue_manager: String,
     pub qmid: String,
     pub product: String,
-    /// What messages are converted to, if they are.
+    /// The CCSID to which messages are converted, if the channel converts them.
     pub ccsid: u16,
     /// Whether the caller asks to be sent messages.
     pub is_request: bool,
@@ -34,7 +34,7 @@ pub struct Offer {
     pub is_fast: bool,
     /// COMPHDR(SYSTEM).
     pub compresses_headers: bool,
-    /// By preference.
+    /// COMPMSG, in order of preference.
     pub compression: Vec<Compression>,
 }
 
@@ -59,7 +59,7 @@ impl Offer {
         }
     }
 
-    /// The terms in an ID. Techniques of compression that are not here are left out.
+    /// Reads the offer in an ID flow. Unsupported compression techniques are left out.
     pub fn from_id(id: Id) -> Self {
         let known = |code: &u8| Compression::ALL.into_iter().find(|technique| *technique as u8 == *code);
         Self {
@@ -107,7 +107,8 @@ impl Offer {
         }
     }
 
-    /// These terms, less what `other` can't do. At most one technique is left: the first of `other`'s that is here too.
+    /// Negotiates: returns these terms, reduced to what `other` supports too. At most one compression technique is
+    /// left: the first of `other`'s that both ends have.
     pub fn meet(&self, other: &Self) -> Result<Self, Status> {
         if self.sequence_wrap != other.sequence_wrap {
             return Err(Status::WRAP_VALUE_ERROR);
@@ -131,7 +132,7 @@ impl Offer {
         })
     }
 
-    /// The technique that agreed terms use.
+    /// The compression technique of negotiated terms.
     pub fn technique(&self) -> Compression {
         self.compression.first().copied().unwrap_or_default()
     }

@@ -42,8 +42,8 @@ impl Transmission {
         (outer, self.encode())
     }
 
-    /// The message inside one from a transmission queue, with the life that it has left. `None` if that has no header
-    /// that can be read.
+    /// Extracts the original message from one on a transmission queue, with the expiry that remains. `None` if there is
+    /// no readable MQXQH.
     pub fn unwrap(outer: &Md, body: &Bytes) -> Option<Self> {
         let dialect = Description::of(outer).dialect().ok().filter(|_| outer.format == format::XMIT_Q_HEADER)?;
         let mut inner = Self::decode(body, dialect).ok()?;
