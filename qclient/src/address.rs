@@ -5,7 +5,7 @@ const DEFAULT_PORT: u16 = 1414;
 /// The host and the port, or `None` if `address` is malformed.
 pub(crate) fn split(address: &str) -> Option<(&str, u16)> {
     let in_parentheses = address.strip_suffix(')').and_then(|rest| rest.split_once('('));
-    // The colons of a bare IPv6 address set off no port.
+    // The colons in an IPv6 address without brackets do not introduce a port.
     let after_colon = address.rsplit_once(':').filter(|(host, _)| !host.contains(':') || host.ends_with(']'));
     let (host, port) = match in_parentheses.or(after_colon) {
         Some((host, port)) => (host, port.trim().parse().ok()?),

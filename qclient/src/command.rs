@@ -10,7 +10,8 @@ const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
 const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 
 impl Connection {
-    /// Runs one MQSC command, outside the unit of work. A command that fails is no error here: the response says so.
+    /// Runs one MQSC command, outside the unit of work. If the command fails, this still returns `Ok`, and the
+    /// [`Response`] reports the failure.
     pub async fn command(&mut self, text: &str) -> Result<Response, Error> {
         let replies = match self.reply_queue.clone() {
             Some(replies) => replies,

@@ -18,9 +18,9 @@ const MAX_ATTRIBUTE_WIDTH: usize = 256 * NAME_LENGTH;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Handle {
-    /// The member's number for it, which [`Pmo::context`] takes.
+    /// The object handle (`Hobj`), as [`Pmo::context`] takes it.
     pub hobj: i32,
-    /// The descriptor as the open left it, with the resolved names.
+    /// The object descriptor as MQOPEN returned it, with the resolved names.
     pub od: Od,
 }
 
@@ -50,11 +50,11 @@ pub struct Connection {
     terms: Id,
     id: [u8; 24],
     pub(crate) call_timeout: Duration,
-    /// Where the replies to commands go, once there has been one.
+    /// The reply queue for commands, which the first command opens.
     pub(crate) reply_queue: Option<Handle>,
     /// Whether there has been a put or a get since the last commit.
     pub(crate) may_hold_work: bool,
-    /// How many gets to send together.
+    /// How many gets to pipeline in the next round trip.
     pub(crate) stride: usize,
 }
 
@@ -63,7 +63,7 @@ impl Connection {
         Self { link, terms, id, call_timeout, reply_queue: None, may_hold_work: false, stride: 1 }
     }
 
-    /// The name that the other end gave: the member's, or on a group port the group's.
+    /// The queue manager name that the server reported: the member's name, or on a group port the group's.
     pub fn queue_manager(&self) -> &str {
         &self.terms.queue_manager
     }
@@ -88,7 +88,7 @@ impl Connection {
         self.open_with(Od::queue(queue), options).await
     }
 
-    /// MQOPEN with a whole descriptor.
+    /// MQOPEN with a full object descriptor.
     pub async fn open_with(&mut self, od: Od, options: OpenOptions) -> Result<Handle, Error> {
         let context = Context::new("MQOPEN", &od.object_name);
         context.check_names([&od.object_name, &od.object_q_mgr_name, &od.dynamic_q_name])?;
@@ -116,7 +116,7 @@ impl Connection {
         self.put_with(handle, md, Pmo { options, ..Pmo::default() }, body).await
     }
 
-    /// MQPUT with a whole MQPMO.
+    /// MQPUT with a full MQPMO.
     pub async fn put_with(&mut self, handle: &Handle, md: Md, pmo: Pmo, body: impl Into<Bytes>) -> Result<Sent, Error> {
         self.send(Context::new("MQPUT", handle.name()), handle.hobj, Put::new(md, pmo, body.into()), Verb::Put).await
     }
@@ -132,7 +132,7 @@ impl Connection {
         self.put1_with(Od::queue(queue), md, Pmo { options, ..Pmo::default() }, body).await
     }
 
-    /// MQPUT1 with a whole descriptor and MQPMO.
+    /// MQPUT1 with a full object descriptor and MQPMO.
     pub async fn put1_with(&mut self, od: Od, md: Md, pmo: Pmo, body: impl Into<Bytes>) -> Result<Sent, Error> {
         let context = Context::new("MQPUT1", &od.object_name);
         context.check_names([&od.object_name, &od.object_q_mgr_name])?;
@@ -157,7 +157,7 @@ impl Connection {
         Verb::Get(Box::new(protocol::Get { md: get.md, gmo: get.gmo, length, data: Bytes::new() }))
     }
 
-    /// [`Self::get`], for which finding no message is no error.
+    /// Like [`Self::get`], but returns `None` if there is no message.
     pub async fn try_get(&mut self, handle: &Handle, get: Get) -> Result<Option<Message>, Error> {
         match self.get(handle, get).await {
             Err(error) if error.reason() == Reason::NO_MSG_AVAILABLE => Ok(None),
@@ -165,7 +165,7 @@ impl Connection {
         }
     }
 
-    /// [`Self::try_get`], for which a message that does not fit the buffer or the channel is an error.
+    /// Like [`Self::try_get`], but fails if the message does not fit the buffer or the channel.
     pub async fn get_whole(&mut self, handle: &Handle, get: Get) -> Result<Option<Message>, Error> {
         match self.try_get(handle, get).await? {
             Some(Message { warning: Some(reason @ Reason::TRUNCATED_MSG_FAILED), .. }) => {
@@ -219,7 +219,8 @@ impl Connection {
         self.committed(&Context::new(call, "").lasting(true), reply)
     }
 
-    /// MQ only warns of a commit that became a backout. Here that is an error, so that it can't be overlooked.
+    /// Interprets the reply to a commit. MQ reports a commit that was backed out only as a warning. Here it is an
+    /// error, so that it can't be overlooked.
     pub(crate) fn committed(&mut self, context: &Context, reply: Result<Flow, Lost>) -> Result<(), Error> {
         if context.reply(reply)?.reason == Reason::BACKED_OUT {
             return Err(context.refused(Reason::BACKED_OUT));
@@ -244,7 +245,7 @@ impl Connection {
         let context = context.lasting(!put.pmo.options.contains(PutOptions::SYNCPOINT));
         self.check_put(&context, &put)?;
         self.may_hold_work = true;
-        // MQ lets a client answer synchronously all the same, and the member would send no reply to wait for.
+        // MQ allows a client to make an asynchronous put synchronous. With this option the member would send no reply.
         put.pmo.options -= PutOptions::ASYNC_RESPONSE;
         let reply = self.call(&context, hobj, verb(Box::new(put))).await?;
         let warning = warning(&reply);
@@ -256,7 +257,7 @@ impl Connection {
         context.reply(self.link.exchange(Flow::Request(Call::new(hobj, verb)), self.time_limit(context)).await)
     }
 
-    /// How long a call may make no progress.
+    /// How long a call may go without progress: its own wait plus the call timeout. `None` is for ever.
     pub(crate) fn time_limit(&self, context: &Context) -> Option<Duration> {
         context.wait.map(|wait| wait.saturating_add(self.call_timeout))
     }

@@ -15,9 +15,9 @@ use crate::socket::{Progress, Socket};
 use crate::{Connection, Error, Tls, address};
 
 const CHANNEL_NAME_LENGTH: usize = 20;
-/// A server settles the terms in two rounds.
+/// The limit on rounds of channel negotiation. A server normally needs two.
 const MAX_OFFERS: usize = 4;
-/// How long an address has to itself before the next is tried as well, so that a hung member costs little.
+/// How long to wait for one address before also trying the next, so that a hung member causes little delay.
 const HEAD_START: Duration = Duration::from_secs(1);
 
 /// The settings for a connection.
@@ -37,7 +37,7 @@ pub struct Connector {
     progress: Option<Progress>,
 }
 
-/// Why one address gave no connection.
+/// Why connecting to one address failed.
 type Failure = (Reason, String);
 
 impl Connector {
@@ -76,12 +76,12 @@ impl Connector {
         Self { channel: name.into(), ..self }
     }
 
-    /// The name of the member or group to insist on.
+    /// The name of the member or group that the connection must reach.
     pub fn queue_manager(self, name: impl Into<String>) -> Self {
         Self { queue_manager: name.into(), ..self }
     }
 
-    /// Uses TLS, which the channel must then ask for with SSLCIPH.
+    /// Uses TLS. The channel must have SSLCIPH set.
     pub fn tls(self, tls: Tls) -> Self {
         Self { tls: Some(tls), ..self }
     }
@@ -101,7 +101,8 @@ impl Connector {
         Self { options, ..self }
     }
 
-    /// The connection tag, which counts if the options say how. It is cut or padded with zeros to 128 bytes.
+    /// The connection tag, which is used only if the [options](Self::options) include a `CONN_TAG` option. It is
+    /// truncated or padded with zeros to 128 bytes.
     pub fn tag(self, tag: impl AsRef<[u8]>) -> Self {
         Self { tag: std::array::from_fn(|at| tag.as_ref().get(at).copied().unwrap_or(0)), ..self }
     }
@@ -117,12 +118,12 @@ impl Connector {
         Self { call_timeout: timeout, ..self }
     }
 
-    /// Has `moved` told the length of each run of bytes that the connection sends or receives.
+    /// Calls `moved` with the number of bytes each time that the connection sends or receives data.
     pub fn on_progress(self, moved: impl Fn(usize) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(moved)), ..self }
     }
 
-    /// MQCONNX. If no address accepts, the error is that of one which answered, if any did.
+    /// MQCONNX. If every address fails, the error comes from one that was reachable, if there was any.
     pub async fn connect(&self) -> Result<Connection, Error> {
         let mut untried = self.addresses.iter();
         let mut attempts = JoinSet::new();
@@ -159,7 +160,7 @@ impl Connector {
     }
 
     async fn dial(&self, address: &str) -> Result<Socket, Failure> {
-        // Cut short to fit its field, a name might be that of something else.
+        // A name that was truncated to fit its field could match another channel or queue manager.
         if self.channel.len() > CHANNEL_NAME_LENGTH {
             return Err((Reason::UNKNOWN_CHANNEL_NAME, format!("channel {} has too long a name", self.channel)));
         }

@@ -1,4 +1,4 @@
-//! Turns what came back for a call into its result.
+//! Turns the reply to a call into its result.
 
 use std::time::Duration;
 
@@ -13,9 +13,9 @@ use crate::{Error, Message};
 pub(crate) struct Context {
     call: &'static str,
     object: String,
-    /// Whether its effect would outlast a broken connection.
+    /// Whether the call's effect would survive a broken connection, so that a lost reply leaves its outcome unknown.
     lasting: bool,
-    /// How long the member may rightly take over it; `None` is for ever.
+    /// How long the call may wait in the member, as a get does for a message. `None` is for ever.
     pub wait: Option<Duration>,
 }
 
@@ -32,7 +32,7 @@ impl Context {
         Self { wait, ..self }
     }
 
-    /// The reply to one call, unless that failed.
+    /// Returns the reply to one call, or an error if the call failed or the reply was lost.
     pub fn reply(&self, reply: Result<Flow, Lost>) -> Result<Call, Error> {
         match reply.map_err(|lost| self.lost(lost))? {
             Flow::Reply(call) if call.completion == Completion::Failed => Err(self.refused(call.reason)),
@@ -49,7 +49,7 @@ impl Context {
         Ok(Message { md, body: data, length, token: gmo.msg_token, queue: gmo.resolved_q_name, warning })
     }
 
-    /// Cut short to fit its field, a name might be that of something else.
+    /// Refuses names that are too long: truncated to fit its field, a name could match another object.
     pub fn check_names<const N: usize>(&self, names: [&str; N]) -> Result<(), Error> {
         let fit = names.iter().all(|name| name.len() <= NAME_LENGTH);
         if fit { Ok(()) } else { Err(self.refused(Reason::OBJECT_NAME_ERROR)) }

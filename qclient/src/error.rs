@@ -15,7 +15,7 @@ pub enum Error {
         address: String,
         /// The user that was given, if any.
         user: Option<String>,
-        /// Why.
+        /// The reason code.
         reason: Reason,
         /// What happened, in words.
         detail: String,
@@ -27,20 +27,20 @@ pub enum Error {
         call: &'static str,
         /// The object that it was for, or an empty string.
         object: String,
-        /// Why.
+        /// The reason code.
         reason: Reason,
     },
-    /// An XA call returned this. The connection can still be used.
+    /// An XA call returned a code other than `XA_OK`. The connection can still be used.
     #[error("{call}{} returned {code}", of(object))]
     Xa {
         /// The call, such as `xa_commit`.
         call: &'static str,
         /// The branch that it was for, or an empty string.
         object: String,
-        /// What it returned.
+        /// The code that it returned.
         code: XaCode,
     },
-    /// The connection is gone, and nothing of the call lasts: its unit of work is backed out.
+    /// The connection is gone, and the call had no lasting effect: its unit of work is backed out.
     #[error("{call}{} failed: {}{}", of(object), Reason::CONNECTION_BROKEN, in_brackets(detail))]
     Broken {
         /// The call, such as `MQGET`.

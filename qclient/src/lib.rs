@@ -48,9 +48,9 @@
 //!
 //! # Stability
 //!
-//! What these pages show is OpenQSG's whole Rust API, and later releases keep it. Some types are defined in its
-//! internal crates, whose other items may change in any release, so name them through this one. [`Md`], [`Od`], [`Pmo`]
-//! and [`Gmo`] may gain fields: build each with `..Default::default()`.
+//! The items documented here are OpenQSG's whole Rust API, and later releases stay compatible with it. Some types are
+//! defined in internal crates, whose other items may change in any release, so import them from this crate. [`Md`],
+//! [`Od`], [`Pmo`] and [`Gmo`] may gain fields: build each with `..Default::default()`.
 
 #![warn(missing_docs)]
 

@@ -21,7 +21,7 @@ impl Lost {
     }
 }
 
-/// Calls that are written together, and those who wait for their replies.
+/// Calls that are written together, and the channels on which their replies are returned.
 #[derive(Default)]
 pub(crate) struct PendingCall {
     calls: Vec<Flow>,
@@ -39,7 +39,7 @@ impl PendingCall {
         self.calls.push(call);
     }
 
-    /// The next `count` replies, of either kind. Dropping the future before they have come closes the socket.
+    /// Awaits the next `count` replies, MQI or XA. Dropping the future before they arrive closes the socket.
     pub(crate) fn replies(
         &mut self,
         count: usize,
@@ -53,7 +53,7 @@ impl PendingCall {
     }
 }
 
-/// Dropping it closes the socket.
+/// A handle to the socket's task. Dropping it closes the socket.
 #[derive(Debug)]
 pub(crate) struct Link {
     requests: mpsc::Sender<PendingCall>,
@@ -67,7 +67,7 @@ impl Link {
     }
 
     pub(crate) async fn send(&self, request: PendingCall) {
-        // If the task is gone, each reply says so.
+        // If the task has ended, each reply's future reports that.
         let _ = self.requests.send(request).await;
     }
 
@@ -93,7 +93,7 @@ async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<PendingCall>) {
 async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<PendingCall>) -> Result<(), String> {
     loop {
         let PendingCall { calls, awaited } = tokio::select! {
-            // The socket first, so that a call is not sent down one that is known to be closed.
+            // Poll the socket first, so that no call is sent on a socket that is known to be closed.
             biased;
             unasked = socket.receive(None) => return Err(explain(unasked)),
             request = inbox.recv() => match request {
@@ -136,7 +136,7 @@ fn fail(awaited: impl IntoIterator<Item = Awaited>, sent: bool, cause: &str) {
     }
 }
 
-/// Puts into words something that came in place of what was expected.
+/// Describes an error or an unexpected flow, for an error message.
 pub(crate) fn explain(unexpected: io::Result<Flow>) -> String {
     match unexpected {
         Ok(Flow::Status(Status::QM_TERMINATING)) => "the member is stopping".into(),

@@ -36,7 +36,7 @@ impl Get {
         self.options(GetOptions::SYNCPOINT)
     }
 
-    /// Reads the message after the handle's cursor, which at first is before them all, and leaves it on the queue.
+    /// Browses the next message, leaving it on the queue. A new handle's browse cursor is before the first message.
     pub fn browse(self) -> Self {
         self.options(GetOptions::BROWSE_NEXT)
     }
@@ -92,11 +92,12 @@ pub struct Message {
     pub body: Bytes,
     /// The length of the whole body.
     pub length: usize,
-    /// Names the message, and says where its body is kept.
+    /// The message token, which identifies the message and says where its body is kept.
     pub token: MsgToken,
     /// The local queue that it came from.
     pub queue: String,
-    /// With [`Reason::TRUNCATED_MSG_FAILED`] the message is still on the queue.
+    /// The reason, if the get ended with a warning. With [`Reason::TRUNCATED_MSG_FAILED`] the message is still on the
+    /// queue.
     pub warning: Option<Reason>,
 }
 
@@ -104,9 +105,9 @@ pub struct Message {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sent {
-    /// With the message's identifiers and context.
+    /// The message descriptor, with the message's identifiers and context.
     pub md: Md,
-    /// With the resolved names.
+    /// The put options, with the resolved names.
     pub pmo: Pmo,
     /// The reason, if the call worked with a warning.
     pub warning: Option<Reason>,

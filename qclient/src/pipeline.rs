@@ -1,4 +1,4 @@
-//! Sends the calls of a unit of work together, so that the unit takes one round trip where that is safe.
+//! Pipelines the calls of a unit of work, so that the unit takes one round trip where that is safe.
 
 use bytes::Bytes;
 use mqwire::constants::persistence;
@@ -12,7 +12,7 @@ use crate::{Connection, Error, Get, Handle, Message};
 /// The most gets that are sent together.
 const MAX_STRIDE: usize = 256;
 
-/// Gets that are on their way.
+/// A batch of pipelined gets that awaits its replies.
 struct Round {
     context: Context,
     count: usize,
@@ -32,8 +32,9 @@ impl Connection {
         if let Err(refusal) = puts.iter().try_for_each(|put| self.check_put(&context, put)) {
             return self.back_out().await.and(Err(refusal));
         }
-        // A member refuses the commit after a persistent put has failed. After any other it commits the rest of the unit,
-        // so then the status must be asked for, and the commit goes along only if there is no rest.
+        // A member refuses the commit if a persistent put has failed. If any other put fails, it commits the rest of
+        // the unit. So unless all the puts are persistent, MQSTAT is needed to check them, and the commit is pipelined
+        // only if the unit holds nothing but one put.
         let is_guarded = puts.iter().all(|put| put.md.persistence == persistence::PERSISTENT);
         let commit_goes_along = is_guarded || puts.len() == 1 && !self.may_hold_work;
         self.may_hold_work = true;
@@ -64,8 +65,8 @@ impl Connection {
         failure.map_or(outcome, |reason| Err(context.refused(reason)))
     }
 
-    /// Gets from one to `most` whole messages within the unit of work, or none once the wait of `get` is over. The
-    /// more it finds, the more gets it sends together the next time.
+    /// Gets up to `most` whole messages within the unit of work. The list is empty if none arrives within the wait of
+    /// `get`. While every get finds a message, each call pipelines more gets than the last.
     pub async fn get_many(&mut self, handle: &Handle, get: &Get, most: usize) -> Result<Vec<Message>, Error> {
         loop {
             let mut request = PendingCall::default();
@@ -78,8 +79,9 @@ impl Connection {
         }
     }
 
-    /// Commits, and sends [`get_many`](Self::get_many) for the next unit of work along with that. Returns once the commit
-    /// has, with its outcome and the future of the messages. Dropping that future may close the connection.
+    /// Commits, and pipelines a [`get_many`](Self::get_many) for the next unit of work behind the commit. Returns when
+    /// the commit completes, with its outcome and a future for the messages. Dropping that future may close the
+    /// connection.
     pub async fn commit_and_get<'a>(
         &'a mut self,
         handle: &'a Handle,
@@ -103,7 +105,7 @@ impl Connection {
         (outcome, messages)
     }
 
-    /// Adds a round of gets. No call may follow one that waits, so only a round of one does.
+    /// Adds a batch of gets to `request`. No call may be sent behind a waiting get, so only a batch of one may wait.
     fn ask(&mut self, request: &mut PendingCall, handle: &Handle, get: &Get, most: usize) -> Round {
         let (mut get, count) = (get.clone().syncpoint(), self.stride.min(most));
         get.gmo.options -= GetOptions::ACCEPT_TRUNCATED_MSG;
@@ -116,7 +118,7 @@ impl Connection {
         Round { context, count }
     }
 
-    /// The messages of a round, or `None` if it found none and has yet to wait.
+    /// The messages in a batch's replies. `None` if it found none without waiting, so that a waiting get must follow.
     fn take_in(&mut self, round: &Round, replies: Result<Vec<Flow>, Lost>) -> Result<Option<Vec<Message>>, Error> {
         let (context, mut messages, mut failure) = (&round.context, Vec::new(), None);
         for reply in replies.map_err(|lost| context.lost(lost))? {
@@ -133,7 +135,7 @@ impl Connection {
         }
         self.stride = if messages.len() == round.count { MAX_STRIDE.min(4 * self.stride) } else { 1 };
         match failure {
-            // The next call meets the failure again, if it lasts.
+            // Return the messages that were got. If the failure persists, the next call reports it.
             _ if !messages.is_empty() => Ok(Some(messages)),
             Some(reason) => Err(context.refused(reason)),
             None => Ok((round.count <= 1).then_some(messages)),
@@ -149,7 +151,7 @@ fn only(replies: Result<Vec<Flow>, Lost>) -> Result<Flow, Lost> {
     replies?.pop().ok_or_else(Lost::wrong_reply)
 }
 
-/// Why the first put failed, of those that a reply to MQSTAT covers.
+/// The reason code of the first failed put in an MQSTAT reply, if any failed.
 fn failure_in(context: &Context, reply: Result<Flow, Lost>) -> Result<Option<Reason>, Error> {
     match context.reply(reply)?.verb {
         Verb::Stat(stat) => Ok((stat.completion == Completion::Failed).then_some(stat.reason)),

@@ -13,16 +13,16 @@ use mqwire::protocol::{
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until};
 
-/// The answer to a heartbeat may take one interval, within these bounds.
+/// The wait for a heartbeat's answer is one heartbeat interval, clamped to these bounds.
 const HEARTBEAT_ANSWER: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(60));
 
-/// Told of each run of bytes that is sent or received.
+/// A callback that is passed the number of bytes sent or received.
 pub(crate) type Progress = Arc<dyn Fn(usize) + Send + Sync>;
 
 pub(crate) struct Socket {
     reader: Box<dyn AsyncRead + Send + Unpin>,
     writer: Box<dyn AsyncWrite + Send + Unpin>,
-    /// Whether the writer may be holding back bytes that it has taken, as TLS does.
+    /// Whether the writer may still be buffering bytes, as a TLS stream does.
     is_unflushed: bool,
     input: BytesMut,
     assembler: Assembler,
@@ -56,7 +56,7 @@ impl Socket {
         }
     }
 
-    /// Takes on the terms of the server's answer.
+    /// Applies the channel parameters in the server's answer.
     pub(crate) fn agree(&mut self, terms: &Id) {
         let shared = terms.conversations > 0;
         self.route = if shared { Route::FIRST } else { Route::Plain };
@@ -74,9 +74,9 @@ impl Socket {
         self.output.push(header, flow, self.max_segment_length);
     }
 
-    /// The next flow that is not just the upkeep of the channel. Cancel-safe.
+    /// Writes the queued flows, and returns the next incoming flow that is not a heartbeat or a notice. Cancel-safe.
     ///
-    /// Fails if the server stops answering heartbeats, or nothing but those moves for `time_limit`.
+    /// Fails if the server stops answering heartbeats, or if there is no traffic but heartbeats for `time_limit`.
     pub(crate) async fn receive(&mut self, time_limit: Option<Duration>) -> io::Result<Flow> {
         let renewed = || time_limit.and_then(|time_limit| Instant::now().checked_add(time_limit));
         let mut deadline = renewed();
@@ -89,7 +89,7 @@ impl Socket {
                     Some((header, Flow::Heartbeat)) if header.flags.contains(Flags::CONFIRM_REQUEST) => {
                         self.send(Flags::empty(), Flow::Heartbeat);
                     }
-                    // A notice of quiescing changes nothing here: the calls that it affects say so.
+                    // A quiesce notice is ignored, because the calls that it affects report it themselves.
                     None | Some((_, Flow::Heartbeat | Flow::SocketAction(_) | Flow::Notification(_))) => {}
                     Some((_, flow)) => return Ok(flow),
                 }
@@ -98,7 +98,7 @@ impl Socket {
             let heartbeat_due = self.heartbeat_due();
             let has_output = self.output.has_remaining() || self.is_unflushed;
             let moved = tokio::select! {
-                // Bytes first: after this process was suspended, they may be waiting beside a deadline long past.
+                // Read first: if this process was suspended, data may be waiting although the deadline has passed.
                 biased;
                 read = self.reader.read_buf(&mut self.input) => match read? {
                     0 => return Err(io::Error::other("the member closed the connection")),

@@ -12,7 +12,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-/// Whom a connection trusts, and who it says it is. It offers TLS 1.2 and 1.3, and the channel's SSLCIPH chooses.
+/// A connection's TLS settings: the certificates that it trusts, and its own. It offers TLS 1.2 and 1.3, and the
+/// channel's SSLCIPH decides.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tls {
@@ -38,7 +39,7 @@ impl Tls {
         channel: &str,
     ) -> io::Result<TlsStream<TcpStream>> {
         let dialled = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        // A configuration gives members by address, where a certificate may have only the name.
+        // A configuration may give a member's loopback address, while its certificate lists only `localhost`.
         let alias =
             ServerName::try_from("localhost").ok().filter(|_| stream.peer_addr().is_ok_and(|it| it.ip().is_loopback()));
         let check =
@@ -50,7 +51,7 @@ impl Tls {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
             None => builder.with_no_client_auth(),
         };
-        // Not every channel's name makes a valid server name.
+        // Some channel names don't encode to a valid SNI name. The host's name is sent instead.
         let name = ServerName::try_from(mqtls::server_name_of(channel)).unwrap_or(dialled);
         TlsConnector::from(Arc::new(config)).connect(name, stream).await
     }

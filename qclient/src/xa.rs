@@ -14,9 +14,9 @@ const RECOVER_PAGE: usize = 100;
 /// A branch's answer to [`Connection::xa_prepare`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vote {
-    /// It waits to be committed or rolled back, whatever fails meanwhile.
+    /// The branch is prepared, and survives any failure until it is committed or rolled back.
     Prepared,
-    /// It changed nothing, and is finished.
+    /// The branch changed nothing, and is finished.
     ReadOnly,
 }
 
@@ -26,12 +26,12 @@ impl Connection {
         self.xa_on(XaVerb::Start, xid, flags).await
     }
 
-    /// Leaves off work on a branch, with [`XaFlags::SUCCESS`], [`XaFlags::FAIL`] or [`XaFlags::SUSPEND`].
+    /// Ends work on a branch, with [`XaFlags::SUCCESS`], [`XaFlags::FAIL`] or [`XaFlags::SUSPEND`].
     pub async fn xa_end(&mut self, xid: &Xid, flags: XaFlags) -> Result<(), Error> {
         self.xa_on(XaVerb::End, xid, flags).await
     }
 
-    /// Has the group promise that a branch which has ended can be committed.
+    /// Prepares a branch that has ended, after which the group guarantees that it can be committed.
     pub async fn xa_prepare(&mut self, xid: &Xid) -> Result<Vote, Error> {
         match self.xa_on(XaVerb::Prepare, xid, XaFlags::empty()).await {
             Err(Error::Xa { code: XaCode::READ_ONLY, .. }) => Ok(Vote::ReadOnly),
@@ -54,12 +54,12 @@ impl Connection {
         self.xa_on(XaVerb::Rollback, xid, XaFlags::empty()).await
     }
 
-    /// Drops the record of a branch that an operator has decided.
+    /// Discards the record of a branch that an operator has completed heuristically.
     pub async fn xa_forget(&mut self, xid: &Xid) -> Result<(), Error> {
         self.xa_on(XaVerb::Forget, xid, XaFlags::empty()).await
     }
 
-    /// Every branch of the group that is prepared, or that an operator has decided.
+    /// Lists every branch in the group that is prepared, or that an operator has completed heuristically.
     pub async fn xa_recover(&mut self) -> Result<Vec<Xid>, Error> {
         let (mut all, mut flags) = (Vec::new(), XaFlags::START_SCAN);
         loop {
