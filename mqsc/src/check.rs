@@ -1,4 +1,4 @@
-//! Judges a script with no group to run it in: its syntax, and the rules that need only the script itself.
+//! Checks a script offline: its syntax, and the rules that need only the script itself.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const MEMBER_NAME_LENGTH: usize = 4;
 #[derive(Debug)]
 pub struct Checker {
     strictness: Strictness,
-    /// What the script has said of each object, over the defaults. An object that it only alters is not here.
+    /// The attributes of each object that the script defines, with defaults. Objects that it only alters are not here.
     defined: BTreeMap<(ObjectType, String), Attrs>,
     /// Whether the script has given the default queue a structure.
     has_default_structure: bool,
@@ -30,8 +30,8 @@ impl Checker {
         Self { strictness, defined: BTreeMap::new(), has_default_structure: false }
     }
 
-    /// Fails if the command would, whatever the group holds. The error's position is in the script.
-    /// Returns a warning if a strict group would run the command, but z/OS would not.
+    /// Fails if the command would fail in any group. The error's position is relative to the script. Returns a warning
+    /// if a strict group would run the command, but z/OS would not.
     pub fn check(&mut self, statement: &Statement) -> Result<Option<&'static str>, SyntaxError> {
         let command = parse(statement.text(), self.strictness)
             .map_err(|error| SyntaxError { position: statement.locate(error.position.column), ..error })?;
@@ -56,7 +56,7 @@ impl Checker {
                 };
                 (target, changes, start)
             }
-            // What else the object has, or gains with a new level, is for the group to say.
+            // An altered object's other attributes, and those it gains at a new CFLEVEL, are known only to the group.
             Action::Alter { target, changes, .. } => (target, changes, None),
             Action::Delete { target, .. } | Action::Clear(target) => (target, Attrs::default(), None),
             _ => return Ok(()),

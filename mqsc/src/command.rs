@@ -1,4 +1,4 @@
-//! A command as a member runs it, however it was spelled.
+//! Parsed commands, in the form in which a member runs them.
 
 use std::fmt;
 
@@ -49,18 +49,18 @@ pub enum Action {
         target: Target,
         /// The attributes that the command names.
         changes: Attrs,
-        /// Whether to make a change that affects open handles.
+        /// FORCE: make the change even if it affects open handles.
         force: bool,
     },
     /// DELETE.
     Delete {
         /// The object.
         target: Target,
-        /// Whether a queue's messages go too.
+        /// PURGE: delete the queue's messages too.
         purge: bool,
         /// `IGNSTATE(YES)`: succeed if there is no such object.
         if_exists: bool,
-        /// `AUTHREC(YES)`: the authority records that name just this object go too.
+        /// `AUTHREC(YES)`: also delete the authority records whose profile is exactly this object's name.
         with_records: bool,
     },
     /// CLEAR QLOCAL.
@@ -134,9 +134,9 @@ pub struct Define {
     pub target: Target,
     /// The attributes that the command names.
     pub changes: Attrs,
-    /// The object that gives the rest.
+    /// LIKE: the object from which the other attributes are copied.
     pub like: Option<String>,
-    /// Whether it may replace an object.
+    /// REPLACE: whether an existing object may be replaced.
     pub replace: bool,
 }
 

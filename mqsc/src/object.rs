@@ -120,7 +120,7 @@ impl From<ObjectType> for Subject {
     }
 }
 
-/// Whether a group does what a newcomer expects, or refuses what z/OS refuses.
+/// Whether a group uses defaults that suit a newcomer, or refuses what z/OS refuses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strictness {
     /// `strict = false`.
@@ -131,7 +131,7 @@ pub enum Strictness {
 }
 
 impl Strictness {
-    /// The temperament for a value of the `strict` setting.
+    /// The strictness for a value of the `strict` setting.
     pub fn of(strict: bool) -> Self {
         if strict { Self::Strict } else { Self::Default }
     }

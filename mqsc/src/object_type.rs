@@ -78,11 +78,11 @@ object_types! {
     ClientChannel: channel("CLNTCONN", "SYSTEM.DEF.CLNTCONN").is(FOR_CLIENTS);
     /// A channel that sends to another queue manager.
     Sender: channel("SDR", "SYSTEM.DEF.SENDER");
-    /// A channel that sends when it is asked to.
+    /// A channel that sends when a requester channel asks it to.
     Server: channel("SVR", "SYSTEM.DEF.SERVER");
     /// A channel that receives from another queue manager.
     Receiver: channel("RCVR", "SYSTEM.DEF.RECEIVER");
-    /// A channel that asks to be sent to.
+    /// A channel that asks another queue manager to send it messages.
     Requester: channel("RQSTR", "SYSTEM.DEF.REQUESTER");
     /// A channel to a cluster.
     ClusterSender: channel("CLUSSDR", "SYSTEM.DEF.CLUSSDR").is(NEVER_RUNS);
@@ -137,12 +137,12 @@ impl ObjectType {
         Self::ALL.iter().copied().find(|kind| kind.keyword() == keyword)
     }
 
-    /// What tells it from the other types with its keyword, such as `CHLTYPE(SDR)`.
+    /// The attribute and value that distinguish this type from others with the same keyword, such as `CHLTYPE(SDR)`.
     pub fn subtype(self) -> Option<(Attr, &'static str)> {
         self.traits().subtype
     }
 
-    /// A word that no other type has, such as `QLOCAL` or `SDR`. It is what is stored.
+    /// A word that is unique to this type, such as `QLOCAL` or `SDR`. Stored definitions identify the type by it.
     pub fn code(self) -> &'static str {
         self.subtype().map_or(self.keyword(), |(_, word)| word)
     }
@@ -152,7 +152,7 @@ impl ObjectType {
         Self::ALL.iter().copied().find(|kind| kind.code() == code)
     }
 
-    /// The set of names that this type shares with others: an alias and a local queue cannot have one name.
+    /// The namespace that this type shares with others. For example, an alias and a local queue cannot share a name.
     pub fn namespace(self) -> &'static str {
         match self {
             _ if self.is_queue() => "QUEUE",
@@ -171,7 +171,7 @@ impl ObjectType {
         !matches!(self, Self::CfStruct | Self::QMgr)
     }
 
-    /// Whether they do on z/OS.
+    /// Whether commands for this type take QSGDISP on z/OS.
     pub fn has_disposition_on_zos(self) -> bool {
         self.has_disposition() && !matches!(self, Self::PageSet | Self::BuffPool | Self::Sub)
     }
@@ -191,12 +191,12 @@ impl ObjectType {
         }
     }
 
-    /// The object that gives DEFINE the attributes that it does not name.
+    /// The default object, from which DEFINE copies the attributes that the command omits.
     pub fn default_object(self) -> Option<&'static str> {
         Some(self.traits().default_object).filter(|name| !name.is_empty())
     }
 
-    /// The attributes that a new one has no use without.
+    /// The attributes that DEFINE requires for a new object of this type.
     pub fn essentials(self) -> &'static [Attr] {
         match self {
             Self::Sender => &[Attr::Conname, Attr::Xmitq],
@@ -211,7 +211,7 @@ impl ObjectType {
         }
     }
 
-    /// What defining one does. Unless that is `Enforced`, it holds for all of its attributes.
+    /// The effect of defining such an object. Any effect other than `Enforced` applies to all of its attributes.
     pub fn effect(self) -> Effect {
         self.traits().effect
     }

@@ -11,7 +11,7 @@ pub enum Operation {
         from: Target,
         /// The name of the queue that is filled.
         to: String,
-        /// `TYPE(ADD)`: that queue may have messages already.
+        /// `TYPE(ADD)`: the target queue may already have messages.
         adds: bool,
     },
     /// RESET QSTATS.
@@ -24,7 +24,7 @@ pub enum Operation {
         name: String,
         /// CHLDISP.
         disposition: ChannelDisposition,
-        /// Which of them it is.
+        /// The command, with its parameters.
         verb: ChannelVerb,
     },
     /// START or STOP LISTENER.
@@ -40,14 +40,14 @@ pub enum Operation {
         name: String,
         /// Whether it is START.
         start: bool,
-        /// `IGNSTATE(YES)`: it is no failure if there is nothing to do.
+        /// `IGNSTATE(YES)`: succeed if the service is already in the requested state.
         ignores_state: bool,
     },
     /// RESOLVE INDOUBT.
     Resolve(Resolution),
     /// DISPLAY DEFINITIONS, which is OpenQSG's own: every definition, as the command that makes it.
     Dump,
-    /// A valid command for a part of IBM MQ that is not here.
+    /// A valid command for a feature of IBM MQ that OpenQSG does not have.
     Inert(Inert),
 }
 
@@ -87,11 +87,11 @@ pub enum ChannelVerb {
 pub enum ChannelDisposition {
     /// As the channel's DEFCDISP says.
     Default,
-    /// One member's own.
+    /// A private channel, which belongs to one member.
     Private,
-    /// The group's.
+    /// A shared channel, which belongs to the group.
     Shared,
-    /// The group's, but no other member takes it over.
+    /// A shared channel that is tied to one member: no other takes it over.
     FixShared,
 }
 
@@ -119,7 +119,7 @@ pub struct ChannelStop {
     pub force: bool,
     /// Whether the channel refuses new clients until it is started.
     pub stays_stopped: bool,
-    /// The address of the only clients to be sent away.
+    /// CONNAME: end only the connections from this address.
     pub client: Option<String>,
     /// QMNAME: the only queue manager whose instances of a message channel are to end.
     pub partner: Option<String>,
@@ -154,7 +154,7 @@ pub enum Verdict {
 pub enum ListenerChoice {
     /// A LISTENER object.
     Named(String),
-    /// One that has no object, as on z/OS.
+    /// A listener that has no LISTENER object, as on z/OS.
     Unnamed {
         /// PORT.
         port: Option<u16>,
@@ -165,17 +165,17 @@ pub enum ListenerChoice {
     },
 }
 
-/// How a command for a missing part is answered. The text says why.
+/// The answer to a command for a feature that OpenQSG does not have. The string gives the reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inert {
-    /// It succeeds, and changes nothing.
+    /// The command succeeds, and changes nothing.
     Accepted(&'static str),
-    /// It is a DISPLAY, and finds nothing.
+    /// The command is a DISPLAY, and finds nothing.
     Empty(&'static str),
 }
 
 impl Operation {
-    /// The name of what it acts on, if that has one.
+    /// The name of the object that the operation acts on, or an empty string.
     pub fn object(&self) -> &str {
         match self {
             Self::Move { from: Target { name, .. }, .. }

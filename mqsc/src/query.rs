@@ -123,7 +123,7 @@ impl Row {
 /// The parameters of a DISPLAY of objects or statuses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
-    /// What to look among.
+    /// The types of object or status to search.
     pub subjects: &'static [Subject],
     /// The names to show.
     pub name: Pattern,
@@ -133,13 +133,13 @@ pub struct Query {
     pub filters: Vec<Filter>,
     /// The attributes asked for.
     pub attrs: Vec<Attr>,
-    /// Whether to show all that z/OS would.
+    /// Whether to show every attribute that z/OS would.
     pub all: bool,
-    /// The only names to show, for a user who may not see all.
+    /// If set, only these names are shown, because the user has no authority to display others.
     pub only: Option<BTreeSet<String>>,
 }
 
-/// Shown whether asked for or not.
+/// The attributes that are shown even if the command does not ask for them.
 const ALWAYS_SHOWN: &[Attr] = &[Attr::Type, Attr::Chltype, Attr::Authtype, Attr::Qsgdisp];
 
 impl Query {
@@ -158,7 +158,7 @@ impl Query {
         self.attrs.contains(&attr) || self.filters.iter().any(|filter| filter.attr == Some(attr))
     }
 
-    /// The attributes to show for a row. ALL has those of other platforms only where they have been set.
+    /// The attributes to show for a row. ALL includes an attribute that z/OS lacks only if it is not at its default.
     pub(crate) fn columns<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = (&'static Spec, Value)> + 'a {
         Spec::all(row.subject).filter_map(|spec| Some((spec, row.value(spec)?))).filter(|(spec, value)| {
             let in_all = || spec.platform != Platform::Distributed || *value != spec.default_value(Strictness::Default);

@@ -13,7 +13,7 @@ pub struct AddressPattern {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Shape {
     Any,
-    /// The values of each of the four or eight parts.
+    /// The range of values for each of an address's four (IPv4) or eight (IPv6) parts.
     Parts(Vec<RangeInclusive<u16>>),
     Loopback,
     Host,
@@ -43,12 +43,12 @@ impl AddressPattern {
         &self.text
     }
 
-    /// Whether it names a host other than `localhost`, and so can't be matched without trusting DNS.
+    /// Whether the pattern is a host name other than `localhost`, and so can't be matched without trusting DNS.
     pub fn is_host_name(&self) -> bool {
         self.shape == Shape::Host
     }
 
-    /// Whether it covers an address. A host's name covers none.
+    /// Whether the pattern matches an address. A host name matches none.
     pub fn matches(&self, address: IpAddr) -> bool {
         let covers = |ranges: &[RangeInclusive<u16>], parts: &[u16]| {
             ranges.len() == parts.len() && ranges.iter().zip(parts).all(|(range, part)| range.contains(part))
@@ -65,8 +65,8 @@ impl AddressPattern {
         }
     }
 
-    /// The more specific of two patterns has the greater rank: numbers beat names, and then, from the left, the
-    /// narrower part wins.
+    /// The more specific of two patterns has the greater rank. A numeric address beats a host name. Between numeric
+    /// patterns, the first part that differs in width decides, and the narrower wins.
     pub(super) fn rank(&self) -> (u8, Vec<u16>) {
         match &self.shape {
             Shape::Any => (0, Vec::new()),
@@ -90,7 +90,7 @@ fn sixth_version(text: &str) -> Option<Vec<RangeInclusive<u16>>> {
     expand(&[before, zeros, after].concat(), 8, 16, 0xFFFF)
 }
 
-/// A lone asterisk stands for as many parts as are missing.
+/// Parses `parts` into `count` ranges. A single `*` part also stands for any parts that are missing.
 fn expand(parts: &[&str], count: usize, radix: u32, max: u16) -> Option<Vec<RangeInclusive<u16>>> {
     let missing = count.checked_sub(parts.len())?;
     if missing > 0 && parts.iter().filter(|part| **part == "*").count() != 1 {

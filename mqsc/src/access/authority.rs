@@ -8,7 +8,7 @@ use super::quoted;
 pub const QMGR_PROFILE: &str = "self";
 /// The profile that holds the authority to create any object of a type.
 pub const CLASS_PROFILE: &str = "@class";
-/// The profile that covers every temporary queue which no other does.
+/// The profile for every temporary queue that no other profile covers.
 pub const TEMPORARY_PROFILE: &str = "@temporary";
 
 bitflags::bitflags! {
@@ -42,7 +42,7 @@ bitflags::bitflags! {
 }
 
 impl Authority {
-    /// What a word of AUTHADD gives on a type of object. ALL, as in IBM MQ, leaves out CRT.
+    /// The authorities that an AUTHADD keyword grants on a type of object. ALL, as in IBM MQ, leaves out CRT.
     pub fn named(word: &str, resource: Resource) -> Self {
         let administration = Self::CHG | Self::CLR | Self::DLT | Self::DSP | Self::CTRL | Self::CTRLX;
         match word {
@@ -53,7 +53,7 @@ impl Authority {
         }
     }
 
-    /// These, with the authorities over context that they take in.
+    /// These authorities, plus the context authorities that they imply.
     #[must_use]
     pub fn with_implied(mut self) -> Self {
         if self.contains(Self::SETALL) {
@@ -150,12 +150,12 @@ impl fmt::Display for Entity {
     }
 }
 
-/// One authority record. It displays as the part of a command that names it.
+/// One authority record. `Display` writes the keywords that identify it in a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuthorityRecord {
     /// The type of the objects.
     pub resource: Resource,
-    /// Their name, which may be generic.
+    /// The objects' name, which may be generic.
     pub profile: String,
     /// Whom it is for.
     pub entity: Entity,
@@ -164,7 +164,7 @@ pub struct AuthorityRecord {
 }
 
 impl AuthorityRecord {
-    /// The command that makes this record, whatever was there before.
+    /// The command that creates this record, or replaces an existing one.
     pub fn as_mqsc(&self) -> String {
         format!("SET {self} AUTHRMV(ALL) AUTHADD({})", self.authority)
     }

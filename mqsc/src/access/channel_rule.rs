@@ -8,7 +8,7 @@ use super::{AddressPattern, NameParts, PeerPattern, profile_rank, quoted, wildca
 /// In USERLIST, every administrator.
 pub const PRIVILEGED_USERS: &str = "*MQADMIN";
 
-/// The TYPE of a rule. Of the mappings, a later one here takes precedence.
+/// The TYPE of a rule. Among the mapping types, a later variant takes precedence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum RuleType {
@@ -41,7 +41,7 @@ impl RuleType {
         TYPES[self as usize].1
     }
 
-    /// Whether its rules choose a user, and are not lists of whom to block.
+    /// Whether rules of this type map a caller to a user, rather than list users or addresses to block.
     pub fn is_mapping(self) -> bool {
         self >= Self::AddressMap
     }
@@ -74,7 +74,7 @@ pub struct Caller {
     pub issuer: NameParts,
 }
 
-/// One rule. What its type does not use is empty. It displays as the part of a command that names it.
+/// One CHLAUTH rule. Fields that its type does not use are empty. `Display` writes the keywords that identify it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ChannelRule {
     /// The channels' name, in which `*` is generic.
@@ -99,7 +99,7 @@ pub struct ChannelRule {
     pub source: UserSource,
     /// CHCKCLNT, unless it is ASQMGR.
     pub check_client: Option<String>,
-    /// Whether it only logs whom it would block.
+    /// `WARN(YES)`: the rule only logs the callers that it would block.
     pub warns: bool,
     /// DESCR.
     pub description: String,
@@ -112,7 +112,7 @@ pub struct ChannelRule {
 pub struct Field<'a> {
     /// The keyword.
     pub keyword: &'static str,
-    /// One value, or a list's.
+    /// The keyword's value, or the items of its list.
     pub values: Vec<&'a str>,
 }
 
@@ -131,7 +131,7 @@ fn present<'a>(fields: impl IntoIterator<Item = (&'static str, Vec<&'a str>)>) -
 }
 
 impl ChannelRule {
-    /// Whether the two are about the same callers, so that only one of them can exist.
+    /// Whether the two rules have the same key (profile, type and callers), so that only one of them can exist.
     pub fn has_key_of(&self, other: &Self) -> bool {
         // No ADDRESS means any.
         let address = |rule: &Self| rule.address.clone().filter(|address| address.text() != "*");
@@ -140,8 +140,8 @@ impl ChannelRule {
             && address(self) == address(other)
     }
 
-    /// Whether this is a mapping that covers the caller. One that blocks a host by name covers every address, since
-    /// any of them might be that host's.
+    /// Whether this is a mapping rule that matches the caller. A rule that blocks a host name matches every address,
+    /// because any address might be that host's.
     pub fn maps(&self, channel: &str, caller: &Caller) -> bool {
         let named = |pattern: &Option<String>, name: &Option<String>, matches: fn(&str, &str) -> bool| {
             pattern.as_ref().is_none_or(|pattern| name.as_ref().is_some_and(|name| matches(pattern, name)))
@@ -156,7 +156,7 @@ impl ChannelRule {
             && self.issuer.as_ref().is_none_or(|pattern| pattern.matches(&caller.issuer))
     }
 
-    /// Of two rules that cover a caller, the one with the greater rank decides. Between equals, it is the one that blocks.
+    /// Of two rules that match a caller, the one with the greater rank applies. In a tie, a rule that blocks wins.
     pub fn rank(&self) -> impl Ord + use<> {
         (
             profile_rank(&self.profile),
@@ -169,7 +169,7 @@ impl ChannelRule {
         )
     }
 
-    /// Every keyword that has a value, those that name the rule first.
+    /// Every keyword that has a value, starting with those that identify the rule.
     pub fn fields(&self) -> Vec<Field<'_>> {
         let (source, user) = match &self.source {
             _ if !self.kind.is_mapping() => ("", ""),
@@ -200,7 +200,7 @@ impl ChannelRule {
         [self.key(), effects].concat()
     }
 
-    /// The command that makes this rule, whatever was there before.
+    /// The command that creates this rule, or replaces an existing one.
     pub fn as_mqsc(&self) -> String {
         format!("SET {} ACTION(REPLACE)", spelled(&self.fields()))
     }

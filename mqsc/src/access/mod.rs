@@ -1,4 +1,4 @@
-//! The rules of access: channel authentication records and authority records, and the commands that keep them.
+//! Access control: channel authentication records and authority records, and the commands that manage them.
 
 mod address;
 mod authority;
@@ -12,7 +12,7 @@ pub use channel_rule::{Caller, ChannelRule, Field, PRIVILEGED_USERS, RuleType, U
 pub use pattern::{profile_matches, profile_rank, wildcard_matches};
 pub use peer::{NameParts, PeerPattern};
 
-/// A command about the rules of access.
+/// A command about access control.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AccessAction {
     /// SET CHLAUTH.
@@ -21,7 +21,7 @@ pub enum AccessAction {
     DisplayChannelRules(Box<RuleQuery>),
     /// SET AUTHREC: takes `remove` from the record of each entity, then gives it `add`.
     SetAuthority {
-        /// The records, of which the resource and the profile are given.
+        /// The records to change. The resource and the profile are always present.
         records: RecordQuery,
         /// AUTHADD.
         add: Authority,
@@ -30,7 +30,7 @@ pub enum AccessAction {
     },
     /// DELETE AUTHREC.
     DeleteAuthority {
-        /// The records, of which the resource and the profile are given.
+        /// The records to delete. The resource and the profile are always present.
         records: RecordQuery,
         /// `IGNSTATE(YES)`: succeed if there is no such record.
         if_exists: bool,
@@ -39,7 +39,7 @@ pub enum AccessAction {
     DisplayAuthority {
         /// The records.
         records: RecordQuery,
-        /// Whether generic profiles that cover the profile count, and the records of a principal's groups.
+        /// Whether to include generic profiles that cover the profile, and the records of a principal's groups.
         inherited: Inheritance,
         /// Whether to show each as the command that makes it.
         as_mqsc: bool,
@@ -90,13 +90,13 @@ pub enum RuleMatch {
     Generic,
     /// Rules with just this profile.
     Exact,
-    /// Those of `Generic`, and rules whose profile matches the name.
+    /// The rules that `Generic` selects, plus rules whose profile matches the name.
     All,
-    /// The rule that this caller would meet.
+    /// The rule that would apply to this caller.
     RunCheck(Caller),
 }
 
-/// Which authority records a command is about. What is not given selects all.
+/// Which authority records a command is about. An empty field selects all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RecordQuery {
     /// OBJTYPE.
@@ -110,9 +110,9 @@ pub struct RecordQuery {
 /// The MATCH of DISPLAY AUTHREC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inheritance {
-    /// From generic profiles.
+    /// Whether to include records with generic profiles that cover the name.
     pub profiles: bool,
-    /// From a principal's groups.
+    /// Whether to include the records of a principal's groups.
     pub groups: bool,
 }
 

@@ -5,7 +5,8 @@ pub fn wildcard_matches(pattern: &str, text: &str) -> bool {
     matches_with(pattern.as_bytes(), text.as_bytes(), |symbol| *symbol == b'*', |symbol, byte| symbol == byte)
 }
 
-/// Matches sequences, in a time bounded by the product of their lengths. A symbol that `is_run` takes any items or none.
+/// Wildcard matching over any items, in time bounded by the product of the two lengths. A symbol for which `is_run` is
+/// true matches zero or more items. Any other symbol matches one item for which `takes` is true.
 pub(super) fn matches_with<S, T>(
     pattern: &[S],
     items: &[T],

@@ -5,7 +5,7 @@ use super::pattern::matches_with;
 /// A distinguished name: each part's keyword and text, the most specific part first.
 pub type NameParts = Vec<(String, String)>;
 
-/// The keywords, from the one that says most about a name.
+/// The attribute keywords, from the most significant to the least.
 const KEYWORDS: [&str; 16] = [
     "SERIALNUMBER",
     "MAIL",
@@ -38,7 +38,7 @@ const SYNONYMS: [(&str, &str); 8] = [
 /// A character in lower case, or `None` for an asterisk that stands for any run of them.
 type Symbol = Option<char>;
 
-/// A pattern such as `CN=app*,O=Example`. It asks nothing of the parts that it leaves out, and ignores case.
+/// A pattern such as `CN=app*,O=Example`. Attributes that it omits match anything, and case is ignored.
 #[derive(Clone, Debug)]
 pub struct PeerPattern {
     text: String,
@@ -79,8 +79,8 @@ impl PeerPattern {
         self.parts.iter().rev().map(|(keyword, value)| ((*keyword).to_owned(), spell(value))).collect()
     }
 
-    /// Whether it covers a name. Parts of one kind, such as OU, are matched in order from the widest; if the pattern
-    /// gives them all, it may give them in the opposite order.
+    /// Whether the pattern matches a name. Repeated attributes, such as OU, are matched in order from the most general.
+    /// A pattern that gives all of them may also give them in the opposite order.
     pub fn matches(&self, name: &NameParts) -> bool {
         KEYWORDS.iter().all(|keyword| {
             let wanted: Vec<_> = self.values(keyword).collect();

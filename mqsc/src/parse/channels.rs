@@ -9,7 +9,7 @@ use crate::{ChannelDisposition, ChannelStop, ChannelVerb, Operation, Value};
 
 const DEFAULT_DATALEN: i64 = 16;
 
-/// One of these commands.
+/// A command that operates a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ChannelForm {
     Start,

@@ -6,12 +6,12 @@ use super::keywords::{Meaning, Vocabulary};
 use super::lexer::{Param, lex};
 use super::verbs::{VERBS, Verb};
 
-/// The ways in which the word before the cursor can go on.
+/// The possible completions of the word before the cursor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Completion {
     /// The byte offset at which that word starts.
     pub start: usize,
-    /// Whole words to put in its place, sorted. One that takes a value ends in `(`, and a value in `)`.
+    /// Whole words that could replace it, sorted. A keyword that takes a value ends in `(`, and a value ends in `)`.
     pub candidates: Vec<String>,
 }
 

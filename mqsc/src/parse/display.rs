@@ -14,7 +14,7 @@ use crate::{
 const MONITORED: &[Attr] =
     &[Attr::Monq, Attr::Lgetdate, Attr::Lgettime, Attr::Lputdate, Attr::Lputtime, Attr::Msgage, Attr::Qtime];
 
-/// Ordered so that each type of value takes a range of them.
+/// The WHERE operators, ordered so that those valid for each type of value are a contiguous slice.
 pub(super) const OPERATORS: &[(&str, Operator)] = &[
     ("EQ", Operator::Equal),
     ("NE", Operator::NotEqual),
@@ -133,7 +133,7 @@ pub(super) fn filter(vocabulary: &Vocabulary, param: &Param) -> Result<(Filter, 
             parsed.map_err(|_| value.error(ErrorKind::BadValue, format!("{} is YES or NO", keyword.text)))?
         }
         Some(value_type @ (ValueType::Int { .. } | ValueType::Choice(_) | ValueType::Kilobytes)) => {
-            // A number outside the attribute's range is still a fair thing to compare with.
+            // WHERE may compare with a number outside the attribute's range.
             let any_number = text.parse().ok().filter(|_| matches!(value_type, ValueType::Int { .. })).map(Value::Int);
             any_number.or(value_type.parse(text).ok()).ok_or_else(|| bad_value(value, &keyword.text, value_type))?
         }

@@ -14,7 +14,7 @@ pub enum ErrorKind {
     BadValue,
     /// It is needed, and is not there.
     Missing,
-    /// It, or its opposite, has been given before.
+    /// It, or its opposite (such as NOSHARE for SHARE), appears earlier in the command.
     Repeated,
     /// It is valid for IBM MQ, but cannot be run here.
     Unsupported,
@@ -66,7 +66,7 @@ impl Word {
         self.error(ErrorKind::Invalid, "z/OS does not take it, so strict mode refuses it")
     }
 
-    /// The same place, with other text.
+    /// A word with the same position and different text.
     pub fn renamed(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), position: self.position }
     }

@@ -1,4 +1,4 @@
-//! The commands that run here, each with the keywords that it takes.
+//! The supported commands, each with the keywords that it takes.
 
 use super::access::AccessForm;
 use super::lexer::Param;
@@ -13,7 +13,7 @@ use crate::Subject::{self, Object, StructureStatus};
 use crate::ValueType::{self, Choice, Text};
 use crate::attribute::subjects::{AUTHINFOS, CHANNELS, OBJECTS, QUEUES};
 
-/// A command that runs here.
+/// A supported command: a verb with an object type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     Define(ObjectType),
@@ -83,7 +83,7 @@ impl Form {
         })
     }
 
-    /// The form for the type of channel, AUTHINFO or status that a command's own keywords choose.
+    /// Refines the form by keywords, such as CHLTYPE, AUTHTYPE or TYPE, that choose a subtype of object or status.
     pub fn for_subtype(self, params: &[Param]) -> Self {
         let value_of = |keyword: &str| {
             let param = params.iter().find(|param| param.keyword.text == keyword)?;
@@ -149,7 +149,7 @@ impl Form {
         }
     }
 
-    /// Attributes that DISPLAY may ask for, but that nothing here has.
+    /// IBM MQ attributes that DISPLAY accepts, but that no object here has.
     pub fn foreign_attributes(self) -> impl Iterator<Item = &'static str> {
         let keywords = match self {
             Self::Display([Object(kind), ..]) if kind.is_queue() => "CLUSDATE CLUSQMGR CLUSQT CLUSTIME QMID",

@@ -7,7 +7,7 @@ use super::parameter::{Parameter, one_of, valued};
 use crate::ValueType::{self, Choice, List, Name, Text};
 use crate::{Pattern, Resolution, Value, Verdict};
 
-/// A member's name, and CHIN.
+/// The type of a connection name, which is a member's name followed by CHIN.
 pub(super) const CONNECTION_NAME: ValueType = Name(52);
 
 pub(super) fn parameters() -> Vec<Parameter> {

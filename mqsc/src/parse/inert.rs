@@ -1,4 +1,4 @@
-//! The commands for parts of IBM MQ that are not here. They are checked and accepted, so that whole scripts run.
+//! The commands for features of IBM MQ that OpenQSG lacks. They are checked and accepted, so that whole scripts run.
 
 use super::parameter::{CMDSCOPE, Parameter, bare, valued};
 use crate::Inert::{self, Accepted, Empty};
@@ -12,7 +12,7 @@ const NO_TRACE: &str = "there is no trace facility";
 const NO_RACF: &str = "no security manager's answers are cached";
 const IN_THE_FILE: &str = "such settings are in sysplex.toml";
 
-/// One of these commands.
+/// A command that is accepted and has no effect.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct InertForm {
     command: &'static str,
@@ -96,7 +96,7 @@ impl InertForm {
         self.keywords.starts_with("()")
     }
 
-    /// Whether it may ask for any attribute. Nothing is found, so nothing could have it.
+    /// Whether this is a DISPLAY. It finds nothing, so it may ask for any attribute.
     pub fn is_display(&self) -> bool {
         matches!(self.answer, Empty(_))
     }
@@ -105,7 +105,7 @@ impl InertForm {
         let any = |keyword| valued(keyword, List(&Text(256)));
         let keywords = self.keywords.split_whitespace().filter(|keyword| !keyword.starts_with('('));
         let own = keywords.map(|keyword| keyword.strip_suffix("()").map_or(bare(keyword), any));
-        // These would stop work, so they cannot be passed over.
+        // On z/OS these keywords suspend work, so they are refused rather than ignored.
         let facility = valued("FACILITY", Choice(&[("DB2", 0), ("IMSBRIDGE", 0)])).except(&["DB2", "IMSBRIDGE"]);
         let suspends = matches!(self.command, "SUSPEND QMGR" | "RESUME QMGR");
         let refused = [facility, bare("LOG").except(&["YES"])].into_iter().filter(|_| suspends);

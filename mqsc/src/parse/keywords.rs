@@ -14,7 +14,7 @@ use crate::{Attr, Attrs, Effect, Filter, ObjectType, Platform, Spec, Strictness,
 /// What is stored in place of a password.
 const HIDDEN: &str = "********";
 
-/// What a command gives after its object.
+/// The parsed keywords that follow a command's object.
 #[derive(Debug, Default)]
 pub(super) struct Given {
     /// Keywords that are not attributes.
@@ -32,7 +32,7 @@ impl Given {
         let vocabulary = Vocabulary::of(form);
         let mut given = Self::default();
         let mut seen = BTreeSet::new();
-        // These decide which other keywords are valid, so they are judged first.
+        // These keywords decide which others are valid, so they are checked first.
         let is_type = |param: &&Param| ["CHLTYPE", "AUTHTYPE"].contains(&param.keyword.text.as_str());
         let (types, others): (Vec<_>, Vec<_>) = params.iter().partition(is_type);
         for param in types.into_iter().chain(others) {
@@ -233,13 +233,13 @@ impl Vocabulary {
         self.words.iter().filter(move |(known, _)| known == word).map(|(_, meaning)| *meaning)
     }
 
-    /// In DISPLAY, a keyword such as CFSTRUCT selects if it has a value, and asks for the attribute if it has none.
+    /// In DISPLAY, a keyword such as CFSTRUCT is a filter if it has a value, and requests the attribute if it has none.
     fn meaning(&self, param: &Param) -> Option<Meaning> {
         let fits = |meaning: &Meaning| meaning.value_type(self.form).is_some() == param.values.is_some();
         self.meanings(&param.keyword.text).find(fits).or_else(|| self.meanings(&param.keyword.text).next())
     }
 
-    /// The words worth offering to a user.
+    /// The keywords to offer in completions and suggestions.
     pub fn offered(&self) -> impl Iterator<Item = (&str, Meaning)> {
         let is_display = self.form.is_display();
         self.words.iter().map(|(word, meaning)| (word.as_str(), *meaning)).filter(move |(_, meaning)| match meaning {

@@ -13,7 +13,7 @@ pub(super) struct Param {
     pub values: Option<Vec<Word>>,
 }
 
-/// The parameters up to the first fault, and that fault. The one at fault is there, without its values.
+/// Returns the parameters up to the first error, and that error. A parameter with bad values is included, without them.
 pub(super) fn lex(text: &str) -> (Vec<Param>, Option<SyntaxError>) {
     let mut lexer = Lexer { rest: text.chars().peekable(), position: Position { line: 1, column: 1 } };
     let mut params = Vec::new();
@@ -84,7 +84,7 @@ impl Lexer<'_> {
         word
     }
 
-    /// Returns the character that it stops at. Programs pad commands with nulls as well as blanks.
+    /// Returns the first character after the separators. NUL is one, because programs pad commands with NULs.
     fn skip_separators(&mut self) -> Option<char> {
         while self.rest.peek().is_some_and(|&c| c.is_whitespace() || matches!(c, ',' | '\0')) {
             self.advance();

@@ -55,7 +55,7 @@ pub fn parse(text: &str, strictness: Strictness) -> Result<Command, SyntaxError>
     let (index, keyword) = object_of(verb, &params)?;
     let object = params.remove(index);
     let name = format!("{} {keyword}", verb.keyword);
-    // This comes before any fault further on, which may be valid in a command whose grammar is not known here.
+    // Report an unsupported command before any later lexing error, since that text may be valid in its grammar.
     let Some(form) = Form::of(verb.keyword, keyword) else {
         return Err(first.keyword.renamed(name).error(ErrorKind::Unsupported, unsupported_detail(verb)));
     };
@@ -92,7 +92,7 @@ fn verb_of(first: &Param) -> Result<&'static Verb, SyntaxError> {
     Err(word.error(ErrorKind::Invalid, detail))
 }
 
-/// Whether a word is a keyword of DEFINE or DISPLAY that is not an object type's alone.
+/// Whether a word is an attribute or a parameter of DEFINE or DISPLAY. It may be an object type as well.
 fn is_keyword(word: &str) -> bool {
     let known = |word| Attr::from_keyword(word).is_some() || ["LIKE", "REPLACE", "CMDSCOPE", "WHERE"].contains(&word);
     known(word) || word.strip_prefix("NO").is_some_and(known) || ["ALL", "FORCE", "PURGE"].contains(&word)
@@ -133,8 +133,8 @@ fn unsupported_detail(verb: &Verb) -> String {
 
 fn name_of(form: Form, object: &Param) -> Result<String, SyntaxError> {
     let Some(kind) = form.named_type() else {
-        // REFRESH SECURITY may name a class, and every class is as fresh as it can be. The commands that operate
-        // things read their own names.
+        // REFRESH SECURITY may name a class, which is ignored because no class is cached. The commands that operate on
+        // running things parse their own names.
         return match object.values {
             Some(_) if form != Form::RefreshSecurity && !form.takes_name() => {
                 Err(object.keyword.error(ErrorKind::Invalid, "it takes no name"))

@@ -13,7 +13,7 @@ use crate::{
     Action, Attr, Attrs, ListenerChoice, ObjectType, Operation, Pattern, Query, Selection, Subject, Target, Value,
 };
 
-/// One of these commands.
+/// A command that acts on, or displays, what is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum OperationForm {
     Move,
@@ -47,7 +47,7 @@ impl OperationForm {
             ("RESOLVE", "INDOUBT") => Self::Resolve,
             ("DEFINE", "MAXSMSGS") => Self::LimitUnits,
             ("DISPLAY", "DEFINITIONS") => Self::Dump,
-            // What z/OS reports of its channel initiator and command server is in these.
+            // The member's status covers what z/OS reports about its channel initiator and command server.
             ("DISPLAY", "CHINIT" | "CMDSERV") => Self::Status(StatusForm::Member),
             ("DISPLAY", _) if StatusForm::of(object).is_some() => Self::Status(StatusForm::of(object)?),
             _ => Self::Inert(InertForm::of(verb, object)?),
@@ -166,7 +166,7 @@ impl OperationForm {
             _ => matches!(self, Self::StartListener | Self::StopListener),
         };
         let (value_type, word) = match (self.name_type(), object.values.as_deref()) {
-            // These take lists, and topic strings that are blank.
+            // The name of an inert command is not checked, because it may be a list or a blank topic string.
             (Some(_), Some([_, ..])) if matches!(self, Self::Inert(_)) => return Ok(String::new()),
             (Some(value_type), Some([word])) if !word.text.trim().is_empty() => (value_type, word),
             (Some(_), Some([_, extra, ..])) => {

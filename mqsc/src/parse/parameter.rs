@@ -1,4 +1,4 @@
-//! The words in which a command's grammar lists the keywords that are not attributes.
+//! Helpers for declaring a command's keywords that are not attributes.
 
 use crate::ValueType::{self, Flag, Text};
 
@@ -9,7 +9,7 @@ pub(super) struct Parameter {
     pub value_type: ValueType,
     /// For a flag, whether it has a NO form.
     pub negatable: bool,
-    /// Its values that are valid for IBM MQ but do not run here.
+    /// Values that are valid for IBM MQ but not supported here.
     pub unsupported: &'static [&'static str],
 }
 
@@ -31,7 +31,7 @@ pub(super) const fn negatable(keyword: &'static str) -> Parameter {
     Parameter { negatable: true, ..bare(keyword) }
 }
 
-/// A choice whose words have no use for their MQI numbers.
+/// A parameter that takes one of a list of words. Their MQI numbers are not needed, so each is 0.
 macro_rules! one_of {
     ($keyword:literal: $($word:ident)+) => { valued($keyword, Choice(&[$((stringify!($word), 0)),+])) };
 }

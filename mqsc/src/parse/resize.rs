@@ -5,7 +5,7 @@ use crate::{Action, Attr, Attrs, Command, ObjectType, Position, Scope, Target, V
 
 /// 1T.
 const MAX_KILOBYTES: i64 = 1 << 30;
-/// In the CFRM policy a structure's name starts with the group's, padded to this.
+/// In the CFRM policy a structure's name starts with the group's name, padded to this length.
 const GROUP_NAME_LENGTH: usize = 4;
 
 /// A size in kilobytes, which may have a unit: K, M, G or T.

@@ -6,7 +6,7 @@ use crate::Subject::{self, ChannelStatus, Connection, ConnectionHandle, Listener
 use crate::ValueType::{self, Choice, Name, Text};
 use crate::{Attr, Filter, Operator, Pattern, Query, Selection};
 
-/// One of these commands.
+/// A DISPLAY of a status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum StatusForm {
     Connections,
@@ -49,7 +49,7 @@ impl StatusForm {
         }
     }
 
-    /// Attributes that the command may ask for, but that nothing here has.
+    /// IBM MQ attributes that the command accepts, but that no status here has.
     pub fn foreign_attributes(self) -> &'static str {
         match self {
             Self::Connections => {
@@ -93,7 +93,7 @@ impl StatusForm {
         [own, vec![bare("ALL"), CMDSCOPE]].concat()
     }
 
-    /// What is shown whether asked for or not.
+    /// The attributes that are shown even if the command does not ask for them.
     fn usual(self) -> &'static [Attr] {
         match self {
             Self::Connections => &[Attr::Extconn, Attr::Objname, Attr::Objtype],

@@ -14,7 +14,7 @@ const MAX_NAMES: usize = 63;
 /// What DSBUFS(DEFAULT) stands for.
 const DEFAULT_BUFFERS: i32 = 0;
 
-/// One of these commands.
+/// A command that operates a structure or its data sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum StructureForm {
     Backup,

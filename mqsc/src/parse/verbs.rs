@@ -1,4 +1,4 @@
-//! Every command that IBM MQ has, whether or not it runs here.
+//! Every command that IBM MQ has, whether or not OpenQSG supports it.
 
 use super::form::Form;
 
@@ -99,7 +99,7 @@ impl Verb {
         self.objects().find(|object| *object == word)
     }
 
-    /// The object types with which this verb runs here.
+    /// The object types for which this verb is supported.
     pub fn supported_objects(&self) -> impl Iterator<Item = &'static str> + use<> {
         let verb = self.keyword;
         self.objects().filter(move |object| Form::of(verb, object).is_some())

@@ -1,4 +1,4 @@
-//! What a command gave, both as MQSC's text and as values, so that PCF and JSON never read the text.
+//! A command's result, both as MQSC text and as values, so that PCF and JSON never have to parse the text.
 
 use super::Message;
 use crate::{Attrs, ErrorKind, Subject, Value};
@@ -8,11 +8,11 @@ use crate::{Attrs, ErrorKind, Subject, Value};
 pub struct Answer {
     /// The text, as the command queue sends it.
     pub lines: Vec<String>,
-    /// What the member that received the command had to say.
+    /// The result from the member that received the command.
     pub own: Part,
-    /// What each member gave, if the command went to several or to another.
+    /// The result from each member, if the command was routed to several members or to another one.
     pub members: Vec<Part>,
-    /// Whether it went to them for their copies of a GROUP object, and not by CMDSCOPE.
+    /// Whether the command was routed to update the members' copies of a GROUP object, rather than by CMDSCOPE.
     pub is_generated: bool,
 }
 
@@ -42,14 +42,14 @@ impl IntoIterator for Answer {
     }
 }
 
-/// What one member gave.
+/// One member's result.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Part {
     /// The member's name.
     pub member: String,
     /// The objects or statuses that it showed.
     pub items: Vec<Item>,
-    /// The rules of access that it showed: keywords with their values.
+    /// The CHLAUTH or AUTHREC records that it showed, as keywords with their values.
     pub records: Vec<Vec<(String, String)>>,
     /// The rows of a report such as DISPLAY GROUP's. They have no keywords, so each value has its PCF selector.
     pub figures: Vec<Vec<(i32, Value)>>,

@@ -34,16 +34,16 @@ impl GroupMember {
     }
 }
 
-/// A process of a member that has a standby, or was one.
+/// One instance (process) of a member that has a standby, or whose active instance was one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupInstance {
     /// The member's name.
     pub name: String,
-    /// Whether it has that name now. If not, it is a standby.
+    /// Whether this is the active instance. If not, it is a standby.
     pub is_active: bool,
     /// The name of its host.
     pub host: String,
-    /// Its process's number there.
+    /// Its process id on that host.
     pub process: u32,
     /// Where it listens while it is active.
     pub address: String,
@@ -89,7 +89,7 @@ impl Reply {
         }
     }
 
-    /// Adds a table to a report: a heading, a rule and the rows, with numbers to the right of their columns.
+    /// Adds a table to a report: a heading, a rule and the rows, with numbers right-aligned.
     pub fn table<const N: usize>(&mut self, heading: [&str; N], rows: Vec<[String; N]>) {
         let width = |column: usize| rows.iter().map(|row| row[column].len()).fold(heading[column].len(), usize::max);
         let widths: [usize; N] = std::array::from_fn(width);

@@ -29,9 +29,9 @@ pub enum Message {
     GroupChanged,
     /// DISPLAY found nothing.
     NoneFound,
-    /// A command has been taken for other members.
+    /// A command has been accepted for routing to other members.
     ScopeAccepted,
-    /// A command has been made for each member's copy.
+    /// A command has been generated for each member's copy of a GROUP object.
     ScopeGenerated,
     /// One member's part of the reply follows.
     ScopeResponses,
@@ -39,7 +39,7 @@ pub enum Message {
     ScopeSucceeded,
     /// A command for several members failed.
     ScopeFailed,
-    /// The other end of a channel could not be reached, or would not have it.
+    /// The other end of a channel could not be reached, or refused the channel.
     ChannelFailed,
     /// The heading of DISPLAY GROUP.
     GroupReport,
@@ -93,7 +93,7 @@ pub enum Message {
     Note,
     /// An attribute is stored and has no effect.
     Recorded,
-    /// An attribute is a guard that cannot be provided.
+    /// An attribute asks for a security check that OpenQSG cannot provide, so access is refused.
     Closed,
     /// Something that the user should check.
     Warning,
@@ -205,8 +205,8 @@ pub(super) fn object_layout(subject: Subject) -> (&'static str, &'static str, us
     }
 }
 
-/// The width of a keyword's value in a line with this id, if that is free text. Such text may hold any parentheses, so
-/// it is padded, and its width is what ends it.
+/// The width of a keyword's value in a line with this id, if the value is free text. Free text may contain unbalanced
+/// parentheses, so it is padded to a fixed width, by which a reader finds its end.
 pub(super) fn free_text_width(id: &str, keyword: &str) -> Option<usize> {
     let is_rule = id == Message::ChannelRule.id() && matches!(keyword, "DESCR" | "CUSTOM" | "SSLPEER");
     let is_shown = |spec: &&Spec| is_rule || spec.subjects.iter().any(|subject| object_layout(*subject).0 == id);
@@ -214,7 +214,7 @@ pub(super) fn free_text_width(id: &str, keyword: &str) -> Option<usize> {
     matches!(value_type, ValueType::Text(_)).then(|| value_type.width()).filter(|width| *width > 0)
 }
 
-/// Those from 490 are for what z/OS does not display.
+/// The message id of an object's DISPLAY line. Ids from CSQM490I up are for types that z/OS does not display.
 fn object_id(kind: ObjectType) -> &'static str {
     use ObjectType::*;
     match kind {

@@ -14,7 +14,7 @@ pub use response::{Response, ResponseObject, readable};
 
 use crate::{Attr, Attrs, Query, Row, Scope, SyntaxError, Value, ValueType};
 
-/// The REASON of a set that another follows.
+/// The REASON code of a set of lines that is followed by another set.
 const MORE_FOLLOWS: u32 = 4;
 
 /// RETURN and REASON.
@@ -96,7 +96,7 @@ impl Reply {
     /// Adds the line for an object or a status, with the attributes that the query asks for.
     pub fn show(&mut self, query: &Query, row: &Row) {
         let (id, keyword, width) = message::object_layout(row.subject);
-        // Several tools cut 15 characters from these lines, so a short prefix is padded.
+        // Several tools strip the first 15 characters from these lines, so a short command prefix is padded.
         let mut line = format!("{id} +{:4} {keyword}({:width$})", self.part.member, row.name);
         let mut attrs = Attrs::default();
         for (spec, value) in query.columns(row).filter(|(spec, _)| spec.attr.keyword() != keyword) {
@@ -112,12 +112,12 @@ impl Reply {
                 _ => write!(line, " {attr}({text:width$})"),
             };
         }
-        // A value may be a client's own text, which must neither pass for another line nor drive a terminal.
+        // A value may be a client's own text, so control characters could forge another line or control a terminal.
         self.lines.push(line.replace(char::is_control, "?"));
         self.part.items.push(Item { subject: row.subject, name: row.name.clone(), attrs });
     }
 
-    /// Adds the line for a rule of access, which has keywords and values as an object does.
+    /// Adds the line for a CHLAUTH or AUTHREC record, which has keywords and values as an object does.
     pub fn show_record(&mut self, message: Message, fields: impl IntoIterator<Item = (&'static str, String)>) {
         let fields: Vec<_> = fields.into_iter().collect();
         self.part.records.push(fields.iter().map(|(keyword, text)| ((*keyword).to_owned(), text.clone())).collect());
@@ -139,7 +139,8 @@ impl Reply {
         self.alone(codes)
     }
 
-    /// The whole reply to a command that ran on the members that gave `parts`. `announcement` says why it did.
+    /// The whole reply to a command that was routed to other members, whose replies are `parts`. `announcement` says
+    /// why it was routed.
     pub fn finish_for(mut self, announcement: Message, scope: &Scope, parts: Vec<Self>) -> Answer {
         let command = format!("'{}' command", self.command);
         let is_generated = announcement == Message::ScopeGenerated;
@@ -164,7 +165,7 @@ impl Reply {
     }
 
     fn push(&mut self, id: &str, text: impl Display) {
-        // The text may quote a user or a store, and a line must stay one line.
+        // The text may quote user input or a storage error, and must stay on one line.
         self.report(format!("{id} +{} {text}", self.part.member).replace(char::is_control, " "));
     }
 

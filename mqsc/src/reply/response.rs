@@ -98,7 +98,8 @@ fn header(line: &str) -> Option<(Codes, usize)> {
 pub struct ResponseObject {
     /// The member that it describes, or that answered.
     pub member: String,
-    /// Keywords in order, the name's first, with values less their padding. A flag such as NOSHARE has no value.
+    /// The keywords in order, with their unpadded values. The object's name is first. A flag such as NOSHARE has no
+    /// value.
     pub attributes: Vec<(String, Option<String>)>,
 }
 
@@ -137,7 +138,7 @@ impl ResponseObject {
     }
 }
 
-/// Splits what follows an opening parenthesis.
+/// Splits the text after an opening parenthesis into the value, and the rest after the closing parenthesis.
 fn split_value<'a>(id: &str, keyword: &str, inside: &'a str) -> Option<(&'a str, &'a str)> {
     if let Some(width) = free_text_width(id, keyword)
         && let Some((end, ')')) = inside.char_indices().nth(width)
@@ -154,7 +155,7 @@ fn split_value<'a>(id: &str, keyword: &str, inside: &'a str) -> Option<(&'a str,
     Some((inside[..end].trim(), &inside[end + 1..]))
 }
 
-/// A reply line for people: an object loses its padding, and a long one is set out in two columns.
+/// Formats a reply line for people: an object loses its padding, and a long one is set out in two columns.
 pub fn readable(line: &str) -> String {
     let Some(object) = ResponseObject::parse(line) else { return line.to_owned() };
     let heading = line.split(' ').take(2).collect::<Vec<_>>().join(" ");

@@ -4,7 +4,7 @@ use mqwire::{ByteOrder, Charset};
 
 use super::RECORD_COLUMNS;
 
-/// The code page of z/OS UNIX. Those of TSO differ only in characters that MQSC has no use for outside descriptions.
+/// The code page of z/OS UNIX. TSO's code pages differ only in characters that MQSC uses only in descriptions.
 const EBCDIC: i32 = 1047;
 const WINDOWS: i32 = 1252;
 
@@ -38,7 +38,7 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> 
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| DecodeError::Utf16)
 }
 
-/// Whether a script that starts thus can be cut at each byte that is a line feed, and decoded piece by piece.
+/// Whether a script that begins with `start` can be split at each line feed byte, and decoded a line at a time.
 pub fn is_line_by_line(start: &[u8]) -> bool {
     let is_text = std::str::from_utf8(start).is_ok();
     !start.contains(&0) && !matches!(start, [0xFE | 0xFF, ..]) && (is_text || !is_ebcdic(start))
@@ -50,7 +50,7 @@ fn is_ebcdic(bytes: &[u8]) -> bool {
     count(0x40) > count(b' ')
 }
 
-/// A data set that is copied as it is has no line ends, only records of a fixed length.
+/// Decodes EBCDIC. A data set that was copied in binary has no line ends, only fixed-length records.
 fn ebcdic(bytes: &[u8]) -> Option<String> {
     let charset = Charset::new(EBCDIC, ByteOrder::Big)?;
     let text = charset.decode(bytes)?.replace("\r\u{85}", "\n").replace('\u{85}', "\n");

@@ -31,7 +31,7 @@ impl fmt::Display for Position {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Statement {
     text: String,
-    /// For each line's share of the text: its first column in the text, and its place in the script.
+    /// For each script line in the command: the column of `text` at which it starts, and its position in the script.
     pieces: Vec<(usize, Position)>,
     columns: usize,
 }
@@ -140,7 +140,7 @@ impl ScriptReader {
         complete
     }
 
-    /// Ends the input, and returns a command whose last line asked for another.
+    /// Ends the input. Returns the pending command, if the last line ended in a continuation character.
     pub fn finish(&mut self) -> Option<Statement> {
         self.continuation = None;
         self.take()

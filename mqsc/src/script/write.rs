@@ -1,4 +1,4 @@
-//! Writes MQSC that reads back as it was meant.
+//! Writes MQSC text that parses back to the same values.
 
 use super::TEXT_COLUMNS;
 use crate::access::quoted;
@@ -37,7 +37,7 @@ pub fn fold(command: &str) -> String {
             used += 1;
         }
         for character in word.chars() {
-            // These two mean something else at the start of a line.
+            // Never start a line with `*` or a byte order mark: a reader would see a comment, or strip the mark.
             if used >= room && !matches!(character, '*' | '\u{feff}') {
                 text += "-\n";
                 used = 0;

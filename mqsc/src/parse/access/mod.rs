@@ -1,4 +1,4 @@
-//! The commands that keep channel authentication records and authority records.
+//! The grammar of the commands that manage channel authentication records and authority records.
 
 mod records;
 mod rules;
@@ -24,10 +24,10 @@ const AUTHORITIES: ValueType = List(&words!(
     CTRLX PUB SUB RESUME SYSTEM
 ));
 
-/// What DISPLAY CHLAUTH may ask for. It shows all that a rule has in any case.
+/// The attributes that DISPLAY CHLAUTH may ask for. It shows all of a rule's attributes regardless.
 const RULE_FIELDS: &str = "ADDRESS ADDRLIST ALTDATE ALTTIME CHCKCLNT CLNTUSER CUSTOM DESCR MCAUSER QMNAME SSLCERTI SSLPEER TYPE USERLIST USERSRC WARN";
 
-/// One of these commands.
+/// A CHLAUTH, AUTHREC or ENTAUTH command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum AccessForm {
     SetRule,
@@ -114,7 +114,7 @@ impl AccessForm {
         }
     }
 
-    /// `params` are the command's words but for its object, for the places of errors.
+    /// `params` are the command's parameters other than its object. They are used only to locate errors.
     pub fn action(self, object: &Param, params: &[Param], given: &Given) -> Result<Action, SyntaxError> {
         let reader = Reader { object, params, given };
         Ok(Action::Access(match self {
@@ -182,7 +182,7 @@ fn is_generic_name(name: &str, generic: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "./_%".contains(c) || generic.contains(c))
 }
 
-/// Refuses a channel's SSLPEER that is no pattern, and so would let nobody in.
+/// Refuses a channel's SSLPEER that is not a valid pattern, because it would refuse every connection.
 pub(super) fn check_peer(changes: &Attrs, params: &[Param]) -> Result<(), SyntaxError> {
     let text = changes.text(Attr::Sslpeer);
     let given = params.iter().find(|param| param.keyword.text == "SSLPEER").filter(|_| !text.is_empty());

@@ -39,7 +39,7 @@ impl Reader<'_> {
         Ok(RecordQuery { resource, profile: profile.map(str::to_owned), entities })
     }
 
-    /// Records of which nothing is left open.
+    /// Like `records`, but requires the object type, the profile and at least one principal or group.
     pub(super) fn whole_records(&self, keyword: &str) -> Result<(RecordQuery, Resource), SyntaxError> {
         let records = self.records(keyword)?;
         match records.resource {

@@ -72,7 +72,7 @@ impl Reader<'_> {
         Ok(AccessAction::SetChannelRule(Box::new(rule), change))
     }
 
-    /// A keyword that the type would ignore is refused: its writer meant to narrow the rule.
+    /// Refuses a keyword that the rule's type would ignore, because the user probably meant it to narrow the rule.
     fn check_keywords(&self, kind: RuleType, change: RuleChange) -> Result<(), SyntaxError> {
         let (needed, optional) = match kind {
             RuleType::BlockUser => ("USERLIST", ""),
