@@ -1,106 +1,89 @@
-//! Turns the operations that are waiting into one call, and its answers back into theirs.
+//! Turns the queued operations into one Redis call, and that call's replies into a reply for each operation.
 //!
-//! Each operation costs Redis far more than each message within one, so like operations are merged.
+//! An operation costs Redis far more than each message within it, so operations of the same kind are merged.
 
-use bytes::Bytes;
 use redis::Value;
 use tokio::sync::oneshot;
 
+use crate::operation::{Blob, Merge, Operation, Resend};
 use crate::steps::{STEP_ENTRIES, WHOLE};
 
-/// A call carries no more than this, or one operation. Work grows with the ids that are sent, and while Redis runs a call
-/// it hears no beats.
+/// The most [`weight`] in one call, unless it is a single operation. While Redis runs a call it can't record the members'
+/// heartbeats, so calls must be short.
 const MAX_CALL_BYTES: usize = 256 << 10;
-/// What each put or get counts as, at least. That bounds a call's answer, and the arguments of Lua's commands.
-const ITEM_BYTES: usize = MAX_CALL_BYTES / 128;
-/// What each entry that is committed or backed out counts as.
-const ENTRY_BYTES: usize = MAX_CALL_BYTES / (2 * STEP_ENTRIES);
-pub(crate) const ID_BYTES: usize = size_of::<crate::EntryId>();
+/// The least weight of a put or a get. It bounds the size of a reply, and the number of arguments of a Redis command.
+const MESSAGE_WEIGHT: usize = MAX_CALL_BYTES / 128;
+/// The weight of each entry that is committed, backed out or looked up.
+const ID_WEIGHT: usize = MAX_CALL_BYTES / (2 * STEP_ENTRIES);
 
 pub(crate) struct QueuedOperation {
     pub operation: Operation,
     pub answer: oneshot::Sender<Value>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Operation {
-    pub name: &'static str,
-    pub arguments: Vec<u8>,
-    pub blob: Bytes,
-    /// One for each item of the blob, if it has items.
-    pub payloads: Vec<Bytes>,
-}
-
-impl Operation {
-    pub fn new(name: &'static str, arguments: Vec<u8>, blob: Bytes) -> Self {
-        Self { name, arguments, blob, payloads: Vec::new() }
-    }
-
-    pub fn bytes(&self) -> usize {
-        let sent = self.blob.len() + self.payloads.iter().map(Bytes::len).sum::<usize>();
-        let copies = if self.name == "succeed" { self.blob.len() / (2 * ID_BYTES) } else { 0 };
-        let looked_up = if matches!(self.name, "doubt_puts" | "take_doubts") { self.blob.len() / ID_BYTES } else { 0 };
-        sent.max((self.items() + copies) * ITEM_BYTES).max((self.ids() + looked_up) * ENTRY_BYTES)
-    }
-
-    /// How many entries it commits or backs out.
-    pub fn ids(&self) -> usize {
-        if matches!(self.name, "apply" | "commit" | "backout" | "undo") { self.blob.len() / ID_BYTES } else { 0 }
-    }
-
-    /// How many quick puts or gets it stands for.
-    fn items(&self) -> usize {
-        if self.name == "get_head" { self.blob.len() } else { self.payloads.len() }
-    }
-}
-
-/// One operation of a call, which stands for `count` requests.
+/// One operation of a call, merged from `count` queued operations.
 pub(crate) struct Merged {
     pub operation: Operation,
     count: usize,
 }
 
-/// Moves puts and gets behind the rest, and like ones together. Whoever queues one waits for its answer before going on, so
-/// nothing that is overtaken depends on it.
+/// An estimate of Redis's work for an operation, in bytes.
+pub(crate) fn weight(operation: &Operation) -> usize {
+    let sent = operation.blob.len() + operation.payloads.iter().map(|payload| payload.len()).sum::<usize>();
+    let item_weight = match operation.rules().blob {
+        Blob::Opaque => 0,
+        Blob::IdsToSettle | Blob::IdsToLookUp => ID_WEIGHT,
+        Blob::IdPairs | Blob::HeaderPerPut | Blob::BytePerGet => MESSAGE_WEIGHT,
+    };
+    sent.max(operation.items() * item_weight)
+}
+
+/// Moves the fast path's puts and gets to the end, next to those that they can merge with. Their callers wait for the
+/// reply before they go on, so no operation that overtakes them depends on them.
 pub(crate) fn arrange(batch: &mut [QueuedOperation]) {
-    fn place(QueuedOperation { operation, .. }: &QueuedOperation) -> (u8, &[u8]) {
-        match operation.name {
-            "put_plain" => (1, &operation.arguments),
-            "get_head" => (2, &operation.arguments),
-            _ => (0, &[]),
+    fn sort_key(QueuedOperation { operation, .. }: &QueuedOperation) -> (u8, &[u8]) {
+        match operation.rules().merge {
+            Merge::Never | Merge::SameArguments | Merge::ConsecutiveRecords => (0, &[]),
+            Merge::Puts => (1, &operation.arguments),
+            Merge::Gets => (2, &operation.arguments),
         }
     }
-    batch.sort_by(|one, other| place(one).cmp(&place(other)));
+    batch.sort_by(|one, other| sort_key(one).cmp(&sort_key(other)));
 }
 
-/// Orders operations that may have run already. One that ends a hold names only the entry, so if a get went before it
-/// and locked what it had let go the first time, it would end that get's hold.
-pub(crate) fn put_holders_first(batch: &mut [QueuedOperation]) {
-    batch.sort_by_key(|request| !matches!(request.operation.name, "commit" | "backout" | "undo" | "relabel"));
+/// Orders operations that may have run already. [`Resend::First`] says why.
+pub(crate) fn order_for_resend(batch: &mut [QueuedOperation]) {
+    batch.sort_by_key(|request| match request.operation.rules().resend {
+        Resend::First => 0,
+        Resend::Freely | Resend::WithOtherReply | Resend::AfterUndo | Resend::OnlyIfSingle => 1,
+    });
 }
 
-/// Answers each run of gets with no entries, so that its first get asks for itself. A run's answer may be too long to arrive.
-pub(crate) fn decline_runs(batch: &mut Vec<QueuedOperation>) {
-    let is_run = |request: &mut QueuedOperation| request.operation.name == "get_head" && request.operation.items() > 1;
-    for request in batch.extract_if(.., is_run) {
+/// Answers each get of several entries with none, instead of resending it. Its caller then gets them one at a time.
+pub(crate) fn decline_multiple_gets(batch: &mut Vec<QueuedOperation>) {
+    let is_declined = |request: &mut QueuedOperation| match request.operation.rules().resend {
+        Resend::OnlyIfSingle => request.operation.items() > 1,
+        Resend::Freely | Resend::WithOtherReply | Resend::AfterUndo | Resend::First => false,
+    };
+    for request in batch.extract_if(.., is_declined) {
         let _ = request.answer.send(Value::Array(vec![Value::BulkString("ok".into()), Value::Int(0)]));
     }
 }
 
-/// How many of the operations with these sizes go in the next call.
-pub(crate) fn call_length(sizes: impl Iterator<Item = usize>) -> usize {
+/// How many of the operations with these weights go in the next call.
+pub(crate) fn call_length(weights: impl Iterator<Item = usize>) -> usize {
     let mut total = 0;
-    let fits = |size: &usize| {
-        total += size;
+    let fits = |weight: &usize| {
+        total += weight;
         total <= MAX_CALL_BYTES
     };
-    sizes.take_while(fits).count().max(1)
+    weights.take_while(fits).count().max(1)
 }
 
-/// The operations of a call that `epoch` makes.
+/// Merges what may be merged among the operations of a call that `epoch` makes.
 pub(crate) fn merge(requests: &[QueuedOperation], epoch: u32) -> Vec<Merged> {
-    let runs = requests.chunk_by(|one, next| goes_with(&one.operation, &next.operation, epoch));
-    runs.map(|run| Merged { operation: joined(run), count: run.len() }).collect()
+    let runs = requests.chunk_by(|one, next| can_merge(&one.operation, &next.operation, epoch));
+    runs.map(|run| Merged { operation: merge_run(run), count: run.len() }).collect()
 }
 
 /// An apply's arguments start with its epoch, predecessor, position and LRSN.
@@ -108,57 +91,61 @@ const EPOCH: std::ops::Range<usize> = 0..4;
 const PREDECESSOR: std::ops::Range<usize> = 4..12;
 const POSITION: std::ops::Range<usize> = 12..20;
 
-fn goes_with(one: &Operation, next: &Operation, epoch: u32) -> bool {
-    one.name == next.name
-        && match one.name {
-            "commit" | "put_plain" | "get_head" => one.arguments == next.arguments,
-            // Several peers may be applying a dead epoch's log, and leave its watermark between any two records.
-            "apply" => {
-                let is_own_and_whole =
-                    |it: &&Operation| it.arguments[EPOCH] == epoch.to_be_bytes() && it.arguments.ends_with(&WHOLE);
-                [one, next].iter().all(is_own_and_whole) && one.arguments[POSITION] == next.arguments[PREDECESSOR]
-            }
-            _ => false,
+fn can_merge(one: &Operation, next: &Operation, epoch: u32) -> bool {
+    if one.op != next.op {
+        return false;
+    }
+    match one.rules().merge {
+        Merge::Never => false,
+        Merge::SameArguments | Merge::Puts | Merge::Gets => one.arguments == next.arguments,
+        Merge::ConsecutiveRecords => {
+            // A dead epoch's records are not merged: another peer may be applying them too, and may have left the
+            // watermark between any two.
+            let is_own_and_whole =
+                |it: &Operation| it.arguments[EPOCH] == epoch.to_be_bytes() && it.arguments.ends_with(&WHOLE);
+            is_own_and_whole(one) && is_own_and_whole(next) && one.arguments[POSITION] == next.arguments[PREDECESSOR]
         }
+    }
 }
 
-fn joined(run: &[QueuedOperation]) -> Operation {
+fn merge_run(run: &[QueuedOperation]) -> Operation {
     let [first, .., last] = run else { return run[0].operation.clone() };
     let mut operation = last.operation.clone();
     operation.blob = run.iter().map(|request| &request.operation.blob[..]).collect::<Vec<_>>().concat().into();
     operation.payloads = run.iter().flat_map(|request| &request.operation.payloads).cloned().collect();
-    if operation.name == "apply" {
+    if operation.rules().merge == Merge::ConsecutiveRecords {
         operation.arguments[PREDECESSOR].copy_from_slice(&first.operation.arguments[PREDECESSOR]);
     }
     operation
 }
 
-/// Hands each request its answer, or its share of one.
+/// Sends each request its reply, or its part of a merged operation's reply.
 pub(crate) fn answer(
     mut requests: impl Iterator<Item = QueuedOperation>,
     call: &[Merged],
-    answers: impl Iterator<Item = Value>,
+    replies: impl Iterator<Item = Value>,
 ) {
-    for (merged, answer) in call.iter().zip(answers) {
-        // After two values that are for all, these answer with so many for each item that they could serve.
-        let each = match merged.operation.name {
-            "put_plain" => 1,
-            "get_head" => 2,
-            _ => 0,
+    for (merged, reply) in call.iter().zip(replies) {
+        // The reply to puts or gets is `[status, flag, items...]`. Every request gets the status and the flag, and the
+        // items are dealt out in order until they run out.
+        let values_per_item = match merged.operation.rules().merge {
+            Merge::Never | Merge::SameArguments | Merge::ConsecutiveRecords => 0,
+            Merge::Puts => 1,
+            Merge::Gets => 2,
         };
-        let (common, mut entries) = match answer {
-            Value::Array(mut values) if each > 0 && values.len() > 2 => {
-                let entries = values.split_off(2);
-                (Value::Array(values), entries.into_iter())
+        let (common, mut items) = match reply {
+            Value::Array(mut values) if values_per_item > 0 && values.len() > 2 => {
+                let items = values.split_off(2);
+                (Value::Array(values), items.into_iter())
             }
             other => (other, Default::default()),
         };
-        for (request, mut share) in requests.by_ref().take(merged.count).zip(std::iter::repeat_n(common, merged.count))
-        {
-            if let Value::Array(values) = &mut share {
-                values.extend(entries.by_ref().take(each * request.operation.items()));
+        let copies = std::iter::repeat_n(common, merged.count);
+        for (request, mut reply) in requests.by_ref().take(merged.count).zip(copies) {
+            if let Value::Array(values) = &mut reply {
+                values.extend(items.by_ref().take(values_per_item * request.operation.items()));
             }
-            let _ = request.answer.send(share);
+            let _ = request.answer.send(reply);
         }
     }
 }
@@ -166,25 +153,26 @@ pub(crate) fn answer(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::operation::Op;
 
-    fn request(name: &'static str, arguments: &[u8], blob: &'static str) -> QueuedOperation {
-        let operation = Operation::new(name, arguments.into(), blob.into());
+    fn request(op: Op, arguments: &[u8], blob: &'static str) -> QueuedOperation {
+        let operation = Operation::new(op, arguments.into(), blob.into());
         QueuedOperation { operation, answer: oneshot::channel().0 }
     }
 
     fn apply(epoch: u32, predecessor: u64, position: u64, ids: &'static str) -> QueuedOperation {
         let lrsn = 100 + position;
         let numbers = [predecessor, position, lrsn].map(u64::to_be_bytes).concat();
-        request("apply", &[&epoch.to_be_bytes()[..], &numbers, &WHOLE].concat(), ids)
+        request(Op::Apply, &[&epoch.to_be_bytes()[..], &numbers, &WHOLE].concat(), ids)
     }
 
     #[test]
-    fn holds_end_before_anything_is_locked_again() {
-        let names = ["get", "commit", "apply", "relabel", "take_doubts", "backout", "undo"];
-        let mut batch = names.map(|name| request(name, &[], ""));
-        put_holders_first(&mut batch);
-        let names = batch.map(|request| request.operation.name);
-        assert_eq!(names, ["commit", "relabel", "backout", "undo", "get", "apply", "take_doubts"]);
+    fn resent_commits_and_backouts_go_before_resent_gets() {
+        let ops = [Op::Get, Op::Commit, Op::Apply, Op::Relabel, Op::TakeDoubts, Op::Backout, Op::Undo];
+        let mut batch = ops.map(|op| request(op, &[], ""));
+        order_for_resend(&mut batch);
+        let ops = batch.map(|request| request.operation.op);
+        assert_eq!(ops, [Op::Commit, Op::Relabel, Op::Backout, Op::Undo, Op::Get, Op::Apply, Op::TakeDoubts]);
     }
 
     #[test]
@@ -199,7 +187,7 @@ mod tests {
     fn only_an_unbroken_run_of_an_epochs_own_applies_is_merged() {
         let mut batch = [
             apply(7, 0, 10, "a"),
-            request("put_plain", &[], "p"),
+            request(Op::PutPlain, &[], "p"),
             apply(7, 10, 20, "b"),
             apply(7, 30, 40, "c"),
             apply(6, 0, 10, "d"),
@@ -212,11 +200,11 @@ mod tests {
     }
 
     #[test]
-    fn like_gets_share_out_the_entries_of_one_answer() {
+    fn merged_gets_divide_the_entries_of_one_reply() {
         let (mut batch, mut answers) = (Vec::new(), Vec::new());
         for (list, gets) in [(1, "1"), (2, "1"), (1, "11"), (1, "1")] {
             let (answer, answered) = oneshot::channel();
-            batch.push(QueuedOperation { answer, ..request("get_head", &[list], gets) });
+            batch.push(QueuedOperation { answer, ..request(Op::GetHead, &[list], gets) });
             answers.push(answered);
         }
         arrange(&mut batch);

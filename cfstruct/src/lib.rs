@@ -13,6 +13,7 @@ mod header;
 mod identity;
 mod library;
 mod link;
+mod operation;
 mod ops;
 mod reply;
 mod sentinel;

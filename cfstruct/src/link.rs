@@ -11,7 +11,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout_at};
 
-use crate::batch::{self, Operation, QueuedOperation};
+use crate::batch::{self, QueuedOperation};
+use crate::operation::{Op, Operation};
 use crate::reply::Reply;
 use crate::steps::Backlog;
 use crate::{Error, Facility, Generation, Session, Wake, library};
@@ -119,11 +120,11 @@ impl Link {
     /// Queues an operation now. It runs whether or not the answer is awaited.
     pub(crate) fn call<B: Into<Bytes>>(
         &self,
-        name: &'static str,
+        op: Op,
         arguments: Vec<u8>,
         blob: B,
     ) -> impl Future<Output = Result<Reply, Error>> + Send + use<B> {
-        self.queue(Operation::new(name, arguments, blob.into()))
+        self.queue(Operation::new(op, arguments, blob.into()))
     }
 
     pub(crate) fn queue(&self, operation: Operation) -> impl Future<Output = Result<Reply, Error>> + Send + use<> {
@@ -136,11 +137,11 @@ impl Link {
     /// Like [`call`](Self::call), for an operation that returns nothing.
     pub(crate) fn command<B: Into<Bytes>>(
         &self,
-        name: &'static str,
+        op: Op,
         arguments: Vec<u8>,
         blob: B,
     ) -> impl Future<Output = Result<(), Error>> + Send + use<B> {
-        let answer = self.call(name, arguments, blob);
+        let answer = self.call(op, arguments, blob);
         async { answer.await.map(drop) }
     }
 }
@@ -225,8 +226,8 @@ impl LinkTask {
         }
         let (_, mut due) = self.send(&mut session, connection, "", std::iter::empty()).await?;
         self.unanswered = None;
-        batch::put_holders_first(&mut self.batch);
-        batch::decline_runs(&mut self.batch);
+        batch::order_for_resend(&mut self.batch);
+        batch::decline_multiple_gets(&mut self.batch);
         self.shared.set(LinkState::Up);
         if std::mem::replace(&mut self.was_up, true) {
             (self.on_wake)(Wake::Reconnected);
@@ -258,7 +259,8 @@ impl LinkTask {
                     }
                 }
             }
-            let count = if singly { 1 } else { batch::call_length(self.batch.iter().map(|r| r.operation.bytes())) };
+            let count =
+                if singly { 1 } else { batch::call_length(self.batch.iter().map(|it| batch::weight(&it.operation))) };
             calls += 1;
             let stamp = format!("{connection}.{calls}");
             self.unanswered = Some(stamp.clone());
@@ -281,7 +283,7 @@ impl LinkTask {
                 break;
             }
         }
-        self.backlog.ration(&mut self.batch);
+        self.backlog.schedule(&mut self.batch);
         batch::arrange(&mut self.batch);
     }
 
@@ -289,7 +291,7 @@ impl LinkTask {
     async fn undo_call(&self, session: &mut Session, connection: u64, stamp: &str) -> Result<(), LinkState> {
         let mut cursor = Bytes::from_static(b"0");
         loop {
-            let undo = Operation::new("undo_call", [&[stamp.len() as u8], stamp.as_bytes()].concat(), cursor);
+            let undo = Operation::new(Op::UndoCall, [&[stamp.len() as u8], stamp.as_bytes()].concat(), cursor);
             let (mut answers, _) = self.send(session, connection, "", [&undo].into_iter()).await?;
             cursor = Reply::of_operation(answers.next().ok_or(Error::BadReply)?)?.bytes()?;
             if cursor == "0" {
@@ -326,7 +328,7 @@ impl LinkTask {
             let mut command = library::call(function, &self.prefix);
             command.arg(self.token.epoch).arg(connection).arg(stamp);
             for operation in operations.clone() {
-                command.arg(operation.name).arg(&operation.arguments[..]).arg(&operation.blob[..]);
+                command.arg(operation.rules().name).arg(&operation.arguments[..]).arg(&operation.blob[..]);
                 operation.payloads.iter().for_each(|payload| _ = command.arg(&payload[..]));
             }
             command

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 
 use tokio::sync::oneshot;
 
-use crate::batch::{ID_BYTES, Operation, QueuedOperation};
+use crate::batch::QueuedOperation;
+use crate::operation::{ID_BYTES, Op, Operation};
 
 /// The most entries that one operation commits or backs out. A larger unit can be committed only by its log record.
 pub const STEP_ENTRIES: usize = 1000;
@@ -29,16 +30,21 @@ impl Backlog {
         self.applies.is_empty() && self.others.is_empty()
     }
 
-    /// Takes what is large out of a new batch, and gives it a step's worth of each kind of work instead.
-    pub fn ration(&mut self, batch: &mut Vec<QueuedOperation>) {
-        let mut is_behind = !self.applies.is_empty();
-        let must_wait = |QueuedOperation { operation, .. }: &mut QueuedOperation| {
-            let is_large = operation.ids() > FEW_ENTRIES;
-            is_behind |= is_large && operation.name == "apply";
-            is_large || is_behind && operation.name == "apply"
+    /// Moves a new batch's large operations to the backlog. Then adds one step of applies, and one of the others, to it.
+    pub fn schedule(&mut self, batch: &mut Vec<QueuedOperation>) {
+        // Applies keep the log's order, so once one of them waits, all later ones wait behind it.
+        let mut applies_wait = !self.applies.is_empty();
+        let must_wait = |request: &mut QueuedOperation| {
+            let is_large = request.operation.settled_entries() > FEW_ENTRIES;
+            if request.operation.op == Op::Apply {
+                applies_wait |= is_large;
+                return applies_wait;
+            }
+            is_large
         };
         for request in batch.extract_if(.., must_wait) {
-            if request.operation.name == "apply" { &mut self.applies } else { &mut self.others }.push_back(request);
+            let queue = if request.operation.op == Op::Apply { &mut self.applies } else { &mut self.others };
+            queue.push_back(request);
         }
         take_step(&mut self.applies, batch);
         if take_step(&mut self.others, batch) {
@@ -49,14 +55,14 @@ impl Backlog {
 
 /// Moves a step's worth from the head of a queue to the batch. Returns whether it had to cut the first request.
 fn take_step(queue: &mut VecDeque<QueuedOperation>, batch: &mut Vec<QueuedOperation>) -> bool {
-    if let Some(first) = queue.front_mut().filter(|first| first.operation.ids() > STEP_ENTRIES) {
+    if let Some(first) = queue.front_mut().filter(|first| first.operation.settled_entries() > STEP_ENTRIES) {
         // Only the loss of the generation fails a step, and that fails the last one too.
         batch.push(QueuedOperation { operation: split_step(&mut first.operation), answer: oneshot::channel().0 });
         return true;
     }
     let mut room = STEP_ENTRIES;
-    while let Some(next) = queue.pop_front_if(|next| next.operation.ids() <= room) {
-        room -= next.operation.ids();
+    while let Some(next) = queue.pop_front_if(|next| next.operation.settled_entries() <= room) {
+        room -= next.operation.settled_entries();
         batch.push(next);
     }
     false
@@ -64,12 +70,13 @@ fn take_step(queue: &mut VecDeque<QueuedOperation>, batch: &mut Vec<QueuedOperat
 
 /// Returns the first step of an operation, and leaves the rest.
 fn split_step(rest: &mut Operation) -> Operation {
-    let mut step = Operation::new(rest.name, rest.arguments.clone(), rest.blob.split_to(STEP_ENTRIES * ID_BYTES));
-    if let ("apply", Some([.., has_more]), Some([before @ .., _])) =
-        (rest.name, step.arguments.last_chunk_mut::<5>(), rest.arguments.last_chunk_mut::<5>())
+    let mut step = Operation::new(rest.op, rest.arguments.clone(), rest.blob.split_to(STEP_ENTRIES * ID_BYTES));
+    if rest.op == Op::Apply
+        && let Some([.., has_more]) = step.arguments.last_chunk_mut::<5>()
+        && let Some([ids_before @ .., _]) = rest.arguments.last_chunk_mut::<5>()
     {
         *has_more = 1;
-        *before = (u32::from_be_bytes(*before) + STEP_ENTRIES as u32).to_be_bytes();
+        *ids_before = (u32::from_be_bytes(*ids_before) + STEP_ENTRIES as u32).to_be_bytes();
     }
     step
 }
@@ -78,30 +85,31 @@ fn split_step(rest: &mut Operation) -> Operation {
 mod tests {
     use super::*;
 
-    fn request(name: &'static str, ids: usize) -> QueuedOperation {
-        let arguments = if name == "apply" { WHOLE.into() } else { Vec::new() };
+    fn request(op: Op, ids: usize) -> QueuedOperation {
+        let arguments = if op == Op::Apply { WHOLE.into() } else { Vec::new() };
         QueuedOperation {
-            operation: Operation::new(name, arguments, vec![0; ids * ID_BYTES].into()),
+            operation: Operation::new(op, arguments, vec![0; ids * ID_BYTES].into()),
             answer: oneshot::channel().0,
         }
     }
 
-    fn next(backlog: &mut Backlog, mut batch: Vec<QueuedOperation>) -> Vec<(&'static str, usize, Vec<u8>)> {
-        backlog.ration(&mut batch);
+    fn next(backlog: &mut Backlog, mut batch: Vec<QueuedOperation>) -> Vec<(Op, usize, Vec<u8>)> {
+        backlog.schedule(&mut batch);
         batch
             .into_iter()
-            .map(|QueuedOperation { operation, .. }| (operation.name, operation.ids(), operation.arguments))
+            .map(|QueuedOperation { operation, .. }| (operation.op, operation.settled_entries(), operation.arguments))
             .collect()
     }
 
     #[test]
     fn applies_keep_their_order_and_say_how_far_they_have_come() {
         let (mut backlog, whole) = (Backlog::default(), WHOLE.to_vec());
-        let batch = vec![request("apply", 1), request("apply", 2500), request("apply", 2), request("commit", 3)];
-        let first = [("apply", 1, whole.clone()), ("commit", 3, vec![]), ("apply", 1000, vec![0, 0, 0, 0, 1])];
+        let batch =
+            vec![request(Op::Apply, 1), request(Op::Apply, 2500), request(Op::Apply, 2), request(Op::Commit, 3)];
+        let first = [(Op::Apply, 1, whole.clone()), (Op::Commit, 3, vec![]), (Op::Apply, 1000, vec![0, 0, 0, 0, 1])];
         assert_eq!(next(&mut backlog, batch), first);
-        assert_eq!(next(&mut backlog, vec![request("apply", 4)]), [("apply", 1000, vec![0, 0, 3, 232, 1])]);
-        let last = [("apply", 500, vec![0, 0, 7, 208, 0]), ("apply", 2, whole.clone()), ("apply", 4, whole)];
+        assert_eq!(next(&mut backlog, vec![request(Op::Apply, 4)]), [(Op::Apply, 1000, vec![0, 0, 3, 232, 1])]);
+        let last = [(Op::Apply, 500, vec![0, 0, 7, 208, 0]), (Op::Apply, 2, whole.clone()), (Op::Apply, 4, whole)];
         assert_eq!(next(&mut backlog, vec![]), last);
         assert!(backlog.is_empty());
     }
@@ -109,7 +117,7 @@ mod tests {
     #[test]
     fn large_backouts_take_turns() {
         let mut backlog = Backlog::default();
-        let mut batch = vec![request("backout", 2100), request("undo", 1200), request("commit", 100)];
+        let mut batch = vec![request(Op::Backout, 2100), request(Op::Undo, 1200), request(Op::Commit, 100)];
         let mut steps = Vec::new();
         while !batch.is_empty() || !backlog.is_empty() {
             steps.push(next(&mut backlog, std::mem::take(&mut batch)).iter().map(|step| step.1).collect::<Vec<_>>());

@@ -3,6 +3,7 @@
 use bytes::{BufMut, Bytes};
 
 use super::{Cursor, Entry, joined};
+use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Doubt, EntryId, Error, Header, Link};
 
@@ -22,7 +23,7 @@ pub enum Intent {
 impl Link {
     /// Queues the change of uncommitted puts into ones whose commit leaves them in doubt.
     pub fn doubt_puts(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command("doubt_puts", vec![], joined(ids))
+        self.command(Op::DoubtPuts, vec![], joined(ids))
     }
 
     /// Copies entries that this epoch holds to new ids, as uncommitted puts that take no depth or space until they are
@@ -34,19 +35,19 @@ impl Link {
         backed_out: bool,
     ) -> Result<Vec<Entry>, Error> {
         let arguments = vec![Doubt::code(doubt), backed_out.into()];
-        self.call("succeed", arguments, joined(old_and_new.as_flattened())).await?.each(Reply::entry)
+        self.call(Op::Succeed, arguments, joined(old_and_new.as_flattened())).await?.each(Reply::entry)
     }
 
     /// Locks those of these in-doubt entries that still exist. It is refused as busy while an epoch holds any.
     pub async fn take_doubts(&self, ids: &[EntryId], to_commit: bool) -> Result<Vec<Header>, Error> {
-        self.call("take_doubts", vec![to_commit.into()], joined(ids)).await?.each(Reply::header)
+        self.call(Op::TakeDoubts, vec![to_commit.into()], joined(ids)).await?.each(Reply::header)
     }
 
     /// The in-doubt entries that no epoch holds, some perhaps twice.
     pub async fn doubts(&self) -> Result<Vec<EntryId>, Error> {
         let (mut all, mut cursor) = (Vec::new(), Some(Cursor::default()));
         while let Some(from) = cursor {
-            let mut reply = self.call("doubts", vec![], from.0).await?;
+            let mut reply = self.call(Op::Doubts, vec![], from.0).await?;
             cursor = Cursor::next(reply.bytes()?);
             all.extend(reply.each(entry_id)?);
         }
@@ -59,25 +60,25 @@ impl Link {
         let mut arguments = replaced.unwrap_or_default().0.to_vec();
         arguments.put_u64(size.unwrap_or(0));
         entry.header.encode(&mut arguments);
-        self.command("add_branch", arguments, entry.payload).await
+        self.command(Op::AddBranch, arguments, entry.payload).await
     }
 
     /// A branch's header. One that is not persistent only claims the XID. It is refused as busy while an epoch holds
     /// one that is.
     pub async fn find_branch(&self, key: &BranchKey, intent: Intent) -> Result<Option<Entry>, Error> {
         let arguments = vec![(intent == Intent::Take).into(), (intent == Intent::Ask).into()];
-        Ok(self.call("find_branch", arguments, key.to_vec()).await?.each(Reply::entry)?.pop())
+        Ok(self.call(Op::FindBranch, arguments, key.to_vec()).await?.each(Reply::entry)?.pop())
     }
 
     /// The claims, of any epoch, that somebody has asked about.
     pub async fn asked(&self) -> Result<Vec<EntryId>, Error> {
-        self.call("asked", vec![], "").await?.each(entry_id)
+        self.call(Op::Asked, vec![], "").await?.each(entry_id)
     }
 
     /// The next headers in the order of their keys, held ones and claims included. None are left once this is empty.
     pub async fn branches(&self, after: Option<BranchKey>) -> Result<Vec<Entry>, Error> {
         let after = after.map_or_else(Bytes::new, |key| key.to_vec().into());
-        self.call("branches", vec![], after).await?.each(Reply::entry)
+        self.call(Op::Branches, vec![], after).await?.each(Reply::entry)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bytes::{BufMut, Bytes};
 
 use super::{Cursor, joined};
+use crate::operation::Op;
 use crate::reply::Reply;
 use crate::steps::WHOLE;
 use crate::{EntryId, Error, Header, Link};
@@ -48,12 +49,12 @@ pub struct SegmentUse {
 impl Link {
     /// This epoch's watermark.
     pub async fn watermark(&self) -> Result<u64, Error> {
-        self.call("watermark", vec![], "").await?.int()
+        self.call(Op::Watermark, vec![], "").await?.int()
     }
 
     /// Queues word that this epoch has put back its handles and temporary lists.
     pub fn arrive(&self) {
-        drop(self.call("arrive", vec![], ""));
+        drop(self.call(Op::Arrive, vec![], ""));
     }
 
     /// Queues an apply at once, so that applies run in the order of these calls.
@@ -63,24 +64,24 @@ impl Link {
         arguments.put_u64(apply.position);
         arguments.put_u64(apply.lrsn);
         arguments.put_slice(&WHOLE);
-        self.command("apply", arguments, joined(apply.ids))
+        self.command(Op::Apply, arguments, joined(apply.ids))
     }
 
     /// Refuses an epoch's token from now on. Returns its watermark, unless there is nothing left to clear up.
     pub async fn fence(&self, epoch: u32) -> Result<Option<u64>, Error> {
-        let watermark: i64 = self.call("fence", epoch.to_be_bytes().into(), "").await?.int()?;
+        let watermark: i64 = self.call(Op::Fence, epoch.to_be_bytes().into(), "").await?.int()?;
         Ok(watermark.try_into().ok())
     }
 
     /// One step of backing out what a fenced epoch holds, and of dropping its handles and temporary lists. Apply its log
     /// first. Returns whether that is done, and the persistent entries whose backout counts it has raised.
     pub async fn settle(&self, epoch: u32) -> Result<(bool, Vec<Header>), Error> {
-        let mut reply = self.call("settle", epoch.to_be_bytes().into(), "").await?;
+        let mut reply = self.call(Op::Settle, epoch.to_be_bytes().into(), "").await?;
         Ok((reply.flag()?, reply.each(Reply::header)?))
     }
 
     pub async fn status(&self) -> Result<Status, Error> {
-        let mut reply = self.call("status", vec![], "").await?;
+        let mut reply = self.call(Op::Status, vec![], "").await?;
         Ok(Status {
             used_bytes: reply.int()?,
             offloaded_bytes: reply.int()?,
@@ -95,7 +96,7 @@ impl Link {
     pub async fn last_pointers(&self) -> Result<Vec<Bytes>, Error> {
         let (mut pointers, mut cursor) = (Vec::new(), Some(Cursor::default()));
         while let Some(from) = cursor {
-            let mut reply = self.call("pointers", vec![], from.0).await?;
+            let mut reply = self.call(Op::Pointers, vec![], from.0).await?;
             cursor = Cursor::next(reply.bytes()?);
             pointers.extend(reply.each(|item| item.bytes().and_then(|_segment| item.bytes()))?);
         }
@@ -107,7 +108,7 @@ impl Link {
         let mut uses = Vec::with_capacity(segments.len());
         for step in segments.chunks(1000) {
             let ids: Vec<u8> = step.iter().flat_map(|id| id.to_be_bytes()).collect();
-            let mut reply = self.call("segments", vec![], ids).await?;
+            let mut reply = self.call(Op::Segments, vec![], ids).await?;
             uses.extend(reply.each(|item| Ok(SegmentUse { references: item.int()?, writer_is_over: item.flag()? }))?);
         }
         Ok(uses)

@@ -3,6 +3,7 @@
 use bytes::{Buf, BufMut};
 
 use super::ListRef;
+use crate::operation::Op;
 use crate::{Error, Link, ListId};
 
 /// What a handle is open for.
@@ -55,7 +56,7 @@ pub struct ListStatistics {
 impl Link {
     /// Brings a list's header up to the caller's version, so that calls made under an older one are refused.
     pub async fn touch(&self, list: ListRef) -> Result<(), Error> {
-        self.command("touch", list.arguments(), "").await
+        self.command(Op::Touch, list.arguments(), "").await
     }
 
     /// Counts a handle, which `handle` names within this epoch.
@@ -63,33 +64,33 @@ impl Link {
         let mut arguments = list.arguments();
         arguments.put_u64(handle);
         arguments.put_u8(mode.bits());
-        self.command("open", arguments, "").await
+        self.command(Op::Open, arguments, "").await
     }
 
     /// Queues the counting of a handle that was open before a rebuild.
     pub fn restore_handle(&self, list: ListId, handle: u64, mode: OpenMode) {
         let arguments = [&list.0.to_be_bytes()[..], &handle.to_be_bytes(), &[mode.bits()]].concat();
-        drop(self.call("restore", arguments, ""));
+        drop(self.call(Op::Restore, arguments, ""));
     }
 
     pub async fn close_handle(&self, handle: u64) -> Result<(), Error> {
-        self.command("close", handle.to_be_bytes().into(), "").await
+        self.command(Op::Close, handle.to_be_bytes().into(), "").await
     }
 
     /// Shuts an empty list, which then refuses everything until its definition's version rises (storage rule 6).
     pub async fn shut(&self, list: ListRef, despite_handles: bool) -> Result<(), Error> {
         let mut arguments = list.arguments();
         arguments.put_u8(despite_handles.into());
-        self.command("shut", arguments, "").await
+        self.command(Op::Shut, arguments, "").await
     }
 
     /// Frees the header of a shut list whose queue was deleted at `version`.
     pub async fn forget(&self, list: ListId, version: u64) -> Result<(), Error> {
-        self.command("forget", [list.0.to_be_bytes(), version.to_be_bytes()].concat(), "").await
+        self.command(Op::Forget, [list.0.to_be_bytes(), version.to_be_bytes()].concat(), "").await
     }
 
     pub async fn list_status(&self, list: ListId) -> Result<ListStatus, Error> {
-        let mut reply = self.call("list_status", list.0.to_be_bytes().into(), "").await?;
+        let mut reply = self.call(Op::ListStatus, list.0.to_be_bytes().into(), "").await?;
         Ok(ListStatus {
             depth: reply.int()?,
             bytes: reply.int()?,
@@ -109,14 +110,14 @@ impl Link {
 
     /// Returns a list's statistics, and starts the next interval.
     pub async fn reset_statistics(&self, list: ListId) -> Result<ListStatistics, Error> {
-        let mut reply = self.call("reset_statistics", list.0.to_be_bytes().into(), "").await?;
+        let mut reply = self.call(Op::ResetStatistics, list.0.to_be_bytes().into(), "").await?;
         let (puts, gets) = (reply.int()?, reply.int()?);
         Ok(ListStatistics { puts, gets, high_depth: reply.int()?, interval_ms: reply.int()? })
     }
 
     /// The list that uses most of the structure, and how many bytes.
     pub async fn biggest_list(&self) -> Result<Option<(ListId, u64)>, Error> {
-        let mut reply = self.call("biggest", vec![], "").await?;
+        let mut reply = self.call(Op::Biggest, vec![], "").await?;
         let (id, bytes) = (reply.bytes()?.try_get_u64(), reply.int()?);
         Ok(id.ok().map(|id| (ListId(id), bytes)))
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::BufMut;
 
+use crate::operation::Op;
 use crate::{Error, Header, Link};
 
 /// The life of a mark that never lapses, as a number that Lua holds exactly.
@@ -60,7 +61,7 @@ impl Link {
             shared == Some(false),
         ]));
         arguments.put_u64(life.map_or(FOR_EVER_MS, |life| life.as_millis().min(FOR_EVER_MS.into()) as u64));
-        match &self.call("mark", arguments, entry.order().0).await?.bytes()?[..] {
+        match &self.call(Op::Mark, arguments, entry.order().0).await?.bytes()?[..] {
             b"done" => Ok(Marked::Done),
             b"gone" => Ok(Marked::Gone),
             b"taken" => Ok(Marked::Taken),

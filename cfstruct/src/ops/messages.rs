@@ -3,6 +3,7 @@
 use bytes::{BufMut, Bytes};
 
 use super::{Entry, GroupSearch, Heads, ListRef, Marker, joined};
+use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{EntryId, Error, Header, Link, Order, Place};
 
@@ -109,7 +110,7 @@ impl Link {
         }
         let mut arguments = limits.arguments(list);
         header.encode_flagged(&mut arguments);
-        Ok(Place { generation: self.generation.number, counter: self.call("put", arguments, payload).await?.int()? })
+        Ok(Place { generation: self.generation.number, counter: self.call(Op::Put, arguments, payload).await?.int()? })
     }
 
     /// Finds the first entry that matches. If there are `choices`, which are in the list's order, it is one of them.
@@ -126,7 +127,7 @@ impl Link {
         search.encode(if choices.is_empty() { search.entry.as_slice() } else { choices }, &mut arguments);
         let mut after = search.after.as_ref().map_or_else(Bytes::new, |order| order.0.clone().into());
         loop {
-            let mut reply = self.call("get", arguments.clone(), after).await?;
+            let mut reply = self.call(Op::Get, arguments.clone(), after).await?;
             after = match &reply.bytes()?[..] {
                 b"found" => return Ok(Get::Found { entry: reply.entry()?, locked: reply.flag()? }),
                 b"expired" => return Ok(Get::Expired(reply.each(Reply::header)?)),
@@ -140,40 +141,40 @@ impl Link {
     pub async fn take(&self, list: ListRef, most: u32) -> Result<Vec<Header>, Error> {
         let mut arguments = list.arguments();
         arguments.put_u32(most.max(1));
-        self.call("take", arguments, "").await?.each(Reply::header)
+        self.call(Op::Take, arguments, "").await?.each(Reply::header)
     }
 
     /// Locks up to `most` expired entries of any list.
     pub async fn take_expired(&self, most: u32) -> Result<Vec<Header>, Error> {
-        self.call("take_expired", most.to_be_bytes().into(), "").await?.each(Reply::header)
+        self.call(Op::TakeExpired, most.to_be_bytes().into(), "").await?.each(Reply::header)
     }
 
     /// An entry, whoever holds it.
     pub async fn entry(&self, id: EntryId) -> Result<Option<Entry>, Error> {
-        Ok(self.call("entry", vec![], id.0.to_vec()).await?.each(Reply::entry)?.pop())
+        Ok(self.call(Op::Entry, vec![], id.0.to_vec()).await?.each(Reply::entry)?.pop())
     }
 
     /// Has an entry that this epoch has locked count as browsed, and so in its list's depth, or as got again.
     pub async fn set_browsed(&self, id: EntryId, is_browsed: bool) -> Result<(), Error> {
-        self.command("relabel", vec![if is_browsed { b'L' } else { b'G' }], id.0.to_vec()).await
+        self.command(Op::Relabel, vec![if is_browsed { b'L' } else { b'G' }], id.0.to_vec()).await
     }
 
     pub async fn exists(&self, id: EntryId) -> Result<bool, Error> {
-        self.call("exists", vec![], id.0.to_vec()).await?.flag()
+        self.call(Op::Exists, vec![], id.0.to_vec()).await?.flag()
     }
 
     /// Queues the commit of puts and gets that need no log record: at most [`STEP_ENTRIES`](crate::STEP_ENTRIES).
     pub fn commit(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command("commit", vec![], joined(ids))
+        self.command(Op::Commit, vec![], joined(ids))
     }
 
     /// Queues a backout: puts go, and gets return to their places with their backout counts raised.
     pub fn back_out(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command("backout", vec![], joined(ids))
+        self.command(Op::Backout, vec![], joined(ids))
     }
 
     /// Queues the backout of what no application has taken, so that backout counts stay as they are.
     pub fn undo(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command("undo", vec![], joined(ids))
+        self.command(Op::Undo, vec![], joined(ids))
     }
 }

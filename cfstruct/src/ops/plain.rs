@@ -3,7 +3,7 @@
 use bytes::{BufMut, Bytes};
 
 use super::{Entry, Limits, ListRef, Search};
-use crate::batch::Operation;
+use crate::operation::{Op, Operation};
 use crate::{Error, Header, Link, Place};
 
 /// The most entries that one operation adds or locks.
@@ -35,8 +35,7 @@ impl Link {
         if payloads.is_empty() {
             return Ok(Vec::new());
         }
-        let operation =
-            Operation { name: "put_plain", arguments: limits.arguments(list), blob: items.into(), payloads };
+        let operation = Operation { op: Op::PutPlain, arguments: limits.arguments(list), blob: items.into(), payloads };
         let mut reply = self.queue(operation).await?;
         reply.flag()?;
         reply.rest(|reply| Ok(Place { generation: self.generation.number, counter: reply.int()? }))
@@ -52,7 +51,7 @@ impl Link {
         arguments.put_u8(search.waiting.into());
         // The blob has a byte for each get.
         let gets = Bytes::from_static(&[b'1'; MAX_RUN]).slice(..most.clamp(1, MAX_RUN));
-        let mut reply = self.call("get_head", arguments, gets).await?;
+        let mut reply = self.call(Op::GetHead, arguments, gets).await?;
         Ok(Heads { is_drained: reply.flag()?, entries: reply.rest(|reply| reply.entry())? })
     }
 }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::Entry;
+use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Error, Header, Link};
 
@@ -27,13 +28,13 @@ impl Link {
     pub fn load(&self, entry: Entry) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         let mut arguments = Vec::with_capacity(Header::BYTES);
         entry.header.encode_flagged(&mut arguments);
-        self.command("load", arguments, entry.payload)
+        self.command(Op::Load, arguments, entry.payload)
     }
 
     /// A page of the committed persistent entries, and where the next begins. A scan returns every entry that exists
     /// throughout it, perhaps more than once.
     pub async fn scan(&self, from: Cursor) -> Result<(Vec<Entry>, Option<Cursor>), Error> {
-        let mut reply = self.call("scan", vec![], from.0).await?;
+        let mut reply = self.call(Op::Scan, vec![], from.0).await?;
         let next = Cursor::next(reply.bytes()?);
         Ok((reply.each(Reply::entry)?, next))
     }

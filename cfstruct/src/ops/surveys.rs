@@ -3,6 +3,7 @@
 use bytes::{BufMut, Bytes};
 
 use super::{Entry, ListRef, Search};
+use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Error, Link, Order};
 
@@ -49,7 +50,7 @@ impl Link {
         arguments.put_u32(most);
         search.encode(&[], &mut arguments);
         let reached = progress.reached.as_ref().map_or_else(Bytes::new, |order| order.0.clone().into());
-        let mut reply = self.call("survey", arguments, reached).await?;
+        let mut reply = self.call(Op::Survey, arguments, reached).await?;
         let (is_current, is_last) = match &reply.bytes()?[..] {
             b"behind" => (false, false),
             b"current" => (true, false),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::{Buf, BufMut, Bytes};
 
 use super::{Cursor, in_steps};
+use crate::operation::Op;
 use crate::{Error, Link, ListId};
 
 /// A temporary list and its definition, which the structure keeps but does not read.
@@ -63,18 +64,18 @@ impl Link {
         arguments.put_u32(owner.time_limit.as_millis() as u32);
         arguments.put_u8(list.name.len() as u8);
         arguments.put_slice(list.name.as_bytes());
-        self.command("define", arguments, list.definition.clone())
+        self.command(Op::Define, arguments, list.definition.clone())
     }
 
     pub async fn find_temporary(&self, name: &str) -> Result<Option<Temporary>, Error> {
-        Ok(Temporary::parse(name.to_owned(), self.call("find", vec![], name.to_owned()).await?.bytes()?))
+        Ok(Temporary::parse(name.to_owned(), self.call(Op::Find, vec![], name.to_owned()).await?.bytes()?))
     }
 
     /// All temporary lists, in the order of their names.
     pub async fn temporaries(&self) -> Result<Vec<Temporary>, Error> {
         let (mut all, mut cursor) = (Vec::new(), Some(Cursor::default()));
         while let Some(from) = cursor {
-            let mut reply = self.call("names", vec![], from.0).await?;
+            let mut reply = self.call(Op::Names, vec![], from.0).await?;
             cursor = Cursor::next(reply.bytes()?);
             all.extend(reply.each(|item| Temporary::parse(item.text()?, item.bytes()?).ok_or(Error::BadReply))?);
         }
@@ -86,11 +87,11 @@ impl Link {
     /// Drops a temporary list with its messages or, if its owner has `vanished`, leaves it to be adopted.
     pub async fn give_up_temporary(&self, list: ListId, owner: Owner, vanished: bool) -> Result<(), Error> {
         let arguments = [&list.0.to_be_bytes()[..], &owner.id.0.to_be_bytes(), &[vanished.into()]].concat();
-        in_steps(|| self.call("give_up", arguments.clone(), "")).await
+        in_steps(|| self.call(Op::GiveUp, arguments.clone(), "")).await
     }
 
     /// Drops the temporary lists that nobody has adopted in time.
     pub async fn drop_orphans(&self) -> Result<(), Error> {
-        in_steps(|| self.call("drop_orphans", vec![], "")).await
+        in_steps(|| self.call(Op::DropOrphans, vec![], "")).await
     }
 }

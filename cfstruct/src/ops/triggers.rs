@@ -3,6 +3,7 @@
 use bytes::BufMut;
 
 use super::ListRef;
+use crate::operation::Op;
 use crate::{Error, Link, ListId};
 
 /// A list as triggering by FIRST or DEPTH sees it.
@@ -41,7 +42,7 @@ impl Link {
     pub async fn trigger_state(&self, list: ListRef, ranks: u8) -> Result<TriggerState, Error> {
         let mut arguments = list.arguments();
         arguments.put_u8(ranks);
-        let mut reply = self.call("trigger_state", arguments, "").await?;
+        let mut reply = self.call(Op::TriggerState, arguments, "").await?;
         let (messages, round, total_puts, inputs) = (reply.int()?, reply.int()?, reply.int()?, reply.int()?);
         Ok(TriggerState { messages, round, total_puts, inputs, is_exclusive: reply.int::<u64>()? > 0 })
     }
@@ -60,12 +61,12 @@ impl Link {
         arguments.put_u64(list.changed);
         arguments.put_u64(written.serial);
         arguments.put_u64(written.count);
-        let mut reply = self.call("claim_triggers", arguments, "").await?;
+        let mut reply = self.call(Op::ClaimTriggers, arguments, "").await?;
         Ok(Claim { count: reply.int()?, serial: reply.int()? })
     }
 
     /// A list's depth, as CURDEPTH counts it.
     pub async fn depth(&self, list: ListId) -> Result<u64, Error> {
-        self.call("depth", list.0.to_be_bytes().into(), "").await?.int()
+        self.call(Op::Depth, list.0.to_be_bytes().into(), "").await?.int()
     }
 }
