@@ -8,8 +8,8 @@ use tokio::sync::oneshot;
 use crate::operation::{Blob, Merge, Operation, Resend};
 use crate::steps::{STEP_ENTRIES, WHOLE};
 
-/// The most [`weight`] in one call, unless it is a single operation. While Redis runs a call it can't record the members'
-/// heartbeats, so calls must be short.
+/// The most [`weight`] in one call, unless it is a single operation. While Redis runs a call it can't record the
+/// members' heartbeats, so calls must be short.
 const MAX_CALL_BYTES: usize = 256 << 10;
 /// The least weight of a put or a get. It bounds the size of a reply, and the number of arguments of a Redis command.
 const MESSAGE_WEIGHT: usize = MAX_CALL_BYTES / 128;

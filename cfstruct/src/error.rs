@@ -5,7 +5,7 @@ use std::io;
 /// A failed operation.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The structure is well, and changed nothing.
+    /// The structure is healthy, and changed nothing.
     #[error("the structure refused: {0:?}")]
     Refused(Refusal),
     /// This generation is of no more use to the caller. The operation may or may not have run.
@@ -16,10 +16,11 @@ pub enum Error {
     /// No connection could be made, for this reason.
     #[error("{0}")]
     Unreachable(String),
-    /// The same, for want of an answer: the server may only have stalled, and still hold everything.
+    /// No connection could be made because the server did not answer. It may only have stalled, and still hold its
+    /// data.
     #[error("{0}")]
     Silent(String),
-    /// The server can't serve as a coupling facility as it stands.
+    /// The server's version or configuration rules it out as a coupling facility.
     #[error("{0}")]
     Unsuitable(String),
     #[error("Redis gave a reply that makes no sense")]
@@ -27,7 +28,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the server gave no answer, as against one that shows it to be gone or unfit.
+    /// Whether the server did not answer in time, as opposed to refusing the connection or proving unsuitable.
     pub fn is_silence(&self) -> bool {
         matches!(self, Self::Silent(_)) || matches!(self, Self::Redis(error) if is_silence(error))
     }
@@ -48,13 +49,13 @@ pub enum Refusal {
     Closed,
     /// The temporary list is gone.
     Deleted,
-    /// Members have yet to put their handles back after a rebuild, or a large unit is half applied. Try again.
+    /// Members are still restoring their handles after a rebuild, or a large unit is half applied. Try again.
     Busy,
     InUse,
     NotEmpty,
     ListFull,
     StructureFull,
-    /// The list has so much of the structure that the rest is kept for the others.
+    /// The list has reached its share of the structure, and the rest is kept for other lists.
     OverShare,
     /// The structure is full enough that this body belongs in a data set.
     Offload,

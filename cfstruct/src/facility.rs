@@ -1,4 +1,5 @@
-//! A Redis server as a coupling facility: checked connections, members' beats, and the keys of whole generations.
+//! A Redis server as a coupling facility: checked connections, members' heartbeats, and creating and deleting
+//! generations.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -17,7 +18,7 @@ use crate::server::{Access, Server};
 
 /// The version of the keys' layout, which every key carries.
 const KEY_FORMAT: u32 = 1;
-/// How often a facility's Sentinels and its primary are asked how they stand.
+/// How often a facility's Sentinels and its primary are polled.
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an inspection waits for a primary, which the Sentinels may replace meanwhile.
 const INSPECTION_TIMEOUT: Duration = Duration::from_secs(1);
@@ -25,20 +26,20 @@ const INSPECTION_TIMEOUT: Duration = Duration::from_secs(1);
 /// One Redis server or Sentinel set, as used by one group.
 #[derive(Clone)]
 pub struct Facility {
-    /// With Sentinels, only its settings count.
+    /// With Sentinels, its address is the primary's name, and only its other settings are used to connect.
     server: Server,
     sentinels: Option<Arc<Sentinels>>,
     allows_clear_text: bool,
-    sightings: watch::Sender<Option<Sighting>>,
+    inspections: watch::Sender<Option<Inspection>>,
     namespace: String,
 }
 
 /// What an inspection has found.
-enum Sighting {
+enum Inspection {
     /// The Sentinels say that the primary is here.
     Address(ConnectionAddr),
-    Fit(Identity),
-    Unfit,
+    Suitable(Identity),
+    Unsuitable,
 }
 
 /// One allocation of a structure.
@@ -56,7 +57,8 @@ pub struct Origin {
     pub lrsn: u64,
     /// The epochs still running, with their watermarks.
     pub watermarks: Vec<(u32, u64)>,
-    /// Whether those epochs may have handles to put back. Opens for input wait until each has arrived or is fenced.
+    /// Whether those epochs may have handles to restore. Opens for input wait until each has called
+    /// [`Link::arrive`](crate::Link::arrive) or is fenced.
     pub awaits_arrival: bool,
 }
 
@@ -66,7 +68,7 @@ pub struct Session {
     facility: Facility,
     address: ConnectionAddr,
     identity: Identity,
-    sightings: watch::Receiver<Option<Sighting>>,
+    inspections: watch::Receiver<Option<Inspection>>,
 }
 
 impl Facility {
@@ -92,7 +94,7 @@ impl Facility {
             server,
             sentinels,
             allows_clear_text: access.allows_clear_text,
-            sightings: watch::Sender::new(None),
+            inspections: watch::Sender::new(None),
             namespace: format!("qsg{KEY_FORMAT}:{group}:"),
         })
     }
@@ -113,29 +115,34 @@ impl Facility {
                 "Redis refuses {unusable}: no ACL or rename-command may keep them from keys and channels named qsg*"
             )));
         }
-        let (address, sightings) = (server.address().clone(), self.sightings.subscribe());
-        Ok(Session { connection, facility: self.clone(), address, identity, sightings })
+        let (address, inspections) = (server.address().clone(), self.inspections.subscribe());
+        Ok(Session { connection, facility: self.clone(), address, identity, inspections })
     }
 
-    /// Goes on checking what a connection checks when it is made, and has every session leave a server that has been
-    /// deposed or made unfit. A server or Sentinels that don't answer change nothing.
+    /// Repeats the checks that a new connection makes, and ends every session whose server is no longer the primary or
+    /// no longer suitable. A server or Sentinels that don't answer change nothing.
     pub async fn inspect(&self) -> Infallible {
-        let (mut server, mut kept) = (self.sentinels.is_none().then(|| self.server.clone()), None);
+        let mut server = self.sentinels.is_none().then(|| self.server.clone());
+        let mut cached = None;
         loop {
             if self.sentinels.is_some()
                 && let Ok(primary) = self.primary().await
             {
-                kept = kept.filter(|_| server.as_ref().is_some_and(|server| server.address() == primary.address()));
-                self.sightings.send_replace(Some(Sighting::Address(primary.address().clone())));
+                if server.as_ref().map(Server::address) != Some(primary.address()) {
+                    cached = None;
+                }
+                self.inspections.send_replace(Some(Inspection::Address(primary.address().clone())));
                 server = Some(primary);
             }
             if let Some(server) = &server {
-                match tokio::time::timeout(INSPECTION_TIMEOUT, look_at(server, &mut kept)).await {
-                    Ok(Ok(identity)) => drop(self.sightings.send_replace(Some(Sighting::Fit(identity)))),
-                    Ok(Err(Error::Unsuitable(_))) if kept.is_some() => {
-                        self.sightings.send_replace(Some(Sighting::Unfit));
+                match tokio::time::timeout(INSPECTION_TIMEOUT, inspect_server(server, &mut cached)).await {
+                    Ok(Ok(identity)) => {
+                        self.inspections.send_replace(Some(Inspection::Suitable(identity)));
                     }
-                    _ => kept = None,
+                    Ok(Err(Error::Unsuitable(_))) if cached.is_some() => {
+                        self.inspections.send_replace(Some(Inspection::Unsuitable));
+                    }
+                    _ => cached = None,
                 }
             }
             tokio::time::sleep(INSPECTION_INTERVAL).await;
@@ -145,8 +152,12 @@ impl Facility {
     /// The server to connect to, as the Sentinels have it now.
     async fn primary(&self) -> Result<Server, Error> {
         let Some(sentinels) = &self.sentinels else { return Ok(self.server.clone()) };
-        let primary = sentinels.primary().await.map(|(host, port)| self.server.at(host, port))?;
-        if self.allows_clear_text { Ok(primary) } else { primary.refuse_clear_text().map(|()| primary) }
+        let (host, port) = sentinels.primary().await?;
+        let primary = self.server.at(host, port);
+        if !self.allows_clear_text {
+            primary.refuse_clear_text()?;
+        }
+        Ok(primary)
     }
 
     /// What every key of a generation starts with. The braces keep them in one Redis Cluster slot.
@@ -162,10 +173,10 @@ impl Facility {
     }
 }
 
-async fn look_at(server: &Server, kept: &mut Option<MultiplexedConnection>) -> Result<Identity, Error> {
-    let connection = match kept {
+async fn inspect_server(server: &Server, cached: &mut Option<MultiplexedConnection>) -> Result<Identity, Error> {
+    let connection = match cached {
         Some(connection) => connection,
-        None => kept.insert(server.connect(AsyncConnectionConfig::new()).await?),
+        None => cached.insert(server.connect(AsyncConnectionConfig::new()).await?),
     };
     identify(server, connection).await
 }
@@ -175,25 +186,28 @@ async fn identify(server: &Server, connection: &mut MultiplexedConnection) -> Re
 }
 
 impl Session {
-    /// Names this Redis process and its line of data.
+    /// Identifies this Redis process and the history of its data.
     pub fn identity(&self) -> String {
         self.identity.to_string()
     }
 
-    /// Why this server may lack something that was written to the one with that [`identity`](Self::identity), if it may.
+    /// Why this server may lack something that was written to the one with that [`identity`](Self::identity), if it
+    /// may.
     pub fn break_since(&self, identity: &str) -> Option<&'static str> {
         self.identity.break_since(&Identity::parse(identity))
     }
 
-    /// Returns once [`Facility::inspect`] has found that this connection should be dropped. A new one tells why.
+    /// Returns once [`Facility::inspect`] has found that this connection should be dropped. Connecting again gives the
+    /// reason.
     pub fn deposed(&self) -> impl Future<Output = ()> + Send + use<> {
-        let (mut sightings, address, identity) = (self.sightings.clone(), self.address.clone(), self.identity.clone());
+        let (mut inspections, address, identity) =
+            (self.inspections.clone(), self.address.clone(), self.identity.clone());
         async move {
-            while sightings.changed().await.is_ok() {
-                let is_deposed = match &*sightings.borrow_and_update() {
-                    Some(Sighting::Address(primary)) => *primary != address,
-                    Some(Sighting::Fit(now)) => now.break_since(&identity).is_some(),
-                    Some(Sighting::Unfit) => true,
+            while inspections.changed().await.is_ok() {
+                let is_deposed = match &*inspections.borrow_and_update() {
+                    Some(Inspection::Address(primary)) => *primary != address,
+                    Some(Inspection::Suitable(now)) => now.break_since(&identity).is_some(),
+                    Some(Inspection::Unsuitable) => true,
                     None => false,
                 };
                 if is_deposed {
@@ -204,7 +218,7 @@ impl Session {
         }
     }
 
-    /// Records a beat of `epoch`, if one is given, and returns how long ago each epoch last beat.
+    /// Records a heartbeat of `epoch`, if one is given, and returns the age of each epoch's last heartbeat.
     pub async fn beat(&mut self, epoch: Option<u32>) -> Result<HashMap<u32, Duration>, Error> {
         let mut command = library::call("beat", &format!("{}beats", self.facility.namespace));
         let ages: Vec<(u32, u64)> = command.arg(epoch.unwrap_or(0)).query_async(&mut self.connection).await?;

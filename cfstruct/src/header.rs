@@ -1,4 +1,5 @@
-//! The fixed part of an entry, which the Lua code reads too. All integers are big-endian, so that bytes sort as numbers.
+//! The fixed part of an entry, which the Lua code reads too. All integers are big-endian, so that bytes sort as
+//! numbers.
 
 use bytes::{Buf, BufMut};
 
@@ -39,18 +40,18 @@ pub struct Place {
     pub counter: u64,
 }
 
-/// A position in a list, which outlasts the entry that it came from.
+/// A position in a list, such as a browse cursor. It stays valid after its entry is gone.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Order(pub(crate) Vec<u8>);
 
-/// What an entry has to do with a prepared transaction. No get finds such an entry (storage rule 21).
+/// An entry's part in a prepared XA transaction. No get finds such an entry (storage rule 21).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
     /// The transaction put this message.
     Put = 1,
-    /// It got this message.
+    /// The transaction got this message.
     Get,
-    /// This is no message, but the header of one of its branches.
+    /// Not a message, but the header of one of the transaction's branches.
     Branch,
 }
 
@@ -68,7 +69,7 @@ impl Doubt {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Header {
     pub list: ListId,
-    /// 0 to 9. A lower rank is got first.
+    /// 9 less the message's priority, so a lower rank is got first.
     pub rank: u8,
     pub place: Place,
     pub id: EntryId,
@@ -133,12 +134,12 @@ impl Header {
         out.put_u8(self.reports_expiry.into());
     }
 
-    /// Whether the structure can take the quick way with its entry.
+    /// Whether `plain.lua`, the fast path, can handle this entry.
     pub(crate) fn is_plain(&self) -> bool {
         (self.expires_ms, self.due_ms, self.segment, self.group_id, self.doubt) == (0, 0, 0, [0; 24], None)
     }
 
-    /// Like [`encode`](Self::encode), with a flag if it is plain. Only a structure keeps that flag.
+    /// Like [`encode`](Self::encode), but sets the flag `PLAIN` if it applies. That flag is stored only in Redis.
     pub(crate) fn encode_flagged(&self, out: &mut Vec<u8>) {
         let flags = out.len() + FLAGS_AT;
         self.encode(out);

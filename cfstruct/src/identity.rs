@@ -6,15 +6,15 @@ use redis::InfoDict;
 
 use crate::Error;
 
-/// What one look at a primary shows of its data's history. Postgres keeps its text with each generation.
+/// What `INFO` shows of the history of a primary's data. Postgres stores it as text with each generation.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Identity {
     run_id: String,
     replication_id: String,
-    /// How much the process has taken from another primary or from a file. Empty if it does not say.
-    intake: String,
+    /// The counters of what the process has loaded from a primary or an RDB file. Empty if `INFO` lacks them.
+    loaded: String,
     evicted_keys: String,
-    /// Whether its replication id comes from a promotion. This is not kept.
+    /// Whether its replication id comes from a promotion. This is not stored.
     promoted: bool,
 }
 
@@ -49,30 +49,30 @@ impl Identity {
                 "Redis has maxmemory-policy {policy}, which would drop messages silently: set it to noeviction"
             ));
         }
-        let intake = ["total_net_repl_input_bytes", "rdb_last_load_keys_loaded"].map(field);
+        let loaded = ["total_net_repl_input_bytes", "rdb_last_load_keys_loaded"].map(field);
         Ok(Self {
             run_id: field("run_id"),
             replication_id: field("master_replid"),
-            intake: if intake.iter().any(String::is_empty) { String::new() } else { intake.join("+") },
+            loaded: if loaded.iter().any(String::is_empty) { String::new() } else { loaded.join("+") },
             evicted_keys: field("evicted_keys"),
             promoted: field("master_replid2").bytes().any(|digit| digit != b'0'),
         })
     }
 
-    /// Text that can't be read gives an identity that nothing continues.
+    /// Malformed text gives an identity that matches no server.
     pub fn parse(text: &str) -> Self {
         let mut fields = text.split('/').map(str::to_owned);
         let mut next = || fields.next().unwrap_or_default();
-        Self { run_id: next(), replication_id: next(), intake: next(), evicted_keys: next(), promoted: false }
+        Self { run_id: next(), replication_id: next(), loaded: next(), evicted_keys: next(), promoted: false }
     }
 
     /// Why this server may lack something that was written to `earlier`, if it may.
     pub fn break_since(&self, earlier: &Self) -> Option<&'static str> {
-        // A primary takes a new replication id when its first replica attaches and when it frees its backlog, and its
-        // data stays. One that was demoted and promoted again shows the promotion until it frees its backlog, and even
-        // then it has counted what it took in.
+        // A new replication id alone proves nothing: a primary takes one when its first replica attaches and when it
+        // frees its backlog, and keeps its data. A server that was demoted and promoted again shows the promotion until
+        // it frees its backlog, and after that its counters of loaded data still give it away.
         let was_always_primary = self.replication_id == earlier.replication_id
-            || !self.promoted && !self.intake.is_empty() && self.intake == earlier.intake;
+            || !self.promoted && !self.loaded.is_empty() && self.loaded == earlier.loaded;
         if self.run_id != earlier.run_id {
             Some("Redis has restarted or failed over")
         } else if !was_always_primary {
@@ -87,7 +87,7 @@ impl Identity {
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}/{}", self.run_id, self.replication_id, self.intake, self.evicted_keys)
+        write!(f, "{}/{}/{}/{}", self.run_id, self.replication_id, self.loaded, self.evicted_keys)
     }
 }
 
@@ -98,7 +98,7 @@ mod tests {
     const PRIMARY: &str = "redis_version:7.0.15\nrole:master\nmaxmemory_policy:noeviction\nrun_id:r\nmaster_replid:a\n\
         master_replid2:0000\ntotal_net_repl_input_bytes:0\nrdb_last_load_keys_loaded:0\nevicted_keys:0\n";
 
-    /// The later of two lines with one name counts.
+    /// `changes` overrides the lines of `PRIMARY` with the same names.
     fn identity(changes: &str) -> Identity {
         Identity::of(&InfoDict::new(&format!("{PRIMARY}{changes}"))).unwrap()
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use redis::RedisResult;
 use redis::aio::MultiplexedConnection;
 
-/// Each file returns a table, which those after it see under its name.
+/// Each file returns a table, which the later files use by its name here.
 const MODULES: [(&str, &str); 16] = [
     ("db", include_str!("lua/db.lua")),
     ("memo", include_str!("lua/memo.lua")),
@@ -26,7 +26,7 @@ const MODULES: [(&str, &str); 16] = [
     ("rebuild", include_str!("lua/rebuild.lua")),
 ];
 
-/// What a member sends by itself, but for those that it has needed to get as far as asking.
+/// The commands that the Rust code sends itself. Those that connecting needs have been proved usable by then.
 const DIRECT_COMMANDS: [&str; 3] = ["SCAN", "SUBSCRIBE", "UNLINK"];
 
 struct Library {
@@ -65,6 +65,7 @@ pub(crate) async fn unusable_commands(
     connection: &mut MultiplexedConnection,
     namespace: &str,
 ) -> RedisResult<Vec<String>> {
+    // The Lua code names every command as the first argument of `db.call`, `db.defer_call` or `redis.call`.
     let called = LIBRARY.code.split("call('").skip(1).filter_map(|rest| rest.split('\'').next());
     let needed: BTreeSet<_> = called.chain(DIRECT_COMMANDS).collect();
     call("probe", &format!("{namespace}probe")).arg(needed).query_async(connection).await

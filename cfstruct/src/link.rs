@@ -1,4 +1,4 @@
-//! The task that carries one epoch's operations to one generation, in batches, across broken connections.
+//! The task that sends one epoch's operations to one generation in batches, and resends them if its connection breaks.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -18,7 +18,8 @@ use crate::steps::Backlog;
 use crate::{Error, Facility, Generation, Session, Wake, library};
 
 const MAX_BATCH_OPERATIONS: usize = 128;
-const GATHERING_TURNS: usize = 4;
+/// How often the task yields to let callers add to a batch.
+const MAX_YIELDS: usize = 4;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
 
 /// An epoch, and the counter that numbers its connections. A structure refuses calls on an older connection.
@@ -34,7 +35,7 @@ impl Token {
     }
 }
 
-/// How a link stands.
+/// The state of a link's connection.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LinkState {
     Connecting,
@@ -56,7 +57,7 @@ impl LinkState {
 
 /// One epoch's connection to one generation. Its operations are under `ops`.
 pub struct Link {
-    /// Unbounded, as each caller waits for its answer: its length is bounded by theirs.
+    /// Unbounded, but each caller waits for its reply, so the number of callers bounds it.
     requests: mpsc::UnboundedSender<QueuedOperation>,
     shared: Arc<Shared>,
     task: AbortHandle,
@@ -69,8 +70,8 @@ struct Shared {
 }
 
 impl Link {
-    /// Starts connecting to the Redis process named `identity`. `on_wake` hears of messages that arrive on a list
-    /// with waiting getters.
+    /// Starts connecting to the Redis process named `identity`. `on_wake` is called when messages arrive on a list that
+    /// has waiting gets.
     pub fn open(
         facility: &Facility,
         generation: Generation,
@@ -174,9 +175,10 @@ struct LinkTask {
     inbox: mpsc::UnboundedReceiver<QueuedOperation>,
     batch: Vec<QueuedOperation>,
     backlog: Backlog,
-    /// The stamp of a call of the start of `batch` that may or may not have run.
+    /// The stamp of a call that has had no reply. Its operations, at the start of `batch`, may or may not have run. A
+    /// stamp is a connection number and a call number, and Redis tags each uncommitted put and get with it.
     unanswered: Option<String>,
-    /// Whether the current connection has carried a batch.
+    /// Whether a batch has succeeded on the current connection.
     has_served: bool,
     was_up: bool,
 }
@@ -192,10 +194,10 @@ impl LinkTask {
     async fn run(mut self) {
         loop {
             let Err(state) = match self.connect().await {
-                Ok(session) => self.serve_until_deposed(session).await,
+                Ok(session) => self.serve_while_primary(session).await,
                 Err(state) => Err(state),
             };
-            // A connection that has served is replaced at once, and callers hear of it only if that fails.
+            // A connection that was working is replaced at once. The state changes to `Down` only if that fails too.
             if std::mem::take(&mut self.has_served) && !state.is_final() {
                 continue;
             }
@@ -208,7 +210,7 @@ impl LinkTask {
         }
     }
 
-    async fn serve_until_deposed(&mut self, session: Session) -> Result<Infallible, LinkState> {
+    async fn serve_while_primary(&mut self, session: Session) -> Result<Infallible, LinkState> {
         tokio::select! {
             biased;
             () = session.deposed() => Err(LinkState::Down("its Redis is no longer the one to use".into())),
@@ -219,8 +221,8 @@ impl LinkTask {
     async fn serve(&mut self, mut session: Session) -> Result<Infallible, LinkState> {
         let connection = self.token.connections.fetch_add(1, Ordering::Relaxed) + 1;
 
-        // Storage rule 11. The higher connection number shuts out the lost call, should it still be on its way. Once
-        // what it took is released, its operations are safe to run again, those that end a hold first.
+        // Storage rule 11. The higher connection number makes Redis refuse the lost call, should it still be on its
+        // way. If it has run, its puts and gets are undone, which makes its operations safe to resend.
         if let Some(stamp) = &self.unanswered {
             self.undo_call(&mut session, connection, stamp).await?;
         }
@@ -233,12 +235,12 @@ impl LinkTask {
             (self.on_wake)(Wake::Reconnected);
         }
 
-        // What is left from a broken connection goes one by one. Redis drops a connection whose reply overflows its
-        // output buffer, and would do so each time that the same call was made.
-        let (mut calls, mut singly) = (0u64, true);
+        // The operations left from a broken connection are resent one per call. Redis drops a connection whose reply
+        // overflows its output buffer, and would do so every time that the same batch was sent.
+        let (mut calls, mut is_resending) = (0u64, true);
         loop {
             if self.batch.is_empty() && !self.backlog.is_empty() {
-                singly = false;
+                is_resending = false;
                 self.gather().await;
             } else if self.batch.is_empty() {
                 let arrivals = self.inbox.recv_many(&mut self.batch, MAX_BATCH_OPERATIONS);
@@ -249,32 +251,37 @@ impl LinkTask {
                 match arrived {
                     Some(0) => return Err(LinkState::Closed),
                     Some(_) => {
-                        singly = false;
+                        is_resending = false;
                         self.gather().await;
                     }
-                    // Any call reveals the delayed entries that are due, and so wakes their getters.
+                    // A delayed entry is due. Any call, even an empty one, makes it visible and wakes the waiting gets.
                     None => {
                         (_, due) = self.send(&mut session, connection, "", std::iter::empty()).await?;
                         continue;
                     }
                 }
             }
-            let count =
-                if singly { 1 } else { batch::call_length(self.batch.iter().map(|it| batch::weight(&it.operation))) };
+            let count = if is_resending {
+                1
+            } else {
+                batch::call_length(self.batch.iter().map(|it| batch::weight(&it.operation)))
+            };
             calls += 1;
             let stamp = format!("{connection}.{calls}");
             self.unanswered = Some(stamp.clone());
-            let answers;
             let call = batch::merge(&self.batch[..count], self.token.epoch);
-            (answers, due) = self.send(&mut session, connection, &stamp, call.iter().map(|it| &it.operation)).await?;
-            (self.unanswered, self.has_served) = (None, true);
+            let operations = call.iter().map(|merged| &merged.operation);
+            let (answers, next_due) = self.send(&mut session, connection, &stamp, operations).await?;
+            due = next_due;
+            self.unanswered = None;
+            self.has_served = true;
             batch::answer(self.batch.drain(..count), &call, answers);
         }
     }
 
     /// Lets the tasks that are ready add to the batch, as a call costs much more than an operation.
     async fn gather(&mut self) {
-        for _ in 0..GATHERING_TURNS {
+        for _ in 0..MAX_YIELDS {
             tokio::task::yield_now().await;
             let before = self.batch.len();
             let arrivals = std::iter::from_fn(|| self.inbox.try_recv().ok());
@@ -287,7 +294,7 @@ impl LinkTask {
         batch::arrange(&mut self.batch);
     }
 
-    /// Releases what the call with this stamp took. It looks through all that the epoch holds, a page at a time.
+    /// Undoes the puts and gets of the call with this stamp. That scans all that the epoch holds, a page at a time.
     async fn undo_call(&self, session: &mut Session, connection: u64, stamp: &str) -> Result<(), LinkState> {
         let mut cursor = Bytes::from_static(b"0");
         loop {
@@ -302,13 +309,15 @@ impl LinkTask {
 
     async fn connect(&self) -> Result<Session, LinkState> {
         let on_wake = self.on_wake.clone();
-        let hear = move |push: PushInfo| {
-            if let (PushKind::Message, [_, Value::BulkString(message)]) = (push.kind, &push.data[..]) {
-                Wake::parse(message).into_iter().for_each(&*on_wake);
+        let on_push = move |push: PushInfo| {
+            if let (PushKind::Message, [_, Value::BulkString(message)]) = (push.kind, &push.data[..])
+                && let Some(wake) = Wake::parse(message)
+            {
+                on_wake(wake);
             }
             Ok::<(), ()>(())
         };
-        let mut session = self.facility.connect_with(AsyncConnectionConfig::new().set_push_sender(hear)).await?;
+        let mut session = self.facility.connect_with(AsyncConnectionConfig::new().set_push_sender(on_push)).await?;
         if let Some(why) = session.break_since(&self.identity) {
             return Err(LinkState::Failed(why.into()));
         }
@@ -329,7 +338,9 @@ impl LinkTask {
             command.arg(self.token.epoch).arg(connection).arg(stamp);
             for operation in operations.clone() {
                 command.arg(operation.rules().name).arg(&operation.arguments[..]).arg(&operation.blob[..]);
-                operation.payloads.iter().for_each(|payload| _ = command.arg(&payload[..]));
+                for payload in &operation.payloads {
+                    command.arg(&payload[..]);
+                }
             }
             command
         };

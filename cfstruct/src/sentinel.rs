@@ -24,10 +24,10 @@ pub(crate) struct Sentinels {
 
 struct Sentinel {
     server: Server,
-    kept: Mutex<Option<MultiplexedConnection>>,
+    cached: Mutex<Option<MultiplexedConnection>>,
 }
 
-/// One Sentinel's word on the primary.
+/// Where one Sentinel says the primary is.
 struct Answer {
     /// Rises with each fail-over.
     config_epoch: u64,
@@ -37,14 +37,14 @@ struct Answer {
 
 impl Sentinels {
     pub fn new(primary_name: &str, servers: Vec<Server>) -> Self {
-        let all = servers.into_iter().map(|server| Arc::new(Sentinel { server, kept: Mutex::default() }));
+        let all = servers.into_iter().map(|server| Arc::new(Sentinel { server, cached: Mutex::default() }));
         Self { primary_name: primary_name.into(), all: all.collect() }
     }
 
-    /// The primary's host and port. A Sentinel that was cut off may still name an old one, so this takes the latest
-    /// word of a majority, or else of all that answer in time.
+    /// The primary's host and port. A Sentinel that was cut off may still name an old one, so this takes the answer
+    /// with the highest config epoch among a majority, or else among all that answer in time.
     pub async fn primary(&self) -> Result<(String, u16), Error> {
-        // Spawned, so that the slowest still gets its connection made and kept.
+        // Spawned, so that a slow Sentinel's connection is still made and cached for the next time.
         let ask = |sentinel: &Arc<Sentinel>| tokio::spawn(sentinel.clone().ask(self.primary_name.clone()));
         let mut asked: FuturesUnordered<_> = self.all.iter().map(ask).collect();
         let (mut answers, mut failures, mut is_silence) = (Vec::new(), Vec::new(), false);
@@ -72,29 +72,30 @@ impl Sentinels {
 impl Sentinel {
     async fn ask(self: Arc<Self>, name: Arc<str>) -> Result<Answer, Error> {
         let silent = |_| Err(Error::Silent(format!("{}: it does not answer", self.server.address())));
-        let answer = tokio::time::timeout(ANSWER_TIMEOUT, self.ask_patiently(&name)).await.unwrap_or_else(silent);
+        let answer = tokio::time::timeout(ANSWER_TIMEOUT, self.ask_without_timeout(&name)).await.unwrap_or_else(silent);
         if answer.is_err() {
-            self.kept.lock().take();
+            self.cached.lock().take();
         }
         answer
     }
 
-    async fn ask_patiently(&self, name: &str) -> Result<Answer, Error> {
-        let kept = self.kept.lock().clone();
-        if let Some(mut connection) = kept
+    async fn ask_without_timeout(&self, name: &str) -> Result<Answer, Error> {
+        let cached = self.cached.lock().clone();
+        if let Some(mut connection) = cached
             && let Ok(answer) = query(&mut connection, name).await
         {
             return Ok(answer);
         }
         let mut connection = self.server.connect(AsyncConnectionConfig::new()).await?;
         let answer = query(&mut connection, name).await.map_err(|error| {
+            // A Sentinel has no code for this but ERR.
             if error.to_string().contains("No such master") {
                 let why = format!("it knows no primary named {name:?}, which is the host in the CF's url");
                 return Error::Unreachable(format!("{}: {why}", self.server.address()));
             }
             self.server.unreachable(&error)
         })?;
-        *self.kept.lock() = Some(connection);
+        *self.cached.lock() = Some(connection);
         Ok(answer)
     }
 }

@@ -45,7 +45,7 @@ pub struct TlsFiles {
     pub client: Option<(PathBuf, PathBuf)>,
 }
 
-/// A server's address, and what it takes to get in.
+/// A server's address, password and TLS files.
 #[derive(Clone)]
 pub(crate) struct Server {
     info: ConnectionInfo,
@@ -124,7 +124,8 @@ impl Server {
                 "it refuses the user name or password".to_owned()
             }
             Some("NOPERM") => format!("its ACL stands in the way: {text}"),
-            // Such an error repeats the command's arguments, and those of HELLO include the password.
+            // Redis has no code for this but ERR. Its text is not shown: it repeats the arguments, and HELLO's include
+            // the password.
             _ if text.contains("unknown command") => {
                 "it lacks a command that is needed: is it the right kind of server, at 7.0 or later?".to_owned()
             }

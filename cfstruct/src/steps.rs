@@ -1,5 +1,5 @@
-//! Cuts the end of a large unit of work into steps, and lets other operations go between them (storage rule 4). So no
-//! call holds Redis for long, and nobody waits for more than a step of work that is not theirs.
+//! Cuts a large commit or backout into steps, and lets other operations run between them (storage rule 4). So no call
+//! blocks Redis for long, and no caller waits for more than one step of another's work.
 
 use std::collections::VecDeque;
 
@@ -8,20 +8,21 @@ use tokio::sync::oneshot;
 use crate::batch::QueuedOperation;
 use crate::operation::{ID_BYTES, Op, Operation};
 
-/// The most entries that one operation commits or backs out. A larger unit can be committed only by its log record.
+/// The most entries that one step commits or backs out. A larger unit can be committed only by its log record.
 pub const STEP_ENTRIES: usize = 1000;
-/// An operation on no more entries than this never waits for a turn, unless it must keep its place in the log's order.
+/// An operation on at most this many entries skips the backlog, unless it is an apply behind one that is in it.
 const FEW_ENTRIES: usize = 64;
 
-/// An apply's arguments end with how many of its record's ids went before it, and whether more follow.
+/// An apply's arguments end with how many of its record's ids earlier steps have applied (4 bytes), and whether more
+/// steps follow (1 byte). This is the value for a record that is applied in one step.
 pub(crate) const WHOLE: [u8; 5] = [0; 5];
 
-/// The operations that are waiting for their turns.
+/// The large operations that have steps left.
 #[derive(Default)]
 pub(crate) struct Backlog {
-    /// In the order of calling.
+    /// In the log's order.
     applies: VecDeque<QueuedOperation>,
-    /// These take turns.
+    /// Commits, backouts and undos, served round-robin.
     others: VecDeque<QueuedOperation>,
 }
 
@@ -30,7 +31,8 @@ impl Backlog {
         self.applies.is_empty() && self.others.is_empty()
     }
 
-    /// Moves a new batch's large operations to the backlog. Then adds one step of applies, and one of the others, to it.
+    /// Moves a new batch's large operations to the backlog. Then adds one step of applies, and one of the others, to
+    /// it.
     pub fn schedule(&mut self, batch: &mut Vec<QueuedOperation>) {
         // Applies keep the log's order, so once one of them waits, all later ones wait behind it.
         let mut applies_wait = !self.applies.is_empty();
@@ -53,10 +55,11 @@ impl Backlog {
     }
 }
 
-/// Moves a step's worth from the head of a queue to the batch. Returns whether it had to cut the first request.
+/// Moves up to [`STEP_ENTRIES`] entries' work from the head of a queue to the batch. Returns whether it had to split
+/// the first operation.
 fn take_step(queue: &mut VecDeque<QueuedOperation>, batch: &mut Vec<QueuedOperation>) -> bool {
     if let Some(first) = queue.front_mut().filter(|first| first.operation.settled_entries() > STEP_ENTRIES) {
-        // Only the loss of the generation fails a step, and that fails the last one too.
+        // Nobody needs this step's reply: it can fail only with the generation, which fails the last step too.
         batch.push(QueuedOperation { operation: split_step(&mut first.operation), answer: oneshot::channel().0 });
         return true;
     }

@@ -1,11 +1,11 @@
--- Redis's commands. A long one costs far less than many short ones, so the changes that every message makes are
--- deferred, and sent together before their key is next used.
+-- Runs Redis commands. One command with many arguments costs far less than many short ones, so the writes that every
+-- message needs are buffered by key, and sent before that key is next used.
 local db = {}
 
 -- The most arguments of one command. `unpack` fails at 8,000.
-db.MOST = 1000
+db.MAX_ARGUMENTS = 1000
 
--- By key, the command that is being put together.
+-- The buffered command of each key.
 local deferred = {}
 
 local function send(key)
@@ -23,12 +23,12 @@ function db.call(name, key, ...)
   return redis.call(name, key, ...)
 end
 
--- For a command that takes any number of fields or members, or of pairs, and whose answer is not needed.
+-- Buffers one or two more arguments of a variadic command, such as HSET or ZREM, whose reply is not needed.
 function db.defer_call(name, key, first, second)
   local command = deferred[key]
   if command then
     local length = #command
-    if command[1] == name and length < db.MOST then
+    if command[1] == name and length < db.MAX_ARGUMENTS then
       command[length + 1] = first
       if second then command[length + 2] = second end
       return

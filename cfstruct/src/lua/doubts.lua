@@ -1,9 +1,9 @@
--- In-doubt entries, and the headers of the transaction branches that name them (storage rule 21).
+-- In-doubt entries, and the headers of the XA transaction branches that name them (storage rule 21).
 --
--- An in-doubt entry is in none of its list's sorted sets, and counts there as an uncommitted put or get. It is in
--- `doubts` exactly while it is committed and no epoch holds it. There are three more marks for a hold: C and R, an
--- in-doubt entry whose transaction is being committed or rolled back; and N, the successor of another entry, which
--- counts for nothing until it is committed.
+-- An in-doubt entry is in none of its list's sorted sets, and counts there as an uncommitted put or get. It is in the
+-- set `doubts` exactly while it is committed and no epoch holds it. There are three more kinds of hold. C and R are on
+-- an in-doubt entry whose transaction is being committed or rolled back. N is on a successor: a copy that is to replace
+-- another entry, and takes no depth or space until it is committed.
 local doubts = { ops = {} }
 local ops = doubts.ops
 
@@ -15,7 +15,7 @@ local function index(header)
   db.call('ZADD', state.key('branches'), '0', header.msg_id .. header.id)
 end
 
--- Gives a committed entry that has just been added its place: in its list, or in doubt.
+-- Makes a newly added, committed entry visible, or in doubt if its header says so.
 function doubts.place(entry, list)
   if entry.doubt == 0 then return entries.reveal(entry) end
   if entry.doubt ~= GET then list.puts = list.puts + 1 end
@@ -23,25 +23,27 @@ function doubts.place(entry, list)
   db.call('SADD', state.key('doubts'), entry.id)
 end
 
--- A record's puts are settled before its gets, so a successor refers to its segment before its predecessor lets go.
-function entries.settle_doubt(entry, list, mark, commits)
-  if mark == 'N' then
+-- Commits or backs out the hold on an in-doubt entry or a successor. A record's puts are settled before its gets, so a
+-- successor adds its reference to a data set segment before the original drops its own.
+function entries.settle_doubt(entry, list, kind, commits)
+  if kind == 'N' then
     if commits and list then
-      -- For a moment the depth counts both.
+      -- Until the original is removed the depth counts both, which must not raise the high-water mark.
       local high = list.high
       entries.admit(entry, list)
       list.high = high
-      -- The get of its predecessor is about to be counted, and must count only if its transaction commits.
+      -- The get of the original is about to be counted, but must count only if its transaction commits.
       if entry.doubt == GET then list.taken = list.taken - 1 end
       doubts.place(entry, list)
     else
       db.call('HDEL', state.entries, entry.id)
       db.call('HDEL', state.bodies, entry.id)
     end
-  elseif commits == (mark == 'P') then
+  elseif commits == (kind == 'P') then
+    -- A put is committed or a get is backed out, so the entry is left in doubt.
     db.call('SADD', state.key('doubts'), entry.id)
   else
-    local done = mark == 'C' and 1 or 0
+    local done = kind == 'C' and 1 or 0
     if list and entry.doubt == GET then
       list.gets, list.taken = list.gets - 1, list.taken + done
     elseif list then
@@ -59,12 +61,12 @@ local function is_free(id)
   return db.call('SISMEMBER', state.key('doubts'), id) == 1
 end
 
-local function lock(id, mark)
+local function lock(id, kind)
   db.call('SREM', state.key('doubts'), id)
-  db.call('HSET', state.held, id, mark .. state.stamp)
+  db.call('HSET', state.held, id, kind .. state.stamp)
 end
 
--- Makes the caller's uncommitted puts into ones whose commit leaves them in doubt.
+-- Marks the caller's uncommitted puts, so that their commit leaves them in doubt instead of visible.
 ops.doubt_puts = { '', function(ids)
   for at = 1, #ids, 12 do
     local entry = entries.need(string.sub(ids, at, at + 11))
@@ -131,8 +133,9 @@ ops.add_branch = { '>c12I8' .. entries.HEADER, function(payload, replaced, size,
   return { 'ok' }
 end }
 
--- Finds a branch's header. One that is not persistent only claims the XID, and is never committed: `ask` tells its
--- holder that someone waits for the other kind. That kind is returned only once no epoch holds it, and `take` locks it.
+-- Finds a branch's header. A prepared branch has a persistent one, which is returned only when no epoch holds it, and
+-- which `take` locks. Before that, a branch has a claim: a header that is not persistent and is never committed. `ask`
+-- tells the claim's holder that another member is waiting for the branch to be prepared.
 ops.find_branch = { '>BB', function(key, take, ask)
   local claim, header
   for _, entry in ipairs(headers_of(key)) do
@@ -156,7 +159,7 @@ ops.asked = { '', function()
   return { 'ok', db.call('SMEMBERS', state.key('asked')) }
 end }
 
--- One page of the headers after a key, held ones and claims included. It never ends between two of one branch.
+-- One page of the headers after a key, held ones and claims included. It never splits the headers of one branch.
 ops.branches = { '', function(after)
   local from, found = after == '' and '-' or '(' .. after .. string.rep('\255', 12), {}
   local page = db.call('ZRANGEBYLEX', state.key('branches'), from, '+', 'LIMIT', 0, PAGE)

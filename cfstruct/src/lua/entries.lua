@@ -1,9 +1,12 @@
--- The life of one entry: added unseen, revealed, locked, and at last removed. `header.rs` has the header's layout.
+-- The life of one entry on the general path: added unseen, revealed (made visible), locked, and removed. `header.rs`
+-- has the header's layout.
 --
--- An entry is in its list's sorted sets exactly while it can be got. Otherwise it is in the `held` hash of one epoch,
--- marked P (an uncommitted put), G (an uncommitted get), D (a get that only discards it) or L (a browse's lock, which
--- leaves it in the depth), with the stamp of the call that put it there. Or it is committed but not yet due, and in the
--- structure's `due` and its list's `delayed`.
+-- An entry is in one of three states:
+-- - Visible, and in its list's sorted sets `order` and `ids`.
+-- - Committed but not yet due, and in the structure's `due` and its list's `delayed`.
+-- - Held by one epoch, and in that epoch's hash `held`. The value is a letter and the stamp of the call that took the
+--   hold: P is an uncommitted put, G an uncommitted get, D a get that only discards the entry, and L a browse lock,
+--   which leaves it in the depth.
 local entries = {}
 
 local NO_ID = '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
@@ -50,6 +53,7 @@ function entries.with_identity(entry, id, doubt)
   return string.sub(header, 1, 21) .. id .. string.sub(header, 34, 81) .. flags .. string.sub(header, 83)
 end
 
+-- Adds an entry to the structure's and the list's usage, or with a `sign` of -1 takes it out.
 local function count(entry, list, sign)
   local meta = state.meta
   meta.used, meta.entries = meta.used + sign * entry.cost, meta.entries + sign
@@ -72,14 +76,14 @@ local function note_pointer(segment, pointer)
   end
 end
 
-local function deepen(list)
+local function raise_depth(list)
   list.depth = list.depth + 1
   if list.depth > list.high then list.high = list.depth end
 end
 
--- Gives an entry that is stored already its share of depth and space.
+-- Counts an entry that is stored already in its list's depth and the structure's usage.
 function entries.admit(entry, list)
-  if entry.doubt == entries.GOT_IN_DOUBT then list.gets = list.gets + 1 else deepen(list) end
+  if entry.doubt == entries.GOT_IN_DOUBT then list.gets = list.gets + 1 else raise_depth(list) end
   count(entry, list, 1)
 end
 
@@ -107,12 +111,12 @@ local function end_delay(entry, list)
   list.delayed = list.delayed - db.call('ZREM', state.key('delayed', entry.list), entry.key)
 end
 
--- Lets an entry be got, now or when it is due. `is_back` is for one that an application gives back.
-function entries.reveal(entry, is_back)
+-- Makes an entry visible, now or when it is due. `is_backout` means that the calling epoch has backed out a get of it.
+function entries.reveal(entry, is_backout)
   local list = state.list(entry.list)
   if entry.expires > 0 then db.call('ZADD', state.expiry, entry.expires, entry.id) end
   if entry.due > state.now then return delay(entry, list) end
-  if list.first or list.every then triggers.arriving(entry, list, is_back) end
+  if list.first or list.every then triggers.arriving(entry, list, is_backout) end
   local ids = state.key('ids', entry.list)
   db.defer_call('ZADD', state.key('order', entry.list), '0', entry.key)
   db.defer_call('ZADD', ids, '0', 'M' .. entry.msg_id .. entry.key)
@@ -139,17 +143,18 @@ function entries.unheld(id, most)
   local delayed = db.call('ZRANGE', state.key('delayed', id), 0, most - 1)
   local ids, due_at, delayed_at = {}, 1, 1
   for at = 1, math.min(most, #due + #delayed) do
-    local key, rival = due[due_at], delayed[delayed_at]
-    if key and (not rival or subsets.is_at_or_before(key, rival)) then
+    local key, delayed_key = due[due_at], delayed[delayed_at]
+    if key and (not delayed_key or subsets.is_at_or_before(key, delayed_key)) then
       due_at = due_at + 1
     else
-      key, delayed_at = rival, delayed_at + 1
+      key, delayed_at = delayed_key, delayed_at + 1
     end
     ids[at] = string.sub(key, 14)
   end
   return ids
 end
 
+-- Takes a visible or delayed entry out of its list's indexes and depth.
 function entries.hide(entry, list)
   if entry.due > 0 then end_delay(entry, list) end
   if entry.group ~= NO_ID then groups.hide(entry) end
@@ -172,12 +177,12 @@ function entries.lock(entry, list, to_discard)
   list.gets = list.gets + 1
 end
 
--- Marks a locked entry L or G.
+-- Changes the hold on a locked entry to L (a browse lock) or G (a get).
 function entries.relabel(id, label)
-  local mark = db.call('HGET', state.held, id)
-  if not mark or string.sub(mark, 1, 1) == label then return end
+  local hold = db.call('HGET', state.held, id)
+  if not hold or string.sub(hold, 1, 1) == label then return end
   local list, change = state.list(entries.need(id).list), label == 'L' and 1 or -1
-  db.call('HSET', state.held, id, label .. string.sub(mark, 2))
+  db.call('HSET', state.held, id, label .. string.sub(hold, 2))
   if list then list.depth, list.gets = list.depth + change, list.gets - change end
 end
 
@@ -186,6 +191,7 @@ function entries.with_backout(header)
   return string.sub(header, 1, 114) .. struct.pack('>I4', math.min(backouts + 1, 999999999)) .. string.sub(header, 119)
 end
 
+-- Commits or backs out one entry, on which `held` has a hold of this `kind`.
 local function settle(held, entry, kind, outcome, backed_out)
   local list = state.list(entry.list)
   db.defer_call('HDEL', held, entry.id)
@@ -213,7 +219,7 @@ local function settle(held, entry, kind, outcome, backed_out)
         db.defer_call('HSET', state.entries, entry.id, header)
         if backed_out and entry.persistent then backed_out[#backed_out + 1] = header end
       end
-      deepen(list)
+      raise_depth(list)
       entries.reveal(entry, held == state.held)
     end
   end
@@ -224,8 +230,8 @@ end
 -- an array `backed_out`, it gets the new header of each persistent entry whose backout count rises.
 function entries.settle(held, ids, outcome, backed_out)
   local all = true
-  for first = 1, #ids, db.MOST do
-    local last, done = math.min(first + db.MOST - 1, #ids), {}
+  for first = 1, #ids, db.MAX_ARGUMENTS do
+    local last, done = math.min(first + db.MAX_ARGUMENTS - 1, #ids), {}
     local holds = db.call('HMGET', held, unpack(ids, first, last))
     local headers = db.call('HMGET', state.entries, unpack(ids, first, last))
     for at = 1, #holds do

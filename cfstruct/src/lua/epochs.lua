@@ -1,4 +1,7 @@
--- Epochs in a structure: their tokens and watermarks, and the clearing up after one (storage rules 4, 9 and 11).
+-- Epochs in a structure: their tokens and watermarks, and the recovery of a dead one (storage rules 4, 9 and 11).
+--
+-- An epoch's record has its newest `connection` number and its watermark, `mark`. While a log record is half applied,
+-- `done` is how many of its ids are.
 local epochs = { ops = {} }
 local ops = epochs.ops
 
@@ -45,7 +48,7 @@ ops.watermark = { '', function()
   return { 'ok', load(state.epoch).mark }
 end }
 
--- The caller has put back its handles and temporary lists.
+-- The caller has restored its handles and temporary lists after a rebuild.
 ops.arrive = { '', function()
   local record = load(state.epoch)
   stop_pending(record)
@@ -53,7 +56,7 @@ ops.arrive = { '', function()
   return { 'ok' }
 end }
 
--- One step of releasing what a call took whose reply never arrived. Returns the cursor of the next.
+-- One step of undoing the puts and gets of a call whose reply was lost. Returns the cursor of the next step.
 ops.undo_call = { '>Bc0', function(cursor, stamp)
   local page, ids = db.call('HSCAN', state.held, cursor, 'COUNT', 10 * STEP), {}
   for at = 1, #page[2], 2 do
@@ -82,11 +85,14 @@ local function unblock_lists(record)
   record.blocked = nil
 end
 
--- Applies one log record of any epoch, or the step of it that follows its first `from` ids. Applying it again does
--- nothing; anything out of order breaks the structure.
+-- Applies one log record of any epoch, or one step of it, which starts after its first `from` ids. A repeat does
+-- nothing. A record or a step that is out of order fails the structure.
 ops.apply = { '>I4I8I8I8I4B', function(ids, epoch, predecessor, position, lrsn, from, has_more)
   local record = load(epoch)
-  if not record then return is_over(epoch) and { 'ok' } or error('a watermark is missing') end
+  if not record then
+    if is_over(epoch) then return { 'ok' } end
+    error('a watermark is missing')
+  end
   if record.mark >= position then return { 'ok' } end
   local done = record.done or 0
   if record.mark ~= predecessor or from > done then error('a watermark is behind its log') end
@@ -104,7 +110,7 @@ ops.apply = { '>I4I8I8I8I4B', function(ids, epoch, predecessor, position, lrsn, 
   return { 'ok' }
 end }
 
--- Refuses an epoch's token from now on. Returns its watermark, or -1 if there is nothing to clear up.
+-- Refuses an epoch's token from now on. Returns its watermark, or -1 if it has nothing to recover here.
 ops.fence = { '>I4', function(_, epoch)
   local record = load(epoch)
   if not record then
@@ -117,8 +123,9 @@ ops.fence = { '>I4', function(_, epoch)
   return { 'ok', record.mark }
 end }
 
--- One step of backing out all that a fenced epoch still holds. The entries come in no order, so their lists wait for
--- the last of them. Answers whether that is all, and with the persistent entries whose backout counts have risen.
+-- One step of backing out all that a fenced epoch still holds. The entries come in random order, so their lists refuse
+-- gets until the last step. The reply is `['ok', finished, headers]`, with the persistent entries whose backout counts
+-- have risen.
 ops.settle = { '>I4', function(_, epoch)
   local held, handles, record = state.key('held', epoch), state.key('handles', epoch), load(epoch)
   local before, backed_out = state.arrivals(), {}

@@ -1,14 +1,20 @@
--- The index of the entries that can be got and have a group id.
+-- The index of the visible entries that have a group id.
 --
--- A list's `groups` set has these members, of which the last three are the keys that a kind of get passes over:
+-- Each member of a list's sorted set `groups` is a letter followed by these fields. `number` is a sequence number.
 --
---   G group key          every entry                       F key   any but number 1 of a group
---   S group number key   every entry                       H key   any but the first number 1 of a whole group
---   L group number key   the last of a group               W key   any but the first entry of a whole group
---   N group number       each number that is there
+--   G group key          every entry
+--   S group number key   every entry
+--   L group number key   the last entry of a group
+--   N group number       each number that is present
 --
--- A group is whole if it has a last entry and every number up to that. The list's `whole` hash has each such group,
--- with the two keys that H and W lack.
+-- These three list the entries that one kind of get skips:
+--
+--   F key   all but number 1 of each group
+--   H key   all but the first number 1 of each whole group
+--   W key   all but the first entry of each whole group
+--
+-- A group is whole if it has a last entry and every number up to that. The list's hash `whole` maps each such group to
+-- its two keys that are left out of H and W.
 local groups = {}
 
 -- How many entries of a group that has become whole are shown to surveys again.
@@ -37,7 +43,8 @@ local function is_complete(set, group)
     == struct.unpack('>I4', number)
 end
 
--- Makes a change to an entry's group, and keeps account of whether that is whole. Returns whether it has become so.
+-- Adds or removes an entry, by `edit`, and updates whether its group is whole. Returns whether it has just become
+-- whole.
 local function change(entry, edit)
   local set, whole, group = state.key('groups', entry.list), state.key('whole', entry.list), entry.group
   local was = db.call('HGET', whole, group)
@@ -76,7 +83,7 @@ function groups.hide(entry)
   change(entry, remove)
 end
 
--- What a search asks of groups. Its `group`, `number` and `offset` are false where any will do.
+-- Parses a search's group options. `group`, `number` and `offset` are false where any value matches.
 function groups.wanted(packed)
   local flags, group, number, offset = struct.unpack('>Bc24c4c4', packed)
   local function has(flag) return bit.band(flags, flag) > 0 end

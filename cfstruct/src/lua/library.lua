@@ -1,8 +1,9 @@
 -- The library's entry points. A call is a batch of operations on one structure, made under one token.
 --
--- An operation is a format for `struct.unpack` and a function. It checks everything before it changes anything, since
--- Redis has no rollback, and it answers with an array that starts with 'ok' or a refusal. One that has `item_bytes`
--- is followed by a payload for each item of its blob.
+-- An operation is `{ format, handler }`. The handler is given the blob, and the arguments as `struct.unpack` reads them
+-- by that format. It must check everything before it changes anything, since Redis has no rollback. It returns an array
+-- that starts with 'ok' or a refusal. An operation with `item_bytes` is also sent a payload for each item of that size
+-- in its blob. `operation.rs` lists them all.
 
 -- Filled by the first call: while a library loads it has no `pairs`.
 local ops
@@ -15,6 +16,7 @@ local function all_ops()
   return all
 end
 
+-- `args` is the epoch, the connection number and the call's stamp, then each operation's name, arguments and blob.
 local function run(args)
   ops = ops or all_ops()
   local epoch = tonumber(args[1])
@@ -27,7 +29,8 @@ local function run(args)
     local op, blob = ops[args[at]], args[at + 2]
     local payloads = op.item_bytes and #blob / op.item_bytes or 0
     state.payloads = payloads > 0 and { unpack(args, at + 3, at + 2 + payloads) }
-    replies[#replies + 1] = op[2](blob, struct.unpack(op[1], args[at + 1]))
+    local format, handler = op[1], op[2]
+    replies[#replies + 1] = handler(blob, struct.unpack(format, args[at + 1]))
     at = at + 3 + payloads
   end
   state.finish()
@@ -47,7 +50,7 @@ local function batch(out_of_memory)
   end
 end
 
--- Records the caller's beat unless it is epoch 0, and returns each epoch with the milliseconds since its last.
+-- Records the caller's heartbeat unless it is epoch 0, and returns each epoch with the milliseconds since its last.
 local function beat(keys, args)
   local time = redis.call('TIME')
   local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -68,7 +71,8 @@ local function register(name, callback, flags)
   redis.register_function { function_name = LIBRARY .. '_' .. name, callback = callback, flags = flags }
 end
 
--- Over `maxmemory` Redis refuses the first outright. The second then refuses only puts, so the structure can drain.
+-- Over `maxmemory` Redis refuses `batch` outright. The link then calls `batch_without_memory`, which refuses only new
+-- entries, so that the structure can be drained.
 register('batch', batch(false), {})
 register('batch_without_memory', batch(true), { 'allow-oom' })
 register('create', rebuild.create, { 'allow-oom' })

@@ -9,7 +9,7 @@ local function is_temporary(id)
   return struct.unpack('>I4', id) > 0
 end
 
--- While members have yet to come back after a rebuild, their handles and temporary lists are not all here.
+-- After a rebuild, a temporary list may be missing only because its member has yet to restore it.
 function lists.or_busy(refusal)
   return state.meta.pending > 0 and 'busy' or refusal
 end
@@ -20,7 +20,7 @@ function lists.use(id, seen, changed)
   local list = state.list(id)
   if is_temporary(id) then
     if not list or not list.name or list.dropped then return nil, lists.or_busy('deleted') end
-    -- A rebuild puts back the definition that its maker knew, which may be older than the caller's.
+    -- A rebuild restores the definition that the list's owner knew, which may be older than the caller's.
     if seen ~= list.version then return nil, 'stale' end
   elseif not list then
     if seen < state.meta.forgotten then return nil, 'stale' end
@@ -42,14 +42,14 @@ function lists.op(format, run, finds_entries)
   end }
 end
 
--- The same for one that finds entries, and so must not see a part of a unit of work.
+-- Like `lists.op`, for an operation that finds entries. It is refused while a large unit is half applied to the list.
 function lists.get_op(format, run)
   return lists.op(format, run, true)
 end
 
--- Whether a list of so many bytes may grow no further, with `left` of a structure's `size` to spare. What it may have
--- falls with the square of that, so each further backlog leaves more of the rest than the one before. The first stops
--- at `share` times the room that is left.
+-- Whether a list of `bytes` has used up its share, when `left` of the structure's `size` is free. The first backlog
+-- stops at `share` times the free space. The limit falls with the square of the free space, so each further backlog
+-- leaves a larger part of the rest than the one before.
 function lists.is_over_share(bytes, share, size, left)
   return share > 0 and bytes > share * (share + 1) * left * left / size
 end
@@ -81,7 +81,7 @@ local function add_handle(id, list, handle, mode)
 end
 
 ops.open = { '>c8I8I8c8B', function(_, id, seen, changed, handle, mode)
-  -- An open that is sent again has been counted, so a change of definition since then must not refuse it.
+  -- A resent open has been counted already, so a change of definition since then must not refuse it.
   if is_open(handle) then return { 'ok' } end
   local list, refusal = lists.use(id, seen, changed)
   if not list then return { refusal } end
@@ -93,7 +93,7 @@ ops.open = { '>c8I8I8c8B', function(_, id, seen, changed, handle, mode)
   return { 'ok' }
 end }
 
--- Puts back a handle that was open before a rebuild. Nothing refuses it, not even that its list has yet to be made.
+-- Restores a handle that was open before a rebuild. It is never refused, even if its list does not exist yet.
 ops.restore = { '>c8c8B', function(_, id, handle, mode)
   if not is_open(handle) then add_handle(id, state.list(id) or state.new_list(id), handle, mode) end
   return { 'ok' }
@@ -147,7 +147,7 @@ ops.list_status = { '>c8', function(_, id)
     list.last_put, list.last_get, oldest, list.added, list.taken, list.high }
 end }
 
--- The traffic since the last reset. The running counts go on, since monitors take rates from them.
+-- The traffic since the last reset. The totals themselves are not reset, since monitors compute rates from them.
 ops.reset_statistics = { '>c8', function(_, id)
   local list = state.list(id)
   if not list then return { 'ok', 0, 0, 0, 0 } end

@@ -1,12 +1,12 @@
--- Browse marks. Each handle has its own, and a list's cooperating handles share a set whose marks lapse.
+-- Browse marks. Each handle has its own, and a list's cooperating handles share a set whose marks expire.
 --
--- Only an entry that can be got is marked, so a get that removes one clears its marks, even if that is backed out.
+-- Only a visible entry has marks, so a get clears them, even if it is backed out later.
 local marks = { ops = {} }
 
 -- The most handles of a list that have marks of their own, as each get has to clear theirs.
 local MAX_MARKERS = 1000
--- How many marks one operation lets lapse.
-local LAPSE_STEP = 1000
+-- How many expired shared marks one operation removes.
+local EXPIRY_STEP = 1000
 local MARK_OWN, UNMARK_OWN, MARK_SHARED, UNMARK_SHARED = 1, 2, 4, 8
 
 local function shared_set(id)
@@ -22,9 +22,9 @@ local function unmark_shared(id, key)
   return db.call('ZREM', shared_set(id), key) == 1
 end
 
-local function lapse(id)
-  local lapsed = db.call('ZRANGEBYSCORE', state.key('lapses', id), '-inf', state.now, 'LIMIT', 0, LAPSE_STEP)
-  for _, key in ipairs(lapsed) do
+local function expire_shared(id)
+  local expired = db.call('ZRANGEBYSCORE', state.key('lapses', id), '-inf', state.now, 'LIMIT', 0, EXPIRY_STEP)
+  for _, key in ipairs(expired) do
     unmark_shared(id, key)
     state.arrive(id, key)
   end
@@ -38,14 +38,14 @@ function marks.hide(entry, list)
   end
 end
 
-local function counted(count, change)
+local function add_or_nil(count, change)
   count = (count or 0) + change
   return count > 0 and count or nil
 end
 
--- The shared marks go with the last of their handles.
+-- The shared marks are deleted when the last cooperating handle closes.
 function marks.count_cooperator(id, list, change)
-  list.cooperators = counted(list.cooperators, change)
+  list.cooperators = add_or_nil(list.cooperators, change)
   if not list.cooperators then db.call('UNLINK', shared_set(id), state.key('lapses', id)) end
 end
 
@@ -55,7 +55,7 @@ function marks.close(id, list, epoch, handle)
   local set = own_set(id, epoch, handle)
   local removed = db.call('SREM', state.key('markers', id), set)
   db.call('UNLINK', set)
-  if list then list.markers = counted(list.markers, -removed) end
+  if list then list.markers = add_or_nil(list.markers, -removed) end
 end
 
 -- The sets of marks that hide entries from a handle, the larger first.
@@ -63,7 +63,7 @@ function marks.avoided(id, packed)
   local handle, cooperates = struct.unpack('>c8B', packed)
   local own, shared = own_set(id, state.epoch, handle), shared_set(id)
   if cooperates == 0 then return { own } end
-  lapse(id)
+  expire_shared(id)
   return db.call('ZCARD', own) > db.call('ZCARD', shared) and { own, shared } or { shared, own }
 end
 
@@ -75,18 +75,18 @@ function marks.is_in(sets, key)
 end
 
 -- Changes the marks of the entry with `key`. A shared mark lasts `life` milliseconds. The handle's record keeps the
--- `serial` of its last shared mark, so that an operation that is sent again does not take that for another's.
+-- `serial` of its last shared mark, so that a resent operation does not mistake its own mark for another handle's.
 marks.ops.mark = { '>c8c8c8BI8', function(key, id, handle, serial, changes, life)
   local function has(change) return bit.band(changes, change) > 0 end
   local list, handles, own = state.list(id), state.key('handles', state.epoch), own_set(id, state.epoch, handle)
   local opened = db.call('HGET', handles, handle)
   if opened and string.sub(opened, 10) == serial then return { 'ok', 'done' } end
   if not opened or not db.call('ZSCORE', state.key('order', id), key) then return { 'ok', 'gone' } end
-  lapse(id)
+  expire_shared(id)
   if has(MARK_SHARED) and db.call('ZSCORE', shared_set(id), key) then return { 'ok', 'taken' } end
   if has(MARK_OWN) and db.call('SISMEMBER', state.key('markers', id), own) == 0 then
     if list.markers == MAX_MARKERS then return { 'ok', 'crowded' } end
-    list.markers = counted(list.markers, db.call('SADD', state.key('markers', id), own))
+    list.markers = add_or_nil(list.markers, db.call('SADD', state.key('markers', id), own))
   end
   if has(MARK_OWN) then db.call('ZADD', own, '0', key) end
   if has(UNMARK_OWN) and db.call('ZREM', own, key) == 1 then state.arrive(id, key) end

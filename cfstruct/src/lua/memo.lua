@@ -1,20 +1,21 @@
--- What a call leaves for later ones, only to save them work: each thing is kept under all that it was made from.
+-- Caches that outlive a call: key names, and unpacked msgpack tables. Each value is cached under everything that it was
+-- computed from, so none can be stale.
 local memo = {}
 
--- Everything is forgotten once so many things are kept.
-local MOST = 4000
+-- The caches are emptied when they hold more values than this.
+local MAX_VALUES = 4000
 
 local keys, tables, count = {}, {}, 0
 
-local function note()
+local function count_value()
   count = count + 1
-  if count > MOST then keys, tables, count = {}, {}, 0 end
+  if count > MAX_VALUES then keys, tables, count = {}, {}, 0 end
 end
 
--- A table in which to keep the keys that start with a prefix.
+-- The cache of the key names that start with a prefix.
 function memo.keys(prefix)
   if not keys[prefix] then
-    note()
+    count_value()
     keys[prefix] = {}
   end
   return keys[prefix]
@@ -23,20 +24,20 @@ end
 function memo.key(known, prefix, name, of)
   local named = known[name] or {}
   local key = prefix .. name .. (of and ':' .. of or '')
-  note()
+  count_value()
   known[name], named[of or false] = named, key
   return key
 end
 
--- Packs a table that the caller has done with.
+-- Packs a table, which the caller must not change afterwards, since it is cached.
 function memo.pack(fields)
   local packed = cmsgpack.pack(fields)
-  note()
+  count_value()
   tables[packed] = fields
   return packed
 end
 
--- Unpacks a table that the caller may change.
+-- Unpacks a table. The caller may change it, since it leaves the cache.
 function memo.unpack(packed)
   local fields = tables[packed]
   if not fields then return cmsgpack.unpack(packed) end

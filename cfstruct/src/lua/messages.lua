@@ -1,11 +1,12 @@
--- Puts, gets and the ends of units of work (storage rules 1, 4 and 6).
+-- The general path for puts and gets, and backouts (storage rules 1, 4 and 6). `plain.lua` has the fast path, and
+-- commits.
 local messages = { ops = {} }
 local ops = messages.ops
 
 -- How many entries one get looks at before it asks to be called again.
 local SEARCH_STEP = 200
 
--- The header's place is blank. From `offload_from` bytes in use, this message's body belongs in a data set.
+-- Adds one uncommitted entry, and gives it its place. The limits are those of `Limits` in `ops/messages.rs`.
 local function put(payload, _, list, max_depth, size, share, capacity, offload_from, every, header)
   local meta = state.meta
   if list.depth >= max_depth then return { 'list_full' } end
@@ -24,7 +25,7 @@ local function put(payload, _, list, max_depth, size, share, capacity, offload_f
 end
 ops.put = lists.op('I4I8BI8I8B' .. entries.HEADER, put)
 
--- The format of a search, and the table that stands for one. `choices` is the ids of the only entries that will do.
+-- The format of a search, and its parser. If `choices` is not empty, only the entries with those ids can match.
 messages.SEARCH = 'I8Bc24c24Bc0Bc0Bc0'
 function messages.search(id, lock_below, waiting, msg_id, correl_id, grouping, marker, choices)
   return {
@@ -33,7 +34,7 @@ function messages.search(id, lock_below, waiting, msg_id, correl_id, grouping, m
   }
 end
 
--- A function that gives the key of the next candidate after a key.
+-- Picks the best index for a search. Returns a function from a key to the key of the next candidate.
 function messages.candidates(id, search)
   local order = state.key('order', id)
   if search.choices ~= '' then
@@ -98,7 +99,7 @@ ops.get = lists.get_op(messages.SEARCH, function(after, id, list, ...)
     from = key
   end
   if #expired > 0 then return { 'ok', 'expired', expired } end
-  if search.waiting then state.announce(id, list) end
+  if search.waiting then state.enable_wakes(id, list) end
   return { 'ok', 'none' }
 end)
 

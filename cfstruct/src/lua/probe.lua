@@ -1,7 +1,7 @@
--- Finds the commands that the server lacks or forbids. One that failed midway would fail its structure.
+-- Finds the commands that the server lacks or its ACL forbids. One that failed during a call would fail the structure.
 
--- `key` stands for every key and channel. Later servers raise an error for a wrong number of arguments, as all do for
--- an unknown command, so each number is tried.
+-- `key` stands for every key and channel. `acl_check_cmd` raises an error for an unknown command, and on later servers
+-- also for a wrong number of arguments, so each number is tried.
 local function is_usable(command, key)
   local arguments = { key, key, key, key }
   for count = #arguments, 0, -1 do

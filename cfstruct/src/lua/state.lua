@@ -1,12 +1,21 @@
--- What one call knows of one structure. The structure's totals and its list headers are read once and written once.
+-- The state of one structure during one call. Its totals and its list headers are read once, and written once at the
+-- end.
+--
+-- The totals are `state.meta`. Its field names are stored, as are those of list headers. The less obvious are:
+--   used, outside  the bytes in the structure, and in its data sets
+--   lasting        the part of those two that persistent messages take
+--   counter        the place of the last put
+--   horizon        the newest epoch when the generation was built
+--   pending        how many epochs have yet to restore their handles after a rebuild
+--   forgotten      the version of the definitions at which a queue was last deleted
 local state = {}
 
 -- How many of its latest arrivals a list keeps for surveys.
 local KEPT_ARRIVALS = 20000
--- How long a list goes on announcing new messages after a waiting get last found it empty.
+-- How long a list keeps publishing its arrivals after a waiting get last found nothing.
 local WAITING_MS = 5000
--- The most CorrelIds that one announcement names.
-local NAMED_ARRIVALS = 1000
+-- The most CorrelIds in one notification.
+local MAX_CORREL_IDS = 1000
 
 local known_keys
 
@@ -38,8 +47,12 @@ function state.list(id)
   return state.lists[id]
 end
 
--- `depth` counts uncommitted puts and leaves out uncommitted gets, as CURDEPTH does. It counts `delayed` entries too.
--- `added` and `taken` count the committed puts and gets; `high` is the greatest depth from the time `since`.
+-- Makes the header of a new list.
+--   depth             as CURDEPTH: with uncommitted puts and `delayed` entries, without uncommitted gets
+--   puts, gets        the uncommitted puts and gets
+--   added, taken      the committed puts and gets
+--   high              the greatest depth from the time `since`
+--   waiting, watched  until when arrivals are published for waiting gets, and recorded for surveys
 function state.new_list(id)
   state.lists[id] = {
     version = 0, depth = 0, bytes = 0, puts = 0, gets = 0, handles = 0, inputs = 0, outputs = 0, exclusive = 0,
@@ -49,38 +62,43 @@ function state.new_list(id)
   return state.lists[id]
 end
 
--- What this call has to announce of a list: how many entries, and the `correl_ids` among them if all are known.
-function state.news(id)
-  local news = state.revealed[id] or { count = 0, correl_ids = {} }
-  state.revealed[id] = news
-  return news
+-- The notification that this call will publish for a list: the `count` of new entries, and their `correl_ids` if all
+-- are known.
+function state.notification(id)
+  local notification = state.revealed[id] or { count = 0, correl_ids = {} }
+  state.revealed[id] = notification
+  return notification
 end
 
--- How many entries this call has revealed so far, by list.
+-- How many entries this call has made visible so far, by list.
 function state.arrivals()
   local counts = {}
-  for id, news in pairs(state.revealed) do counts[id] = news.count end
+  for id, notification in pairs(state.revealed) do counts[id] = notification.count end
   return counts
 end
 
-function state.name_arrival(news, correl_id)
-  local named = news.correl_ids
-  if correl_id and named and #named < NAMED_ARRIVALS then named[#named + 1] = correl_id else news.correl_ids = nil end
+function state.add_correl_id(notification, correl_id)
+  local ids = notification.correl_ids
+  if correl_id and ids and #ids < MAX_CORREL_IDS then
+    ids[#ids + 1] = correl_id
+  else
+    notification.correl_ids = nil
+  end
 end
 
 -- Tells a list's waiting gets and its surveys of an entry that they may now want. `correl_id` is '' if it has none, and
 -- nil if that is not known.
 function state.arrive(id, key, correl_id)
-  local list, news = state.list(id), state.news(id)
-  list.arrivals, news.count = list.arrivals + 1, news.count + 1
+  local list, notification = state.list(id), state.notification(id)
+  list.arrivals, notification.count = list.arrivals + 1, notification.count + 1
   if list.watched > state.now then db.defer_call('RPUSH', state.key('arrivals', id), key) end
-  if correl_id ~= '' then state.name_arrival(news, correl_id) end
+  if correl_id ~= '' then state.add_correl_id(notification, correl_id) end
 end
 
--- Has a list announce its arrivals, for a get that found nothing and waits.
-function state.announce(id, list)
-  -- Others may have been waiting while it was silent.
-  if list.waiting <= state.now then state.news(id).correl_ids = nil end
+-- Has a list publish its arrivals for a while, because a get found nothing and waits.
+function state.enable_wakes(id, list)
+  -- Other gets may have missed arrivals while nothing was published, so this call sends a notification for them.
+  if list.waiting <= state.now then state.notification(id).correl_ids = nil end
   if list.waiting < state.now + WAITING_MS / 2 then list.waiting = state.now + WAITING_MS end
 end
 
@@ -88,14 +106,14 @@ function state.drop_list(id)
   state.lists[id] = false
 end
 
-local function publish(id, list, news)
+local function publish(id, list, notification)
   if list.watched > state.now then
     db.call('LTRIM', state.key('arrivals', id), -KEPT_ARRIVALS, -1)
     db.call('PEXPIREAT', state.key('arrivals', id), string.format('%d', list.watched))
   end
   if list.waiting > state.now then
-    local named = news.correl_ids and '=' .. table.concat(news.correl_ids) or ''
-    db.call('PUBLISH', state.key('wake'), id .. struct.pack('>I4', news.count) .. named)
+    local named = notification.correl_ids and '=' .. table.concat(notification.correl_ids) or ''
+    db.call('PUBLISH', state.key('wake'), id .. struct.pack('>I4', notification.count) .. named)
   end
 end
 

@@ -1,4 +1,4 @@
--- Sorted sets that hold some of a list's keys, each after a prefix.
+-- Searches in indexes: sorted sets whose members are a prefix followed by the key of one of a list's entries.
 local subsets = {}
 
 -- Compares two keys. Lua's `<=` would follow the server's locale.
@@ -16,8 +16,8 @@ function subsets.next_inside(set, prefix, after)
   return found and string.sub(found, -25)
 end
 
--- The first key of list `id` after `after` that is not in a subset. The two run alike up to that key and never again,
--- so halving finds it however many lie before it.
+-- The first key of list `id` after `after` that is not in a subset. The list and the subset have the same keys at the
+-- same offsets up to that key, and at no offset beyond it, so a binary search finds it.
 function subsets.next_outside(id, set, prefix, after)
   local order = state.key('order', id)
   local order_at = db.call('ZLEXCOUNT', order, '-', '[' .. after)

@@ -1,11 +1,11 @@
--- Shows a list's entries, a page at a time, to a caller who chooses among them.
+-- Surveys: paging through a list for a get with a selector, which the member evaluates.
 --
--- The caller has judged every entry up to the key that it has `reached`, as of the list's arrival number `seen`. An
--- entry can still turn up behind that key: by a backout, a late commit or a higher priority. So while a list is being
--- surveyed it keeps the keys of its latest arrivals, and each call shows those first.
+-- The caller has evaluated every entry up to the key `reached`, as of the list's arrival number `seen`. An entry can
+-- still arrive before that key: by a backout, a late commit or a higher priority. So while a list is being surveyed it
+-- records the keys of its latest arrivals, and each call returns those first.
 local surveys = { ops = {} }
 
--- How long a list goes on keeping its arrivals after a survey.
+-- How long a list keeps recording its arrivals after a survey.
 local WATCH_MS = 600000
 -- The bounds on one call: arrivals looked at, and bytes of payloads read.
 local ARRIVALS_STEP, BYTES_STEP = 500, 1048576
@@ -59,10 +59,10 @@ surveys.ops.survey = lists.get_op('I8I4' .. messages.SEARCH, function(reached, i
     local ended
     reached, ended = show_next(page, id, search, reached, most)
     stage = ended and 'ended' or 'current'
-    if ended and search.waiting then state.announce(id, list) end
+    if ended and search.waiting then state.enable_wakes(id, list) end
   end
   if reached ~= '' and list.watched < state.now + WATCH_MS / 2 then
-    -- What was kept before a lapse has a gap after it.
+    -- Arrivals went unrecorded for a while, so the older records are of no use.
     if list.watched <= state.now then db.call('DEL', arrivals) end
     list.watched = state.now + WATCH_MS
   end

@@ -1,7 +1,8 @@
 -- Temporary lists (storage rule 20).
 --
--- A list has one owner: 8 bytes that begin with an epoch, and stand for one handle. It goes when its owner drops it. If
--- the owner vanishes instead, it is an orphan for as long as the owner asked, and another may adopt it meanwhile.
+-- A list has one owner: 8 bytes that begin with an epoch, and identify one handle. The list is deleted when its owner
+-- drops it. If the owner vanishes instead, the list is an orphan for `list.patience` milliseconds, during which another
+-- owner may adopt it.
 local temporary = { ops = {} }
 local ops = temporary.ops
 
@@ -20,7 +21,7 @@ local function disown(id, list)
 end
 
 -- Alters a list, makes it, or adopts it. Altering and adopting take a higher version.
-ops.define = { '>c8I8Bc8I4Bc0', function(definition, id, version, how, owner, patience, name)
+ops.define = { '>c8I8Bc8I4Bc0', function(definition, id, version, how, owner, time_limit_ms, name)
   local known, list = db.call('HGET', state.key('names'), name), state.list(id)
   if known and string.sub(known, 1, 8) ~= id then return { 'in_use' } end
   if not known and how ~= MAKE then return { lists.or_busy('deleted') } end
@@ -32,7 +33,7 @@ ops.define = { '>c8I8Bc8I4Bc0', function(definition, id, version, how, owner, pa
   db.call('HSET', state.key('names'), name, defined)
   if how ~= ALTER then
     disown(id, list)
-    list.owner, list.patience = owner, patience
+    list.owner, list.patience = owner, time_limit_ms
     db.call('SADD', owned_by(owner), id)
   end
   return { 'ok' }
@@ -49,7 +50,8 @@ ops.names = { '', function(cursor)
   return { 'ok', page[1], page[2] }
 end }
 
--- One step of dropping a list; true when it is gone. An entry still held goes when it is settled.
+-- One step of dropping a list. Returns true when it is gone. An entry that is still held is removed at its commit or
+-- backout.
 local function drop(id, list)
   if not list.dropped then db.call('HDEL', state.key('names'), list.name) end
   list.dropped = true
@@ -65,7 +67,8 @@ local function drop(id, list)
   return true
 end
 
--- One step of parting a list from an owner that has vanished; true when that is done.
+-- One step of orphaning a list whose owner has vanished, or of dropping it if it can't be adopted. Returns true when
+-- done.
 local function abandon(id, list)
   if list.patience == 0 or list.dropped then return drop(id, list) end
   disown(id, list)
@@ -77,10 +80,11 @@ end
 ops.give_up = { '>c8c8B', function(_, id, owner, vanished)
   local list = state.list(id)
   if not list or list.owner ~= owner then return { 'ok' } end
-  return { (vanished == 1 and abandon or drop)(id, list) and 'ok' or 'again' }
+  local step = vanished == 1 and abandon or drop
+  return { step(id, list) and 'ok' or 'again' }
 end }
 
--- Abandons or drops lists, until that has taken a step's worth of entries.
+-- Abandons or drops lists, and stops once that has removed DRAIN_STEP entries.
 local function one_step(action, ids)
   local enough = state.meta.entries - DRAIN_STEP
   for _, id in ipairs(ids) do

@@ -1,47 +1,48 @@
--- What members need to know of a list to trigger on it. None of this is logged: a member that finds a new generation
--- triggers afresh.
+-- The state that members need for triggering. None of it is logged: after a rebuild, members trigger afresh.
 --
--- A rank is 9 less a priority, and `ranks` says how many of them count. These fields of a list's header exist only if
--- its queue triggers:
---   first, round  `round` rises when a message of the `first` ranks follows none, and when an input handle closes
---   every, owed   `owed` counts the messages of the `every` ranks that have had no trigger yet
---   claim         which epoch is writing how many of those, and until when the others leave that to it
+-- A rank is 9 less a priority, and only the messages whose rank is below a threshold count. These fields of a list's
+-- header exist only if its queue triggers:
+--   first  the threshold for TRIGTYPE FIRST and DEPTH
+--   round  rises when the count of those messages goes from 0 to 1, and when an input handle closes
+--   every  the threshold for TRIGTYPE EVERY
+--   owed   how many of those messages have had no trigger yet
+--   claim  which epoch is writing trigger messages, how many, and when the others may take that over
 local triggers = {}
 
 local CLAIM_MS = 5000
 local MAX_CLAIM = 100
 local FOR_VERSION, FOR_MONITOR, FOR_LOSS = 1, 2, 3
--- The most triggers that are made up for those which a failure may have lost.
-local MAX_MADE_UP = 1000
+-- The most triggers that are written to replace those which a failure may have lost.
+local MAX_REPLACED = 1000
 
 local function count(id, ranks)
   return db.call('ZLEXCOUNT', state.key('order', id), '-', '(' .. string.char(ranks))
 end
 
--- Comes before an entry can be got. `is_back` is for one that has had its trigger.
-function triggers.arriving(entry, list, is_back)
+-- Called just before an entry becomes visible. One that is backed out has had its trigger already.
+function triggers.arriving(entry, list, is_backout)
   local rank = string.byte(entry.key)
   if list.first and rank < list.first and count(entry.list, list.first) == 0 then list.round = list.round + 1 end
-  if list.every and rank < list.every and not is_back then list.owed = (list.owed or 0) + 1 end
+  if list.every and rank < list.every and not is_backout then list.owed = (list.owed or 0) + 1 end
 end
 
 function triggers.input_closed(id, list)
   list.round = list.round + 1
-  state.news(id)
+  state.notification(id)
 end
 
 function triggers.watch(_, id, list, ranks)
-  -- Until every member has put back its handles, a queue that is being served may look idle.
+  -- Until every member has restored its handles, a queue that is being served may look idle.
   if state.meta.pending > 0 then return { 'busy' } end
   list.first, list.round = ranks, list.round or 0
-  state.announce(id, list)
+  state.enable_wakes(id, list)
   return { 'ok', count(id, ranks), list.round, list.added, list.inputs, list.exclusive }
 end
 
--- Settles the caller's claim `serial`, of which it has `written` so many, and makes the next. Sent again, it takes back
--- the claim whose reply was lost.
-function triggers.claim(_, id, list, ranks, extra, version, serial, written)
-  state.announce(id, list)
+-- Ends the caller's claim `serial`, for which it has `written` that many trigger messages, and claims the next ones. If
+-- this is resent, the claim in the lost reply is cancelled first.
+function triggers.claim(_, id, list, ranks, occasion, version, serial, written)
+  state.enable_wakes(id, list)
   local owed, claim = list.owed or 0, list.claim
   local is_own = claim and claim.epoch == state.epoch
   if is_own and claim.serial == serial then
@@ -50,9 +51,9 @@ function triggers.claim(_, id, list, ranks, extra, version, serial, written)
     owed, claim = owed + claim.count, nil
   end
   local waiting = count(id, ranks)
-  if extra == FOR_LOSS then
-    owed = math.max(owed, math.min(waiting, MAX_MADE_UP))
-  elseif extra == FOR_MONITOR or extra == FOR_VERSION and (list.claimed_at or 0) < version then
+  if occasion == FOR_LOSS then
+    owed = math.max(owed, math.min(waiting, MAX_REPLACED))
+  elseif occasion == FOR_MONITOR or occasion == FOR_VERSION and (list.claimed_at or 0) < version then
     -- Messages that came and went while no monitor ran need no trigger now.
     owed = math.min(math.max(owed, 1), waiting)
   end

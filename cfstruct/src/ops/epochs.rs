@@ -1,10 +1,10 @@
-//! Watermarks, and the clearing up after a dead epoch.
+//! Applying log records, watermarks, and recovering a dead epoch's work.
 
 use std::collections::BTreeMap;
 
 use bytes::{BufMut, Bytes};
 
-use super::{Cursor, joined};
+use super::{Cursor, concat_ids};
 use crate::operation::Op;
 use crate::reply::Reply;
 use crate::steps::WHOLE;
@@ -16,14 +16,14 @@ pub struct Apply<'a> {
     pub epoch: u32,
     /// What the epoch's watermark must be.
     pub predecessor: u64,
-    /// What it becomes.
+    /// The epoch's watermark afterwards.
     pub position: u64,
     pub lrsn: u64,
-    /// The puts to reveal and the gets to remove.
+    /// The puts to make visible, and the gets to remove.
     pub ids: &'a [EntryId],
 }
 
-/// A structure's figures.
+/// A structure's usage and watermarks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Status {
     pub used_bytes: u64,
@@ -34,7 +34,7 @@ pub struct Status {
     pub entries: u64,
     /// Whether any body is in a data set.
     pub offloads: bool,
-    /// The watermark of each epoch that has not been cleared up after.
+    /// The watermark of each epoch that has not been settled yet.
     pub watermarks: BTreeMap<u32, u64>,
 }
 
@@ -42,7 +42,7 @@ pub struct Status {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SegmentUse {
     pub references: u64,
-    /// The epoch that wrote it can add no reference any more.
+    /// The epoch that wrote the segment has ended, so the references can only fall.
     pub writer_is_over: bool,
 }
 
@@ -52,7 +52,7 @@ impl Link {
         self.call(Op::Watermark, vec![], "").await?.int()
     }
 
-    /// Queues word that this epoch has put back its handles and temporary lists.
+    /// Queues a report that this epoch has restored its handles and temporary lists after a rebuild.
     pub fn arrive(&self) {
         drop(self.call(Op::Arrive, vec![], ""));
     }
@@ -64,17 +64,17 @@ impl Link {
         arguments.put_u64(apply.position);
         arguments.put_u64(apply.lrsn);
         arguments.put_slice(&WHOLE);
-        self.command(Op::Apply, arguments, joined(apply.ids))
+        self.command(Op::Apply, arguments, concat_ids(apply.ids))
     }
 
-    /// Refuses an epoch's token from now on. Returns its watermark, unless there is nothing left to clear up.
+    /// Refuses an epoch's token from now on. Returns its watermark, or `None` if it has nothing to recover here.
     pub async fn fence(&self, epoch: u32) -> Result<Option<u64>, Error> {
         let watermark: i64 = self.call(Op::Fence, epoch.to_be_bytes().into(), "").await?.int()?;
         Ok(watermark.try_into().ok())
     }
 
-    /// One step of backing out what a fenced epoch holds, and of dropping its handles and temporary lists. Apply its log
-    /// first. Returns whether that is done, and the persistent entries whose backout counts it has raised.
+    /// One step of backing out what a fenced epoch holds, and of dropping its handles and temporary lists. Apply its
+    /// log first. Returns whether that is done, and the persistent entries whose backout counts it has raised.
     pub async fn settle(&self, epoch: u32) -> Result<(bool, Vec<Header>), Error> {
         let mut reply = self.call(Op::Settle, epoch.to_be_bytes().into(), "").await?;
         Ok((reply.flag()?, reply.each(Reply::header)?))

@@ -1,4 +1,4 @@
-//! Lists: handles, versions and figures.
+//! Lists: their handles, versions and status.
 
 use bytes::{Buf, BufMut};
 
@@ -12,17 +12,17 @@ pub struct OpenMode {
     pub input: bool,
     pub exclusive: bool,
     pub output: bool,
-    /// Whether it shares browse marks with others of its kind.
+    /// Whether it shares browse marks with the list's other cooperating handles (MQOO_CO_OP).
     pub cooperates: bool,
 }
 
 impl OpenMode {
     fn bits(self) -> u8 {
-        super::bits([self.input, self.exclusive, self.output, self.cooperates])
+        super::pack_flags([self.input, self.exclusive, self.output, self.cooperates])
     }
 }
 
-/// A list's figures, across the whole group. Times are milliseconds since 1970, or 0.
+/// A list's status, across the whole group. Times are milliseconds since 1970, or 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ListStatus {
     /// Counts uncommitted puts and leaves out uncommitted gets.
@@ -38,7 +38,7 @@ pub struct ListStatus {
     pub oldest_ms: u64,
     /// The committed puts in this generation of the structure.
     pub total_puts: u64,
-    /// The committed gets in it, but for those of CLEAR, PURGE and expiry.
+    /// The committed gets in this generation, not counting CLEAR, PURGE and expiry.
     pub total_gets: u64,
     /// The greatest depth since the statistics were last reset.
     pub high_depth: u64,
@@ -59,7 +59,7 @@ impl Link {
         self.command(Op::Touch, list.arguments(), "").await
     }
 
-    /// Counts a handle, which `handle` names within this epoch.
+    /// Registers an open handle. `handle` is unique within this epoch.
     pub async fn open_handle(&self, list: ListRef, handle: u64, mode: OpenMode) -> Result<(), Error> {
         let mut arguments = list.arguments();
         arguments.put_u64(handle);
@@ -67,7 +67,7 @@ impl Link {
         self.command(Op::Open, arguments, "").await
     }
 
-    /// Queues the counting of a handle that was open before a rebuild.
+    /// Queues the registration of a handle that was open before a rebuild.
     pub fn restore_handle(&self, list: ListId, handle: u64, mode: OpenMode) {
         let arguments = [&list.0.to_be_bytes()[..], &handle.to_be_bytes(), &[mode.bits()]].concat();
         drop(self.call(Op::Restore, arguments, ""));

@@ -7,10 +7,10 @@ use bytes::BufMut;
 use crate::operation::Op;
 use crate::{Error, Header, Link};
 
-/// The life of a mark that never lapses, as a number that Lua holds exactly.
+/// The lifetime of a mark that never expires, as a number that Lua holds exactly.
 const FOR_EVER_MS: u64 = 1 << 50;
 
-/// An open handle of this epoch, as one that marks entries or passes over marked ones.
+/// An open handle of this epoch that sets browse marks, or skips marked entries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Marker {
     pub handle: u64,
@@ -19,7 +19,7 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// A length, which is 0 for none, and that many bytes.
+    /// Writes a length byte and that many bytes. The length is 0 for `None`.
     pub(super) fn encode(marker: Option<Self>, out: &mut Vec<u8>) {
         let Some(Self { handle, cooperates }) = marker else { return out.put_u8(0) };
         out.put_u8(9);
@@ -37,7 +37,7 @@ pub struct Marking {
     pub life: Option<Duration>,
 }
 
-/// How a change of marks ended. Only the first changed anything.
+/// The outcome of a change of marks. Only `Done` changed anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Marked {
     Done,
@@ -54,7 +54,7 @@ impl Link {
     pub async fn mark(&self, entry: &Header, handle: u64, marking: Marking, serial: u64) -> Result<Marked, Error> {
         let Marking { own, shared, life } = marking;
         let mut arguments = [entry.list.0, handle, serial].map(u64::to_be_bytes).concat();
-        arguments.put_u8(super::bits([
+        arguments.put_u8(super::pack_flags([
             own == Some(true),
             own == Some(false),
             shared == Some(true),

@@ -1,8 +1,8 @@
-//! Puts, gets and the ends of units of work.
+//! Puts and gets, which try the fast path of `plain.rs` first, and commits and backouts.
 
 use bytes::{BufMut, Bytes};
 
-use super::{Entry, GroupSearch, Heads, ListRef, Marker, joined};
+use super::{Entry, GroupSearch, Heads, ListRef, Marker, concat_ids};
 use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{EntryId, Error, Header, Link, Order, Place};
@@ -13,19 +13,19 @@ pub const MAX_CHOICES: usize = 20;
 /// The greatest number that Lua counts exactly.
 const NO_LIMIT: u64 = 1 << 53;
 
-/// What may refuse a put, and what must follow it.
+/// The limits that a put is checked against, and whether its message needs a trigger.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub max_depth: u32,
-    /// The structure's size in bytes, or 0 for a put that not even Redis's own limit may refuse.
+    /// The structure's size in bytes. With 0 the put is exempt from that, and from Redis's `maxmemory`.
     pub size: u64,
-    /// A list that is alone may have this many times the room that is left. With 0 it may fill the structure.
+    /// A lone backlog may grow to this many times the structure's free space. With 0 it may fill the structure.
     pub share: u8,
     /// The most bytes in the structure and its data sets together.
     pub capacity: Option<u64>,
     /// From this many bytes in use, the put is refused so that its body can be offloaded.
     pub offload_from: Option<u64>,
-    /// An arrival on the list is owed a trigger if its rank is below this.
+    /// For TRIGTYPE(EVERY): a message needs a trigger if its rank is below this.
     pub triggering_ranks: u8,
 }
 
@@ -50,28 +50,28 @@ pub struct Search {
     pub msg_id: [u8; 24],
     pub correl_id: [u8; 24],
     pub group: GroupSearch,
-    /// Passes over the entries that are marked for this handle.
+    /// Skips the entries that have a browse mark for this handle.
     pub unmarked_for: Option<Marker>,
     pub after: Option<Order>,
-    /// Lock the entry if its body is shorter than this. Zero only looks.
+    /// Lock the entry if its body is shorter than this. With 0 the get is a browse.
     pub lock_below: u64,
-    /// If there is none, announce later arrivals.
+    /// If nothing matches, have the list publish a [`Wake`](crate::Wake) for later arrivals.
     pub waiting: bool,
 }
 
 impl Search {
-    /// Whether an entry has the ids and the place in a group that it asks for.
+    /// Whether an entry matches this search's ids and group options.
     pub fn allows(&self, header: &Header) -> bool {
         self.allows_ids(header) && self.group.allows(header) && self.entry.is_none_or(|id| id == header.id)
     }
 
-    /// Whether an entry has the MsgId and the CorrelId that it asks for.
+    /// Whether an entry matches this search's MsgId and CorrelId.
     pub fn allows_ids(&self, header: &Header) -> bool {
         let allows = |wanted, actual| wanted == [0; 24] || wanted == actual;
         allows(self.msg_id, header.msg_id) && allows(self.correl_id, header.correl_id)
     }
 
-    /// Whether it is to lock whichever entry comes first.
+    /// Whether this is a destructive get of whichever entry comes first, which the fast path can do.
     pub(super) fn is_for_head(&self) -> bool {
         self.lock_below > 0 && *self == Self { lock_below: self.lock_below, waiting: self.waiting, ..Self::default() }
     }
@@ -83,7 +83,7 @@ impl Search {
         out.put_slice(&self.correl_id);
         self.group.encode(out);
         Marker::encode(self.unmarked_for, out);
-        let choices = joined(&choices[..choices.len().min(MAX_CHOICES)]);
+        let choices = concat_ids(&choices[..choices.len().min(MAX_CHOICES)]);
         out.put_u8(choices.len() as u8);
         out.put_slice(&choices);
     }
@@ -154,7 +154,7 @@ impl Link {
         Ok(self.call(Op::Entry, vec![], id.0.to_vec()).await?.each(Reply::entry)?.pop())
     }
 
-    /// Has an entry that this epoch has locked count as browsed, and so in its list's depth, or as got again.
+    /// Turns this epoch's get of an entry into a browse lock, which counts in the list's depth, or back into a get.
     pub async fn set_browsed(&self, id: EntryId, is_browsed: bool) -> Result<(), Error> {
         self.command(Op::Relabel, vec![if is_browsed { b'L' } else { b'G' }], id.0.to_vec()).await
     }
@@ -165,16 +165,16 @@ impl Link {
 
     /// Queues the commit of puts and gets that need no log record: at most [`STEP_ENTRIES`](crate::STEP_ENTRIES).
     pub fn commit(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command(Op::Commit, vec![], joined(ids))
+        self.command(Op::Commit, vec![], concat_ids(ids))
     }
 
     /// Queues a backout: puts go, and gets return to their places with their backout counts raised.
     pub fn back_out(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command(Op::Backout, vec![], joined(ids))
+        self.command(Op::Backout, vec![], concat_ids(ids))
     }
 
-    /// Queues the backout of what no application has taken, so that backout counts stay as they are.
+    /// Queues the backout of work that no application has seen, so that backout counts stay as they are.
     pub fn undo(&self, ids: &[EntryId]) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        self.command(Op::Undo, vec![], joined(ids))
+        self.command(Op::Undo, vec![], concat_ids(ids))
     }
 }

@@ -55,12 +55,12 @@ pub struct Entry {
     pub payload: Bytes,
 }
 
-/// The byte whose lowest bits are these.
-fn bits<const N: usize>(flags: [bool; N]) -> u8 {
+/// Packs flags into a byte, the first in its lowest bit.
+fn pack_flags<const N: usize>(flags: [bool; N]) -> u8 {
     flags.into_iter().rev().fold(0, |byte, flag| byte << 1 | u8::from(flag))
 }
 
-fn joined(ids: &[EntryId]) -> Vec<u8> {
+fn concat_ids(ids: &[EntryId]) -> Vec<u8> {
     ids.iter().flat_map(|id| id.0).collect()
 }
 

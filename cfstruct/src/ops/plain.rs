@@ -1,4 +1,5 @@
-//! The quick way for the usual puts and gets, which takes many at once. What it leaves undone needs the general way.
+//! The fast path for ordinary puts and gets, many at a time. Whatever it declines needs the general path of
+//! `messages.rs`.
 
 use bytes::{BufMut, Bytes};
 
@@ -16,7 +17,8 @@ const PLACE: std::ops::Range<usize> = 9..21;
 #[derive(Debug, Default)]
 pub struct Heads {
     pub entries: Vec<Entry>,
-    /// Whether any shortfall is for want of entries, and not because the next has expired or is too long.
+    /// If fewer entries came than were asked for: whether the list has no more, as opposed to the next one needing the
+    /// general path.
     pub is_drained: bool,
 }
 
@@ -37,11 +39,13 @@ impl Link {
         }
         let operation = Operation { op: Op::PutPlain, arguments: limits.arguments(list), blob: items.into(), payloads };
         let mut reply = self.queue(operation).await?;
+        // The flag is unused here. It gives this reply the same layout as a get's.
         reply.flag()?;
         reply.rest(|reply| Ok(Place { generation: self.generation.number, counter: reply.int()? }))
     }
 
-    /// Locks up to `most` entries from the first, if that is the one that `search` wants.
+    /// Locks up to `most` entries from the head of a list. It locks none unless `search` is a destructive get of any
+    /// entry.
     pub async fn get_heads(&self, list: ListRef, search: &Search, most: usize) -> Result<Heads, Error> {
         if !search.is_for_head() {
             return Ok(Heads::default());

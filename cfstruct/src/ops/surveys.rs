@@ -1,4 +1,4 @@
-//! Showing a list's entries to a caller who chooses among them.
+//! Surveys: paging through a list for a get with a selector, which the member evaluates.
 
 use bytes::{BufMut, Bytes};
 
@@ -7,17 +7,17 @@ use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Error, Link, Order};
 
-/// How far a survey has come. It holds for one list of one generation, and one set of ids.
+/// How far a survey has come. It is valid for one list of one generation, and one MsgId and CorrelId.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Progress {
-    /// Every entry up to here has been shown, and any that turns up before it will be.
+    /// Every entry up to here has been returned. One that arrives before this position later will be returned too.
     pub reached: Option<Order>,
     /// The number of the last arrival on the list that is accounted for, or `None` before the first page.
     seen: Option<u64>,
 }
 
 impl Progress {
-    /// A survey that is to show only what lies past `after`.
+    /// A survey of only the entries past `after`.
     pub fn starting(after: Option<Order>) -> Self {
         Self { reached: after, seen: None }
     }
@@ -26,18 +26,19 @@ impl Progress {
 /// One step of a survey.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Page {
-    /// In no order, and perhaps shown before. Only the first 4 KB of each payload are here.
+    /// Unordered, and some may have been returned before. Each payload is cut to its first 4 KB.
     pub entries: Vec<Entry>,
     pub progress: Progress,
-    /// Whether everything that has turned up behind the survey has been shown.
+    /// Whether every late arrival before the survey's position has been returned.
     pub is_current: bool,
-    /// Whether the whole list has been shown.
+    /// Whether the whole list has been returned.
     pub is_last: bool,
 }
 
 impl Link {
-    /// Shows the entries with the ids of `search` that have turned up behind a survey, and then up to `most` further
-    /// ones. `None` if the list no longer knows what has turned up, so that the survey must begin again.
+    /// Returns the entries that match the ids of `search`: first those that have arrived before the survey's position,
+    /// then up to `most` past it. `None` if the list no longer remembers those arrivals, so the survey must start
+    /// again.
     pub async fn survey(
         &self,
         list: ListRef,

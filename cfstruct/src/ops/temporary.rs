@@ -28,10 +28,10 @@ impl Temporary {
     }
 }
 
-/// What a temporary list goes with.
+/// The handle that a temporary list is deleted with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Owner {
-    /// Made like the id of a temporary list, so it names an epoch, and is never used twice.
+    /// Built like the id of a temporary list, so it names an epoch and is never used twice.
     pub id: ListId,
     /// How long the list waits to be adopted if this owner vanishes.
     pub time_limit: Duration,

@@ -1,4 +1,4 @@
-//! What members ask of a list in order to trigger on it. Each question also has the list announce its next arrivals.
+//! The state that members need for triggering. Each query also has the list publish its next arrivals.
 
 use bytes::BufMut;
 
@@ -11,7 +11,7 @@ use crate::{Error, Link, ListId};
 pub struct TriggerState {
     /// The messages of sufficient priority that can be got.
     pub messages: u64,
-    /// Rises when such a message follows none, and when a handle for input closes.
+    /// Rises when `messages` goes from 0 to 1, and when a handle for input closes.
     pub round: u64,
     pub total_puts: u64,
     pub inputs: u64,
@@ -22,15 +22,16 @@ pub struct TriggerState {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     None,
-    /// Its triggering has changed: one, unless a claim has been made under this version of its definition.
+    /// The queue's trigger attributes have changed. It needs one trigger, unless a claim was made under this
+    /// definition.
     Definition,
-    /// A monitor has started: one.
+    /// A trigger monitor has started. The queue needs one trigger.
     Monitor,
-    /// Triggers may have been lost: one for each message.
+    /// Triggers may have been lost. The queue needs one for each message.
     Loss,
 }
 
-/// Triggers that are the caller's to write. They pass to another member if it has not settled them in a few seconds.
+/// Trigger messages that the caller is to write. They pass to another member unless it reports back within seconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Claim {
     pub count: u64,
@@ -47,7 +48,7 @@ impl Link {
         Ok(TriggerState { messages, round, total_puts, inputs, is_exclusive: reply.int::<u64>()? > 0 })
     }
 
-    /// Settles a claim, whose count now says how many were `written`, and makes the next.
+    /// Ends the claim `written`, whose count is how many trigger messages were written, and claims the next ones.
     pub async fn claim_triggers(
         &self,
         list: ListRef,
