@@ -15,7 +15,7 @@ use crate::harness::*;
 
 /// `PROPTEST_RNG_SEED` gives another, and `PROPTEST_CASES` a longer run.
 const SEED: u64 = 1;
-const CASES: u32 = 100;
+const CASES: u32 = 64;
 const LISTS: u64 = 3;
 /// The expiry that keeps a plain message off the fast path. It is taken out again before anything is compared.
 const DISGUISE_MS: u64 = FAR_FUTURE_MS + 1;

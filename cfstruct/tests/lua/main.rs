@@ -2,11 +2,15 @@
 
 mod applies;
 mod batches;
+mod browsing;
+mod doubts;
 mod fencing;
 mod groups;
 mod harness;
 mod limits;
 mod order;
 mod resends;
+mod temporary;
 mod timing;
+mod triggers;
 mod units;
