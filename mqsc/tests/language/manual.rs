@@ -2,7 +2,7 @@
 
 use mqsc::{Access, Effect, ObjectType, Platform, Spec, StatusType, Strictness, Subject, Value, ValueType};
 
-const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/attributes.md");
+const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reference/attributes.md");
 const MARKER: &str = "<!-- The rest is generated: QSG_UPDATE_DOCS=1 cargo test -p mqsc manual -->\n";
 
 #[test]
@@ -13,7 +13,7 @@ fn the_attribute_reference_is_current() {
     if std::env::var_os("QSG_UPDATE_DOCS").is_some() {
         std::fs::write(MANUAL, format!("{prose}{MARKER}{expected}")).unwrap();
     } else {
-        assert!(reference == expected, "docs/attributes.md is out of date. {MARKER}");
+        assert!(reference == expected, "docs/reference/attributes.md is out of date. {MARKER}");
     }
 }
 

@@ -16,7 +16,7 @@ fn paths(directory: &str, extension: &str) -> Vec<PathBuf> {
 
 #[test]
 fn every_reason_that_the_code_names_is_explained_under_its_number() {
-    let page = read("docs/reasons.md");
+    let page = read("docs/reference/reasons.md");
     let row = |line: &str| {
         let mut cells = line.strip_prefix('|')?.split('|').map(str::trim);
         Some((cells.next()?.parse::<i32>().ok()?, cells.next()?.trim_matches('`').to_owned()))
@@ -35,20 +35,30 @@ fn every_reason_that_the_code_names_is_explained_under_its_number() {
         missing.extend::<Vec<String>>(code.split("Reason::").skip(1).map(constant).collect());
     }
     missing.retain(|name| name.len() > 1 && name != "NONE" && !listed.values().any(|listed| listed == name));
-    assert!(missing.is_empty(), "docs/reasons.md lacks {missing:?}");
+    assert!(missing.is_empty(), "docs/reference/reasons.md lacks {missing:?}");
 }
 
 #[tokio::test]
-async fn every_command_and_every_page_is_in_its_table() {
-    let (help, commands) = (Qsg::new(&in_project(""), ["--help"]).ok().await, read("docs/commands.md"));
+async fn every_command_is_in_its_table() {
+    let help = Qsg::new(&in_project(""), ["--help"]).ok().await;
+    let commands = read("docs/reference/commands.md");
     let listing = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
     for name in listing.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
-        assert!(name == "help" || commands.contains(&format!("`qsg {name}")), "docs/commands.md lacks `qsg {name}`");
+        assert!(name == "help" || commands.contains(&format!("`qsg {name}")), "commands.md lacks `qsg {name}`");
     }
-    let readme = read("README.md");
+}
+
+/// The README lists the guides and the indexes, and each index lists the other pages of its folder.
+#[test]
+fn every_page_is_in_its_index() {
+    let root = in_project("");
     for page in paths("docs", "md") {
-        let link = format!("(docs/{})", page.file_name().unwrap().display());
-        assert!(readme.contains(&link), "the README lacks {link}");
+        let folder = page.parent().unwrap();
+        let is_in_readme = folder.ends_with("docs") || page.ends_with("README.md");
+        let base = if is_in_readme { root.as_path() } else { folder };
+        let index = base.join("README.md");
+        let link = format!("({})", page.strip_prefix(base).unwrap().display());
+        assert!(read(&index).contains(&link), "{} lacks {link}", index.display());
     }
 }
 
