@@ -1,4 +1,4 @@
-"""How each system is set up for each row. docs/comparison.md gives the reason for each setting."""
+"""How each system is set up for each row. docs/internals/benchmarks.md gives the reason for each setting."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

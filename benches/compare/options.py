@@ -31,7 +31,8 @@ def parse() -> Options:
     parser = argparse.ArgumentParser(
         prog="scripts/compare",
         allow_abbrev=False,
-        description="Runs the same work on OpenQSG, ActiveMQ Artemis and RabbitMQ, in turn. See docs/comparison.md.",
+        description="Runs the same work on OpenQSG, ActiveMQ Artemis and RabbitMQ, in turn. "
+        "See docs/internals/benchmarks.md.",
         epilog="QSG_BIN names a qsg to measure, in place of a release build of this tree.",
     )
     rows, add = [row.name for row in ROWS], parser.add_argument

@@ -1,6 +1,6 @@
 //! Measures what grows with depth, clients, message size and time: `cargo bench --bench scale [-- CASE[=SCALE]...]`.
 //!
-//! With no case it runs all but the soak. docs/comparison.md describes each.
+//! With no case it runs all but the soak. docs/internals/benchmarks.md describes each.
 
 mod backouts;
 mod depth;
