@@ -1,4 +1,4 @@
-//! Which releases may share a group. `docs/formats.md` has the rules that each release keeps.
+//! Which releases may share a group. `docs/internals/formats.md` has the rules that each release keeps.
 //!
 //! - All the members that run are at the group's level. The first of a later one raises it, once the others have stopped.
 //! - At one level a later release only adds to the schema, so a statement names its columns: a prepared `SELECT *`

@@ -25,7 +25,7 @@ const SYMBOLS: [(&str, Token); 13] = [
 pub(crate) enum Token<'a> {
     Literal(Value<'static>),
     /// 9223372036854775808, which is in range only after a minus sign.
-    LeastMagnitude,
+    MinI64Magnitude,
     Identifier(&'a str),
     /// A keyword, in upper case, or a parenthesis or comma.
     Word(&'static str),
@@ -128,7 +128,7 @@ fn exact(written: &str) -> Option<Token<'static>> {
     let bits = match hexadecimal(digits) {
         Some(digits) => u64::from_str_radix(digits, 16).ok()?.cast_signed(),
         None if digits.starts_with('0') => u64::from_str_radix(digits, 8).ok()?.cast_signed(),
-        None if digits.parse() == Ok(i64::MIN.unsigned_abs()) => return Some(Token::LeastMagnitude),
+        None if digits.parse() == Ok(i64::MIN.unsigned_abs()) => return Some(Token::MinI64Magnitude),
         None => digits.parse().ok()?,
     };
     Some(Token::Literal(Value::Exact(bits)))

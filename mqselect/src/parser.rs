@@ -173,7 +173,7 @@ impl<'a> Parser<'a> {
             Token::Identifier(name) => {
                 Expression::Field(Field::named(name).map_err(|problem| self.error(self.next, problem))?)
             }
-            Token::LeastMagnitude => return Err(self.error(self.next, "the number is out of range")),
+            Token::MinI64Magnitude => return Err(self.error(self.next, "the number is out of range")),
             Token::Word("NULL") => return Err(self.error(self.next, "NULL can only follow IS or IS NOT")),
             _ => return Err(self.expected("a name, a literal or a parenthesis")),
         };
@@ -183,7 +183,7 @@ impl<'a> Parser<'a> {
 
     fn signed(&mut self, sign: Operator) -> Parsed {
         self.next += 1;
-        if sign == Operator::Subtract && *self.peek() == Token::LeastMagnitude {
+        if sign == Operator::Subtract && *self.peek() == Token::MinI64Magnitude {
             self.next += 1;
             return Ok(Expression::Literal(Value::Exact(i64::MIN)));
         }

@@ -33,7 +33,7 @@ pub fn text<'a>(md: &Md, body: &'a [u8]) -> Option<Cow<'a, str>> {
 }
 
 /// A body as text for display, if its format is text or it looks like text. `is_cut` says that it is truncated.
-pub fn legible(md: &Md, body: &[u8], is_cut: bool) -> Option<String> {
+pub fn as_display_text(md: &Md, body: &[u8], is_cut: bool) -> Option<String> {
     let is_plain = |text: &&str| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
     let whole = |bytes: &[u8]| match text(md, bytes) {
         Some(text) => Some(text.into_owned()),

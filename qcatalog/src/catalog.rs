@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, Utc};
-use db2shim::{Definitions, ObjectRow};
+use db2shim::Definitions;
 use mqsc::{Attrs, Disposition, ObjectType, Strictness};
 
-use crate::{Access, Logouts};
+use crate::{Access, Logouts, Object};
 
 /// The queue that runs what is put to it as commands.
 pub const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
@@ -16,23 +15,6 @@ pub const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 
 /// Default structures are called this, followed by a number from 1.
 pub const DEFAULT_STRUCTURE_STEM: &str = "DEFAULT";
-
-/// One defined object.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Object {
-    /// Names it for ever: an object that is deleted and defined again takes a new one.
-    pub id: u64,
-    /// The catalog's version when it last changed.
-    pub version: u64,
-    pub kind: ObjectType,
-    pub name: String,
-    pub disposition: Disposition,
-    /// The member, for QMGR and COPY objects.
-    pub owner: Option<String>,
-    pub attrs: Attrs,
-    pub created: DateTime<Utc>,
-    pub altered: DateTime<Utc>,
-}
 
 /// The definitions at one version.
 #[derive(Debug, Clone, Default)]
@@ -74,16 +56,9 @@ impl Catalog {
 
     /// A member's own settings, or the defaults while it is still defining them.
     pub fn qmgr(&self, member: &str) -> &Object {
-        static UNDEFINED: LazyLock<Object> = LazyLock::new(|| Object {
-            id: 0,
-            version: 0,
-            kind: ObjectType::QMgr,
-            name: String::new(),
-            disposition: Disposition::Qmgr,
-            owner: None,
-            attrs: Attrs::defaults(ObjectType::QMgr, Strictness::Default),
-            created: DateTime::UNIX_EPOCH,
-            altered: DateTime::UNIX_EPOCH,
+        static UNDEFINED: LazyLock<Object> = LazyLock::new(|| {
+            let attrs = Attrs::defaults(ObjectType::QMgr, Strictness::Default);
+            Object::new(ObjectType::QMgr, String::new(), Disposition::Qmgr, attrs)
         });
         self.named(ObjectType::QMgr, member).find(|object| object.owner.is_some()).map_or(&UNDEFINED, |object| object)
     }
@@ -133,41 +108,6 @@ impl Catalog {
             if namesakes.is_empty() {
                 self.by_name.remove(&object.name);
             }
-        }
-    }
-}
-
-impl Object {
-    /// Whether this is a temporary queue, which no catalog holds.
-    pub fn is_temporary(&self) -> bool {
-        cfstruct::ListId(self.id).is_temporary()
-    }
-
-    pub fn from_row(row: ObjectRow) -> Option<Self> {
-        Some(Self {
-            id: row.id,
-            version: row.version,
-            kind: ObjectType::from_code(&row.kind)?,
-            name: row.name,
-            disposition: Disposition::from_keyword(&row.disposition)?,
-            owner: row.owner,
-            attrs: serde_json::from_value(row.attributes).ok()?,
-            created: row.created,
-            altered: row.altered,
-        })
-    }
-
-    pub fn to_row(&self) -> ObjectRow {
-        ObjectRow {
-            id: self.id,
-            version: self.version,
-            kind: self.kind.code().into(),
-            name: self.name.clone(),
-            disposition: self.disposition.keyword().into(),
-            owner: self.owner.clone(),
-            attributes: serde_json::json!(self.attrs),
-            created: self.created,
-            altered: self.altered,
         }
     }
 }

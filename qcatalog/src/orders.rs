@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Catalog, Object, channels};
 
-/// The version of an order's text. `docs/formats.md` has the layout.
+/// The version of an order's text. `docs/internals/formats.md` has the layout.
 const FORMAT: u64 = 1;
 
 /// The standing order for one member's channel, for a shared sending channel, or for a receiving GROUP definition.

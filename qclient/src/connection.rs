@@ -55,12 +55,12 @@ pub struct Connection {
     /// Whether there has been a put or a get since the last commit.
     pub(crate) may_hold_work: bool,
     /// How many gets to pipeline in the next round trip.
-    pub(crate) stride: usize,
+    pub(crate) pipeline_depth: usize,
 }
 
 impl Connection {
     pub(crate) fn new(link: Link, terms: Id, id: [u8; 24], call_timeout: Duration) -> Self {
-        Self { link, terms, id, call_timeout, reply_queue: None, may_hold_work: false, stride: 1 }
+        Self { link, terms, id, call_timeout, reply_queue: None, may_hold_work: false, pipeline_depth: 1 }
     }
 
     /// The queue manager name that the server reported: the member's name, or on a group port the group's.

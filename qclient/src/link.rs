@@ -23,7 +23,7 @@ impl Lost {
 
 /// Calls that are written together, and the channels on which their replies are returned.
 #[derive(Default)]
-pub(crate) struct PendingCall {
+pub(crate) struct CallBatch {
     calls: Vec<Flow>,
     awaited: Vec<Awaited>,
 }
@@ -34,7 +34,7 @@ struct Awaited {
     replies: oneshot::Sender<Result<Vec<Flow>, Lost>>,
 }
 
-impl PendingCall {
+impl CallBatch {
     pub(crate) fn add(&mut self, call: Flow) {
         self.calls.push(call);
     }
@@ -56,7 +56,7 @@ impl PendingCall {
 /// A handle to the socket's task. Dropping it closes the socket.
 #[derive(Debug)]
 pub(crate) struct Link {
-    requests: mpsc::Sender<PendingCall>,
+    requests: mpsc::Sender<CallBatch>,
 }
 
 impl Link {
@@ -66,14 +66,14 @@ impl Link {
         Self { requests }
     }
 
-    pub(crate) async fn send(&self, request: PendingCall) {
+    pub(crate) async fn send(&self, request: CallBatch) {
         // If the task has ended, each reply's future reports that.
         let _ = self.requests.send(request).await;
     }
 
     /// Sends an MQI or XA call, and waits for its reply.
     pub(crate) async fn exchange(&self, call: Flow, time_limit: Option<Duration>) -> Result<Flow, Lost> {
-        let mut request = PendingCall::default();
+        let mut request = CallBatch::default();
         request.add(call);
         let replies = request.replies(1, time_limit);
         self.send(request).await;
@@ -81,7 +81,7 @@ impl Link {
     }
 }
 
-async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<PendingCall>) {
+async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<CallBatch>) {
     let Err(cause) = serve(&mut socket, &mut inbox).await else { return };
     drop(socket);
     while let Some(request) = inbox.recv().await {
@@ -90,9 +90,9 @@ async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<PendingCall>) {
 }
 
 /// Returns once the link is dropped, or with what broke the connection.
-async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<PendingCall>) -> Result<(), String> {
+async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<CallBatch>) -> Result<(), String> {
     loop {
-        let PendingCall { calls, awaited } = tokio::select! {
+        let CallBatch { calls, awaited } = tokio::select! {
             // Poll the socket first, so that no call is sent on a socket that is known to be closed.
             biased;
             unasked = socket.receive(None) => return Err(explain(unasked)),

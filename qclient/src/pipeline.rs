@@ -6,11 +6,11 @@ use mqwire::protocol::{Call, Completion, Flow, Put, Verb};
 use mqwire::{GetOptions, Md, Pmo, PutOptions, Reason};
 
 use crate::context::Context;
-use crate::link::{Lost, PendingCall};
+use crate::link::{CallBatch, Lost};
 use crate::{Connection, Error, Get, Handle, Message};
 
 /// The most gets that are sent together.
-const MAX_STRIDE: usize = 256;
+const MAX_PIPELINE_DEPTH: usize = 256;
 
 /// A batch of pipelined gets that awaits its replies.
 struct Round {
@@ -38,7 +38,7 @@ impl Connection {
         let is_guarded = puts.iter().all(|put| put.md.persistence == persistence::PERSISTENT);
         let commit_goes_along = is_guarded || puts.len() == 1 && !self.may_hold_work;
         self.may_hold_work = true;
-        let mut request = PendingCall::default();
+        let mut request = CallBatch::default();
         puts.into_iter().for_each(|put| request.add(call(handle.hobj, Verb::Put(Box::new(put)))));
         let mut add = |verb| {
             request.add(call(0, verb));
@@ -69,11 +69,11 @@ impl Connection {
     /// `get`. While every get finds a message, each call pipelines more gets than the last.
     pub async fn get_many(&mut self, handle: &Handle, get: &Get, most: usize) -> Result<Vec<Message>, Error> {
         loop {
-            let mut request = PendingCall::default();
+            let mut request = CallBatch::default();
             let round = self.ask(&mut request, handle, get, most);
             let replies = request.replies(round.count, self.time_limit(&round.context));
             self.link.send(request).await;
-            if let Some(messages) = self.take_in(&round, replies.await)? {
+            if let Some(messages) = self.collect_messages(&round, replies.await)? {
                 return Ok(messages);
             }
         }
@@ -88,7 +88,7 @@ impl Connection {
         get: &'a Get,
         most: usize,
     ) -> (Result<(), Error>, impl Future<Output = Result<Vec<Message>, Error>> + 'a) {
-        let mut request = PendingCall::default();
+        let mut request = CallBatch::default();
         request.add(call(0, Verb::Commit));
         let commit = request.replies(1, Some(self.call_timeout));
         let round = self.ask(&mut request, handle, get, most);
@@ -97,7 +97,7 @@ impl Connection {
         let outcome = self.committed(&Context::new("MQCMIT", "").lasting(true), only(commit.await));
         self.may_hold_work = true;
         let messages = async move {
-            match self.take_in(&round, replies.await)? {
+            match self.collect_messages(&round, replies.await)? {
                 Some(messages) => Ok(messages),
                 None => self.get_many(handle, get, most).await,
             }
@@ -106,8 +106,8 @@ impl Connection {
     }
 
     /// Adds a batch of gets to `request`. No call may be sent behind a waiting get, so only a batch of one may wait.
-    fn ask(&mut self, request: &mut PendingCall, handle: &Handle, get: &Get, most: usize) -> Round {
-        let (mut get, count) = (get.clone().syncpoint(), self.stride.min(most));
+    fn ask(&mut self, request: &mut CallBatch, handle: &Handle, get: &Get, most: usize) -> Round {
+        let (mut get, count) = (get.clone().syncpoint(), self.pipeline_depth.min(most));
         get.gmo.options -= GetOptions::ACCEPT_TRUNCATED_MSG;
         if count > 1 {
             get.gmo.options -= GetOptions::WAIT;
@@ -119,7 +119,11 @@ impl Connection {
     }
 
     /// The messages in a batch's replies. `None` if it found none without waiting, so that a waiting get must follow.
-    fn take_in(&mut self, round: &Round, replies: Result<Vec<Flow>, Lost>) -> Result<Option<Vec<Message>>, Error> {
+    fn collect_messages(
+        &mut self,
+        round: &Round,
+        replies: Result<Vec<Flow>, Lost>,
+    ) -> Result<Option<Vec<Message>>, Error> {
         let (context, mut messages, mut failure) = (&round.context, Vec::new(), None);
         for reply in replies.map_err(|lost| context.lost(lost))? {
             match reply {
@@ -133,7 +137,8 @@ impl Connection {
                 _ => return Err(context.wrong_reply()),
             }
         }
-        self.stride = if messages.len() == round.count { MAX_STRIDE.min(4 * self.stride) } else { 1 };
+        self.pipeline_depth =
+            if messages.len() == round.count { MAX_PIPELINE_DEPTH.min(4 * self.pipeline_depth) } else { 1 };
         match failure {
             // Return the messages that were got. If the failure persists, the next call reports it.
             _ if !messages.is_empty() => Ok(Some(messages)),

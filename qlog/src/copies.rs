@@ -32,7 +32,7 @@ const MAX_RENEWALS: u32 = 10;
 
 /// Which log copies the owner commits to, as it reports to the [`Witness`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Standing {
+pub struct CopyStatus {
     /// Rises from 1 with each change, so that a write which arrives late can't undo a newer one.
     pub version: u32,
     /// The index of the copy that is out of use, if any.
@@ -43,19 +43,19 @@ pub struct Standing {
 
 /// The result of [`Witness::attest`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    /// The epoch is live, and the [`Standing`] is recorded.
+pub enum AttestOutcome {
+    /// The epoch is live, and the [`CopyStatus`] is recorded.
     Live,
-    /// The epoch has been condemned, or a newer [`Standing`] has been recorded.
+    /// The epoch has been condemned, or a newer [`CopyStatus`] has been recorded.
     Refused,
-    /// The [`Standing`] may or may not have been recorded.
+    /// The [`CopyStatus`] may or may not have been recorded.
     Unknown,
 }
 
 /// The group's database, where a log's owner records which copies it uses, and learns whether it has been condemned.
 pub trait Witness: Send + Sync {
     /// Records which copies are in use, if the epoch is still live. Blocks for a limited time.
-    fn attest(&self, standing: Standing) -> Verdict;
+    fn attest(&self, standing: CopyStatus) -> AttestOutcome;
     /// Whether the owner has ended its epoch, in which case the log stops waiting and retrying.
     fn has_ended(&self) -> bool;
 }
@@ -144,7 +144,7 @@ impl Copies {
                 thread::sleep(RETRY_PAUSE);
             } else if has_survivor {
                 self.drop_copy(copy, error, bytes)?;
-            } else if renewals < MAX_RENEWALS && faults.iter().any(|(_, error)| is_tampering(error)) {
+            } else if renewals < MAX_RENEWALS && faults.iter().any(|(_, error)| is_deleted_or_overwritten(error)) {
                 thread::sleep(RETRY_PAUSE * renewals);
                 renewals += 1;
                 self.renew(&faults)?;
@@ -240,17 +240,17 @@ impl Copies {
         let Some(witness) = &self.witness else { return Ok(()) };
         loop {
             match witness.attest(standing) {
-                Verdict::Live => return Ok(()),
-                Verdict::Refused => return Err(Error::Fenced),
-                Verdict::Unknown if witness.has_ended() => return Err(Error::Closed),
-                Verdict::Unknown => thread::sleep(RETRY_PAUSE),
+                AttestOutcome::Live => return Ok(()),
+                AttestOutcome::Refused => return Err(Error::Fenced),
+                AttestOutcome::Unknown if witness.has_ended() => return Err(Error::Closed),
+                AttestOutcome::Unknown => thread::sleep(RETRY_PAUSE),
             }
         }
     }
 
-    fn next_standing(&mut self) -> Standing {
+    fn next_standing(&mut self) -> CopyStatus {
         self.version += 1;
-        Standing { version: self.version, dropped: self.dropped, forced: self.end }
+        CopyStatus { version: self.version, dropped: self.dropped, forced: self.end }
     }
 
     /// Closes the current file. The next batch starts another.
@@ -265,7 +265,7 @@ impl Copies {
 
     /// Takes a prepared copy back into use, starting with a new file. Commits need not wait for the witness to record
     /// this: until it has, a peer raises the other copy's fence.
-    pub(crate) fn readmit(&mut self, _prepared: Dropped) -> Standing {
+    pub(crate) fn readmit(&mut self, _prepared: Dropped) -> CopyStatus {
         self.close();
         self.dropped = None;
         self.next_standing()
@@ -273,7 +273,7 @@ impl Copies {
 }
 
 /// Whether the error means that a file was deleted or overwritten, rather than that the disk failed.
-fn is_tampering(error: &Error) -> bool {
+fn is_deleted_or_overwritten(error: &Error) -> bool {
     matches!(error, Error::GarbledFence(_))
         || matches!(error.kind(), Some(ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle))
 }

@@ -1,4 +1,4 @@
-//! The bytes of a file's header and of a record. All integers are big-endian; `docs/logs.md` has the layout.
+//! The bytes of a file's header and of a record. All integers are big-endian; `docs/internals/logs.md` has the layout.
 
 use std::path::Path;
 

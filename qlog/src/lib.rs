@@ -1,5 +1,5 @@
 //! One epoch's recovery log, kept in one or two copies, and the backup files that let logs be dropped.
-//! Knows nothing of queues or of what its records mean. `docs/logs.md` has the layouts and the crash arguments.
+//! Knows nothing of queues or of what its records mean. `docs/internals/logs.md` has the layouts and the crash arguments.
 //!
 //! - A record is reported as forced only once it is on disk in every copy that is in use, and each of those copies'
 //!   fences was found clear afterwards. A copy goes out of use only once the [`Witness`] (the group's database) has
@@ -28,13 +28,13 @@ mod writer;
 
 pub use backup::{BackupFile, BackupWriter};
 pub use bsds::{BSDS_FILE, Bootstrap};
-pub use copies::{Standing, Verdict, Witness};
+pub use copies::{AttestOutcome, CopyStatus, Witness};
 pub use error::Error;
 pub use frame::{Kind, MAX_RECORD_BYTES, Record};
 pub use log::{ARCHIVE_DIRECTORY, Directories, Log, LogFile};
 pub use reader::{Reader, Reads};
 pub use replica::{Replica, Tail};
-pub use scrubber::{Charge, Findings, Retention, Scrubber, Stage};
+pub use scrubber::{Findings, Retention, ScrubTarget, Scrubber, Stage};
 pub use survey::{Condition, FileCopy, FileSurvey, Survey};
 pub use writer::{Appended, Statistics, Writer};
 

@@ -40,7 +40,7 @@ pub struct Log {
     archives: usize,
     pub(crate) bsds: Vec<PathBuf>,
     /// The member's configured directories, which contain all those above. No parent of these is ever created.
-    tops: Vec<PathBuf>,
+    roots: Vec<PathBuf>,
     pub(crate) epoch: u32,
     pub(crate) dropped: Option<usize>,
 }
@@ -63,7 +63,7 @@ impl Directories {
             copies: self.copies.len(),
             archives: self.archives.len(),
             bsds: self.bsds.iter().cloned().map(own).collect(),
-            tops: [&self.copies[..], &self.archives, &self.bsds].concat(),
+            roots: [&self.copies[..], &self.archives, &self.bsds].concat(),
             epoch,
             dropped: None,
         }
@@ -162,7 +162,7 @@ impl Log {
 
     /// Makes one of the log's directories, durably.
     pub(crate) fn create_dirs(&self, directory: &Path) -> Result<(), Error> {
-        let top = self.tops.iter().find(|top| directory.starts_with(top)).map_or(directory, PathBuf::as_path);
+        let top = self.roots.iter().find(|top| directory.starts_with(top)).map_or(directory, PathBuf::as_path);
         self.disk.create_dirs(top, directory).at(directory)
     }
 

@@ -93,7 +93,7 @@ pub(crate) struct Job<'a> {
 
 /// The result of a [`Job`].
 #[derive(Clone, Default)]
-pub(crate) struct Mended {
+pub(crate) struct RepairOutcome {
     /// The file's metadata in each place from before it was verified. `None` if any copy then had to be written.
     pub stamps: Option<Vec<Option<Stamp>>>,
     /// The last record that is missing or damaged in every place.
@@ -107,7 +107,7 @@ pub(crate) struct Mended {
 impl Log {
     /// The places in which a closed file belongs. With fewer archives than copies, the other copies stay for as long as
     /// recovery needs them.
-    pub(crate) fn homes(&self, is_needed: bool) -> Vec<usize> {
+    pub(crate) fn target_places(&self, is_needed: bool) -> Vec<usize> {
         self.archives().chain(self.copies().skip(self.archives().len()).filter(|_| is_needed)).collect()
     }
 
@@ -125,13 +125,13 @@ impl Log {
 }
 
 impl Job<'_> {
-    pub(crate) fn homes(&self) -> Vec<usize> {
-        self.log.homes(self.stretch.end > self.floor)
+    pub(crate) fn target_places(&self) -> Vec<usize> {
+        self.log.target_places(self.stretch.end > self.floor)
     }
 
     /// Archives and repairs the file. The places in `distrusted` are rewritten even where they read back correctly.
-    pub(crate) fn run(&self, distrusted: &[usize]) -> Result<Mended, Error> {
-        let (log, start, homes) = (self.log, self.stretch.start, self.homes());
+    pub(crate) fn run(&self, distrusted: &[usize]) -> Result<RepairOutcome, Error> {
+        let (log, start, target_places) = (self.log, self.stretch.start, self.target_places());
         let before = log.stamps(start);
         for (copy, archive) in log.copies().zip(log.archives()) {
             if before[copy].is_some() && before[archive].is_none() {
@@ -140,8 +140,8 @@ impl Job<'_> {
             }
         }
         let stamps = log.stamps(start);
-        let mut patches: Vec<_> = homes.iter().map(|&home| Patch::new(log, home)).collect();
-        let mut mended = Mended { loss: self.patch(&mut patches, distrusted)?, ..Mended::default() };
+        let mut patches: Vec<_> = target_places.iter().map(|&home| Patch::new(log, home)).collect();
+        let mut mended = RepairOutcome { loss: self.patch(&mut patches, distrusted)?, ..RepairOutcome::default() };
         let mut is_unchanged = true;
         for mut patch in patches {
             let home = patch.place;
@@ -161,7 +161,7 @@ impl Job<'_> {
             }
         }
         if mended.loss.is_none() && mended.faults.is_empty() {
-            for place in (0..stamps.len()).filter(|place| stamps[*place].is_some() && !homes.contains(place)) {
+            for place in (0..stamps.len()).filter(|place| stamps[*place].is_some() && !target_places.contains(place)) {
                 mended.faults.extend(log.remove_file(&log.path(place, start)).err().map(|error| (place, error)));
             }
         }

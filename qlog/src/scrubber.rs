@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use disk::Stamp;
 
 use crate::log::offset;
-use crate::mend::{Job, Mended};
+use crate::mend::{Job, RepairOutcome};
 use crate::{Condition, Error, Log, Rba, Writer};
 
 /// How often one apparently unchanged file is verified again, to detect silent disk corruption.
@@ -26,7 +26,7 @@ const SWITCH_WAIT: Duration = Duration::from_secs(1);
 const MIN_FILE_WEIGHT: u64 = 64 << 10;
 
 /// A log for the scrubber to maintain.
-pub struct Charge<'a> {
+pub struct ScrubTarget<'a> {
     pub log: Log,
     pub stage: Stage<'a>,
     /// Recovery needs the log from this record boundary on. The floor must already be recorded in the database.
@@ -82,7 +82,7 @@ struct Checked {
     at: Instant,
     end: Rba,
     floor: Rba,
-    mended: Mended,
+    mended: RepairOutcome,
 }
 
 struct OpenFile {
@@ -92,7 +92,7 @@ struct OpenFile {
 
 impl Scrubber {
     /// Runs one round over a member's logs, which must be given oldest first.
-    pub fn round(&mut self, charges: &[Charge], retention: Retention) -> Findings {
+    pub fn round(&mut self, charges: &[ScrubTarget], retention: Retention) -> Findings {
         let (mut findings, mut jobs) = (Findings::default(), Vec::new());
         for charge in charges {
             match self.closed_end(charge, &mut findings) {
@@ -120,16 +120,20 @@ impl Scrubber {
     }
 
     /// Maintains a log's BSDS, fences and open file. Returns the position at which its closed files end.
-    fn closed_end(&mut self, Charge { log, stage, .. }: &Charge, findings: &mut Findings) -> Result<Rba, Error> {
+    fn closed_end(
+        &mut self,
+        ScrubTarget { log, stage, .. }: &ScrubTarget,
+        findings: &mut Findings,
+    ) -> Result<Rba, Error> {
         match *stage {
-            Stage::Own(writer) => self.tend_writer(log, writer, findings),
-            Stage::Sealed(seal) => self.tend_sealed(log, Some(seal), findings),
+            Stage::Own(writer) => self.maintain_writer(log, writer, findings),
+            Stage::Sealed(seal) => self.maintain_sealed(log, Some(seal), findings),
             Stage::Retired if log.starts().is_empty() => Ok(0),
-            Stage::Retired => self.tend_sealed(log, None, findings),
+            Stage::Retired => self.maintain_sealed(log, None, findings),
         }
     }
 
-    fn tend_writer(&mut self, log: &Log, writer: &Writer, findings: &mut Findings) -> Result<Rba, Error> {
+    fn maintain_writer(&mut self, log: &Log, writer: &Writer, findings: &mut Findings) -> Result<Rba, Error> {
         findings.troubles.extend(writer.mend_bsds().err());
         for path in log.bsds_paths() {
             // A BSDS that can't be synced also fails to be restored, and is reported then.
@@ -176,7 +180,7 @@ impl Scrubber {
     }
 
     /// Makes sure that each BSDS holds the seal and each fence is raised. Returns the seal.
-    fn tend_sealed(&mut self, log: &Log, seal: Option<Rba>, findings: &mut Findings) -> Result<Rba, Error> {
+    fn maintain_sealed(&mut self, log: &Log, seal: Option<Rba>, findings: &mut Findings) -> Result<Rba, Error> {
         let paths = log.bsds_paths().chain(log.copies().map(|copy| log.fence_path(copy)));
         let stamps: Vec<_> = paths.map(|path| log.disk.stamp(&path).ok()).collect();
         if let Some((_, seal)) = self.sealed.get(&log.epoch).filter(|(known, _)| *known == stamps) {
@@ -205,7 +209,11 @@ impl Scrubber {
 }
 
 /// A job for each closed file.
-fn list_jobs<'a>(Charge { log, stage, floor }: &'a Charge, end: Rba, findings: &mut Findings) -> Vec<Job<'a>> {
+fn list_jobs<'a>(
+    ScrubTarget { log, stage, floor }: &'a ScrubTarget,
+    end: Rba,
+    findings: &mut Findings,
+) -> Vec<Job<'a>> {
     let (is_ended, stretches) = (!matches!(stage, Stage::Own(_)), log.stretches(end));
     let floor = if matches!(stage, Stage::Retired) { end } else { *floor };
     if stretches.first().map_or(end, |first| first.start) > floor {
@@ -233,7 +241,7 @@ fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
     let mut staying = None;
     jobs.retain(|job| {
         let may_go = is_spare(job) && staying != Some(job.log.epoch);
-        if !may_go || spare_bytes <= retention.bytes && !job.homes().is_empty() && !is_old(job) {
+        if !may_go || spare_bytes <= retention.bytes && !job.target_places().is_empty() && !is_old(job) {
             staying = Some(job.log.epoch);
             return true;
         }
@@ -270,7 +278,7 @@ impl Checked {
         let may_work = |(place, _): &(usize, Error)| log.create_dirs(&log.places[*place]).is_ok();
         let is_retry_due = self.at.elapsed() >= RETRY_INTERVAL && mended.faults.iter().any(may_work);
         let is_same_job = self.end == job.stretch.end
-            && log.homes(self.end > self.floor) == job.homes()
+            && log.target_places(self.end > self.floor) == job.target_places()
             && (mended.loss.is_none() || self.floor == job.floor);
         is_same_job && !is_retry_due && mended.stamps.as_ref() == Some(&log.stamps(job.stretch.start))
     }

@@ -7,7 +7,7 @@ use crate::{Error, Log, Rba};
 
 impl Log {
     /// Returns the end of the last whole record. `forced` is any record boundary known to be forced, no lower than the
-    /// one in the owner's last [`Standing`](crate::Standing).
+    /// one in the owner's last [`CopyStatus`](crate::CopyStatus).
     ///
     /// The fence must be raised. Several peers may run this at once, even while the owner is still writing its last
     /// batch: all of them write the same bytes at the same offsets, and none truncates.

@@ -11,7 +11,7 @@ use crate::bsds::Bsds;
 use crate::copies::{Copies, Dropped};
 use crate::error::At;
 use crate::frame::{self, Kind, MAX_RECORD_BYTES};
-use crate::{Error, Log, Lrsn, Rba, Standing, Verdict, Witness};
+use crate::{AttestOutcome, CopyStatus, Error, Log, Lrsn, Rba, Witness};
 
 /// The capacity that the batch buffer keeps between batches.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
@@ -78,7 +78,7 @@ struct State {
     dropped: Option<Dropped>,
     prepared: Option<Dropped>,
     /// The state after a copy came back into use, until the witness has recorded it.
-    unattested: Option<Standing>,
+    unattested: Option<CopyStatus>,
 }
 
 impl Log {
@@ -166,7 +166,7 @@ impl Writer {
     /// Records with the witness that a dropped copy is back in use.
     pub(crate) fn attest_return(&self) {
         let Some((standing, witness)) = self.shared.state.lock().unattested.zip(self.witness.as_ref()) else { return };
-        if witness.attest(standing) != Verdict::Unknown {
+        if witness.attest(standing) != AttestOutcome::Unknown {
             self.shared.state.lock().unattested.take_if(|latest| *latest == standing);
         }
     }

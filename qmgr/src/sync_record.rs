@@ -1,4 +1,4 @@
-//! What one end of a channel has committed, and who may change that. `docs/formats.md` has the layout.
+//! What one end of a channel has committed, and who may change that. `docs/internals/formats.md` has the layout.
 
 use std::sync::Arc;
 use std::time::Duration;

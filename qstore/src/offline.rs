@@ -42,8 +42,11 @@ impl<'a> OfflineChange<'a> {
         Ok(self.transaction.delete_user(name).await?)
     }
 
-    pub async fn put_object(&mut self, object: Object) -> Result<(), Error> {
-        Ok(self.transaction.put(&Object { version: self.transaction.version, ..object }.to_row()).await?)
+    /// Gives an object new attributes.
+    pub async fn alter(&mut self, object: &Object, attrs: mqsc::Attrs) -> Result<(), Error> {
+        let mut altered = object.with_attrs(attrs);
+        (altered.version, altered.altered) = (self.transaction.version, chrono::Utc::now());
+        Ok(self.transaction.put(&altered.to_row()).await?)
     }
 
     pub async fn delete_rule(&mut self, id: u64) -> Result<(), Error> {

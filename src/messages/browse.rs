@@ -98,7 +98,7 @@ impl View {
         let truncated = message.body.len() < message.length;
         let mut md = message.md.clone();
         let (properties, bytes) = rfh2::split(&mut md, message.body.clone());
-        let text = mqwire::convert::legible(&md, &bytes, truncated);
+        let text = mqwire::convert::as_display_text(&md, &bytes, truncated);
         Self { message, data_set_owner, properties, body: text.map_or(Body::Binary(bytes), Body::Text), truncated }
     }
 

@@ -69,7 +69,7 @@ pub async fn run_after(args: Args, locator: &Locator, step: impl AsyncFnOnce(&Co
         postgres.prepare().await.context("cannot set up Postgres")?;
     }
 
-    let (mut servers, mut members) = (Tier::new(), Tier::new());
+    let (mut servers, mut members) = (Tier::default(), Tier::default());
     postgres.into_iter().for_each(|postgres| servers.start(postgres));
     redises.into_iter().for_each(|redis| servers.start(redis));
     let serve = async {

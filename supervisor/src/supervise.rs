@@ -50,11 +50,13 @@ pub struct Tier {
     reports: (mpsc::UnboundedSender<Result<()>>, mpsc::UnboundedReceiver<Result<()>>),
 }
 
-impl Tier {
-    pub fn new() -> Self {
+impl Default for Tier {
+    fn default() -> Self {
         Self { tasks: JoinSet::new(), stop: CancellationToken::new(), starting: 0, reports: mpsc::unbounded_channel() }
     }
+}
 
+impl Tier {
     pub fn start(&mut self, service: impl Service) {
         self.starting += 1;
         self.tasks.spawn(supervise(service, self.stop.clone(), self.reports.0.clone()));

@@ -60,7 +60,7 @@ const CRATES: &[(&str, &[&str])] = &[
 
 /// Directories of source, each with its modules.
 const MODULES: &[(&str, &str)] = &[
-    ("qcatalog/src", "access authority catalog channels logouts orders page_sets"),
+    ("qcatalog/src", "queue object logouts access catalog authority channels orders page_sets"),
     (
         "qstore/src",
         "error memory open_files key_file envelope directories servers store replay checkpoint copy mirror recovery \

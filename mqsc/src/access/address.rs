@@ -27,7 +27,7 @@ impl AddressPattern {
         } else if text.eq_ignore_ascii_case("localhost") {
             Shape::Loopback
         } else if text.contains(':') {
-            Shape::Parts(sixth_version(text)?)
+            Shape::Parts(parse_ipv6(text)?)
         } else if !text.contains(|c: char| c.is_ascii_alphabetic()) {
             Shape::Parts(expand(&text.split('.').collect::<Vec<_>>(), 4, 10, 0xFF)?)
         } else if text.chars().all(|c| c.is_ascii_alphanumeric() || "-._*".contains(c)) {
@@ -77,7 +77,7 @@ impl AddressPattern {
     }
 }
 
-fn sixth_version(text: &str) -> Option<Vec<RangeInclusive<u16>>> {
+fn parse_ipv6(text: &str) -> Option<Vec<RangeInclusive<u16>>> {
     fn split(side: &str) -> Vec<&str> {
         if side.is_empty() { Vec::new() } else { side.split(':').collect() }
     }

@@ -102,14 +102,14 @@ fn is_keyword(word: &str) -> bool {
 /// count only when there is no better candidate.
 fn object_of(verb: &Verb, params: &[Param]) -> Result<(usize, &'static str), SyntaxError> {
     let mut fallback = None;
-    let mut stranger = None;
+    let mut unknown_word = None;
     for (index, Param { keyword, .. }) in params.iter().enumerate().skip(1) {
         match (verb.object(&keyword.text), is_keyword(&keyword.text)) {
             (Some(object), false) => return Ok((index, object)),
             (Some(object), true) => fallback = fallback.or(Some((index, object))),
             (None, true) => {}
             (None, false) => {
-                stranger = Some(keyword);
+                unknown_word = Some(keyword);
                 break;
             }
         }
@@ -119,7 +119,7 @@ fn object_of(verb: &Verb, params: &[Param]) -> Result<(usize, &'static str), Syn
         let objects = if supported.is_empty() { verb.objects().collect() } else { supported };
         format!("{} takes {}", verb.keyword, alternatives(objects.into_iter().map(str::to_owned)))
     };
-    fallback.ok_or_else(|| match stranger {
+    fallback.ok_or_else(|| match unknown_word {
         Some(word) => word.error(ErrorKind::Invalid, word.suggestion(verb.objects()).unwrap_or_else(expected)),
         None => params[0].keyword.renamed("object type").error(ErrorKind::Missing, expected()),
     })

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use disk::{Disk, Mode};
 use parking_lot::Mutex;
-use qlog::{Error, Kind, Log, Stage, Standing, Verdict, Witness, Writer};
+use qlog::{AttestOutcome, CopyStatus, Error, Kind, Log, Stage, Witness, Writer};
 
 use crate::forgetful::ForgetfulDisk;
 use crate::scrubber::round;
@@ -14,7 +14,7 @@ use crate::{commit, on_forgetful_disk, payloads, three};
 /// An epoch's row in the group's records.
 #[derive(Default)]
 struct Row {
-    standing: Option<Standing>,
+    standing: Option<CopyStatus>,
     is_condemned: bool,
     is_down: bool,
     /// How often it was asked while it was down.
@@ -27,19 +27,19 @@ struct Row {
 pub struct Records(Mutex<Row>);
 
 impl Witness for Records {
-    fn attest(&self, standing: Standing) -> Verdict {
+    fn attest(&self, standing: CopyStatus) -> AttestOutcome {
         let mut row = self.0.lock();
         row.is_condemned |= row.writes_left == Some(0);
         row.writes_left = row.writes_left.map(|left| left.saturating_sub(1));
         if row.is_down {
             row.unanswered += 1;
-            return Verdict::Unknown;
+            return AttestOutcome::Unknown;
         }
         if row.is_condemned || row.standing.is_some_and(|last| last.version > standing.version) {
-            return Verdict::Refused;
+            return AttestOutcome::Refused;
         }
         row.standing = Some(standing);
-        Verdict::Live
+        AttestOutcome::Live
     }
 
     fn has_ended(&self) -> bool {
@@ -153,7 +153,7 @@ fn the_fence_of_a_dropped_copy_is_not_enough_for_a_peer() {
         assert!(records.take_over(&log).is_err());
         disk.heal();
         assert_eq!(records.take_over(&log).unwrap(), three()[..2]);
-        // The warden makes the dropped copy's fence anew, knowing nothing of the peer.
+        // The scrubber makes the dropped copy's fence anew, knowing nothing of the peer.
         round(&log, Stage::Own(&writer), 0);
         assert!(matches!(commit(&writer, b"late"), Err(Error::Fenced)));
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use qlog::{Charge, Condition, Directories, Error, Findings, Log, Rba, Retention, Scrubber, Stage, Writer};
+use qlog::{Condition, Directories, Error, Findings, Log, Rba, Retention, ScrubTarget, Scrubber, Stage, Writer};
 use tempfile::TempDir;
 
 use crate::forgetful::ForgetfulDisk;
@@ -14,7 +14,7 @@ use crate::{commit, on_files, payloads, three};
 const FOR_EVER: Retention = Retention { time: Duration::MAX, bytes: u64::MAX };
 
 pub fn round(log: &Log, stage: Stage, floor: Rba) -> Findings {
-    Scrubber::default().round(&[Charge { log: log.clone(), stage, floor }], FOR_EVER)
+    Scrubber::default().round(&[ScrubTarget { log: log.clone(), stage, floor }], FOR_EVER)
 }
 
 /// Commits each record in a file of its own, and returns where each ends.
@@ -54,13 +54,13 @@ fn any_harm_to_one_copy_of_any_file_is_put_right() {
         writer.note(b"a note");
         one_a_file(&writer, &three()[..1]);
         let [_, end] = [1, 2].map(|record| commit(&writer, &three()[record]).unwrap().end);
-        scrubber.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER);
+        scrubber.round(&[ScrubTarget { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER);
         harm(&directory.path().join(copy).join(name), how);
         assert!(!is_sound(&log));
 
         let stage = if is_sealed { Stage::Sealed(end) } else { Stage::Own(&writer) };
         let repaired = (0..5000).any(|_| {
-            let findings = scrubber.round(&[Charge { log: log.clone(), stage, floor: 0 }], FOR_EVER);
+            let findings = scrubber.round(&[ScrubTarget { log: log.clone(), stage, floor: 0 }], FOR_EVER);
             assert!(findings.losses.is_empty() && findings.troubles.is_empty(), "{findings:?}");
             std::thread::sleep(Duration::from_millis(1));
             is_sound(&log)
@@ -117,7 +117,7 @@ fn retention_drops_the_oldest_files_but_none_that_recovery_needs() {
     let writer = log.create().unwrap();
     let ends = one_a_file(&writer, &vec![vec![7; 100 << 10]; 5]);
     let kept_from = |stage, floor, time, bytes| {
-        Scrubber::default().round(&[Charge { log: log.clone(), stage, floor }], Retention { time, bytes });
+        Scrubber::default().round(&[ScrubTarget { log: log.clone(), stage, floor }], Retention { time, bytes });
         log.files().first().map(|file| file.start)
     };
     let (own, long) = (Stage::Own(&writer), Duration::MAX);
@@ -187,7 +187,8 @@ fn the_scrub_finds_damage_that_left_no_trace() {
     one_a_file(&writer, &three()[..1]);
     let mut restores = || {
         std::thread::sleep(Duration::from_millis(50));
-        scrubber.round(&[Charge { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER).restored == 1
+        scrubber.round(&[ScrubTarget { log: log.clone(), stage: Stage::Own(&writer), floor: 0 }], FOR_EVER).restored
+            == 1
     };
     assert!(!restores());
     disk.rot(&log.files()[1].path, 46);
@@ -196,7 +197,7 @@ fn the_scrub_finds_damage_that_left_no_trace() {
 
 #[test]
 fn archives_follow_a_change_from_the_default_directories() {
-    for (archives, homes) in [(&["x", "y"][..], ["x/archive", "y/archive"]), (&[], ["a", "b"])] {
+    for (archives, target_places) in [(&["x", "y"][..], ["x/archive", "y/archive"]), (&[], ["a", "b"])] {
         let (directory, log) = on_files();
         let seal = one_a_file(&log.create().unwrap(), &three())[2];
         round(&log, Stage::Sealed(seal), 0);
@@ -207,7 +208,7 @@ fn archives_follow_a_change_from_the_default_directories() {
         let mut holders: Vec<_> =
             log.files().iter().map(|file| file.path.ancestors().nth(2).unwrap().to_owned()).collect();
         holders.dedup();
-        assert!(holders == under(&homes) && is_sound(&log), "{holders:?}");
+        assert!(holders == under(&target_places) && is_sound(&log), "{holders:?}");
     }
 }
 

@@ -86,7 +86,7 @@ impl Logs {
     /// Finds every log in the configured directories, also those of members that are no longer configured.
     pub fn find(config: &Config) -> Result<Self, Error> {
         let (mut epochs, mut names) = (Vec::new(), HashMap::new());
-        for (member, number) in qstore::directories::logged_epochs(&config) {
+        for (member, number) in qstore::directories::logged_epochs(config) {
             let epoch = Epoch::new(config, &member, number);
             let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
             names.extend(
@@ -114,7 +114,7 @@ impl Epoch {
         Self {
             member: member.to_owned(),
             number,
-            log: qstore::directories::log_directories(&config, member).log(number),
+            log: qstore::directories::log_directories(config, member).log(number),
         }
     }
 

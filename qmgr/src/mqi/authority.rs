@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use mqsc::access::{Authority, Resource};
 use mqsc::{Attr, ObjectType};
 use mqwire::{Od, OpenOptions, PutOptions};
-use qcatalog::{COMMAND_QUEUE, Catalog, Object};
+use qcatalog::{COMMAND_QUEUE, Catalog, DefinitionType, Object};
 use qstore::MqError;
 
 use super::Connection;
@@ -72,8 +72,8 @@ fn needed_for(options: OpenOptions) -> Authority {
 /// What it takes to send commands through a queue, or to read their replies. For any other queue it is nothing.
 fn needed_for_commands(queue: &Object) -> Authority {
     let to_send = Authority::PUT | Authority::INQ;
-    let makes_reply_queues =
-        REPLY_MODELS.contains(&queue.name.as_str()) && queue.attrs.text(Attr::Deftype) == "TEMPDYN";
+    let makes_reply_queues = REPLY_MODELS.contains(&queue.name.as_str())
+        && queue.queue().definition_type == DefinitionType::TemporaryDynamic;
     match queue.kind {
         ObjectType::QModel if makes_reply_queues => to_send | Authority::GET | Authority::BROWSE,
         ObjectType::QAlias if queue.attrs.text(Attr::Target) == COMMAND_QUEUE => to_send,

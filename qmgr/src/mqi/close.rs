@@ -1,8 +1,9 @@
 //! MQCLOSE.
 
+use mqsc::ObjectType;
 use mqsc::access::{Authority, Resource};
-use mqsc::{Attr, ObjectType};
 use mqwire::{CloseOptions, Reason};
+use qcatalog::DefinitionType;
 use qstore::MqError;
 
 use super::Connection;
@@ -39,7 +40,9 @@ impl Connection {
             Err(error) if error.reason == Reason::Q_DELETED => return Ok(()),
             Err(_) => return Err(not_dynamic()),
         };
-        if queue.kind != ObjectType::QLocal || !matches!(queue.attrs.text(Attr::Deftype), "PERMDYN" | "SHAREDYN") {
+        let is_permanent_dynamic =
+            matches!(queue.queue().definition_type, DefinitionType::PermanentDynamic | DefinitionType::SharedDynamic);
+        if queue.kind != ObjectType::QLocal || !is_permanent_dynamic {
             return Err(not_dynamic());
         }
         self.principal.require_on_queue(&self.store.catalog(), &queue, Authority::DLT)?;

@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
-use mqsc::{Attr, Disposition};
+use mqsc::Disposition;
 use mqwire::{CorrelId, GetOptions, GroupId, Md, MsgId, MsgToken, OpenOptions, Reason};
-use qcatalog::Object;
+use qcatalog::{IndexType, Object};
 use qstore::{Fault, Finds, Found, MqError, Unit, retrying};
 
 use super::get_options::Mode;
@@ -13,7 +13,7 @@ use super::groups::{Progress, Side};
 use super::handle::{Cursor, Handle, INPUT, Target};
 use super::{Connection, logical};
 use crate::route::reports::{self, Event};
-use crate::route::{QueueEvent, refuse_if, require};
+use crate::route::{Inhibit, QueueEvent, refuse_if, require};
 
 /// What a get asks for. An id that is `NONE` matches any.
 #[derive(Debug, Clone, Default)]
@@ -79,7 +79,7 @@ impl Connection {
         handle.begin_get(mode, request)?;
         let is_second = request.options.contains(GetOptions::MARK_SKIP_BACKOUT) && self.unit.has_spared();
         require(!is_second, Reason::SECOND_MARK_NOT_ALLOWED, "the unit of work has a marked get already")?;
-        self.reload_if_disabled(hobj, Attr::Get).await?;
+        self.reload_if_inhibited(hobj, Inhibit::Get).await?;
         let store = self.store.clone();
         let outcome = retrying!(&store, self.try_get(hobj, mode, request, finds.take().unwrap_or_default()).await);
         if !matches!(&outcome, Err(error) if error.reason == Reason::NO_MSG_AVAILABLE) {
@@ -95,7 +95,7 @@ impl Connection {
     async fn try_get(&mut self, hobj: i32, mode: Mode, request: &GetRequest, finds: Finds) -> Result<Got, Fault> {
         let catalog = self.store.catalog();
         let path = self.path(&catalog, self.handle(hobj)?)?;
-        path.require_enabled(Attr::Get, Reason::GET_INHIBITED)?;
+        path.require_enabled(Inhibit::Get)?;
         let store = self.store.clone();
         let handle = self.handle_mut(hobj)?;
         if let Target::Replies(replies) = &mut handle.target {
@@ -199,11 +199,12 @@ fn check_index(queue: &Object, request: &GetRequest) -> Result<(), MqError> {
     if queue.disposition != Disposition::Shared {
         return Ok(());
     }
-    let index = queue.attrs.text(Attr::Indxtype);
+    let (by_msg_id, by_correl_id) =
+        (queue.queue().index == IndexType::MsgId, queue.queue().index == IndexType::CorrelId);
     match (!request.msg_id.is_none(), !request.correl_id.is_none()) {
-        (true, true) => require(matches!(index, "MSGID" | "CORRELID"), Reason::CORREL_ID_ERROR, "it needs an INDXTYPE"),
-        (true, false) => require(index == "MSGID", Reason::MSG_ID_ERROR, "the queue needs INDXTYPE(MSGID)"),
-        (false, true) => require(index == "CORRELID", Reason::CORREL_ID_ERROR, "the queue needs INDXTYPE(CORRELID)"),
+        (true, true) => require(by_msg_id || by_correl_id, Reason::CORREL_ID_ERROR, "it needs an INDXTYPE"),
+        (true, false) => require(by_msg_id, Reason::MSG_ID_ERROR, "the queue needs INDXTYPE(MSGID)"),
+        (false, true) => require(by_correl_id, Reason::CORREL_ID_ERROR, "the queue needs INDXTYPE(CORRELID)"),
         (false, false) => Ok(()),
     }
 }

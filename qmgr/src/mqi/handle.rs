@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use cfstruct::{EntryId, Order};
-use mqsc::Attr;
 use mqwire::{OpenOptions, Reason};
 use qcatalog::Object;
 use qstore::{Binding, Found, MqError, Open, Ownership, Store, Waiter};
@@ -112,8 +111,8 @@ pub(crate) const INPUT: OpenOptions =
     OpenOptions::INPUT_AS_Q_DEF.union(OpenOptions::INPUT_SHARED).union(OpenOptions::INPUT_EXCLUSIVE);
 
 /// Whether a handle with these options keeps every other from getting the queue's messages.
-pub(super) fn is_exclusive(options: OpenOptions, Object { attrs, .. }: &Object) -> bool {
+pub(super) fn is_exclusive(options: OpenOptions, object: &Object) -> bool {
     options.contains(OpenOptions::INPUT_EXCLUSIVE)
-        || options.contains(OpenOptions::INPUT_AS_Q_DEF) && attrs.text(Attr::Defsopt) == "EXCL"
-        || options.intersects(INPUT) && !attrs.flag(Attr::Share)
+        || options.contains(OpenOptions::INPUT_AS_Q_DEF) && object.queue().exclusive_by_default
+        || options.intersects(INPUT) && !object.queue().is_shareable
 }

@@ -1,9 +1,8 @@
 //! Getting and browsing by group, and in logical order.
 
 use cfstruct::GroupSearch;
-use mqsc::Attr;
 use mqwire::{GetOptions, Md, Reason};
-use qcatalog::Object;
+use qcatalog::{IndexType, Object};
 use qstore::MqError;
 
 use super::GetRequest;
@@ -89,6 +88,6 @@ pub(super) fn not_next() -> MqError {
 /// On z/OS only a queue that is indexed by group gives its messages in logical order.
 pub(super) fn check_index(queue: &Object, request: &GetRequest) -> Result<(), MqError> {
     let needs_index = request.options.intersects(GetOptions::LOGICAL_ORDER | GetOptions::ALL_MSGS_AVAILABLE);
-    let has_index = queue.attrs.text(Attr::Indxtype) == "GROUPID";
+    let has_index = queue.queue().index == IndexType::GroupId;
     require(has_index || !needs_index, Reason::Q_INDEX_TYPE_ERROR, "the queue needs INDXTYPE(GROUPID)")
 }

@@ -7,7 +7,7 @@ use mqsc::access::Resource;
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::constants::{NAME_LENGTH, object_type, selector};
 use mqwire::{Od, OpenOptions, Reason};
-use qcatalog::{COMMAND_QUEUE, Object};
+use qcatalog::{COMMAND_QUEUE, DefinitionType, Object};
 use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying};
 
 use super::commands::{REPLY_MODELS, Replies};
@@ -15,7 +15,7 @@ use super::handle::{Handle, INPUT, Target, is_exclusive};
 use super::resolve::mqi_number;
 use super::selection::Selection;
 use super::{Connection, at_most_one};
-use crate::route::{Route, find_defined, refuse_if, require};
+use crate::route::{Putter, Route, find_defined, refuse_if, require};
 
 /// The most handles of one connection, whatever MAXHANDS says.
 const MAX_HANDLES: usize = 100_000;
@@ -169,8 +169,9 @@ impl Connection {
         let reads = options.intersects(INPUT | OpenOptions::BROWSE);
         let (alias, base) = match named.kind {
             ObjectType::QAlias if reads || options.contains(OpenOptions::OUTPUT) => {
-                let base = self.find_base(&named).await?;
-                (Some(named), base)
+                let catalog = self.store.catalog();
+                let route = Box::pin(Route::find(&self.store, &catalog, Putter::Application, &named.name, "")).await?;
+                (Some(named), route.base)
             }
             ObjectType::QAlias | ObjectType::QRemote => return Ok(Handle::new(options, Target::Alias, Some(named))),
             _ => (None, named),
@@ -208,7 +209,7 @@ impl Connection {
             return Err(exists());
         }
         let attrs = model.attrs.recast(ObjectType::QLocal);
-        let handle = if model.attrs.text(Attr::Deftype) != "TEMPDYN" {
+        let handle = if model.queue().definition_type != DefinitionType::TemporaryDynamic {
             if !od.dynamic_q_name.ends_with('*') && self.store.find_temporary(&name).await?.is_some() {
                 return Err(exists());
             }
@@ -218,8 +219,8 @@ impl Connection {
             )
             .await?
         } else if REPLY_MODELS.contains(&model.name.as_str()) {
-            let (kind, disposition) = (ObjectType::QLocal, Disposition::Qmgr);
-            let queue = Object { name: name.clone(), kind, disposition, attrs, ..model.clone() };
+            let mut queue = model.with_attrs(attrs);
+            (queue.name, queue.kind, queue.disposition) = (name.clone(), ObjectType::QLocal, Disposition::Qmgr);
             Handle::new(options, Target::Replies(Replies::new(queue)), None)
         } else {
             let attrs = attrs.with(Attr::Creator, &*self.principal.user);

@@ -1,9 +1,9 @@
 //! The form in which a get returns a message.
 
 use bytes::Bytes;
-use mqsc::Attr;
 use mqwire::constants::{ccsid, format};
 use mqwire::{BodyLocation, GetOptions, Md, MsgToken, Reason, convert, extension, rfh2};
+use qcatalog::PropertyControl;
 use qstore::memory::Memory;
 use qstore::{Message, MqError, now_ms};
 
@@ -57,17 +57,17 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path, memo
 /// Whether a get returns the message's properties: as its options say, or else as the queue's PROPCTL does.
 fn keeps_properties(options: GetOptions, path: &Path, md: &Md, body: &Bytes) -> bool {
     let control = if options.intersects(GetOptions::PROPERTIES_FORCE_MQRFH2 | GetOptions::PROPERTIES_IN_HANDLE) {
-        "ALL"
+        PropertyControl::All
     } else if options.contains(GetOptions::NO_PROPERTIES) {
-        "NONE"
+        PropertyControl::None
     } else if options.contains(GetOptions::PROPERTIES_COMPATIBILITY) {
-        "COMPAT"
+        PropertyControl::Compatibility
     } else {
-        path.first().attrs.text(Attr::Propctl)
+        path.first().queue().property_control
     };
     match control {
-        "NONE" => false,
-        "COMPAT" => !rfh2::has_only_incompatible_properties(md, body),
-        _ => true,
+        PropertyControl::None => false,
+        PropertyControl::Compatibility => !rfh2::has_only_incompatible_properties(md, body),
+        PropertyControl::All => true,
     }
 }

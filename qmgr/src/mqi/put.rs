@@ -7,7 +7,7 @@ use bytes::Bytes;
 use mqsc::{Attr, ObjectType};
 use mqwire::constants::{EXPIRY_UNLIMITED, feedback, format, msg_type, object_type, persistence, priority};
 use mqwire::{CorrelId, GroupId, Md, MsgId, Od, OpenOptions, Pmo, PutOptions, Reason, check_headers, extension};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, IndexType, Object};
 use qstore::{Fault, MqError, retrying};
 
 use super::context::CONTEXT_OPTIONS;
@@ -15,7 +15,7 @@ use super::groups::{Progress, Side};
 use super::handle::{Handle, Target};
 use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
-use crate::route::{Delivery, Path, Route, check_length, deliver, refuse_if, reports, require, unique_id};
+use crate::route::{Delivery, Inhibit, Path, Route, check_length, deliver, refuse_if, reports, require, unique_id};
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
 const UNKNOWN_FLAGS: i32 = 0x000F_FFE0;
@@ -43,7 +43,7 @@ impl Connection {
         body: Bytes,
     ) -> Result<Option<Reason>, MqError> {
         self.prepare_put(hobj, md, pmo, body.len())?;
-        self.reload_if_disabled(hobj, Attr::Put).await?;
+        self.reload_if_inhibited(hobj, Inhibit::Put).await?;
         let store = self.store.clone();
         let (path, warning) = retrying!(&store, self.try_put(hobj, md, pmo, &body).await)?;
         (pmo.resolved_q_name, pmo.resolved_q_mgr_name) =
@@ -77,9 +77,10 @@ impl Connection {
         pmo: &Pmo,
         body: &Bytes,
     ) -> Result<Delivery<'a>, MqError> {
-        check_length(catalog.qmgr(self.member.name()), body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
+        let qmgr = catalog.qmgr(self.member.name());
+        check_length(&qmgr.name, qmgr.attrs.int(Attr::Maxmsgl) as usize, body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
         let mut delivery = Delivery::admit(path, md, body.clone())?;
-        let takes_it = !is_segment(md) || path.base.attrs.text(Attr::Indxtype) != "GROUPID";
+        let takes_it = !is_segment(md) || path.base.queue().index != IndexType::GroupId;
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
         // A message that is stored already must be able to move on whatever it holds, and the command server answers
         // a bad command itself.

@@ -9,7 +9,7 @@ use qstore::{Binding, Fault, MqError, Retries};
 
 use super::Connection;
 use super::handle::{Handle, Target};
-use crate::route::{Path, Putter, Route, find_queue};
+use crate::route::{Inhibit, Path, Putter, Route, find_queue};
 
 impl Connection {
     /// The queue that an object descriptor names, and the route if it takes one. A remote queue needs none unless
@@ -18,7 +18,7 @@ impl Connection {
         let (catalog, name, manager) = (self.store.catalog(), &od.object_name, &od.object_q_mgr_name);
         if self.is_own_name(manager) {
             let unknown = || MqError::new(Reason::UNKNOWN_OBJECT_NAME, format!("there is no queue {name}"));
-            let named = self.find_queue(name).await?.ok_or_else(unknown)?;
+            let named = find_queue(&self.store, &catalog, self.member.name(), name).await?.ok_or_else(unknown)?;
             if !puts || !self.is_remote(&catalog, &named) {
                 return Ok((named, None));
             }
@@ -52,24 +52,6 @@ impl Connection {
         }
     }
 
-    /// The local queue that an alias stands for.
-    pub(super) async fn find_base(&self, alias: &Object) -> Result<Arc<Object>, MqError> {
-        let (name, target) = (&alias.name, alias.attrs.text(Attr::Target));
-        crate::route::refuse_if(alias.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
-        match self.find_queue(target).await? {
-            Some(base) if base.kind == ObjectType::QLocal => Ok(base),
-            Some(_) => Err(MqError::new(Reason::ALIAS_BASE_Q_TYPE_ERROR, format!("alias {name} names no local queue"))),
-            None => Err(MqError::new(
-                Reason::UNKNOWN_ALIAS_BASE_Q,
-                format!("alias {name} names {target}, which is not defined"),
-            )),
-        }
-    }
-
-    async fn find_queue(&self, name: &str) -> Result<Option<Arc<Object>>, MqError> {
-        find_queue(&self.store, &self.store.catalog(), self.member.name(), name).await
-    }
-
     /// Whether a queue manager name means the one that the application is connected to.
     pub(super) fn is_own_name(&self, name: &str) -> bool {
         name.is_empty() || name == self.member.name() || name == self.member.config().group
@@ -81,11 +63,11 @@ impl Connection {
         Retries::default().overcome(&self.store, Fault::Stale(binding.clone())).await
     }
 
-    /// Makes sure that a temporary queue's `attr`, which is PUT or GET, is still disabled before it refuses a call.
-    pub(super) async fn reload_if_disabled(&self, hobj: i32, attr: Attr) -> Result<(), MqError> {
+    /// Makes sure that a temporary queue is still inhibited before that refuses a call.
+    pub(super) async fn reload_if_inhibited(&self, hobj: i32, call: Inhibit) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         match &handle.target {
-            Target::Queue(Binding::Temporary(latest)) if !latest.lock().attrs.flag(attr) => self.reload(handle).await,
+            Target::Queue(Binding::Temporary(latest)) if call.is_set_on(&latest.lock()) => self.reload(handle).await,
             _ => Ok(()),
         }
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use mqsc::Attr;
 use mqwire::constants::{ccsid, msg_flags, persistence, priority};
 use mqwire::protocol::transfer::Transmission;
 use mqwire::{Md, MsgId, Reason};
@@ -11,7 +10,7 @@ use qcatalog::Object;
 use qstore::{Fault, Message, MqError, Queue, Store, Unit, now_ms};
 
 use super::reports::{self, Event};
-use super::{CCSID, Path, QueueEvent, descriptor, unique_id};
+use super::{CCSID, Inhibit, Path, QueueEvent, descriptor, unique_id};
 use crate::security::Principal;
 
 /// A message that the definitions on its path have accepted.
@@ -29,15 +28,15 @@ pub(crate) struct Delivery<'a> {
 impl<'a> Delivery<'a> {
     /// Checks PUT and MAXMSGL along `path`, and fills in what `md` leaves to the queue's definition.
     pub fn admit(path: &'a Path, md: &Md, body: Bytes) -> Result<Self, MqError> {
-        path.require_enabled(Attr::Put, Reason::PUT_INHIBITED)?;
+        path.require_enabled(Inhibit::Put)?;
         let header = path.destination().map_or(0, |_| Transmission::HEADER_BYTES);
-        check_length(&path.base, header + body.len(), Reason::MSG_TOO_BIG_FOR_Q)?;
+        check_length(&path.base.name, path.base.queue().max_length, header + body.len(), Reason::MSG_TOO_BIG_FOR_Q)?;
         Ok(Self { path, md: with_defaults(md, path.first()), body, delay_ms: 0, sender: None })
     }
 
     /// The message to store. One for a transmission queue gets its MQXQH here.
     fn to_message(&self, store: &Store) -> Message {
-        let (priority, body) = (queued_priority(&self.path.base, self.md.priority), self.body.clone());
+        let (priority, body) = (self.path.base.queue().queued_priority(self.md.priority), self.body.clone());
         let mut message = match self.path.destination().cloned() {
             None => descriptor::to_message(&self.md, body, priority, now_ms()),
             Some((queue, queue_manager)) => {
@@ -95,11 +94,11 @@ pub(super) async fn deliver_moved(
     queue: &Queue,
     mut message: Message,
 ) -> Result<(), Fault> {
-    let length = message.body.len();
-    check_length(&queue.object, length, Reason::MSG_TOO_BIG_FOR_Q)
+    let (definition, length) = (queue.object.queue(), message.body.len());
+    check_length(&queue.object.name, definition.max_length, length, Reason::MSG_TOO_BIG_FOR_Q)
         .map_err(|error| MqError::new(error.reason, format!("{}, and a message has {length} bytes", error.detail)))?;
     let own_priority = descriptor::to_md(&message, 0).map_or(0, |md| md.priority);
-    message.header.rank = descriptor::rank(queued_priority(&queue.object, own_priority));
+    message.header.rank = descriptor::rank(definition.queued_priority(own_priority));
     message.data_set = None;
     add(store, unit, queue, message).await?;
     QueueEvent::High.check(store, queue).await;
@@ -118,10 +117,10 @@ async fn add(store: &Arc<Store>, unit: &mut Unit, queue: &Queue, message: Messag
 fn with_defaults(md: &Md, named: &Object) -> Md {
     let mut md = md.clone();
     if md.priority == priority::AS_Q_DEF {
-        md.priority = named.attrs.int(Attr::Defprty) as i32;
+        md.priority = named.queue().default_priority;
     }
     if md.persistence == persistence::AS_Q_DEF {
-        md.persistence = named.attrs.flag(Attr::Defpsist).into();
+        md.persistence = named.queue().persistent_by_default.into();
     }
     if matches!(md.ccsid, ccsid::Q_MGR | ccsid::INHERIT | ccsid::APPL) {
         md.ccsid = CCSID;
@@ -135,15 +134,7 @@ fn with_defaults(md: &Md, named: &Object) -> Md {
     md
 }
 
-/// The priority at which a message is queued. A FIFO queue holds every message at its default priority.
-fn queued_priority(queue: &Object, own: i32) -> i32 {
-    if queue.attrs.text(Attr::Msgdlvsq) == "FIFO" { queue.attrs.int(Attr::Defprty) as i32 } else { own }
-}
-
-/// Fails with `reason` if `length` is over the MAXMSGL of a queue or a queue manager.
-pub(crate) fn check_length(object: &Object, length: usize, reason: Reason) -> Result<(), MqError> {
-    match object.attrs.int(Attr::Maxmsgl) {
-        limit if length as i64 > limit => Err(MqError::new(reason, format!("{} has MAXMSGL({limit})", object.name))),
-        _ => Ok(()),
-    }
+/// Fails with `reason` if `length` is over `limit`, the MAXMSGL of the queue or queue manager `name`.
+pub(crate) fn check_length(name: &str, limit: usize, length: usize, reason: Reason) -> Result<(), MqError> {
+    if length > limit { Err(MqError::new(reason, format!("{name} has MAXMSGL({limit})"))) } else { Ok(()) }
 }

@@ -19,7 +19,7 @@ use qstore::MqError;
 pub(crate) use self::deliver::{Delivery, check_length, deliver, deliver_run};
 pub(crate) use self::events::QueueEvent;
 pub(crate) use self::origin::{USER_LENGTH, stamp_origin, unique_id};
-pub(crate) use self::path::Path;
+pub(crate) use self::path::{Inhibit, Path};
 pub(crate) use self::post::Post;
 pub(crate) use self::reports::report_expiry;
 pub(crate) use self::resolve::{Putter, Route, find_defined, find_queue};

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use mqsc::Attr;
 use mqwire::Reason;
 use qcatalog::Object;
 use qstore::{MqError, Queue};
@@ -31,11 +30,30 @@ impl Path {
         self.route.as_ref()?.destination.as_ref()
     }
 
-    /// Fails with `reason` if any object on the way has `attr`, which is PUT or GET, disabled.
-    pub fn require_enabled(&self, attr: Attr, reason: Reason) -> Result<(), MqError> {
-        match self.alias.iter().chain(&self.via).chain([&self.base]).find(|object| !object.attrs.flag(attr)) {
-            Some(object) => Err(MqError::new(reason, format!("queue {} has {attr}(DISABLED)", object.name))),
-            None => Ok(()),
+    /// Fails if any object on the way is inhibited for this call.
+    pub fn require_enabled(&self, call: Inhibit) -> Result<(), MqError> {
+        let mut objects = self.alias.iter().chain(&self.via).chain([&self.base]);
+        let Some(inhibited) = objects.find(|object| call.is_set_on(object)) else { return Ok(()) };
+        let (reason, attribute) = match call {
+            Inhibit::Put => (Reason::PUT_INHIBITED, "PUT"),
+            Inhibit::Get => (Reason::GET_INHIBITED, "GET"),
+        };
+        Err(MqError::new(reason, format!("queue {} has {attribute}(DISABLED)", inhibited.name)))
+    }
+}
+
+/// PUT(DISABLED) or GET(DISABLED).
+#[derive(Clone, Copy)]
+pub(crate) enum Inhibit {
+    Put,
+    Get,
+}
+
+impl Inhibit {
+    pub fn is_set_on(self, object: &Object) -> bool {
+        match self {
+            Self::Put => !object.queue().put_enabled,
+            Self::Get => !object.queue().get_enabled,
         }
     }
 }

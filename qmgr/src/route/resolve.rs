@@ -134,8 +134,15 @@ impl Walk<'_> {
     async fn follow_queue(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
         let (name, alias) = (&self.queue, self.via.last().filter(|last| last.kind == ObjectType::QAlias));
         let Some(found) = find_queue(self.store, self.catalog, &self.member, name).await? else {
-            let reason = if alias.is_some() { Reason::UNKNOWN_ALIAS_BASE_Q } else { Reason::UNKNOWN_OBJECT_NAME };
-            return Err(MqError::new(reason, format!("there is no queue {name} on {}", self.member)));
+            return Err(match alias {
+                Some(alias) => MqError::new(
+                    Reason::UNKNOWN_ALIAS_BASE_Q,
+                    format!("alias {} names {name}, which is not defined", alias.name),
+                ),
+                None => {
+                    MqError::new(Reason::UNKNOWN_OBJECT_NAME, format!("there is no queue {name} on {}", self.member))
+                }
+            });
         };
         self.named.get_or_insert_with(|| found.clone());
         match (found.kind, alias) {
@@ -185,7 +192,7 @@ impl Walk<'_> {
         let (reason, fault) = match find_defined(self.catalog, &self.member, name)? {
             None => (unknown, "is not defined"),
             Some(queue) if queue.kind != ObjectType::QLocal => (kind, "is not a local queue"),
-            Some(queue) if queue.attrs.text(Attr::Usage) != "XMITQ" => (usage, "lacks USAGE(XMITQ)"),
+            Some(queue) if !queue.queue().is_transmission => (usage, "lacks USAGE(XMITQ)"),
             Some(_) if self.queue.is_empty() => return Err(MqError::new(Reason::UNKNOWN_OBJECT_NAME, "it is blank")),
             Some(queue) => return Ok(Some((queue, true))),
         };

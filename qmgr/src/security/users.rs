@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use chrono::Utc;
 use db2shim::UserRow;
 use mqsc::access::{Entity, UserSource};
 use mqsc::{Attr, Attrs, ObjectType};
@@ -81,7 +80,7 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
     };
     if hash.is_some() {
         for (object, attrs) in requiring_passwords(&change.catalog) {
-            change.put_object(Object { attrs, altered: Utc::now(), ..object }).await?;
+            change.alter(&object, attrs).await?;
         }
     }
     notes.extend(change.commit().await?);

@@ -127,7 +127,7 @@ fn add_epochs(dump: &mut Dump, logs: &BTreeMap<u32, String>) {
 /// Gives an epoch the seal that its log has, or else condemns it.
 fn end_epoch(config: &Config, epoch: &mut DumpedEpoch) -> Result<(), Error> {
     if epoch.state != EpochState::Sealed {
-        let log = crate::directories::log_directories(&config, &epoch.member).log(epoch.id);
+        let log = crate::directories::log_directories(config, &epoch.member).log(epoch.id);
         epoch.log_version = epoch.log_version.max(log.exists().into());
         (epoch.state, epoch.forced) = match log.bootstrap()?.and_then(|known| known.seal) {
             Some(seal) => (EpochState::Sealed, seal),

@@ -36,7 +36,7 @@ impl Role {
             }
         }
         if let Some(row) = rows.iter_mut().find(|row| row.id == qmgr.id) {
-            *row = Object { attrs, ..Object::clone(qmgr) }.to_row();
+            *row = qmgr.with_attrs(attrs).to_row();
         }
         stopped
     }

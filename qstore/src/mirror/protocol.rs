@@ -1,5 +1,5 @@
 //! What the sites say to each other, once they have shaken hands. Each request has one reply, in order, and the sender
-//! need not wait for it. `docs/formats.md` describes it.
+//! need not wait for it. `docs/internals/formats.md` describes it.
 
 use std::collections::BTreeMap;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use db2shim::{EpochState, Snapshot};
-use qlog::{Charge, Findings, Retention, Scrubber, Stage};
+use qlog::{Findings, Retention, ScrubTarget, Scrubber, Stage};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -121,7 +121,7 @@ fn members_in_charge(store: &Store, records: &Snapshot) -> Vec<String> {
     std::iter::once(store.member.clone()).chain(down).collect()
 }
 
-fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<Charge<'a>> {
+fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<ScrubTarget<'a>> {
     let directories = crate::directories::log_directories(&store.config, member);
     let recorded = records.epochs.iter().filter(|epoch| epoch.member == member).map(|epoch| epoch.id);
     let epochs: BTreeSet<u32> = directories.epochs().into_iter().chain(recorded).collect();
@@ -134,7 +134,7 @@ fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<Charge
             None if epoch <= records.last_epoch => Stage::Retired,
             _ => return None,
         };
-        Some(Charge { log: directories.log(epoch), stage, floor: row.map_or(0, |row| row.floor) })
+        Some(ScrubTarget { log: directories.log(epoch), stage, floor: row.map_or(0, |row| row.floor) })
     };
     epochs.into_iter().filter_map(charge).collect()
 }

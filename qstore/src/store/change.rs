@@ -82,8 +82,9 @@ impl Change {
         owner: Option<String>,
         attrs: Attrs,
     ) -> Result<Arc<Object>, MqError> {
-        let (id, name, now) = (self.transaction.next_id(), name.to_owned(), Utc::now());
-        self.put(Object { id, version: 0, kind, name, disposition, owner, attrs, created: now, altered: now }).await
+        let (mut object, now) = (Object::new(kind, name.to_owned(), disposition, attrs), Utc::now());
+        (object.id, object.owner, object.created, object.altered) = (self.transaction.next_id(), owner, now, now);
+        self.put(object).await
     }
 
     /// Gives an object new attributes. A shared queue moves to another structure only if it is empty and closed.
@@ -92,14 +93,16 @@ impl Change {
         {
             self.require_idle(object).await?;
         }
-        let altered = self.put(Object { attrs, altered: Utc::now(), ..object.clone() }).await?;
+        let mut altered = object.with_attrs(attrs);
+        altered.altered = Utc::now();
+        let altered = self.put(altered).await?;
         self.altered.push(altered);
         Ok(())
     }
 
     /// Changes attributes that the queue manager switches by itself, which is no alteration by anyone.
     pub async fn amend(&mut self, object: &Object, attrs: Attrs) -> Result<(), MqError> {
-        let amended = self.put(Object { attrs, ..object.clone() }).await?;
+        let amended = self.put(object.with_attrs(attrs)).await?;
         self.altered.push(amended);
         Ok(())
     }
@@ -223,8 +226,9 @@ impl Change {
         crate::store::page_sets::check_deletions(&before, &after)
     }
 
-    async fn put(&mut self, object: Object) -> Result<Arc<Object>, MqError> {
-        let object = Arc::new(Object { version: self.transaction.version, ..object });
+    async fn put(&mut self, mut object: Object) -> Result<Arc<Object>, MqError> {
+        object.version = self.transaction.version;
+        let object = Arc::new(object);
         self.transaction.put(&object.to_row()).await?;
         Arc::make_mut(&mut self.catalog).insert(object.clone());
         self.is_empty = false;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use db2shim::{Db2, EpochRow};
 use qconfig::Config;
-use qlog::{Findings, Standing, Verdict};
+use qlog::{AttestOutcome, CopyStatus, Findings};
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio_util::sync::CancellationToken;
@@ -23,19 +23,19 @@ struct Witness {
 }
 
 impl qlog::Witness for Witness {
-    fn attest(&self, Standing { version, dropped, forced }: Standing) -> Verdict {
+    fn attest(&self, CopyStatus { version, dropped, forced }: CopyStatus) -> AttestOutcome {
         // The log has lost a file. It may make that anew only in the group's own directories.
         if let Err(error) = directories::claim(&self.config, &self.db2.group().uid) {
             tracing::error!("the log can't go on: {error}");
-            return Verdict::Refused;
+            return AttestOutcome::Refused;
         }
         let (db2, epoch, (report, answer)) = (self.db2.clone(), self.epoch, oneshot::channel());
         // A task of its own is merely dropped when the runtime stops, where a timer on this thread would panic.
         self.runtime.spawn(async move { report.send(db2.record_log_copies(epoch, version, dropped, forced).await) });
         match answer.blocking_recv() {
-            Ok(Ok(true)) => Verdict::Live,
-            Ok(Ok(false)) | Err(_) => Verdict::Refused,
-            Ok(Err(_)) => Verdict::Unknown,
+            Ok(Ok(true)) => AttestOutcome::Live,
+            Ok(Ok(false)) | Err(_) => AttestOutcome::Refused,
+            Ok(Err(_)) => AttestOutcome::Unknown,
         }
     }
 
@@ -52,7 +52,7 @@ pub(super) async fn create(
     epoch: u32,
     ended: &CancellationToken,
 ) -> Result<qlog::Writer, qlog::Error> {
-    let log = crate::directories::log_directories(&config, member).log(epoch);
+    let log = crate::directories::log_directories(config, member).log(epoch);
     let witness =
         Witness { config: config.clone(), db2: db2.clone(), epoch, ended: ended.clone(), runtime: Handle::current() };
     super::blocking(move || log.create_witnessed(Arc::new(witness))).await
@@ -60,7 +60,7 @@ pub(super) async fn create(
 
 /// The log of any epoch.
 pub fn log_of(config: &Config, epoch: &EpochRow) -> qlog::Log {
-    crate::directories::log_directories(&config, &epoch.member)
+    crate::directories::log_directories(config, &epoch.member)
         .log(epoch.id)
         .without(epoch.log_dropped.map(|copy| copy as usize))
 }

@@ -1,7 +1,7 @@
 //! The storage engine of one epoch: it joins the log, the structures, the data sets and the group's records into queues
 //! and units of work. Knows nothing of the MQI's options, of message descriptors or of sockets.
 //!
-//! `docs/storage.md` has the rules that it keeps. Read `put`, `get` and `commit` first.
+//! `docs/internals/storage.md` has the rules that it keeps. Read `put`, `get` and `commit` first.
 //!
 //! A put or a get must be awaited to its end. If it is dropped midway, its entry stays held until the epoch ends.
 

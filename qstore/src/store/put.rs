@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use cfstruct::{Entry, EntryId, Header, Limits, Refusal};
 use mqsc::{Attr, Attrs};
 use mqwire::Reason;
+use qcatalog::{QueueDefinition, TriggerType};
 
 use super::chunks::CHUNK_BYTES;
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
@@ -84,7 +85,7 @@ impl Store {
         let size = page_set.as_ref().map_or_else(|| queue.structure_ref.size(&self.config), |page_set| page_set.size);
         let out_of_buffers = page_set.as_ref().and_then(|page_set| page_set.offload_from(cost(length)));
         Ok(Limits {
-            max_depth: queue.object.attrs.int(Attr::Maxdepth) as u32,
+            max_depth: queue.object.queue().max_depth,
             size,
             share: if self.config.strict { 0 } else { QUEUE_SHARE },
             capacity: page_set.map(|page_set| page_set.capacity),
@@ -92,7 +93,7 @@ impl Store {
                 .into_iter()
                 .chain(out_of_buffers)
                 .min(),
-            triggering_ranks: ranks_triggering_every(&queue.object.attrs),
+            triggering_ranks: ranks_triggering_every(queue.object.queue()),
         })
     }
 
@@ -239,9 +240,9 @@ pub(super) fn check_fit(
 }
 
 /// How many priorities, from the highest, have a trigger for every message.
-fn ranks_triggering_every(queue: &Attrs) -> u8 {
-    let is_every = queue.flag(Attr::Trigger) && queue.text(Attr::Trigtype) == "EVERY";
-    if is_every { 10 - queue.int(Attr::Trigmpri) as u8 } else { 0 }
+fn ranks_triggering_every(queue: &QueueDefinition) -> u8 {
+    let is_every = queue.trigger_enabled && queue.trigger_type == Some(TriggerType::Every);
+    if is_every { queue.triggering_ranks() } else { 0 }
 }
 
 /// From how many bytes in use a body of this length goes to a data set.

@@ -1,4 +1,4 @@
-//! The bytes of a unit of work and of backout counts in the log, and of a message in a backup. `docs/formats.md` has the layouts.
+//! The bytes of a unit of work and of backout counts in the log, and of a message in a backup. `docs/internals/formats.md` has the layouts.
 
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{EntryId, Header};

@@ -38,17 +38,10 @@ fn stored(name: &str, id: ListId, version: u64, definition: &Definition) -> Temp
 fn object(temporary: Temporary) -> Option<Arc<Object>> {
     let definition: Definition = serde_json::from_slice(&temporary.definition).ok()?;
     let created = DateTime::<Utc>::from_timestamp_millis(definition.created_ms)?;
-    Some(Arc::new(Object {
-        id: temporary.id.0,
-        version: temporary.version,
-        kind: ObjectType::QLocal,
-        name: temporary.name,
-        disposition: Disposition::Qmgr,
-        owner: Some(definition.member),
-        attrs: definition.attributes,
-        created,
-        altered: created,
-    }))
+    let mut queue = Object::new(ObjectType::QLocal, temporary.name, Disposition::Qmgr, definition.attributes);
+    (queue.id, queue.version, queue.owner) = (temporary.id.0, temporary.version, Some(definition.member));
+    (queue.created, queue.altered) = (created, created);
+    Some(Arc::new(queue))
 }
 
 impl Store {

@@ -1,4 +1,4 @@
-//! The text file in which IBM's `dmpmqmsg` keeps messages. `docs/moving-messages.md` describes it.
+//! The text file in which IBM's `dmpmqmsg` keeps messages. `docs/reference/unload-files.md` describes it.
 
 mod read;
 mod write;

@@ -1,4 +1,4 @@
-//! What survives when members, Redis and Postgres fail. `docs/failures.md` names the test of each promise.
+//! What survives when members, Redis and Postgres fail. `docs/internals/tests.md` names the test of each promise.
 
 mod backouts;
 mod backups;

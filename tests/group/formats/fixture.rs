@@ -44,7 +44,10 @@ fn branch() -> Xid {
 
 #[tokio::test]
 async fn all_that_each_release_stored_opens_whole() {
-    assert!(fixtures().join(RELEASE).exists(), "release {RELEASE} has no fixture: docs/formats.md says how to make it");
+    assert!(
+        fixtures().join(RELEASE).exists(),
+        "release {RELEASE} has no fixture: docs/internals/formats.md says how to make it"
+    );
     let host = Group::builder().members(1).start().await;
     for (number, fixture) in fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path()).enumerate() {
         let files = tempfile::tempdir().unwrap();

@@ -1,4 +1,4 @@
-//! What this release stores stays readable, and what a later one stores does no harm. See `docs/formats.md`.
+//! What this release stores stays readable, and what a later one stores does no harm. See `docs/internals/formats.md`.
 
 mod fixture;
 mod later;

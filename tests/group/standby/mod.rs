@@ -1,4 +1,4 @@
-//! Standby instances, and the services that move with the active one. `docs/standby.md` has the promises.
+//! Standby instances, and the services that move with the active one. `docs/reference/standbys.md` has the promises.
 
 mod addresses;
 mod services;

@@ -1,7 +1,7 @@
 //! Depth high, depth low and queue full.
 
 use mqwire::pcf::{self, Value};
-use qclient::{Get, Message};
+use qclient::{Get, Md, Message, PutOptions};
 
 use crate::harness::{Group, TIMEOUT};
 use crate::mqi::queue::{Queue, refused};
@@ -63,4 +63,32 @@ pub async fn switch_each_other(group: &Group) {
         assert_eq!((summary(&copy), copy.md.correl_id), (summary(&event).replace("QM1", "QM2"), event.md.correl_id));
     }
     assert_eq!((first.depth().await, second.depth().await), (0, 0));
+}
+
+/// An event's reason and queue.
+async fn next_event(events: &mut Queue) -> String {
+    let event = summary(&events.get(Get::new().wait(TIMEOUT)).await.unwrap());
+    event.split(' ').take(3).collect::<Vec<_>>().join(" ")
+}
+
+#[tokio::test]
+async fn moved_messages_and_command_replies_raise_depth_events() {
+    let group = Group::builder().members(1).start().await;
+    let script = "ALTER QMGR PERFMEV(ENABLED)
+         DEFINE QLOCAL(FROM) MAXDEPTH(10) QDEPTHLO(10) QDPLOEV(ENABLED)
+         DEFINE QLOCAL(TO) MAXDEPTH(10) QDEPTHHI(30) QDPHIEV(ENABLED)
+         DEFINE QLOCAL(REPLIES) MAXDEPTH(100) QDEPTHHI(1) QDPHIEV(ENABLED)";
+    group.mqsc("QM1", script).await;
+    let mut events = Queue::open(&group, "QM1", EVENTS).await;
+    let mut source = Queue::open(&group, "QM1", "FROM").await;
+    source.put_all(&["1", "2", "3"]).await;
+    source.disconnect().await;
+    group.mqsc("QM1", "MOVE QLOCAL(FROM) TOQLOCAL(TO)").await;
+    assert_eq!(next_event(&mut events).await, "2224 QM1 TO");
+    assert_eq!(next_event(&mut events).await, "2225 QM1 FROM");
+
+    let request = Md { format: "MQSTR".into(), reply_to_q: "REPLIES".into(), ..Md::default() };
+    let mut connection = group.connect("QM1").await;
+    connection.put1("SYSTEM.COMMAND.INPUT", request, PutOptions::NO_SYNCPOINT, "DISPLAY QMGR").await.unwrap();
+    assert_eq!(next_event(&mut events).await, "2224 QM1 REPLIES");
 }

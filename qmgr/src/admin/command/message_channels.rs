@@ -74,7 +74,7 @@ impl ChannelCommand<'_> {
     fn check_queue(&self) -> Result<(), Failure> {
         let (catalog, name) = (self.member.catalog(), self.channel.attrs.text(Attr::Xmitq));
         if qcatalog::channels::transmission_queue(&catalog, self.channel)
-            .is_none_or(|queue| queue.attrs.text(Attr::Usage) != "XMITQ")
+            .is_none_or(|queue| !queue.queue().is_transmission)
         {
             let hint = format!("DEFINE QLOCAL({}) USAGE(XMITQ) makes one", mqsc::access::quoted(name));
             return Err(self.refusal(Message::NotFound, format!("{name} is no transmission queue")).hint(hint));

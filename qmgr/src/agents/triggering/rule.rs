@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mqsc::{Attr, Disposition, MqiValue, ObjectType};
 use mqwire::TriggerMessage;
-use mqwire::constants::{appl_type, priority};
-use qcatalog::{Catalog, Object};
+use mqwire::constants::appl_type;
+use qcatalog::{Catalog, Object, TriggerType};
 
 /// MQIA_APPL_TYPE.
 const APPL_TYPE: i32 = 1;
@@ -16,47 +16,38 @@ pub(super) struct Rule {
     pub queue: u64,
     pub initiation_queue: u64,
     pub is_shared_initiation: bool,
-    pub kind: Kind,
+    pub kind: TriggerType,
     /// How many priorities count, from the highest.
     pub ranks: u8,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
-    First,
-    Every,
-    Depth(u64),
 }
 
 impl Rule {
     /// The rule of an object, if it is a queue that triggers on `member`. The error says what keeps it from that.
     pub fn of(catalog: &Catalog, member: &str, queue: &Object) -> Result<Option<Self>, String> {
-        let attrs = &queue.attrs;
+        let (attrs, definition) = (&queue.attrs, queue.queue());
         let is_here = queue.disposition == Disposition::Shared || queue.owner.as_deref() == Some(member);
-        if queue.kind != ObjectType::QLocal || !is_here || !(attrs.flag(Attr::Trigger) || attrs.flag(Attr::Trigowed)) {
+        if queue.kind != ObjectType::QLocal || !is_here || !(definition.trigger_enabled || attrs.flag(Attr::Trigowed)) {
             return Ok(None);
         }
-        let kind = match attrs.text(Attr::Trigtype) {
-            "FIRST" => Kind::First,
-            "EVERY" => Kind::Every,
-            "DEPTH" => Kind::Depth(attrs.int(Attr::Trigdpth) as u64),
-            _ => return Ok(None),
-        };
+        let Some(kind) = definition.trigger_type else { return Ok(None) };
         let name = attrs.text(Attr::Initq);
-        if name.is_empty() || !attrs.flag(Attr::Get) || !(attrs.flag(Attr::Trigger) || matches!(kind, Kind::Depth(_))) {
+        if name.is_empty()
+            || !definition.get_enabled
+            || !(definition.trigger_enabled || matches!(kind, TriggerType::Depth(_)))
+        {
             return Ok(None);
         }
         let initiation = catalog.live(member, ObjectType::QLocal, name).next();
-        let initiation = initiation.filter(|it| it.kind == ObjectType::QLocal && !is_transmission(it));
+        let initiation = initiation.filter(|it| it.kind == ObjectType::QLocal && !it.queue().is_transmission);
         let initiation = initiation.ok_or_else(|| format!("its INITQ({name}) is no ordinary local queue"))?;
-        if !initiation.attrs.flag(Attr::Put) || !initiation.attrs.flag(Attr::Get) {
+        if !initiation.queue().put_enabled || !initiation.queue().get_enabled {
             return Err(format!("its INITQ({name}) has PUT or GET disabled"));
         }
         // Two such queues could trigger each other for ever.
-        if initiation.attrs.flag(Attr::Trigger) && !initiation.attrs.text(Attr::Initq).is_empty() {
+        if initiation.queue().trigger_enabled && !initiation.attrs.text(Attr::Initq).is_empty() {
             return Err(format!("its INITQ({name}) has TRIGGER too"));
         }
-        if process(catalog, member, queue).is_none() && !is_transmission(queue) {
+        if process(catalog, member, queue).is_none() && !definition.is_transmission {
             return Err(format!("its PROCESS({}) is not defined", attrs.text(Attr::Process)));
         }
         Ok(Some(Self {
@@ -64,7 +55,7 @@ impl Rule {
             initiation_queue: initiation.id,
             is_shared_initiation: initiation.disposition == Disposition::Shared,
             kind,
-            ranks: (i64::from(priority::MAX) + 1 - attrs.int(Attr::Trigmpri)) as u8,
+            ranks: definition.triggering_ranks(),
         }))
     }
 }
@@ -87,8 +78,4 @@ pub(super) fn message(catalog: &Catalog, member: &str, queue: &Object) -> Trigge
 
 fn process<'a>(catalog: &'a Catalog, member: &'a str, queue: &Object) -> Option<&'a Arc<Object>> {
     catalog.live(member, ObjectType::Process, queue.attrs.text(Attr::Process)).next()
-}
-
-fn is_transmission(queue: &Object) -> bool {
-    queue.attrs.text(Attr::Usage) == "XMITQ"
 }

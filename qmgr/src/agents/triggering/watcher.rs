@@ -9,12 +9,12 @@ use db2shim::EpochState;
 use mqsc::Attr;
 use mqwire::Reason;
 use mqwire::constants::{format, persistence};
-use qcatalog::Object;
+use qcatalog::{Object, TriggerType};
 use qstore::{Binding, ConnectedStructure, Fault, Inputs, MqError, Queue, Store, Unit, Wanted, retrying};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::rule::{self, Kind, Rule};
+use super::rule::{self, Rule};
 use crate::route::Post;
 
 /// The pause after a look that found nothing to do, so that a busy queue is not looked at for each message.
@@ -93,7 +93,7 @@ impl Watcher {
         }
         let connected = self.store.structure(&queue.structure_ref).await?;
         self.enter_era([connected.generation, self.store.structure(&initiation.structure_ref).await?.generation]);
-        if self.rule.kind == Kind::Every {
+        if self.rule.kind == TriggerType::Every {
             return self.trigger_every(&connected, &queue).await;
         }
         let state = connected.trigger_state(queue.list, self.rule.ranks).await.map_err(|e| queue.fault(e))?;
@@ -102,7 +102,7 @@ impl Watcher {
             true => state.inputs > 0,
             false => self.servers.borrow().count > 0 || state.is_exclusive,
         };
-        if let Kind::Depth(depth) = self.rule.kind {
+        if let TriggerType::Depth(depth) = self.rule.kind {
             let is_due = queue.object.attrs.flag(Attr::Trigowed) || state.messages >= depth && !is_served;
             return Ok(is_due && self.trigger_depth(&queue).await?);
         }

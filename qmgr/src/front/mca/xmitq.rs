@@ -32,7 +32,7 @@ pub(super) struct TransmissionQueue {
 impl TransmissionQueue {
     pub async fn open(member: &Member, instance: &Instance, channel: &Object) -> Result<Self, End> {
         let (store, catalog, name) = (&member.store, member.catalog(), channel.attrs.text(Attr::Xmitq));
-        let queue = transmission_queue(&catalog, channel).filter(|queue| queue.attrs.text(Attr::Usage) == "XMITQ");
+        let queue = transmission_queue(&catalog, channel).filter(|queue| queue.queue().is_transmission);
         let unfit = || MqError::new(Reason::UNKNOWN_XMIT_Q, format!("{name} is no local queue with USAGE(XMITQ)"));
         let queue = queue.ok_or_else(unfit)?;
         let lock = ChannelLock::take(store, &channel.name, instance.owner(), None, START_TIMEOUT).await?;
@@ -53,7 +53,7 @@ impl TransmissionQueue {
     /// The queue, as it is defined now.
     pub fn queue(&self) -> Result<Queue, MqError> {
         let queue = self.store.queue(&self.store.catalog(), &self.binding)?;
-        if !queue.object.attrs.flag(Attr::Get) {
+        if !queue.object.queue().get_enabled {
             return Err(MqError::new(Reason::GET_INHIBITED, format!("queue {} has GET(DISABLED)", queue.object.name)));
         }
         Ok(queue)
@@ -88,7 +88,7 @@ async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> 
 
 /// Fails if a channel is in doubt about messages on a queue. It knows them by their entries, so they must not be moved.
 pub(crate) async fn require_no_doubt(store: &Store, queue: &Object) -> Result<(), MqError> {
-    if queue.attrs.text(Attr::Usage) != "XMITQ" {
+    if !queue.queue().is_transmission {
         return Ok(());
     }
     let is_about_it = |saved: &&Saved| saved.doubt.as_ref().is_some_and(|doubt| doubt.queue == queue.id);

@@ -1,4 +1,4 @@
-//! The files of a mirror's directory. `docs/formats.md` lists them. All of this blocks on the disk.
+//! The files of a mirror's directory. `docs/internals/formats.md` lists them. All of this blocks on the disk.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};

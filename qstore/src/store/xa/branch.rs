@@ -1,4 +1,4 @@
-//! What a branch's header holds. `docs/formats.md` has the layout.
+//! What a branch's header holds. `docs/internals/formats.md` has the layout.
 
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{BranchKey, EntryId};

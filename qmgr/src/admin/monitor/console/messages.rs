@@ -146,7 +146,7 @@ fn describe(Got { mut md, body, length, token, .. }: Got, view: &View) -> Value 
             _ => None,
         },
         "properties": properties,
-        "body": match convert::legible(&md, shown, is_cut) {
+        "body": match convert::as_display_text(&md, shown, is_cut) {
             Some(text) => json!({ "text": text }),
             None => json!({ "hex": hex::encode(shown) }),
         },

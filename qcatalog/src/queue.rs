@@ -1,0 +1,126 @@
+//! The attributes of a queue that decide what a call does, as types. They are read once, when the definition loads.
+
+use mqsc::{Attr, Attrs};
+
+/// A queue's definition. An attribute that the type of queue lacks has its default.
+#[derive(Debug, Clone, PartialEq)]
+pub struct QueueDefinition {
+    /// PUT(ENABLED).
+    pub put_enabled: bool,
+    /// GET(ENABLED).
+    pub get_enabled: bool,
+    /// MAXDEPTH.
+    pub max_depth: u32,
+    /// MAXMSGL.
+    pub max_length: usize,
+    /// DEFPRTY.
+    pub default_priority: i32,
+    /// DEFPSIST(YES).
+    pub persistent_by_default: bool,
+    /// MSGDLVSQ(FIFO).
+    pub is_fifo: bool,
+    /// USAGE(XMITQ).
+    pub is_transmission: bool,
+    /// SHARE.
+    pub is_shareable: bool,
+    /// DEFSOPT(EXCL).
+    pub exclusive_by_default: bool,
+    pub definition_type: DefinitionType,
+    pub index: IndexType,
+    pub property_control: PropertyControl,
+    /// TRIGGER.
+    pub trigger_enabled: bool,
+    /// TRIGTYPE, unless it is NONE.
+    pub trigger_type: Option<TriggerType>,
+    /// TRIGMPRI: the lowest priority that counts towards a trigger.
+    pub trigger_priority: u8,
+}
+
+/// DEFTYPE: how a queue was made, or how a model makes one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DefinitionType {
+    Predefined,
+    PermanentDynamic,
+    SharedDynamic,
+    TemporaryDynamic,
+}
+
+/// INDXTYPE.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IndexType {
+    None,
+    MsgId,
+    CorrelId,
+    GroupId,
+    MsgToken,
+}
+
+/// PROPCTL: which of a message's properties a get returns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PropertyControl {
+    None,
+    /// All of them if any is one that JMS applications expect, else none.
+    Compatibility,
+    All,
+}
+
+/// TRIGTYPE, with TRIGDPTH.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TriggerType {
+    First,
+    Every,
+    Depth(u64),
+}
+
+impl QueueDefinition {
+    pub(crate) fn of(attrs: &Attrs) -> Self {
+        Self {
+            put_enabled: attrs.flag(Attr::Put),
+            get_enabled: attrs.flag(Attr::Get),
+            max_depth: attrs.int(Attr::Maxdepth) as u32,
+            max_length: attrs.int(Attr::Maxmsgl) as usize,
+            default_priority: attrs.int(Attr::Defprty) as i32,
+            persistent_by_default: attrs.flag(Attr::Defpsist),
+            is_fifo: attrs.text(Attr::Msgdlvsq) == "FIFO",
+            is_transmission: attrs.text(Attr::Usage) == "XMITQ",
+            is_shareable: attrs.flag(Attr::Share),
+            exclusive_by_default: attrs.text(Attr::Defsopt) == "EXCL",
+            definition_type: match attrs.text(Attr::Deftype) {
+                "PERMDYN" => DefinitionType::PermanentDynamic,
+                "SHAREDYN" => DefinitionType::SharedDynamic,
+                "TEMPDYN" => DefinitionType::TemporaryDynamic,
+                _ => DefinitionType::Predefined,
+            },
+            index: match attrs.text(Attr::Indxtype) {
+                "MSGID" => IndexType::MsgId,
+                "CORRELID" => IndexType::CorrelId,
+                "GROUPID" => IndexType::GroupId,
+                "MSGTOKEN" => IndexType::MsgToken,
+                _ => IndexType::None,
+            },
+            property_control: match attrs.text(Attr::Propctl) {
+                "NONE" => PropertyControl::None,
+                "COMPAT" => PropertyControl::Compatibility,
+                _ => PropertyControl::All,
+            },
+            trigger_enabled: attrs.flag(Attr::Trigger),
+            trigger_type: match attrs.text(Attr::Trigtype) {
+                "FIRST" => Some(TriggerType::First),
+                "EVERY" => Some(TriggerType::Every),
+                "DEPTH" => Some(TriggerType::Depth(attrs.int(Attr::Trigdpth) as u64)),
+                _ => None,
+            },
+            trigger_priority: attrs.int(Attr::Trigmpri) as u8,
+        }
+    }
+
+    /// The priority at which a message is queued. A FIFO queue holds every message at its default priority.
+    pub fn queued_priority(&self, own: i32) -> i32 {
+        if self.is_fifo { self.default_priority } else { own }
+    }
+
+    /// How many of the ten priorities, from the highest, count towards a trigger.
+    pub fn triggering_ranks(&self) -> u8 {
+        10 - self.trigger_priority
+    }
+}
