@@ -55,7 +55,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ),
     ("supervisor", &["qconfig"]),
     ("torture", &["db2shim", "qclient", "qconfig", "qlog", "qstore", "supervisor"]),
-    (".", &["db2shim", "mqsc", "mqwire", "qclient", "qconfig", "qlog", "qmgr", "qstore", "supervisor", "torture"]),
+    (".", &["db2shim", "mqsc", "mqwire", "qclient", "qconfig", "qmgr", "qstore", "supervisor", "torture"]),
 ];
 
 /// Directories of source, each with its modules.
