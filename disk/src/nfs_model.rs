@@ -57,7 +57,9 @@ impl Disk for NfsClient {
         let file = CachedFile::open(LocalDisk.create(path, mode)?, mode)?;
         let hook =
             self.hook.lock().take_if(|(wanted, _)| path.extension().is_some_and(|extension| extension == *wanted));
-        hook.into_iter().for_each(|(_, other_host)| other_host());
+        if let Some((_, other_host)) = hook {
+            other_host();
+        }
         Ok(file)
     }
 

@@ -101,7 +101,9 @@ async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<CallBatch>) -> Re
                 None => return Ok(()),
             },
         };
-        calls.into_iter().for_each(|call| socket.send(Flags::empty(), call));
+        for call in calls {
+            socket.send(Flags::empty(), call);
+        }
         let mut awaited = awaited.into_iter();
         while let Some(mut next) = awaited.next() {
             let replies = tokio::select! {

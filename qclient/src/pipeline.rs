@@ -39,7 +39,9 @@ impl Connection {
         let commit_goes_along = is_guarded || puts.len() == 1 && !self.may_hold_work;
         self.may_hold_work = true;
         let mut request = CallBatch::default();
-        puts.into_iter().for_each(|put| request.add(call(handle.hobj, Verb::Put(Box::new(put)))));
+        for put in puts {
+            request.add(call(handle.hobj, Verb::Put(Box::new(put))));
+        }
         let mut add = |verb| {
             request.add(call(0, verb));
             request.replies(1, Some(self.call_timeout))

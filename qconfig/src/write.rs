@@ -42,7 +42,9 @@ impl Config {
         }
         out.security(&self.security);
         out.limits(&self.limits);
-        self.mirror.iter().for_each(|mirror| out.mirror(mirror));
+        if let Some(mirror) = &self.mirror {
+            out.mirror(mirror);
+        }
         out.services(&self.services);
         let members = self.members.iter().map(|member| ("[[member]]", member));
         for (header, member) in members.chain(self.standbys.iter().map(|standby| ("[[standby]]", standby))) {

@@ -38,7 +38,9 @@ impl Bootstrap {
     fn encode(&self, epoch: u32) -> Vec<u8> {
         let mut bytes = frame::header(BSDS_MAGIC, epoch, self.forced);
         bytes.extend(frame::header(self.seal.map_or(OPEN_MAGIC, |_| SEAL_MAGIC), epoch, self.seal.unwrap_or(0)));
-        self.notes.iter().for_each(|note| add_note(&mut bytes, epoch, note));
+        for note in self.notes.iter() {
+            add_note(&mut bytes, epoch, note);
+        }
         bytes
     }
 

@@ -70,8 +70,12 @@ pub async fn run_after(args: Args, locator: &Locator, step: impl AsyncFnOnce(&Co
     }
 
     let (mut servers, mut members) = (Tier::default(), Tier::default());
-    postgres.into_iter().for_each(|postgres| servers.start(postgres));
-    redises.into_iter().for_each(|redis| servers.start(redis));
+    if let Some(postgres) = postgres {
+        servers.start(postgres);
+    }
+    for redis in redises {
+        servers.start(redis);
+    }
     let serve = async {
         servers.ready().await?;
         if !step(&config).await? {

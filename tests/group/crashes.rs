@@ -264,7 +264,6 @@ async fn another_member_finishes_a_rebuild_that_was_cut_short() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_backup_or_a_trim_that_was_cut_short_loses_nothing() {
     let mut stage = Stage::start().await;
     for step in ["backup.written", "backup.catalogued"] {

@@ -201,7 +201,6 @@ async fn structures_spread_over_two_facilities_and_move_down_their_preflists() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn tls_and_passwords_let_a_member_in_only_when_they_are_right_and_stay_out_of_the_log() {
     const PASSWORD: &str = "hunter2/#@?";
     let certificates = Certificates::new();

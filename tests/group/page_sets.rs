@@ -17,7 +17,6 @@ async fn usage(group: &Group, heading: &str, number: &str) -> Vec<String> {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_runaway_queue_fills_only_its_own_page_set() {
     let group = Group::builder().members(2).config(POLICY).start().await;
     let script = "DEFINE BUFFPOOL(7) BUFFERS(100)

@@ -131,7 +131,6 @@ async fn gets_whose_answer_overflows_the_output_buffer_of_redis_still_arrive() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn the_benchmark_measures_each_kind_of_work_and_leaves_nothing_behind() {
     let group = Group::builder().members(2).start().await;
     let works =

@@ -51,7 +51,6 @@ impl Guest {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn many_members_start_at_once_on_an_empty_database() {
     let host = Group::builder().members(1).start().await;
     let count = 32;

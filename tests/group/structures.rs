@@ -128,7 +128,6 @@ async fn a_message_holds_100_mb() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_structure_offloads_as_it_fills_and_drains_when_full() {
     let policy = [("SMALL", "1M"), ("CSQTEMPQ", "8K"), ("CSQPAGESET", "16K")]
         .map(|(name, size)| format!("[[structure]]\nname = 'QSG1{name}'\nsize = '{size}'\n"));

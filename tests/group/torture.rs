@@ -12,6 +12,13 @@ use crate::harness::{Output, Qsg, assert_contains, eventually, scaled};
 /// Above the deadlines of a run's own checks, so that it is the run that says what hangs.
 const CHECKS: Duration = Duration::from_secs(600);
 
+/// Every kind of fault but those of a mirror, which have their own tests.
+const KINDS: &str = "
+    kill-member stop-member pause-member zombie zombie-unlogged standby-kill standby-pause switchover kill-redis
+    pause-redis flush-redis rewind-redis kill-postgres pause-postgres kill-all pause-all cut-link stall-link
+    delay-link drop-reply late-call damage-log damage-archive damage-bsds damage-fence damage-data-set damage-backup
+    cut-channel strand-channel kill-partner kill-partner-redis";
+
 fn torture(directory: &Path, arguments: &str) -> Qsg {
     Qsg::new(directory, ["torture", "--under", ".", "--deadline", "120"].into_iter().chain(arguments.split(' ')))
 }
@@ -44,16 +51,20 @@ async fn every_kind_of_fault_leaves_a_clean_ledger() {
     let (mut directory, seconds) = (TempDir::new().unwrap(), scaled(45, 240));
     // After a violation, the files are the evidence.
     directory.disable_cleanup(true);
-    let run = torture(directory.path(), &format!("--duration {seconds}"));
+    // Only the long run looks for new schedules.
+    let seed = scaled(1, rand::random::<u32>().into());
+    let run = torture(directory.path(), &format!("--seed {seed} --duration {seconds} --every-kind"));
     let output = finish(run, Duration::from_secs(seconds)).await;
     assert_clean(&output);
-    assert!(figure(&output, "faults:") > 0 && figure(&output, "messages:") > 0, "{}", output.stdout);
+    let counts = output.stdout.lines().skip(2).take_while(|line| !line.is_empty());
+    let kinds: Vec<_> = counts.map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(kinds, KINDS.split_whitespace().collect::<Vec<_>>());
+    assert!(figure(&output, "messages:") > 0, "{}", output.stdout);
     assert_contains(&output.stdout, "longest stall: ");
     fs::remove_dir(directory.path()).expect("a clean run leaves nothing behind");
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn it_runs_the_faults_and_messages_asked_for_and_reads_no_configuration() {
     let directory = TempDir::new().unwrap();
     fs::write(directory.path().join("sysplex.toml"), "not a configuration").unwrap();
@@ -99,7 +110,6 @@ async fn it_refuses_what_it_cannot_do() {
 
 /// The zombie learns only that Redis has restarted, and so must not take its get for lost with the structure.
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_fenced_member_does_not_acknowledge_a_non_persistent_get_that_a_peer_gave_to_another() {
     let directory = TempDir::new().unwrap();
     let run = torture(directory.path(), "--members 2 --clients 0 --faults 3 --kinds zombie-unlogged");
@@ -130,7 +140,6 @@ async fn the_ledger_catches_a_log_without_its_fence() {
 /// The rebuild takes in the zombie's late record, so a move puts a message that another unit got.
 #[cfg(debug_assertions)]
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn the_ledger_catches_a_log_without_its_seal() {
     check_that_it_misses("seal", "zombie", "split").await;
 }
@@ -138,13 +147,11 @@ async fn the_ledger_catches_a_log_without_its_seal() {
 /// Each member's last acknowledged unit, a get, dies with it, and the message comes back.
 #[cfg(debug_assertions)]
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn the_ledger_catches_a_log_without_its_force() {
     check_that_it_misses("force", "kill-all", "duplicated").await;
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn channels_keep_every_message_in_order() {
     let (directory, faults) = (TempDir::new().unwrap(), 24);
     let kinds = "cut-channel,strand-channel,kill-partner,kill-partner-redis,kill-member,kill-redis";
@@ -155,7 +162,6 @@ async fn channels_keep_every_message_in_order() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn standbys_keep_every_message_under_a_mirror() {
     let (directory, faults) = (TempDir::new().unwrap(), 12);
     let kinds = "standby-kill,standby-pause,switchover,lose-site";
@@ -166,7 +172,6 @@ async fn standbys_keep_every_message_under_a_mirror() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_mirror_keeps_every_message_while_links_are_cut_and_sites_are_lost() {
     let directory = TempDir::new().unwrap();
     let kinds = "cut-mirror-link,kill-mirror,suspend-mirror,lose-site,kill-member,kill-redis";

@@ -90,6 +90,9 @@ pub struct Args {
     /// The kinds of fault, with commas between [default: all]
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
+    /// Afterwards, inject each kind that has not yet hit anything, until it has
+    #[arg(long)]
+    every_kind: bool,
     /// Give the group a synchronous mirror, and add its faults to the default kinds; naming one of those does the same
     #[arg(long)]
     mirror: bool,
@@ -187,7 +190,7 @@ impl Args {
     fn goal(&self) -> Goal {
         let unbounded = self.faults.is_none() && self.messages.is_none();
         let duration = self.duration.map(Duration::from_secs).or(unbounded.then_some(DEFAULT_DURATION));
-        Goal { faults: self.faults, messages: self.messages, duration }
+        Goal { faults: self.faults, messages: self.messages, duration, every_kind: self.every_kind }
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Goal {
     pub faults: Option<u64>,
     pub messages: Option<u64>,
     pub duration: Option<Duration>,
+    /// Whether they then go on with the kinds that have hit nothing.
+    pub every_kind: bool,
 }
 
 pub struct Trial<'a> {
@@ -76,7 +78,7 @@ impl Trial<'_> {
         }
         let steps = async {
             tokio::select! {
-                tormented = self.torment(schedule, clients > 0, random) => tormented?,
+                injected = self.inject_faults(schedule, clients > 0, random) => injected?,
                 () = async { stop.cancelled().await; self.faults.rig.at_rest().await } => {}
             }
             self.faults.note("none from here on");
@@ -103,8 +105,30 @@ impl Trial<'_> {
         }
     }
 
-    async fn torment(&self, mut schedule: Schedule, has_traffic: bool, random: &mut Random) -> Result<(), Halt> {
-        let (started, goal) = (Instant::now(), &self.goal);
+    async fn inject_faults(&self, mut schedule: Schedule, has_traffic: bool, random: &mut Random) -> Result<(), Halt> {
+        self.inject_until(&self.goal, &mut schedule, has_traffic, random).await?;
+        if !self.goal.every_kind {
+            return Ok(());
+        }
+        let mut missing = std::mem::take(&mut schedule.kinds);
+        missing.retain(|kind| !self.faults.counts.lock().contains_key(kind));
+        for kind in missing {
+            let one_more =
+                Goal { faults: Some(self.faults.total() + 1), messages: None, duration: None, every_kind: false };
+            schedule.kinds = vec![kind];
+            self.inject_until(&one_more, &mut schedule, has_traffic, random).await?;
+        }
+        Ok(())
+    }
+
+    async fn inject_until(
+        &self,
+        goal: &Goal,
+        schedule: &mut Schedule,
+        has_traffic: bool,
+        random: &mut Random,
+    ) -> Result<(), Halt> {
+        let started = Instant::now();
         let is_time_up = || goal.duration.is_some_and(|duration| started.elapsed() >= duration);
         let messages = || self.books.ledger.lock().totals.put;
         let units = || self.books.ledger.lock().totals.acknowledged;

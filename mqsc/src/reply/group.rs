@@ -102,6 +102,8 @@ impl Reply {
         };
         self.report(line(&heading.map(str::to_owned)));
         self.report(line(&widths.map(|width| "-".repeat(width))));
-        rows.iter().for_each(|row| self.report(line(row)));
+        for row in rows.iter() {
+            self.report(line(row));
+        }
     }
 }

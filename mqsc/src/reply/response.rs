@@ -74,7 +74,9 @@ impl Response {
 impl<S: Into<String>> FromIterator<S> for Response {
     fn from_iter<I: IntoIterator<Item = S>>(lines: I) -> Self {
         let mut response = Self::default();
-        lines.into_iter().for_each(|line| response.push(line));
+        for line in lines {
+            response.push(line);
+        }
         response
     }
 }

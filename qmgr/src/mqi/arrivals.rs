@@ -31,7 +31,9 @@ impl Connection {
         let sender = by_context.then(|| self.principal.acting_as(&self.store.catalog(), &md.user_identifier));
         let own = sender.transpose()?.map(|sender| std::mem::replace(&mut self.principal, sender));
         let outcome = self.put1(&mut od, &mut md.clone(), &mut pmo, body.clone()).await;
-        own.into_iter().for_each(|own| self.principal = own);
+        if let Some(own) = own {
+            self.principal = own;
+        }
         outcome.map(drop)
     }
 

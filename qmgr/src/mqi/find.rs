@@ -28,7 +28,9 @@ impl Connection {
         let (store, wakeup) = (self.store.clone(), self.wakeup.clone());
         let (handle, unit) = (self.handles.get_mut(&hobj).ok_or_else(|| unknown_handle(hobj))?, &self.unit);
         let mut search = search_for(handle, mode, request)?;
-        handle.selection.iter().for_each(|selection| selection.narrow(&mut search));
+        if let Some(selection) = &handle.selection {
+            selection.narrow(&mut search);
+        }
         handle.locked.take_if(|locked| locked.hold.as_ref().is_none_or(|hold| hold.is_lost()));
         if let Some(Found { message, hold }) = &handle.locked
             && comes_first(&message.header, &store, queue, &search, handle.selection.as_deref_mut()).await?
@@ -41,7 +43,9 @@ impl Connection {
             let unheld = Found { message: message.clone(), hold: None };
             return Ok((handle.locked.take_if(|_| !got.is_refused()).unwrap_or(unheld), got));
         }
-        handle.waiter.take().into_iter().for_each(|waiter| waiter.look());
+        if let Some(waiter) = handle.waiter.take() {
+            waiter.look();
+        }
         if search.waiting {
             let selects = handle.selection.is_some()
                 || search.entry.is_some()

@@ -96,7 +96,9 @@ impl Standby<'_> {
             if let Some(active) = outlook.others.iter().find(|other| other.is_active) {
                 ports.make_way_for(&active.at).await;
             }
-            unannounced.take_if(|_| stands_by).into_iter().for_each(|standing_by| standing_by());
+            if let Some(standing_by) = unannounced.take_if(|_| stands_by) {
+                standing_by();
+            }
             if let Some(why) = self.why_due(&outlook, ports) {
                 let claim = Claim { instance: Some(self.instance), replacing: outlook.epoch.map(|it| (it.id, why)) };
                 match self.joiner.ask_for_epoch(claim).await {

@@ -81,7 +81,9 @@ async fn would_make_room(store: &Store) -> Result<bool, Error> {
 /// Replaces every backup that is kept with one that starts past the end of this member's log.
 async fn back_up_all(store: &Store) -> Result<(), Error> {
     let (structures, is_all) = in_service(store);
-    structures.iter().for_each(|connected| store.advance_watermark(connected));
+    for connected in structures.iter() {
+        store.advance_watermark(connected);
+    }
     // The new watermarks are on their way to the structures before this returns.
     store.force().await?;
     let mut outcome = Ok(());

@@ -96,7 +96,9 @@ impl Store {
             });
             let appended = self.log.append(Kind::Unit, after.max(*cut), &payload, apply);
             if let Ok(record) = appended {
-                parts.iter().for_each(|part| part.connected.predecessor.store(record.end, Ordering::Relaxed));
+                for part in parts.iter() {
+                    part.connected.predecessor.store(record.end, Ordering::Relaxed);
+                }
             }
             appended
         };

@@ -173,7 +173,9 @@ impl Store {
             }
             self.ended.cancel();
         }
-        self.barrier.iter().for_each(|barrier| barrier.end());
+        if let Some(barrier) = &self.barrier {
+            barrier.end();
+        }
         for connected in self.connected.send_replace(HashMap::new()).values() {
             connected.link.close();
         }

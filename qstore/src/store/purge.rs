@@ -52,7 +52,9 @@ impl Store {
     /// Commits the gets of entries that this epoch has just locked.
     pub(super) async fn discard(&self, connected: &Arc<ConnectedStructure>, headers: &[Header]) -> Result<(), Fault> {
         let mut unit = Unit::default();
-        headers.iter().for_each(|header| unit.adopt(Hold::new(connected, header)));
+        for header in headers.iter() {
+            unit.adopt(Hold::new(connected, header));
+        }
         self.commit_alone(unit).await
     }
 }

@@ -161,7 +161,9 @@ fn take_id(bytes: &mut Bytes) -> Result<EntryId, UnknownFormat> {
 
 fn put_all<T>(out: &mut Vec<u8>, items: &[T], put: impl Fn(&mut Vec<u8>, &T)) {
     out.put_u32(items.len() as u32);
-    items.iter().for_each(|item| put(out, item));
+    for item in items.iter() {
+        put(out, item);
+    }
 }
 
 fn take_all<T>(

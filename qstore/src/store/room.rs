@@ -115,12 +115,16 @@ impl Room {
 
     /// Measures the disks, and sees to the member's spare files. This blocks.
     pub fn look_after(&self, config: &Config, member: &str) {
-        self.measure(config).iter().for_each(|disk| disk.keep_spare(member));
+        for disk in self.measure(config).iter() {
+            disk.keep_spare(member);
+        }
     }
 
     /// Deletes the spare files of a member that has left the group. This blocks.
     pub fn give_up_spares(&self, member: &str) {
-        self.file_systems().iter().for_each(|disk| drop(fs::remove_file(disk.spare(member))));
+        for disk in self.file_systems().iter() {
+            drop(fs::remove_file(disk.spare(member)));
+        }
     }
 
     fn note_refusal(&self, full: &FileSystem) {

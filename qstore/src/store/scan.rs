@@ -72,7 +72,9 @@ impl Store {
             while !scan.matches.is_empty() {
                 let choices: Vec<_> = scan.matches.values().take(MAX_CHOICES).copied().collect();
                 let Some(found) = self.get_among(&connected, queue, search, &choices).await? else {
-                    choices.iter().for_each(|_| _ = scan.matches.pop_first());
+                    for _ in choices.iter() {
+                        scan.matches.pop_first();
+                    }
                     continue;
                 };
                 // Those before it have gone. If one comes back, it is shown again.

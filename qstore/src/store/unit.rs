@@ -93,7 +93,9 @@ impl Unit {
         let (id, held) = self.spared.take()?;
         let part = self.parts.iter_mut().find(|part| part.section.gets.contains(&id))?;
         part.section.gets.retain(|&other| other != id);
-        part.persistent_gets.iter().for_each(|gets| gets.lock().retain(|&(other, _)| other != id));
+        if let Some(gets) = &part.persistent_gets {
+            gets.lock().retain(|&(other, _)| other != id);
+        }
         part.net_freed -= i64::from(held.cost);
         Some(Hold { connected: part.connected.clone(), id: Some(id), held })
     }
@@ -138,7 +140,9 @@ impl Unit {
             part.section.other_puts.extend(section.other_puts);
             part.section.gets.extend(section.gets);
             part.net_freed += net_freed;
-            persistent_gets.into_iter().for_each(|gets| part.add_gets(&gets.lock()));
+            if let Some(gets) = persistent_gets {
+                part.add_gets(&gets.lock());
+            }
         }
         self.own_puts.absorb(&mut other.own_puts);
         self.messages += other.messages;

@@ -103,7 +103,9 @@ impl Store {
         let view = Arc::new(read?);
         self.check_order(&old, &view)?;
         *read_at = began;
-        self.barrier.iter().for_each(|barrier| barrier.follow(&view.records));
+        if let Some(barrier) = &self.barrier {
+            barrier.follow(&view.records);
+        }
         self.views.current.send_replace(view.clone());
         if view.catalog.version != old.catalog.version {
             // A waiting get must learn that its queue has been disabled or deleted.

@@ -132,7 +132,9 @@ impl Drop for Waiter {
                 Wanted::Some => line.choosers.remove(&self.ticket),
             };
             if place.is_none() && self.passes_on {
-                line.takers.pop_first().into_iter().for_each(|(_, wakeup)| wakeup.notify_one());
+                if let Some((_, wakeup)) = line.takers.pop_first() {
+                    wakeup.notify_one();
+                }
             }
         }
     }

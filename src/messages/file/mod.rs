@@ -121,7 +121,7 @@ mod tests {
             let md = Md { report, msg_id, correl_id, appl_identity_data: name.clone(), put_appl_name: name, ..Md::default() };
             let mut file = Vec::new();
             write_heading(&mut file, "QM1", "Q").unwrap();
-            bodies.iter().for_each(|body| write_message(&mut file, md.clone(), body, as_text).unwrap());
+            for body in bodies.iter() { write_message(&mut file, md.clone(), body, as_text).unwrap(); }
             prop_assert_eq!(read(file), Ok(bodies.into_iter().map(|body| (md.clone(), body)).collect()));
         }
     }

@@ -118,7 +118,6 @@ async fn relay(listener: TcpListener, to: std::net::SocketAddr, is_mute: watch::
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_batch_in_doubt_is_resolved_and_a_started_channel_outlasts_its_member() {
     let mut pair = Pair::start().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

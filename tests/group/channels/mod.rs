@@ -134,7 +134,6 @@ async fn two_groups_exchange_messages() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn channels_keep_to_their_settings_and_outlast_outages() {
     let west = named("WEST", 1).config("[limits]\nconnection_memory = '1M'");
     let (east, west) = tokio::join!(named("EAST", 2).start(), west.start());

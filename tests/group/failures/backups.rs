@@ -25,7 +25,6 @@ async fn needed_and_backups(group: &Group) -> (u64, i64) {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn endless_traffic_leaves_bounded_files_and_old_messages_still_come_back() {
     let group = Group::builder().members(2).start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(IDLE)\nDEFINE QLOCAL(OLD) CFSTRUCT(IDLE)").await;
@@ -61,7 +60,6 @@ async fn endless_traffic_leaves_bounded_files_and_old_messages_still_come_back()
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn the_chunks_of_a_unit_that_outlives_backups_are_kept() {
     let group = Group::builder().members(1).start().await;
     let (mut slow, large) = (Queue::open(&group, "QM1", "DEV.QUEUE.2").await, patterned(6, 3 << 20));

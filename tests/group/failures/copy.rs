@@ -18,7 +18,6 @@ async fn mover(mut from: Queue, to: &'static str, stop: CancellationToken) {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_backup_under_traffic_holds_one_consistent_moment() {
     let group = Group::start().await;
     let script =

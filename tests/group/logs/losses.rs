@@ -17,7 +17,6 @@ async fn with_two_messages() -> Group {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_structure_is_not_rebuilt_without_a_file_until_one_copy_is_put_back() {
     let mut group = with_two_messages().await;
     group.stop().await;

@@ -58,7 +58,6 @@ async fn churn(group: &Group, megabytes: usize) {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn it_is_added_to_a_group_with_a_backlog_and_always_has_one_consistent_moment() {
     let mut site = Site::start(&[]).await;
     let mut group = Group::builder().config("[log]\nretain_size = 0").start().await;

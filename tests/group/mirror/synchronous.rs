@@ -81,7 +81,6 @@ async fn a_promoted_mirror_has_all_that_was_acknowledged_and_the_old_site_acknow
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn nothing_is_seen_while_the_mirror_is_away_until_an_operator_suspends_it() {
     let mut site = Site::start(&[]).await;
     let mut group = Group::builder().members(2).config(&site.config("synchronous")).start().await;

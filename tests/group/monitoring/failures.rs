@@ -10,7 +10,6 @@ use crate::harness::{Group, Process, assert_contains, eventually};
 use crate::mqi::queue::{Queue, persistent};
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn failures_are_shown_and_remembered() {
     let mut group = Group::start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(WATCHED)\nDEFINE QLOCAL(Q) QSGDISP(SHARED) CFSTRUCT(WATCHED)").await;

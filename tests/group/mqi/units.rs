@@ -162,7 +162,6 @@ async fn a_unit_spans_structures(group: &Group) {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_unit_holds_ten_thousand_messages() {
     let group = Group::start().await;
     let (mut putter, mut getter) = Queue::pair(&group, "BIG", "DEFPSIST(YES)").await;

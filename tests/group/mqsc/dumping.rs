@@ -70,7 +70,6 @@ async fn a_dump_rebuilds_a_default_group() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_strict_group_dumps_what_zos_takes() {
     round_trip(|| Group::builder().strict(), COMMON, &["mqsc", "--check", "--strict"]).await;
 }

@@ -11,7 +11,6 @@ use crate::harness::Group;
 use crate::wire::peer::{CHANNEL, Peer};
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn messages_are_moved_counted_and_given_room() {
     let group = Group::builder().members(2).start().await;
     moving(&group).await;

@@ -88,7 +88,6 @@ async fn a_structure_keeps_the_abilities_that_its_messages_need() {
 }
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn a_structure_has_512_queues_and_a_group_63_structures() {
     let group = Group::builder().members(1).config("[group]\ndev_objects = false").start().await;
     let queues = (1..=513).map(|number| format!("DEFINE QLOCAL(Q{number})\n"));

@@ -7,7 +7,6 @@ use crate::harness::{Group, assert_contains, eventually};
 use crate::mqi::queue::{Queue, bodies, patterned, persistent, refused};
 
 #[tokio::test]
-#[ignore = "slow, so scripts/test --full runs it"]
 async fn messages_in_doubt_keep_their_places_and_hold_their_queues() {
     let group = Group::builder().config("[[structure]]\nname = 'QSG1TIGHT'\nsize = '16K'").start().await;
     places_and_depth(&group).await;

@@ -64,7 +64,9 @@ impl Ledger {
                     (0, 1) if must_arrive(&self.puts[gets[0].0 as usize]) => true,
                     _ => return true,
                 };
-                gets.iter().for_each(|&(_, unit)| effects.decide(unit, took_effect));
+                for &(_, unit) in gets.iter() {
+                    effects.decide(unit, took_effect);
+                }
                 false
             });
             if open.len() == before {

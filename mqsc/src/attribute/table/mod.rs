@@ -57,7 +57,9 @@ static BY_ATTRIBUTE: LazyLock<Vec<Vec<Spec>>> = LazyLock::new(|| {
 static BY_SUBJECT: LazyLock<BTreeMap<Subject, Vec<&Spec>>> = LazyLock::new(|| {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for spec in BY_ATTRIBUTE.iter().flatten() {
-        spec.subjects.iter().for_each(|subject| rows.entry(*subject).or_default().push(spec));
+        for subject in spec.subjects.iter() {
+            rows.entry(*subject).or_default().push(spec);
+        }
     }
     rows
 });

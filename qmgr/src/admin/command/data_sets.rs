@@ -132,7 +132,9 @@ pub(super) async fn display(member: &Member, on: &str, query: &Query, reply: &mu
     };
     let mut rows: Vec<_> = data_sets(&view, &structure_ref).into_iter().map(row).collect();
     rows.retain(|row| query.name.matches(&row.name) && query.accepts(row));
-    rows.iter().for_each(|row| reply.show(query, row));
+    for row in rows.iter() {
+        reply.show(query, row);
+    }
     if rows.is_empty() {
         let what = if subject == Subject::DataSet { "SMDS" } else { "SMDSCONN" };
         reply.say(Message::NoneFound, format!("NO {what} FOUND MATCHING REQUEST CRITERIA"));

@@ -203,7 +203,9 @@ impl Survey<'_> {
             }
             StatusType::Smds => {
                 let (rows, problems) = data_sets::statuses(self.member, &structure_ref, status.state).await;
-                problems.into_iter().for_each(|problem| self.note(problem.clone(), problem));
+                for problem in problems {
+                    self.note(problem.clone(), problem);
+                }
                 return rows;
             }
         }

@@ -156,7 +156,9 @@ impl ChannelCommand<'_> {
             return Err(self.refusal(Message::BadValue, format!("SEQNUM({sequence}) is above its SEQWRAP({wrap})")));
         }
         let reset = |orders: &mut Orders, catalog: &Catalog| {
-            self.meant(catalog).into_iter().for_each(|channel| orders.entry(catalog, channel).reset = Some(sequence));
+            for channel in self.meant(catalog) {
+                orders.entry(catalog, channel).reset = Some(sequence);
+            }
         };
         orders::amend(self.member, reset).await?;
         Ok(format!("when it next starts, its first message has sequence number {sequence}"))

@@ -120,7 +120,9 @@ pub(super) async fn display_activity(member: &Member, query: &Query, command: &C
             connections::connections(member, query).into_iter().chain(chosen(prepared)).collect()
         }
     };
-    rows.iter().for_each(|row| reply.show(query, row));
+    for row in rows.iter() {
+        reply.show(query, row);
+    }
     if rows.is_empty() {
         none_found(&command.name, reply);
     }

@@ -29,7 +29,9 @@ pub(super) async fn group(member: &Member, reply: &mut Reply) {
     };
     let (name, rows) = (&member.config().group, members.iter().map(row).collect::<Vec<_>>());
     reply.group(name, &rows);
-    rows.iter().for_each(|row| reply.figures(figures::member(name, row)));
+    for row in rows.iter() {
+        reply.figures(figures::member(name, row));
+    }
     reply.instances(&instances(member));
     if members.iter().any(|other| !other.db2_connected) {
         reply.say(Message::Warning, "Postgres cannot be reached, so definitions cannot change");
@@ -95,7 +97,9 @@ fn data_set_usage(usage: &Usage, reply: &mut Reply) {
     reply.say(Message::DataSetUsage, "SMDS usage ...");
     reply.table(["Structure", "Offloaded", "Total KB", "Used KB"], rows.collect());
     reply.report("End of SMDS report");
-    usage.data_sets.iter().for_each(|data_set| reply.figures(figures::data_set(data_set)));
+    for data_set in usage.data_sets.iter() {
+        reply.figures(figures::data_set(data_set));
+    }
 }
 
 fn kilobytes(bytes: u64) -> String {

@@ -89,7 +89,9 @@ impl Edit<'_> {
         let uses_data_sets = draft.attrs.text(Attr::Offload) == "SMDS";
         if !uses_data_sets && was_offloading != Some(true) {
             let sizes = [Attr::Offld1sz, Attr::Offld2sz, Attr::Offld3sz];
-            sizes.into_iter().for_each(|size| draft.attrs.set(size, "64K"));
+            for size in sizes {
+                draft.attrs.set(size, "64K");
+            }
             draft.attrs.apply(draft.changes);
         }
         match draft.attrs.text(Attr::Dsgroup) {

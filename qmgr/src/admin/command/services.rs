@@ -66,7 +66,9 @@ fn failure(name: &str, start: bool, error: &Error, reply: &mut Reply) -> Failure
         Error::NotAllowed(_) => (Message::NotAllowed, None),
         Error::Failed(_) => (Message::Unavailable, None),
     };
-    reason.into_iter().for_each(|reason| reply.fail_with(reason));
+    if let Some(reason) = reason {
+        reply.fail_with(reason);
+    }
     let hint = (!start && reason.is_none()).then(|| "Its programs were ended by a signal instead".to_owned());
     Failure::new(message, format!("SERVICE ({name}): {error}")).hint(hint)
 }

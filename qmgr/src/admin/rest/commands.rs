@@ -73,7 +73,9 @@ async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Va
     if mqsc::parse(wording.clone().word("ALL").as_str(), Strictness::of(strict)).is_err() {
         keywords.retain(|keyword| keyword.as_str() != "ALL");
     }
-    keywords.into_iter().for_each(|keyword| _ = wording.word(keyword));
+    for keyword in keywords {
+        wording.word(keyword);
+    }
     let names = |word: &str| parameters.keys().chain(&wanted).any(|key| key.eq_ignore_ascii_case(word));
     let none_found = (!names("WHERE")).then(|| reason::none_found(qualifier.as_str()));
     let hides = |item: &Item, attr: Attr| !strict && elements::trips_clients(item, attr) && !names(attr.keyword());

@@ -69,7 +69,9 @@ pub(super) async fn list(
     let name = path.queue.as_deref().or(inquiry.name.as_deref()).unwrap_or("*");
     let mut display = Wording::new("DISPLAY");
     display.value(inquiry.r#type.as_deref().filter(|kind| *kind != "all").map_or(Ok("QUEUE"), keyword_of)?, name);
-    inquiry.queue_sharing_group_disposition.iter().for_each(|disposition| _ = display.value("QSGDISP", disposition));
+    if let Some(disposition) = &inquiry.queue_sharing_group_disposition {
+        display.value("QSGDISP", disposition);
+    }
     let queues = run(&user, display.word("ALL")).await?.own.items;
     if let (Some(name), []) = (&path.queue, queues.as_slice()) {
         return Err(not_found(name));
@@ -83,7 +85,9 @@ pub(super) async fn list(
     let describe = |queue: &Item| {
         let mut json = json!({ "name": queue.name, "type": TYPE.read(queue) });
         add_fields(&mut json, &attributes, queue);
-        statuses.get(&key(queue)).into_iter().for_each(|item| add_fields(&mut json, &status, item));
+        if let Some(item) = statuses.get(&key(queue)) {
+            add_fields(&mut json, &status, item);
+        }
         json
     };
     let passing = queues.iter().filter(|queue| filter.as_ref().is_none_or(|filter| filter.passes(queue)));
@@ -142,10 +146,14 @@ impl Change {
             ("CMDSCOPE", &self.command_scope),
         ];
         for (keyword, value) in values {
-            value.iter().for_each(|value| _ = wording.value(keyword, value));
+            if let Some(value) = &value {
+                wording.value(keyword, value);
+            }
         }
         for (keyword, switch) in [("FORCE", &self.force), ("PURGE", &self.purge)] {
-            switch.iter().for_each(|_| _ = wording.word(keyword));
+            if switch.is_some() {
+                wording.word(keyword);
+            }
         }
         wording
     }

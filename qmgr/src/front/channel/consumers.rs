@@ -314,7 +314,9 @@ impl Conversation {
     fn withdraw(&mut self, chosen: impl Fn(&ConsumerRequest) -> bool) -> VecDeque<ConsumerRequest> {
         let withdrawn: VecDeque<_>;
         (withdrawn, self.consumers.requests) = self.consumers.requests.drain(..).partition(chosen);
-        withdrawn.iter().for_each(|request| self.stop_waiting(request.wanted.hobj));
+        for request in withdrawn.iter() {
+            self.stop_waiting(request.wanted.hobj);
+        }
         withdrawn
     }
 

@@ -199,15 +199,21 @@ impl Sender<'_> {
                 tracing::warn!("channel {} can't send message {}: {refusal}", self.channel.name, letter.md.msg_id);
                 let how = Disposal { may_dead_letter: self.channel.attrs.flag(Attr::Usedlq), is_fast };
                 mqi::dispose(self.store, &mut alone, None, letter, refusal, how).await?;
-                hold.into_iter().for_each(|hold| alone.adopt(hold));
+                if let Some(hold) = hold {
+                    alone.adopt(hold);
+                }
                 return Ok(self.store.commit(alone).await.map(|()| true)?);
             }
         };
         if is_fast {
-            hold.into_iter().for_each(|hold| alone.adopt(hold));
+            if let Some(hold) = hold {
+                alone.adopt(hold);
+            }
             self.store.commit(alone).await?;
         } else {
-            hold.into_iter().for_each(|hold| batch.unit.adopt(hold));
+            if let Some(hold) = hold {
+                batch.unit.adopt(hold);
+            }
             batch.entries.push(message.header.id);
         }
         if batch.messages == 0 {

@@ -24,7 +24,9 @@ pub(crate) async fn run(member: &Arc<Member>) {
         if view.catalog.version != reviewed.0 || !live().eq(reviewed.1.iter().copied()) {
             reviewed = (view.catalog.version, live().collect());
             let orders = Orders::of(&view.catalog, &member.config().group);
-            member.message_channels().running().iter().for_each(|instance| enforce(&view, &orders, instance));
+            for instance in member.message_channels().running().iter() {
+                enforce(&view, &orders, instance);
+            }
             let own = view.catalog.objects().filter(|object| object.owner.as_deref() == Some(member.name()));
             let due = own.filter(|it| is_message_channel(it.kind) && placement::duty(&view, &orders, it).is_some());
             let mut before = std::mem::take(&mut attended);

@@ -37,7 +37,9 @@ impl Store {
     ) -> Result<Unit, Fault> {
         let (connected, mut unit) = (self.structure(&StructureRef::Channels).await?, Unit::default());
         let old = connected.link.find_branch(&key, Intent::Take).await?.map(|entry| entry.header);
-        old.iter().for_each(|old| unit.adopt(Hold::new(&connected, old)));
+        if let Some(old) = &old {
+            unit.adopt(Hold::new(&connected, old));
+        }
         let header = Header {
             list: RECORDS,
             id: EntryId::new(self.epoch, self.next_serial()),

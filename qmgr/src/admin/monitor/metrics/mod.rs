@@ -46,7 +46,9 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     ibm::channels(&mut as_ibm, &viewer);
     ibm::message_channels(&mut as_ibm, &viewer);
     ibm::page_sets(&mut as_ibm, member, &page_sets.unwrap_or_default());
-    queues.iter().for_each(|queue| ibm::queue(&mut as_ibm, queue));
+    for queue in queues.iter() {
+        ibm::queue(&mut as_ibm, queue);
+    }
     own::group(&mut row, member, &pulse);
     own::structures(&mut row, &structures);
     own::queues(&mut row, &view, &queues);
