@@ -1,7 +1,7 @@
-//! Makes sure that the shared directories are this group's (storage rule 32). Each holds a mark with the group's id.
+//! Checks that the shared directories are this group's (storage rule 32). Each has a marker file with the group's id.
 //!
-//! Only founding or restoring a group makes the data directory. A log's directory that has gone is made again only while
-//! the marks show that the rest is in place.
+//! Only founding or restoring a group creates the data directory. A missing log directory is created again only if the
+//! marker files show that the other directories are in place.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -46,11 +46,11 @@ pub fn logged_epochs(config: &Config) -> Vec<(String, u32)> {
     members.into_iter().flat_map(epochs).collect()
 }
 
-/// What a directory's mark says.
+/// The state of a directory's marker file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mark {
     Missing,
-    /// Or being written by a member that is starting beside us.
+    /// Damaged, or still being written by a member that is starting at the same time.
     Damaged,
     Ours,
 }
@@ -62,11 +62,11 @@ pub(crate) fn found(config: &Config, uid: &str) -> Result<(), Error> {
     complete(config, uid, &marks)
 }
 
-/// Fails unless the directories are the ones that the group has been using, and makes good what they lack. This blocks.
+/// Fails unless the directories are the ones that the group has been using, and creates what they lack. This blocks.
 pub(crate) fn claim(config: &Config, uid: &str) -> Result<(), Error> {
     let marks = read_marks(config, uid)?;
     let marked = || marks.iter().filter(|(_, mark)| *mark != Mark::Missing).map(|(directory, _)| *directory);
-    // Any mark within the data directory vouches for it, and it for a copy of the logs that lies within.
+    // A marker anywhere in the data directory identifies that directory, and any log copy inside it.
     let has_data = marked().any(|directory| directory.starts_with(&config.data));
     let is_vouched_for = |copy: &PathBuf| copy.starts_with(&config.data) || marked().any(|directory| directory == copy);
     let stranger = match has_data {
@@ -83,7 +83,7 @@ pub(crate) fn claim(config: &Config, uid: &str) -> Result<(), Error> {
     )))
 }
 
-/// Fails if a directory is another group's. It changes nothing, and passes one that can't be read.
+/// Fails if a directory is another group's. It changes nothing, and accepts a directory that can't be read.
 pub(crate) fn check_owner(config: &Config, uid: &str) -> Result<(), Error> {
     match read_marks(config, uid) {
         Err(error @ Error::Config(_)) => Err(error),
@@ -94,7 +94,7 @@ pub(crate) fn check_owner(config: &Config, uid: &str) -> Result<(), Error> {
 /// Fails if a directory is on an NFS mount that can't be shared safely. This blocks.
 pub(crate) fn check_mounts(config: &Config) -> Result<(), Error> {
     for directory in all(config) {
-        // One that can't be looked at can't be written either.
+        // Ignore errors: a directory that can't be examined can't be written either.
         if let Ok(Some(option)) = disk::unsafe_mount_option(directory) {
             return Err(Error::Config(format!(
                 "{} is on NFS with the option `{option}`, under which a member can go on committing after its peers \
@@ -110,7 +110,7 @@ fn all(config: &Config) -> impl Iterator<Item = &PathBuf> {
     std::iter::once(&config.data).chain(config.log_roots())
 }
 
-/// A log's directory may be unusable: the log does without it, or says why it can't.
+/// Reads each marker. An unreadable log directory counts as unmarked: the log does without it, or reports why not.
 fn read_marks<'a>(config: &'a Config, uid: &str) -> Result<Vec<(&'a PathBuf, Mark)>, Error> {
     let read = |directory: &'a PathBuf| {
         let mut owner = [0; UID_LENGTH];
@@ -146,7 +146,7 @@ fn complete(config: &Config, uid: &str, marks: &[(&PathBuf, Mark)]) -> Result<()
     }
     for root in [data_set_root(config), backup_root(config), checkpoint_root(config)] {
         if !root.exists() {
-            // Whatever needs it fails by itself, and a member that is short of room must still serve gets.
+            // Ignore errors: a later write there reports them, and a member with a full disk must still serve gets.
             let _ = LocalDisk.create_dirs(&root, &root);
         }
     }

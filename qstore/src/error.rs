@@ -1,4 +1,4 @@
-//! The two kinds of failure: of a call, which its caller is told, and of the member itself.
+//! The two error types: [`MqError`] for a failed call, and [`Error`] for a failure of the member itself.
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use mqwire::Reason;
 
-/// A failed call: IBM's reason code for the application, and the facts for a person.
+/// A failed call: IBM's reason code for the application, and a description for a person.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct MqError {
     pub reason: Reason,
@@ -68,7 +68,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// A call failed while the member was starting.
+    /// Converts the error of a call that failed while the member was starting.
     pub fn starting(error: MqError) -> Self {
         if error.reason == Reason::DB2_NOT_AVAILABLE {
             Self::Interrupted(error.detail)
@@ -77,7 +77,7 @@ impl Error {
         }
     }
 
-    /// Whether another attempt may go better, with nothing changed.
+    /// Whether the error is transient, so that a retry may succeed.
     pub fn may_pass(&self) -> bool {
         matches!(self, Self::Interrupted(_)) || matches!(self, Self::Db2(error) if error.is_outage())
     }

@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> io::Result<String> {
     is_whole.then_some(key).ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is damaged"))
 }
 
-/// Like [`read`], but makes the key if it is missing or damaged. Members that find none at once all get the first one's.
+/// Like [`read`], but creates the key if it is missing or damaged. Members that race to create it all get the same key.
 pub fn read_or_make(path: &Path) -> io::Result<String> {
     let is_missing = match read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => true,
@@ -26,7 +26,7 @@ pub fn read_or_make(path: &Path) -> io::Result<String> {
     };
     let draft = path.with_extension(format!("{:016x}", rand::random::<u64>()));
     let placed = write_new(&draft).and_then(|()| {
-        // A link, unlike a rename, replaces nothing. Not every file system has them.
+        // A hard link, unlike a rename, never replaces an existing file. Not every file system supports it.
         let is_there = |error: io::Error| error.kind() == io::ErrorKind::AlreadyExists;
         if is_missing && fs::hard_link(&draft, path).map_or_else(is_there, |()| true) {
             return Ok(());

@@ -1,7 +1,7 @@
 //! The storage engine of a member: units of work, their commit, recovery, backups and the mirror.
 //!
 //! It knows nothing of the MQMD, handles or clients, and hands out no connection to Redis or Postgres.
-//! `docs/internals/storage.md` has the rules that it keeps. Read `store/put.rs`, `store/get.rs` and `store/commit.rs` first.
+//! `docs/internals/storage.md` has its rules. Read `store/put.rs`, `store/get.rs` and `store/commit.rs` first.
 
 mod checkpoint;
 pub mod copy;

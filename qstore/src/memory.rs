@@ -1,6 +1,6 @@
-//! The one budget of a member for the bodies of messages on their way in and out.
+//! A member's memory budget for message bodies in transit.
 //!
-//! Room is taken before a body is read, from a socket or a data set, and given back when the body is dropped.
+//! Memory is reserved before a body is read from a socket or a data set, and released when the body is dropped.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,9 +12,9 @@ use tokio::time::{Instant, sleep};
 
 use crate::MqError;
 
-/// A body of up to this size needs no room, so that large ones can't keep out logins, commands and small messages.
+/// A body up to this size needs no reservation, so large ones can't block logins, commands and small messages.
 pub const FREE_BYTES: usize = 64 << 10;
-/// How long a body waits for room.
+/// How long a reservation waits for memory.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(10);
 
@@ -50,13 +50,13 @@ impl Memory {
         reservation.grow_to(bytes).await.map(|()| reservation)
     }
 
-    /// Room to work ahead in, which only saves time. There is none once half of the budget is in use.
+    /// Reserves memory for prefetching, without waiting. Gives `None` if over half of the budget would then be in use.
     pub fn spare(&self, bytes: usize) -> Option<Reservation> {
         let is_taken = self.take_if(bytes, |used| used.saturating_add(bytes) <= self.limit / 2);
         is_taken.then(|| Reservation { memory: self.clone(), bytes })
     }
 
-    /// Counts a copy that has been made of a body, which takes the place of its original.
+    /// Charges the budget, without waiting, for a copy of a body that replaces its original.
     pub fn count(&self, copy: Bytes) -> Bytes {
         if copy.len() <= FREE_BYTES {
             return copy;
@@ -78,8 +78,8 @@ impl Reservation {
         self.bytes.max(FREE_BYTES)
     }
 
-    /// Waits for room for a body of this length. A body leaves as much free as it takes, so smaller ones still fit
-    /// when large ones have to wait. One that is alone always fits. Cancel-safe.
+    /// Waits until a body of this length is reserved. It must leave as much free as it takes, so that small bodies
+    /// still fit while large ones wait. It always fits if nothing else is reserved. Cancel-safe.
     pub async fn grow_to(&mut self, bytes: usize) -> Result<(), MqError> {
         if bytes <= self.room() {
             return Ok(());
@@ -100,7 +100,7 @@ impl Reservation {
         Ok(())
     }
 
-    /// Gives back all but so much.
+    /// Releases whatever is reserved beyond `bytes`.
     pub fn shrink_to(&mut self, bytes: usize) {
         if bytes < self.bytes {
             self.memory.used.fetch_sub(self.bytes - bytes, Ordering::Relaxed);
@@ -108,7 +108,7 @@ impl Reservation {
         }
     }
 
-    /// Keeps the room until the last part of `body` is dropped.
+    /// Attaches the reservation to `body`, until the last clone or slice of that is dropped.
     pub fn hold(self, body: Bytes) -> Bytes {
         if self.bytes == 0 { body } else { Bytes::from_owner(Held { body, _reservation: self }) }
     }

@@ -1,4 +1,4 @@
-//! Reads and changes the definitions from a process that is no member, so that it works with none running.
+//! Reads and changes the definitions from a process that is not a member, so it works with no member running.
 
 use std::time::{Duration, Instant};
 
@@ -53,8 +53,8 @@ impl<'a> OfflineChange<'a> {
         Ok(self.transaction.delete(id).await?)
     }
 
-    /// Commits, and returns once the change is durable and the running members obey it. Gives a note for each member
-    /// that has not answered.
+    /// Commits, and returns once the change is durable and the running members have loaded it. Returns a warning for
+    /// each member that has not answered.
     pub async fn commit(self) -> Result<Vec<String>, Error> {
         let version = self.transaction.version;
         self.transaction.commit().await?;

@@ -14,7 +14,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub const TOO_MANY: &str = "the process is near its limit of open files: raise `ulimit -Hn`, or LimitNOFILE";
 
-/// The next socket. It may be [one too many](is_one_too_many), while there are descriptors to tell it so. Cancel-safe.
+/// Accepts a socket. It may be [one too many](is_one_too_many), so that the caller can send a refusal. Cancel-safe.
 pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
         match listener.accept().await {

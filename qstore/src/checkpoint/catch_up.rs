@@ -1,7 +1,7 @@
-//! Bringing a database that has gone back in time forward again, on an operator's word.
+//! `qsg log catch-up`: brings a database that has gone back in time forward again, at an operator's request.
 //!
-//! It gets the latest records that anything has, with every epoch ended and every structure failed. The members then
-//! recover as after the loss of every process, from the backups and the logs.
+//! It imports the latest records from the checkpoints or the database, with every epoch ended and every structure
+//! failed. The members then recover from the backups and the logs, as after the loss of every process.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::Error;
 use crate::key_file::TOKEN_KEY;
 use crate::store::{Cf, View, blocking};
 
-/// How far each counter is moved on, past any number that was given out and left no trace.
+/// How much is added to each counter, to skip any number that was issued and left no trace.
 const MARGIN: u32 = 1000;
 
 /// The request is a file because no member can start, and under `qsg up` no Postgres runs either.
@@ -30,7 +30,7 @@ pub fn request_catch_up(config: &Config) -> Result<(), Error> {
     std::fs::write(&path, "").map_err(|cause| Error::Directory { path, cause })
 }
 
-/// If a catch-up has been asked for, an empty database becomes that of the group whose checkpoints are in the directory.
+/// If a catch-up is requested and the database is empty, gives it the group id from the directory's checkpoints.
 pub(crate) async fn adopt_if_empty(config: &Config, db2: Db2) -> Result<Db2, Error> {
     let config = config.clone();
     let uid = blocking(move || request_file(&config).exists().then(|| file::group_id(&config)).flatten()).await;
@@ -46,7 +46,7 @@ pub(crate) async fn check_or_catch_up(
     db2: &Db2,
     cfs: &BTreeMap<String, Cf>,
 ) -> Result<(), Error> {
-    // Read first: a member that starts beside us removes the request only after it has acted on it.
+    // Read the request first: a member that starts at the same time removes it only after acting on it.
     let request = request_file(config);
     let is_requested = tokio::fs::try_exists(&request).await.unwrap_or(false);
     loop {
@@ -68,7 +68,7 @@ pub(crate) async fn check_or_catch_up(
 async fn catch_up(config: &Arc<Config>, db2: &Db2, traces: Traces, view: &View) -> Result<(), Error> {
     let (config, database) = (config.clone(), file::dump(view));
     let dump = blocking(move || {
-        // Logouts are not in a checkpoint, so no token from before may count.
+        // A checkpoint has no logouts, so delete the signing key, which invalidates all earlier login tokens.
         let key = config.data.join(TOKEN_KEY);
         disk::or_absent(std::fs::remove_file(&key)).map_err(|cause| Error::Directory { path: key, cause })?;
         latest_records(&config, database, &traces)
@@ -81,7 +81,7 @@ async fn catch_up(config: &Arc<Config>, db2: &Db2, traces: Traces, view: &View) 
     Ok(())
 }
 
-/// This blocks.
+/// Merges the database, the checkpoints and the other traces into the records to import. This blocks.
 fn latest_records(config: &Config, database: Dump, traces: &Traces) -> Result<Dump, Error> {
     let all: Vec<_> = traces.checkpoints.iter().map(|(_, dump)| dump).chain([&database]).collect();
     let age = |dump: &&&Dump| {
@@ -137,7 +137,7 @@ fn end_epoch(config: &Config, epoch: &mut DumpedEpoch) -> Result<(), Error> {
     Ok(())
 }
 
-/// Takes in the generations that were built after the dump.
+/// Adds the generations that were built after the dump.
 fn add_structures(dump: &mut Dump, generations: &BTreeMap<u32, u32>) {
     for (&id, &attempt) in generations {
         match dump.structures.iter_mut().find(|known| known.id == id) {

@@ -15,7 +15,7 @@ use crate::{Error, envelope};
 
 const FORMAT_VERSION: u32 = 1;
 const EXTENSION: &str = "json";
-/// Writing takes no more than one part in this many of the time, however fast the definitions change.
+/// Writing checkpoints takes at most 1/`PACE` of the time, however fast the definitions change.
 const PACE: u32 = 5;
 
 #[derive(Serialize, Deserialize)]
@@ -43,9 +43,9 @@ pub(crate) async fn keep_current(store: Arc<Store>) {
     }
 }
 
-/// Writes what this member has last seen of the records.
+/// Writes this member's current view of the records as its checkpoint.
 pub(crate) async fn write(store: &Arc<Store>) -> Result<(), Error> {
-    // A task that is dropped leaves its write running, which must not overtake a later one.
+    // A cancelled task leaves its blocking write running, and that must not overwrite a later checkpoint.
     static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     let store = store.clone();
     blocking(move || {
@@ -68,7 +68,7 @@ pub(super) fn group_id(config: &Config) -> Option<String> {
     readable(config).find(|(_, it)| it.records.objects.iter().any(is_its_qmgr)).map(|(_, it)| it.group_id)
 }
 
-/// A checkpoint that this user can't read tells nothing, and the others are there to.
+/// The checkpoints that can be read. Any other is skipped, since each member has a checkpoint of its own.
 fn readable(config: &Config) -> impl Iterator<Item = (PathBuf, Checkpoint)> {
     let paths = checkpoint_root(config).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let read = |path: PathBuf| {

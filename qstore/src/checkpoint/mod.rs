@@ -1,7 +1,7 @@
 //! Finding that Postgres has gone back in time, and bringing it forward again (storage rule 33).
 //!
-//! A checkpoint is a copy of the group's records in the shared directory. Nothing waits for one, so it may lag a moment
-//! behind; the logs' and data sets' directories tell of the epochs and generations that it has missed.
+//! A checkpoint is a copy of the group's records in the shared directory. It is written in the background, so it may
+//! lag slightly; the log and data set directories show the epochs and generations that it has missed.
 
 mod catch_up;
 mod file;

@@ -1,5 +1,5 @@
-//! What the directory and Redis show of the group's history. Each trace is left after its record is committed, so
-//! a database that is read afterwards must know them all.
+//! Evidence of the group's history in the directory and in Redis. Each such trace is written after its record is
+//! committed in Postgres, so a database that is read afterwards must know them all.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use super::file;
 use crate::directories::data_set_root;
 use crate::store::{Cf, Counters, View, blocking};
 
-/// A facility that takes longer tells nothing, so that one which is down keeps no member from joining.
+/// A facility that takes longer to answer is ignored, so that one which is down keeps no member from joining.
 const FACILITY_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Traces {
@@ -23,7 +23,7 @@ pub(super) struct Traces {
     pub logs: BTreeMap<u32, String>,
     /// The highest generation of each structure that has data sets.
     pub generations: BTreeMap<u32, u32>,
-    /// The highest epoch that has beaten in any facility.
+    /// The highest epoch that has a heartbeat in any facility.
     pub last_beaten: u32,
 }
 

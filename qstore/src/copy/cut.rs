@@ -1,9 +1,9 @@
-//! Choosing one moment of a running group (storage rule 22).
+//! Chooses a cut: one LRSN at which the logs of a running group are a consistent state (storage rule 22).
 //!
-//! The members are asked twice. First each tells the LRSN of its latest record, and the cut is set at or after all of
+//! The members are asked twice. First each reports the LRSN of its latest record, and the cut is set at or after all of
 //! them, so it covers every commit that was acknowledged before the backup began. Then each moves its clock past the
-//! cut and tells where its log stands, so no record up to the cut lies beyond those positions. A get has a later LRSN
-//! than the put that it takes, so the cut never holds the one without the other.
+//! cut and reports its log position, so no record up to the cut lies beyond those positions. A get has a later LRSN
+//! than the put that it takes, so the cut never holds a get without its put.
 
 use std::time::{Duration, Instant};
 
@@ -41,7 +41,7 @@ pub(super) async fn choose(db2: &Db2) -> Result<Cut, Error> {
     }
 }
 
-/// A cut that takes in all that the records `before` show, and the records that go with it. `None` says to try again.
+/// Tries for a cut that covers everything in `before`. Returns its LRSN and records, or `None` if it must be retried.
 pub(crate) async fn attempt(
     db2: &Db2,
     before: &Snapshot,
@@ -51,13 +51,13 @@ pub(crate) async fn attempt(
     let clocks = first.epochs.iter().map(|epoch| epoch.clock);
     let latest = clocks.chain(before.backups.iter().map(|backup| backup.lrsn)).fold(now_ms() * 1000, u64::max);
     let (lrsn, second) = ask(db2, latest, deadline).await?;
-    // An epoch that ended in between has not told its clock.
+    // An epoch that was sealed in between has not reported its latest LRSN.
     let ended = sealed(before);
     let is_sound = sealed(&second).iter().all(|epoch| ended.contains(epoch)) && same_backups(before, &second);
     Ok(is_sound.then_some((lrsn, second)))
 }
 
-/// Calls for a cut at `lrsn` or later, and waits until every epoch has answered or is sealed.
+/// Requests a cut at `lrsn` or later, and waits until every epoch has answered or is sealed.
 pub(crate) async fn ask(db2: &Db2, lrsn: Lrsn, deadline: Instant) -> Result<(Lrsn, Snapshot), Error> {
     let cut = db2.call_for_cut(lrsn).await?;
     loop {
@@ -79,7 +79,7 @@ fn sealed(records: &Snapshot) -> Vec<u32> {
     records.epochs_in(EpochState::Sealed).map(|epoch| epoch.id).collect()
 }
 
-/// A backup that was catalogued meanwhile may hold what came after the cut.
+/// Whether no backup was catalogued between two snapshots. A new one may hold work from after the cut.
 fn same_backups(before: &Snapshot, after: &Snapshot) -> bool {
     after.structures.iter().all(|row| row.backup == before.structure(row.id).map_or(0, |old| old.backup))
 }

@@ -22,7 +22,7 @@ pub(crate) struct Manifest {
     pub last_epoch: u32,
     pub version: u64,
     pub last_id: u64,
-    /// Names and numbers.
+    /// Each member's name and number.
     pub members: Vec<(String, u16)>,
     pub users: Vec<UserRow>,
     pub structures: Vec<Structure>,

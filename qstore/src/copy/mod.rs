@@ -1,4 +1,4 @@
-//! A backup of the whole group, as of one moment, and its restoring.
+//! Backup and restore of the whole group, as of one consistent moment.
 //!
 //! A backup is a directory: one file of messages for each structure, in the format of a structure's own backups, and
 //! a manifest with the definitions. The manifest is written last, so a directory without one is no backup.
@@ -52,7 +52,7 @@ pub struct Stopped {
     pub services: BTreeSet<String>,
 }
 
-/// The database of a group, for a tool. Fails if that has gone back in time.
+/// Connects to the group's database for a command-line tool. Fails if the database has gone back in time.
 pub(crate) async fn connect(config: &Config) -> Result<Db2, Error> {
     let db2 = connect_unchecked(config).await?;
     crate::checkpoint::check(config, &db2).await.map(|()| db2)

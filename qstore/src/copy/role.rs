@@ -1,4 +1,4 @@
-//! What a group that is made from a backup is to the outside world: a copy of the original, or its successor.
+//! Whether a restored group acts as a copy of the original, or as its successor.
 
 use db2shim::ObjectRow;
 use mqsc::{Attr, ObjectType, Value};
@@ -15,14 +15,14 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    /// Changes a backup's definitions to suit.
+    /// Adjusts a backup's definitions for this role, and returns what it has stopped.
     pub(super) fn apply(&self, group: &str, rows: &mut [ObjectRow]) -> Stopped {
         let (mut catalog, mut stopped) = (Catalog::default(), Stopped::default());
         rows.iter().cloned().filter_map(Object::from_row).for_each(|object| catalog.insert(object.into()));
         let Some(qmgr) = catalog.group_qmgr(group) else { return stopped };
         let mut attrs = qmgr.attrs.clone();
         match self {
-            // A group that was promoted before goes by the first one's id.
+            // If the old group was itself promoted, keep the id of the first group.
             Self::Successor { of } if attrs.text(Attr::Origuid).is_empty() => attrs.set(Attr::Origuid, of.as_str()),
             Self::Successor { .. } => {}
             Self::Copy => {

@@ -24,7 +24,7 @@ pub async fn back_up(config: &Config, directory: &Path) -> Result<Summary, Error
     let renew = async {
         loop {
             tokio::time::sleep(HOLD_LEASE / 4).await;
-            // Should the hold lapse, a file goes missing and the copy fails: it is never just shorter.
+            // If the hold lapses and a file is deleted, the backup fails: it never silently lacks messages.
             let _ = db2.hold(hold).await;
         }
     };
@@ -36,7 +36,7 @@ pub async fn back_up(config: &Config, directory: &Path) -> Result<Summary, Error
     outcome
 }
 
-/// Makes sure of an empty directory for a backup, and returns its absolute path.
+/// Creates a backup's directory or checks that it is empty, and returns its absolute path.
 pub(crate) fn make_directory(directory: &Path) -> Result<PathBuf, Error> {
     let unusable = |cause| Error::Directory { path: directory.to_owned(), cause };
     let directory = std::path::absolute(directory).map_err(unusable)?;

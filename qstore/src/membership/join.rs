@@ -13,16 +13,16 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::store::{Cf, Reporter, Store, blocking};
 use crate::{Error, checkpoint, directories, recovery, servers};
 
-/// How long the last process of this name gets to prove dead before this one is refused.
+/// How long to wait for the member's previous process to be found dead, before this one is refused.
 const NAME_WAIT: Duration = Duration::from_millis(1500);
-/// How long a running peer gets to make a log anew that has just been deleted.
+/// How long a running peer gets to recreate a log that has just been deleted.
 const PEER_LOG_WAIT: Duration = Duration::from_secs(3);
 const WITHDRAW_TIMEOUT: Duration = Duration::from_millis(500);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// How long Postgres may be out of reach before the member says that it is waiting.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
-/// What a member keeps from one epoch to the next.
+/// The configuration and connections that a member keeps from one epoch to the next.
 pub struct Joiner {
     pub name: String,
     pub config: Arc<Config>,
@@ -63,8 +63,8 @@ impl Joiner {
         Ok(joiner)
     }
 
-    /// Fails unless the directories are the group's, and the database knows all that they and Redis do (storage rules
-    /// 32 and 33). It founds the directories of a group that has never run.
+    /// Fails unless the directories are the group's, and the database knows everything that they and Redis show
+    /// (storage rules 32 and 33). Creates the directories if the group has never run.
     async fn check_storage(&self) -> Result<(), Error> {
         let is_new = self.records().await?.last_epoch == 0;
         let (config, uid) = (self.config.clone(), self.db2.group().uid.clone());
@@ -76,13 +76,13 @@ impl Joiner {
         checkpoint::check_or_catch_up(&self.config, &self.db2, &self.cfs).await
     }
 
-    /// Asks for a new epoch, once. Either store may have been changed for another since the last time.
+    /// Tries once to register a new epoch. Checks the storage first, in case the database or directory was swapped.
     pub(super) async fn ask_for_epoch(&self, claim: Claim) -> Result<Registration, Error> {
         self.check_storage().await?;
         Ok(self.db2.register(&self.name, claim).await?)
     }
 
-    /// Waits for directories that have gone from under a running process to come back.
+    /// Waits until directories that vanished while the process was running are back.
     pub async fn until_directories_are_back(&self) {
         let mut has_complained = false;
         loop {
@@ -144,7 +144,7 @@ impl Joiner {
         Ok(None)
     }
 
-    /// Removes this process from the member's instances. A row that stays does no harm, so it does not wait long.
+    /// Removes this process from the member's instances. A leftover row is harmless, so the time-out is short.
     pub async fn withdraw(&self, instance: i64) {
         let _ = tokio::time::timeout(WITHDRAW_TIMEOUT, self.db2.strike_off(instance)).await;
     }
@@ -170,8 +170,8 @@ impl Joiner {
         Ok((store.clone(), AbortOnDropHandle::new(tokio::spawn(recovery::run(store, lock)))))
     }
 
-    /// Fails if a running peer's log can't be seen from here, as in a copy of the shared directory, which has its mark.
-    /// Of two members that start together, one finds that the other has made its log.
+    /// Fails if a running peer's log is not visible here, as when this is a copy of the shared directory, marker
+    /// included. Of two members that start together, at least one sees that the other has created its log.
     async fn check_peers_logs(&self, store: &Store) -> Result<(), Error> {
         let (view, started) = (store.view(), Instant::now());
         let is_peer = |epoch: &&EpochRow| epoch.id != store.epoch && epoch.log_version > 0;
@@ -203,7 +203,7 @@ struct Outage {
 }
 
 impl Outage {
-    /// Turns an error that waiting may cure into `None`, after a pause.
+    /// Turns a transient error into `None`, after a pause, so that the caller retries.
     async fn wait_out<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
         match outcome {
             Err(error) if error.may_pass() => {

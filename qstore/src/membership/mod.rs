@@ -1,5 +1,4 @@
-//! A member's place in the group: claiming its name for an epoch, standing by for it, and leaving (storage rules 10 and
-//! 23).
+//! Joining the group as a new epoch of a member, standing by for a member, and leaving (storage rules 10 and 23).
 
 mod join;
 mod standby;
@@ -26,7 +25,7 @@ pub fn host_name() -> String {
     name.filter(|name| !name.is_empty()).unwrap_or_else(|| "localhost".to_owned())
 }
 
-/// Ends the epoch. If its log is sound the member seals it itself, which spares its peers the wait to be sure.
+/// Ends the epoch. If its log is sound the member seals it itself, so peers need not wait to find it dead.
 pub async fn leave(store: &Arc<Store>) {
     store.end("it was stopped");
     if let Ok(Ok(end)) = timeout(LEAVE_TIMEOUT, store.force()).await
@@ -34,6 +33,6 @@ pub async fn leave(store: &Arc<Store>) {
     {
         tracing::warn!("{} could not record that it has stopped, so its peers will recover it: {error}", store.member);
     }
-    // The oldest member's may lag, and no member may be left to write another. The next one to run says why it can't.
+    // The oldest member's checkpoint may lag, and this may be the last member. The next to run reports any write error.
     let _ = timeout(LEAVE_TIMEOUT, crate::checkpoint::write(store)).await;
 }

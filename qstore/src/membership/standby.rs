@@ -1,7 +1,7 @@
-//! Waiting for a member's name to fall free, and taking it (storage rule 23).
+//! A standby: waits until a member has no working instance, and takes over (storage rule 23).
 //!
-//! A standby judges the active instance as a peer would, so it needs no peer. Its judgement decides only when it asks
-//! for an epoch: Postgres gives a member one at a time, and the fence stops the last.
+//! A standby judges the active instance as a peer would, so it needs no peer. That decides only when it asks for an
+//! epoch. Safety comes from Postgres, which gives a member one live epoch, and the fence, which stops the old one.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -17,10 +17,10 @@ use crate::store::Cf;
 use crate::{Error, recovery};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
-/// With no facility to listen in, an epoch is dead once its lock has been gone this long. A running one takes its lock
-/// again sooner after a restart of Postgres.
+/// If no facility is reachable, an epoch counts as dead once its Postgres lock has been gone this long. After a restart
+/// of Postgres, a running epoch takes its lock again sooner than this.
 const UNLOCKED_AFTER: Duration = Duration::from_secs(3);
-/// How long a standby leaves a free name to each one that is ahead of it.
+/// How long a standby delays its takeover for each place that it is behind other standbys.
 const TURN: Duration = Duration::from_millis(600);
 /// An epoch that claims to reach no facility may only be starting, and gets this many times `hung_after`.
 const CUT_OFF_FACTOR: u32 = 3;
@@ -55,7 +55,7 @@ pub async fn take_over(
 struct Standby<'a> {
     joiner: &'a Joiner,
     instance: i64,
-    /// The epoch to listen for, or 0.
+    /// The epoch whose heartbeats are watched, or 0.
     watched: &'a AtomicU32,
     unlocked_since: Option<Instant>,
     free_since: Option<Instant>,
@@ -87,10 +87,10 @@ impl Standby<'_> {
             if std::mem::take(&mut is_cut_off) {
                 tracing::info!("Postgres is back");
             }
-            // One that would be turned away must not pass for a standby, nor be switched over to.
+            // A process that would be refused an epoch must not be listed as a standby, nor be switched over to.
             crate::mirror::admit(config, outlook.mirror)?;
             if outlook.is_locked && !std::mem::replace(&mut stands_by, true) {
-                // It is listed before it says so.
+                // Query again, so that Postgres lists it as a standby before it announces that.
                 continue;
             }
             if let Some(active) = outlook.others.iter().find(|other| other.is_active) {
@@ -120,13 +120,13 @@ impl Standby<'_> {
         Ok(None)
     }
 
-    /// Why this standby should ask for the name now, if it should.
+    /// The reason for this standby to take over now. `None` if the member is running, or another standby goes first.
     fn why_due(&mut self, outlook: &Outlook, ports: &impl StandbyPorts) -> Option<&'static str> {
         let why = self.why_free(outlook);
         self.free_since = why.map(|_| self.free_since.unwrap_or_else(Instant::now));
         let free_for = self.free_since?.elapsed();
         let standbys = outlook.others.iter().filter(|other| !other.is_active);
-        // The oldest goes first, unless it could serve nobody.
+        // The oldest standby goes first, unless its ports are taken or it reaches no facility.
         let ahead = match ports.are_free() && self.joiner.cfs.values().any(Cf::is_reachable) {
             true => standbys.filter(|other| other.id < self.instance).count().min(1),
             false => standbys.count().min(1) * 2,
@@ -134,7 +134,7 @@ impl Standby<'_> {
         why.filter(|_| free_for >= TURN * ahead as u32)
     }
 
-    /// Why the name may be taken, if it may.
+    /// The reason why the member can be taken over, if it can.
     fn why_free(&mut self, outlook: &Outlook) -> Option<&'static str> {
         let watched = outlook.epoch.as_ref().map_or(0, |epoch| epoch.id);
         if self.watched.swap(watched, Ordering::Relaxed) != watched || outlook.is_locked {
@@ -152,7 +152,7 @@ impl Standby<'_> {
         if epoch.reaches.is_empty() {
             return (silence >= config.hung_after * CUT_OFF_FACTOR).then_some("it reaches no coupling facility");
         }
-        // Where it beats only in facilities that this process can't reach, its silence says nothing.
+        // Missing heartbeats prove nothing if the epoch reaches only facilities that this process can't.
         let should_be_heard = epoch.reaches.iter().any(|name| cfs.get(name).is_some_and(Cf::is_reachable));
         (should_be_heard && silence >= config.hung_after).then_some("it has stopped beating")
     }

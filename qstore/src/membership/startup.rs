@@ -9,9 +9,9 @@ use mqwire::Reason;
 use crate::store::{Fault, Store, StructureRef, View};
 use crate::{Error, MqError, recovery, retrying};
 
-/// How often a starting member looks whether its structures are back.
+/// How often a starting member checks whether its structures are back.
 const START_POLL: Duration = Duration::from_millis(10);
-/// How long a starting member waits for a facility before it serves without.
+/// How long a starting member waits for a facility before it serves without it.
 const FACILITY_WAIT: Duration = Duration::from_secs(3);
 /// How long the member's last run may take to be recovered.
 const RECOVERY_WAIT: Duration = Duration::from_secs(30);

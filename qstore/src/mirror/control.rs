@@ -1,5 +1,5 @@
-//! Whether commits wait for the mirror: a member's joining on those terms, and an operator's changing them (storage
-//! rule 28).
+//! Controls whether commits wait for the mirror: the checks on a joining member, and `qsg dr suspend` and `qsg dr
+//! resume` (storage rule 28).
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use crate::store::Store;
 
 pub(super) const PROMOTED: &str = "its mirror has been promoted, so the group now runs at the other site. To run here \
                                    as well, take [mirror] out of the configuration and give `qsg dr suspend --force`";
-/// How long a starting member waits for the mirror before it says so.
+/// How long a starting member waits for the mirror before it logs a warning.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
 /// How long a command waits for the members to obey it.
 const COMMAND_WAIT: Duration = Duration::from_secs(60);
@@ -22,12 +22,12 @@ fn is_synchronous(config: &Config) -> bool {
     config.mirror.as_ref().is_some_and(|mirror| mirror.is_synchronous)
 }
 
-/// Turns a member away before it has begun an epoch, if [`enrol`] is sure to.
+/// Refuses a member before it registers an epoch, if [`enrol`] would be sure to refuse it.
 pub(crate) async fn check_admitted(config: &Config, db2: &Db2) -> Result<(), Error> {
     db2.mirror().await.map_or(Ok(()), |row| admit(config, row.state))
 }
 
-/// Fails if a member with this configuration could acknowledge what the mirror is trusted to have.
+/// Fails if the mirror is promoted, or if commits must wait for it and this configuration would not.
 pub(crate) fn admit(config: &Config, state: MirrorState) -> Result<(), Error> {
     match state {
         MirrorState::Promoted => Err(Error::Terminated(PROMOTED.into())),
@@ -40,7 +40,7 @@ pub(crate) fn admit(config: &Config, state: MirrorState) -> Result<(), Error> {
     }
 }
 
-/// Records an epoch's part in the mirror, before it commits anything. The first that is to wait has them all wait.
+/// Records how an epoch uses the mirror, before it commits. The first synchronous one makes the group synchronous.
 pub(crate) async fn enrol(config: &Config, db2: &Db2, epoch: u32) -> Result<(), Error> {
     if let Some(mirror) = &config.mirror {
         db2.enrol_for_mirror(epoch, mirror.is_synchronous).await?;
@@ -64,7 +64,7 @@ pub async fn until_in_step(store: &Store) -> Result<(), Error> {
     outcome.map_err(|_| Error::Start(store.why_ended().to_owned()))
 }
 
-/// Returns whether the state was one of `from`.
+/// Sets the mirror's state to `to` if it is one of `from`, and returns whether it was.
 pub(super) async fn change(db2: &Db2, from: &[MirrorState], to: MirrorState) -> Result<bool, Error> {
     let (mut transaction, _) = db2.begin(u64::MAX).await?;
     let is_changed = transaction.set_mirror_state(from, to).await?;

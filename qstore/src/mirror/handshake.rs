@@ -1,6 +1,6 @@
-//! How a connection between the sites begins: each names the protocol's version, and proves that it knows the secret.
+//! The handshake between the sites: each sends its protocol version, and proves that it knows the secret.
 //!
-//! The sender proves it first, so a stranger learns nothing from the mirror, and can make it read only a short frame.
+//! The sender proves it first, so an unauthenticated client learns nothing, and can send only a short frame.
 
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ struct Hello {
     proof: String,
 }
 
-/// Both sites' versions and nonces, the sender's first, under the secret. So nobody between them can lower a version.
+/// The HMAC key and input: both sites' versions and nonces, the sender's first. This prevents a version downgrade.
 struct Challenge {
     key: hmac::Key,
     offers: Vec<u8>,
@@ -79,7 +79,7 @@ impl Challenge {
     }
 }
 
-/// The sender's side. No secret is an empty one.
+/// The sender's side of the handshake. If no secret is configured, `secret` is empty.
 pub(super) async fn greet(
     reader: &mut FrameReader,
     writer: &mut FrameWriter,

@@ -1,7 +1,7 @@
 //! A mirror of the group at another site, from which it can be started there (storage rules 24 to 30).
 //!
-//! `send` is the members' part, and `site` the other site's. They speak `protocol`, over `wire`, about what `state`
-//! describes. `control` and `status` are the operator's at the group's own site.
+//! `send` runs in the members, and `site` at the other site. `protocol` has their requests and replies, `wire` the
+//! framing, and `state` the data. `control` and `status` serve operator commands at the group's own site.
 
 mod control;
 mod handshake;

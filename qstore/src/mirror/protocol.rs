@@ -1,5 +1,5 @@
-//! What the sites say to each other, once they have shaken hands. Each request has one reply, in order, and the sender
-//! need not wait for it. `docs/internals/formats.md` describes it.
+//! The requests and replies between the sites, after the handshake. Each request has one reply, in order, and the
+//! sender may pipeline requests. `docs/internals/formats.md` describes the protocol.
 
 use std::collections::BTreeMap;
 
@@ -17,14 +17,14 @@ pub(super) enum MirrorRequest {
     /// Asks where the mirror's copy of each log ends.
     Ends,
     Update(Update),
-    /// Comes with committed records. Only those that start at the log's floor may leave a gap before them.
+    /// The frame's data is committed log records. Only records that start at the log's floor may follow a gap.
     Log {
         epoch: u32,
         position: Rba,
         is_floor: bool,
     },
     BeginBackup(BackupName),
-    /// Comes with some of that backup's items, each after its length.
+    /// The frame's data is items of the backup that was begun, each prefixed with its length.
     Items,
     EndBackup,
     /// Offers a moment, with the definitions that it needs.
@@ -37,16 +37,16 @@ pub(super) enum MirrorRequest {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Reply {
-    /// All that the request brought is durable, other than a backup that has yet to end.
+    /// Everything in the request is durable, except for a backup that has not ended yet.
     Done(Receipt),
-    /// The mirror closes the connection after either of these.
+    /// The mirror closes the connection after `Refused` or `Promoted`.
     Refused(String),
     Promoted,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Receipt {
-    /// Whether a promotion would take in all that this connection has brought.
+    /// Whether a promotion would include everything that was sent on this connection.
     pub in_step: bool,
     /// The latest version of the definitions that the mirror has.
     pub version: u64,
@@ -63,12 +63,12 @@ pub(super) enum Answer {
     Ends(BTreeMap<u32, Rba>),
     /// The moment that was offered is now the mirror's.
     Adopted,
-    /// It will be, once the mirror has these logs from these positions on, and these backups.
+    /// The mirror can adopt the moment once it has these logs, from these positions on, and these backups.
     Lacks {
         logs: BTreeMap<u32, Rba>,
         backups: Vec<BackupName>,
     },
-    /// It can't be. A later one may.
+    /// The mirror can't adopt this moment, but may adopt a later one.
     Declined,
 }
 

@@ -15,14 +15,14 @@ use crate::store::{StructureRef, View};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Definitions {
     pub last_id: u64,
-    /// Names and numbers.
+    /// Each member's name and number.
     pub members: Vec<(String, u16)>,
     pub users: Vec<UserRow>,
     pub objects: Vec<ObjectRow>,
     pub data_sets: Vec<DataSetSettings>,
 }
 
-/// What turns the definitions of any version from `since` on into those of a later one.
+/// A delta that brings the definitions from any version at or after `since` to a later version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Change {
     pub since: u64,
@@ -43,9 +43,9 @@ pub(super) struct Outline {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Structure {
-    /// No message has a place in a later one.
+    /// The highest generation number issued. No message's place is in a later generation.
     pub generation: u32,
-    /// What its content is worked out from. In an [`Update`], only a purge.
+    /// The backup from which its content is replayed. In an [`Update`] this is set only for a purge.
     pub base: Option<Base>,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Base {
     pub watermarks: BTreeMap<u32, Rba>,
 }
 
-/// News of the group, which goes ahead of any record that was made in the light of it.
+/// New definitions, generations and purges. They are sent ahead of any log record that depends on them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Update {
     pub outline: Outline,
@@ -70,20 +70,20 @@ pub(super) struct Update {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Moment {
     pub lrsn: Lrsn,
-    /// An epoch up to this one that has no part in `logs` has been retired.
+    /// An epoch up to this number that is missing from `logs` has been retired.
     pub last_epoch: u32,
     pub logs: BTreeMap<u32, Part>,
     pub outline: Outline,
-    /// Whether, for the rest of its term, no later unit of work is seen before the mirror has it.
+    /// Whether, for the rest of the term, no later unit of work is applied before the mirror has it.
     pub in_step: bool,
 }
 
-/// The part of one epoch's log that a moment takes in.
+/// The range of one epoch's log that belongs to a moment.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Part {
     pub floor: Rba,
     pub end: Rba,
-    /// Whether records count whatever their LRSNs.
+    /// Whether every record in the range counts, even one whose LRSN is past the moment's.
     pub is_whole: bool,
 }
 
@@ -112,7 +112,7 @@ impl Outline {
         Self { version: view.catalog.version, term: records.mirror.term, structures: structures.collect() }
     }
 
-    /// What this and another say together. Generations and backups only rise, and only a new version drops a structure.
+    /// Merges two outlines. Generation and backup numbers only rise, and only a new version drops a structure.
     pub fn merged(&self, other: &Self) -> Self {
         let (older, newer) = if other.version < self.version { (other, self) } else { (self, other) };
         let mut merged = newer.clone();

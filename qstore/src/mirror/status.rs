@@ -1,4 +1,4 @@
-//! How the mirror stands, as the group's own site sees it.
+//! The mirror's status, as the group's own site sees it.
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -11,16 +11,16 @@ use crate::Error;
 use crate::copy::cut;
 use crate::store::Store;
 
-/// How long the members get to say where their logs stand.
+/// How long the members get to report their log positions.
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
 /// A commit that has waited this long for the mirror is held up.
 const LONG_WAIT: Duration = Duration::from_secs(2);
 
-/// How a group's mirror stands.
+/// The status of a group's mirror.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Status {
-    /// Where it is, and how it is to be kept.
+    /// The address of the mirror's receiver.
     pub address: String,
     /// `synchronous` or `asynchronous`.
     pub mode: &'static str,
@@ -28,20 +28,20 @@ pub struct Status {
     pub condition: Condition,
     /// For how long there has been acknowledged work that it may lack. `None` while it can't be promoted.
     pub lag: Option<Duration>,
-    /// How much of the logs that work takes.
+    /// The size of that work in the logs.
     pub lag_bytes: u64,
-    /// What keeps it from going on.
+    /// Why the mirror is not making progress, if something is wrong.
     pub problem: Option<String>,
 }
 
-/// What a mirror is good for.
+/// The mirror's state, as operators see it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Condition {
     /// It has no whole state of the group yet.
     Filling,
-    /// It has a consistent state, and nothing waits for it.
+    /// It has a consistent state, and commits do not wait for it.
     Following,
-    /// The same, by an operator's word.
+    /// Like `Following`, because an operator has given `qsg dr suspend`.
     Suspended,
     /// It has all that has been acknowledged.
     InStep,
@@ -60,12 +60,12 @@ pub async fn status(config: &Config) -> Result<Option<Status>, Error> {
 }
 
 impl Status {
-    /// As a member last heard it, which may be a second or two ago.
+    /// The status from a member's cached records, which may be a second or two old.
     pub fn as_seen(store: &Store, records: &Snapshot) -> Option<Self> {
         Some(Self::of(store.config.mirror.as_ref()?, records, true).with_barrier(store))
     }
 
-    /// As it is now: no lag means that the mirror has all that was committed before this call.
+    /// The current status: no lag means that the mirror has all that was committed before this call.
     pub async fn through(store: &Store) -> Option<Self> {
         let (mirror, view) = (store.config.mirror.as_ref()?, store.latest_view().await);
         let status = match store.db2_outage() {
@@ -119,7 +119,7 @@ impl Status {
         }
     }
 
-    /// A member may be alone in having lost the mirror.
+    /// Also reports commits that are held up here, since this member may be the only one that has lost the mirror.
     fn with_barrier(mut self, store: &Store) -> Self {
         let waited = store.barrier.as_ref().map_or(Duration::ZERO, |barrier| barrier.waiting().1);
         if waited > LONG_WAIT && self.condition == Condition::InStep {

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 pub(super) const MAX_FRAME_BYTES: usize = 256 << 20;
 const PREFIX_BYTES: usize = 12;
 const BUFFER_BYTES: usize = 64 << 10;
-/// How long the other site may take nothing in.
+/// How long a write may make no progress.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A TCP connection, with TLS or without.
@@ -47,7 +47,7 @@ impl FrameReader {
         self.read_sized::<T>(most, time_limit).await.map(|(frame, _)| frame)
     }
 
-    /// The same, with the length of its head and data together.
+    /// Like [`read`](Self::read), and also returns the length of the head and data together.
     pub async fn read_sized<T: DeserializeOwned>(
         &mut self,
         most: usize,
@@ -75,7 +75,7 @@ impl FrameReader {
         Ok(bytes.into())
     }
 
-    /// Waits for the other site to close the connection. Closing it first could take a last reply with it.
+    /// Waits for the other site to close the connection. Closing first could discard the last reply.
     pub async fn linger(&mut self, time_limit: Duration) {
         let _ = timeout(time_limit, tokio::io::copy(&mut self.0, &mut tokio::io::sink())).await;
     }

@@ -1,7 +1,7 @@
 //! Going on without a log that can't be sealed, once an operator has accepted the loss.
 //!
-//! The epoch is sealed at a position that no log reaches. So a rebuild from any older backup fails for want of the log,
-//! and no structure comes back shorter. A later backup or a purge stands at the seal, and needs nothing of it.
+//! The epoch is sealed at a position that no log reaches. So a rebuild from an older backup fails for lack of the log,
+//! rather than losing messages. A later backup or a purge has its watermark at the seal, and needs no log.
 
 use std::path::PathBuf;
 
@@ -45,7 +45,7 @@ pub(crate) async fn seal_or_abandon(store: &Store, epoch: &EpochRow) -> Result<(
     if store.db2.seal(epoch.id, EpochRow::ABANDONED).await? {
         tracing::error!("the log of {} (epoch {}) is abandoned, as was asked", epoch.member, epoch.id);
     }
-    // It names one epoch, so if it stays it does no harm.
+    // The request names one epoch, so a leftover file is harmless.
     let _ = blocking(move || std::fs::remove_file(request)).await;
     Ok(())
 }

@@ -12,9 +12,9 @@ use super::{CHORE_INTERVAL, Complaints, Error, peer};
 use crate::directories::backup_root;
 use crate::store::{self, ConnectedStructure, Fault, Store, StructureRef, blocking, record};
 
-/// A backup is due once it would let this much more go than it writes.
+/// A backup is due once the log and backup bytes that are kept exceed twice the structure's content by this much.
 const WORTHWHILE_BYTES: u64 = 64 << 20;
-/// What an ended epoch counts for however short its log, so that restarts alone can't pile them up.
+/// The bytes added for each sealed epoch's log, so that short logs from many restarts also make a backup due.
 const EPOCH_WEIGHT_BYTES: u64 = 1 << 20;
 
 /// The members whose logs a rebuild from a structure's latest backup would read.
@@ -56,7 +56,7 @@ pub(super) async fn replace(store: Arc<Store>, structure_ref: StructureRef, dama
     }
 }
 
-/// Whether what is kept for the sake of the structure's older backup is far more than new backups would take.
+/// Whether the older backup and the logs since it are far bigger than new backups would be (storage rule 16).
 async fn is_due(store: &Store, records: &Snapshot, connected: &ConnectedStructure) -> Result<bool, Error> {
     // Any member could. Leaving it to the oldest keeps them from all doing it at once.
     if !store.is_oldest(records) {
@@ -67,7 +67,7 @@ async fn is_due(store: &Store, records: &Snapshot, connected: &ConnectedStructur
         bytes @ 1.. if epoch.state == EpochState::Sealed => bytes + EPOCH_WEIGHT_BYTES,
         bytes => bytes,
     };
-    // Nobody wants to wait for the space of a member that has been removed.
+    // Back up at once if that frees the log of a member that has been removed.
     let mut ended = records.epochs_in(EpochState::Sealed);
     if ended.any(|epoch| records.member(&epoch.member).is_none() && log_bytes(epoch) > 0) {
         return Ok(true);
@@ -90,7 +90,7 @@ pub async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Resu
     let file = BackupFile::new(&backup_root(&store.config), structure, row.backup + 1, store.epoch);
     let written = async {
         let bytes = write(connected, file.clone()).await?;
-        // Redis may have lost keys under a connection that stayed up, and a short backup would make that last.
+        // Redis may have lost keys while the connection stayed up, and an incomplete backup would make that permanent.
         let Some(cf) = store.cfs.get(&row.cf) else { return Err(cfstruct::Error::Failed.into()) };
         cf.facility.connect().await?.break_since(&row.identity).map_or(Ok(bytes), |why| Err(Error::Other(why.into())))
     };
@@ -118,7 +118,7 @@ pub async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Resu
     Ok(catalogued.then_some(backup))
 }
 
-/// How much of each log the structure holds before the scan begins.
+/// The structure's watermark in each log, read before the scan begins.
 async fn watermarks(store: &Store, connected: &ConnectedStructure) -> Result<BTreeMap<u32, u64>, Error> {
     let mut view = store.view();
     loop {
@@ -128,8 +128,8 @@ async fn watermarks(store: &Store, connected: &ConnectedStructure) -> Result<BTr
         }
         let mut watermarks = connected.link.status().await?.watermarks;
         watermarks.extend(sealed.map(|epoch| (epoch.id, epoch.forced)));
-        // A structure forgets an epoch once it has been cleared up after. If that has only just happened, its log would
-        // be replayed from the floor, without the gets that the other logs hold below their watermarks.
+        // A structure drops an epoch's watermark once the epoch is cleaned up. If that has only just happened, its log
+        // would be replayed from the floor, without the gets that the other logs hold below their watermarks.
         view = store.refresh().await?;
         if view.records.epochs_in(EpochState::Sealed).all(|epoch| watermarks.contains_key(&epoch.id)) {
             return Ok(watermarks);

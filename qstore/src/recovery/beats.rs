@@ -1,4 +1,4 @@
-//! Tells when a member has died: it beats in each facility, and holds a lock in Postgres.
+//! Detects dead and hung members. A live epoch writes a heartbeat to each facility, and holds a lock in Postgres.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::convert::Infallible;
@@ -13,21 +13,21 @@ use super::{Complaints, Error};
 use crate::store::{Cf, Contact, Store};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(100);
-/// A beat that takes longer has failed.
+/// A heartbeat that takes longer has failed.
 const BEAT_TIMEOUT: Duration = Duration::from_secs(2);
 /// An epoch that has lost its lock and has been silent this long is dead.
 pub(crate) const DEAD_AFTER: Duration = Duration::from_millis(500);
-/// After a gap this long between our own beats, we may have been the silent one, and start counting again.
+/// After a gap this long in our own heartbeats, this process may have been paused, so peers' silences restart at zero.
 const OWN_GAP: Duration = Duration::from_millis(450);
 /// How many causes of one outage are logged.
 const MAX_COMPLAINTS: usize = 8;
 
-/// Has this member leave a Redis that its Sentinels have deposed, or that has been made unfit.
+/// Drops this member's connections to a Redis that its Sentinels have demoted, or whose settings have become unsafe.
 pub(super) async fn inspect(store: Arc<Store>, name: String) {
     match store.cfs[&name].facility.inspect().await {}
 }
 
-/// Beats in one facility, and notes how long each peer has been silent there.
+/// Writes heartbeats to one facility, and records how long each peer has been silent there.
 pub(super) async fn beat(store: Arc<Store>, name: String) {
     let mut complaints = HashSet::new();
     let live = || store.view().records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
@@ -49,7 +49,7 @@ pub(super) async fn beat(store: Arc<Store>, name: String) {
     match listen(&store.cfs[&name], Some(store.epoch), live, report).await {}
 }
 
-/// Notes how long some epochs have been silent in one facility, for a process that has no epoch to beat for.
+/// Watches some epochs' heartbeats in one facility without writing any, for a standby, which has no epoch.
 pub(crate) async fn overhear(cf: &Cf, epochs: impl Fn() -> Vec<u32>) -> Infallible {
     tokio::select! {
         never = listen(cf, None, epochs, |_| {}) => never,
@@ -57,7 +57,7 @@ pub(crate) async fn overhear(cf: &Cf, epochs: impl Fn() -> Vec<u32>) -> Infallib
     }
 }
 
-/// Keeps a facility's contact up to date, and reports how each beat has fared.
+/// Keeps a facility's [`Contact`] up to date, and reports the result of each heartbeat.
 async fn listen(
     cf: &Cf,
     own: Option<u32>,
@@ -65,7 +65,7 @@ async fn listen(
     mut report: impl FnMut(Option<&str>),
 ) -> Infallible {
     let (mut session, mut last_beat) = (None, Instant::now());
-    // Each epoch's last beat or, if that is later, when we began to listen for it without a break.
+    // Each epoch's last heartbeat or, if that is later, when we began to watch it without a break.
     let mut last_signs: HashMap<u32, Instant> = HashMap::new();
     loop {
         let (began, heard) = (Instant::now(), timeout(BEAT_TIMEOUT, beat_once(cf, &mut session, own)).await);
@@ -112,7 +112,7 @@ async fn beat_once(
             return Ok(ages);
         }
     }
-    // If the facility is lost, a new connection says why better than a broken one.
+    // If the facility is lost, a new connection gives a better error than a broken one.
     let mut session = cf.facility.connect().await?;
     let ages = session.beat(epoch).await?;
     *kept = Some(session);
@@ -128,14 +128,14 @@ pub(super) async fn find_the_dead(store: Arc<Store>) {
     }
 }
 
-/// Whether this member reaches some facility, and has not heard an epoch in any for this long.
+/// Whether this member reaches some facility, and has seen no heartbeat of an epoch in any for this long.
 fn is_silent(store: &Store, epoch: u32, limit: Duration) -> bool {
     store.cfs.values().filter_map(|cf| cf.silence(epoch)).min().is_some_and(|silence| silence >= limit)
 }
 
-/// The keepers find a hung epoch only in a structure that is in service and in reach. With none, its claim on a rebuild,
-/// or its word that it still reaches a lost facility, would hold the structures up for ever. One that has said that it is
-/// cut off, and is building nothing, is in nobody's way.
+/// Condemns hung epochs that `keeper.rs` misses, since it checks only structures that are in service and reachable.
+/// Otherwise such an epoch's claim on a rebuild, or its stale report that it reaches a lost facility, would block
+/// rebuilds for ever. An epoch that reports that it is cut off, and is building nothing, blocks nobody.
 async fn condemn_the_hung(store: &Store) -> Result<(), Error> {
     let view = store.view();
     let should_be_heard = |epoch: &&EpochRow| {
@@ -163,7 +163,7 @@ async fn condemn_the_dead(store: &Store) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether an epoch has beaten so lately, in any facility, that it can't be taken for dead.
+/// Whether an epoch has a heartbeat in any facility that is newer than [`DEAD_AFTER`].
 pub(crate) async fn is_beating(cfs: &BTreeMap<String, Cf>, epoch: u32) -> bool {
     let answers = futures_util::future::join_all(cfs.values().map(|cf| cf.beats(BEAT_TIMEOUT))).await;
     answers.iter().any(|ages| ages.get(&epoch).is_some_and(|age| *age < DEAD_AFTER))

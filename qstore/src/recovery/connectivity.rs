@@ -12,9 +12,9 @@ const LOST_AFTER: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Runs while the member is using a structure in facility `cf`. A member that starts without the facility has lost
-/// nothing and stays up, so whatever restarts it does not do so for ever.
+/// nothing and stays up, which avoids an endless restart loop.
 pub(super) async fn terminate_on_loss(store: &Store, structure: u32, cf: &str) -> Infallible {
-    // A structure can be connected to a moment before the beats find that its facility is back.
+    // The structure may be connected just before the heartbeats find that its facility is back.
     while !store.cfs[cf].is_reachable() {
         tokio::time::sleep(POLL_INTERVAL).await;
     }

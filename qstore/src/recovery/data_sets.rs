@@ -7,8 +7,8 @@ use smds::Pointer;
 use super::{CHORE_INTERVAL, Complaints, Error};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
-/// Records each loss that this member finds, and has segments checked for one. Returns once the structure is to be
-/// rebuilt for a failed data set, and says why.
+/// Records each lost body that this member finds, and checks the segments for losses. Returns the reason once the
+/// structure must be rebuilt because a data set has failed.
 pub(super) async fn until_rebuild_is_needed(
     store: &Store,
     structure_ref: &StructureRef,
@@ -28,7 +28,7 @@ pub(super) async fn until_rebuild_is_needed(
     }
 }
 
-/// Returns a loss that has no data set to be recorded against, such as one in a page set.
+/// Records losses in Postgres. Returns only for a loss with no data set to record it against, as in a page set.
 async fn record_losses(store: &Store, connected: &ConnectedStructure) -> String {
     let (generation, mut losses) = (connected.generation, connected.gate.losses.subscribe());
     loop {
@@ -86,7 +86,7 @@ async fn find_short_segments(connected: &ConnectedStructure) -> Result<(), Error
     let suspects = blocking(move || {
         let sizes: HashMap<_, _> = data_sets.segments()?.iter().map(|segment| (segment.id, segment.bytes)).collect();
         pointers.retain(|pointer| sizes.get(&pointer.segment).is_none_or(|&bytes| bytes < pointer.end()));
-        // A listing may come from an NFS client's cache, and a read may not.
+        // Confirm by reading: a directory listing may come from an NFS client's cache, but this read does not.
         let loss = |pointer: Pointer| Some((pointer, data_sets.read(&pointer).err().filter(smds::Error::is_loss)?));
         Ok::<Vec<_>, smds::Error>(pointers.into_iter().filter_map(loss).collect())
     });

@@ -1,4 +1,4 @@
-//! One task for each structure: it uses the generation in service, finds out when that fails, and sees to the next.
+//! One task for each structure: it uses the current generation, detects its failure, and takes part in the rebuild.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use super::{CHORE_INTERVAL, Complaints, Error, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
 use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View};
 
-/// How often a structure is looked at, which bounds how long a failure goes unnoticed while nobody uses it.
+/// How often a structure is checked, which bounds how long a failure goes unnoticed while nobody uses it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a facility must refuse every member before its structures move to another.
 const MOVE_AFTER: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ async fn keep(store: Arc<Store>, id: u32) -> u32 {
     }
 }
 
-/// Uses a generation until the records say that it is out of service, and has them say so if it fails.
+/// Uses a generation until Postgres shows it as out of service. If it fails, records that in Postgres.
 async fn serve(store: &Arc<Store>, structure_ref: &StructureRef, row: &StructureRow) {
     let is_over = |view: &Arc<View>| !view.is_in_service(Generation { structure: row.id, number: row.generation });
     let fail_when_lost = async {
@@ -63,7 +63,7 @@ async fn serve(store: &Arc<Store>, structure_ref: &StructureRef, row: &Structure
             problem = until_out_of_reach(store, structure_ref, &row.cf) => problem,
         };
         loop {
-            // In a task, since the news of its success may end this one before the reply has come.
+            // In a task of its own, since the resulting view may cancel this future before the reply has come.
             let (store, structure_ref, row, problem) =
                 (store.clone(), structure_ref.clone(), row.clone(), problem.clone());
             let _ = tokio::spawn(async move {
@@ -82,7 +82,7 @@ async fn serve(store: &Arc<Store>, structure_ref: &StructureRef, row: &Structure
     }
 }
 
-/// Stops using a generation however its keeper leaves it. That must come before the keeper reports on it.
+/// Retires the generation when dropped, which must happen before this epoch reports its log position for a rebuild.
 struct InUse<'a>(&'a Store, Arc<ConnectedStructure>);
 
 impl Drop for InUse<'_> {
@@ -121,7 +121,7 @@ async fn until_link_fails(store: &Store, mut states: watch::Receiver<LinkState>)
 
 /// Returns once no member has been able to reach a facility for too long. If others can, it is this member that is cut
 /// off, and they will recover its work. A facility that is only silent may resume with its non-persistent messages, so
-/// it is given longer, and is never left for nowhere.
+/// it gets longer, and its structure fails only if there is another facility to move to.
 async fn until_out_of_reach(store: &Store, structure_ref: &StructureRef, name: &str) -> String {
     loop {
         sleep(WATCH_INTERVAL).await;
@@ -143,7 +143,7 @@ async fn until_out_of_reach(store: &Store, structure_ref: &StructureRef, name: &
     }
 }
 
-/// Clears up after the epochs that have ended in this generation, and condemns those that hang in it.
+/// Cleans up this generation after epochs that have ended, and condemns those that hang while using it.
 async fn watch_epochs(
     store: &Store,
     structure_ref: &StructureRef,

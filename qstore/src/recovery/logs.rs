@@ -1,4 +1,4 @@
-//! Looks after the logs' files: this member's own, and those of members that are down if it is the oldest.
+//! Housekeeping of log files: this member's own and, if it is the oldest, those of members that are down.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::convert::Infallible;
@@ -51,7 +51,7 @@ async fn make_rounds(store: &Arc<Store>, has_loss: watch::Sender<bool>) -> Infal
 }
 
 impl Rounds {
-    /// Returns whether anything that recovery needs is lost.
+    /// Runs one housekeeping round, and returns whether any part of a log that recovery needs is lost.
     fn next(&mut self, store: &Store) -> bool {
         let (view, log, began) = (store.view(), &store.config.log, Instant::now());
         let is_short = store.room.is_short();
@@ -71,7 +71,7 @@ impl Rounds {
             }
             let retention = match view.records.is_held {
                 true => Retention { time: Duration::MAX, bytes: u64::MAX },
-                // Archives that recovery does not need give way to messages.
+                // When a disk is short of space or the member is removed, keep only the archives that recovery needs.
                 false if is_short || is_removed => Retention { time: Duration::ZERO, bytes: 0 },
                 false => Retention { time: log.retain_time, bytes: log.retain_size },
             };
@@ -112,7 +112,7 @@ impl Round {
     }
 }
 
-/// This member first. Two members may look after one log at once, so an old view does no harm.
+/// The members whose logs this one maintains, itself first. Two may maintain one log, so an old view does no harm.
 fn members_in_charge(store: &Store, records: &Snapshot) -> Vec<String> {
     let live = records.epochs_in(EpochState::Live);
     let is_oldest = store.is_oldest(records);
@@ -154,7 +154,7 @@ async fn note_names(store: &Arc<Store>) -> Infallible {
     }
 }
 
-/// Has an idle log find a lost directory or fence as soon as a busy one would.
+/// Forces the log at intervals, so that an idle member notices a lost directory or a raised fence promptly.
 async fn watch_fences(store: &Store) -> Infallible {
     loop {
         sleep(CHORE_INTERVAL).await;

@@ -1,5 +1,5 @@
-//! The work that every member does in the background to keep the group whole. No member leads: each step may be
-//! repeated, or taken over by another, and time-outs decide only when a step starts.
+//! The background recovery work that every member does. There is no leader: each step may be repeated, or taken over by
+//! another member, and time-outs decide only when a step starts.
 
 mod abandon;
 mod backup;
@@ -33,7 +33,7 @@ pub use rebuild::{Content, is_under_way};
 pub use crate::replay::Error;
 use crate::store::Store;
 
-/// How often chores are done, and how long a step that failed waits before it is tried again.
+/// How often housekeeping runs, and how long a step that failed waits before it is tried again.
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Runs the epoch's background work until the future is dropped. A panic in any of it ends the epoch.
@@ -63,7 +63,7 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
     }
 }
 
-/// The safety net under wake-ups, which Redis delivers at most once.
+/// Polls for waiting gets, in case a wake-up was lost: Redis delivers each at most once.
 async fn poll_waiters(store: Arc<Store>) {
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;

@@ -1,4 +1,4 @@
-//! Failing and recovering a structure on an operator's word.
+//! Fails or recovers a structure at an operator's command.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

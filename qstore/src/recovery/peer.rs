@@ -28,7 +28,7 @@ pub(super) async fn seal_the_condemned(store: Arc<Store>) {
 pub(super) async fn seal(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
     crashpoint::at("peer.condemned");
     let (log, forced) = (store.log_of(epoch), epoch.forced);
-    // An owner commits nothing before it has recorded that its log exists, and now it no longer can.
+    // An epoch commits nothing until it has recorded that its log exists, and a condemned one can't record that.
     let end = match epoch.log_version {
         0 => 0,
         _ => blocking(move || log.fence().and_then(|()| log.find_end(forced))).await?,
@@ -60,7 +60,7 @@ pub(super) async fn settle(
             let problem = format!("the log of {} (epoch {epoch}) ends before records that it committed", sealed.member);
             return Err(Error::Other(problem));
         }
-        // A watermark below the floor has never moved: nothing down there is for this structure.
+        // A watermark below the floor has never moved, so no record below the floor is for this structure.
         let stretch =
             Stretch { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
         let structure = connected.generation.structure;

@@ -13,7 +13,7 @@ use super::{CHORE_INTERVAL, Complaints, Error, backup, next_view};
 use crate::replay::Source;
 use crate::store::{Store, StructureRef, blocking};
 
-/// How often a member looks whether a rebuild can start.
+/// How often a member checks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
 /// How many entries may be on their way from the logs to the structure.
 const LOAD_WINDOW: usize = 512;
@@ -31,7 +31,7 @@ pub enum Content {
     Purged,
 }
 
-/// Plays this member's part in replacing a failed generation, or in making the first. Returns when the records move on.
+/// Takes part in replacing a failed generation, or in building the first. Returns once Postgres shows a newer state.
 pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
     let (mut views, mut complaints) = (store.views(), Complaints::about(format!("rebuild {structure_ref}")));
     let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), CHORE_INTERVAL, false);
@@ -40,7 +40,7 @@ pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, fai
         let row = view.records.structure(failed.id).filter(|row| !row.active && row.generation == failed.generation);
         let (Some(row), Some(structure_ref)) = (row, StructureRef::with_id(failed.id, &view.catalog)) else { return };
         if store.db2_outage().is_some() {
-            // No one could have reported meanwhile.
+            // No epoch can report while Postgres is down, so that time does not count as silence.
             silent_since.clear();
         }
         if structure_ref.is_left_failed(row) && !std::mem::replace(&mut has_advised, true) {
@@ -52,7 +52,7 @@ pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, fai
         if complaints.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
             next_view(&mut views, WAIT_INTERVAL).await;
         } else {
-            // The records move on early only if another member succeeds.
+            // Back off, unless another member's rebuild succeeds meanwhile.
             let moved_on = views.wait_for(|view| view.records.structure(failed.id).is_none_or(|row| row.active));
             let _ = tokio::time::timeout(pause, async { drop(moved_on.await) }).await;
             silent_since.clear();
@@ -61,7 +61,8 @@ pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, fai
     }
 }
 
-/// `silent_since` goes by epoch, since one may start long after the failure.
+/// Reports this epoch's log position, condemns silent epochs, and tries to build. `silent_since` is kept for each
+/// epoch, since one may start long after the failure.
 async fn step(
     store: &Arc<Store>,
     structure_ref: &StructureRef,
@@ -92,7 +93,7 @@ async fn step(
 }
 
 /// Builds the next generation, and returns how many messages it holds. Gives `None` if that can't start yet, or if
-/// another member is at it. Call it under the structure's upkeep lock.
+/// another member is building it. Call it under the structure's [`Store::upkeep`] lock.
 pub(super) async fn attempt(
     store: &Arc<Store>,
     structure_ref: &StructureRef,
@@ -210,7 +211,7 @@ async fn build(
     Ok(published.then_some(loaded))
 }
 
-/// Returns when a link is in trouble. A rebuild then starts afresh, perhaps elsewhere.
+/// Returns when a link goes down or fails. The rebuild then starts afresh, perhaps in another facility.
 async fn until_down(link: &Link) {
     let _ = link.state().wait_for(|state| !matches!(state, LinkState::Connecting | LinkState::Up)).await;
 }
@@ -220,7 +221,7 @@ async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Gener
     let (sender, mut entries) = mpsc::channel::<Entry>(LOAD_WINDOW);
     let (store, data_sets) = (store.clone(), store.data_sets_of(generation));
     let reading = blocking(move || {
-        // Every generation leaves this trace, by which a database that has forgotten it is found out (storage rule 33).
+        // Always create the directory: it exposes a database that has lost this generation (storage rule 33).
         data_sets.create()?;
         source.messages(|message| {
             let (entry, _) = message.to_entry(&store.data_sets, &data_sets)?;

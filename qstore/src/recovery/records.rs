@@ -1,4 +1,4 @@
-//! Keeps this member and the group's records in step: it follows them, and they say how far it has come.
+//! Keeps this member's view of the group's records current, and publishes its own progress in them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,7 +38,7 @@ pub(super) async fn follow(store: Arc<Store>) {
     }
 }
 
-/// Records which definitions this member obeys, which facilities it can reach, and how far its log is forced.
+/// Records which definitions this member has loaded, which facilities it can reach, and how far its log is forced.
 pub(super) async fn publish_progress(store: Arc<Store>) {
     let (mut views, mut published) = (store.views(), Progress::default());
     loop {
@@ -54,7 +54,7 @@ pub(super) async fn publish_progress(store: Arc<Store>) {
     }
 }
 
-/// Tells a backup of the whole group how much of this log lies before the moment that it has chosen.
+/// Answers each request for a cut, from a group backup or the mirror, with this log's position (storage rule 22).
 pub(super) async fn answer_cuts(store: Arc<Store>) {
     let mut views = store.views();
     loop {
@@ -63,7 +63,7 @@ pub(super) async fn answer_cuts(store: Arc<Store>) {
         if view.records.epoch(store.epoch).is_some_and(|own| own.cut < cut)
             && let Ok(forced) = store.force_past(cut).await
         {
-            // If this fails, the next view shows the call unanswered.
+            // If this fails, the next view still shows the request as unanswered, and it is retried.
             let _ = store.db2.answer_cut(store.epoch, cut, forced.end, forced.lrsn).await;
         }
         next_view(&mut views, CHORE_INTERVAL).await;

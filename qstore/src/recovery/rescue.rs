@@ -1,5 +1,5 @@
-//! Backs up every structure ahead of time, so that the logs up to now stop being needed: when part of one is lost, and
-//! when they take room that puts lack.
+//! Backs up every structure early, so that recovery no longer needs the logs so far. This happens when part of a log is
+//! lost, and when the disks are too full for puts.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::store::{ConnectedStructure, Store, blocking};
 pub(super) const ADVICE: &str = "Each structure that is in service is being backed up now, after which that part is not \
                                  needed. One that fails first can't be rebuilt until the files are put back";
 
-/// How long new backups take to show in the floors and in a round of the logs.
+/// How long new backups take to raise the log floors, and to show in a housekeeping round.
 const SETTLING_TIME: Duration = Duration::from_secs(4);
 /// The longest pause between backups that do not help.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
@@ -34,13 +34,14 @@ pub(super) async fn back_up_when_pressed(store: &Store, mut has_loss: watch::Rec
         if complaints.note(back_up_all(store).await) {
             tracing::warn!("every structure has been backed up, so that the lost part of the log is no longer needed");
         }
-        // It stays needed while a structure is out of service, or a unit of work with chunks in it is open.
+        // The lost part stays needed while a structure is out of service, or an open unit has chunks in it.
         let _ = timeout(pause, async { drop(has_loss.wait_for(|&lost| !lost).await) }).await;
         pause = MAX_PAUSE.min(pause * 2);
     }
 }
 
-/// Lets go of this member's log. The oldest member, or one that lacks the room, takes the backups that let it be dropped.
+/// Switches this member's log file and advances its watermarks, so that the log can be dropped. The oldest member, or
+/// one that has refused a put, also takes the backups that allow that.
 async fn make_room(store: &Store) -> Result<(), Error> {
     let own = store.log.statistics();
     if own.forced - own.closed > WORTHWHILE_BYTES {
@@ -87,9 +88,9 @@ async fn back_up_all(store: &Store) -> Result<(), Error> {
     // The new watermarks are on their way to the structures before this returns.
     store.force().await?;
     let mut outcome = Ok(());
-    // The first of each is the one that protects it.
+    // Back up every structure once before any twice: the first backup is the one that protects it.
     for connected in std::iter::repeat_n(&structures, crate::replay::KEPT_BACKUPS).flatten() {
-        // Another member's backup that comes first does as well.
+        // If another member's backup is catalogued first, that serves as well.
         outcome = outcome.and(backup::back_up(store, connected).await.map(drop));
     }
     let is_all = is_all && structures.iter().all(|connected| !connected.is_retired());

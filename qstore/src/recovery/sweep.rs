@@ -1,5 +1,5 @@
-//! A structure's regular chores: expired messages, orphans, unreferenced data set segments, this epoch's watermark, and
-//! a warning before it is full.
+//! A structure's periodic housekeeping: discards expired messages and orphaned temporary queues, deletes unreferenced
+//! data set segments, advances this epoch's watermark, and warns before the structure is full.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub(super) async fn sweep(
             store.advance_watermark(connected);
         }
         if matches!(structure_ref, StructureRef::Temporary) {
-            // A failure is the generation's, which its keeper sees to.
+            // An error means that the generation has failed, which `keeper.rs` handles.
             let _ = connected.link.drop_orphans().await;
         }
         if store.is_oldest(&store.view().records) {
@@ -37,7 +37,7 @@ pub(super) async fn sweep(
     }
 }
 
-/// Warns once, until a tenth more than it holds would no longer be nearly full.
+/// Warns once that the structure is nearly full. It warns again only after usage has fallen about a tenth below that.
 async fn warn_when_nearly_full(store: &Arc<Store>, connected: &ConnectedStructure, has_warned: &mut bool) {
     // Its size may have been altered since the generation came into use.
     let Some(structure_ref) = StructureRef::with_id(connected.generation.structure, &store.catalog()) else { return };

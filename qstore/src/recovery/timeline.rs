@@ -1,4 +1,4 @@
-//! Enters what this member sees in the group's timeline.
+//! Adds the events that this member observes to the group's timeline.
 
 use std::sync::Arc;
 

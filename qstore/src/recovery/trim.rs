@@ -42,7 +42,7 @@ pub(super) async fn free_space(store: Arc<Store>) {
     }
 }
 
-/// Records what no replay needs any more. The files go once they are past their retention too.
+/// Raises this epoch's floor, and retires sealed epochs that no replay needs. The files go after their retention.
 async fn trim_logs(store: &Store, records: &Snapshot) -> Result<(), Error> {
     for epoch in &records.epochs {
         let needed = needed_from(records, epoch);
@@ -62,14 +62,14 @@ async fn trim_logs(store: &Store, records: &Snapshot) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether a generation has been replaced, or its building given up. An older view only spares more.
+/// Whether a generation has been replaced, or its build abandoned. A stale view can only make this keep more.
 fn is_obsolete(view: &View, Generation { structure, number }: Generation) -> bool {
     let replaced =
         view.records.structure(structure).is_some_and(|row| number < row.attempt && number != row.generation);
     replaced || StructureRef::is_deleted(structure, view)
 }
 
-/// Goes by what is on the disk and in Redis, so that a crash leaks nothing.
+/// Deletes obsolete generations and backups. It lists what is on disk and in Redis, so that a crash leaks nothing.
 async fn discard_obsolete(store: &Arc<Store>, view: Arc<View>) -> Result<(), Error> {
     let (on_disk, seen) = (store.clone(), view.clone());
     blocking(move || discard_files(&on_disk, &seen)).await?;

@@ -1,5 +1,5 @@
-//! Works out a structure's persistent messages from a backup and the logs (storage rules 6 and 14). A rebuild, a backup of
-//! the group and a mirror's promotion all do that.
+//! Works out a structure's persistent messages from a backup and the logs (storage rules 6 and 14). A rebuild, a backup
+//! of the group and a mirror's promotion all do that.
 
 mod bases;
 mod source;

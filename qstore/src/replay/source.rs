@@ -17,16 +17,16 @@ pub(crate) struct Source {
     backup: Option<BackupFile>,
     stretches: Vec<Stretch>,
     got: HashSet<EntryId>,
-    /// The highest count that was logged for each message.
+    /// The highest backout count that was logged for each message.
     backouts: HashMap<EntryId, u32>,
-    /// The highest LRSN of any of it.
+    /// The highest LRSN in the backup and the logs.
     pub lrsn: Lrsn,
     /// The number of the newest backup, if that could not be read.
     pub passed_over: Option<u32>,
 }
 
 impl Source {
-    /// No message, as of now.
+    /// A source with no messages, whose LRSN is the current time.
     pub fn empty(structure: u32) -> Self {
         let (backup, stretches, got, backouts, passed_over) = Default::default();
         Self { structure, backup, stretches, got, backouts, lrsn: now_ms() * 1000, passed_over }
@@ -92,7 +92,7 @@ impl Source {
                 self.backouts.get(&header.id).map_or(header.backouts, |&logged| logged.max(header.backouts));
             visit(message)
         };
-        // A message may be in the backup twice, and in a log as well. Once visited it is passed over like one that was got.
+        // A message may be in the backup twice, and in a log too. Adding its id to `got` skips the duplicates.
         if let Some(backup) = &self.backup {
             let unknown = |why| Error::Format(format!("a message in {}", backup.path().display()), why);
             for item in backup.read()? {

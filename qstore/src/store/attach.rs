@@ -1,4 +1,4 @@
-//! The generations that this epoch is using: starting to, waiting for one, and stopping (storage rule 13).
+//! Connects this epoch to a structure's generation, waits for one, and stops using a failed one (storage rule 13).
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -20,9 +20,9 @@ use crate::store::page_sets::PageSet;
 
 /// How long a call waits for its structure to be allocated or rebuilt.
 const STRUCTURE_WAIT: Duration = Duration::from_secs(20);
-/// How often such a call looks whether there is still hope.
+/// How often a waiting call checks whether it should give up.
 const STRUCTURE_POLL: Duration = Duration::from_millis(50);
-/// How long a command waits for figures.
+/// How long a command waits for a structure's status.
 const QUESTION_WAIT: Duration = Duration::from_secs(5);
 
 /// One generation of one structure, in use by this epoch.
@@ -46,7 +46,7 @@ pub struct ConnectedStructure {
 }
 
 impl ConnectedStructure {
-    /// Where this epoch's last record for the structure ends.
+    /// The log position at which this epoch's last record for the structure ends.
     pub fn last_record(&self) -> u64 {
         self.predecessor.load(Ordering::Relaxed)
     }
@@ -108,7 +108,7 @@ impl Store {
         self.connected.borrow().get(&structure).cloned()
     }
 
-    /// The generation in use. Has the structure allocated if it never was, and waits a while for a rebuild.
+    /// The generation in use. Requests the structure's first allocation if need be, and waits a while for a rebuild.
     pub async fn structure(&self, structure_ref: &StructureRef) -> Result<Arc<ConnectedStructure>, MqError> {
         let usable = || self.connected(structure_ref.id()).filter(|connected| connected.link.is_up());
         if let Some(connected) = usable() {
@@ -145,7 +145,7 @@ impl Store {
         }
     }
 
-    /// Asks a structure for figures without waiting for a rebuild, since a command must not depend on what it repairs.
+    /// Queries a structure without waiting for a rebuild, since a command must not depend on what it repairs.
     /// Gives `None` if the structure has never been allocated.
     pub async fn ask<T, F>(
         &self,
@@ -173,7 +173,7 @@ impl Store {
         tokio::time::timeout(QUESTION_WAIT, answer).await.map_err(silent)?
     }
 
-    /// Why a structure is out of service, if it is for more than being allocated or connected to.
+    /// Why a structure is out of service. `None` if it is in service, or is only being allocated or connected to.
     pub fn trouble(&self, structure_ref: &StructureRef) -> Option<MqError> {
         let view = self.view();
         let row = view.records.structure(structure_ref.id());

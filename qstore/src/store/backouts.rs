@@ -12,12 +12,12 @@ use super::{ConnectedStructure, record};
 /// The persistent messages that one unit has got from one generation, each with the count that a backout gives it.
 pub(super) type Gets = Mutex<Vec<(EntryId, u32)>>;
 
-/// Those of every unit that is open in one generation.
+/// The [`Gets`] of every unit that is open in one generation.
 #[derive(Default)]
 pub(super) struct OpenGets(Mutex<Vec<Weak<Gets>>>);
 
 impl OpenGets {
-    /// A unit's gets, which count as open until it drops them.
+    /// Registers a new list for a unit's gets. They count as open until the unit drops the list.
     pub fn open(&self) -> Arc<Gets> {
         let (gets, mut all) = (Arc::default(), self.0.lock());
         if all.len() == all.capacity() {
@@ -31,13 +31,13 @@ impl OpenGets {
 }
 
 impl ConnectedStructure {
-    /// Appends the counts to the log now, and is ready once they are forced. Call it only after the structure has them:
-    /// a backup that lacked them could otherwise start past their record.
+    /// Appends the counts to the log now. The future completes once they are forced. Call this only after the structure
+    /// has the counts: otherwise a backup that lacks them could start past their log record.
     pub fn log_backouts(&self, counts: &[(EntryId, u32)]) -> impl Future<Output = ()> + use<> {
         let (report, forced) = oneshot::channel();
         if !counts.is_empty() {
             let payload = record::encode_backouts(self.generation.structure, counts);
-            // If the log has failed so has the epoch, and its next commit or look at the fence says so.
+            // If the log has failed so has the epoch, and its next commit or fence check reports that.
             let _ = self.log.append(Kind::Backouts, 0, &payload, move |_| _ = report.send(()));
         }
         async { _ = forced.await }

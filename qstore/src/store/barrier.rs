@@ -1,6 +1,6 @@
 //! Where committed records wait for a synchronous mirror, between their force and their apply (storage rules 26 to 29).
 //!
-//! The log never waits for it, so any number of forces may be on their way to the mirror at once.
+//! The log never waits for the mirror, so any number of forces may be on their way there at once.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,10 +15,10 @@ use tokio::sync::{Notify, oneshot};
 use super::Store;
 use crate::error::MqError;
 
-/// How long after a request that the mirror has answered it is sure not to be serving in the group's place.
+/// How long after a request is sent the mirror's receipt for it guarantees that no promoted group is serving.
 pub const LEASE: Duration = Duration::from_secs(2);
 
-/// Holds what is to follow each force, in log order, until the mirror has the log that far.
+/// Holds the callback of each forced record, in log order, until the mirror has the log up to that record.
 #[derive(Default)]
 pub struct Barrier {
     state: Mutex<State>,
@@ -29,11 +29,11 @@ pub struct Barrier {
 #[derive(Default)]
 struct State {
     held: VecDeque<Held>,
-    /// How many have been let go.
+    /// How many callbacks have been released so far.
     released: u64,
     /// The log is committed up to here.
     end: Rba,
-    /// The term for which nothing has to wait.
+    /// The mirror term in which commits need not wait, if the barrier is lifted.
     lifted_in: Option<u64>,
     has_ended: bool,
     lease_ends: Option<Instant>,
@@ -45,7 +45,7 @@ struct Held {
     then: Box<dyn FnOnce() + Send>,
 }
 
-/// What a request to the mirror stands for: all that had come to the barrier before, as far as it lies below `end`.
+/// What the receipt for a request releases: the callbacks held before the request, for records that end by `end`.
 #[derive(Clone, Copy)]
 pub struct Mark {
     arrivals: u64,
@@ -54,16 +54,16 @@ pub struct Mark {
 }
 
 impl Barrier {
-    /// One for an epoch that starts from these records, if its mirror is synchronous.
+    /// The barrier for an epoch that starts from these records. `None` unless the mirror is synchronous.
     pub(super) fn new(config: &Config, records: &Snapshot) -> Option<Arc<Self>> {
         let barrier = config.mirror.as_ref().filter(|mirror| mirror.is_synchronous).map(|_| Arc::new(Self::default()));
         barrier.inspect(|barrier| barrier.follow(records))
     }
 
-    /// Obeys new records. Call it before anyone else can see them.
+    /// Lifts or restores the barrier according to a new snapshot. Call this before the snapshot is published.
     pub(super) fn follow(&self, Snapshot { mirror, epochs, .. }: &Snapshot) {
         let mut state = self.state.lock();
-        // A member that has yet to hear of this term would tell the mirror that what it sends can be trusted.
+        // A member that has not loaded this term would still tell the mirror that it is in step (storage rule 28).
         let all_know = epochs.iter().all(|epoch| epoch.state == EpochState::Sealed || epoch.loaded >= mirror.term);
         let is_excused = matches!(mirror.state, MirrorState::Free | MirrorState::Suspended);
         let is_lifted = is_excused && (all_know || state.lifted_in == Some(mirror.term));
@@ -73,7 +73,7 @@ impl Barrier {
         }
     }
 
-    /// Drops all that waits, now and later. Only the seal and the mirror can tell what becomes of it.
+    /// Discards the pending applies, and any that arrive later. The seal and the mirror decide their outcome.
     pub(super) fn end(&self) {
         let mut state = self.state.lock();
         state.has_ended = true;
@@ -84,26 +84,26 @@ impl Barrier {
         self.state.lock().lifted_in.is_some()
     }
 
-    /// Take this before reading the view that is to be sent with it.
+    /// Marks the callbacks held so far. Call this before reading the view that is sent with the request.
     pub fn mark(&self) -> Mark {
         let state = self.state.lock();
         Mark { arrivals: state.released + state.held.len() as u64, end: state.end, at: Instant::now() }
     }
 
-    /// The mirror has answered a request, and is in step.
+    /// Releases the callbacks up to `mark` and extends the lease. Call this on a receipt that says "in step".
     pub fn release(&self, mark: Mark) {
         let mut state = self.state.lock();
         state.lease_ends = state.lease_ends.max(Some(mark.at + LEASE));
         state.release(mark.arrivals, mark.end);
     }
 
-    /// How many are waiting, and for how long the first has been.
+    /// How many callbacks are held, and how long the oldest has waited.
     pub fn waiting(&self) -> (usize, Duration) {
         let state = self.state.lock();
         (state.held.len(), state.held.front().map_or(Duration::ZERO, |first| first.since.elapsed()))
     }
 
-    /// `then` runs under the lock, which keeps the order.
+    /// Holds `then` until the mirror has the log up to `end`. It runs under the lock, which keeps callbacks in order.
     fn hold(&self, end: Rba, then: Box<dyn FnOnce() + Send>) {
         let mut state = self.state.lock();
         state.end = state.end.max(end);
@@ -136,15 +136,15 @@ impl State {
 }
 
 impl Mark {
-    /// For a request after which the mirror has the log up to `end`.
+    /// The same mark, for a request that is sent now and brings the mirror's copy of the log up to `end`.
     pub fn up_to(self, end: Rba) -> Self {
         Self { end, at: Instant::now(), ..self }
     }
 }
 
 impl Store {
-    /// Wraps what the log is to do once a record is forced, so that it waits for a synchronous mirror too. Everything
-    /// that applies a record must go through this. If the epoch ends first, `then` is dropped.
+    /// Wraps the callback of a log force so that it also waits for a synchronous mirror. Everything that applies a
+    /// record must go through this. If the epoch ends first, `then` is dropped.
     pub(super) fn once_mirrored<F>(&self, then: F) -> impl FnOnce(Result<Appended, qlog::Error>) + Send + use<F>
     where
         F: FnOnce(Result<Appended, qlog::Error>) + Send + 'static,
@@ -164,7 +164,7 @@ impl Store {
         passed.await.map_err(|_| MqError::unknown_outcome())
     }
 
-    /// Waits unless a synchronous mirror has lately said that it is not promoted. Every commit that skips the log must.
+    /// Waits for a synchronous mirror unless its [`LEASE`] is valid. Every commit that skips the log must call this.
     pub(super) async fn await_lease(&self) -> Result<(), MqError> {
         match &self.barrier {
             Some(barrier) if !barrier.has_lease() => self.await_mirror().await,

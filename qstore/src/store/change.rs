@@ -1,5 +1,5 @@
-//! A change of definitions: one transaction under the group's lock, obeyed by every member when it returns (storage
-//! rules 6 and 19).
+//! A change of definitions: one Postgres transaction under the group's definitions lock. Every member has loaded it by
+//! the time its commit returns (storage rules 6 and 19).
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub struct Change {
     before: Arc<Catalog>,
     catalog: Arc<Catalog>,
     members: Vec<String>,
-    /// The lists that it has shut, and in which generations.
+    /// The queues whose lists this change has shut, each with the generation in which it did so.
     shut: Vec<(Queue, Generation)>,
     altered: Vec<Arc<Object>>,
     is_empty: bool,
@@ -38,7 +38,7 @@ impl Store {
         let known = self.catalog();
         let (mut transaction, newer) = self.db2.begin(known.version).await?;
         if transaction.version <= known.version {
-            // Postgres has gone back in time, and a look at it ends the member.
+            // Postgres has gone back in time. The refresh detects that and ends the member.
             self.refresh().await?;
             return Err(MqError::new(Reason::DB2_NOT_AVAILABLE, GONE_BACK));
         }
@@ -53,7 +53,7 @@ impl Store {
         Change { is_empty: false, ..self.change().await? }.commit().await
     }
 
-    /// Gets past a shut list: waits for the change that shut it, and opens it again if that change came to nothing.
+    /// Handles [`Fault::Shut`]: waits for the change that shut the list, and reopens the list if that was abandoned.
     pub(super) async fn reopen(self: &Arc<Self>, list: ListRef) -> Result<(), MqError> {
         let mut change = self.change().await?;
         if let Some(object) = change.catalog.by_id(list.id.0).filter(|object| object.version == list.changed).cloned() {
@@ -64,7 +64,7 @@ impl Store {
 }
 
 impl Change {
-    /// The current definitions, with this change's own.
+    /// The current definitions, including what this change has done so far.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }
@@ -100,7 +100,7 @@ impl Change {
         Ok(())
     }
 
-    /// Changes attributes that the queue manager switches by itself, which is no alteration by anyone.
+    /// Changes attributes that the queue manager switches by itself. The alteration time stays as it is.
     pub async fn amend(&mut self, object: &Object, attrs: Attrs) -> Result<(), MqError> {
         let amended = self.put(object.with_attrs(attrs)).await?;
         self.altered.push(amended);
@@ -117,7 +117,7 @@ impl Change {
         self.delete_queue(object, purge, false).await
     }
 
-    /// Like [`delete`](Self::delete). With `despite_handles`, those that are open fail from then on.
+    /// Like [`delete`](Self::delete). With `despite_handles` the queue may be open, and its handles then fail.
     pub async fn delete_queue(&mut self, object: &Object, purge: bool, despite_handles: bool) -> Result<(), MqError> {
         match self.shut(object, despite_handles).await {
             Err(error) if purge && error.reason == Reason::Q_NOT_EMPTY => {
@@ -132,7 +132,7 @@ impl Change {
         Ok(())
     }
 
-    /// Stores a rule of access, in place of the one with `id` if that is given.
+    /// Stores a channel authentication or authority record, replacing the one with `id` if that is given.
     pub async fn put_rule(&mut self, id: Option<u64>, rule: Rule) -> Result<(), MqError> {
         if id.is_none() && self.catalog.access.rules().len() >= MAX_RULES {
             let detail = format!("a group has at most {MAX_RULES} channel authentication and authority records");
@@ -162,7 +162,7 @@ impl Change {
         Ok(self.transaction.put_user(user).await?)
     }
 
-    /// Records that a login token has been given up, and forgets those that expired before `forget_before_ms`.
+    /// Records that a login token has been logged out, and deletes the logouts that expired before `forget_before_ms`.
     pub async fn put_logout(&mut self, logout: &db2shim::LogoutRow, forget_before_ms: u64) -> Result<(), MqError> {
         self.is_empty = false;
         Ok(self.transaction.put_logout(logout, forget_before_ms).await?)
@@ -174,13 +174,13 @@ impl Change {
         Ok(self.transaction.remove_member(name).await?)
     }
 
-    /// Stores what commands set for a data set.
+    /// Stores the settings that commands have made for a shared message data set.
     pub async fn set_data_set(&mut self, row: &db2shim::DataSetRow) -> Result<(), MqError> {
         self.is_empty = false;
         Ok(self.transaction.put_data_set(row).await?)
     }
 
-    /// Commits, and returns once every live member obeys the new definitions.
+    /// Commits, and returns once every live member has loaded the new definitions.
     pub async fn commit(mut self) -> Result<(), MqError> {
         crate::store::lockout::check(&self.before, &self.catalog, &self.members)?;
         self.keep_page_sets_whole().await?;
@@ -205,14 +205,14 @@ impl Change {
         transaction.commit().await.map_err(unsure)?;
         drop(turn);
         let view = store.refresh().await.map_err(unsure)?;
-        // These go on by themselves: a command must not wait for a structure that may be down.
+        // In the background, because a command must not wait for a structure that may be down.
         tokio::spawn(update_headers(store.clone(), view, altered, shut));
         let (obeyed, mirrored) = tokio::join!(store.await_members(version), store.await_mirror());
         mirrored.and(obeyed.map_err(unsure))
     }
 
-    /// A private queue's page set follows from several definitions. Whichever of them has changed, the queue moves to
-    /// another only if it is empty and closed.
+    /// Fails if the change moves a private queue to another page set, unless the queue is empty and closed. Several
+    /// definitions determine a queue's page set, so every queue is checked.
     async fn keep_page_sets_whole(&mut self) -> Result<(), MqError> {
         let (before, after) = (self.before.clone(), self.catalog.clone());
         for old in before.objects() {
@@ -240,7 +240,7 @@ impl Change {
         self.put(object.clone()).await.map(drop)
     }
 
-    /// The object's list as other members know it, if it has one.
+    /// The queue as it was defined before this change, if the object has a list.
     fn list_of(&self, object: &Object) -> Result<Option<Queue>, MqError> {
         let known = self.before.by_id(object.id).filter(|object| has_list(object));
         known.map(|object| self.store.queue(&self.before, &Binding::to(object.clone()))).transpose()
@@ -279,13 +279,13 @@ fn has_list(object: &Object) -> bool {
     object.kind == ObjectType::QLocal && object.disposition != Disposition::Group
 }
 
-/// The remedy for a shut list takes the definitions lock, which a change already holds.
+/// Turns `Shut` into a plain retry: reopening a list takes the definitions lock, which a change already holds.
 fn under_lock(fault: Fault) -> Fault {
     if matches!(fault, Fault::Shut(_)) { Fault::Unsettled } else { fault }
 }
 
-/// Tells each list of its queue's new version, or frees it if the queue has left it. Failing is harmless: the next call
-/// under the new version updates the header, and a rebuild keeps none.
+/// Writes each altered queue's new version to its list header, and frees the list of a queue that was deleted or moved.
+/// Failure is harmless: the next call under the new version updates the header, and a rebuild keeps no headers.
 async fn update_headers(store: Arc<Store>, view: Arc<View>, altered: Vec<Arc<Object>>, shut: Vec<(Queue, Generation)>) {
     let current = |object: &Arc<Object>| store.queue(&view.catalog, &Binding::to(object.clone())).ok();
     for queue in altered.iter().filter(|object| has_list(object)).filter_map(current) {

@@ -14,7 +14,7 @@ use crate::error::MqError;
 /// The most body bytes in one chunk, in a unit's own record, and waiting in memory for the log.
 pub(super) const CHUNK_BYTES: usize = 1 << 20;
 
-/// For each unit that has chunks, a position at or before its first and, once it has committed, where its record ends.
+/// For each unit with chunks: a log position at or before its first chunk and, once committed, where its record ends.
 #[derive(Default, Clone)]
 pub struct Pins(Arc<Mutex<BTreeMap<PinKey, Option<Rba>>>>);
 
@@ -41,7 +41,7 @@ impl Pin {
         self.key.0
     }
 
-    /// The unit's record, which names its chunks, ends at `end`.
+    /// Records that the unit has committed, with a log record that ends at `end`.
     pub(super) fn committed(self, end: Rba) {
         self.pins.0.lock().insert(self.key, Some(end));
     }

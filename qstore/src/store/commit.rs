@@ -14,10 +14,10 @@ use super::unit::Part;
 use super::{ConnectedStructure, Fault, Store, Unit, record};
 use crate::error::MqError;
 
-/// How long a commit that its structure did not answer waits for the structure to be marked failed.
+/// How long an unlogged commit whose Redis call failed waits for the structure to be marked as failed.
 const FAILURE_WAIT: Duration = Duration::from_secs(20);
 
-/// What one record has to do in one structure, once it is forced.
+/// The apply of one log record to one structure, to be run once the record is forced.
 struct Work {
     connected: Arc<ConnectedStructure>,
     predecessor: Rba,
@@ -45,12 +45,12 @@ impl Store {
             [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => self.commit_unlogged(&mut unit).await,
             _ => self.commit_logged(&mut unit).await,
         };
-        // Nothing is left in it unless the commit was refused.
+        // The unit is empty by now, unless the commit was refused.
         unit.back_out().await;
         outcome
     }
 
-    /// Commits a unit that no application knows of, so that if it is backed out its work can simply be done again.
+    /// Commits an internal unit, which no application knows of. A backout becomes a fault on which the caller retries.
     pub async fn commit_alone(&self, unit: Unit) -> Result<(), Fault> {
         match self.commit(unit).await {
             Err(error) if error.reason == Reason::BACKED_OUT => Err(Fault::Unsettled),
@@ -65,8 +65,8 @@ impl Store {
         if connected.link.commit(&section.ids()).await.is_ok() {
             return Ok(());
         }
-        // Once the generation has failed for everyone these messages are gone either way, just as if it had failed a
-        // moment later. Until then a peer may back the unit out, and only the fence can say that none has.
+        // Once the generation is marked as failed, these messages are lost either way, just as if it had failed a
+        // moment later. Until then a peer may back the unit out, and only a clear fence proves that none has.
         let mut views = self.views();
         let has_failed = async { drop(views.wait_for(|view| !view.is_in_service(connected.generation)).await) };
         let Ok(Some(())) = timeout(FAILURE_WAIT, self.ended.run_until_cancelled(has_failed)).await else {
@@ -78,7 +78,7 @@ impl Store {
     async fn commit_logged(&self, unit: &mut Unit) -> Result<(), MqError> {
         let mut payload = record::encode_unit(unit.parts.iter().map(|part| &part.section));
         record::add_note(&mut payload, &unit.note);
-        // Each structure's clock has passed the records that put what this unit got (storage rule 22).
+        // Each link's LRSN is already past the records that put the messages which this unit got (storage rule 22).
         let after = unit.parts.iter().map(|part| part.connected.link.lrsn()).max().unwrap_or(0);
         let _crash = crashpoint::midway("commit.applying", &mut unit.parts);
         let ((report, forced), linger) = (oneshot::channel(), self.log.linger());
@@ -106,7 +106,7 @@ impl Store {
         if let Some(pin) = unit.chunks.take() {
             pin.committed(end);
         }
-        // The commits of the other tasks that are ready join this force.
+        // Yield, so that the commits of other runnable tasks share this force.
         tokio::task::yield_now().await;
         drop(linger);
         for apply in self.forced(forced).await? {
@@ -132,7 +132,7 @@ impl Store {
         Ok(self.force_past(0).await?.end)
     }
 
-    /// Like [`force`](Self::force), and no unit after that position has an LRSN up to `cut` (storage rule 22).
+    /// Like [`force`](Self::force), and every unit after that position gets an LRSN above `cut` (storage rule 22).
     pub async fn force_past(&self, cut: Lrsn) -> Result<Appended, MqError> {
         {
             let mut passed = self.sequencer.lock();
@@ -153,7 +153,7 @@ impl Store {
         }
     }
 
-    /// Waits for the log's word on a record.
+    /// Waits for the result of a force, and ends the epoch if it failed.
     pub(super) async fn forced<T>(&self, report: oneshot::Receiver<Result<T, qlog::Error>>) -> Result<T, MqError> {
         report.await.unwrap_or(Err(qlog::Error::Closed)).map_err(|error| self.log_failed(&error))
     }

@@ -7,7 +7,7 @@ use db2shim::{Dump, EpochState};
 
 use super::{Store, StructureRef, View};
 
-/// How the refusal to use such a database starts.
+/// The start of the error message for such a database.
 pub const GONE_BACK: &str = "Postgres has gone back in time, as after a restore or a fail-over to a replica that \
                                     lagged";
 const REMEDY: &str = "Bring back the current database, or give `qsg log catch-up` to carry on from the logs";
@@ -47,7 +47,7 @@ impl From<&Dump> for Counters {
 }
 
 impl Counters {
-    /// Fails if `view` lacks something of these, which `source` had before the view was read.
+    /// Fails if `view` is behind these counters, which `source` recorded before the view was read.
     pub fn check(&self, source: &str, view: &View) -> Result<(), String> {
         let now = Self::from(view);
         let is_ahead = |(id, seen): &(&u32, &[u64; 3])| {
@@ -78,7 +78,7 @@ impl Counters {
 }
 
 impl Store {
-    /// Ends the member if Postgres has just given a view that lacks something of an earlier one.
+    /// Ends the member if the view just read from Postgres is behind an earlier one.
     pub(super) fn check_order(&self, earlier: &View, view: &View) -> Result<(), db2shim::Error> {
         Counters::from(earlier).check("this member", view).map_err(|why| {
             self.terminate(why.clone());

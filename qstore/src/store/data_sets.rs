@@ -1,5 +1,5 @@
-//! What keeps this member from a data set: a command, a failure, or its size. It goes by the last view of the records,
-//! so it never waits for Postgres.
+//! Decides whether this member may use a data set, which may be disabled or stopped by a command, failed, or full. It
+//! uses the cached view of the records, so it never waits for Postgres.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,14 +14,14 @@ use tokio::sync::watch;
 use super::{Fault, Store, StructureRef, View};
 use crate::error::MqError;
 
-/// Stands before the data sets of one generation.
+/// Checks access to the data sets of one generation.
 pub struct Gate {
     views: watch::Receiver<Arc<View>>,
     structure: u32,
     member: String,
-    /// No less than the bytes in this member's own data set, if they have been counted.
+    /// An upper bound on the bytes in this member's own data set, if they have been counted.
     own_bytes: Mutex<Option<u64>>,
-    /// What this member has found missing and the records don't say yet, by the data set's owner.
+    /// The losses that this member has found and not yet recorded in Postgres: an error text for each data set owner.
     pub losses: watch::Sender<BTreeMap<u16, String>>,
 }
 
@@ -46,7 +46,7 @@ impl Gate {
         }
     }
 
-    /// Starts recovery from the loss of a body that an entry points to, and returns what the call should do meanwhile.
+    /// Reports that the body which an entry points to is lost, which starts recovery. Returns the fault for the call.
     pub fn report_loss(&self, owner: u16, error: &smds::Error) -> Fault {
         // An operator who has just disabled a data set may well have moved it.
         if let Err(fault) = self.admit(owner) {
@@ -71,7 +71,7 @@ impl Gate {
             drop(counted);
             return write().map(Some);
         };
-        // The lock is held through the write, so that a count misses none.
+        // The lock is held during the write, so that a concurrent count of the bytes can't miss it.
         let room_needed = length + smds::SEGMENT_HEADER_BYTES;
         let bytes = match counted.take().filter(|bytes| bytes + room_needed <= limit) {
             Some(bytes) => bytes,
@@ -84,7 +84,7 @@ impl Gate {
         write().map(Some)
     }
 
-    /// The logs and backups still have every persistent body, and a rebuild writes them out again.
+    /// The fault for a failed data set. A rebuild restores its persistent bodies from the logs and backups.
     fn failed(&self, view: &View, owner: u16, problem: &str) -> Fault {
         match StructureRef::with_id(self.structure, &view.catalog) {
             Some(structure_ref) if structure_ref.waits_for_operator() => self.unavailable(

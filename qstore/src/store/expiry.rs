@@ -38,8 +38,8 @@ impl Store {
             return self.discard(connected, headers).await;
         }
         let held = headers.iter().map(|header| (*header, Hold::new(connected, header))).collect();
-        // A put that is dropped midway strands its entry, and the caller may be dropped with a structure other than
-        // the report's.
+        // In a task of its own, because a put that is cancelled midway leaves its entry held. The caller may be
+        // cancelled when its structure fails, and the report may be going to another structure.
         let task = tokio::spawn(self.clone().expire_reporting(connected.clone(), held));
         task.await.unwrap_or(Err(Fault::Unsettled))
     }
@@ -57,7 +57,7 @@ impl Store {
                 match read(&connected, entry).await {
                     Ok(Some(message)) => (self.report_expiry)(&self, &mut unit, &message).await?,
                     Ok(None) => {}
-                    // Its data set is out of reach. The message waits for that, and the others need not.
+                    // Its data set is unavailable. Leave this message for later, and go on with the others.
                     Err(fault) => {
                         outcome = Err(fault);
                         continue;

@@ -1,4 +1,4 @@
-//! A coupling facility, and what this member has lately heard from it.
+//! A coupling facility, and the results of this member's latest heartbeat to it.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -11,15 +11,15 @@ pub struct Cf {
     contact: Mutex<Contact>,
 }
 
-/// How this member's beats to a facility are faring.
+/// Whether this member's heartbeats reach a facility.
 #[derive(Debug, Clone)]
 pub enum Contact {
-    /// `silences` is how long each live epoch has not beaten, counting only time in which we could have heard it.
+    /// `silences` is each live epoch's time without a heartbeat, counted only while we could reach the facility.
     Good { silences: HashMap<u32, Duration> },
     Lost {
         since: Instant,
         why: String,
-        /// Whether it merely gives no answer, so that it may yet resume with all that it holds.
+        /// True if the facility only fails to answer, so that it may yet resume with its data intact.
         is_silent: bool,
     },
 }
@@ -30,7 +30,7 @@ impl Cf {
         Self { facility, contact: Mutex::new(contact) }
     }
 
-    /// How long ago each epoch last beat here. It is empty if the facility does not say within `time_limit`.
+    /// The age of each epoch's last heartbeat here. Empty if the facility does not answer within `time_limit`.
     pub async fn beats(&self, time_limit: Duration) -> HashMap<u32, Duration> {
         let asked = tokio::time::timeout(time_limit, async { self.facility.connect().await?.beat(None).await });
         asked.await.ok().and_then(Result::ok).unwrap_or_default()
@@ -48,7 +48,7 @@ impl Cf {
         matches!(*self.contact.lock(), Contact::Good { .. })
     }
 
-    /// How long an epoch has been silent here, if we can tell.
+    /// How long an epoch has written no heartbeat here. `None` if this member can't reach the facility.
     pub fn silence(&self, epoch: u32) -> Option<Duration> {
         match &*self.contact.lock() {
             Contact::Good { silences } => Some(silences.get(&epoch).copied().unwrap_or_default()),

@@ -1,4 +1,4 @@
-//! Failures that a call gets past by trying again: a stale definition, a shut list, a structure being rebuilt.
+//! Failures on which a call is retried: a stale definition, a shut list, a structure being rebuilt.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,13 +18,13 @@ const PAUSE: Duration = Duration::from_millis(10);
 
 /// Why one attempt at a call failed.
 pub enum Fault {
-    /// For good.
+    /// A retry would not help: the call fails with this error.
     Final(MqError),
     /// The queue's definition has changed (storage rule 19).
     Stale(Binding),
     /// The queue's list is shut for a change, which may have been abandoned.
     Shut(cfstruct::ListRef),
-    /// The structure has failed or is settling down.
+    /// The structure has failed or is busy with a recovery, so the call should try again shortly.
     Unsettled,
 }
 
@@ -45,7 +45,7 @@ impl From<cfstruct::Error> for Fault {
 }
 
 impl Queue {
-    /// What a refusal of an operation on this queue's list means.
+    /// Converts the error of an operation on this queue's list.
     pub fn fault(&self, error: cfstruct::Error) -> Fault {
         let name = &self.object.name;
         let refuse = |reason, detail: String| Fault::Final(MqError::new(reason, detail));
@@ -68,16 +68,16 @@ impl Queue {
     }
 }
 
-/// One call's allowance of further attempts.
+/// The retry state of one call.
 #[derive(Default)]
 pub struct Retries {
     first_fault: Option<Instant>,
 }
 
 impl Retries {
-    /// Does what it takes for the next attempt to stand a chance, or returns the call's error.
+    /// Removes the cause of `fault` before the next attempt, or returns the error with which the call fails.
     ///
-    /// The future is boxed because what it takes may itself be a call that makes attempts.
+    /// The future is boxed because it is recursive: the remedy may itself be a call that retries.
     pub fn overcome<'a>(&'a mut self, store: &'a Arc<Store>, fault: Fault) -> BoxFuture<'a, Result<(), MqError>> {
         Box::pin(self.remedy(store, fault))
     }
@@ -106,7 +106,7 @@ impl Retries {
     }
 }
 
-/// Evaluates an attempt, which gives a `Result<T, Fault>`, until it succeeds or fails for good.
+/// Evaluates an attempt, which gives a `Result<T, Fault>`, until it succeeds, fails with a final error or times out.
 #[macro_export]
 macro_rules! retrying {
     ($store:expr, $attempt:expr) => {{

@@ -13,7 +13,7 @@ use crate::error::MqError;
 /// A message on a queue.
 pub struct Found {
     pub message: Message,
-    /// Its lock, if the search took one. It is got only once a unit adopts this.
+    /// The entry's lock, if the search took one. The get takes effect only once a unit adopts the lock.
     pub hold: Option<Hold>,
 }
 
@@ -42,7 +42,7 @@ impl Store {
         Ok(Some((read(&connected, entry).await?.ok_or(Fault::Unsettled)?, hold)))
     }
 
-    /// The first message that matches, of `choices` if there are any.
+    /// The first message that matches. If `choices` is not empty, only those entries are considered.
     pub(super) async fn get_among(
         self: &Arc<Self>,
         connected: &Arc<ConnectedStructure>,
@@ -65,7 +65,7 @@ impl Store {
     }
 }
 
-/// The message of an entry, or `None` if it has been got meanwhile and its body has gone with it.
+/// Reads an entry's message. `None` if the message was got meanwhile and its offloaded body has been deleted.
 pub async fn read(connected: &Arc<ConnectedStructure>, entry: Entry) -> Result<Option<Message>, Fault> {
     read_start(connected, entry, usize::MAX).await
 }
@@ -82,7 +82,7 @@ pub(super) async fn read_start(
         None => Message::from_entry(entry, &connected.data_sets),
         Some(owner) => {
             connected.gate.admit(owner)?;
-            // The headers of branches and the sync records of channels must not wait behind messages.
+            // Reserve no memory for XA branch headers and channel sync records: they must not wait behind messages.
             let length = if entry.header.doubt.is_some() { 0 } else { most.min(entry.header.length as usize) };
             let (reservation, connected) = (connected.memory.reserve(length).await?, connected.clone());
             let read = move || {

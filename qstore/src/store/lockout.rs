@@ -6,9 +6,9 @@ use qcatalog::{COMMAND_QUEUE, Catalog, Object, REPLY_MODEL};
 
 use crate::MqError;
 
-/// The reason of the refusal. Of the MQI's calls only an MQSET that inhibits a queue can meet it.
+/// The reason code of the refusal. The only MQI call that can get it is an MQSET that inhibits a queue.
 pub const REFUSED: Reason = Reason::INHIBIT_VALUE_ERROR;
-/// The longest line of a reply, which is also room for any command that undoes a change.
+/// The length of the longest reply line, which is also enough for any command that undoes a change.
 const COMMAND_BYTES: i64 = 15_000;
 
 type IsMet = fn(&Catalog, &str) -> bool;

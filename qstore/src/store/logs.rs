@@ -1,4 +1,4 @@
-//! What the log needs of the group's records, and what is known of the state of its files.
+//! Creates an epoch's log, gives the log writer access to Postgres, and holds the results of log housekeeping.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::Store;
 use crate::directories;
 
-/// Postgres and the directories' marks, as the log's thread sees them.
+/// Lets the log's thread check the directories' marker files, and record the state of the log copies in Postgres.
 struct Witness {
     config: Arc<Config>,
     db2: Db2,
@@ -24,13 +24,13 @@ struct Witness {
 
 impl qlog::Witness for Witness {
     fn attest(&self, CopyStatus { version, dropped, forced }: CopyStatus) -> AttestOutcome {
-        // The log has lost a file. It may make that anew only in the group's own directories.
+        // The log has lost a file. It may create a replacement only in directories that carry the group's marker.
         if let Err(error) = directories::claim(&self.config, &self.db2.group().uid) {
             tracing::error!("the log can't go on: {error}");
             return AttestOutcome::Refused;
         }
         let (db2, epoch, (report, answer)) = (self.db2.clone(), self.epoch, oneshot::channel());
-        // A task of its own is merely dropped when the runtime stops, where a timer on this thread would panic.
+        // Spawn a task: it is simply dropped when the runtime stops, whereas a timer polled on this thread would panic.
         self.runtime.spawn(async move { report.send(db2.record_log_copies(epoch, version, dropped, forced).await) });
         match answer.blocking_recv() {
             Ok(Ok(true)) => AttestOutcome::Live,
@@ -65,7 +65,7 @@ pub fn log_of(config: &Config, epoch: &EpochRow) -> qlog::Log {
         .without(epoch.log_dropped.map(|copy| copy as usize))
 }
 
-/// The latest round of this member's own logs.
+/// The result of the latest housekeeping round on this member's own logs.
 #[derive(Clone, Default)]
 pub struct Round {
     pub began: Option<Instant>,
@@ -73,11 +73,11 @@ pub struct Round {
     pub findings: Findings,
 }
 
-/// Joins the task that looks after the logs to the commands that ask about them.
+/// Shared between the log housekeeping task and the commands that report on the logs.
 #[derive(Default)]
 pub struct Rounds {
     pub latest: watch::Sender<Round>,
-    /// Has the next round start at once.
+    /// Notify this to start the next round at once.
     pub wanted: Notify,
 }
 

@@ -1,4 +1,4 @@
-//! A message, and the payload that stands for it in a structure.
+//! A message, and its encoding as the payload of a structure entry.
 
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{Entry, Header};
@@ -72,7 +72,7 @@ impl Message {
         }
     }
 
-    /// As much of a message as its entry holds, and the pointer to its body if that is in a data set.
+    /// Decodes an entry without I/O. If the body is in a data set, returns an empty body and the pointer to it.
     pub(super) fn outline(Entry { header, mut payload }: Entry) -> Result<(Self, Option<Pointer>), Unreadable> {
         take_version(&mut payload, PAYLOAD_VERSION)?;
         let length = payload.try_get_u16().ok().map(usize::from).filter(|&length| length <= payload.len());

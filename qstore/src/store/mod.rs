@@ -80,7 +80,7 @@ pub use unit::{MAX_UNIT_MESSAGES, Unit};
 pub use view::View;
 pub use waiters::{Waiter, Wanted};
 
-/// One epoch's hold on the group's storage.
+/// One epoch's access to the group's storage.
 pub struct Store {
     pub config: Arc<Config>,
     pub member: String,
@@ -102,11 +102,11 @@ pub struct Store {
     report_expiry: expiry::Reporter,
     /// The generation in use of each structure that is in service.
     connected: watch::Sender<HashMap<u32, Arc<ConnectedStructure>>>,
-    /// Held to append a record that names a generation, and to stop using one (storage rule 13). It holds an LRSN
-    /// that every further unit must pass.
+    /// Locked to append a record that names a generation, and to stop using a generation (storage rule 13). The value
+    /// is the latest cut: every further unit gets an LRSN above it.
     sequencer: Mutex<qlog::Lrsn>,
     opens: Mutex<opens::Opens>,
-    /// Lets one change at a time wait for the definitions lock, so that changes can't use up the pool.
+    /// Lets one change at a time wait for the definitions lock, so that changes can't use up the Postgres connections.
     changing: Arc<tokio::sync::Mutex<()>>,
     upkeep: Mutex<HashMap<u32, Arc<tokio::sync::Mutex<()>>>>,
     serial: AtomicU64,
@@ -191,8 +191,8 @@ impl Store {
         self.is_terminated.load(Ordering::Acquire)
     }
 
-    /// The lock that this epoch holds to back up or rebuild a structure. The records keep members apart, but not the
-    /// tasks of one.
+    /// The lock that this epoch holds while it backs up or rebuilds a structure. Postgres excludes other members from
+    /// that work, but not other tasks of this member.
     pub fn upkeep(&self, structure: u32) -> Arc<tokio::sync::Mutex<()>> {
         self.upkeep.lock().entry(structure).or_default().clone()
     }
@@ -206,12 +206,12 @@ impl Store {
     }
 }
 
-/// Runs work that waits for the disk, or that takes long, off the threads that serve sockets.
+/// Runs disk I/O or other slow work on tokio's blocking pool, off the threads that serve sockets.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(result) => result,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and takes this task with it.
+        // The runtime is shutting down, and will drop this task too.
         Err(Err(_)) => std::future::pending().await,
     }
 }

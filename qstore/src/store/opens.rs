@@ -8,14 +8,14 @@ use tokio::sync::watch;
 
 use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
 
-/// What this epoch must put back in a new generation.
+/// The handles and temporary queues that this epoch must register again in a new generation.
 #[derive(Default)]
 pub(super) struct Opens {
     handles: HashMap<u64, (u32, ListId, OpenMode)>,
-    /// By the id of the owner, which is that of the list too unless it was adopted.
+    /// Keyed by the owner's id, which is also the list's id unless the queue was adopted.
     pub(super) temporaries: HashMap<ListId, (Temporary, Owner)>,
     temporaries_made: u32,
-    /// Only of the lists that somebody has asked about.
+    /// The input handle counts, only for the lists that [`Store::inputs`] has been called for.
     inputs: HashMap<ListId, watch::Sender<Inputs>>,
 }
 
@@ -23,16 +23,16 @@ pub(super) struct Opens {
 #[derive(Clone, Copy)]
 pub struct Inputs {
     pub count: usize,
-    /// How often one has followed none.
+    /// How many times the count has risen from zero.
     pub first_opens: u64,
 }
 
-/// A counted handle. Close it with [`Store::close`].
+/// A handle that is registered in its structure. Close it with [`Store::close`].
 #[must_use]
 pub struct Open(u64);
 
 impl Open {
-    /// What its structure knows it by.
+    /// The handle's number in its structure.
     pub fn number(&self) -> u64 {
         self.0
     }
@@ -85,7 +85,7 @@ impl Opens {
 }
 
 impl Store {
-    /// Counts a handle. Fails with OBJECT_IN_USE if it clashes with exclusive input through any member.
+    /// Registers a handle in the structure. Fails with OBJECT_IN_USE if it clashes with exclusive input on any member.
     pub async fn open_handle(&self, queue: &Queue, mode: OpenMode) -> Result<Open, Fault> {
         let (connected, handle) = (self.structure(&queue.structure_ref).await?, self.next_serial());
         connected.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
@@ -96,12 +96,12 @@ impl Store {
     pub async fn close(&self, Open(handle): Open) {
         let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
         if let Some(connected) = connected {
-            // If the generation has failed, so has its count.
+            // If the generation has failed, its handle counts are gone too.
             let _ = connected.link.close_handle(handle).await;
         }
     }
 
-    /// Tells of this epoch's handles for input on a list.
+    /// Subscribes to the count of this epoch's input handles on a list.
     pub fn inputs(&self, list: ListId) -> watch::Receiver<Inputs> {
         let Opens { handles, inputs, .. } = &mut *self.opens.lock();
         inputs.retain(|_, told| !told.is_closed());
@@ -109,7 +109,7 @@ impl Store {
         inputs.entry(list).or_insert_with(|| watch::Sender::new(Inputs { count: count(), first_opens: 0 })).subscribe()
     }
 
-    /// Remembers something just made in a generation, unless its successor may have been restored without it.
+    /// Records a new handle or temporary queue. Fails if its generation is retired, since the next may already lack it.
     pub(super) fn remember<T>(
         &self,
         connected: &ConnectedStructure,

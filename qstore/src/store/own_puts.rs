@@ -9,7 +9,7 @@ use cfstruct::{Header, ListId, Order, Search};
 
 use super::{Fault, Message, Queue, Unit, now_ms, read};
 
-/// By list, and then in the list's order.
+/// A unit's uncommitted puts, ordered by list and then by their order on the list.
 #[derive(Default)]
 pub(super) struct OwnPuts(BTreeMap<(u64, u8, u64), Header>);
 
@@ -36,8 +36,8 @@ impl Unit {
         self.own_puts.on(queue.list.id).next().is_some()
     }
 
-    /// The first of its puts to a queue that lies `before` a place, matches `search`, and that `takes` takes. No group
-    /// counts as whole before it is committed.
+    /// The unit's first put to a queue that lies before `before`, matches `search` and is accepted by `takes`. A
+    /// message group never counts as complete until it is committed.
     pub async fn first_put(
         &self,
         queue: &Queue,
@@ -45,7 +45,7 @@ impl Unit {
         before: Option<Order>,
         mut takes: impl FnMut(&Message) -> bool,
     ) -> Result<Option<Message>, Fault> {
-        // What it put in a generation that has failed went with that.
+        // Puts in a failed generation were lost with it.
         let mut generations = self.parts.iter().map(|part| &part.connected).filter(|connected| !connected.is_retired());
         let Some(connected) = generations.find(|it| it.generation.structure == queue.structure_ref.id()) else {
             return Ok(None);

@@ -43,7 +43,7 @@ impl PageSet {
         Self { pool, buffer_bytes, size, capacity: size + if expansion == "NONE" { 0 } else { growth }, expansion }
     }
 
-    /// From how many bytes in memory a message of this cost has no room in the buffers.
+    /// The bytes in use from which a message of this cost no longer fits in the buffer pool, and is offloaded.
     pub fn offload_from(&self, cost: u32) -> Option<u64> {
         let buffers = self.buffer_bytes.filter(|_| cost > MIN_ENTRY_COST)?;
         Some((buffers + 1).saturating_sub(cost.into()))

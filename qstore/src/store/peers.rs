@@ -1,4 +1,4 @@
-//! What this epoch asks of the others: that they obey new definitions, or else end.
+//! Waits for the other members to load new definitions, and condemns epochs.
 
 use db2shim::EpochState;
 

@@ -24,7 +24,7 @@ impl Store {
             let detail = format!("queue {} is open, or has uncommitted messages", object.name);
             return Err(MqError::new(Reason::OBJECT_IN_USE, detail));
         }
-        // No more than it held at first, so that a putter can't keep the command going.
+        // Discard no more than the initial depth, so that a putter can't keep the command running.
         let mut cleared = 0;
         while cleared < status.depth {
             match retrying!(self, self.purge_step(&queue()?, status.depth - cleared).await)? {
@@ -35,7 +35,7 @@ impl Store {
         Ok(cleared)
     }
 
-    /// A queue's figures, across the whole group.
+    /// A queue's depth and other counts, across the whole group.
     pub async fn list_status(&self, queue: &Queue) -> Result<ListStatus, Fault> {
         Ok(self.structure(&queue.structure_ref).await?.link.list_status(queue.list.id).await?)
     }

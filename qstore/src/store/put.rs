@@ -19,7 +19,7 @@ use crate::error::MqError;
 pub const MAX_INLINE_BYTES: usize = 64_512;
 /// Leaves room in a record for the ids of a whole unit.
 pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
-/// Outside strict mode one backlog stops at this many times the room that is left, which is 95% of a structure.
+/// Outside strict mode one queue may take this many times the free space that remains, so at most 95% of a structure.
 const QUEUE_SHARE: u8 = 19;
 /// A full structure is logged no more often than this.
 const FULL_REPORT_MS: u64 = 10_000;
@@ -32,7 +32,7 @@ impl Store {
     pub async fn put(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, mut message: Message) -> Result<(), Fault> {
         check_fit(unit, 0, queue, &message)?;
         let connected = self.structure(&queue.structure_ref).await?;
-        // The wait may have outlasted the queue, and a new generation knows nothing of what the last one had shut.
+        // The queue may have been deleted during the wait, and a new generation does not know which lists were shut.
         if self.has_changed(queue) {
             return Err(Fault::Unsettled);
         }
@@ -48,7 +48,7 @@ impl Store {
                 (message.data_set, limits.offload_from) = (Some(self.member_number), None);
             }
             let added = match self.add_entry(&connected, queue, limits, &message).await {
-                // The offload rules only save room, so a body that fits the structure can do without its data set.
+                // The offload rules only save space, so if the data set fails, a small enough body stays inline.
                 Err(_) if message.data_set.is_some() && message.body.len() <= MAX_INLINE_BYTES => {
                     (message.data_set, offload) = (None, false);
                     continue;
@@ -59,7 +59,7 @@ impl Store {
                 Ok(header) => break header,
                 Err(cfstruct::Error::Refused(Refusal::Offload)) if !offload => offload = true,
                 Err(cfstruct::Error::Refused(refusal @ (Refusal::StructureFull | Refusal::OverShare))) => {
-                    // Only such a unit can drain a full structure whose consumers reply.
+                    // Exempt a unit that frees what it adds, or consumers that reply can't drain a full structure.
                     let inline = if message.data_set.is_some() { 0 } else { message.body.len() };
                     if self.config.strict || limits.size == 0 || !unit.has_freed(&connected, cost(inline)) {
                         return Err(self.full(&connected, queue, refusal).await.into());
@@ -74,7 +74,7 @@ impl Store {
         Ok(self.enlist(unit, &connected, message).await?)
     }
 
-    /// What may refuse a body of this length, or have it offloaded.
+    /// The limits that the structure checks for a body of this length, including the offload threshold.
     pub(super) fn limits(
         &self,
         connected: &ConnectedStructure,
@@ -110,7 +110,7 @@ impl Store {
         Ok(place.map(|place| Header { place, ..entry.header }))
     }
 
-    /// The entry for a message. Keep the pin until it has been added.
+    /// Builds a message's entry, offloading the body if need be. Keep the segment's pin until the entry is added.
     pub(super) async fn entry_for(
         self: &Arc<Self>,
         connected: &Arc<ConnectedStructure>,
@@ -191,7 +191,7 @@ impl Store {
         MqError::new(Reason::STORAGE_MEDIUM_FULL, detail)
     }
 
-    /// How to make room in a structure. It names the queue that takes most of it, which z/OS leaves one to find.
+    /// Advice on making room in a structure. It names the biggest queue, which z/OS leaves the operator to find.
     pub async fn advice_on_room(
         self: &Arc<Self>,
         connected: &ConnectedStructure,
@@ -245,7 +245,7 @@ fn ranks_triggering_every(queue: &QueueDefinition) -> u8 {
     if is_every { queue.triggering_ranks() } else { 0 }
 }
 
-/// From how many bytes in use a body of this length goes to a data set.
+/// The structure usage, in bytes, from which a body of this length is offloaded. `None` if it never is.
 fn offload_from(structure: &Attrs, size: u64, length: usize) -> Option<u64> {
     if length > MAX_INLINE_BYTES {
         return Some(0);

@@ -14,7 +14,7 @@ impl Store {
         self.db2.group()
     }
 
-    /// Leaves a command for another member's epoch, and returns the id by which to ask for its answer.
+    /// Stores a command for another member's epoch to run, and returns the id with which to collect the answer.
     pub async fn relay(&self, epoch: u32, command: &Value) -> Result<i64, Db2Error> {
         self.db2.relay(epoch, command).await
     }
@@ -59,7 +59,7 @@ impl Store {
         self.db2.timeline(most).await
     }
 
-    /// The entries that wait in memory for Postgres to come back.
+    /// The timeline entries that are buffered in memory until Postgres is back.
     pub fn unrecorded_events(&self) -> Vec<EventRow> {
         self.db2.unrecorded_sightings()
     }

@@ -11,7 +11,7 @@ use qcatalog::{Catalog, Object};
 use super::{Store, StructureRef};
 use crate::error::MqError;
 
-/// A local queue, by one version of its definition. It is good for one attempt at one call.
+/// A local queue, with one version of its definition. It is valid for one attempt at one call.
 #[derive(Clone)]
 pub struct Queue {
     pub object: Arc<Object>,

@@ -1,4 +1,4 @@
-//! The notes in a BSDS that give names to the ids in its log.
+//! The notes in a bootstrap data set (BSDS) that map the queue ids in its log to queue names.
 
 use bytes::{Buf, BufMut};
 use mqsc::ObjectType;
@@ -6,7 +6,7 @@ use qcatalog::Object;
 
 const NAME_VERSION: u8 = 1;
 
-/// The name of a local queue. An id is never used again, so a name holds in every log.
+/// The name of a local queue. Ids are never reused, so the mapping is valid for every log.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct QueueName {
     pub id: u64,

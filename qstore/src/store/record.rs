@@ -1,4 +1,5 @@
-//! The bytes of a unit of work and of backout counts in the log, and of a message in a backup. `docs/internals/formats.md` has the layouts.
+//! Encodes units of work and backout counts for the log, and messages for backups. `docs/internals/formats.md` has the
+//! layouts.
 
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{EntryId, Header};
@@ -15,7 +16,7 @@ const NOTE_MARK: [u8; 4] = [0; 4];
 pub struct Section {
     pub structure: u32,
     pub persistent_puts: Vec<LoggedPut>,
-    /// Named only so that a peer can finish the commit: a rebuild leaves them out.
+    /// Non-persistent puts. They are logged only so that a peer can finish the commit: a rebuild leaves them out.
     pub other_puts: Vec<EntryId>,
     pub gets: Vec<EntryId>,
 }
@@ -29,7 +30,7 @@ pub struct LoggedPut {
     pub chunks: Vec<Rba>,
 }
 
-/// Why bytes that verified still can't be read. Its text follows their name.
+/// Why bytes with a valid checksum can't be decoded. The message is worded to follow the name of what was read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnknownFormat {
     #[error("has format version {0}, which needs a newer release")]
@@ -45,7 +46,7 @@ impl From<bytes::TryGetError> for UnknownFormat {
 }
 
 impl Section {
-    /// Every entry that it reveals or removes.
+    /// The ids of all entries that the section's apply makes visible or deletes.
     pub fn ids(&self) -> Vec<EntryId> {
         let persistent = self.persistent_puts.iter().map(|put| &put.message.header.id);
         persistent.chain(&self.other_puts).chain(&self.gets).copied().collect()
@@ -107,7 +108,7 @@ pub fn encode_backouts(structure: u32, counts: &[(EntryId, u32)]) -> Vec<u8> {
     out
 }
 
-/// The counts, unless they are another structure's.
+/// Decodes a record of backout counts. The result is empty if the record is for another structure.
 pub fn decode_backouts(mut bytes: Bytes, structure: u32) -> Result<Vec<(EntryId, u32)>, UnknownFormat> {
     take_version(&mut bytes, RECORD_VERSION)?;
     if bytes.try_get_u32()? != structure {

@@ -1,7 +1,7 @@
 //! Keeps puts from filling the disks, so that gets and commands always have room to log.
 //!
-//! A put must leave a reserve free on each file system of the logs and the data. Against others who fill one regardless,
-//! each member holds a spare file there, and gives that up when nothing else is left.
+//! A put must leave a reserve free on each file system of the logs and the data. In case another program fills one
+//! anyway, each member keeps a spare file there, and deletes it when the file system runs out of space.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -30,7 +30,7 @@ const PUT_OVERHEAD_BYTES: u64 = 512;
 /// A refused put is logged no more often than this.
 const REFUSAL_INTERVAL: Duration = Duration::from_secs(10);
 
-/// One file system, by the first of the group's directories that lies on it.
+/// One file system, identified by the first of the group's directories that lies on it.
 #[derive(Debug, Clone)]
 pub struct FileSystem {
     pub directory: PathBuf,
@@ -39,7 +39,7 @@ pub struct FileSystem {
     pub reserve_bytes: u64,
 }
 
-/// How much room there is.
+/// The free space on the group's file systems, as last measured.
 #[derive(Default)]
 pub struct Room {
     /// How many bytes this member may put before it must measure again.
@@ -50,12 +50,12 @@ pub struct Room {
 }
 
 impl FileSystem {
-    /// What puts may still take.
+    /// The free bytes above the reserve, which puts may still use.
     fn headroom(&self) -> u64 {
         self.free_bytes.saturating_sub(self.reserve_bytes)
     }
 
-    /// Whether it takes not even the smallest put.
+    /// Whether even the smallest put would be refused.
     pub fn is_full(&self) -> bool {
         self.headroom() < COPIES_OF_A_BODY * PUT_OVERHEAD_BYTES
     }
@@ -70,7 +70,7 @@ impl FileSystem {
         self.directory.join(format!(".spare-{member}"))
     }
 
-    /// Holds the spare file while there is room for it, and gives it up when there is none at all.
+    /// Creates the spare file if there is room for it, and deletes it when the file system has run out.
     fn keep_spare(&self, member: &str) {
         let (path, bytes) = (self.spare(member), SPARE_BYTES.min(self.reserve_bytes / 16));
         if self.free_bytes < EXHAUSTED_BYTES {
@@ -79,14 +79,14 @@ impl FileSystem {
             }
         } else if self.headroom() > bytes && bytes > 0 && fs::metadata(&path).map_or(true, |spare| spare.len() != bytes)
         {
-            // Without one a member is only less well prepared.
+            // Failure is harmless: the member only has no spare file to delete later.
             let _ = File::create(&path).map(|file| nix::fcntl::posix_fallocate(&file, 0, bytes as _));
         }
     }
 }
 
 impl Room {
-    /// Comes before a new log, which may need the room of the spare files.
+    /// Measures the disks. Call this before creating a log, which may need the space of the spare files.
     pub(super) async fn new(config: &Arc<Config>, member: &str) -> Self {
         let (room, config, member) = (Self::default(), config.clone(), member.to_owned());
         blocking(move || {
@@ -108,12 +108,12 @@ impl Room {
         self.measured.lock().iter().any(is_short) || self.has_refused()
     }
 
-    /// Whether this member has refused a put of late.
+    /// Whether this member has refused a put within the last [`REFUSAL_INTERVAL`].
     pub fn has_refused(&self) -> bool {
         self.refused.lock().is_some_and(|at| at.elapsed() < REFUSAL_INTERVAL)
     }
 
-    /// Measures the disks, and sees to the member's spare files. This blocks.
+    /// Measures the disks, and creates or deletes the member's spare files. This blocks.
     pub fn look_after(&self, config: &Config, member: &str) {
         for disk in self.measure(config).iter() {
             disk.keep_spare(member);
@@ -138,7 +138,7 @@ impl Room {
     fn measure(&self, config: &Config) -> Vec<FileSystem> {
         let mut devices = Vec::new();
         let measure = |directory: &Path| {
-            // A directory that can't be asked is no reason to refuse puts: the log does without it.
+            // A directory that can't be examined is no reason to refuse puts: the log carries on without that copy.
             let device = fs::metadata(directory).ok()?.dev();
             if devices.contains(&device) {
                 return None;

@@ -1,6 +1,6 @@
-//! Runs: like puts or gets that a client has sent together, and that take one operation on their structure.
+//! Runs: series of similar puts or gets that a client has pipelined, each done as one operation on the structure.
 //!
-//! This is only a quicker way. Whatever it can't do is left to `put` and `get`, which also say why a call fails.
+//! This is only a fast path. Anything else falls back to `put` and `get`, which also report why a call fails.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::unit::Hold;
 use super::{ConnectedStructure, Fault, Found, Message, Queue, Store, Unit, read};
 use crate::memory::Reservation;
 
-/// What the first get of a run has found for the others. Dropping it unlocks that.
+/// The messages that the first get of a run has locked for the whole run. Dropping this unlocks those that remain.
 #[derive(Default)]
 pub struct Finds {
     locked: VecDeque<(Arc<ConnectedStructure>, Entry, Hold)>,
@@ -21,11 +21,11 @@ pub struct Finds {
     memory: Option<Reservation>,
 }
 
-/// What a run has for its next get.
+/// The result that a run has prefetched for its next get.
 pub enum Find {
     Message(Box<Found>),
     Miss,
-    /// The get must look for itself, once the run's finds are dropped.
+    /// Nothing usable was prefetched. Drop the [`Finds`], and do an ordinary get.
     Unknown,
 }
 
@@ -47,7 +47,7 @@ impl Finds {
 }
 
 impl Store {
-    /// Locks the messages for up to `gets` gets, if `search` is for whichever comes first.
+    /// Locks the messages for up to `gets` gets, provided that `search` simply takes the head of the queue.
     pub async fn find_run(&self, queue: &Queue, search: &Search, gets: usize) -> Result<Finds, Fault> {
         let (connected, gets) = (self.structure(&queue.structure_ref).await?, gets.min(cfstruct::MAX_RUN));
         let Some(mut memory) = self.memory.spare(gets * MAX_INLINE_BYTES) else { return Ok(Finds::default()) };
@@ -62,7 +62,7 @@ impl Store {
         Ok(Finds { locked: entries.into_iter().map(held).collect(), misses, memory: Some(memory) })
     }
 
-    /// Adds messages to a unit in order, until one needs the general way. Returns how many it has added.
+    /// Adds messages to a unit in order, until one needs the ordinary [`put`](Self::put). Returns how many were added.
     pub async fn put_run(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, messages: Vec<Message>) -> usize {
         let Some(connected) = self.connected(queue.structure_ref.id()).filter(|connected| connected.link.is_up())
         else {

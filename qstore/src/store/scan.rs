@@ -1,8 +1,8 @@
-//! Getting the first message that a filter takes: the structure shows entries, the filter judges them here, and the
-//! first that it took is then locked, unless another getter has been quicker.
+//! Gets the first message that a filter accepts. The structure returns pages of entries, the member runs the filter on
+//! them, and then locks the first match that no other getter has taken.
 //!
-//! - A [`Scan`] remembers verdicts, so that a message that was passed over is not read again on each get.
-//! - It misses nothing: whatever turns up behind it is judged before the next message is returned.
+//! - A [`Scan`] caches verdicts, so that a skipped message is not read again on each get.
+//! - No message is missed: any that appears behind the scan's position is judged before the next is returned.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,42 +17,42 @@ use crate::error::MqError;
 /// A scan's pages double from the first size to the last, so that a match near the head costs little.
 const FIRST_PAGE: u32 = 8;
 const LAST_PAGE: u32 = 256;
-/// The most matches that a scan remembers. It goes back for any beyond them.
+/// The most matches that a scan caches. It finds any further ones by scanning again.
 const MAX_MATCHES: usize = 4096;
 
-/// Chooses messages.
+/// A predicate on messages, such as a message selector.
 pub trait Filter: Send {
-    /// Judges a message whose body may be only the start of the `header.length` bytes. It is asked in no order, perhaps
-    /// twice, and of messages beyond the one that is returned.
+    /// Judges a message whose body may be only the start of the `header.length` bytes. Calls come in any order, may
+    /// repeat, and may be for messages beyond the one that the get returns.
     fn judge(&mut self, message: &Message) -> Verdict;
 }
 
-/// What a [`Filter`] makes of a message.
+/// A [`Filter`]'s decision on a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Take,
     Skip,
-    /// Ask again with this many bytes of the body. If there are no more to be had, the message is skipped.
+    /// Call again with this many bytes of the body. If the filter already has the whole body, the message is skipped.
     NeedsBody(usize),
 }
 
-/// What earlier gets have learnt of a queue. It holds while the filter's verdicts do: if they change, begin another.
+/// The scan position and matches of earlier gets on a queue. If the filter's verdicts change, start a new `Scan`.
 #[derive(Default)]
 pub struct Scan {
     subject: Option<Subject>,
-    /// It knows nothing of the entries up to here.
+    /// The scan covers only entries after this position.
     after: Option<Order>,
     progress: Progress,
     page: u32,
-    /// The entries that the filter took, of those that the scan has reached. Any may have gone since.
+    /// The entries that the filter has accepted so far. Any of them may have been got since.
     matches: BTreeMap<Order, EntryId>,
 }
 
-/// Where a scan looks, and the search that it serves, less what may differ from get to get.
+/// The list that a scan reads and the search that it serves, without the fields that may differ from get to get.
 type Subject = (Generation, ListId, Search);
 
 impl Store {
-    /// Like [`get`](Self::get), for the first message that `filter` takes too.
+    /// Like [`get`](Self::get), for the first message that `filter` also accepts.
     pub async fn get_filtered(
         self: &Arc<Self>,
         queue: &Queue,
@@ -77,7 +77,7 @@ impl Store {
                     }
                     continue;
                 };
-                // Those before it have gone. If one comes back, it is shown again.
+                // The earlier matches have gone. If one comes back, a later survey returns it again.
                 let order = found.message.header.order();
                 scan.matches = scan.matches.split_off(&order);
                 // Its backout count may have risen since it was judged.
@@ -94,7 +94,7 @@ impl Store {
 }
 
 impl Scan {
-    /// Keeps what is of use for `search`.
+    /// Prepares the scan for `search`, and starts it again unless its cached state still applies.
     fn aim(&mut self, generation: Generation, list: ListId, search: &Search) {
         let subject = Some((generation, list, Search { after: None, lock_below: 0, waiting: false, ..search.clone() }));
         if self.subject != subject || search.after < self.after || search.after > self.progress.reached {
@@ -112,7 +112,7 @@ impl Scan {
         self.matches.clear();
     }
 
-    /// Catches up with the list, and goes on until it has a match. Returns false if the list ends first.
+    /// Judges entries that appeared behind the scan, then reads on until it has a match. False if the list ends first.
     async fn find_matches(
         &mut self,
         connected: &Arc<ConnectedStructure>,
@@ -134,7 +134,7 @@ impl Scan {
                     taken.push((order, id));
                 }
             }
-            // Only now, so that a failure above leaves the whole page to be shown again.
+            // Update the state only now, so that after an error above the whole page is read again.
             self.matches.extend(taken);
             (self.progress, self.page) = (page.progress, (self.page + most).min(LAST_PAGE));
             while self.matches.len() > MAX_MATCHES {
@@ -148,7 +148,7 @@ impl Scan {
     }
 }
 
-/// Whether `filter` takes an entry, of whose body it is given only as much as it asks for.
+/// Whether `filter` accepts an entry. Reads only as much of the body as the filter asks for.
 async fn takes(connected: &Arc<ConnectedStructure>, entry: Entry, filter: &mut impl Filter) -> Result<bool, Fault> {
     let unreadable = |error: Unreadable| MqError::new(Reason::DATA_SET_NOT_AVAILABLE, error.to_string());
     let (mut message, _) = Message::outline(entry.clone()).map_err(unreadable)?;
@@ -158,7 +158,7 @@ async fn takes(connected: &Arc<ConnectedStructure>, entry: Entry, filter: &mut i
             Verdict::NeedsBody(length) if held < length.min(whole) => length,
             verdict => return Ok(verdict == Verdict::Take),
         };
-        // A survey shows a pointer whole, but only the start of a body that the structure holds.
+        // A survey returns a whole data set pointer, but only the start of an inline body.
         let source = match message.data_set {
             Some(_) => Some(entry.clone()),
             None => connected.link.entry(entry.header.id).await?,

@@ -18,7 +18,7 @@ pub struct MemberStatus {
     /// 0 for one that is configured but has never joined.
     pub number: u16,
     pub state: MemberState,
-    /// Whether the answering member can reach Postgres. If not, the rest is as it last saw it.
+    /// Whether the answering member can reach Postgres. If not, the other fields come from its cached view.
     pub db2_connected: bool,
 }
 
@@ -32,7 +32,7 @@ pub enum MemberState {
     Created,
 }
 
-/// A structure. Its use is zero unless it is active.
+/// A structure's status. The usage figures are zero unless it is active.
 pub struct StructureStatus {
     pub state: StructureState,
     /// Why it is not active, if something is wrong.
@@ -43,7 +43,7 @@ pub struct StructureStatus {
     pub used_bytes: u64,
     /// The length of the bodies that are in data sets.
     pub offloaded_bytes: u64,
-    /// The part of those two that persistent messages take.
+    /// The part of `used_bytes` and `offloaded_bytes` that persistent messages take.
     pub persistent_bytes: u64,
     pub entries: u64,
     /// How many empty messages it could hold.
@@ -123,7 +123,7 @@ impl Store {
         Ok(status.await?.unwrap_or_default())
     }
 
-    /// A local queue's traffic across the whole group, since it was last asked for.
+    /// Returns and resets a local queue's traffic statistics, which cover the whole group.
     pub async fn reset_statistics(&self, queue: &Object) -> Result<cfstruct::ListStatistics, MqError> {
         let structure_ref = self.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
         let reset = self

@@ -15,9 +15,9 @@ const TEMPORARY_ID: u32 = 1;
 const TEMPORARY_NAME: &str = "CSQTEMPQ";
 const BRANCHES_ID: u32 = 2;
 const CHANNELS_ID: u32 = 3;
-/// A page set's id has this bit, then its member's number, then a byte for its own.
+/// A page set's structure id is this bit, then the member's number, then one byte for the page set's number.
 const PAGE_SET_BIT: u32 = 1 << 31;
-/// What the CFRM policy and RECOVER CFSTRUCT call page sets. Two digits after it name one.
+/// The name of the page sets in the CFRM policy and in RECOVER CFSTRUCT. A two-digit suffix selects one.
 const PAGE_SET_NAME: &str = "CSQPAGESET";
 const NEARLY_FULL_PERCENT: u64 = 80;
 
@@ -26,13 +26,13 @@ const NEARLY_FULL_PERCENT: u64 = 80;
 pub enum StructureRef {
     /// A CFSTRUCT, for shared queues.
     Application(Arc<Object>),
-    /// The one for all temporary queues (storage rule 20).
+    /// The system structure for all temporary queues (storage rule 20).
     Temporary,
-    /// The one for the headers of global transactions (storage rule 21).
+    /// The system structure for the headers of global transactions (storage rule 21).
     Branches,
-    /// The one for the sync records of message channels (storage rule 31).
+    /// The system structure for the sync records of message channels (storage rule 31).
     Channels,
-    /// One of those for a member's private queues, by the member's number and its own.
+    /// A page set, which holds private queues: the member's number, and the page set's.
     PageSet { member: u16, number: u8 },
 }
 
@@ -45,9 +45,9 @@ impl StructureRef {
         };
         Some(Self::PageSet { member, number })
     }
-    /// What they call [`Self::Branches`].
+    /// The name of [`Self::Branches`] in the CFRM policy and in RECOVER CFSTRUCT.
     pub const BRANCHES_NAME: &str = "CSQINDOUBT";
-    /// What they call [`Self::Channels`].
+    /// The name of [`Self::Channels`] in the CFRM policy and in RECOVER CFSTRUCT.
     pub const CHANNELS_NAME: &str = "CSQCHANNEL";
 
     /// `None` if its CFSTRUCT is not in this catalog.
@@ -65,7 +65,7 @@ impl StructureRef {
     pub fn is_deleted(id: u32, View { records, catalog }: &View) -> bool {
         match Self::with_id(id, catalog) {
             None => u64::from(id) <= catalog.last_id,
-            // Numbers only rise, so one that has been passed and that no member has is a removed member's.
+            // Member numbers only rise, so an issued number that no current member has belonged to a removed one.
             Some(Self::PageSet { member: number, .. }) => {
                 records.members.iter().any(|member| member.number >= number)
                     && records.current_members().all(|member| member.number != number)
@@ -102,7 +102,7 @@ impl StructureRef {
         !matches!(self, Self::Temporary) && self.attrs().flag(Attr::Recover)
     }
 
-    /// Whether RECAUTO, CFCONLOS and the data sets' attributes count. A lower level keeps them, but does not show them.
+    /// Whether RECAUTO, CFCONLOS and the data set attributes apply. A lower CFLEVEL stores them, but hides them.
     pub fn is_level_5(&self) -> bool {
         self.attrs().int(Attr::Cflevel) >= 5
     }
@@ -112,8 +112,8 @@ impl StructureRef {
         self.is_recoverable() && self.is_level_5() && !self.attrs().flag(Attr::Recauto)
     }
 
-    /// Whether it is failed, and will stay so unless an operator acts. One that has never been in this group's
-    /// facilities is new, or comes from a restore, and needs no one's word.
+    /// Whether the structure is failed, and will stay so unless an operator acts. One that has never been allocated in
+    /// this group's facilities is new or comes from a restore, and is built without an operator's command.
     pub fn is_left_failed(&self, row: &StructureRow) -> bool {
         self.waits_for_operator() && !row.active && !row.identity.is_empty()
     }
@@ -126,7 +126,7 @@ impl StructureRef {
         format!("{command} CMDSCOPE({owner})")
     }
 
-    /// Its name in the CFRM policy, after the group's. The system structures go there by fixed names.
+    /// Its name in the CFRM policy, without the group's name in front. The system structures have fixed names.
     fn policy_name(&self) -> Cow<'_, str> {
         match self {
             Self::Application(object) => object.name.as_str().into(),
@@ -156,7 +156,7 @@ impl StructureRef {
         used * 100 >= self.size(config) * NEARLY_FULL_PERCENT
     }
 
-    /// What doubles its size, as the end of a sentence.
+    /// Tells the operator how to double the structure's size, worded as the end of a sentence.
     pub fn resize_advice(&self, config: &Config) -> String {
         let (group, kilobytes) = (&config.group, (2 * self.size(config)).div_ceil(1 << 10));
         let size =

@@ -25,7 +25,7 @@ impl Store {
     /// Takes a tag for a connection, or fails with CONN_TAG_IN_USE.
     pub async fn take_tag(self: &Arc<Self>, tag: &[u8], group_wide: bool, shared: bool) -> Result<Tag, MqError> {
         let row = TagRow { epoch: self.epoch, connection: self.next_serial(), tag: tag.to_vec(), group_wide, shared };
-        // Made first, since a statement that seems to fail may have run.
+        // Create the guard first, since a statement that seems to fail may have taken the tag.
         let mut held = Tag { store: self.clone(), connection: Some(row.connection) };
         loop {
             let Some(&holder) = self.db2.take_tag(&row).await.map_err(unusable)?.first() else { return Ok(held) };
@@ -37,14 +37,14 @@ impl Store {
         }
     }
 
-    /// The member of an epoch, unless that has ended and has been cleared up after in every structure.
+    /// The name of an epoch's member. `None` once the epoch has ended and been cleaned up in every structure.
     async fn still_at_work(&self, epoch: u32) -> Result<Option<String>, MqError> {
         let view = self.refresh().await.map_err(unusable)?;
         let Some(row) = view.records.epoch(epoch) else { return Ok(None) };
         if row.state != EpochState::Sealed {
             return Ok(Some(row.member.clone()));
         }
-        // A structure that has failed comes back with nothing uncommitted.
+        // Failed structures need no check: a rebuild leaves nothing uncommitted.
         for structure in view.records.structures.iter().filter(|structure| structure.active) {
             let connected = self.connected(structure.id).filter(|connected| connected.link.is_up());
             let connected =
@@ -58,8 +58,8 @@ impl Store {
 }
 
 impl Tag {
-    /// Releases the tag, and unless Postgres is down waits until other members can see that. An epoch that has ended
-    /// keeps it until a peer has finished its work.
+    /// Releases the tag and, unless Postgres is down, waits until other members can see that. If this epoch has ended,
+    /// the tag stays held until a peer has recovered the epoch.
     pub async fn release(mut self) {
         if self.store.ended.is_cancelled()
             || self.store.db2.release_tags(self.store.epoch, self.connection).await.is_ok()

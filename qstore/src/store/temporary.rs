@@ -17,7 +17,7 @@ use crate::retrying;
 /// How long a queue waits for its client to reconnect. IBM's client has made five attempts by then.
 const ADOPTION_TIME: Duration = Duration::from_secs(30);
 
-/// The right and the duty to end a temporary queue, with [`Store::give_up_temporary`].
+/// Ownership of a temporary queue. The owner must end it with [`Store::give_up_temporary`].
 #[must_use]
 pub struct Ownership(ListId);
 
@@ -27,7 +27,7 @@ struct Definition {
     member: String,
     created_ms: i64,
     attributes: Attrs,
-    /// Who may take the queue over.
+    /// Identifies the reconnecting client that may adopt the queue.
     heir: Option<String>,
 }
 
@@ -45,7 +45,7 @@ fn object(temporary: Temporary) -> Option<Arc<Object>> {
 }
 
 impl Store {
-    /// Makes a temporary queue. One with an `heir` outlives a connection that breaks, for [`ADOPTION_TIME`].
+    /// Creates a temporary queue. If it has an `heir`, it outlives a broken connection for [`ADOPTION_TIME`].
     pub async fn create_temporary(
         self: &Arc<Self>,
         name: &str,
@@ -72,7 +72,7 @@ impl Store {
         }
     }
 
-    /// Takes over a temporary queue, with its messages, if its heir `is_claimant`. `next_heir` may do so in turn.
+    /// Adopts a temporary queue and its messages if `is_claimant` accepts its heir. `next_heir` becomes the new heir.
     pub async fn adopt_temporary(
         self: &Arc<Self>,
         binding: &Binding,
@@ -92,7 +92,7 @@ impl Store {
     ) -> Result<Option<Ownership>, Fault> {
         let queue = self.queue(&self.catalog(), binding)?;
         let (connected, definition) = self.current_definition(&queue).await?;
-        // An attempt that was cut short may have got as far as naming the next heir.
+        // An interrupted earlier attempt may already have stored `next_heir`.
         if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
             return Ok(None);
         }
@@ -129,7 +129,7 @@ impl Store {
         Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
     }
 
-    /// Drops a temporary queue with its messages, unless its owner has `vanished` and left an heir.
+    /// Deletes a temporary queue and its messages. If its owner has `vanished` and it has an heir, it awaits adoption.
     pub async fn give_up_temporary(&self, Ownership(owner): Ownership, vanished: bool) {
         let owned = self.opens.lock().temporaries.remove(&owner);
         if let Some(((temporary, owner), connected)) = owned.zip(self.connected(StructureRef::Temporary.id())) {
@@ -161,7 +161,7 @@ impl Store {
         Ok(found.into_iter().flatten().filter_map(object).collect())
     }
 
-    /// Looking for a name must not allocate their structure, nor miss one that a peer has only just allocated.
+    /// Whether the structure for temporary queues exists. A look-up must not allocate it, nor miss a peer's allocation.
     async fn has_had_temporaries(&self) -> bool {
         let allocated = |view: Arc<super::View>| view.records.structure(StructureRef::Temporary.id()).is_some();
         allocated(self.view()) || allocated(self.latest_view().await)

@@ -32,9 +32,9 @@ pub struct Unit {
     /// Chunk bytes that it has appended since it last waited for the log.
     pub(super) unforced_bytes: usize,
     pub(super) chunks: Option<Pin>,
-    /// The get that is to outlast a backout.
+    /// The one get that can be taken out again, as for MQGMO_MARK_SKIP_BACKOUT.
     spared: Option<(EntryId, Held)>,
-    /// What its log record will say of its part in a two-phase commit, if it has one.
+    /// The encoded [`Note`](super::xa::Note) for its log record. Empty unless the unit is a step of a two-phase commit.
     pub(super) note: Vec<u8>,
 }
 
@@ -78,7 +78,7 @@ impl Unit {
         part.add_gets(backouts.map(|count| (id, count)).as_slice());
     }
 
-    /// Like [`adopt`](Self::adopt), for the one get that [`take_spared`](Self::take_spared) gives back.
+    /// Like [`adopt`](Self::adopt), and marks this as the one get that [`take_spared`](Self::take_spared) returns.
     pub fn adopt_spared(&mut self, hold: Hold) {
         self.spared = hold.id.map(|id| (id, hold.held));
         self.adopt(hold);
@@ -88,7 +88,7 @@ impl Unit {
         self.spared.is_some()
     }
 
-    /// Takes that get out of a unit that is about to be backed out.
+    /// Takes the marked get out of the unit, as before a backout that it is to skip. Its entry stays locked.
     pub fn take_spared(&mut self) -> Option<Hold> {
         let (id, held) = self.spared.take()?;
         let part = self.parts.iter_mut().find(|part| part.section.gets.contains(&id))?;
@@ -100,7 +100,7 @@ impl Unit {
         Some(Hold { connected: part.connected.clone(), id: Some(id), held })
     }
 
-    /// Takes that get out of a unit that goes on, as if it had never been made.
+    /// Undoes the marked get, as if it had never been made. The rest of the unit stays open.
     pub async fn release_spared(&mut self) {
         if let Some(hold) = self.take_spared() {
             hold.release().await;
@@ -127,7 +127,7 @@ impl Unit {
         &mut self.parts[at]
     }
 
-    /// Whether it would take no more of a structure than it frees there, with one more entry of this cost.
+    /// Whether the unit's gets free at least as much of a structure as its puts take, with one more entry of this cost.
     pub(super) fn has_freed(&self, connected: &Arc<ConnectedStructure>, cost: u32) -> bool {
         self.parts.iter().any(|part| Arc::ptr_eq(&part.connected, connected) && part.net_freed >= cost.into())
     }
@@ -152,12 +152,12 @@ impl Unit {
         self.chunks = self.chunks.take().into_iter().chain(other.chunks.take()).min_by_key(Pin::position);
     }
 
-    /// Only [`absorb`](Self::absorb) can take a unit far past its limits.
+    /// Checks the unit's size limits. Only [`absorb`](Self::absorb) can take a unit far past them.
     pub fn is_within_limits(&self) -> bool {
         self.messages <= MAX_UNIT_MESSAGES && self.put_bytes <= MAX_UNIT_BYTES && self.record_bytes <= MAX_RECORD_BYTES
     }
 
-    /// Backs the unit out. What it held in a generation that has failed went with that.
+    /// Backs the unit out. Anything that it held in a failed generation was lost with that generation.
     pub async fn back_out(mut self) {
         let backouts: Vec<_> = self.parts.drain(..).map(|part| part.back_out()).collect();
         futures_util::future::join_all(backouts).await;
@@ -171,7 +171,7 @@ impl Part {
         }
     }
 
-    /// Queues the backout now. The result logs its counts.
+    /// Queues the backout now. The returned future waits for it, and then logs the backout counts.
     fn back_out(self) -> impl Future<Output = ()> {
         let backed_out = self.connected.link.back_out(&self.section.ids());
         async move {
@@ -200,22 +200,22 @@ impl Hold {
         Self { connected: connected.clone(), id: Some(header.id), held }
     }
 
-    /// Whether the lock went with its generation.
+    /// Whether the lock was lost because this epoch has stopped using its generation.
     pub fn is_lost(&self) -> bool {
         self.connected.is_retired()
     }
 
-    /// Has the entry count as browsed, and so in its queue's depth, or as got again.
+    /// Sets whether the lock is a browse lock, whose entry still counts in the queue's depth, or an uncommitted get.
     pub async fn set_browsed(&self, is_browsed: bool) {
         if let Some(id) = self.id {
-            // If the generation has failed, so has the lock.
+            // If the generation has failed, the lock is gone anyway.
             let _ = self.connected.link.set_browsed(id, is_browsed).await;
         }
     }
 
     /// Unlocks the entry, and waits until other members can see that.
     pub async fn release(mut self) {
-        // If the generation has failed, so has the lock.
+        // If the generation has failed, the lock is gone anyway.
         let _ = self.connected.link.undo(self.id.take().as_slice()).await;
     }
 }

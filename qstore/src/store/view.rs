@@ -1,4 +1,4 @@
-//! This member's latest sight of the group's records. It only moves forward, and it stays usable with Postgres down.
+//! This member's cached view of the group's records in Postgres. It never goes back, and is usable with Postgres down.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,12 +56,12 @@ impl Store {
         self.views.current.borrow().catalog.clone()
     }
 
-    /// Whether this is the oldest live epoch, to which the others leave the chores that any of them could do.
+    /// Whether this is the oldest live epoch, which does the housekeeping that only one member needs to do.
     pub fn is_oldest(&self, records: &Snapshot) -> bool {
         records.epochs_in(db2shim::EpochState::Live).next().is_some_and(|oldest| oldest.id == self.epoch)
     }
 
-    /// Tells of each new view.
+    /// Subscribes to new views.
     pub fn views(&self) -> watch::Receiver<Arc<View>> {
         self.views.current.subscribe()
     }
@@ -71,7 +71,7 @@ impl Store {
         self.views.outage.lock().clone()
     }
 
-    /// A fresh view if Postgres gives one promptly, and otherwise the last.
+    /// A fresh view if Postgres answers promptly, and otherwise the cached one.
     pub async fn latest_view(&self) -> Arc<View> {
         if self.db2_outage().is_none() {
             let _ = tokio::time::timeout(PROMPTLY, self.refresh()).await;

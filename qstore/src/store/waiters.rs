@@ -11,17 +11,17 @@ use tokio::sync::Notify;
 
 use super::Store;
 
-/// How many of those that wait for a CorrelId are woken by one poll, in turn.
+/// How many CorrelId waiters one poll wakes on each list. Successive polls take them in turn.
 const POLLED_CORRELATORS: usize = 16;
 
 /// What a waiter is waiting for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
-    /// Whatever message comes, which it takes.
+    /// Any message. The waiter gets whichever arrives.
     Any,
     /// A message with this CorrelId.
     Correlated([u8; 24]),
-    /// It browses or selects, and so may leave a message for the others.
+    /// The waiter browses or uses a selector, so it may leave an arriving message for other waiters.
     Some,
 }
 
@@ -29,7 +29,7 @@ pub enum Wanted {
 #[derive(Default)]
 pub struct Waiters(Mutex<HashMap<ListId, Line>>);
 
-/// A CorrelId and a ticket.
+/// A CorrelId, and the waiter's ticket (a serial number).
 type Correlator = ([u8; 24], u64);
 
 /// One list's waiters by ticket, so longest waiting first.
@@ -42,18 +42,18 @@ struct Line {
     polled: [u8; 24],
 }
 
-/// A place in a line, good for one wake-up. Take it before looking for a message, so that none slips by.
+/// A registered waiting get, valid for one wake-up. Create it before looking for a message, so that none is missed.
 pub struct Waiter {
     waiters: Arc<Waiters>,
     list: ListId,
     wanted: Wanted,
     ticket: u64,
-    /// Whether a wake-up that this waiter had must go to the next if it leaves.
+    /// Whether to pass an unused wake-up on to the next waiter when this one is dropped.
     passes_on: bool,
 }
 
 impl Store {
-    /// Joins the line for a list. A wake-up notifies `wakeup`.
+    /// Registers a waiter on a list. A wake-up notifies `wakeup`.
     pub fn wait_on(&self, list: ListId, wanted: Wanted, wakeup: Arc<Notify>) -> Waiter {
         self.waiters.join(list, wanted, self.next_serial(), wakeup)
     }
@@ -82,7 +82,7 @@ impl Waiters {
         }
     }
 
-    /// Has somebody look at each list. That keeps its announcements coming, and makes up for any that were lost.
+    /// Wakes waiters on each list, which renews its Redis notification and makes up for any that were lost.
     pub fn poll(&self) {
         self.0.lock().retain(|_, line| {
             line.wake(1);
@@ -107,7 +107,7 @@ impl Line {
         takers.chain(std::mem::take(&mut self.choosers)).for_each(|(_, wakeup)| wakeup.notify_one());
     }
 
-    /// Returns the CorrelId of the last that it woke.
+    /// Wakes up to `most` of the CorrelId waiters in `range`, and returns the CorrelId of the last.
     fn wake_correlators(&mut self, range: impl RangeBounds<Correlator>, most: usize) -> Option<[u8; 24]> {
         self.correlators.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), wakeup)| {
             wakeup.notify_one();
@@ -117,7 +117,7 @@ impl Line {
 }
 
 impl Waiter {
-    /// Leaves the line in order to look for a message now.
+    /// Deregisters the waiter because it is about to look for a message, so its wake-up is not passed on.
     pub fn look(mut self) {
         self.passes_on = false;
     }

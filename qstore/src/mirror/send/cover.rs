@@ -1,4 +1,4 @@
-//! Gets other epochs' logs to a synchronous mirror, before a recovery makes what they hold visible (storage rule 26).
+//! Sends other epochs' logs to a synchronous mirror, before a recovery applies their records (storage rule 26).
 
 use std::time::Duration;
 
@@ -16,8 +16,8 @@ use crate::store::Store;
 /// How often the mirror is asked whether it has come into step.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Returns once the mirror has each of these logs up to its position, or need not. The positions must come from a view
-/// that this member has had.
+/// Returns once the mirror has each of these logs up to its position, or commits no longer wait for the mirror. The
+/// positions must come from one of this member's views.
 pub(crate) async fn cover(store: &Store, logs: &[(&EpochRow, Rba)]) -> Result<(), String> {
     let Some((mirror, barrier)) = store.config.mirror.as_ref().zip(store.barrier.as_ref()) else { return Ok(()) };
     let logs: Vec<_> = logs.iter().filter(|(epoch, end)| *end > epoch.floor && !epoch.is_abandoned()).collect();
@@ -30,7 +30,7 @@ pub(crate) async fn cover(store: &Store, logs: &[(&EpochRow, Rba)]) -> Result<()
         loop {
             match send(store, mirror, &logs).await {
                 Err(Error::Log(error)) => return Err(format!("the mirror lacks a log that can't be read: {error}")),
-                // The stream says what is wrong with the link.
+                // `stream.rs` logs what is wrong with the link.
                 Err(_) => sleep(RETRY_PAUSE).await,
                 Ok(()) => return Ok(()),
             }

@@ -25,13 +25,13 @@ use crate::mirror::state::{BackupName, Outline, Update};
 use crate::mirror::wire::{self, FrameReader, FrameWriter, MAX_FRAME_BYTES, Socket};
 use crate::store::{View, blocking};
 
-/// How long the mirror gets to answer a request before the connection is made anew.
+/// How long the mirror gets to answer a request before the sender reconnects.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
-/// The same where it may have gigabytes to sync or to delete.
+/// The time-out for a request that may make the mirror sync or delete gigabytes.
 const LONG_TIMEOUT: Duration = Duration::from_secs(100);
 /// How many requests may be unanswered before [`Link::post`] waits.
 const WINDOW: usize = 256;
-/// A backup's items are sent once they come to this.
+/// A backup's items are sent in batches of about this many bytes.
 const ITEMS_BYTES: usize = 1 << 20;
 
 pub(super) struct Link {
@@ -39,7 +39,7 @@ pub(super) struct Link {
     writer: FrameWriter,
     unanswered: usize,
     time_limit: Duration,
-    /// The latest.
+    /// The latest receipt from the mirror.
     pub receipt: Receipt,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    /// Below its floor a log may be gone, and no later moment needs it.
+    /// Starts at `mirrored`, or at the floor if that is higher: below it the log may be gone, and no moment needs it.
     pub fn new(log: Log, mirrored: Rba, floor: Rba) -> Self {
         Self { epoch: log.epoch(), tail: None, log, position: mirrored.max(floor), is_floor: floor > mirrored }
     }
@@ -94,14 +94,14 @@ impl Link {
             let (mut reader, mut writer) = wire::split(connect(mirror).await?);
             let secret = mirror.secret.as_ref().map_or("", |secret| secret.expose());
             handshake::greet(&mut reader, &mut writer, secret, identity).await?;
-            // The mirror says unasked whether it takes this group, and what it has.
+            // The mirror sends a first receipt unasked, which accepts this group and says what the mirror has.
             let receipt = next_receipt(&mut reader, TIMEOUT).await?;
             Ok(Self { reader, writer, unanswered: 0, time_limit: TIMEOUT, receipt })
         };
         timeout(handshake::TIMEOUT, opening).await.map_err(|_| wire::silent(handshake::TIMEOUT))?
     }
 
-    /// For a sender that reads the replies by itself, once all so far have come.
+    /// Splits the link, for a sender that reads the replies itself. Every request so far must have been answered.
     pub fn into_halves(self) -> (FrameReader, FrameWriter) {
         (self.reader, self.writer)
     }
@@ -144,7 +144,7 @@ impl Link {
         }
     }
 
-    /// Sends as much of a log, from its floor to an end, as lies past `mirrored`.
+    /// Sends the part of `needed`, a range that starts at the log's floor, which lies past `mirrored`.
     pub async fn send_log(&mut self, log: Log, mirrored: Rba, needed: Range<Rba>) -> Result<(), Error> {
         let mut cursor = Cursor::new(log, mirrored, needed.start);
         while let Some((request, records)) = cursor.next(needed.end).await? {
@@ -181,7 +181,7 @@ impl Link {
     }
 }
 
-/// The next items, each after its length.
+/// Encodes the next batch of a backup's items, each prefixed with its length.
 fn some_of(items: &mut impl Iterator<Item = Result<Bytes, qlog::Error>>) -> Result<Vec<u8>, qlog::Error> {
     let mut bytes = Vec::new();
     while bytes.len() < ITEMS_BYTES

@@ -1,5 +1,5 @@
-//! The members' part in a mirror. One of them is the `moment_sender`, which takes moments to it. With a synchronous mirror
-//! each also has a `stream` of its own log, and must `cover` another's before it makes any of that visible.
+//! The members' side of a mirror. One member runs `moment_sender`. With a synchronous mirror, each member also sends
+//! its own log (`stream`), and must send another epoch's log before it applies any of it (`cover`).
 
 mod cover;
 mod link;
@@ -23,7 +23,7 @@ pub use self::moment_sender::hand_over;
 /// How soon a connection that failed is made again.
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-/// Runs an epoch's part until the future is dropped, or the mirror is promoted.
+/// Runs an epoch's mirror tasks until the future is dropped, or the mirror is promoted.
 pub(crate) async fn run(store: Arc<Store>) {
     let sending = async {
         // A member that sends nothing must still end once a peer has heard of the promotion.
@@ -32,7 +32,7 @@ pub(crate) async fn run(store: Arc<Store>) {
             () = stream::run(&store, mirror) => {}
             () = moment_sender::run(&store, mirror) => {}
         }
-        // If this fails, the next epoch hears it from the mirror.
+        // If this fails, the next epoch learns of the promotion from the mirror.
         let _ = store.db2.record_promotion().await;
     };
     let mut views = store.views();
@@ -44,7 +44,7 @@ pub(crate) async fn run(store: Arc<Store>) {
     store.terminate(PROMOTED.into());
 }
 
-/// For a change of definitions that is made by no member: returns once a synchronous mirror has it.
+/// Waits until a synchronous mirror has a change of definitions that was made offline, by no member.
 pub(crate) async fn confirm(config: &Config, db2: &Db2) -> Result<(), crate::Error> {
     if matches!(db2.mirror().await?.state, MirrorState::Free | MirrorState::Suspended) {
         return Ok(());
@@ -62,7 +62,7 @@ pub(crate) async fn confirm(config: &Config, db2: &Db2) -> Result<(), crate::Err
 /// Logs why a link fails, once for each cause, and when it works again.
 struct Troubles<'a> {
     mirror: &'a MirrorConfig,
-    /// What follows from a failure.
+    /// The effect of a failure, for the log message.
     consequence: &'static str,
     last: Option<String>,
 }

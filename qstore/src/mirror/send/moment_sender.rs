@@ -1,5 +1,5 @@
-//! Takes one moment of the group after another to the mirror, with the logs and backups that each needs (storage rules
-//! 24 and 25). The oldest member that has a mirror does it. Two at once do no harm.
+//! Sends successive moments (consistent states) of the group to the mirror, with the logs and backups that each needs
+//! (storage rules 24 and 25). The oldest member with a mirror configured does it. Two at once do no harm.
 
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
@@ -23,11 +23,11 @@ use crate::store::{Store, View};
 
 /// The pause between two moments, which with the time to send one bounds an asynchronous mirror's lag.
 const INTERVAL: Duration = Duration::from_millis(500);
-/// The same for a mirror that is in step, which needs moments only to free its space.
+/// The pause for a mirror that is in step, which needs moments only to free its space.
 const IN_STEP_INTERVAL: Duration = Duration::from_secs(2);
-/// How soon a moment is offered again that lacks only what the members' streams are bringing.
+/// How soon a moment is offered again if the mirror lacks only log records that the members are streaming.
 const OFFER_PAUSE: Duration = Duration::from_millis(50);
-/// How long the last member to stop spends on the last moment.
+/// How long the last member to stop may spend sending a final moment.
 const HAND_OVER_PATIENCE: Duration = Duration::from_secs(8);
 
 struct MomentSender<'a> {
@@ -41,7 +41,7 @@ struct MomentSender<'a> {
     needs_lock: bool,
 }
 
-/// All of the records that a moment depends on.
+/// The parts of the records that a moment depends on. While they are unchanged, no new moment is needed.
 #[derive(PartialEq)]
 struct Fingerprint {
     outline: Outline,
@@ -75,7 +75,7 @@ fn is_courier(store: &Store, records: &Snapshot) -> bool {
 
 /// Returns only if the mirror has been promoted.
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
-    // No older epoch can come later.
+    // Once this is the oldest sending epoch it stays so, since every new epoch is younger.
     let _ = store.views().wait_for(|view| is_courier(store, &view.records)).await;
     let mut troubles = Troubles { mirror, consequence: "it falls behind meanwhile", last: None };
     loop {
@@ -109,7 +109,7 @@ async fn deliver(store: &Store, mirror: &MirrorConfig, troubles: &mut Troubles<'
     }
 }
 
-/// For a member that has stopped: if it was the last, it brings a mirror that nothing waits for up to date.
+/// Call this when a member has stopped. If it was the last and commits don't wait, this sends a final moment.
 pub async fn hand_over(store: &Store) {
     let Some(mirror) = &store.config.mirror else { return };
     let last_moment = async {
@@ -146,7 +146,7 @@ impl<'a> MomentSender<'a> {
     async fn round(&mut self) -> Result<bool, Error> {
         let db2 = &self.store.db2;
         let held = self.link.ask(&MirrorRequest::Ping).await?.moment;
-        // A paused member would keep the lock from the others, so it is taken only if need be.
+        // Take the definitions lock only if need be, since a member that hangs with it would block the others.
         let lock = if std::mem::take(&mut self.needs_lock) { Some(db2.begin(u64::MAX).await?) } else { None };
         let as_of = Utc::now();
         let (update, before) = Update::read(db2, self.store.catalog(), held.map_or(0, |(_, version)| version)).await?;
@@ -170,7 +170,7 @@ impl<'a> MomentSender<'a> {
             }
             self.adopted = Some((lrsn, fingerprint));
         } else if !self.link.receipt.in_step && ends(&cut::ask(db2, 0, deadline).await?.1) != ends(&before.records) {
-            // Unasked, members say only once a second where their logs stand.
+            // Asked afresh, because members publish their log positions only once a second.
             return Ok(false);
         }
         let positions = ends(&before.records);

@@ -55,7 +55,7 @@ async fn stream(
 
     let sending = async {
         loop {
-            // In this order, so that the view is no older than any that these records were made under.
+            // Read the view last, so that it is no older than any view under which these records were written.
             let mark = barrier.mark();
             let end = mark.end.max(store.log.statistics().forced);
             let view = store.view();

@@ -22,7 +22,7 @@ const DEFINITIONS: &str = "definitions-";
 const UPDATE: &str = "update-";
 /// Locked by the one receiver, and touched whenever it hears from the group.
 const RECEIVER_LOCK: &str = "receiver.lock";
-/// Shared by those who read the moment's files, and locked to delete any.
+/// Locked shared to read the moment's files, and exclusively to delete any.
 const READER_LOCK: &str = "reader.lock";
 const FENCE: &str = "fence";
 
@@ -65,7 +65,7 @@ impl Files {
             return Err(Error::Refused(format!("{} is not empty, and holds no mirror", root.display())));
         }
         files.lock_file(RECEIVER_LOCK)?;
-        // The group's messages are nobody else's business, whatever the directory itself allows.
+        // Keep the messages private to this user, whatever the mode of the directory itself.
         for inner in [files.backups(), files.logs(), files.incoming()] {
             at(&inner, DirBuilder::new().recursive(true).mode(0o700).create(&inner))?;
         }
@@ -96,7 +96,7 @@ impl Files {
     }
 
     pub fn epochs(&self) -> Result<BTreeSet<u32>, Error> {
-        // Listing them passes over an error, which here must not pass for having none.
+        // `Directories::epochs` ignores errors, and an unreadable directory must not look like an empty one.
         at(&self.logs(), fs::read_dir(self.logs()))?;
         Ok(self.log_directories().epochs())
     }
@@ -118,12 +118,12 @@ impl Files {
         self.read(MOMENT)
     }
 
-    /// Its definitions must have been written.
+    /// Replaces the mirror's moment. The moment's definitions must have been written first.
     pub fn write_moment(&self, moment: &Moment) -> Result<(), Error> {
         self.write(MOMENT, moment)
     }
 
-    /// Version 0 has nothing.
+    /// Reads the definitions of a version. Those of version 0 are empty.
     pub fn definitions(&self, version: u64) -> Result<Definitions, Error> {
         if version == 0 { Ok(Definitions::default()) } else { self.require(&format!("{DEFINITIONS}{version}.json")) }
     }
@@ -175,7 +175,7 @@ impl Files {
         sync_directory(&self.0)
     }
 
-    /// The receiver's lock, unless another has it.
+    /// Takes the receiver's lock. `None` if another process holds it.
     pub fn lock_for_receiver(&self) -> Result<Option<File>, Error> {
         self.try_lock(RECEIVER_LOCK)
     }
@@ -191,7 +191,7 @@ impl Files {
         at(&self.0.join(READER_LOCK), lock.lock_shared()).map(|()| lock)
     }
 
-    /// Keeps readers out, unless one is in.
+    /// Takes the reader lock exclusively. `None` if a reader holds it.
     pub fn lock_out_readers(&self) -> Result<Option<File>, Error> {
         self.try_lock(READER_LOCK)
     }

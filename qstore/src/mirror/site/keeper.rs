@@ -1,8 +1,8 @@
-//! What a mirror holds: one moment that it has whole, and whatever has come since (storage rules 25, 27 and 28).
+//! The mirror's state: one complete moment, and whatever has arrived since (storage rules 25, 27 and 28).
 //!
 //! - The moment's files are deleted only after a later moment is durable, so a mirror that could once be promoted
 //!   always can be.
-//! - Before it stores anything that would spoil the rest of what it has, a mirror that is in step makes that its moment.
+//! - Before a mirror that is in step stores a new term or a gap in a log, it makes the ends of its logs its moment.
 //!
 //! All of this blocks on the disk. Its locks are taken in the order of [`Keeper`]'s fields, and a replica's last.
 
@@ -71,7 +71,7 @@ impl Keeper {
         Ok(Self { files, state: Mutex::new(state), logs: Mutex::new(logs), lock })
     }
 
-    /// Takes on the first group that comes, and no other.
+    /// Binds the mirror to the first group that connects, and refuses any other.
     pub fn admit(&self, identity: Identity) -> Result<(), Error> {
         let mut state = self.state.lock();
         match &state.identity {
@@ -93,8 +93,8 @@ impl Keeper {
         if self.files.is_fenced()? { Err(Error::Promoted) } else { Ok(()) }
     }
 
-    /// What to tell a sender that is in `term`, once what it sent is durable. A promotion writes the fence and then
-    /// reads the files, so it takes in all that has had a receipt (storage rule 29).
+    /// The receipt for a sender that is in `term`. Call this once what it sent is durable. A promotion writes the fence
+    /// and then reads the files, so it includes everything that has had a receipt (storage rule 29).
     pub fn receipt(&self, term: Option<u64>) -> Result<Receipt, Error> {
         self.check_fence()?;
         let mut state = self.state.lock();
@@ -117,7 +117,7 @@ impl Keeper {
         self.held().into_iter().map(|(epoch, held)| (epoch, held.end)).collect()
     }
 
-    /// Writes records, and returns the replica that has them once it is synced. Those of a retired epoch are dropped.
+    /// Writes log records, and returns the replica that the caller must sync. A retired epoch's records are dropped.
     pub fn append(
         &self,
         epoch: u32,
@@ -148,7 +148,7 @@ impl Keeper {
         self.merge(&mut self.state.lock(), update)
     }
 
-    /// Adopts a moment if it has all that the moment needs, and deletes what it has no more use for.
+    /// Adopts a moment if the mirror has all that the moment needs, and deletes the files that are no longer needed.
     pub fn offer(&self, mut offered: Moment, update: Update) -> Result<Answer, Error> {
         let change = update.change.clone();
         self.update(update)?;
@@ -167,7 +167,7 @@ impl Keeper {
         let backups: Vec<_> =
             offered.backups().filter(|it| !it.file_in(&self.files.backups()).path().exists()).collect();
         let answer = if logs.is_empty() && backups.is_empty() {
-            // A mirror leaves step before it hears of a new term, so this one's is the same.
+            // A mirror leaves the in-step state before it stores a new term, so if in step, the term is the same.
             offered.in_step |= state.moment.as_ref().is_some_and(|own| own.in_step);
             self.adopt(&mut state, offered.clone(), change)?;
             Answer::Adopted
@@ -206,7 +206,7 @@ impl Keeper {
         Ok(())
     }
 
-    /// No receipt is given meanwhile, so each record that this takes in finds all that it follows from.
+    /// Makes the ends of the logs the moment (storage rule 28). No receipt is given meanwhile, so they are consistent.
     fn fall_out_of_step(&self, state: &mut State) -> Result<(), Error> {
         let Some(own) = state.moment.as_ref().filter(|own| own.in_step) else { return Ok(()) };
         let all = own.extended(&state.latest.outline, &self.ends());
@@ -234,7 +234,7 @@ impl Keeper {
         Ok(())
     }
 
-    /// Deletes what is needed by neither the mirror's own moment, nor the one that it is working towards or any later.
+    /// Deletes the files that no moment needs: not the mirror's `own`, nor the offered `next`, nor a later one.
     fn prune(&self, own: Option<&Moment>, next: &Moment) -> Result<(), Error> {
         for (epoch, replica) in self.replicas() {
             let part = own.and_then(|own| own.logs.get(&epoch));
@@ -262,7 +262,7 @@ impl Keeper {
     }
 }
 
-/// A change that can be applied to the definitions of version `known`.
+/// Fails unless `change` can be applied to the definitions of version `known`.
 fn following(change: Option<Change>, known: u64) -> Result<Change, Error> {
     let lacking = || Error::Refused(format!("it has the definitions of version {known} only"));
     change.filter(|change| change.since <= known).ok_or_else(lacking)

@@ -1,5 +1,5 @@
-//! The mirror's own site. The `server` takes connections, each `session` stores what one brings, and the `keeper` holds
-//! the state that they share, in `files`. `promote` turns that into a group.
+//! The receiving side of a mirror. `server` accepts connections, a `session` stores what one of them sends, and
+//! `keeper` holds their shared state, which `files` keeps on disk. `promote` turns that state into a group.
 
 mod files;
 mod keeper;

@@ -59,11 +59,11 @@ pub async fn export(directory: &Path, to: &Path) -> Result<Summary, Error> {
     write_backup(&files, group, moment, definitions, to).await
 }
 
-/// Stops the mirror in a directory from taking any more, for good, and puts all that it has into an empty database and
-/// a new data directory. The members then start as usual. If it fails it can be run again.
+/// Fences the mirror in a directory for good, and restores all that it has into an empty database and a new data
+/// directory. The members then start as usual. If it fails it can be run again.
 pub async fn promote(config: &Config, directory: &Path) -> Result<Summary, Error> {
     let files = Files::existing(directory)?;
-    // The old site is stopped only for a promotion that has every prospect.
+    // Check first: raising the fence stops the old site, so do that only if the promotion is likely to succeed.
     let (Identity { group, uid }, _) = whole_state(&files)?;
     if config.log_roots().into_iter().chain([&config.data]).any(|own| own == files.root()) {
         return Err(Error::Refused("the group needs a data directory other than the mirror's: give --data".into()));
@@ -96,7 +96,7 @@ pub async fn promote(config: &Config, directory: &Path) -> Result<Summary, Error
     Ok(summary)
 }
 
-/// Which group it is of, and the mirror's moment.
+/// The group's identity and the mirror's moment. Fails if there is no complete moment yet.
 fn whole_state(files: &Files) -> Result<(Identity, Moment), Error> {
     let state = files.identity()?.zip(files.moment()?);
     state.ok_or_else(|| {

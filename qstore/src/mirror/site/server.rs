@@ -1,4 +1,4 @@
-//! The receiver: takes the members' connections, and reads on while what they have sent is being stored.
+//! The receiver: accepts the members' connections, and keeps reading while earlier requests are written to disk.
 
 use std::convert::Infallible;
 use std::io::ErrorKind;
@@ -31,7 +31,7 @@ const MAX_CONNECTIONS: usize = 1024;
 /// How much of one connection's requests may wait in memory for the disk, beside the one that is being read.
 const QUEUED_BYTES: usize = 16 << 20;
 const QUEUED_REQUESTS: usize = 4096;
-/// How long a sender may say nothing. A courier is silent while it waits for a moment.
+/// How long a connection may be idle. The moment sender is silent while it waits for the members to agree a cut.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a sender gets to read a refusal.
 const LINGER: Duration = Duration::from_secs(5);
@@ -47,7 +47,7 @@ pub struct Listening {
     pub secret: Option<Secret>,
     /// The PEM files of a certificate and its key. With them it speaks only TLS.
     pub certificate: Option<(PathBuf, PathBuf)>,
-    /// Whether it may do without them on an address other than loopback.
+    /// Whether it may run without a certificate on an address other than loopback.
     pub allows_clear_text: bool,
 }
 
@@ -93,7 +93,7 @@ impl Receiver {
         self.address
     }
 
-    /// Serves for ever. It may be ended at any point, in any way.
+    /// Serves for ever. It is safe to cancel or kill at any point.
     pub async fn serve(self) -> Infallible {
         let (strangers, mut number) = (Arc::new(Semaphore::new(MAX_STRANGERS)), 0);
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -168,7 +168,7 @@ impl Shared {
 async fn serve(mut session: Session, reader: &mut FrameReader, writer: &mut FrameWriter) -> Result<Infallible, Error> {
     let (room, (arrived, mut queue)) = (Arc::new(Semaphore::new(QUEUED_BYTES)), mpsc::channel(QUEUED_REQUESTS));
     let reading = async {
-        // The sender's first receipt is one that it has not asked for.
+        // Start with an implicit `Ping`, which gives the sender its first receipt.
         let (mut request, mut size) = ((MirrorRequest::Ping, bytes::Bytes::new()), 0_usize);
         loop {
             let share = room.clone().acquire_many_owned(size.min(QUEUED_BYTES) as u32).await;

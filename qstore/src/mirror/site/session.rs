@@ -1,4 +1,4 @@
-//! Stores what one connection brings. All the requests that arrived during one sync share the next.
+//! Stores the requests of one connection. All that arrive during one disk sync share the next sync.
 //!
 //! All of this blocks on the disk.
 
@@ -20,9 +20,9 @@ use crate::mirror::state::BackupName;
 
 pub(super) struct Session {
     keeper: Arc<Keeper>,
-    /// That of the sender's last update.
+    /// The term in the sender's last update.
     term: Option<u64>,
-    /// The logs that it has written, and up to where.
+    /// The log replicas that were written since the last sync, each with the position up to which to sync it.
     unsynced: BTreeMap<u32, (Arc<Mutex<Replica>>, Rba)>,
     /// This session's own directory for the backup that is arriving.
     incoming: PathBuf,
@@ -106,7 +106,7 @@ fn no_backup() -> Error {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // What stays goes when the receiver next starts.
+        // Anything left over is deleted when the receiver next starts.
         let _ = files::remove_tree(&self.incoming);
     }
 }

@@ -20,7 +20,7 @@ pub struct Branch {
     pub member: String,
     pub user: String,
     pub application: String,
-    /// When, in milliseconds since 1970.
+    /// When it was started, in milliseconds since 1970.
     pub started_ms: u64,
     /// How many messages it had put and got when it was prepared.
     pub puts: usize,
@@ -33,7 +33,7 @@ pub enum State {
     /// Not prepared yet. Its work is in the memory of its member.
     Active,
     Prepared,
-    /// An operator has decided it, and the transaction manager has yet to forget it.
+    /// Heuristically committed by an operator. The transaction manager has yet to forget it.
     Committed,
     RolledBack,
 }
@@ -65,10 +65,10 @@ mod hexadecimal {
 pub(super) struct Contents(pub Vec<(u32, Vec<EntryId>)>);
 
 impl Branch {
-    /// A client may claim a name of any length, and a descriptor must stay under 64 KB.
+    /// A client may claim a user name of any length, and a descriptor must stay under 64 KB.
     pub const MAX_USER_CHARS: usize = 1024;
 
-    /// Where its header is among the others.
+    /// The key of the branch's header in the structure: a hash of the XID.
     pub fn key(&self) -> BranchKey {
         key_of(&self.xid)
     }

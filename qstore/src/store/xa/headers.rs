@@ -14,7 +14,7 @@ use crate::store::put::MAX_INLINE_BYTES;
 use crate::store::unit::Hold;
 use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef, now_ms};
 
-/// The list that holds the headers. Those who wait on it hear when a claim is asked about.
+/// The list that holds the headers. Its waiters are woken when a member asks for a claimed branch to be prepared.
 pub const BRANCHES: ListId = ListId(1);
 
 /// Keeps the XID of an active branch for this member, until it is dropped or the epoch ends.
@@ -50,7 +50,7 @@ impl Store {
         Ok(retrying!(self, self.try_find(xid, Intent::Look).await)?.map(|branch| branch.user))
     }
 
-    /// Has the member that runs an active branch prepare it. Gives `None` if the branch has ended instead.
+    /// Asks the member that runs an active branch to prepare it, and waits. Gives `None` if the branch ends instead.
     pub async fn ask_to_prepare(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
         retrying!(self, {
             let state = self.try_state(xid, Intent::Ask).await;
@@ -58,10 +58,10 @@ impl Store {
         })
     }
 
-    /// The claims whose branches somebody waits to see prepared.
+    /// The claims of the branches that [`ask_to_prepare`](Self::ask_to_prepare) is waiting for.
     pub async fn asked_to_prepare(&self) -> Vec<EntryId> {
         match self.connected(StructureRef::Branches.id()) {
-            // If the generation has failed, so have its claims.
+            // If the generation has failed, its claims are gone too.
             Some(connected) => connected.link.asked().await.unwrap_or_default(),
             None => Vec::new(),
         }
@@ -80,7 +80,7 @@ impl Store {
         headers.iter().map(branch_of).collect()
     }
 
-    /// All of them. It does not wait for their structure to be rebuilt.
+    /// Every branch that awaits a transaction manager. This does not wait for their structure to be rebuilt.
     pub async fn branches(&self) -> Result<Vec<Branch>, MqError> {
         let headers =
             self.ask(&StructureRef::Branches, async |connected| headers_after(&connected, None, usize::MAX).await);

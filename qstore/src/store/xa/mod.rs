@@ -2,8 +2,8 @@
 //! nothing of them.
 //!
 //! - An XID has at most one header in the group, and only whoever has locked that resolves the branch.
-//! - A header that some epoch holds is waited for, never taken to be absent: a transaction manager that is told so
-//!   forgets its decision.
+//! - If some epoch holds a header, callers wait for it and never report it as absent: a transaction manager that is
+//!   told that a branch is unknown forgets its decision.
 
 mod branch;
 mod headers;

@@ -1,4 +1,4 @@
-//! What a unit's log record says of its part in a two-phase commit. It is for people: no recovery reads it.
+//! The note in a unit's log record that names its step of a two-phase commit. It is for display: no recovery reads it.
 
 use bytes::{Buf, BufMut};
 use cfstruct::EntryId;

@@ -15,7 +15,7 @@ use crate::store::put::MAX_RECORD_BYTES;
 use crate::store::unit::Part;
 use crate::store::{Fault, Store, StructureRef, Unit};
 
-/// Room for what a resolution's record can hold beyond that of its prepare, so that no limit refuses it.
+/// Spare bytes for a resolution's log record, which can be longer than the prepare's and must never be refused.
 const RESOLUTION_SLACK_BYTES: usize = 8 << 20;
 
 impl Store {
@@ -28,7 +28,7 @@ impl Store {
             tokio::join!(unit.back_out(), claim.release());
             return Err(error);
         }
-        // The header keeps the XID from here on.
+        // From here on the header reserves the XID, so the claim is not needed.
         drop(claim);
         crashpoint::at("xa.prepare-staged");
         self.commit(unit).await
@@ -60,7 +60,7 @@ impl Store {
         Ok(())
     }
 
-    /// Does one part of a unit. Returns the ids of its puts, and of its gets with their successors.
+    /// Puts part `at` of the unit in doubt. Returns the ids of its puts, and the old and new id of each of its gets.
     async fn put_in_doubt(&self, unit: &mut Unit, at: usize) -> Result<(Vec<EntryId>, Vec<[EntryId; 2]>), Fault> {
         let Part { connected, section, .. } = &mut unit.parts[at];
         // A put has never been logged, so it can keep its id.
@@ -77,7 +77,7 @@ impl Store {
     }
 }
 
-/// The unit's entries are in one generation, so there is no trying again.
+/// Turns a retryable fault into BACKED_OUT: the unit's entries belong to one generation, so a retry can't succeed.
 fn lost(fault: Fault) -> MqError {
     match fault {
         Fault::Final(error) => error,

@@ -21,10 +21,10 @@ use crate::store::{ConnectedStructure, Fault, Store, StructureRef, Unit, read};
 pub enum Decision {
     Commit,
     Rollback,
-    /// An operator's decision, which the header keeps for the transaction manager to learn of.
+    /// An operator's decision. A header records it until the transaction manager forgets the branch.
     HeuristicCommit,
     HeuristicRollback,
-    /// Drop such a header.
+    /// Deletes the header of a heuristically completed branch.
     Forget,
 }
 
@@ -91,8 +91,8 @@ impl Store {
         Ok(Some(found))
     }
 
-    /// Gets in-doubt entries, and puts successors for those that the decision leaves on their queues. One that is
-    /// missing went with its generation, or with its temporary queue.
+    /// Gets in-doubt entries, and puts back under new ids those that the decision leaves on their queues. A missing
+    /// entry was lost with its generation or its temporary queue.
     async fn settle(
         &self,
         unit: &mut Unit,
@@ -147,7 +147,7 @@ impl Store {
 
     async fn orphans_in(&self, structure: u32) -> Result<Vec<EntryId>, Fault> {
         let Some(connected) = self.unless_deleted(structure).await? else { return Ok(Vec::new()) };
-        // The entries first: a header is added before its entries are in doubt, and goes no sooner than they are held.
+        // List the entries first: a header is added before its entries are in doubt, and stays until they are locked.
         let mut orphans: HashSet<_> = connected.link.doubts().await?.into_iter().collect();
         let headers = self.structure(&StructureRef::Branches).await?;
         for header in headers_after(&headers, None, usize::MAX).await? {

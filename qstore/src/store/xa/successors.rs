@@ -1,5 +1,5 @@
-//! Carrying a message over to a new entry id. Logs are a set of puts less a set of gets, so an entry that changes for
-//! good must be got, and put again.
+//! Copies a message to a new entry id, its *successor*. Recovery computes all puts less all gets, so a durable change
+//! to an entry must be logged as a get and a new put.
 
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ use crate::store::{ConnectedStructure, Fault, Message, Store, Unit, read};
 /// How many entries one call copies, and so how many payloads its reply holds.
 const COPY_STEP: usize = 64;
 
-/// What the successors are.
+/// The state of the new entries.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Becoming {
     GotInDoubt,
-    /// Messages on their queues.
+    /// Ordinary messages on their queues.
     Committed,
-    /// The same, with their backout counts raised.
+    /// Ordinary messages on their queues, with their backout counts raised.
     BackedOut,
 }
 
@@ -32,7 +32,7 @@ impl Store {
         let pairs: Vec<_> = old.iter().map(|&old| [old, EntryId::new(self.epoch, self.next_serial())]).collect();
         let doubt = (becoming == Becoming::GotInDoubt).then_some(Doubt::Get);
         for step in pairs.chunks(COPY_STEP) {
-            // Until each copy is enlisted, this has the unit back it out.
+            // List the new ids as puts for now, so that a backout removes the copies that are not yet enlisted.
             let others = &mut unit.section(connected).other_puts;
             let provisional = others.len()..others.len() + step.len();
             others.extend(step.iter().map(|[_, new]| *new));

@@ -1,5 +1,5 @@
-//! The sync records of message channels (storage rule 31). Each is a header, as of a global transaction, in a system
-//! structure of their own: a key has at most one, and one that an epoch holds is waited for.
+//! The sync records of message channels (storage rule 31). They are stored like XA branch headers, in a system
+//! structure of their own: a key has at most one record, and a caller waits for a record that an epoch holds.
 
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ impl Store {
         let data_set = (body.len() > MAX_INLINE_BYTES).then_some(self.member_number);
         let message = Message { header, data_set, descriptor, body };
         let (entry, _pin) = self.entry_for(&connected, &StructureRef::Channels, &message).await?;
-        // Only a further record can be refused for its size, so a channel that has run can always finish its batch.
+        // The size limit applies only to a new record, so a channel that has run can always finish its batch.
         let (header, size) = (entry.header, old.is_none().then(|| StructureRef::Channels.size(&self.config)));
         match connected.link.add_branch(entry, old.map(|old| old.id), size).await {
             Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
@@ -87,7 +87,7 @@ impl Store {
 }
 
 impl Unit {
-    /// Whether a generation that it used has failed, so that what it got can be got again.
+    /// Whether a generation that the unit used has failed. If so it can't commit, and its gets may be got again.
     pub fn is_doomed(&self) -> bool {
         self.parts.iter().any(|part| part.connected.is_retired())
     }
