@@ -30,9 +30,9 @@ pub struct BackupRow {
 }
 
 impl Db2 {
-    /// Catalogues a backup of `generation`, keeping it and the one before. Returns false if the generation has failed or
-    /// another backup came first: floors follow the catalogue, so either could put this one below a floor. Likewise if
-    /// its epoch has ended, since any member may then delete the file.
+    /// Catalogues a backup of `generation`, and keeps it and the one before. Returns false if the generation has failed
+    /// or another backup came first: log floors follow the catalogue, so a floor may be past this backup's watermarks.
+    /// Also returns false if the backup's epoch has ended, since any member may then delete the file.
     pub async fn catalogue(&self, backup: &BackupRow, generation: u32) -> Result<bool, Error> {
         let insert = sqlx::query(
             "WITH next AS (

@@ -1,4 +1,4 @@
-//! Connecting to the group's database, making its schema, and hearing of changes to it.
+//! Connects to the group's database, migrates its schema, and listens for change notifications.
 
 use std::time::Duration;
 
@@ -38,7 +38,7 @@ pub struct GroupRecord {
     pub created: DateTime<Utc>,
 }
 
-/// Hears that some record has changed.
+/// Receives a Postgres notification when a record has changed.
 pub struct Listener(PgListener);
 
 impl Db2 {
@@ -48,7 +48,7 @@ impl Db2 {
         Self::open(database, false).await
     }
 
-    /// Like [`connect`](Self::connect), for a member, which raises an older group to its own level.
+    /// Like [`connect`](Self::connect), for a member: it also raises an older group to this release's format level.
     pub async fn connect_and_upgrade(database: &Database<'_>) -> Result<Self, Error> {
         Self::open(database, true).await
     }
@@ -72,13 +72,13 @@ impl Db2 {
         Ok(Self { pool, options, sightings: Sightings::default(), group, connection_limit })
     }
 
-    /// Keeps to a share of the server's connections that leaves room for this many members. Fails if none would.
+    /// Sizes the pool so that this many members fit within the server's connection limit. Fails if they can't.
     pub fn shared_by(self, members: usize) -> Result<Self, Error> {
         let size = server::pool_size(self.connection_limit, members as u32)?;
         Ok(Self { pool: server::pool(size).connect_lazy_with(self.options.clone()), ..self })
     }
 
-    /// Gives a database in which no group has run the id of one that has, whose own database is lost.
+    /// Sets the group's unique id, if no member has run in this database. This is for replacing a lost database.
     pub async fn take_uid(self, uid: &str) -> Result<Self, Error> {
         timely(sqlx::query("UPDATE group_record SET uid = $1 WHERE last_epoch = 0").bind(uid).execute(&self.pool))
             .await?;
@@ -94,7 +94,7 @@ impl Db2 {
     pub async fn listen(&self) -> Result<Listener, Error> {
         let pool = server::pool(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(self.options.clone());
         let mut listener = timely(PgListener::connect_with(&pool)).await?;
-        // It would reconnect in a loop with no pause. The caller listens anew instead.
+        // sqlx would reconnect in a loop with no pause. The caller creates a new listener instead.
         listener.eager_reconnect(false);
         timely(listener.listen(CHANNEL)).await?;
         Ok(Listener(listener))
@@ -109,7 +109,7 @@ impl Db2 {
         Ok(changed)
     }
 
-    /// Puts the reason in place of a time-out of the pool, which keeps to itself why it could not connect.
+    /// Replaces the pool's time-out error, which hides its cause, with the error of a direct attempt to connect.
     pub(crate) async fn explain(&self, error: Error) -> Error {
         if !matches!(error, Error::Sql(sqlx::Error::PoolTimedOut)) {
             return error;
@@ -127,10 +127,10 @@ impl Db2 {
 }
 
 impl Listener {
-    /// Waits for a change. Returns false if the connection has broken, after which this hears no more.
+    /// Waits for a change. Returns false if the connection has broken, after which the listener is useless.
     pub async fn changed(&mut self) -> bool {
         let mut heard = self.0.try_recv().await;
-        // One look at the records covers every change so far, so the notifications that have piled up count as one.
+        // One read of the records covers every change so far, so drain the notifications that have piled up.
         while let Ok(Some(_)) = heard {
             match tokio::task::unconstrained(self.0.try_recv()).now_or_never() {
                 Some(next) => heard = next,
@@ -148,7 +148,7 @@ async fn migrate(connection: &mut PgConnection) -> Result<(), sqlx::migrate::Mig
     if sqlx::query_scalar("SELECT to_regnamespace('qsg') IS NULL").fetch_one(&mut *connection).await? {
         migrator.create_schema("qsg");
     }
-    // Those of a later release only add to what this one uses, until the format level rises.
+    // A later release's migrations only add to the schema that this one uses, until the format level rises.
     migrator.set_ignore_missing(true);
     migrator.run_direct(None, connection, false).await
 }

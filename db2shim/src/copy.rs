@@ -1,4 +1,4 @@
-//! Copying a whole group out, as of one moment (storage rule 22).
+//! Supports a backup of the whole group: holds on deleting files, and requests for a cut (storage rule 22).
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ impl Db2 {
         self.write(sqlx::query("DELETE FROM holds WHERE id = $1 OR until < now()").bind(id)).await.map(drop)
     }
 
-    /// Asks every member to move its clock past an LRSN of at least `lrsn`, and to say where its log then stands.
+    /// Requests a cut: each member moves its clock past an LRSN of at least `lrsn`, and reports its log position.
     /// Returns that LRSN, which is higher than any asked for before.
     pub async fn call_for_cut(&self, lrsn: u64) -> Result<u64, Error> {
         let update = sqlx::query_scalar::<_, i64>("UPDATE group_record SET cut = greatest(cut + 1, $1) RETURNING cut");
@@ -31,7 +31,7 @@ impl Db2 {
         Ok(cut as u64)
     }
 
-    /// Answers a call for a cut: every record up to that LRSN lies before `forced`, and none is later than `clock`.
+    /// Answers the request for `cut`: every record up to that LRSN lies before `forced`, and none is after `clock`.
     pub async fn answer_cut(&self, epoch: u32, cut: u64, forced: u64, clock: u64) -> Result<(), Error> {
         let update = sqlx::query(
             "UPDATE epochs SET cut = $2, forced = greatest(forced, $3), clock = $4 WHERE id = $1 AND state = 'live'",

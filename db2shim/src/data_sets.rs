@@ -1,4 +1,4 @@
-//! The settings and states of shared message data sets. One that has no row is well, and has its structure's settings.
+//! The settings and states of shared message data sets. One with no row is healthy, and has its structure's settings.
 
 use chrono::{DateTime, Utc};
 
@@ -43,7 +43,7 @@ impl From<&DataSetRow> for DataSetSettings {
 }
 
 impl Transaction {
-    /// Stores what commands set for a data set, and leaves its state of failure alone.
+    /// Stores the settings that commands have made for a data set, and leaves its failure state unchanged.
     pub async fn put_data_set(&mut self, row: &DataSetRow) -> Result<(), Error> {
         let upsert = sqlx::query(
             "INSERT INTO data_sets (structure, owner, buffers, expands, disabled, stopped)
@@ -70,7 +70,7 @@ impl Db2 {
         self.write(upsert.bind(i64::from(id)).bind(i64::from(generation)).bind(i64::from(owner)).bind(problem)).await
     }
 
-    /// Takes an operator's word that a failed data set is whole again.
+    /// Clears a data set's failure state, once an operator has declared it recovered.
     pub async fn mend_data_set(&self, id: u32, owner: u16) -> Result<(), Error> {
         let update = sqlx::query(
             "UPDATE data_sets SET failed_at = NULL, problem = '', recovered_at = now()

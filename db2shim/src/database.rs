@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::Error;
 
-/// Those that sqlx obeys. It would log any other with its value, and go on without it.
+/// The URL parameters that sqlx supports. It would ignore any other, and log it with its value.
 const PARAMETERS: [&str; 12] = [
     "application_name",
     "dbname",
@@ -63,7 +63,7 @@ impl Database<'_> {
     }
 }
 
-/// The mode in which sqlx does what libpq would, or more.
+/// The sqlx `sslmode` that is at least as strict as libpq would be with `asked`.
 fn mode(asked: PgSslMode, has_root: bool, may_be_clear: bool) -> Result<PgSslMode, Error> {
     use PgSslMode::{Allow, Disable, Prefer, Require, VerifyCa, VerifyFull};
     match asked {

@@ -52,7 +52,7 @@ pub struct Definitions {
     /// The id of every object, in rising order. One that is missing has been deleted.
     pub ids: Vec<i64>,
     pub users: Vec<UserRow>,
-    /// Those that are new.
+    /// The logouts that were added since the earlier version.
     pub logouts: Vec<LogoutRow>,
 }
 
@@ -62,7 +62,7 @@ pub struct Transaction {
     /// The version that committing this change makes.
     pub version: u64,
     last_id: u64,
-    /// These go together, as a joining member writes dozens while every other waits for the lock.
+    /// Objects buffered for one batched write, as a joining member defines dozens while the others wait for the lock.
     unwritten: BTreeMap<u64, ObjectRow>,
 }
 
@@ -110,7 +110,7 @@ impl Transaction {
         self.last_id
     }
 
-    /// Every member, in the order of their numbers. Asking also keeps a long change from timing out.
+    /// Every member, in the order of their numbers. The query also resets the transaction's idle time-out.
     pub async fn members(&mut self) -> Result<Vec<String>, Error> {
         timely(
             sqlx::query_scalar("SELECT name FROM members WHERE NOT removed ORDER BY number")

@@ -23,7 +23,7 @@ pub struct MemberRow {
     /// How many of its epochs have been condemned.
     #[sqlx(try_from = "i64")]
     pub failures: u64,
-    /// The release that it last ran, and the highest format level that this knows.
+    /// The release that it last ran. `format_level` is the highest level which that release knows.
     pub release: String,
     #[sqlx(try_from = "i64")]
     pub format_level: u32,
@@ -42,18 +42,18 @@ pub struct EpochRow {
     /// No replay needs the log below this.
     #[sqlx(try_from = "i64")]
     pub floor: u64,
-    /// Rises from 1 as the log's copies go out of use and return. At 0 the epoch has committed nothing.
+    /// 1 once the log exists, then raised whenever a copy is dropped or restored. At 0 the epoch has committed nothing.
     #[sqlx(try_from = "i64")]
     pub log_version: u32,
-    /// The copy of the log, from 0, that it commits without.
+    /// The index of the log copy that has been dropped, if any. The epoch commits without it.
     pub log_dropped: Option<i16>,
-    /// The version of the definitions that it obeys.
+    /// The version of the definitions that it has loaded.
     #[sqlx(try_from = "i64")]
     pub loaded: u64,
-    /// The last call for a cut that it has answered.
+    /// The LRSN of the last cut request that it has answered.
     #[sqlx(try_from = "i64")]
     pub cut: u64,
-    /// The LRSN of its latest record when it did.
+    /// The LRSN of its latest record when it gave that answer.
     #[sqlx(try_from = "i64")]
     pub clock: u64,
     /// The coupling facilities that it can reach.
@@ -61,7 +61,7 @@ pub struct EpochRow {
 }
 
 impl EpochRow {
-    /// The seal of an epoch whose log is lost. No log reaches it, so no replay can pass for complete.
+    /// The seal of an epoch whose log is lost. No log is this long, so every replay up to it fails.
     pub const ABANDONED: u64 = 1 << 56;
 
     pub fn is_abandoned(&self) -> bool {
@@ -79,7 +79,7 @@ pub enum EpochState {
     Sealed,
 }
 
-/// What a live epoch tells its peers.
+/// What a live epoch publishes for its peers: the fields of the same names in [`EpochRow`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Progress {
     pub forced: u64,
@@ -90,7 +90,7 @@ pub struct Progress {
 /// A request for a new epoch.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Claim {
-    /// The number of the process that asks, if it has [enrolled](Db2::enrol).
+    /// The instance id of the requesting process, if it has [enrolled](Db2::enrol).
     pub instance: Option<i64>,
     /// An epoch to condemn if it is still live, and why.
     pub replacing: Option<(u32, &'static str)>,
@@ -99,7 +99,7 @@ pub struct Claim {
 /// The outcome of asking for a new epoch.
 pub enum Registration {
     Registered(Box<EpochLock>),
-    /// The member has a live epoch, whose lock is or is not held.
+    /// The member already has a live epoch. `locked` says whether that epoch's advisory lock is held.
     Occupied {
         epoch: u32,
         locked: bool,
@@ -108,23 +108,23 @@ pub enum Registration {
     Dismissed,
 }
 
-/// The connection whose advisory lock shows that an epoch's process is running. It is outside the pool, which retires
-/// connections and their locks with them.
+/// The connection whose advisory lock shows that an epoch's process is running. It is outside the pool, which closes
+/// old connections and would so release the lock.
 pub struct EpochLock {
     pub epoch: u32,
     connection: Option<PgConnection>,
 }
 
 impl Db2 {
-    /// Starts an epoch of `member`, joining it to the group if it is new. A live epoch of the member stands in the way
-    /// unless the claim replaces it.
+    /// Registers a new epoch of `member`, and adds the member to the group if it is new. Gives `Occupied` if the member
+    /// has a live epoch that the claim does not replace.
     pub async fn register(&self, member: &str, claim: Claim) -> Result<Registration, Error> {
         within(CALL_TIMEOUT, async {
             let mut connection = server::open(&self.options).await?;
             let mut transaction = connection.begin().await?;
             let next = sqlx::query_scalar("UPDATE group_record SET last_epoch = last_epoch + 1 RETURNING last_epoch");
             let epoch: i64 = next.fetch_one(&mut *transaction).await?;
-            // Under the group's lock, so the level can't rise between this and the member's being seen as live.
+            // The group's row is locked, so the format level can't rise before this epoch is visible as live.
             check_level(&mut transaction).await?;
             let condemn = sqlx::query(
                 "UPDATE epochs SET state = 'condemned', failed_at = now(), problem = $2
@@ -194,8 +194,8 @@ impl Db2 {
         if progress.reaches != before.reaches {
             self.notify().await;
         } else if progress.loaded != before.loaded {
-            // A change waits for the last member to load it. If each one woke all the others, a change would cost the
-            // square of their number. This follows the update's commit, so of two that race, one sees both.
+            // Notify only for the last member to load a change: if each woke all the others, the cost would be
+            // quadratic. The update has committed, so of two members that race, at least one sees both updates.
             let notify_if_last = sqlx::query(
                 "SELECT pg_notify('qsg', '') WHERE NOT EXISTS (SELECT FROM epochs WHERE state = 'live' AND loaded <= $1)",
             );
@@ -236,8 +236,8 @@ impl Db2 {
         self.write(update.bind(i64::from(epoch)).bind(floor as i64)).await
     }
 
-    /// Records which copy of its log an epoch does without, from position `forced` on (storage rule 8). Returns false if
-    /// the epoch is not live, or has recorded a later version.
+    /// Records which log copy an epoch has dropped, if any, from position `forced` on (storage rule 8). Returns false
+    /// if the epoch is not live, or has recorded a later version.
     pub async fn record_log_copies(
         &self,
         epoch: u32,
@@ -261,7 +261,7 @@ impl Db2 {
 }
 
 async fn take_lock(connection: &mut PgConnection, epoch: u32) -> Result<(), sqlx::Error> {
-    // Shared, so that a connection of the same epoch which the server has yet to find dead is not in the way.
+    // A shared lock, so that a stale connection of the same epoch, which the server still holds open, can't block it.
     let lock = sqlx::query("SELECT pg_advisory_lock_shared($1, $2)").bind(EPOCH_LOCKS).bind(epoch as i32);
     lock.execute(connection).await.map(drop)
 }

@@ -1,4 +1,4 @@
-//! Why Postgres did not do what was asked.
+//! The errors of calls to Postgres, and the time limits on those calls.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether waiting for the server may cure it.
+    /// Whether the error is transient, so that the call may succeed once the server is back.
     pub fn is_outage(&self) -> bool {
         match self {
             Self::TimedOut(_) | Self::ReadOnly => true,
@@ -56,7 +56,7 @@ pub(crate) fn within<T, E: Into<Error>>(
     limit: Duration,
     call: impl Future<Output = Result<T, E>>,
 ) -> impl Future<Output = Result<T, Error>> {
-    // Boxed, or sqlx's large futures would swell that of every call which may, now and then, need Postgres.
+    // Boxed, or sqlx's large futures would inflate the future of every caller that only sometimes needs Postgres.
     let call = Box::pin(tokio::time::timeout(limit, call));
     async move { call.await.map_err(|_| Error::TimedOut(limit))?.map_err(Into::into) }
 }

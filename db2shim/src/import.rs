@@ -1,4 +1,4 @@
-//! Giving a database the records of a restored group, or those that it has lost by going back in time.
+//! Imports a group's records: for a restore, or to catch up a database that has gone back in time.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub struct Dump {
     pub mirror_term: u64,
 }
 
-/// As much of a [`MemberRow`](crate::MemberRow) as must last.
+/// The fields of a [`MemberRow`](crate::MemberRow) that a dump keeps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DumpedMember {
     pub name: String,
@@ -37,7 +37,7 @@ pub struct DumpedMember {
     pub removed: bool,
 }
 
-/// As much of an [`EpochRow`](crate::EpochRow) as must last.
+/// The fields of an [`EpochRow`](crate::EpochRow) that a dump keeps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DumpedEpoch {
     pub id: u32,
@@ -49,7 +49,7 @@ pub struct DumpedEpoch {
     pub log_dropped: Option<i16>,
 }
 
-/// As much of a [`StructureRow`](crate::StructureRow) as must last. It is imported as failed, and so is rebuilt.
+/// The fields of a [`StructureRow`](crate::StructureRow) that a dump keeps. It is imported as failed, to be rebuilt.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct DumpedStructure {
     pub id: u32,
@@ -82,7 +82,7 @@ impl Db2 {
     }
 }
 
-/// Users that were added ahead of a restore stay, so only a group that has run loses what the dump lacks.
+/// Deletes the existing objects and users only if the group `has_run`, so users added ahead of a restore stay.
 async fn put_definitions(db: &mut PgConnection, dump: &Dump, has_run: bool) -> Result<(), sqlx::Error> {
     definitions::set_version(db, dump.version, dump.last_id).await?;
     if has_run {

@@ -9,7 +9,7 @@ use crate::{Db2, Error, MirrorState, server};
 
 /// The first key of each standby's advisory lock: "QSGS".
 const STANDBY_LOCKS: i32 = 0x5153_4753;
-/// How many rows of a member's killed or paused processes are kept. A process that wakes after its row has gone ends.
+/// How many rows of a member's killed or paused processes are kept. A process that resumes and finds no row exits.
 const KEPT_SILENT: i64 = 100;
 
 /// Where a process runs.
@@ -22,7 +22,7 @@ pub struct Whereabouts {
     pub http: Option<String>,
 }
 
-/// A process that is active, or is standing by and has lately said so.
+/// A process that is a member's active instance, or a standby that has polled recently.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct InstanceRow {
     pub id: i64,
@@ -30,7 +30,7 @@ pub struct InstanceRow {
     #[sqlx(flatten)]
     pub at: Whereabouts,
     pub is_active: bool,
-    /// When it last said that it stands by, if it ever has.
+    /// When it last polled as a standby, if it has.
     pub seen: Option<DateTime<Utc>>,
 }
 
@@ -40,7 +40,7 @@ pub struct StandbyLock {
     connection: Option<PgConnection>,
 }
 
-/// What a standby finds.
+/// The state of a member, as [`Db2::look_out`] reads it for a standby.
 #[derive(Debug, Clone)]
 pub struct Outlook {
     /// The member's live epoch.
@@ -49,11 +49,11 @@ pub struct Outlook {
     pub is_locked: bool,
     /// The member's other instances, oldest first.
     pub others: Vec<InstanceRow>,
-    /// What the group's mirror asks of a member that joins.
+    /// The mirror's state, which decides whether a member may join.
     pub mirror: MirrorState,
 }
 
-/// As much of an epoch as a standby needs.
+/// The fields of an epoch that a standby needs.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct LiveEpoch {
     #[sqlx(try_from = "i64")]
@@ -63,7 +63,7 @@ pub struct LiveEpoch {
 }
 
 impl StandbyLock {
-    /// One that [`Db2::look_out`] has yet to take.
+    /// A lock that is not held yet. [`Db2::look_out`] takes it.
     pub fn new(instance: i64) -> Self {
         Self { instance, connection: None }
     }
@@ -84,7 +84,7 @@ impl Db2 {
         timely(insert.bind(KEPT_SILENT).fetch_one(&self.pool)).await
     }
 
-    /// Forgets a process that is ending.
+    /// Deletes the row of a process that is ending.
     pub async fn strike_off(&self, instance: i64) -> Result<(), Error> {
         timely(sqlx::query("DELETE FROM instances WHERE id = $1").bind(instance).execute(&self.pool)).await.map(drop)
     }
@@ -98,8 +98,8 @@ impl Db2 {
         self.write(delete.bind(i64::from(epoch))).await.map(drop)
     }
 
-    /// Reads how a member stands, for a process that is not its active one, and with `stands_by` lists that process as
-    /// a standby. Gives `None` if it has been dismissed.
+    /// Reads a member's state for a process that is not its active instance, and with `stands_by` lists that process as
+    /// a standby. Gives `None` if the process has been dismissed.
     pub async fn look_out(
         &self,
         member: &str,
@@ -133,7 +133,7 @@ impl Db2 {
 
     async fn take_standby_lock(&self, instance: i64) -> Result<PgConnection, Error> {
         let mut connection = server::open(&self.options).await?;
-        // A sign of life is not worth a sync.
+        // This connection writes only the standby's heartbeat, which need not be durable.
         sqlx::query("SET synchronous_commit = off").execute(&mut connection).await?;
         let lock = sqlx::query("SELECT pg_advisory_lock_shared($1, $2)").bind(STANDBY_LOCKS).bind(instance as i32);
         lock.execute(&mut connection).await?;

@@ -3,7 +3,7 @@
 //!
 //! - Every call ends within a time limit. After an error a write may or may not have happened, and may be repeated.
 //! - Each step of a recovery is one statement, so a member that is paused midway holds no lock that its peers need.
-//! - A [`Snapshot`] is of one moment.
+//! - A [`Snapshot`] is consistent: it is read in one transaction.
 
 mod backups;
 mod connect;

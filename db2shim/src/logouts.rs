@@ -1,4 +1,4 @@
-//! Login tokens that have been given up. Members learn of them with the definitions.
+//! Login tokens that have been logged out. Members load them with the definitions.
 
 use sqlx::PgConnection;
 
@@ -8,7 +8,7 @@ use crate::{Error, Transaction};
 /// How many of one user's logouts are kept: those of the tokens that expire last.
 pub const KEPT_LOGOUTS: usize = 1000;
 
-/// One token that has been given up.
+/// One token that has been logged out.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct LogoutRow {
     pub user_name: String,
@@ -18,7 +18,7 @@ pub struct LogoutRow {
     pub nonce: i64,
 }
 
-/// Those that were added after version `since`.
+/// The logouts that were added after version `since`.
 pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Vec<LogoutRow>, sqlx::Error> {
     let select = sqlx::query_as("SELECT user_name, expires_ms, nonce FROM logouts WHERE version > $1");
     select.bind(since as i64).fetch_all(connection).await

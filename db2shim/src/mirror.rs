@@ -1,4 +1,4 @@
-//! Whether commits wait for the group's mirror, and how far that has come (storage rules 26 and 28).
+//! Whether commits wait for the group's mirror, and how much the mirror holds (storage rules 26 and 28).
 
 use std::collections::BTreeMap;
 
@@ -18,34 +18,34 @@ pub struct MirrorRow {
     pub term: u64,
     /// The epochs whose configurations name a mirror.
     senders: Vec<i64>,
-    /// Those of them that wait for it.
+    /// The senders whose mirror is synchronous.
     waiters: Vec<i64>,
     /// The mirror has all that was committed before this. `None` while it holds no state of the group.
     pub as_of: Option<DateTime<Utc>>,
-    /// Whether that takes in the current definitions.
+    /// Whether the mirror has the current version of the definitions.
     pub has_definitions: bool,
-    /// How much of each epoch's log it takes in.
+    /// The position in each epoch's log up to which the mirror has it.
     #[sqlx(json)]
     pub positions: BTreeMap<u32, u64>,
-    /// Whether the mirror also has each later unit of work before anyone sees it.
+    /// Whether the mirror also has each later unit of work before that is applied.
     pub in_step: bool,
-    /// What keeps it from going on, if anything.
+    /// Why the mirror is not making progress. Empty if nothing is wrong.
     pub problem: String,
 }
 
-/// What the group may do about its mirror.
+/// Whether the group's commits wait for its mirror.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, sqlx::Type, serde::Serialize, serde::Deserialize)]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum MirrorState {
-    /// There is none, or it is asynchronous.
+    /// There is no mirror, or it is asynchronous.
     #[default]
     Free,
-    /// Every commit waits for it.
+    /// Every commit waits for the mirror.
     Synchronous,
-    /// An operator has said that none is to.
+    /// An operator has given `qsg dr suspend`, so no commit waits.
     Suspended,
-    /// The group has moved there, and must not run here.
+    /// The mirror has been promoted, so the group must not run at this site.
     Promoted,
 }
 
@@ -65,7 +65,7 @@ impl MirrorRow {
         self.senders.contains(&epoch.into())
     }
 
-    /// Whether it names a synchronous one.
+    /// Whether an epoch's configuration names a synchronous mirror.
     pub fn is_waiter(&self, epoch: u32) -> bool {
         self.waiters.contains(&epoch.into())
     }

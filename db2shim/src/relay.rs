@@ -1,4 +1,4 @@
-//! Commands that one member hands to another. Each is taken at most once, and its row goes with its answer.
+//! Commands that one member relays to another. Each is taken at most once, and deleted when its answer is collected.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub enum Withdrawn {
 }
 
 impl Db2 {
-    /// Leaves a command for an epoch, and returns its number. Those whose senders have died are cleared away.
+    /// Stores a command for an epoch, and returns its id. Also deletes old commands, whose senders must have died.
     pub async fn relay(&self, epoch: u32, request: &Value) -> Result<i64, Error> {
         let insert = sqlx::query_scalar(
             "WITH stale AS (DELETE FROM relayed WHERE sent < now() - interval '10 minutes')
@@ -27,7 +27,7 @@ impl Db2 {
         Ok(id)
     }
 
-    /// Takes the commands that wait for an epoch, but for any that are so old that their senders must have died.
+    /// Takes the commands that wait for an epoch, except those so old that their senders must have died.
     pub async fn take_relayed(&self, epoch: u32) -> Result<Vec<(i64, Value)>, Error> {
         let update = sqlx::query_as(
             "UPDATE relayed SET taken = true WHERE epoch = $1 AND NOT taken AND sent > now() - interval '30 seconds'

@@ -1,6 +1,7 @@
 //! Which releases may share a group. `docs/internals/formats.md` has the rules that each release keeps.
 //!
-//! - All the members that run are at the group's level. The first of a later one raises it, once the others have stopped.
+//! - All running members are at the group's format level. The first member with a higher level raises the group's, once
+//!   the others have stopped.
 //! - At one level a later release only adds to the schema, so a statement names its columns: a prepared `SELECT *`
 //!   fails once its table has gained one.
 
@@ -37,7 +38,7 @@ pub(crate) async fn check_level(connection: &mut PgConnection) -> Result<(), Err
 /// Raises the group to this release's level, unless a member of an older one is running.
 pub(crate) async fn raise_level(connection: &mut PgConnection, group: &str) -> Result<(), Error> {
     within(CALL_TIMEOUT, async {
-        // The row's lock keeps an old member from registering meanwhile, and the new level does so afterwards.
+        // The row lock keeps an older member from registering now, and the new level refuses it afterwards.
         let mut transaction = connection.begin().await?;
         let raise = sqlx::query(
             "UPDATE group_record SET format_level = $1, oldest_release = $2 WHERE format_level < $1 AND name = $3",
@@ -57,7 +58,7 @@ pub(crate) async fn raise_level(connection: &mut PgConnection, group: &str) -> R
                 running.join(", ")
             )));
         }
-        // One that has only lost its lock is fenced like any other that is taken for dead.
+        // An epoch that is still running, and has only lost its lock, is fenced like any other that is condemned.
         let condemn = sqlx::query(
             "UPDATE epochs SET state = 'condemned', failed_at = now(), problem = 'it ended without being stopped'
              WHERE state = 'live'",

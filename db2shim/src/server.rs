@@ -1,4 +1,4 @@
-//! Opening connections that behave alike however the server is set up, and only to a server that is fit to use.
+//! Opens Postgres connections with fixed session settings, and checks that the server is suitable.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::{Database, Error};
 
 /// How long a call waits for a connection of the pool.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long a connection has to finish what its last user left behind.
+/// How long a connection that is returned to the pool gets to answer a ping.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The pool's size, where the server has room for it.
 pub(crate) const FULL_POOL: u32 = 4;
@@ -18,7 +18,7 @@ pub(crate) const FULL_POOL: u32 = 4;
 const SMALLEST_POOL: u32 = 2;
 /// A member listens on one connection, and holds its epoch's lock on another.
 const OUTSIDE_POOL: u32 = 2;
-/// Left for commands such as `qsg backup`, and for a member that is replacing itself.
+/// Connections left for commands such as `qsg backup`, and for a member that is starting its next epoch.
 const SPARE_CONNECTIONS: u32 = 5;
 
 const TOO_OLD: &str = "Postgres is too old: 15 or later is needed";
@@ -33,7 +33,7 @@ const SETTINGS: [(&str, &str); 11] = [
     // At a stricter level, the loser of a compare-and-set would get an error.
     ("default_transaction_isolation", "read committed"),
     ("client_min_messages", "warning"),
-    // A statement whose caller has given up must not wait on, and take effect much later.
+    // A statement whose caller has timed out must not keep waiting, and take effect much later.
     ("statement_timeout", "10s"),
     ("lock_timeout", "0"),
     ("idle_session_timeout", "0"),
@@ -71,8 +71,8 @@ pub(crate) fn pool(size: u32) -> PgPoolOptions {
         .max_connections(size)
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .after_connect(|connection, _| Box::pin(async move { check(connection).await.map_err(for_sqlx) }))
-        // sqlx waits without limit for a connection that it takes back, so those that were in use when their server's
-        // host vanished would fill the pool until TCP gave up on them.
+        // sqlx waits without a time limit for a connection that is returned to the pool. So if the server's host
+        // vanished, the connections then in use would fill the pool until TCP gave up on them.
         .after_release(|connection, _| {
             Box::pin(async move { within(RELEASE_TIMEOUT, connection.ping()).await.map(|()| true).map_err(for_sqlx) })
         })
@@ -104,7 +104,7 @@ pub(crate) fn pool_size(limit: u32, members: u32) -> Result<u32, Error> {
 }
 
 async fn check(connection: &mut PgConnection) -> Result<(), Error> {
-    // An older server would refuse this among the other settings.
+    // Not in `SETTINGS`, because a server before Postgres 17 would refuse the connection.
     if connection.server_version_num() >= Some(170_000) {
         timely(sqlx::query("SET transaction_timeout = 0").persistent(false).execute(&mut *connection)).await?;
     }
@@ -130,7 +130,7 @@ async fn check(connection: &mut PgConnection) -> Result<(), Error> {
     }
 }
 
-/// Says what a refusal of TLS or of the settings means.
+/// Turns a TLS failure, or a refusal of the session settings, into an error that tells the operator why.
 fn reworded(error: Error) -> Error {
     if let Error::Sql(sqlx::Error::Tls(why)) = &error {
         return Error::Unsuitable(format!(

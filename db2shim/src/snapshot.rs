@@ -1,4 +1,4 @@
-//! All the group's records at one moment.
+//! A consistent snapshot of all the group's records.
 
 use crate::error::timely;
 use crate::{
@@ -24,16 +24,16 @@ const DATA_SETS: &str = "
     SELECT structure, owner, buffers, expands, disabled, stopped, failed_at, problem, recovered_at
     FROM data_sets ORDER BY owner";
 
-/// The group's records, but for its definitions.
+/// The group's records, except for its definitions.
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
     /// An epoch up to this one that is not listed has been retired.
     pub last_epoch: u32,
     /// The version of the definitions.
     pub version: u64,
-    /// The LRSN that the members were last asked to pass.
+    /// The LRSN of the latest cut request (storage rule 22).
     pub cut: u64,
-    /// Whether logs and backups must be left alone, as the whole group is being copied.
+    /// Whether logs and backups must not be deleted, because a backup of the whole group is running.
     pub is_held: bool,
     /// Removed ones included.
     pub members: Vec<MemberRow>,
@@ -116,7 +116,7 @@ impl Snapshot {
         self.structures.iter().find(|structure| structure.id == id)
     }
 
-    /// An epoch's report on a structure's failed generation.
+    /// The log position that an epoch has reported for a structure's failed generation (storage rule 13).
     pub fn report(&self, structure: &StructureRow, epoch: u32) -> Option<u64> {
         let wanted = (structure.id, structure.generation, epoch);
         self.reports.iter().find(|row| (row.structure, row.generation, row.epoch) == wanted).map(|row| row.position)

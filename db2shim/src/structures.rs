@@ -1,4 +1,4 @@
-//! Structures' generations: failing one, reporting on it, and building the next (storage rules 13 and 14).
+//! Structures' generations: failing one, reporting log positions, and building the next (storage rules 13 and 14).
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use crate::error::timely;
 use crate::{Db2, Error};
 
-/// A structure that is allocated, or wanted.
+/// A structure that is allocated, or whose first allocation has been requested.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct StructureRow {
     #[sqlx(try_from = "i64")]
@@ -50,7 +50,7 @@ pub struct ReportRow {
     pub position: u64,
 }
 
-/// What the backups of a purged structure say.
+/// The fields of the empty backups that a purge records for a structure.
 #[derive(Debug, Clone)]
 pub struct Purge {
     pub member: String,
@@ -89,10 +89,10 @@ impl Db2 {
         self.write(insert).await.map(drop)
     }
 
-    /// Takes on the building of what follows a failed generation, unless another live epoch has. Returns the new
+    /// Claims the rebuild of a failed generation for `epoch`, unless another live epoch has claimed it. Returns the new
     /// generation's number.
     pub async fn claim_rebuild(&self, id: u32, generation: u32, epoch: u32) -> Result<Option<u32>, Error> {
-        // Naming the builder in a join would go wrong when two claims race: the loser re-checks only its own row.
+        // An array and not a join with `epochs`: when two claims race, Postgres re-checks only the loser's updated row.
         let update = sqlx::query_scalar::<_, i64>(
             "UPDATE structures SET attempt = attempt + 1, builder = $3 WHERE id = $1 AND generation = $2 AND NOT active
              AND builder <> ALL (ARRAY(SELECT id FROM epochs WHERE state = 'live' AND id <> $3)) RETURNING attempt",
@@ -101,7 +101,7 @@ impl Db2 {
         Ok(timely(update.fetch_optional(&self.pool)).await?.map(|attempt| attempt as u32))
     }
 
-    /// Gives up a claim, and says why.
+    /// Gives up the claim on a rebuild, and records why.
     pub async fn abandon_rebuild(&self, id: u32, attempt: u32, problem: &str) -> Result<(), Error> {
         let update = sqlx::query(
             "UPDATE structures SET builder = 0, problem = $3 WHERE id = $1 AND attempt = $2 AND NOT active",

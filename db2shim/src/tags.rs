@@ -10,14 +10,14 @@ pub struct TagRow {
     /// Names the connection within its epoch.
     pub connection: u64,
     pub tag: Vec<u8>,
-    /// Whether it counts through every member, and not only through its own.
+    /// Whether the tag applies across the group, and not only on its own member.
     pub group_wide: bool,
     /// Whether other such connections to the same member may hold it too.
     pub shared: bool,
 }
 
 impl Db2 {
-    /// Takes a tag. If it can't, it returns the epochs whose connections are in the way.
+    /// Takes a tag. Returns the epochs whose connections hold it in conflict, which is empty on success.
     pub async fn take_tag(&self, row: &TagRow) -> Result<Vec<u32>, Error> {
         let take = sqlx::query_scalar::<_, i64>("SELECT * FROM take_tag($1, $2, $3, $4, $5)");
         let take = take.bind(i64::from(row.epoch)).bind(row.connection as i64).bind(&row.tag);
@@ -25,9 +25,9 @@ impl Db2 {
         Ok(epochs.into_iter().map(|epoch| epoch as u32).collect())
     }
 
-    /// Releases the tag of one of a live epoch's connections, or with `None` all that any epoch has.
+    /// Releases one connection's tag, if its epoch is live. With `None`, releases all the epoch's tags, live or not.
     ///
-    /// An epoch that has been condemned may have failed to back that connection's work out, and not know it yet.
+    /// A condemned epoch must keep the tag: its backout of that connection's work may have failed without its knowing.
     pub async fn release_tags(&self, epoch: u32, connection: Option<u64>) -> Result<(), Error> {
         let delete = sqlx::query(
             "DELETE FROM tags WHERE epoch = $1

@@ -1,4 +1,4 @@
-//! The timeline of failures and recoveries. Triggers enter each change of the records; members enter what they see.
+//! The timeline of failures and recoveries. SQL triggers add changes of the records; members add what they observe.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,10 +9,10 @@ use sqlx::FromRow;
 use crate::error::timely;
 use crate::{Db2, Error};
 
-/// With more sightings than this waiting, the oldest is dropped.
+/// The most events that are buffered. Beyond this the oldest is dropped.
 const MAX_WAITING: usize = 1000;
 
-/// What this process has seen and has yet to record, oldest first. It waits here while Postgres is down.
+/// Events that this process has observed and not yet recorded, oldest first. They wait here while Postgres is down.
 #[derive(Clone, Default)]
 pub(crate) struct Sightings(Arc<Mutex<VecDeque<EventRow>>>);
 
@@ -29,7 +29,7 @@ pub struct EventRow {
     pub took_ms: Option<i64>,
     /// For a rebuild, the messages that came back.
     pub messages: Option<i64>,
-    /// The member that saw it, for what each member sees by itself.
+    /// The member that observed it, for events that each member observes separately.
     pub witness: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub enum EventKind {
 }
 
 impl Db2 {
-    /// The latest events, newest first, but for those of kinds that only a later release knows.
+    /// The latest events, newest first. Those of kinds that only a later release knows are left out.
     pub async fn timeline(&self, most: u32) -> Result<Vec<EventRow>, Error> {
         let latest = sqlx::query(
             "SELECT at, kind, subject, structure, detail, took_ms, messages, witness FROM timeline
@@ -72,7 +72,7 @@ impl Db2 {
         Ok(rows.iter().filter_map(|row| EventRow::from_row(row).ok()).collect())
     }
 
-    /// Keeps what the member `witness` has just seen, for [`record_sightings`](Self::record_sightings).
+    /// Buffers an event that the member `witness` has observed, for [`record_sightings`](Self::record_sightings).
     pub fn note(&self, witness: &str, kind: EventKind, subject: &str, detail: &str) {
         let mut waiting = self.waiting();
         if waiting.len() == MAX_WAITING {
@@ -91,7 +91,7 @@ impl Db2 {
         });
     }
 
-    /// What has been noted and is not in the timeline yet, oldest first.
+    /// The buffered events that are not in the timeline yet, oldest first.
     pub fn unrecorded_sightings(&self) -> Vec<EventRow> {
         self.waiting().iter().cloned().collect()
     }
