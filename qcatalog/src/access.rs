@@ -1,6 +1,6 @@
-//! The users and the rules at one version of the catalog.
+//! The users, channel authentication records and authority records at one version of the catalog.
 //!
-//! A rule is stored among the objects, as the text of the command that makes it.
+//! Each such record is a [`Rule`]. It is stored among the objects, as the text of the MQSC command that creates it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ const EVERYONE: &str = "nobody";
 pub enum Rule {
     Channel(Box<ChannelRule>),
     Authority(AuthorityRecord),
-    /// REFRESH SECURITY TYPE(SSL) stores this anew, which tells every member to read its certificates again.
+    /// REFRESH SECURITY TYPE(SSL) stores this again, which tells every member to reload its certificates.
     TlsRefresh,
 }
 
@@ -47,7 +47,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// What follows these.
+    /// A copy with the changes in `definitions` applied.
     pub fn updated(&self, definitions: &Definitions) -> Self {
         let mut next = self.clone();
         for &id in self.rules.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {
@@ -121,7 +121,7 @@ impl Access {
         self.rules().filter_map(|stored| Some((stored.id, stored.record()?)))
     }
 
-    /// The record of the same entity for the same objects.
+    /// The stored authority record, and its id, with the same object type, profile and entity as `like`.
     pub fn record_like(&self, like: &AuthorityRecord) -> Option<(u64, &AuthorityRecord)> {
         let key = (like.resource, &like.profile, &like.entity);
         self.records().find(|(_, record)| (record.resource, &record.profile, &record.entity) == key)

@@ -9,7 +9,7 @@ use mqsc::access::{
 
 use crate::Access;
 
-/// An object that authority is asked about.
+/// The object of an authority check.
 #[derive(Clone, Copy, Debug)]
 pub struct Thing<'a> {
     pub resource: Resource,
@@ -22,12 +22,12 @@ impl<'a> Thing<'a> {
         Self { resource, name: if resource == Resource::QMgr { QMGR_PROFILE } else { name }, is_temporary: false }
     }
 
-    /// The profile to suggest for it. A temporary queue's name is never used twice.
+    /// The profile to suggest for granting access. Temporary queues share one, since their names are never reused.
     pub fn profile(self) -> &'a str {
         if self.is_temporary { TEMPORARY_PROFILE } else { self.name }
     }
 
-    /// The most specific of one entity's records that cover it.
+    /// The most specific of one entity's records whose profile matches this object.
     pub fn best<'r>(self, records: impl Iterator<Item = &'r AuthorityRecord>) -> Option<&'r AuthorityRecord> {
         let covers = |record: &&AuthorityRecord| {
             record.resource == self.resource

@@ -8,9 +8,9 @@ use mqsc::{Attrs, Disposition, ObjectType, Strictness};
 
 use crate::{Access, Logouts, Object};
 
-/// The queue that runs what is put to it as commands.
+/// The command queue: messages that are put to it are run as commands.
 pub const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
-/// The model of the queues for their replies.
+/// The model queue for replies to commands.
 pub const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 
 /// Default structures are called this, followed by a number from 1.
@@ -24,7 +24,7 @@ pub struct Catalog {
     pub last_id: u64,
     by_id: BTreeMap<u64, Arc<Object>>,
     by_name: HashMap<String, Vec<Arc<Object>>>,
-    /// The users, and the rules of access.
+    /// The users, channel authentication records and authority records.
     pub access: Arc<Access>,
     pub logouts: Arc<Logouts>,
 }
@@ -43,7 +43,7 @@ impl Catalog {
         self.by_name.get(name).into_iter().flatten().filter(move |object| object.kind.namespace() == kind.namespace())
     }
 
-    /// Those of them that applications on `member` can use: its own, and a shared one.
+    /// The objects of this name that applications on `member` can use: the member's own, and a shared one.
     pub fn live<'a>(
         &'a self,
         member: &'a str,
@@ -78,7 +78,7 @@ impl Catalog {
         self.named(ObjectType::CfStruct, name).next()
     }
 
-    /// The catalog that follows this one.
+    /// A copy of this catalog with the changes in `definitions` applied.
     pub fn updated(&self, definitions: Definitions) -> Self {
         let mut next = Self { access: Arc::new(self.access.updated(&definitions)), ..self.clone() };
         for &id in self.by_id.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {

@@ -1,4 +1,4 @@
-//! What the definitions say of channels between queue managers.
+//! Helpers for the definitions of message channels, which run between queue managers.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use mqsc::{Attr, Disposition, ObjectType};
 
 use crate::{Catalog, Object};
 
-/// Whether channels of a type run between queue managers here.
+/// Whether a channel type is one of the supported message channels: SDR, SVR, RCVR or RQSTR.
 pub fn is_message_channel(kind: ObjectType) -> bool {
     sends(kind) || matches!(kind, ObjectType::Receiver | ObjectType::Requester)
 }

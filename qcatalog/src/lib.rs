@@ -1,4 +1,4 @@
-//! The group's definitions at one version: objects, users and rules of access. It does no I/O.
+//! The group's definitions at one version: objects, users, and CHLAUTH and authority records. It does no I/O.
 
 mod access;
 mod authority;

@@ -1,11 +1,11 @@
-//! The login tokens that have been given up through any member.
+//! The login tokens that have been logged out through any member.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use db2shim::{KEPT_LOGOUTS, LogoutRow};
 
-/// For each user, when each such token expires, and its nonce.
+/// For each user, the expiry time and nonce of each token that was logged out.
 #[derive(Debug, Clone, Default)]
 pub struct Logouts(HashMap<String, Arc<BTreeSet<(u64, i64)>>>);
 
@@ -18,7 +18,7 @@ impl Logouts {
         }
     }
 
-    /// Whether a token has been given up, or is older than all that are remembered of a user who has given up more.
+    /// Whether a token counts as logged out: it is listed, or the user's list is full and it expires before all in it.
     pub fn covers(&self, logout: &LogoutRow) -> bool {
         let token = (logout.expires_ms, logout.nonce);
         self.0.get(&logout.user_name).is_some_and(|tokens| {

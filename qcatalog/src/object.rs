@@ -9,7 +9,7 @@ use crate::QueueDefinition;
 /// One defined object.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Object {
-    /// Names it for ever: an object that is deleted and defined again takes a new one.
+    /// Never reused: an object that is deleted and defined again gets a new id.
     pub id: u64,
     /// The catalog's version when it last changed.
     pub version: u64,
@@ -21,7 +21,7 @@ pub struct Object {
     pub attrs: Attrs,
     pub created: DateTime<Utc>,
     pub altered: DateTime<Utc>,
-    /// Follows `attrs`. It is private so that new attributes must go through [`with_attrs`](Self::with_attrs).
+    /// Derived from `attrs`. It is private so that new attributes must go through [`with_attrs`](Self::with_attrs).
     queue: QueueDefinition,
 }
 

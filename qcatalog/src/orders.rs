@@ -1,5 +1,5 @@
-//! What commands have asked of message channels. It is kept in the group's QMGR object, so every member knows it, and
-//! it outlasts a restart.
+//! *Orders*: the state that START, STOP and RESET CHANNEL have requested for message channels. They are kept in the
+//! group's QMGR object, so every member sees them, and they survive a restart.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,14 +12,14 @@ use crate::{Catalog, Object, channels};
 /// The version of an order's text. `docs/internals/formats.md` has the layout.
 const FORMAT: u64 = 1;
 
-/// The standing order for one member's channel, for a shared sending channel, or for a receiving GROUP definition.
+/// The requested state of one member's channel, of a shared sending channel, or of a receiving GROUP definition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Order {
     pub channel: String,
-    /// `None` if it is the group's.
+    /// `None` if the order is for the whole group.
     pub member: Option<String>,
-    /// The id of a definition, with which it goes.
+    /// The id of the channel's definition. The order is dropped when that is deleted.
     object: u64,
     pub state: State,
     /// The version of the definitions under which it was last started.
@@ -43,18 +43,18 @@ pub enum State {
     Stopped,
 }
 
-/// Ends the instances that were running under a version of the definitions.
+/// A request, as by STOP CHANNEL, to end the instances that were running under a version of the definitions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Halt {
     pub version: u64,
     pub force: bool,
-    /// Only those whose other end has this name, this QMID, or this address.
+    /// If set, only instances whose partner has this name are ended. `partner_qmid` and `address` filter likewise.
     pub partner: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partner_qmid: Option<String>,
     pub address: Option<String>,
-    /// Only those that have got as far as running.
+    /// Whether to end only the instances that have reached the running state.
     pub if_running: bool,
 }
 
@@ -66,7 +66,7 @@ pub struct Orders {
 }
 
 impl Order {
-    /// `None` if it is of a newer release.
+    /// `None` if the text is in a newer release's format, or can't be parsed.
     fn decode(text: &str) -> Option<Self> {
         let json: serde_json::Value = serde_json::from_str(text).ok()?;
         if json["format"].as_u64().is_some_and(|format| format > FORMAT) {
@@ -92,8 +92,8 @@ impl Orders {
         orders
     }
 
-    /// A receiving channel that was stopped in the whole group is stopped on a member that has joined since. Only such
-    /// a member's copy has no order, as one that has had a halt is kept.
+    /// Extends a group-wide stop of a receiving channel to the members that have joined since. Their copies are the
+    /// only ones without an order, because an order that has had a [`Halt`] is kept.
     fn stop_later_copies(&mut self, catalog: &Catalog) {
         let mut inherited = Vec::new();
         for order in self.all.iter().filter(|order| order.member.is_none() && order.state == State::Stopped) {
@@ -117,12 +117,12 @@ impl Orders {
         self.find(&channel.name, channel.owner.as_deref().filter(|_| !channels::is_shared(catalog, channel)))
     }
 
-    /// The same, made if there is none.
+    /// Like [`governing`](Self::governing), but creates the order if there is none.
     pub fn entry(&mut self, catalog: &Catalog, channel: &Object) -> &mut Order {
         let member = channel.owner.clone().filter(|_| !channels::is_shared(catalog, channel));
         let at = self.all.iter().position(|order| order.channel == channel.name && order.member == member);
         let at = at.unwrap_or_else(|| {
-            // A shared channel outlasts any one member's copy.
+            // Tie a shared channel's order to the GROUP definition, which outlasts any one member's copy.
             let template = catalog.named(channel.kind, &channel.name).find(|object| object.owner.is_none());
             let object = template.filter(|_| member.is_none()).map_or(channel.id, |template| template.id);
             self.all.push(Order { channel: channel.name.clone(), member, object, ..Order::default() });
@@ -131,7 +131,7 @@ impl Orders {
         &mut self.all[at]
     }
 
-    /// Stops every channel that could call another queue manager, and returns the names of those that weren't stopped.
+    /// Stops every channel that could call another queue manager, and returns the names of those newly stopped.
     pub fn stop_callers(&mut self, catalog: &Catalog) -> BTreeSet<String> {
         let calls = |channel: &&Arc<Object>| {
             let has_address = !channel.attrs.text(Attr::Conname).is_empty();
@@ -146,7 +146,7 @@ impl Orders {
         stopped
     }
 
-    /// What is to be stored in place of `old`, of which a newer release's texts are kept.
+    /// The encoded orders to store in place of `old`. Texts in `old` that this release can't decode are kept.
     pub fn texts(&self, old: &[String]) -> Vec<String> {
         let newer = old.iter().filter(|text| Order::decode(text).is_none()).cloned();
         self.all.iter().map(Order::encode).chain(newer).collect()

@@ -59,7 +59,7 @@ pub enum IndexType {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PropertyControl {
     None,
-    /// All of them if any is one that JMS applications expect, else none.
+    /// COMPAT: all of them if the message has any property that JMS applications expect, and otherwise none.
     Compatibility,
     All,
 }
