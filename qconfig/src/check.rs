@@ -1,4 +1,4 @@
-//! Turns the file's keys into a valid [`Config`], or says on which line they go wrong.
+//! Validates the parsed file and builds a [`Config`], or reports the line of the error.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};

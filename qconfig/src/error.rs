@@ -57,7 +57,7 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
     candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
-/// Names what pasting from a web page or a document leaves on the line at `offset`, as it looks right and is not.
+/// A hint if the line at `offset` has no-break spaces or curly quotes, as text pasted from a web page often does.
 fn lookalike(text: &str, offset: usize) -> &'static str {
     let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
     let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
@@ -78,7 +78,7 @@ fn unknown_key(message: &str) -> Option<String> {
     Some(format!("unknown key `{key}`; did you mean `{nearest}`? Valid here: {}", valid.join(", ")))
 }
 
-/// Puts serde's other complaints in the file's terms, and leaves out any URL that they quote.
+/// Rewords serde's other errors in TOML's terms, and leaves out any URL that they quote.
 fn reword(message: &str) -> String {
     let message = match message.rsplit_once(", expected ") {
         Some((found, expected)) if found.contains("://") => format!("expected {expected}"),

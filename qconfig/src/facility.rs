@@ -1,4 +1,4 @@
-//! A `[[cf]]` table: where a coupling facility is, and what it takes to get in.
+//! A `[[cf]]` table: a coupling facility's address, credentials and TLS files.
 
 use std::path::PathBuf;
 

@@ -44,9 +44,9 @@ pub const DEFAULT_STRUCTURE_SIZE: u64 = 1 << 30;
 pub const DEFAULT_SMDS_SIZE: u64 = 1 << 30;
 /// The first member's port in the default group.
 pub const DEFAULT_PORT: u16 = 1414;
-/// How far a default member's group port lies above its own, and so how many members the default layout holds.
+/// A default member's group port minus its own port. This also limits how many members can have default ports.
 pub const GROUP_PORT_OFFSET: u16 = 10;
-/// How far a default member's HTTP port lies above its own: 9443 for 1414.
+/// A default member's HTTP port minus its own port: 9443 for 1414.
 pub const HTTP_PORT_OFFSET: u16 = 8029;
 /// The CF that `qsg up` starts when the configuration names none.
 pub const DEFAULT_CF: &str = "CF01";
@@ -78,7 +78,7 @@ pub struct Config {
     pub log: LogConfig,
     /// The members: at least one.
     pub members: Vec<MemberConfig>,
-    /// Further addresses at which members may run, each under its member's name.
+    /// The `[[standby]]` tables: further addresses at which members may run, each with its member's name.
     pub standbys: Vec<MemberConfig>,
     /// What SERVICE objects may do.
     pub services: ServicesConfig,

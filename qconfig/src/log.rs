@@ -14,7 +14,7 @@ const MAX_RETAIN_TIME: Duration = Duration::from_secs(36_500 * 86_400);
 const MAX_BYTES: f64 = (1u64 << 50) as f64;
 const TIME_UNITS: [(&str, u64); 4] = [("D", 86_400), ("H", 3600), ("M", 60), ("S", 1)];
 
-/// Where the rest of the logs' files go, and how much room they may take.
+/// Where archive logs and bootstrap data sets go, how long archives are kept, and how much disk space stays free.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogConfig {
     /// Up to two directories for closed log files.
@@ -25,7 +25,7 @@ pub struct LogConfig {
     pub retain_time: Duration,
     /// How many bytes of such archives are kept, for each member and in each directory.
     pub retain_size: u64,
-    /// How much of each file system puts leave free. Without one it follows the file system's size.
+    /// The bytes that puts must leave free on each file system. The default depends on the file system's size.
     pub reserve: Option<u64>,
 }
 
@@ -60,7 +60,7 @@ impl Checker<'_> {
     }
 }
 
-/// Nothing needs no unit.
+/// Whether a value is a bare 0, which needs no unit.
 fn is_zero(value: &Value) -> bool {
     value.as_integer() == Some(0) || value.as_str().is_some_and(|text| text.trim() == "0")
 }

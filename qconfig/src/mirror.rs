@@ -11,7 +11,7 @@ use super::check::Checker;
 use super::write::{Writer, path, secret};
 use super::{ConfigError, Secret, SecurityConfig, values};
 
-/// Whoever overhears a handshake can try guesses at the secret at leisure.
+/// The shortest secret allowed. Anyone who captures a handshake can try to guess the secret offline.
 const MIN_SECRET_BYTES: usize = 16;
 const MODES: [(&str, bool); 2] = [("synchronous", true), ("asynchronous", false)];
 
@@ -24,9 +24,9 @@ pub struct MirrorConfig {
     pub port: u16,
     /// Whether a commit waits until the mirror has it.
     pub is_synchronous: bool,
-    /// What the two sites prove to each other that they know. Only a mirror on loopback can do without.
+    /// The shared secret with which the two sites authenticate each other. It is optional only on loopback.
     pub secret: Option<Secret>,
-    /// The certificates that vouch for the mirror's. With them the link uses TLS.
+    /// The CA certificates that verify the mirror's certificate. If this is set, the link uses TLS.
     pub ca: Option<PathBuf>,
 }
 
@@ -51,7 +51,7 @@ impl MirrorConfig {
         MODES[usize::from(!self.is_synchronous)].0
     }
 
-    /// A secret as a file or a variable gives it, less its last line break.
+    /// Checks the length of a secret from a file or a variable, and returns it without trailing line breaks.
     pub fn check_secret(text: &str) -> Result<String, String> {
         let secret = values::password(text).ok().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
         secret.ok_or_else(|| {
@@ -65,7 +65,7 @@ impl MirrorConfig {
     }
 }
 
-/// The host is not looked up: the group must start while the other site's names are gone.
+/// Parses an address without a DNS look-up: the group must start even if the other site's name does not resolve.
 fn host_and_port(value: &Value) -> Result<(String, u16), String> {
     let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
     let loopback = Ipv4Addr::LOCALHOST.to_string();

@@ -25,12 +25,12 @@ impl Secret {
         Self { source: Source::Literal, value: value.into() }
     }
 
-    /// The text in a file of a secret. It is UTF-8 unless a byte order mark says otherwise, and nothing in it is changed.
+    /// Decodes a secret's file, as UTF-8 unless a byte order mark says otherwise. Nothing is trimmed or replaced.
     pub fn decode(bytes: &[u8]) -> Result<String, String> {
         text::decode(bytes)
     }
 
-    /// Reads such a file.
+    /// Reads and decodes a secret's file.
     pub fn read(path: &Path) -> Result<String, ConfigError> {
         let text = text::read_bytes(path).and_then(|bytes| Self::decode(&bytes).map_err(ConfigError::new));
         text.map_err(|error| error.in_file(path))

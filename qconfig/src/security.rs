@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::write::Writer;
 
-/// What the group asks of those who reach it, and of the servers that it reaches.
+/// Whether the group requires passwords, and TLS for clients and for the servers that it connects to.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table headed [security]")]
 pub struct SecurityConfig {

@@ -17,7 +17,7 @@ pub struct ServicesConfig {
     pub allow: Vec<PathBuf>,
     /// Further directories that STDOUT and STDERR may name.
     pub output: Vec<PathBuf>,
-    /// Variables for the programs, which are inserts too.
+    /// Environment variables for the programs. They can also be used as replaceable inserts in a SERVICE's attributes.
     pub env: BTreeMap<String, String>,
 }
 

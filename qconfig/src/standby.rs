@@ -71,7 +71,7 @@ impl Config {
         self.members.iter().chain(&self.standbys).filter(move |place| place.name == name)
     }
 
-    /// Makes one of a member's [places](Self::places_of) its own, for the process that is to listen there.
+    /// Swaps one of a member's [standby addresses](Self::places_of) into `members`, for the process that listens there.
     pub fn settle_at(&mut self, place: &MemberConfig) {
         let own = self.members.iter_mut().find(|member| member.name == place.name);
         if let Some((own, standby)) = own.zip(self.standbys.iter_mut().find(|standby| *standby == place)) {

@@ -31,7 +31,7 @@ pub(crate) fn read(path: &Path) -> Result<String, ConfigError> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").split_inclusive('\n').map(with_plain_spaces).collect())
 }
 
-/// Text that is copied from a web page has no-break spaces, which look like any other. Those in strings are kept.
+/// Replaces the no-break spaces of text copied from a web page, up to the line's first quote, so strings keep theirs.
 fn with_plain_spaces(line: &str) -> String {
     let (bare, rest) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
     bare.replace('\u{a0}', " ") + rest

@@ -18,7 +18,7 @@ pub struct TlsConfig {
     pub cert: PathBuf,
     /// Its private key.
     pub key: PathBuf,
-    /// The certificates that vouch for clients'.
+    /// The CA certificates that verify clients' certificates.
     pub ca: Option<PathBuf>,
     /// Revocation lists for clients' certificates.
     pub crl: Option<PathBuf>,
