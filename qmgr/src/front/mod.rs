@@ -1,4 +1,4 @@
-//! The ways into a member: clients' channels, channels between queue managers, and HTTP.
+//! A member's network protocols: client channels, message channels between queue managers, and HTTP.
 
 pub mod channel;
 pub mod http;

@@ -1,4 +1,4 @@
-//! Keeps the outcome of puts that have no reply, until MQSTAT or a commit reports it.
+//! Records the outcomes of asynchronous puts, which get no reply, until MQSTAT or a commit reports them.
 
 use mqwire::constants::persistence;
 use mqwire::protocol::{Call, Completion, Put, Stat, Verb};
@@ -16,8 +16,8 @@ pub(super) struct AsyncPuts {
     unit_is_incomplete: bool,
 }
 
-/// The put of a call whose client is not waiting for a reply. A delayed put is an SPI call, and the client waits for
-/// the reply to one of those whatever its options say.
+/// The put in `call`, if it is asynchronous and so gets no reply. A put with a delivery delay never is: it is an SPI
+/// call, and the client waits for the reply to those whatever the options say.
 fn async_put(call: &Call) -> Option<&Put> {
     match &call.verb {
         Verb::Put(put) | Verb::Put1(_, put) if put.pmo.options.contains(PutOptions::ASYNC_RESPONSE) => Some(put),
@@ -52,7 +52,7 @@ impl AsyncPuts {
             && md.persistence != persistence::NOT_PERSISTENT;
     }
 
-    /// MQSTAT, which starts the counts afresh.
+    /// MQSTAT: fills in `stat` and resets the counts.
     pub fn report(&mut self, stat: &mut Stat) -> Result<(), Reason> {
         if stat.kind != ASYNC_ERROR {
             return Err(Reason::STAT_TYPE_ERROR);

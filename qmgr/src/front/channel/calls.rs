@@ -12,14 +12,14 @@ use super::async_puts::has_no_reply;
 use super::conversation::Conversation;
 use crate::mqi::{ConnectRequest, Connection, Inquired, Reconnection};
 
-/// How often a socket on which nobody has connected may be refused.
+/// The most failed MQCONN calls on a socket that has had no successful one. One more closes the socket.
 const MAX_REFUSALS: u32 = 256;
-/// How many identifiers differ only in their last three bytes.
+/// The most MsgIds that one SPI call reserves: those that differ only in their last three bytes.
 const RESERVED_IDS: i32 = 0xFF_FFFF;
-/// The longest array of integers that MQINQ takes. Its reply has to be as long.
+/// The largest IntAttrCount that MQINQ accepts. The reply has to carry an array of that length.
 const MAX_INT_ROOM: usize = 10_000;
 
-/// How a call ended: well, perhaps with a warning, or not.
+/// The result of an MQI call: success with an optional warning, or an error.
 pub(super) type Outcome = Result<Option<Reason>, MqError>;
 
 fn not_connected() -> MqError {
@@ -32,7 +32,7 @@ impl Conversation {
         self.connection.as_mut().ok_or_else(|| if self.was_stopped { stopped() } else { not_connected() })
     }
 
-    /// Carries out `call`, and replies under `reply`.
+    /// Carries out `call`, and sends its reply with the header `reply`.
     pub async fn call(&mut self, reply: Header, mut call: Call) {
         let ends_a_wait = matches!(&call.verb, Verb::Spi(spi) if matches!(spi.verb, SpiVerb::Notify { .. }));
         if self.waiting_get.is_some() && !ends_a_wait {
@@ -60,7 +60,7 @@ impl Conversation {
         self.reply(reply, call, outcome);
     }
 
-    /// Sends `call` back with its outcome, unless that is unknown or the client wants no reply.
+    /// Sends the reply to `call`. An asynchronous put gets none, and an unknown outcome closes the socket instead.
     pub fn reply(&mut self, header: Header, mut call: Call, outcome: Outcome) {
         (call.completion, call.reason) = match outcome {
             Ok(None) => (Completion::Ok, Reason::NONE),
@@ -82,7 +82,7 @@ impl Conversation {
         }
     }
 
-    /// Whether `FAIL_IF_QUIESCING` is to be ignored, as it is for a client that will be moved instead.
+    /// Whether to ignore `FAIL_IF_QUIESCING`. A reconnectable client is made to reconnect instead of seeing a failure.
     pub fn outlasts_quiesce(&self) -> bool {
         self.link.reconnects()
     }
@@ -136,7 +136,8 @@ impl Conversation {
         Ok(None)
     }
 
-    /// The client has opened all its handles again. If it can't have its temporary queues back, it must try again.
+    /// Called once a reconnected client has reopened its handles. If its temporary queues can't be taken over, closes
+    /// the socket so that it reconnects again.
     pub async fn reconnected(&mut self) {
         if let Some(connection) = &mut self.connection
             && let Err(error) = connection.adopt_temporary_queues().await
@@ -173,7 +174,7 @@ impl Conversation {
             options.remove(OpenOptions::FAIL_IF_QUIESCING);
         }
         let opened = self.connection()?.open(od, options).await;
-        // The reply repeats the selector, and IBM's client fails the open if that has a character of four bytes.
+        // The reply echoes the selector, and IBM's client fails the open if it has a 4-byte UTF-8 character.
         od.selection_string.retain(|character| character.len_utf8() < 4);
         let opened = opened?;
         *hobj = opened.hobj;
@@ -242,7 +243,7 @@ impl Conversation {
         let too_many_ints = (ints.len() > *int_room).then_some(Reason::INT_ATTR_COUNT_TOO_SMALL);
         ints.resize(*int_room, 0);
         (attributes.ints, attributes.chars) = (ints, chars.into());
-        // The order in which IBM's manual ranks them.
+        // When several warnings apply, this is their precedence in IBM's manual.
         Ok(warning.or(too_many_ints).or(too_many_chars))
     }
 
@@ -273,7 +274,7 @@ impl Conversation {
         match verb {
             SpiVerb::Query => {}
             SpiVerb::Open { od, options, private_options, defaults } => {
-                // JMS passes that context on when it moves a poison message.
+                // JMS passes the saved context on when it moves a poison message.
                 let saves_context = *private_options & SpiVerb::SAVE_CONTEXT != 0;
                 let options = if saves_context { *options | OpenOptions::SAVE_ALL_CONTEXT } else { *options };
                 return self.open(hobj, od, options, Some(defaults)).await;

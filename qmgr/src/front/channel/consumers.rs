@@ -1,15 +1,15 @@
-//! Pushes messages to the gets and listeners that have asked for them, which is how IBM's clients consume on a shared
-//! socket.
+//! Pushes messages to the gets and message listeners that have requested them. This is how IBM's clients consume when
+//! conversations share a socket.
 //!
-//! A handle has at most one open request: a new one replaces it, and a delivery ends it. The client numbers each
-//! request with the last delivery that it saw, and three rules each prevent a silent loss:
+//! A handle has at most one outstanding request: a new one replaces it, and a delivery ends it. Each request carries
+//! the number of the last delivery that the client saw. Three rules each prevent a silent loss of messages:
 //!
-//! - **A stale get is not served.** The delivery that crossed it is its answer, and the client would drop a second.
+//! - **A stale get is not served.** A delivery already in flight answers it, and the client would drop a second.
 //! - **A listener under syncpoint needs a current permit,** which one delivery on the conversation uses up. Otherwise
 //!   one listener's commit would take a message that another has yet to see. Any other listener, such as the one that
 //!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale.
-//! - **A request to read ahead is not served if the last get found nothing.** The client then asks again by itself, with
-//!   no application waiting, and a persistent message would lie in its buffer. Told to pause, it asks when one is.
+//! - **A read-ahead request is not served if the last get found nothing.** The client sends that request with no
+//!   application waiting, so a persistent message would sit in its buffer. Once paused, it asks only when one waits.
 
 mod read_ahead;
 
@@ -25,12 +25,12 @@ use super::conversation::Conversation;
 use super::gets::{Wait, Wanted};
 use crate::mqi::Got;
 
-/// The request number of everything that is pushed.
+/// The request id in the header of every pushed flow.
 const PUSHED: u32 = 1;
-/// How soon a listener tries again after a failure that may pass.
+/// How soon a listener's get is retried after a transient failure.
 const LISTENER_RETRY: Duration = Duration::from_millis(500);
 
-/// The pauses before the end of a waiting get is said again.
+/// The delays before each resend of a [`Reminder`].
 const REMINDERS: &[Duration] = &[Duration::from_millis(100), Duration::from_secs(1), Duration::from_secs(10)];
 
 /// The state of a conversation's consumers.
@@ -47,10 +47,10 @@ pub(super) struct Consumers {
     reminder: Option<Reminder>,
 }
 
-/// The failure or pause of a waiting get, to be said again unless the client shows that it has heard.
+/// A notification that a waiting get has failed or paused, which is resent until the client shows that it has seen it.
 ///
-/// IBM's client misses one that comes before its thread has begun to wait, and then waits on, perhaps for ever.
-/// It ignores one that comes when no get is waiting.
+/// IBM's client misses a notification that arrives before its thread has begun to wait, and may then wait for ever.
+/// Resending is safe, because it ignores one that arrives when no get is waiting.
 struct Reminder {
     push: Header,
     notification: Notification,
@@ -65,13 +65,13 @@ struct Handle {
     index: i32,
     /// That delivery's number on the conversation.
     conversation_index: Option<i32>,
-    /// Whether the last request was a get that read ahead, did not wait and found nothing.
+    /// Whether the last request was a no-wait get with read-ahead that found nothing.
     ran_dry: bool,
     selection: Selection,
 }
 
 struct ConsumerRequest {
-    /// The header for what is pushed in answer.
+    /// The header for the flows that are pushed in answer to this request.
     push: Header,
     wanted: Wanted,
     listener: bool,
@@ -88,11 +88,11 @@ impl ConsumerRequest {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
-    /// To be tried as soon as it may be.
+    /// Ready to be tried, as soon as `may_serve` allows.
     Due,
-    /// Found nothing, and will be woken.
+    /// The get found no message. The conversation is woken when one arrives.
     Armed,
-    /// A listener's get failed, and will be tried again then.
+    /// A listener's get failed, and is retried at this time.
     Failed(Instant),
 }
 
@@ -112,12 +112,12 @@ impl Consumers {
         self.handles.get(&hobj).map_or("", |handle| &handle.queue)
     }
 
-    /// Whether anything may have to be sent before the client next speaks.
+    /// Whether a request or a reminder is outstanding, so that a flow may be due before the client sends again.
     pub fn is_active(&self) -> bool {
         !self.requests.is_empty() || self.reminder.is_some()
     }
 
-    /// When a request next needs attention without being woken.
+    /// The earliest time at which a wait expires, a retry is due or a reminder is to be sent.
     pub fn alarm(&self) -> Option<Instant> {
         let alarm = |request: &ConsumerRequest| match request.state {
             State::Failed(retry) => Some(retry),
@@ -167,7 +167,7 @@ impl Conversation {
         }
     }
 
-    /// Makes `request` its handle's only one. `None` if it is stale, or asks for nothing.
+    /// Validates `request`, and withdraws the handle's previous one. Returns `None` if it is stale or its window is 0.
     fn accept(
         &mut self,
         push: Header,
@@ -188,7 +188,7 @@ impl Conversation {
             consumers.permit = current;
         }
         let is_stale = handle.conversation_index.is_some_and(|last| last.wrapping_sub(seen_index) > 0);
-        // The client sets both, meaning the first.
+        // The client sets both browse options when it means BROWSE_FIRST.
         if options.contains(GetOptions::BROWSE_FIRST) {
             options.remove(GetOptions::BROWSE_NEXT);
         }
@@ -225,7 +225,7 @@ impl Conversation {
         }
     }
 
-    /// Fails each get that waits, as the client asks when another of its threads closes the consumer.
+    /// Fails every waiting get. The client asks for this when another of its threads closes the consumer.
     pub fn cancel_waiting_requests(&mut self, reason: Reason) {
         for request in self.withdraw(|request| !request.listener) {
             self.fail(request.push, request.wanted.hobj, reason);
@@ -239,7 +239,7 @@ impl Conversation {
         }
         for _ in 0..self.consumers.requests.len() {
             let Some(request) = self.consumers.requests.pop_front() else { break };
-            // The client keeps the time too, and asks once more when it is up.
+            // An expired request needs no reply: the client times the wait too, and then sends one last request.
             if request.wanted.wait.is_over() {
                 self.stop_waiting(request.wanted.hobj);
             } else if request.state != State::Due || !self.may_serve(&request) {
@@ -248,7 +248,7 @@ impl Conversation {
                 self.consumers.requests.push_back(request);
             }
         }
-        // A wake-up that went to a listener that can't act on it would be missed by a getter that can.
+        // Stop waiting for listeners that can't be served, or they would use up wake-ups that other getters need.
         for at in 0..self.consumers.requests.len() {
             if !self.may_serve(&self.consumers.requests[at]) {
                 self.consumers.requests[at].state = State::Due;
@@ -262,7 +262,7 @@ impl Conversation {
         (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
     }
 
-    /// Gets for `request`, and gives it back if it is still open.
+    /// Tries one get for `request`. Returns the request if it is still outstanding.
     async fn attempt(&mut self, request: ConsumerRequest) -> Option<ConsumerRequest> {
         let hobj = request.wanted.hobj;
         let selection = self.consumers.handles.get(&hobj)?.selection.clone();
@@ -279,7 +279,7 @@ impl Conversation {
             Err(_) if self.is_gone() => {}
             Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => self.abort(detail),
             Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
-            // IBM's client stops a listener that is told of a failure, and tells nobody.
+            // Retry here: IBM's client stops a listener that is told of a failure, and does not tell the application.
             Err(error) if may_pass(error.reason) => {
                 return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
             }
@@ -343,7 +343,7 @@ impl Conversation {
     }
 }
 
-/// Whether a get that failed thus may work later on the same handle.
+/// Whether `reason` is transient, so that a later get on the same handle may work.
 fn may_pass(reason: Reason) -> bool {
     matches!(
         reason,

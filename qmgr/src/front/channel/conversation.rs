@@ -1,4 +1,4 @@
-//! One conversation's task: takes its flows in order, and between them serves the gets that wait.
+//! The task of one conversation: handles its flows in order, and serves waiting gets between them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,32 +18,32 @@ use super::link::Link;
 use crate::member::activity::Listed;
 use crate::mqi::Connection;
 
-/// Replies are held back for the next call's only until there is this much of them.
+/// Replies to pipelined calls are buffered for one write until they reach this size.
 const GATHERED_BYTES: usize = 64 << 10;
-/// A client that sends no more of a call for this long is given up, as the call has room in the member's memory.
+/// The socket is closed if a partly received call stalls for this long, because the call holds a memory reservation.
 const CALL_STALL_LIMIT: Duration = Duration::from_secs(60);
 
 pub(super) struct Conversation {
     pub link: Arc<Link>,
     pub inbox: Inbox,
-    /// Whether it is to act on nothing more.
+    /// Whether `abort` has been called, after which no further call is carried out.
     pub is_aborted: bool,
     assembler: Assembler,
-    /// The bytes that the assembler holds, which count against the socket's memory.
+    /// The bytes that the assembler holds, which count against the socket's `connection_memory`.
     arriving: usize,
-    /// The room of the call that is arriving or being carried out, and when more of it is due.
+    /// The memory reserved for the call being received or carried out, and the deadline for its next segment.
     memory: Reservation,
     overdue: Option<Instant>,
-    /// What the current turn has to say, so that it takes one write.
+    /// The flows queued since the last write, so that they are sent in one.
     output: Output,
     /// For the next MQCONN.
     pub credentials: Option<Credentials>,
     pub connection: Option<Connection>,
-    /// How commands see the connection.
+    /// The connection's entry in DISPLAY CONN, by which STOP CONN also finds it.
     pub listed: Option<Listed>,
-    /// Whether STOP CONN has ended it.
+    /// Whether STOP CONN has ended the connection.
     pub was_stopped: bool,
-    /// Held from the first put or get under syncpoint until the commit or backout.
+    /// A token of `Link::busy`, held from the first put or get under syncpoint until the commit or backout.
     pub unit_of_work: Option<TaskTrackerToken>,
     pub async_puts: AsyncPuts,
     pub consumers: Consumers,
@@ -52,9 +52,9 @@ pub(super) struct Conversation {
 
 enum Event {
     Segment(Segment),
-    /// A waiting get may now have another outcome.
+    /// A waiting get should be retried: a message may have arrived, a timer is due, or the member is quiescing.
     Woken,
-    /// The rest of a call has not come.
+    /// A partly received call has stalled for [`CALL_STALL_LIMIT`].
     Overdue,
     /// STOP CONN.
     Stopped,
@@ -116,7 +116,7 @@ impl Conversation {
                     .session
                     .note(self.unit_of_work.is_some(), self.waiting_get.is_some() || self.consumers.is_active());
             }
-            // The replies to calls that were sent together go back together.
+            // Delay the write while more calls are queued, so that the replies to pipelined calls share it.
             if !self.inbox.is_empty() && self.output.remaining() < GATHERED_BYTES {
                 continue;
             }
@@ -132,7 +132,7 @@ impl Conversation {
         close_on_panic.disarm();
     }
 
-    /// Queues a flow, which is written at the end of this turn.
+    /// Queues a flow, which `run` writes once it has handled the current event.
     pub fn send(&mut self, header: Header, flow: Flow) {
         self.output.push(header, flow, self.link.terms.max_segment_length);
     }
@@ -154,7 +154,7 @@ impl Conversation {
         let alarm =
             self.waiting_get.as_ref().and_then(WaitingGet::alarm).into_iter().chain(self.consumers.alarm()).min();
         tokio::select! {
-            // The client first: what it has sent may withdraw the request that a message would answer.
+            // Read the client's segments first: one may withdraw the request that a message would answer.
             biased;
             segment = self.inbox.next() => return segment.map_or(Event::Ended, Event::Segment),
             () = connection.woken() => {}
@@ -164,7 +164,8 @@ impl Conversation {
         Event::Woken
     }
 
-    /// Ends the connection. The socket goes too unless others share it, and then each further call fails.
+    /// STOP CONN: abandons the connection and closes the socket. If other connections share the socket it stays open,
+    /// and this conversation's further calls fail.
     async fn stop(&mut self) {
         if self.link.activity.sessions().len() == 1 {
             self.abort("STOP CONN has ended its connection");
@@ -187,7 +188,7 @@ impl Conversation {
         MAX_FLOW_OVERHEAD + if self.connection.is_some() { self.link.terms.max_message_length } else { 0 }
     }
 
-    /// Takes room for all of the call that has begun before more of it is read, or gives back that of the last.
+    /// Reserves memory for the whole of a partly received call before reading on. Between calls, frees the reservation.
     async fn make_room(&mut self) {
         if self.assembler.is_idle() {
             self.overdue = None;
@@ -211,7 +212,8 @@ impl Conversation {
             Ok(None) => return,
             Err(error) => return self.abort(error),
         };
-        // A client may leave without waiting for the puts that have no reply. Any other call it takes to have been cut off.
+        // A client may leave without waiting for its asynchronous puts, so those still run. It assumes that any other
+        // call was cut off, so those are dropped.
         if self.is_gone() && !matches!(&flow, Flow::Request(call) if async_puts::has_no_reply(call)) {
             return;
         }
@@ -236,7 +238,7 @@ impl Conversation {
         }
     }
 
-    /// Closes the socket, and acts on nothing more that came on it.
+    /// Closes the socket, and discards this conversation's unprocessed input.
     pub fn abort(&mut self, cause: impl std::fmt::Display) {
         self.link.abort(cause);
         self.inbox.discard();

@@ -39,7 +39,7 @@ impl Wait {
     }
 }
 
-/// What a client asks of one get.
+/// The parameters of one get.
 #[derive(Clone, Copy)]
 pub(super) struct Wanted {
     pub hobj: i32,
@@ -48,7 +48,7 @@ pub(super) struct Wanted {
     pub wait: Wait,
     /// Whether it is for the client's read-ahead buffer.
     pub is_ahead: bool,
-    /// As in [`GetRequest`].
+    /// How many identical gets have arrived in a row, counting this one. See [`GetRequest`].
     pub run: usize,
 }
 
@@ -57,9 +57,9 @@ pub(super) struct WaitingGet {
     reply: Header,
     get: Box<Get>,
     pub wanted: Wanted,
-    /// Whether it is worth trying now.
+    /// Whether the get is new or has been woken since its last attempt.
     due: bool,
-    /// Without shared conversations, a client takes a long silence for a broken socket.
+    /// When to send a heartbeat. Without shared conversations, a client takes a long silence for a broken socket.
     next_heartbeat: Option<Instant>,
 }
 
@@ -74,7 +74,7 @@ impl WaitingGet {
 }
 
 impl Conversation {
-    /// One attempt. If it finds nothing and may wait, the handle is left armed to wake this conversation.
+    /// Tries a get once. If it finds nothing and may wait, the next message for the handle wakes this conversation.
     pub async fn try_get(&mut self, wanted: Wanted, selection: &Selection) -> Result<Got, MqError> {
         if self.is_gone() {
             return Err(MqError::new(Reason::CONNECTION_STOPPED, "the client has gone"));
@@ -87,8 +87,8 @@ impl Conversation {
         if self.outlasts_quiesce() {
             options.remove(GetOptions::FAIL_IF_QUIESCING);
         }
-        // The client has accepted the loss of what its own buffer can't hold, not of what the channel can't carry.
-        // A buffer at the limit may be a larger one that the client library has cut down.
+        // ACCEPT_TRUNCATED_MSG accepts truncation to the application's buffer, not to the channel's MAXMSGL. A buffer
+        // length at that limit may be a larger one that the client library has reduced.
         let limit = self.link.terms.max_message_length;
         if buffer_length >= limit {
             options.remove(GetOptions::ACCEPT_TRUNCATED_MSG);
@@ -124,7 +124,7 @@ impl Conversation {
         Ok(got)
     }
 
-    /// Lets a message that arrives for `hobj` wake some other getter.
+    /// Removes `hobj` from its queue's waiters, so that the next message wakes another getter.
     pub fn stop_waiting(&mut self, hobj: i32) {
         if let Some(connection) = &mut self.connection {
             connection.stop_waiting(hobj);
@@ -200,7 +200,7 @@ fn selection_of(Get { md, gmo, .. }: &Get) -> Selection {
     }
 }
 
-/// Makes `get` the reply that carries `got`, and returns its warning.
+/// Copies `got` into `get`, which becomes the reply, and returns its warning.
 fn fill_in(get: &mut Get, got: Got) -> Option<Reason> {
     let status =
         |cases: &[(i32, char)]| cases.iter().find(|(flag, _)| got.md.msg_flags & flag != 0).map_or(' ', |it| it.1);

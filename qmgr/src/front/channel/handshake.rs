@@ -1,4 +1,4 @@
-//! Opens a channel: finds its definition, and answers the client's offers until one is agreed.
+//! The channel handshake: finds the channel's definition, and answers the client's offers (ID flows) until both agree.
 
 use std::io;
 use std::net::SocketAddr;
@@ -19,19 +19,19 @@ use crate::security::{self, PendingSocket, operator};
 
 /// The most conversations on one socket, whatever SHARECNV says.
 const MAX_CONVERSATIONS: usize = 256;
-/// A client needs two offers.
+/// The most offers in one handshake. A normal client needs two.
 const MAX_OFFERS: usize = 4;
-/// How long a client that is to be turned away has to make its offer.
+/// How long [`turn_away`] waits for a client's first offer before it closes the socket.
 const TURN_AWAY_LIMIT: Duration = Duration::from_secs(2);
 
-/// Who has called.
+/// What has connected: a client, or another queue manager's message channel.
 pub(super) enum Caller {
     Client(Box<Agreement>),
-    /// Its offer has yet to be answered.
+    /// A queue manager's first offer, which is still to be answered.
     QueueManager(Box<Id>),
 }
 
-/// A channel that is open.
+/// The result of a client's successful handshake.
 pub(super) struct Agreement {
     /// The server's last answer, but with the client's `product`.
     pub terms: Id,
@@ -42,12 +42,12 @@ pub(super) struct Agreement {
 /// Why a channel did not open.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
-    /// The client left, as a port check does, or is to be dropped without a word.
+    /// The client closed the socket, as a port probe does, or is to be dropped with no reply.
     #[error(transparent)]
     Gone(#[from] io::Error),
     #[error(transparent)]
     Wire(#[from] WireError),
-    /// What came after a good offer can't be read.
+    /// The first offer was valid, but the answer to the counter-offer can't be decoded.
     #[error("{cause} (channel {channel:?}, client {client:?})")]
     Renegotiation { cause: WireError, channel: String, client: String },
     #[error("{cause}")]
@@ -71,11 +71,11 @@ impl<'a> Handshake<'a> {
         Self { transport, input, answer: Header::new(Route::Plain) }
     }
 
-    /// A client that is refused has been told so.
+    /// Runs the handshake. On [`Failure::Refused`], the status has already been sent to the client.
     pub async fn run(mut self, member: &Member, port: Port, peer: SocketAddr) -> Result<Caller, Failure> {
         let outcome = self.negotiate(member, port, peer).await;
         if let Err(Failure::Refused { status, .. }) = outcome {
-            // The refusal is what gets reported, whether or not the client hears of it.
+            // Report the refusal, not a failure to send it.
             let _ = self.refuse(status).await;
         }
         outcome
@@ -122,7 +122,7 @@ impl<'a> Handshake<'a> {
         self.answer = Header { dialect: segment.header.dialect.with_order(ByteOrder::Little), ..segment.header };
         match segment.decode()? {
             Flow::Id(offer) => Ok(*offer),
-            // The client's way to turn a counter-offer down.
+            // A client rejects a counter-offer by sending a status.
             Flow::Status(status) => {
                 Err(refused(status, format!("it ended the handshake with status {:#04x}", status.0)))
             }
@@ -162,7 +162,7 @@ pub(super) async fn turn_away(
     }
 }
 
-/// Applies the channel's definition to a new socket.
+/// Checks a new socket against the blocked addresses and the channel's definition, and starts a channel instance.
 fn admit(
     member: &Member,
     port: Port,
@@ -179,8 +179,8 @@ fn admit(
     }
     let Some(channel) = catalog.live(member.name(), ObjectType::Channel, name).find(|_| name != operator::CHANNEL)
     else {
-        // In a character set that is not supported, the name may have been misread. IBM's client reports the
-        // protocol's own status for a CCSID as 2059, and this one as 2539.
+        // If the CCSID is unsupported, the name may have been misread. CHANNEL_WRONG_TYPE is sent because IBM's client
+        // reports it as 2539, but reports the protocol's own status for a bad CCSID as 2059.
         return Err(match Dialect::new(ByteOrder::Little, offer.ccsid.into()) {
             None if offer.ccsid != 0 => {
                 refused(Status::CHANNEL_WRONG_TYPE, format!("a connection can't be in CCSID {}", offer.ccsid))
@@ -206,7 +206,7 @@ fn admit(
     start(member, port, peer, name, &channel.attrs, member.config().limits.connections)
 }
 
-/// Counts an instance of a channel, unless that makes more than `connections` of all channels, and settles its terms.
+/// Registers a channel instance and returns its terms. Fails at MAXINST, MAXINSTC, or `connections` over all channels.
 fn start(
     member: &Member,
     port: Port,

@@ -1,4 +1,4 @@
-//! The segments that wait for one conversation, with a look at those that come next.
+//! A conversation's queue of received segments, with look-ahead.
 
 use std::collections::VecDeque;
 
@@ -8,9 +8,9 @@ use tokio::sync::mpsc;
 
 /// The most segments that may wait for one conversation. Beyond that the socket is not read.
 const WAITING_SEGMENTS: usize = cfstruct::MAX_RUN;
-/// So many of them need no room in the member's memory.
+/// This many segments may be queued without a memory reservation.
 const FREE_SEGMENTS: usize = 2;
-/// A look ahead takes in no more than about this.
+/// Look-ahead stops once it has buffered this many bytes.
 const SEEN_BYTES: usize = 128 << 10;
 
 type Waiting = (Segment, Option<Reservation>);
@@ -20,11 +20,11 @@ pub(super) struct Inbox {
     seen: VecDeque<Segment>,
 }
 
-/// Puts segments into an [`Inbox`]. Dropping it closes that.
+/// The sending half of an [`Inbox`]. Dropping it closes the inbox.
 pub(super) struct Sender(mpsc::Sender<Waiting>);
 
 impl Sender {
-    /// Waits while the inbox is full, or until it is empty if the member has no memory to spare.
+    /// Queues a segment. Waits while the inbox is full, or until it is empty if no memory can be reserved.
     pub async fn send(&self, segment: Segment, memory: &Memory) {
         let (capacity, mut room) = (self.0.max_capacity(), None);
         if capacity - self.0.capacity() >= FREE_SEGMENTS {
@@ -33,13 +33,13 @@ impl Sender {
                 drop(self.0.reserve_many(capacity).await);
             }
         }
-        // A conversation stops listening only when the link is closed, which ends the sender's task too.
+        // This fails only once the link is closed, which ends the sender's task too.
         let _ = self.0.send((segment, room)).await;
     }
 }
 
 impl Inbox {
-    /// One that holds at most `bytes`, or one segment.
+    /// Makes an inbox that holds at most `bytes`, but at least one segment.
     pub fn new(bytes: usize) -> (Sender, Self) {
         let (sender, receiver) = mpsc::channel((bytes / MAX_SEGMENT_LENGTH).clamp(1, WAITING_SEGMENTS));
         (Sender(sender), Self { receiver, seen: VecDeque::new() })
@@ -53,7 +53,7 @@ impl Inbox {
         }
     }
 
-    /// Some of the segments that have arrived, from the next.
+    /// Peeks at some of the queued segments, in order, starting with the next.
     pub fn look_ahead(&mut self) -> impl Iterator<Item = &Segment> {
         if self.seen.is_empty() {
             let mut bytes = 0;
@@ -82,7 +82,7 @@ impl Inbox {
         self.receiver.is_closed()
     }
 
-    /// Drops what has arrived, and takes no more.
+    /// Drops the queued segments and closes the inbox.
     pub fn discard(&mut self) {
         self.receiver.close();
         self.seen.clear();

@@ -1,4 +1,4 @@
-//! What the conversations of one socket share: the agreed terms, the way out, and whether the client is still there.
+//! What the conversations of one socket share: the negotiated terms, the writer, and whether the socket is closed.
 
 use std::io;
 use std::net::SocketAddr;
@@ -21,7 +21,7 @@ use crate::security::TlsSession;
 
 /// How many segments one conversation writes before another has a turn.
 const SEGMENTS_PER_TURN: usize = 8;
-/// A client that takes none of its bytes for this long is given up.
+/// The socket is closed if a write makes no progress for this long.
 const WRITE_STALL_LIMIT: Duration = Duration::from_secs(300);
 
 pub(super) struct Link {
@@ -29,20 +29,20 @@ pub(super) struct Link {
     pub port: Port,
     pub peer: SocketAddr,
     pub terms: Id,
-    /// The dialect of what the server says unasked.
+    /// The byte order and CCSID of the flows that the server sends unprompted.
     pub dialect: Dialect,
     pub tls: Option<TlsSession>,
     pub activity: Arc<Activity>,
     pub user: OnceLock<UserId>,
-    /// How many of its attempts to connect have failed.
+    /// How many MQCONN calls have failed on this socket.
     pub refusals: AtomicU32,
-    /// The bytes of flows that its conversations have begun to receive.
+    /// The total bytes of its conversations' partly received flows.
     arriving: AtomicUsize,
     /// Cancelled once any conversation has connected.
     pub connected: CancellationToken,
     /// Cancelled once nothing more can reach the client.
     pub closed: CancellationToken,
-    /// Has a token for each call in progress and each open unit of work: what moving the client would interrupt.
+    /// Has a token for each call in progress and each open unit of work, which a forced reconnection would interrupt.
     pub busy: TaskTracker,
     reconnects: AtomicBool,
     writer: Mutex<Writer>,
@@ -87,7 +87,7 @@ impl Link {
         (self.terms.heartbeat_interval > 0).then(|| Duration::from_secs(self.terms.heartbeat_interval as u64))
     }
 
-    /// A client's put options in full. In a strict group, as on z/OS, a call is under syncpoint unless it says otherwise.
+    /// Applies the syncpoint default. In a strict group, as on z/OS, a put is under syncpoint unless it says otherwise.
     pub fn put_options(&self, options: PutOptions) -> PutOptions {
         if self.member.config().strict { options.or_syncpoint_option(PutOptions::SYNCPOINT) } else { options }
     }
@@ -106,13 +106,14 @@ impl Link {
         self.reconnects.store(true, Ordering::Relaxed);
     }
 
-    /// The bytes that one conversation may take to work ahead: for calls that wait, and again for its gets' messages.
+    /// One conversation's byte budget for pipelining. It applies to its inbox, and separately to a run of gets.
     pub fn bytes_ahead(&self) -> usize {
         let limit = usize::try_from(self.member.config().limits.connection_memory).unwrap_or(usize::MAX);
         limit / 2 / self.terms.conversations.max(1)
     }
 
-    /// Changes one conversation's `share` of the bytes that are arriving. Returns whether the socket is within its limit.
+    /// Sets one conversation's `share` of the partly received bytes. Returns whether the socket's total is within
+    /// `connection_memory`.
     pub fn count_arriving(&self, share: &mut usize, bytes: usize) -> bool {
         let difference = bytes.wrapping_sub(std::mem::replace(share, bytes));
         let total = || self.arriving.fetch_add(difference, Ordering::Relaxed).wrapping_add(difference);

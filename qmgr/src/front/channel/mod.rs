@@ -27,7 +27,7 @@ use crate::member::listeners::Listening;
 use crate::member::{Member, Port};
 use crate::security::{self, PendingSockets};
 
-/// The most sockets on one port that have yet to connect. A further one takes the place of an old one.
+/// The most sockets on one port with no successful MQCONN yet. A further one evicts an old one.
 const MAX_UNCONNECTED_SOCKETS: usize = 1024;
 
 /// Serves clients until the member quiesces or ends, and returns once none of them is connected any more.
@@ -43,19 +43,19 @@ pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Por
     };
     tokio::pin!(drained);
     loop {
-        // Those who arrive after an epoch's end wait for the next one to accept them.
+        // Once the epoch has ended, new sockets stay in the listen backlog for the next epoch to accept.
         let (stream, peer) = tokio::select! {
             biased;
             () = &mut drained => return,
             accepted = qstore::open_files::accept(listener), if !member.ended().is_cancelled() => accepted,
         };
-        // A client on this host may be the operator, which shows once it has named its channel.
+        // A local client may be the operator, which is not known until it has named its channel.
         if !security::is_local(&stream, peer) && security::blocks_address(&member.catalog(), member.name(), peer.ip()) {
             continue;
         }
         let place = unconnected.enter(peer.ip());
         if sockets.is_closed() {
-            // A client that is being moved must not be kept waiting here.
+            // Refuse promptly, so that a reconnecting client goes on to another member.
             tokio::spawn(handshake::turn_away(Arc::clone(&member), port, stream, peer, place));
         } else {
             sockets.spawn(socket::run(Arc::clone(&member), port, stream, peer, place));

@@ -1,4 +1,4 @@
-//! Finds the runs of like calls among those that a client has sent without waiting, so that they can be done together.
+//! Finds runs: consecutive similar puts or gets that a client has pipelined, which can be one operation on a structure.
 
 use mqwire::protocol::{Call, Flow, Header, Put, Segment, Verb};
 use qstore::MAX_INLINE_BYTES;
@@ -7,7 +7,7 @@ use super::async_puts::has_no_reply;
 use super::conversation::Conversation;
 
 impl Conversation {
-    /// If `segment` has just begun a get, tells that how many just like it have arrived behind it.
+    /// If `segment` has just begun a get, sets that get's `run` by counting the identical gets queued behind it.
     pub fn count_run(&mut self, segment: &Segment) {
         if let Some(get) = &mut self.waiting_get {
             let like = self.inbox.look_ahead().take_while(|next| next.repeats(segment));
@@ -15,7 +15,7 @@ impl Conversation {
         }
     }
 
-    /// Carries out a put that has no reply, with those to the same handle that have arrived behind it.
+    /// Carries out an asynchronous put together with those to the same handle that are queued behind it.
     pub async fn put_run(&mut self, reply: Header, first: Call) {
         let (hobj, limit) = (first.hobj, self.link.terms.max_message_length);
         let mut calls = vec![first];

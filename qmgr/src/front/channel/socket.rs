@@ -1,4 +1,4 @@
-//! One client's socket from accept to close: hands segments to conversations, and keeps watch on the client.
+//! One client's socket from accept to close: routes segments to conversations, and handles heartbeats and quiescing.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -29,19 +29,19 @@ use crate::security::PendingSocket;
 const MAX_BYTES_BEFORE_CONNECT: usize = 256 * 1024;
 /// How long clients have to finish their work once the member quiesces.
 const QUIESCE_GRACE: Duration = Duration::from_secs(2);
-/// How long the last words to a client may take.
+/// The time limit for sending the final status before the socket is closed.
 const FAREWELL_LIMIT: Duration = Duration::from_millis(500);
 /// The server's heartbeat is up to this much later than the client's own is due.
 const HEARTBEAT_DELAY: Duration = Duration::from_secs(5);
-/// The answer to a heartbeat may take the heartbeat interval, or this if it is less.
+/// A heartbeat must be answered within the heartbeat interval, or within this if it is shorter.
 const HEARTBEAT_ANSWER_LIMIT: Duration = Duration::from_secs(60);
-/// The least room that a read is given. A stream of messages gets up to [`BULK_READ_ROOM`].
+/// The least free space in the buffer before a read. For a stream of messages it is up to [`BULK_READ_ROOM`].
 const READ_ROOM: usize = 4096;
 const BULK_READ_ROOM: usize = 8 * MAX_SEGMENT_LENGTH;
 
 const CROWDED_OUT: &str = "too many sockets have yet to connect, and this one has waited longest";
 
-/// Serves one socket. `place` is held until it has connected.
+/// Serves one socket. `place` counts it as unconnected until its first successful MQCONN.
 pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer: SocketAddr, place: PendingSocket) {
     let limit = member.config().limits.handshake_time;
     let (deadline, mut input) = (Instant::now() + limit, BytesMut::with_capacity(READ_ROOM));
@@ -68,7 +68,7 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     };
 
     let link = Arc::new(Link::new(member, port, peer, terms, dialect, writer, tls));
-    // STOP CHANNEL may have looked for its instances between the handshake's check and this one being listed.
+    // Check again: a STOP CHANNEL between the handshake's check and `Link::new` would have missed this instance.
     let catalog = link.member.catalog();
     if catalog.live(link.member.name(), ObjectType::Channel, &link.terms.channel).any(|it| catalog.is_stopped(it)) {
         link.closed.cancel();
@@ -113,7 +113,7 @@ async fn send_heartbeats(link: &Link, mut due: mpsc::Receiver<Flags>) {
     }
 }
 
-/// Returns once the member or the channel has quiesced, and the client has been sent away.
+/// Waits for the member or the channel to quiesce, gives the client [`QUIESCE_GRACE`], and sends the final status.
 async fn quiesce(link: &Link) {
     tokio::select! {
         () = link.member.quiescing().cancelled() => {}
@@ -131,14 +131,14 @@ async fn quiesce(link: &Link) {
             std::future::pending().await
         }
     };
-    // Whether or not it has finished, the client goes now.
+    // The socket is closed after the grace period, whether or not the client has finished.
     let _ = timeout(QUIESCE_GRACE, finished).await;
     farewell(link, Status::QM_TERMINATING).await;
 }
 
 async fn farewell(link: &Link, status: Status) {
     let last_words = link.send_to_socket(Flags::ERROR | Flags::CLOSE_CHANNEL, Flow::Status(status));
-    // Closing the socket says as much to a client that is not reading.
+    // A client that is not reading learns the same from the closed socket.
     let _ = timeout(FAREWELL_LIMIT, last_words).await;
 }
 
@@ -170,7 +170,7 @@ struct Router<'a> {
     link: &'a Arc<Link>,
     tasks: &'a TaskTracker,
     inboxes: HashMap<u32, inbox::Sender>,
-    /// One for each conversation's task. One that has ended keeps it until the client has read its last words.
+    /// A permit for each conversation's task. An ended conversation holds its permit until its output is written.
     places: Arc<Semaphore>,
     heartbeats: mpsc::Sender<Flags>,
 }
@@ -208,7 +208,7 @@ impl Router<'_> {
 
     /// Returns how many bytes came, which is 0 once the socket is closed or broken.
     async fn read(&self, reader: &mut Reader, input: &mut BytesMut) -> Result<usize, Fault> {
-        // A client without shared conversations reads only while it is in a call, so it can't be asked for a sign of life.
+        // A client without shared conversations reads only during a call, so it can't answer a heartbeat.
         let Some(interval) = self.link.heartbeat_interval().filter(|_| self.link.is_shared()) else {
             return Ok(reader.read_buf(input).await.unwrap_or(0));
         };
@@ -221,7 +221,7 @@ impl Router<'_> {
     }
 
     fn heartbeat(&self, flags: Flags) {
-        // With others still waiting to be written, one more would say nothing new.
+        // If the queue is full, heartbeats are already waiting to be written and this one is redundant.
         let _ = self.heartbeats.try_send(flags);
     }
 

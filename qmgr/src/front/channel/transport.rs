@@ -13,7 +13,7 @@ use crate::security::{self, TlsSession};
 const TLS_HANDSHAKE: u8 = 0x16;
 
 pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
-/// What is written must also be flushed.
+/// A TLS writer buffers, so callers must flush.
 pub(super) type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
 pub(super) struct Transport {
@@ -22,14 +22,14 @@ pub(super) struct Transport {
     pub tls: Option<TlsSession>,
     /// Whether the client is on the member's own host.
     pub is_local: bool,
-    /// Whether the member lacks the file descriptors to keep it.
+    /// Whether the member has too few file descriptors left to keep this socket.
     pub is_one_too_many: bool,
 }
 
 impl Transport {
     /// Waits for the client's first byte, and carries out the TLS handshake if that begins one.
     pub async fn open(member: &Member, port: Port, stream: TcpStream, peer: SocketAddr) -> io::Result<Self> {
-        // Failing only costs speed, and means that the socket is broken, which the first read will find.
+        // A failure means that the socket is broken, which the first read will report.
         let _ = stream.set_nodelay(true);
         let (is_local, mut first) = (security::is_local(&stream, peer), [0]);
         let is_one_too_many = qstore::open_files::is_one_too_many(&stream);

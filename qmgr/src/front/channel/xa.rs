@@ -1,4 +1,4 @@
-//! Carries out a transaction manager's calls, and fills in their replies.
+//! Carries out a transaction manager's XA calls, and fills in their replies.
 
 use mqwire::Reason;
 use mqwire::protocol::{Flow, Header, Xa, XaCode, XaFlags, XaVerb};
@@ -7,7 +7,7 @@ use qstore::MqError;
 use super::conversation::Conversation;
 
 impl Conversation {
-    /// Carries out `call`, and replies under `reply` unless the outcome is unknown.
+    /// Carries out `call`, and replies with the header `reply`. An unknown outcome closes the socket instead.
     pub async fn xa(&mut self, reply: Header, mut call: Xa) {
         if self.waiting_get.is_some() {
             return self.abort("it made a call in the middle of a get");

@@ -17,12 +17,12 @@ use super::{MAX_BODY_BYTES, Web};
 /// How long a body may take to arrive.
 const BODY_TIME: Duration = Duration::from_secs(120);
 
-/// The room that a request's body has in the member's memory. It is to be kept until the request has been answered.
+/// The memory reserved for a request's body. Keep it until the request has been answered.
 pub(super) type Room = Arc<Mutex<Reservation>>;
 
-/// The room is taken only when the body is first asked for, by which time its user is known.
+/// Wraps a request's body in the limits. Memory is reserved only at the first read, by when the user is authenticated.
 pub(super) fn bound(web: &Web, request: Request<Incoming>) -> (Request<Body>, Option<Room>) {
-    // With no member, a request is refused unread.
+    // Between epochs a request is refused, and its body is not read.
     let Some(member) = web.member().filter(|_| !request.body().is_end_stream()) else {
         return (request.map(|_| Body::empty()), None);
     };

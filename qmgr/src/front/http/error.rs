@@ -1,4 +1,4 @@
-//! A failed request, in the body that IBM's REST API gives one.
+//! The error response of a failed request, in the JSON format of IBM's REST API.
 
 use axum::Json;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};

@@ -50,12 +50,12 @@ pub(crate) struct Web {
 }
 
 impl Web {
-    /// The member's present epoch: `None` until it is ready, and while it rejoins the group.
+    /// The [`Member`] of the current epoch: `None` until it is ready, and while it rejoins the group.
     pub fn member(&self) -> Option<Arc<Member>> {
         self.member.read().clone().filter(|member| !member.ended().is_cancelled())
     }
 
-    /// What answers one TLS handshake. Between epochs the files are read for it.
+    /// The acceptor for one TLS handshake. Between epochs it is built from the certificate files each time.
     fn tls_acceptor(&self) -> Option<tokio_rustls::TlsAcceptor> {
         match self.member() {
             Some(member) => member.security.tls.current(&member.catalog()).https_acceptor(),
@@ -63,17 +63,17 @@ impl Web {
         }
     }
 
-    /// Has a stopping member wait, for a while, until this is dropped.
+    /// Returns a token that a stopping member waits for, for up to [`STOP_GRACE`].
     pub fn begin_work(&self) -> TaskTrackerToken {
         self.work.token()
     }
 
-    /// Runs `work` in a task that the client's leaving cannot cancel.
+    /// Runs `work` in its own task, so that a client's disconnection cannot cancel it.
     pub async fn run_to_end<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
         match self.work.spawn(work).await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(outcome) => outcome,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down, and takes this task next.
+            // The runtime is shutting down, and will cancel this task too.
             Err(Err(_)) => std::future::pending().await,
         }
     }
@@ -88,7 +88,7 @@ pub(crate) struct Server {
     address: Option<SocketAddr>,
     accepting: Option<AbortOnDropHandle<()>>,
     routes: Routes,
-    /// Made when the port first opens, since it starts work of its own.
+    /// Built once, when the port first opens, because [`Routes`] starts background tasks.
     router: Option<Router>,
 }
 
@@ -127,12 +127,12 @@ impl Server {
         self.accepting = None;
     }
 
-    /// Has requests served by this epoch.
+    /// Starts serving requests with `member`, the new epoch.
     pub fn begin(&self, member: &Arc<Member>) {
         *self.web.member.write() = Some(member.clone());
     }
 
-    /// Lets go of the epoch, once the work that requests have begun is done.
+    /// Drops the epoch's [`Member`], after waiting up to [`STOP_GRACE`] for work in progress.
     pub async fn end(&self) {
         self.web.work.close();
         let _ = tokio::time::timeout(STOP_GRACE, self.web.work.wait()).await;
@@ -140,7 +140,7 @@ impl Server {
     }
 }
 
-/// The member's present epoch, for a route that needs one.
+/// Extracts the current epoch's [`Member`], or rejects the request with 503.
 pub(crate) struct Serving(pub Arc<Member>);
 
 impl FromRequestParts<Arc<Web>> for Serving {

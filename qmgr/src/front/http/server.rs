@@ -1,4 +1,4 @@
-//! Accepts HTTP connections, and bounds what each may take.
+//! Accepts HTTP connections, and limits their number and the time and size of their headers.
 
 use std::io;
 use std::net::SocketAddr;
@@ -26,7 +26,7 @@ use crate::security::{PendingSocket, PendingSockets};
 
 /// The most connections at once. Further ones are closed at once.
 const MAX_CONNECTIONS: usize = 2048;
-/// The most of them that have yet to send a request. A further one takes the place of an old one.
+/// The most connections that have yet to send a request. A further one evicts an old one.
 const MAX_SILENT_CONNECTIONS: usize = 1024;
 /// A TLS handshake starts with this byte, and no request does.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -78,7 +78,7 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
     }
 }
 
-/// Returns only if the connection loses its place before its first request.
+/// Returns only if the connection is evicted before its first request.
 async fn crowded_out(waiting: PendingSocket, spoke: &CancellationToken) {
     if spoke.run_until_cancelled(waiting.lost()).await.is_none() {
         drop(waiting);
@@ -86,7 +86,7 @@ async fn crowded_out(waiting: PendingSocket, spoke: &CancellationToken) {
     }
 }
 
-/// Only a client on loopback may do without TLS, unless the group has no `[tls]` and allows clear text.
+/// Serves one connection. TLS is required except on loopback, or if the group has no `[tls]` and allows clear text.
 async fn serve_socket(
     web: &Web,
     stream: TcpStream,

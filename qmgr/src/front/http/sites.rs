@@ -1,7 +1,7 @@
-//! Keeps other sites' pages away from a group that asks for no password.
+//! Protects a group that has no passwords from cross-site requests and DNS rebinding.
 //!
-//! Such a group listens on loopback only, but a browser on the same machine will send it whatever a page asks. A page
-//! whose own name has been pointed at 127.0.0.1 shows in `Host`, and any other in `Origin`.
+//! Such a group listens on loopback only, but a browser on the same machine will send it whatever a page asks. The
+//! `Host` header reveals a page whose name has been rebound to 127.0.0.1, and `Origin` reveals any other site's page.
 
 use std::net::IpAddr;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! A connection's stream, watched: it tells when a response has been written, and gives up on a client that reads none.
+//! Wraps a connection's stream, to signal when a response has been flushed and to time out stalled writes.
 
 use std::io;
 use std::pin::Pin;
@@ -10,13 +10,13 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::Notify;
 use tokio::time::{Sleep, sleep};
 
-/// How long a client may take nothing of a response.
+/// How long a write may make no progress.
 const WRITE_TIME: Duration = Duration::from_secs(30);
 
 pub(super) struct Socket<S> {
     stream: S,
     flushed: Arc<Notify>,
-    /// Runs while the stream takes no bytes.
+    /// The timer for [`WRITE_TIME`], set while a write is pending.
     stalled: Option<Pin<Box<Sleep>>>,
 }
 

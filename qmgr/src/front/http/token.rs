@@ -1,5 +1,5 @@
-//! Login tokens. Each is signed with a key in the data directory and with its user's password hash. So every member can
-//! check one without asking a store, a change of password ends it, and a reader of Postgres or a backup can't make one.
+//! Login tokens, signed with a key in the data directory and the user's password hash. So any member can check one
+//! without asking a store, a password change invalidates it, and a reader of Postgres or a backup can't forge one.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -42,7 +42,7 @@ impl Signer {
         format!("{claim}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&key, claim.as_bytes())))
     }
 
-    /// `None` unless a member of this group issued it, and it has neither expired nor been given up.
+    /// Verifies a token. `None` unless a member of this group issued it, and it is neither expired nor logged out.
     pub async fn check(&self, member: &Member, text: &str) -> Option<Token> {
         let (catalog, (claim, signature)) = (member.catalog(), text.rsplit_once('.')?);
         let mut fields = claim.split('.');
@@ -75,10 +75,10 @@ impl Token {
         &self.identity.user_name
     }
 
-    /// Returns once no member takes this token any more.
+    /// Revokes the token, and returns once no member accepts it.
     pub async fn give_up(self, member: &Member) -> Result<(), MqError> {
         let mut change = member.store.change().await?;
-        // A logout is kept for a lifetime past its token's end, for a member whose clock is behind.
+        // A logout is kept for one `LIFETIME` after its token expires, in case a member's clock is behind.
         change.put_logout(&self.identity, now_ms().saturating_sub(LIFETIME.as_millis() as u64)).await?;
         change.commit().await
     }

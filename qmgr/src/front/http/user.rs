@@ -1,4 +1,4 @@
-//! Who sent a request: by HTTP Basic, by the login cookie, or by its token as a bearer's.
+//! Authenticates a request: by HTTP Basic, by the login cookie, or by a bearer token.
 
 use std::sync::Arc;
 
@@ -19,14 +19,14 @@ use crate::security::{self, Principal};
 
 /// The cookie that holds a login's token.
 const COOKIE_NAME: &str = "LtpaToken2";
-/// A page of another site can't add a header to a request unless this server agrees, which it does not.
+/// Guards against CSRF: another site's page can't add this header without CORS permission, which it is never given.
 const CSRF_HEADER: &str = "ibm-mq-rest-csrf-token";
 /// The user of a request that names none, in a group with no passwords.
 const ANONYMOUS: &str = "anonymous";
 /// The application's name in the messages that requests put.
 const APPL_NAME: &str = "IBM MQ REST API";
 
-/// The user of a request. Unless the request only looks, it has also shown the CSRF header.
+/// The authenticated user of a request. Unless the method is safe, such as GET, the CSRF header was present too.
 #[derive(Clone)]
 pub(crate) struct User {
     pub name: String,
@@ -37,7 +37,7 @@ pub(crate) struct User {
     token: Option<Token>,
 }
 
-/// What a request offers as proof.
+/// The credentials in a request.
 enum Proof {
     Password(String, String),
     Token(String),
@@ -77,7 +77,7 @@ impl User {
             principal.map_err(|_| unauthenticated("MQWB0105E", "The user or the password is wrong."))
         };
         if !member.catalog().access.has_passwords() {
-            // The member may have become ready since the guard looked.
+            // Check the site again: the member may have become ready since `sites::guard` ran.
             web.check_site(&parts.headers)?;
             let name = if let Proof::Password(name, _) = &proof { name.as_str() } else { "" };
             return Ok(user(log_in(if name.is_empty() { ANONYMOUS } else { name }, "").await?, None));
@@ -92,7 +92,7 @@ impl User {
         }
     }
 
-    /// A token, which stands for this user's password at every member. Only the password gets a new one.
+    /// A login token that every member accepts. A request that came with a token gets the same one, not a renewal.
     pub async fn token(&self) -> String {
         match &self.token {
             Some(token) => token.text.clone(),
@@ -110,7 +110,7 @@ impl User {
         self.cookie("; Max-Age=0")
     }
 
-    /// Gives up the token that the request came with, at every member.
+    /// Revokes the request's token at every member.
     pub async fn log_out(&self) -> Result<(), MqError> {
         let (Some(token), member) = (self.token.clone(), self.member.clone()) else { return Ok(()) };
         self.web.run_to_end(async move { token.give_up(&member).await }).await

@@ -1,4 +1,4 @@
-//! Calls the other end of a channel, and agrees terms with it.
+//! Connects to the other end of a message channel, and negotiates its terms.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +23,7 @@ const DEFAULT_PORT: u16 = 1414;
 /// How long one address has to agree terms.
 const ANSWER_WAIT: Duration = Duration::from_secs(10);
 
-/// Tries each address of CONNAME in turn. With `only`, it passes over those where another queue manager answers.
+/// Tries each address of CONNAME in turn. With `only`, skips any that is not that sync record's queue manager.
 pub(super) async fn dial(
     member: &Member,
     instance: &Arc<Instance>,
@@ -93,7 +93,7 @@ fn host_and_port(address: &str) -> Option<(&str, u16)> {
     (!host.is_empty()).then_some((host, port))
 }
 
-/// Has the other end send back `length` bytes, and returns its name.
+/// PING CHANNEL: has the other end echo `length` bytes, and returns its queue manager's name.
 pub(crate) async fn ping(member: &Member, channel: &Arc<Object>, length: usize) -> Result<String, End> {
     let instance = Instance::list(member, channel.clone(), is_shared(&member.catalog(), channel), member.quiescing());
     let mut wire = dial(member, &instance, channel, None).await?;

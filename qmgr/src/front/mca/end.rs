@@ -11,12 +11,12 @@ pub(crate) enum End {
     Idle,
     #[error("it was stopped")]
     Stopped,
-    /// Something that the group mends by itself is in the way.
+    /// A transient failure, which the group recovers from by itself.
     #[error("{0}")]
     Recovering(String),
     #[error("{0}")]
     Link(String),
-    /// The other end is to be told the status and the number.
+    /// An error found at this end. The status and its value are sent to the other end.
     #[error("{2}")]
     Fault(Status, u32, String),
     #[error("the other end {}", meaning(*.0))]
@@ -43,12 +43,12 @@ impl End {
         )
     }
 
-    /// Whether it is worth trying again soon, and without counting.
+    /// Whether the failure is transient, so that the channel retries soon without using up SHORTRTY or LONGRTY.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Recovering(_) | Self::Told(Status::IN_RECOVERY, _))
     }
 
-    /// What the other end is told, if it has yet to know.
+    /// The status and value to send to the other end. `None` if it ended the channel itself or the link is broken.
     pub(super) fn status(&self) -> Option<(Status, u32)> {
         match self {
             Self::Idle => Some((Status::TIMEOUT_EXPIRED, 0)),
@@ -60,13 +60,13 @@ impl End {
     }
 
     pub(super) fn log(&self, channel: &str) {
-        // Some of it is the other end's own text, which must not pass for another line of the log.
+        // Part of the text comes from the other end. Replace control characters, so that it can't forge a log line.
         let text = format!("channel {channel} has ended: {self}").replace(char::is_control, "?");
         if self.is_orderly() { tracing::info!("{text}") } else { tracing::warn!("{text}") }
     }
 }
 
-/// Whether a call failed for the state of the group, and not for anything about its message.
+/// Whether `reason` is a transient failure of the group, and not a problem with the message.
 pub(super) fn is_passing(reason: Reason) -> bool {
     matches!(
         reason,

@@ -1,11 +1,11 @@
-//! Message channel agents: they move messages from a transmission queue to another queue manager, and take them in.
+//! Message channel agents (MCAs): they send a transmission queue's messages to another queue manager, and receive them.
 //!
-//! - A batch and the sync record that tells of it are committed as one, at each end (storage rule 31).
+//! - At each end, a batch and its sync record are committed in one unit of work (storage rule 31).
 //! - A connection tag keeps a channel to one instance, and the next starts only when the last one's work is settled.
-//! - Only waits on the socket are ever cut short. A call to the store runs to its end.
+//! - Only waits on the socket are ever cancelled. A call to the store always runs to completion.
 //! - A member that has no channel to run has no task here but the supervisor's.
 //!
-//! `starter` runs the channels that call, and `responder` those that are called. Either end may then be the `sender`.
+//! `starter` runs outbound connections, and `responder` inbound ones. Either end may then be the `sender`.
 
 mod dial;
 mod end;

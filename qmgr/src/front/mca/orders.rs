@@ -1,4 +1,4 @@
-//! Reads and changes the standing orders of message channels.
+//! Reads and changes [`Orders`]: the stored state that START, STOP and RESET CHANNEL set for message channels.
 
 use mqsc::{Attr, Value};
 use qcatalog::channels::sends;
@@ -12,7 +12,7 @@ pub(crate) fn current(member: &Member) -> Orders {
     Orders::of(&member.catalog(), &member.config().group)
 }
 
-/// Changes the orders, and returns once every member knows.
+/// Applies `edit` to the orders and commits them. Returns once every member has seen the change.
 pub(crate) async fn amend(member: &Member, edit: impl FnOnce(&mut Orders, &Catalog)) -> Result<(), MqError> {
     let (mut change, group) = (member.change().await?, &member.config().group);
     let before = Orders::of(change.catalog(), group);
@@ -26,7 +26,7 @@ pub(crate) async fn amend(member: &Member, edit: impl FnOnce(&mut Orders, &Catal
     change.commit().await
 }
 
-/// Starts a channel, through `member` if it is shared and not running elsewhere.
+/// Marks a channel as started, and assigns a shared one to `member`. One already started moves only if `is_fixed`.
 pub(crate) fn start(orders: &mut Orders, member: &Member, catalog: &Catalog, channel: &Object, is_fixed: bool) {
     let version = orders.version;
     let order = orders.entry(catalog, channel);
@@ -41,7 +41,7 @@ pub(super) fn pending_reset(member: &Member, channel: &Object) -> Option<u32> {
     current(member).governing(&member.catalog(), channel)?.reset
 }
 
-/// Notes that it has. A receiver's reset is for whichever member is called next.
+/// Clears a reset that has been used. A receiver's is cleared on every member, as it is only for the next one called.
 pub(super) async fn clear_reset(member: &Member, channel: &Object) -> Result<(), MqError> {
     let clear = |orders: &mut Orders, catalog: &Catalog| {
         orders.entry(catalog, channel).reset = None;

@@ -1,4 +1,4 @@
-//! Which channels a member is to run. Every member works that out from the same records, so none needs telling.
+//! Decides which channels a member runs. Every member computes this from the same records, so they need not coordinate.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use qstore::View;
 /// A transmission queue that names this as its INITQ, or names none, starts its channel.
 const INITIATION_QUEUE: &str = "SYSTEM.CHANNEL.INITQ";
 
-/// Why a member attends to a channel.
+/// Why a member has a task for a channel.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Duty {
     /// It was last started under this version of the definitions.
@@ -22,8 +22,8 @@ pub(super) enum Duty {
     Triggered { queue: Arc<Object>, ranks: u8, depth: u64 },
 }
 
-/// The member that answers for a shared channel: the one where it was started, and after that the oldest that has its
-/// definition.
+/// The member responsible for a shared channel: the one where it was started, or once that epoch has ended, the oldest
+/// live member that has its definition. CHLDISP(FIXSHARED) pins it to one member.
 pub(crate) fn host<'a>(view: &'a View, channel: &str, order: Option<&'a Order>) -> Option<&'a str> {
     let order = order.filter(|order| order.state == State::Started);
     if let Some(fixed) = order.and_then(|order| order.fixed.as_deref()) {
@@ -36,7 +36,7 @@ pub(crate) fn host<'a>(view: &'a View, channel: &str, order: Option<&'a Order>) 
     chosen.map(|epoch| epoch.member.as_str())
 }
 
-/// What the member that has this definition is to do about it.
+/// Whether the member that owns this definition is to run the channel, wait for its trigger, or neither (`None`).
 pub(super) fn duty(view: &View, orders: &Orders, channel: &Object) -> Option<Duty> {
     let (catalog, order) = (&view.catalog, orders.governing(&view.catalog, channel));
     if is_shared(catalog, channel) && host(view, &channel.name, order) != channel.owner.as_deref() {

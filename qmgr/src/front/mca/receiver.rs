@@ -22,10 +22,10 @@ use crate::mqi::{Connection, Disposal};
 use crate::security::Principal;
 use crate::sync_record::{ChannelLock, Saved};
 
-/// How long the last instance has to end by itself, and how long once it has been told to.
+/// How long to wait for the previous instance to end by itself, and then after it has been told to (ADOPTMCA).
 const OWN_END_WAIT: Duration = Duration::from_secs(1);
 const ADOPTION_WAIT: Duration = Duration::from_secs(10);
-/// The refusals that MRRTY applies to.
+/// The put failures that MRRTY retries.
 const WORTH_RETRYING: [Reason; 3] = [Reason::Q_FULL, Reason::PUT_INHIBITED, Reason::STORAGE_MEDIUM_FULL];
 
 struct Receiver<'a> {
@@ -72,7 +72,8 @@ async fn answer_pings(wire: &mut Wire) -> Result<(), End> {
     }
 }
 
-/// A sender that calls again has given its last connection up, though that instance may not have noticed.
+/// Takes the channel's lock, ending the previous instance if ADOPTMCA allows. A sender that reconnects has abandoned
+/// its previous connection, though that instance may not have noticed.
 async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Result<ChannelLock, End> {
     let (instance, partner, qmid) = (&wire.instance, &wire.partner.queue_manager, &wire.partner.qmid);
     let lock_name = ChannelLock::partner(partner, qmid);
@@ -170,7 +171,7 @@ impl Receiver<'_> {
         Ok(before.messages)
     }
 
-    /// Puts a message where it is for, or disposes of it. `stored` messages of its batch came before it.
+    /// Puts a message on its destination queue, or dead-letters or discards it. `stored` is its index in the batch.
     async fn deliver(&mut self, message: Transmission, stored: u32) -> Result<(), End> {
         let attrs = &self.channel.attrs;
         let is_fast = self.wire.terms.is_fast && message.md.persistence == persistence::NOT_PERSISTENT;
@@ -197,7 +198,7 @@ impl Receiver<'_> {
         self.connection.dispose(message, refusal, how).await.map_err(give_up)
     }
 
-    /// Waits before a message is tried again. Heartbeats tell the other end that it is worth waiting too.
+    /// Waits before a put is retried, and sends heartbeats meanwhile so that the other end does not time out.
     async fn pause(&mut self, interval: Duration) -> Result<(), End> {
         let (instance, until) = (self.wire.instance.clone(), Instant::now() + interval);
         instance.enter("PAUSED", "MQPUT");

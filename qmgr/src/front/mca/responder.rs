@@ -1,4 +1,4 @@
-//! Answers a call from another queue manager.
+//! Serves an inbound connection from another queue manager's message channel.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -36,9 +36,9 @@ pub(crate) struct Call {
     pub peer: SocketAddr,
 }
 
-/// Serves the call to its end. `place` is held until the caller is let in.
+/// Serves the connection until it ends. `place` counts it as unconnected until the caller is admitted.
 ///
-/// The future is boxed because a message may be a command that starts a listener, which leads back here.
+/// The future is boxed because it is recursive: a message may be a command that starts a listener, which calls this.
 pub(crate) fn respond(member: Arc<Member>, call: Call, place: PendingSocket) -> BoxFuture<'static, ()> {
     Box::pin(answer(member, call, place))
 }
@@ -105,7 +105,7 @@ fn admit(
     if member.message_channels().running().len() >= member.config().limits.connections {
         return Err(End::fault(Status::CHANNEL_UNAVAILABLE, "the member is at `connections` of [limits]"));
     }
-    // Listed first, so that a STOP CHANNEL which this check misses finds it.
+    // List the instance first, so that a STOP CHANNEL which this check misses still finds it.
     let instance = Instance::list(member, channel.clone(), is_shared, member.quiescing());
     if orders::current(member).governing(&catalog, channel).is_some_and(|order| order.state == State::Stopped) {
         return Err(End::fault(Status::CHANNEL_UNAVAILABLE, "it is stopped: START CHANNEL starts it"));
@@ -113,7 +113,7 @@ fn admit(
     Ok((instance, principal, terms::agree(&own, other)?))
 }
 
-/// A sender sends only to its own CONNAME, whoever has asked.
+/// Answers a requester by starting the sender, which calls its own CONNAME whoever the requester was.
 async fn call_back(member: &Member, channel: &Object) -> End {
     let start = |orders: &mut Orders, catalog: &Catalog| {
         if orders.governing(catalog, channel).is_none_or(|order| order.state != State::Stopped) {

@@ -29,7 +29,7 @@ use crate::sync_record::{Doubt, Saved};
 const MAX_BATCH_BYTES: usize = 1 << 30;
 /// MQFB_XMIT_Q_MSG_ERROR.
 const NO_HEADER: Reason = Reason(271);
-/// Stands for a wait that nothing limits.
+/// The wait when HBINT is 0, in effect unlimited.
 const A_LONG_TIME: Duration = Duration::from_secs(24 * 3600);
 
 struct Sender<'a> {
@@ -45,13 +45,13 @@ struct Batch {
     luwid: u64,
     /// The most messages that it may have.
     limit: u32,
-    /// The gets of all but the fast messages, which are gone once they are sent.
+    /// The batch's gets. A non-persistent message under NPMSPEED(FAST) is not among them: it is removed before sending.
     unit: Unit,
     entries: Vec<EntryId>,
     messages: u32,
     bytes: usize,
     sequence: u32,
-    /// When its first message was sent, and until then when it began to wait for one.
+    /// When the first message was sent. While the batch is empty, when it began to wait for one.
     began: Instant,
 }
 
@@ -72,7 +72,7 @@ pub(super) async fn run(
     end
 }
 
-/// Learns what became of a batch in doubt, and makes sure that both ends expect the same sequence number.
+/// Resolves any batch in doubt with the other end, and checks that both ends expect the same sequence number.
 async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Saved, End> {
     wire.instance.enter("BINDING", "RESYNCH");
     let (store, name) = (&member.store, &channel.name);
@@ -87,7 +87,7 @@ async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Re
         let verdict = if luwid == sent { "had arrived" } else { "had not arrived, and are sent again" };
         tracing::info!("channel {name} is no longer in doubt: {messages} messages {verdict}");
     }
-    // They differ after an operator has resolved a batch, or has made the other end afresh.
+    // Adopt the other end's LUWID. The two differ after RESOLVE CHANNEL, or if the other end has been recreated.
     saved.luwid = luwid;
     let [next, expected] = [saved.sequence, theirs].map(|last| wire.terms.sequence_after(last));
     let outcome = match orders::pending_reset(member, channel) {
@@ -109,7 +109,7 @@ async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Re
     outcome.map(|()| saved)
 }
 
-/// The LUWID and the number of an answer.
+/// The LUWID and the value in a status frame. Any other frame is a protocol error.
 fn status(answer: Frame) -> Result<(u64, u32), End> {
     if let Signal::Status(_, value) = answer.signal { Ok((answer.luwid.0, value)) } else { Err(End::unexpected()) }
 }
@@ -166,7 +166,7 @@ impl Sender<'_> {
         Ok(())
     }
 
-    /// Waits for a message to arrive, and keeps the other end sure that this one is alive.
+    /// Waits for a message to arrive, and sends a heartbeat when one is due.
     async fn wait(&mut self, until: Option<Instant>) -> Result<(), End> {
         self.wire.flush().await?;
         let beat = self.wire.spoke + self.wire.heartbeat_interval().unwrap_or(A_LONG_TIME);
@@ -185,7 +185,7 @@ impl Sender<'_> {
         Ok(())
     }
 
-    /// Sends one message, or disposes of it. Returns false if it has given it back, so that the batch can end first.
+    /// Sends one message, or dead-letters or discards it. Returns false if it is left queued until the batch has ended.
     async fn transmit(&mut self, batch: &mut Batch, Found { message, hold }: Found) -> Result<bool, End> {
         let newer = || MqError::new(Reason::OBJECT_LEVEL_INCOMPATIBLE, "a message was put by a newer release");
         let outer = descriptor::to_md(&message, now_ms()).ok_or_else(newer)?;
@@ -226,7 +226,7 @@ impl Sender<'_> {
         self.wire.flush_if_full().await.map(|()| true)
     }
 
-    /// A stored message as it is to be sent. If it can't be, the error has what is to be disposed of, and why.
+    /// Encodes a stored message for sending. The error holds the message to dispose of, and the reason.
     fn prepare(&self, outer: &Md, stored: &Bytes) -> Result<Bytes, Box<(Transmission, MqError)>> {
         let (attrs, limit) = (&self.channel.attrs, self.wire.terms.max_message_length);
         let Some(mut original) = Transmission::unwrap(outer, stored) else {
@@ -247,7 +247,7 @@ impl Sender<'_> {
             }
             message.body = body;
         }
-        // The other end takes such data for part of the header, and would end the channel at each try if it were not.
+        // The other end parses an MQMDE as part of the header, so a malformed one would end the channel on every retry.
         let claims_extension = message.md.format == format::MD_EXTENSION;
         let data = message.encode();
         if claims_extension && Transmission::decode(&data, Dialect::NATIVE).is_err() {
@@ -269,13 +269,13 @@ impl Sender<'_> {
         if !quiet_limit.is_zero() && self.wire.heard.elapsed() > quiet_limit {
             self.wire.ask(Signal::Heartbeat, Luwid::default()).await?;
         }
-        // A rebuild has given back what the batch had got, so it may have got a message twice.
+        // A structure rebuild has released the batch's gets, so the batch may contain a message twice.
         if batch.unit.is_doomed() {
             return Err(End::Recovering("the structure of its transmission queue has failed".into()));
         }
         crashpoint::at("channel.sent");
 
-        // The doubt is on the disk before the other end may commit.
+        // Log the in-doubt record before asking the other end to commit.
         let Batch { luwid, sequence, messages, .. } = *batch;
         let (queue, entries) = (self.xmitq.queue()?.object.id, std::mem::take(&mut batch.entries));
         self.saved.doubt = Some(Doubt { sequence, luwid, messages, queue, entries });
@@ -283,7 +283,7 @@ impl Sender<'_> {
         instance.progress.lock().saved = self.saved.clone();
         crashpoint::at("channel.in-doubt");
         match self.wire.ask(Signal::Status(Status::OK, 0), Luwid(luwid)).await.and_then(status) {
-            // The other end says this only of a batch that it has backed out.
+            // The other end sends CANNOT_STORE only after it has backed the batch out.
             Err(end @ End::Told(Status::CANNOT_STORE, _)) => {
                 let saved = xmitq::settle(store, &self.saved, false).await?;
                 instance.progress.lock().saved = saved;
@@ -303,7 +303,7 @@ impl Sender<'_> {
     }
 }
 
-/// Locks the first message. If there is none, the waiter has `wakeup` rung for the next.
+/// Locks the first message. If there is none, the returned waiter notifies `wakeup` when one arrives.
 async fn next_message(
     store: &Arc<Store>,
     xmitq: &TransmissionQueue,

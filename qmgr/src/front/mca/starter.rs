@@ -1,4 +1,4 @@
-//! Runs a channel that calls the other end: waits until it is due, and tries again whenever it fails.
+//! Runs an outbound channel: waits until it is started or triggered, and retries whenever it fails.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +21,7 @@ use crate::member::Member;
 use crate::member::message_channels::Instance;
 use crate::security::{self, Partner};
 
-/// No attempt follows another sooner than this.
+/// The shortest time between two attempts.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// The pause while a group is recovering.
 const RECOVERY_PAUSE: Duration = Duration::from_millis(250);
@@ -35,7 +35,7 @@ pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken
         if let Some((state, version)) = own_end.or(singled_out.map(|version| (State::Inactive, version))) {
             let conclude = |orders: &mut Orders, catalog: &Catalog| {
                 let order = orders.entry(catalog, &channel);
-                // A START CHANNEL that has been given since then stands.
+                // A START CHANNEL issued since the channel ended takes precedence.
                 if order.state != State::Stopped && order.started < version {
                     order.state = state;
                 }
@@ -61,7 +61,7 @@ async fn until_due(member: &Member, id: u64) -> Arc<Object> {
         match duty_of(member, id) {
             Some((channel, Duty::Started(_))) => return channel,
             Some((channel, Duty::Triggered { queue, ranks, depth })) => {
-                // A change of definitions rings too.
+                // A change of definitions notifies `wakeup` too.
                 let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, wakeup.clone());
                 if retrying!(store, waiting_messages(store, &queue, ranks).await).is_ok_and(|count| count >= depth) {
                     return channel;
@@ -80,13 +80,13 @@ async fn waiting_messages(store: &Store, queue: &Arc<Object>, ranks: u8) -> Resu
     Ok(state.map_err(|error| queue.fault(error))?.messages)
 }
 
-/// Returns the state that the channel has put itself in, or `None` if it was stopped or needs another instance.
+/// Runs the channel, with retries. Returns the state to record, or `None` if it was stopped or needs a new instance.
 async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<State> {
     let (id, name) = (instance.channel.id, &instance.channel.name);
     let (mut used, mut first_batch, mut said) = (0, None, String::new());
     loop {
         let (channel, duty) = duty_of(member, id)?;
-        // XMITQ has changed, and an instance's name, tag and records all follow from its disposition.
+        // XMITQ changed between shared and private. That needs a new instance: its name, tag and records depend on it.
         if is_shared(&member.catalog(), &channel) != instance.is_shared {
             return None;
         }
@@ -111,7 +111,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             _ if end.is_passing() => RECOVERY_PAUSE,
             End::Idle => return Some(State::Inactive),
             _ if !sends(channel.kind) => return Some(State::Inactive),
-            // The messages before the one that it can't store need not wait for that one.
+            // Resend the messages before the undeliverable one as a shorter batch, so that it does not block them.
             End::Told(Status::CANNOT_STORE, stored @ 1..) => {
                 first_batch = Some(stored);
                 Duration::ZERO
@@ -137,7 +137,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
     }
 }
 
-/// Returns when START CHANNEL is given, for a channel that had this duty.
+/// Returns when a new START CHANNEL has replaced the duty `before`.
 async fn started_again(member: &Member, id: u64, before: &Duty) {
     let mut views = member.store.views();
     while !duty_of(member, id).is_some_and(|(_, duty)| matches!(duty, Duty::Started(_)) && duty != *before) {

@@ -1,4 +1,4 @@
-//! Keeps a task on each channel that this member is to run or to watch, and ends the instances that are to end.
+//! Keeps a task for each started or triggerable channel of this member, and stops instances as the orders require.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -56,7 +56,7 @@ fn enforce(view: &View, orders: &Orders, instance: &Instance) {
     let halt = halt.filter(|halt| is_for(halt, instance));
     {
         let mut progress = instance.progress.lock();
-        // A halt that spares it now must not end it later, when it has reached another queue manager.
+        // Advance `since`, so that a halt which does not match now can't match once it reaches another queue manager.
         progress.since = progress.since.max(view.catalog.version);
         if let Some(halt) = halt.filter(|halt| halt.partner.is_some() || halt.address.is_some()) {
             progress.singled_out = Some(halt.version);

@@ -10,7 +10,7 @@ use qcatalog::channels::sends;
 use super::end::End;
 use crate::member::{Member, Port};
 
-/// A shared channel goes by the group's name, so that the other end finds the same queue manager through any member.
+/// This end's offer. A shared channel uses the group's name, so that every member looks like the same queue manager.
 pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Result<Offer, End> {
     let attrs = &channel.attrs;
     if let Some((attr, why)) = attrs.closed_by(channel.kind) {
@@ -18,7 +18,7 @@ pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Resul
         return Err(End::fault(status, format!("it has {attr}: {why}")));
     }
     let identity = member.identity(if is_shared { Port::Group } else { Port::Member });
-    // Each message may bring a report into the unit of work.
+    // A batch is at most half of MAXUMSGS, because each message may add a report to the unit of work.
     let room = (member.catalog().qmgr(member.name()).attrs.int(Attr::Maxumsgs) / 2).max(1);
     let named = |word: &String| {
         let is_any = word == "ANY";
@@ -39,7 +39,7 @@ pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Resul
     })
 }
 
-/// Messages arrive one at a time, so a receiving end keeps to `connection_memory` by agreeing to none that is longer.
+/// The MAXMSGL to offer. Messages arrive one at a time, so capping it keeps a receiver within `connection_memory`.
 fn longest_message(member: &Member, channel: &Object) -> usize {
     let defined = match channel.attrs.int(Attr::Maxmsgl) {
         0 => MAX_MSG_LENGTH,

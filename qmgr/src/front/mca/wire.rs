@@ -1,4 +1,4 @@
-//! A channel's socket: frames in and out, and how long the other end may be silent.
+//! A message channel's socket: reads and writes frames, with timeouts.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -21,9 +21,9 @@ use crate::sync_record::Saved;
 
 /// How long an answer may take until the channel is running. The other end may be waiting for a recovery.
 const STARTING_TIMEOUT: Duration = Duration::from_secs(60);
-/// The other end may be silent for its heartbeat interval, and then for as long again or for this, whichever is less.
+/// The receive timeout is the heartbeat interval, plus that interval again or this, whichever is less.
 const HEARTBEAT_ANSWER_LIMIT: Duration = Duration::from_secs(60);
-/// How long a channel that has ended waits for the other end to hear why.
+/// How long an ended channel spends on sending its final status and waiting for the other end to close.
 const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
 /// The most that is read while a write waits.
 const MAX_UNREAD_BYTES: usize = 1 << 20;
@@ -40,23 +40,23 @@ pub(super) struct Socket {
 pub(super) struct Wire {
     pub instance: Arc<Instance>,
     pub address: IpAddr,
-    /// What was agreed, and what the other end said of itself. Until then, both are this end's offer.
+    /// The negotiated terms, and the other end's offer. Before `agree`, both are this end's offer.
     pub terms: Offer,
     pub partner: Offer,
-    /// When the other end was last heard, and when this one last spoke.
+    /// When a frame was last received, and when one was last sent.
     pub heard: Instant,
     pub spoke: Instant,
     socket: Socket,
     output: BytesMut,
     encoder: Encoder,
     decoder: Decoder,
-    /// The room of the message that is arriving or being put.
+    /// The memory reserved for the message that is being received or put.
     memory: Reservation,
     time_limit: Duration,
 }
 
 impl Socket {
-    /// Tells the other end why, if it does not know.
+    /// Closes the socket, after sending the status for `end` if it has one.
     pub async fn close(self, end: &End) {
         self.close_after(BytesMut::new(), end).await;
     }
@@ -95,13 +95,13 @@ impl Wire {
 
     pub fn agree(&mut self, terms: Offer, partner: Offer) {
         self.instance.progress.lock().agreement = Some((partner.clone(), terms.clone()));
-        // A sending end gathers no message, since `connection_memory` does not limit its terms.
+        // A sending end must not assemble incoming messages, since its MAXMSGL is not capped by `connection_memory`.
         let decoder = if sends(self.instance.channel.kind) { Decoder::default() } else { Decoder::new(&terms) };
         (self.encoder, self.decoder) = (Encoder::new(&terms), decoder);
         (self.terms, self.partner) = (terms, partner);
     }
 
-    /// The sync record of this end for the queue manager at the other, which the instance's status then shows.
+    /// Loads this end's sync record for the partner queue manager, and copies it to the instance's status.
     pub async fn sync_record(&mut self, store: &Arc<Store>, channel: &Object) -> Result<Saved, MqError> {
         let saved = Saved::of(store, channel, self.instance.owner(), &self.partner).await?;
         let mut progress = self.instance.progress.lock();
@@ -109,7 +109,7 @@ impl Wire {
         Ok(progress.saved.clone())
     }
 
-    /// Only the queue manager that was sent a batch can say what became of it.
+    /// Fails if a batch is in doubt with a different queue manager: only the one that was sent it knows its outcome.
     pub fn check_partner(&self, in_doubt: Option<&Saved>) -> Result<(), End> {
         let Some(saved) = in_doubt.filter(|saved| !saved.is_with(&self.partner)) else { return Ok(()) };
         let (name, found) = (&saved.partner, &self.partner.queue_manager);
@@ -119,7 +119,7 @@ impl Wire {
         Err(End::fault(Status::CHANNEL_UNAVAILABLE, cause))
     }
 
-    /// From now on it is heartbeats that say how long the other end may be silent.
+    /// Replaces the starting timeout with one based on the heartbeat interval.
     pub fn begin_running(&mut self) {
         let interval = self.heartbeat_interval();
         self.time_limit = interval.map_or(Duration::MAX, |interval| interval + interval.min(HEARTBEAT_ANSWER_LIMIT));
@@ -135,7 +135,7 @@ impl Wire {
         self.encoder.ping_room()
     }
 
-    /// Adds a frame to what is to be written.
+    /// Adds a frame to the output buffer.
     pub fn push(&mut self, signal: Signal, flags: Flags, luwid: Luwid) {
         self.encoder.push(Frame::new(signal, flags, luwid), &mut self.output);
     }
@@ -155,7 +155,7 @@ impl Wire {
         self.push(signal, Flags::CONFIRM_REQUEST, luwid);
         self.flush().await?;
         loop {
-            // A receiver that is waiting to try a message again sends heartbeats unasked.
+            // Skip the heartbeats that a receiver sends while it waits to retry a put.
             let frame = self.receive().await?;
             if is_heartbeat || frame.signal != Signal::Heartbeat {
                 return Ok(frame);
@@ -163,7 +163,7 @@ impl Wire {
         }
     }
 
-    /// Writes all that waits. It reads meanwhile, since the other end may be alive and yet not reading.
+    /// Writes the output buffer. It reads meanwhile, since the other end may send heartbeats while it is not reading.
     pub async fn flush(&mut self) -> Result<(), End> {
         if self.output.is_empty() {
             return Ok(());
@@ -200,12 +200,12 @@ impl Wire {
         Ok(())
     }
 
-    /// The next frame, which is due. Cancel-safe.
+    /// Waits for the next frame, up to the receive timeout. Cancel-safe.
     pub async fn receive(&mut self) -> Result<Frame, End> {
         self.next(self.time_limit).await
     }
 
-    /// The next frame, if one ever comes. Cancel-safe.
+    /// Waits for the next frame, with no timeout. Cancel-safe.
     pub async fn listen(&mut self) -> Result<Frame, End> {
         self.next(Duration::MAX).await
     }
@@ -237,7 +237,7 @@ impl Wire {
         }
     }
 
-    /// A frame that has arrived whole. One that ends the channel is an error.
+    /// Takes a complete frame from the input, if there is one. A status that ends the channel is an error.
     fn take(&mut self) -> Result<Option<Frame>, End> {
         match self.decoder.take(&mut self.socket.input, self.memory.room())? {
             Some(Frame { signal: Signal::Status(status, value), flags, .. })
@@ -249,12 +249,12 @@ impl Wire {
         }
     }
 
-    /// Why the other end has gone, if it said.
+    /// After the connection has broken, looks in the unread input for the other end's final status.
     fn last_words(&mut self) -> End {
         std::iter::from_fn(|| self.take().transpose()).find_map(Result::err).unwrap_or_else(closed)
     }
 
-    /// Tells the other end why, if it does not know.
+    /// Closes the socket, after sending the buffered output and the status for `end` if it has one.
     pub async fn close(self, end: &End) {
         drop(self.instance);
         self.socket.close_after(self.output, end).await;

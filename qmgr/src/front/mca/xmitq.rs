@@ -1,4 +1,4 @@
-//! A sending end's hold on its transmission queue, and what it does about a batch in doubt.
+//! Opens a sending channel's transmission queue exclusively, and resolves batches in doubt.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +25,7 @@ pub(super) struct TransmissionQueue {
     binding: Binding,
     open: Open,
     lock: ChannelLock,
-    /// The record for a queue manager that was sent a batch, and has not said what became of it.
+    /// The sync record of an unconfirmed batch, if the channel is in doubt.
     pub in_doubt: Option<Saved>,
 }
 
@@ -65,7 +65,7 @@ impl TransmissionQueue {
     }
 }
 
-/// The record in which the channel is in doubt. It fails if the queue's first messages may be another channel's batch.
+/// The channel's in-doubt sync record, if any. Fails if another channel is in doubt about messages on this queue.
 async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> Result<Option<Saved>, MqError> {
     let is_own = |saved: &Saved| saved.channel == instance.channel.name && saved.member.as_deref() == instance.owner();
     let mut own = None;
@@ -86,7 +86,7 @@ async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> 
     Ok(own)
 }
 
-/// Fails if a channel is in doubt about messages on a queue. It knows them by their entries, so they must not be moved.
+/// Fails if a channel is in doubt about messages on `queue`. It identifies them by entry id, so they must not be moved.
 pub(crate) async fn require_no_doubt(store: &Store, queue: &Object) -> Result<(), MqError> {
     if !queue.queue().is_transmission {
         return Ok(());
@@ -100,7 +100,7 @@ fn in_doubt(Saved { channel, .. }: &Saved, Object { name, .. }: &Object) -> MqEr
     MqError::new(Reason::OBJECT_IN_USE, detail)
 }
 
-/// Ends a record's doubt. The messages of a batch that has arrived are got in the same unit; others stay where they are.
+/// Resolves a batch in doubt. If it arrived, its messages are removed in the unit of work that updates the sync record.
 pub(super) async fn settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Result<Saved, MqError> {
     retrying!(store, try_settle(store, saved, has_arrived).await)
 }
@@ -118,7 +118,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
                 .await?
             {
                 Some(Found { hold: Some(hold), .. }) => unit.adopt(hold),
-                // Someone has it locked, and may yet give it back.
+                // Another unit of work has the entry locked, and may yet back out.
                 _ if connected.exists(id).await? => return Err(Fault::Unsettled),
                 _ => {}
             }
@@ -130,7 +130,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
     store.commit_alone(unit).await.map(|()| resolved)
 }
 
-/// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the record has no doubt any more.
+/// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the channel no longer is.
 pub(crate) async fn resolve(store: &Arc<Store>, listed: Saved, has_arrived: bool) -> Result<Option<u32>, MqError> {
     let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_PATIENCE).await?;
     let resolving = async {

@@ -1,8 +1,8 @@
-//! Read-ahead: a message that the application asked for takes others with it, to wait in the client's buffer.
+//! Read-ahead: sends further messages after the one that the application asked for, to wait in the client's buffer.
 //!
-//! - Only non-persistent messages go ahead, outside syncpoint, and only behind another such. They are lost if the
-//!   consumer is closed first, as with IBM MQ.
-//! - Nothing goes to a client whose application is not asking, so an idle consumer keeps no message from a busy one.
+//! - Only non-persistent messages are read ahead, outside syncpoint, and only after a non-persistent one. They are lost
+//!   if the consumer is closed first, as with IBM MQ.
+//! - Nothing is sent unless the application is in a get, so an idle consumer keeps no message from a busy one.
 
 use mqwire::GetOptions;
 use mqwire::constants::persistence;
@@ -12,14 +12,14 @@ use crate::front::channel::conversation::Conversation;
 use crate::front::channel::gets::{Wait, Wanted};
 use crate::mqi::Got;
 
-/// The most messages that go ahead at once. The one that was asked for waits while they are got.
+/// The most messages read ahead at once. The requested message is not sent until they have all been got.
 const MAX_MESSAGES: usize = 32;
-/// The most bytes, whatever room the client has.
+/// The most bytes read ahead at once, however large the client's window is.
 const MAX_WINDOW_BYTES: usize = 1 << 20;
-/// What the client counts for a message beside its body.
+/// The bytes that the client charges to its window for each message, in addition to the body.
 const DESCRIPTOR_BYTES: usize = 364;
 
-/// The options of a get that is for one message only.
+/// Any of these get options rules out read-ahead.
 const SINGLE: GetOptions = GetOptions::SYNCPOINT
     .union(GetOptions::BROWSE_FIRST)
     .union(GetOptions::BROWSE_NEXT)
@@ -29,7 +29,7 @@ const SINGLE: GetOptions = GetOptions::SYNCPOINT
     .union(GetOptions::LOGICAL_ORDER);
 
 impl Conversation {
-    /// The messages to send behind `first`, for a client with room for `window` bytes.
+    /// Gets the messages to send after `first`, for a client with room for `window` bytes.
     pub(super) async fn read_ahead(
         &mut self,
         first: &Got,
@@ -49,7 +49,7 @@ impl Conversation {
         while bytes < window.min(MAX_WINDOW_BYTES)
             && ahead.len() < MAX_MESSAGES
             && !self.link.member.quiescing().is_cancelled()
-            // A failure is met again by the get that the application makes.
+            // An error is ignored here: the application's own next get will meet it.
             && let Ok(got) = self.try_get(wanted, selection).await
         {
             bytes += DESCRIPTOR_BYTES + got.length;
