@@ -1,4 +1,4 @@
-//! Administration: MQSC, its other spellings in PCF and REST, and monitoring.
+//! Administration: MQSC, the PCF and REST interfaces to it, and monitoring.
 
 pub mod command;
 mod monitor;

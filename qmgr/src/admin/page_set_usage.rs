@@ -9,7 +9,7 @@ use qstore::status::StructureStatus;
 
 use crate::member::Member;
 
-/// A page set expands by this part of its size at a time.
+/// Each expansion adds a page set's defined size divided by this.
 const EXTENTS_IN_SIZE: u64 = 10;
 
 pub(crate) struct PageSetUsage {
@@ -28,7 +28,7 @@ pub(crate) struct BufferPoolUsage {
     pub number: u8,
     pub buffers: u64,
     used_bytes: u64,
-    /// Those of its definition, if it has one.
+    /// The attributes of its BUFFPOOL definition, if it has one.
     pub attrs: Attrs,
 }
 

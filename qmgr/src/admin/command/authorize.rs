@@ -19,8 +19,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         Some(resource) => issuer.require(catalog, resource, object, wanted),
         None => issuer.require_administrator(catalog, format_args!("run {name}({object})")),
     };
-    // Authority on an alias or a remote queue is all that an application needs, so making one must not reach further
-    // than its maker can. Nor must a channel take what its maker may not.
+    // An application needs authority only on an alias or remote queue, not on its target. So whoever defines one must
+    // have authority on the target, and whoever defines a channel must have it on the XMITQ.
     let on_base = |changes: &Attrs| {
         let (both, put) = (Authority::GET | Authority::PUT, Authority::PUT);
         let pointers = [(Attr::Target, both), (Attr::Xmitq, both), (Attr::Rname, put), (Attr::Rqmname, put)];
@@ -72,7 +72,7 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
             on_object(ObjectType::QLocal, &query.name.0, Authority::DSP | Authority::CHG)
         }
         Action::Operation(Operation::Dump) => issuer.require_administrator(catalog, format_args!("run {name}")),
-        // The rules tell how to get round them.
+        // These need CHG too, because seeing the rules shows how to get round them.
         Action::Access(AccessAction::DisplayChannelRules(_) | AccessAction::DisplayAuthority { .. }) => {
             on_queue_manager(Authority::DSP | Authority::CHG)
         }
@@ -81,7 +81,7 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
     }
 }
 
-/// Gives the issuer of a command all authority on the object that it has made, which `before` lacks.
+/// If a DEFINE has created an object that is not in `before`, grants its issuer all authority on it.
 pub(super) async fn reward_creator(member: &Member, before: &Catalog, issuer: &Principal, command: &Command) {
     let Action::Define(Define { target: Target { kind, name, .. }, .. }) = &command.action else { return };
     let has_it = |catalog: &Catalog| catalog.named(*kind, name).next().is_some();
@@ -103,7 +103,7 @@ fn narrow(catalog: &Catalog, issuer: &Principal, resource: Resource, query: &mut
     query.only = Some(names.filter(|name| issuer.may(catalog, resource, name, Authority::DSP)).cloned().collect());
 }
 
-/// The type of the authority records that cover an object. There are none for what only z/OS has.
+/// The type of the authority records that cover an object. Object types that only z/OS has have none.
 pub(super) fn resource_of(kind: ObjectType) -> Option<Resource> {
     Resource::from_keyword(kind.namespace())
 }

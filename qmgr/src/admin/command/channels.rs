@@ -20,7 +20,7 @@ use super::{locate, message_channels};
 use crate::member::activity::Activity;
 use crate::member::{Member, Port};
 
-/// Whether a command starts or stops a channel that each member runs for its own clients.
+/// Whether a command is START or STOP CHANNEL for a client channel, which every member runs separately.
 pub(super) fn ends_clients(member: &Member, name: &str, verb: &ChannelVerb) -> bool {
     matches!(verb, ChannelVerb::Start | ChannelVerb::Stop(_))
         && !member
@@ -67,7 +67,7 @@ pub(super) async fn control(
     let Some(ChannelStop { force, client, stays_stopped, partner }) = stop else { return Ok(()) };
     let mut instances = member.channel_instances().running();
     instances.retain(|it| it.terms.channel == name && client.as_deref().is_none_or(|client| is_at(it.peer, client)));
-    // No client is a queue manager.
+    // A STOP CHANNEL with QMNAME matches no client.
     instances.retain(|_| partner.is_none());
     instances.iter().for_each(|instance| if *force { &instance.closed } else { &instance.stopping }.cancel());
     let after = if *stays_stopped { ". It refuses clients until START CHANNEL" } else { "" };
@@ -145,7 +145,7 @@ fn status(instance: &Activity) -> Attrs {
         .with(Attr::Rproduct, product)
         .with(Attr::Rversion, version);
     if let Some(first) = sessions.first() {
-        // As on z/OS, an asterisk stands for conversations that differ.
+        // As on z/OS, MCAUSER is an asterisk if the conversations have different users.
         let is_one_user = sessions.iter().all(|session| session.user == first.user);
         attrs.set(Attr::Mcauser, if is_one_user { first.user.as_str() } else { "*" });
         attrs.set(Attr::Rappltag, first.application.as_str());

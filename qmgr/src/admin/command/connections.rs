@@ -16,7 +16,7 @@ use crate::mqi::INPUT;
 /// How long STOP CONN waits for the connection to finish the call that it is in.
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
-/// The rows of DISPLAY CONN. A condition on a connection picks its handles too, and one on a handle its connection.
+/// The rows of DISPLAY CONN. A filter that matches a connection selects its handles too, and vice versa.
 pub(super) fn connections(member: &Member, query: &Query) -> Vec<Row> {
     let mut rows = Vec::new();
     for (activity, session) in sessions(member) {

@@ -31,7 +31,7 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// Purged messages do not come back, so no copy is purged if another is bound to fail the command.
+    /// Fails if any copy is in use. This is checked before any is purged, because a purge can't be rolled back.
     pub async fn check_copies_closed(&mut self, group: &Object) -> Result<(), Failure> {
         let named = self.change.catalog().named(group.kind, &group.name);
         for copy in named.filter(|object| object.disposition == Disposition::Copy).cloned().collect::<Vec<_>>() {
@@ -44,8 +44,8 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// With QSGDISP(GROUP), as on z/OS, the change stands whatever became of the copies. A user who never mentioned
-    /// dispositions gets all or nothing, except that a member may keep an object of its own by that name.
+    /// Decides whether a failed copy fails the command. With QSGDISP(GROUP) it does not, as on z/OS. Without QSGDISP it
+    /// does, unless the member merely has its own object of that name, which gives a warning.
     pub fn settle_copies(&mut self, target: &Target) -> Result<(), Failure> {
         if target.disposition.is_some() {
             return Ok(());
@@ -74,7 +74,7 @@ impl Edit<'_> {
             _ => false,
         };
         let mut due: Vec<_> = catalog.objects().filter(is_due).cloned().collect();
-        // An orphan goes first, as it may hold the name of a new GROUP object of another type.
+        // Delete orphaned copies first: one may hold the name of a new GROUP object of another type.
         due.sort_by_key(|object| object.disposition != Disposition::Copy);
 
         for object in &due {
@@ -103,7 +103,7 @@ impl Edit<'_> {
         }
     }
 
-    /// A store's failure is not one member's affair: it fails the whole command.
+    /// Records the result for one member's copy. An unavailable store fails the whole command instead.
     fn record_copy(&mut self, member: String, result: Result<(), Failure>) -> Result<(), Failure> {
         if result.as_ref().is_err_and(|failure| failure.message == Message::Unavailable) {
             return result;

@@ -12,7 +12,7 @@ use super::failure::Failure;
 use super::structures::{allocated, find};
 use crate::member::Member;
 
-/// Whether commands see a structure's data sets. One that no longer has OFFLOAD(SMDS) may still need them to.
+/// Whether commands apply to a structure's data sets. It may still have some after OFFLOAD(SMDS) is turned off.
 fn has_data_sets(view: &View, structure_ref: &StructureRef) -> bool {
     structure_ref.is_level_5() && structure_ref.attrs().text(Attr::Offload) == "SMDS"
         || view.records.data_sets.iter().any(|row| row.structure == structure_ref.id())

@@ -1,6 +1,6 @@
 //! The objects that a group starts with.
 //!
-//! Each set is made once, and the group's QMGR object records that, so whatever a user then changes or deletes stays so.
+//! Each set is created once, and the group's QMGR object records that, so a user's later changes and deletions persist.
 
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ const DEV_OBJECTS: &[Definition] = &[
     (Listener, "SYSTEM.LISTENER.TCP.1", ""),
 ];
 
-/// Makes whatever the group or this member lacks. It runs under the definitions lock, so members may start together.
+/// Creates the default objects that are missing. It holds the definitions lock, so members may start concurrently.
 pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError> {
     let mut edit = Edit::begin(member, member.name(), &Scope::Local).await?;
     let mut changed = edit.install_system_objects().await?;
@@ -111,8 +111,8 @@ impl Edit<'_> {
         self.set_dead_letter_queue(DEV_DEAD_LETTER_QUEUE).await.map(|()| true)
     }
 
-    /// What level 2 adds to a new group, or to one of level 1: every member has a dead-letter queue, `app` can't read
-    /// the supplied one, and commands are not inhibited.
+    /// Upgrades a new or level 1 group to level 2: every member has a dead-letter queue, `app` can't read the supplied
+    /// one, and the command queue and its reply model are not inhibited.
     async fn install_safeguards(&mut self) -> Result<bool, Failure> {
         let is_older = |group: &Arc<Object>| group.attrs.int(Attr::Supplied) < SUPPLIED_LEVEL;
         let Some(group) = self.group_qmgr().filter(is_older) else { return Ok(false) };
@@ -130,7 +130,7 @@ impl Edit<'_> {
         Ok(true)
     }
 
-    /// For each queue manager that has none.
+    /// Sets DEADQ on each queue manager that has none.
     async fn set_dead_letter_queue(&mut self, name: &str) -> Result<(), Failure> {
         let lacks_one = |object: &&Arc<Object>| object.kind == QMgr && object.attrs.text(Attr::Deadq).is_empty();
         for qmgr in self.change.catalog().objects().filter(lacks_one).cloned().collect::<Vec<_>>() {
@@ -146,7 +146,7 @@ impl Edit<'_> {
         Ok(true)
     }
 
-    /// After `strict` is turned on or off, default objects that nobody has changed take the other defaults.
+    /// After `strict` is turned on or off, gives unmodified default objects the defaults of the new mode.
     async fn follow_strictness(&mut self) -> Result<bool, Failure> {
         let strictness = self.defaults.strictness();
         let former = Strictness::of(strictness == Strictness::Default);
@@ -163,7 +163,7 @@ impl Edit<'_> {
     }
 }
 
-/// An object as a new group has it.
+/// A supplied object, with the attributes that it has in a new group.
 pub(super) struct Supplied {
     pub kind: ObjectType,
     pub name: &'static str,
@@ -172,7 +172,7 @@ pub(super) struct Supplied {
 }
 
 impl Supplied {
-    /// Whether an object is in this one's place, whatever its attributes.
+    /// Whether `object` has the same type, name and disposition, whatever its attributes.
     pub fn is(&self, object: &Object) -> bool {
         (self.kind, self.name, self.disposition) == (object.kind, &object.name, object.disposition)
     }
@@ -203,7 +203,7 @@ fn default_objects() -> impl Iterator<Item = (ObjectType, &'static str)> {
     ObjectType::ALL.iter().filter_map(|&kind| Some((kind, kind.default_object()?)))
 }
 
-/// These objects are there to be used at once, so they have the generous defaults even in a strict group.
+/// The default attributes with a description. They are non-strict even in a strict group, so the object works at once.
 fn described(kind: ObjectType, description: &str) -> Attrs {
     Attrs::defaults(kind, Strictness::Default).with(Attr::Descr, description)
 }

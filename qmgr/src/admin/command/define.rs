@@ -34,7 +34,7 @@ pub(crate) async fn define_dynamic(
     let draft = Draft { kind, name, disposition, old: None, changes: &unnamed, attrs: model.attrs.recast(kind) };
     let attrs = edit.settle(draft).await?;
     let queue = edit.create(kind, name, disposition, attrs).await?;
-    // A record covers every member's queue of its name.
+    // An authority record covers every member's queue of that name, so grant one only if the name is new.
     if rivals.is_empty() {
         security::grant_to_creator(&mut edit.change, creator, Resource::Queue, name).await?;
     }
@@ -93,7 +93,7 @@ impl Edit<'_> {
         self.conclude(target, &object, &attrs, changes).await
     }
 
-    /// The group's own QMGR object is among them: it is what a member that joins later starts from.
+    /// ALTER QMGR. A group-wide one also alters the group's own QMGR object, which members that join later start from.
     async fn alter_queue_managers(mut self, changes: &Attrs) -> Result<Outcome, Failure> {
         let is_group_wide = self.defaults.is_group_wide();
         let all = self.change.catalog().objects().filter(|object| object.kind == ObjectType::QMgr);
@@ -129,7 +129,8 @@ impl Edit<'_> {
         self.commit().await
     }
 
-    /// z/OS supplies its objects as QSGDISP(QMGR), so its scripts replace them as such. Here that reaches the copy.
+    /// Whether `object` is a copy of a supplied object. z/OS supplies those as QSGDISP(QMGR), so its scripts replace
+    /// them with that disposition, which here means the copy.
     fn stands_for_own(&self, object: &Object) -> bool {
         object.disposition == Disposition::Copy
             && supplied(self.member.config()).iter().any(|it| it.kind == object.kind && it.name == object.name)
@@ -173,7 +174,7 @@ impl Edit<'_> {
 
         if *kind == ObjectType::QLocal {
             attrs.set(Attr::Deftype, old.map_or("PREDEFINED", |old| old.attrs.text(Attr::Deftype)));
-            // Running a script again must not try to move a queue that the script never placed.
+            // Unless it inherits a user's structure, a queue keeps its own, so that rerunning a script won't move it.
             let structure = attrs.text(Attr::Cfstruct);
             let is_unplaced = structure.is_empty() || is_default_structure(structure);
             if let Some(old) = old.filter(|_| is_unplaced && self.defaults.chooses_structures()) {
@@ -187,7 +188,7 @@ impl Edit<'_> {
         if !target.kind.is_queue() {
             return Ok(());
         }
-        // If their structure is out of reach there are none in use, and definitions must not wait for it.
+        // If their structure is unreachable, no temporary queue is in use, and DEFINE must not be blocked by it.
         let temporary = self.member.temporary_queues().await.unwrap_or_default();
         match temporary.iter().find(|queue| queue.name == target.name) {
             Some(queue) => Err(already_exists(queue).hint("It is a temporary dynamic queue".to_owned())),
@@ -195,7 +196,7 @@ impl Edit<'_> {
         }
     }
 
-    /// z/OS lets a shared queue and a private one have one name, but then that member can open neither.
+    /// Warns if a shared and a private queue have the same name. z/OS allows it, but that member can open neither.
     fn warn_of_namesakes(&mut self, object: &Object) {
         let named: Vec<_> = self.change.catalog().named(object.kind, &object.name).cloned().collect();
         let mut owners: Vec<_> = named.iter().filter_map(|other| other.owner.as_deref()).collect();

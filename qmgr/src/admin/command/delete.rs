@@ -68,7 +68,7 @@ impl Edit<'_> {
         Err(Failure::new(Message::InUse, format!("{} IS CURRENTLY IN USE", label(structure))).hint(hint))
     }
 
-    /// A CFLEVEL(1) structure goes with its last queue.
+    /// Deletes the structure of `queue` if it is CFLEVEL(1) and has no queues left.
     async fn delete_level_1_structure(&mut self, queue: &Object) -> Result<(), Failure> {
         let (catalog, name) = (self.change.catalog(), queue.attrs.text(Attr::Cfstruct));
         let structure = catalog.structure(name).filter(|structure| structure.attrs.int(Attr::Cflevel) == 1);

@@ -14,7 +14,7 @@ use crate::front::mca::orders;
 use crate::member::{Member, Port};
 use crate::mqi::{COMMAND_LEVEL, VERSION};
 
-/// The attributes of a queue's definition that have to be asked of its structure.
+/// The attributes of DISPLAY QUEUE that are read from the queue's structure.
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
 
 pub(super) async fn display(member: &Member, query: &Query, command: &str, turn: Turn<'_>, reply: &mut Reply) {
@@ -45,7 +45,7 @@ pub(super) fn none_found(command: &str, reply: &mut Reply) {
 struct Survey<'a> {
     member: &'a Member,
     query: &'a Query,
-    /// What went wrong, by structure, so that none is waited for twice.
+    /// The error of each structure that has failed to answer, so that none is waited for twice.
     troubles: BTreeMap<String, String>,
 }
 
@@ -108,7 +108,7 @@ impl Survey<'_> {
             }
             ObjectType::NameList => attrs.with(Attr::Namcount, figure(object.attrs.list(Attr::Names).len() as u64)),
             ObjectType::QMgr => {
-                // A QMID is the member's name and then what the whole group has in common.
+                // A QMID is the member's name and a suffix that the whole group shares.
                 let own = self.member.identity(Port::Member).qmid;
                 let common = own.rsplit('.').next().unwrap_or_default();
                 attrs

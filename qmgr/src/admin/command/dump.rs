@@ -1,6 +1,6 @@
 //! DISPLAY DEFINITIONS: the commands that turn a new group of the same members into this one.
 //!
-//! A command names only the attributes that would not come out right by themselves.
+//! Each command names only the attributes that DEFINE would not default to the right value.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(super) async fn commands(member: &Member) -> Vec<String> {
     let mut objects: Vec<_> = view.catalog.objects().filter(|object| dump.can_name(object.kind)).collect();
     objects.sort_by_key(|object| (stage(object), &object.owner, object.kind, &object.name));
 
-    // A deletion that frees a name comes first, and any other last, when what takes its place is there.
+    // A supplied object is deleted first if its name is reused, and otherwise last, once its replacement exists.
     let is_gone =
         |supplied: &&Supplied| dump.can_name(supplied.kind) && !objects.iter().any(|object| supplied.is(object));
     let is_reused = |supplied: &&Supplied| view.catalog.named(supplied.kind, supplied.name).next().is_some();
@@ -35,7 +35,7 @@ pub(super) async fn commands(member: &Member) -> Vec<String> {
     commands
 }
 
-/// Whatever an object may name, or take its defaults from, is at an earlier stage.
+/// The sort key of a definition. An object comes after any that it may refer to or take its defaults from.
 fn stage(object: &Object) -> (u8, bool, bool) {
     let by_type = match object.kind {
         ObjectType::CfStruct | ObjectType::BuffPool => 0,
@@ -76,7 +76,7 @@ impl Dump<'_> {
                 let copy = self.deletion(group.kind, name, &place(Disposition::Copy, object.owner.as_deref()));
                 vec![copy, self.definition(object, *disposition, self.own_attributes(object))]
             }
-            // It has outlived its GROUP object.
+            // A copy whose GROUP object has been deleted.
             (_, Disposition::Copy, None) => {
                 vec![self.definition(object, Disposition::Qmgr, self.own_attributes(object))]
             }
@@ -84,7 +84,7 @@ impl Dump<'_> {
         }
     }
 
-    /// Those that differ from anything that DEFINE might start from, in a group of either temperament.
+    /// The attributes that differ from any default that DEFINE might start from, whether or not the group is strict.
     fn own_attributes(&self, object: &Object) -> Vec<&'static Spec> {
         let usual = [Strictness::Default, Strictness::Strict].map(|how| Attrs::defaults(object.kind, how));
         let defaults = object.kind.default_object().into_iter().flat_map(|name| self.catalog.named(object.kind, name));
@@ -118,7 +118,7 @@ impl Dump<'_> {
         [define].into_iter().chain((self.strict && size > 0).then_some(resize)).collect()
     }
 
-    /// In a default group a plain ALTER QMGR sets what the members have in common. In a strict one nothing does.
+    /// The ALTER QMGR for `qmgr`. Without CMDSCOPE it sets every member, but in a strict group each needs its own.
     fn queue_manager(&self, qmgr: &Object) -> Option<String> {
         let usual = Attrs::defaults(ObjectType::QMgr, Strictness::Default);
         let common = occupant(self.catalog, None, ObjectType::QMgr, self.group).filter(|_| !self.strict);
@@ -130,7 +130,7 @@ impl Dump<'_> {
                 (changes(qmgr, &[start]), format!(" CMDSCOPE({})", quoted(owner)))
             }
         };
-        // A new group may start with one.
+        // A new group may start with a DEADQ, so a blank one must be set explicitly.
         if (qmgr.owner.is_none() || self.strict) && qmgr.attrs.text(Attr::Deadq).is_empty() {
             changed.extend(Spec::find(ObjectType::QMgr, Attr::Deadq));
         }
@@ -169,7 +169,7 @@ fn rules(Catalog { access, .. }: &Catalog, has_dev_objects: bool) -> Vec<String>
     commands
 }
 
-/// What ALTER SMDS has set.
+/// The ALTER SMDS commands for data sets whose DSBUFS or DSEXPAND is set.
 fn data_sets(View { records, catalog }: &View) -> impl Iterator<Item = String> {
     records.data_sets.iter().filter(|row| row.buffers.is_some() || row.expands.is_some()).filter_map(|row| {
         let owner = records.current_members().find(|member| member.number == row.owner)?;

@@ -11,7 +11,7 @@ use super::locate;
 use super::strictness::CommandDefaults;
 use crate::member::Member;
 
-/// A change in progress, made on behalf of one member. Dropping it changes nothing.
+/// An uncommitted change to the definitions, made on behalf of one member. Dropping it rolls it back.
 pub(super) struct Edit<'a> {
     pub member: &'a Arc<Member>,
     pub change: Change,
@@ -21,7 +21,7 @@ pub(super) struct Edit<'a> {
     pub outcome: Outcome,
 }
 
-/// What a command did, beyond succeeding.
+/// The notes and per-member results of a command that succeeded.
 #[derive(Debug, Default)]
 pub(super) struct Outcome {
     notes: Vec<(Message, String)>,

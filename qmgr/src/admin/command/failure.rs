@@ -12,7 +12,7 @@ pub(super) struct Failure {
     pub text: String,
     /// What the user can do about it.
     hint: Option<String>,
-    /// The reason to give an application whose call needed the change.
+    /// The reason code for an MQI call that needed the change, such as the MQOPEN of a model queue.
     reason: Reason,
 }
 

@@ -14,8 +14,8 @@ use crate::member::Member;
 /// The NID of the in-doubt messages whose transactions have been purged.
 const LOST: &str = "LOST";
 
-/// A prepared branch belongs to no connection, and has a row of its own through every member. When all are asked, it
-/// is shown by the member that it began on, or else by the first that is active.
+/// The DISPLAY CONN rows of prepared XA branches. A branch belongs to no connection, so every member can show it. With
+/// CMDSCOPE(*), only the member that it began on does, or else the first active one.
 pub(super) async fn rows(member: &Member, query: &Query, scope: &Scope) -> Result<Vec<Row>, MqError> {
     if !query.subjects.contains(&Subject::Connection) {
         return Ok(Vec::new());
@@ -88,7 +88,7 @@ pub(super) async fn resolve(member: &Member, resolution: &Resolution, reply: &mu
     Ok(())
 }
 
-/// The branches that a command names. Nothing is resolved unless each NID that it lists is fit for that.
+/// The branches that RESOLVE INDOUBT names. Fails unless every NID matches one in a state that `decision` applies to.
 async fn chosen(member: &Member, resolution: &Resolution, decision: Decision) -> Result<Vec<Branch>, Failure> {
     let Resolution { connection, member: origin, ids, .. } = resolution;
     let is_named = |branch: &Branch, id: &String| id == "*" || id.eq_ignore_ascii_case(&nid(branch));
@@ -108,7 +108,7 @@ async fn chosen(member: &Member, resolution: &Resolution, decision: Decision) ->
         .hint("DISPLAY CONN(*) ALL WHERE(URDISP EQ GROUP) lists them".to_owned()))
 }
 
-/// Whoever sent the command may go away, and a resolution must not stop halfway with its entries locked.
+/// Runs `work` in its own task: the issuer may disconnect, and a resolution must not stop with its entries locked.
 async fn to_the_end<T: Send + 'static, F>(store: &Arc<Store>, work: impl FnOnce(Arc<Store>) -> F) -> Result<T, MqError>
 where
     F: Future<Output = Result<T, MqError>> + Send + 'static,

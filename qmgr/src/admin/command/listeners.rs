@@ -18,7 +18,7 @@ use crate::security;
 /// What PORT(0) means.
 const DEFAULT_PORT: u16 = 1414;
 
-/// Starts the listeners that start with their member. One that cannot is no reason for the member not to.
+/// Starts the listeners that are not CONTROL(MANUAL). A failure is logged, and does not stop the member from starting.
 pub(crate) async fn start_listeners(member: &Arc<Member>) {
     let catalog = member.catalog();
     let is_own =
@@ -109,7 +109,7 @@ async fn start_named(member: &Arc<Member>, Object { name, attrs, .. }: &Object) 
     .await
 }
 
-/// Scripts for one queue manager open 1414, where the group is usually listening already. That is no failure.
+/// Opens a listener's port. It is no error if the member has it open already: scripts often start a listener on 1414.
 async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Failure> {
     let Listening { address, port, .. } = listening;
     let covers = |open: SocketAddr| open == address || open.port() == address.port() && open.ip().is_unspecified();
@@ -136,7 +136,7 @@ async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Fail
     }
 }
 
-/// The interface that an IPADDR means. A blank one is the member's own, so a listener reaches no further than it does.
+/// The address to bind for an IPADDR. Blank means the member's own, so a listener is exposed no more widely than it is.
 fn interface(member: &Member, address: &str) -> Result<IpAddr, Failure> {
     match address {
         "" => Ok(configured(member).next().map_or(Ipv4Addr::LOCALHOST.into(), |own| own.address.ip())),

@@ -25,12 +25,12 @@ pub(super) fn visible(catalog: &Catalog, on: &str, kind: ObjectType, name: &str)
     catalog.named(kind, name).filter(|object| is_visible(object, on)).cloned().collect()
 }
 
-/// The object that has this name among one member's own, or with no `owner` among the group's.
+/// The object of this name that member `owner` owns, or with no `owner`, the group's.
 pub(super) fn occupant(catalog: &Catalog, owner: Option<&str>, kind: ObjectType, name: &str) -> Option<Arc<Object>> {
     catalog.named(kind, name).find(|object| object.owner.as_deref() == owner).cloned()
 }
 
-/// The one object among those of a name that a selection means. A GROUP object stands for its copy.
+/// Picks the one object in `named` that `selection` means. A GROUP object is preferred to its copy.
 pub(super) fn choose(
     named: &[Arc<Object>],
     kind: ObjectType,
@@ -70,7 +70,7 @@ pub(super) fn wrong_type(wanted: ObjectType, found: &Object) -> Failure {
     )
 }
 
-/// For a command that need not say which type of channel or AUTHINFO it means: the target, with the type that exists.
+/// Gives `target` the subtype of the existing object, for a command that may omit CHLTYPE or AUTHTYPE.
 pub(super) fn of_any_subtype(catalog: &Catalog, on: &str, target: &Target) -> Target {
     let is_unspecific = ObjectType::from_keyword(target.kind.keyword()) == Some(target.kind);
     let siblings = ObjectType::ALL.iter().filter(|kind| is_unspecific && kind.keyword() == target.kind.keyword());
@@ -96,7 +96,7 @@ fn not_found(catalog: &Catalog, on: &str, target: &Target, selection: Selection)
     Failure::new(message, format!("{kind} ({name}){scope} WAS NOT FOUND")).hint(hint)
 }
 
-/// Case is ignored, since forgetting the quotes around a lower-case name is the commonest slip.
+/// The most similar name, for a hint. Case is ignored, since forgetting to quote a lower-case name is the usual slip.
 fn nearest(catalog: &Catalog, on: &str, kind: ObjectType, name: &str) -> Option<String> {
     let wanted = name.to_uppercase();
     let candidates = catalog.objects().filter(|object| object.kind == kind && is_visible(object, on));

@@ -36,7 +36,7 @@ pub(super) async fn archive(store: &Store, quiesce: bool, reply: &mut Reply) -> 
     Ok(())
 }
 
-/// Touches no file, so that it answers while a disk hangs.
+/// DISPLAY LOG. It does no file I/O, so that it answers while a disk hangs.
 pub(super) fn display(store: &Store, reply: &mut Reply) {
     parameters(store, reply);
     let findings = store.log_rounds.latest.borrow().findings.clone();
@@ -142,7 +142,7 @@ fn statistics(store: &Store, findings: &Findings, reply: &mut Reply) {
 }
 
 fn warn_of(findings: &Findings, reply: &mut Reply) {
-    /// One broken disk can trouble every file.
+    /// One broken disk can cause an error for every file.
     const MOST_SHOWN: usize = 10;
     let losses = findings.losses.iter().map(|loss| format!("Recovery needs what is lost: {loss}"));
     for warning in losses.chain(findings.troubles.iter().map(ToString::to_string)).take(MOST_SHOWN) {

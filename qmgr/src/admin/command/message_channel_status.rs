@@ -27,7 +27,7 @@ pub(super) async fn rows(member: &Member, query: &Query, command: &Command, repl
             && object.kind.default_object() != Some(&object.name)
             && query.name.matches(&object.name)
     };
-    // Those who use only clients' channels wait for no peer and no structure.
+    // Unless a message channel matches, don't wait for other members or for a structure.
     let is_defined = catalog.objects().any(|object| is_asked_for(object));
     let is_group_wide = CommandDefaults::of(member).within(&command.scope).is_group_wide();
     if query.filters.iter().any(|filter| filter.attr == Some(Attr::Saved)) {
@@ -36,13 +36,13 @@ pub(super) async fn rows(member: &Member, query: &Query, command: &Command, repl
     let mut rows = current(member);
     if is_group_wide && is_defined {
         for row in of_peers(member, command, reply).await {
-            // Each member has its own copy of a stopped receiver.
+            // Each member has its own copy of a stopped receiver. Show only one.
             if !is_stopped(&row) || !rows.iter().any(|shown| shown.name == row.name && is_stopped(shown)) {
                 rows.push(row);
             }
         }
     }
-    // The member that answers for a stopped shared sender may not be the one where its last instance is ending.
+    // A shared sender may show as stopped on one member while its last instance is still ending on another.
     let active: Vec<_> =
         rows.iter().filter(|row| is_shared(row) && !is_stopped(row)).map(|row| row.name.clone()).collect();
     rows.retain(|row| !(is_shared(row) && is_stopped(row) && active.contains(&row.name)));
@@ -65,7 +65,7 @@ fn row(member: &str, name: &str, kind: ObjectType, is_shared: bool, attrs: Attrs
     Row { subject: Subject::ChannelStatus, name: name.to_owned(), attrs }
 }
 
-/// This member's instances, and the channels that it answers for which have none but are started or stopped.
+/// Rows for this member's instances, and for started or stopped channels that it is responsible for but is not running.
 fn current(member: &Member) -> Vec<Row> {
     let (view, running) = (member.store.view(), member.message_channels().running());
     let (catalog, own) = (&view.catalog, member.name());
@@ -85,7 +85,7 @@ fn current(member: &Member) -> Vec<Row> {
     rows
 }
 
-/// A channel runs on one member, and whoever asks the group may have reached another.
+/// The other members' rows. A channel runs on one member, which may not be the one that the issuer is connected to.
 async fn of_peers(member: &Member, command: &Command, reply: &mut Reply) -> Vec<Row> {
     let view = member.store.view();
     let live = view.records.epochs_in(EpochState::Live).map(|epoch| epoch.member.as_str());
@@ -141,7 +141,7 @@ fn addressed(channel: &Object, address: &str) -> Attrs {
     }
 }
 
-/// Adds where the last batch ended, and how far the one in doubt or in progress has come.
+/// Adds the LUWIDs and sequence numbers of the last committed batch, and of the one in doubt or in progress.
 fn positions(attrs: Attrs, saved: &Saved, batch: Option<(u64, u32, u32)>) -> Attrs {
     let doubt = saved.doubt.as_ref().map(|doubt| (doubt.luwid, doubt.sequence, doubt.messages));
     let (luwid, sequence, messages) = doubt.or(batch).unwrap_or((saved.luwid, saved.sequence, 0));

@@ -1,6 +1,6 @@
 //! START, STOP, PING, RESET and RESOLVE of a channel between queue managers, and DELETE CHSTATUS.
 //!
-//! Most only change the channel's standing order, which whichever member runs it then obeys.
+//! Most only change the channel's stored state in [`Orders`], which the member that runs the channel then acts on.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ struct ChannelCommand<'a> {
     member: &'a Arc<Member>,
     channel: &'a Arc<Object>,
     disposition: ChannelDisposition,
-    /// Whether it is for the other members' definitions of that name too.
+    /// Whether the command also applies to the other members' definitions of that name.
     is_for_all: bool,
 }
 
@@ -54,7 +54,7 @@ impl ChannelCommand<'_> {
         Failure::new(message, format!("CHANNEL ({}): {why}", self.channel.name))
     }
 
-    /// The definitions that it is for. A receiving channel's GROUP definition stands for the members that join later.
+    /// The definitions that the command applies to. A receiver's GROUP definition stands for members that join later.
     fn meant<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Arc<Object>> {
         let is_meant = |other: &&Arc<Object>| {
             let takes_orders = other.owner.is_some() || !qcatalog::channels::sends(other.kind);
@@ -70,7 +70,7 @@ impl ChannelCommand<'_> {
         Ok(())
     }
 
-    /// A sending channel is shared if its transmission queue is, and z/OS wants the command to say so.
+    /// Checks XMITQ. A sender is shared if its transmission queue is, and in a strict group CHLDISP must agree.
     fn check_queue(&self) -> Result<(), Failure> {
         let (catalog, name) = (self.member.catalog(), self.channel.attrs.text(Attr::Xmitq));
         if qcatalog::channels::transmission_queue(&catalog, self.channel)
@@ -98,7 +98,7 @@ impl ChannelCommand<'_> {
         let calls = |channel: &Object| !channel.attrs.text(Attr::Conname).is_empty();
         let start = |orders: &mut Orders, catalog: &Catalog| {
             for channel in self.meant(catalog) {
-                // One requester is all that a server can send to.
+                // Start a requester on this member only, because a server can send to just one.
                 let is_own = channel.id == self.channel.id;
                 if calls(channel)
                     && (is_own
@@ -127,7 +127,7 @@ impl ChannelCommand<'_> {
             let halt = Halt { version: orders.version, force: *force, partner, address, ..Halt::default() };
             for channel in self.meant(catalog) {
                 let order = orders.entry(catalog, channel);
-                // Only an instance knows whether it is meant, so it makes the channel inactive itself.
+                // With QMNAME or CONNAME, only an instance knows whether it matches, so it sets the state itself.
                 if !is_partial {
                     order.state = if *stays_stopped { State::Stopped } else { State::Inactive };
                 }
@@ -201,7 +201,7 @@ impl ChannelCommand<'_> {
         Ok(format!("saved statuses deleted: {count}"))
     }
 
-    /// Those of the definitions that it is for.
+    /// The sync records of the definitions that the command applies to.
     async fn sync_records(&self) -> Result<Vec<Saved>, MqError> {
         let mut records = Saved::all(&self.member.store).await?;
         records.retain(|saved| {

@@ -94,7 +94,7 @@ async fn run_in_scope(member: &Arc<Member>, text: &str, command: &Command, mut r
     };
     let mut parts = Vec::new();
     if operations::needs_its_member(&command.action) {
-        // Side by side, so that a member that hangs is waited for once.
+        // Ask the members concurrently, so that their timeouts do not add up.
         let turns: Vec<_> = members.iter().map(|on| on_its_member(member, text, command, on)).collect();
         parts = futures_util::future::join_all(turns).await;
     } else {
@@ -107,7 +107,7 @@ async fn run_in_scope(member: &Arc<Member>, text: &str, command: &Command, mut r
     reply.finish_for(Message::ScopeAccepted, &command.scope, parts)
 }
 
-/// Has member `on` take its own turn, and returns its part of the reply.
+/// Runs the command on member `on`, relaying it if that is another member, and returns its part of the reply.
 async fn on_its_member(member: &Arc<Member>, text: &str, command: &Command, on: &str) -> Reply {
     let mut part = Reply::new(on, &command.name);
     if on == member.name() {
@@ -121,19 +121,19 @@ async fn on_its_member(member: &Arc<Member>, text: &str, command: &Command, on: 
     part
 }
 
-/// One member's share of a command. Every definition is in one catalog, so a member can take most turns for another.
+/// One member's share of a command. All definitions are in one catalog, so most shares can run on any member.
 #[derive(Clone, Copy, Debug)]
 struct Turn<'a> {
     /// The member whose private objects the command sees.
     on: &'a str,
-    /// DISPLAY shows what belongs to the whole group in the first turn only.
+    /// Whether this is the first member's share. Only that one displays group-wide objects.
     is_first: bool,
 }
 
 /// The members that CMDSCOPE names, this one first; or `None` if it means just this one.
 async fn members_in_scope(member: &Arc<Member>, command: &Command) -> Result<Option<Vec<String>>, Failure> {
     let scope = &command.scope;
-    // The rules of access are the whole group's.
+    // CHLAUTH rules and authority records are group-wide, so CMDSCOPE does not apply to them.
     if *scope == Scope::Local
         || matches!(command.action, Action::Access(_))
         || matches!(scope, Scope::Member(name) if name == member.name())
@@ -166,7 +166,7 @@ fn target_of(action: &Action) -> Option<&Target> {
     }
 }
 
-/// Takes one turn. For a command with QSGDISP(GROUP), returns each member's reply about its copy.
+/// Runs one member's share of a command. For QSGDISP(GROUP), returns each member's reply about its copy.
 async fn run(member: &Arc<Member>, command: &Command, turn: Turn<'_>, reply: &mut Reply) -> Vec<Reply> {
     match act(member, command, turn, reply).await {
         Ok(outcome) => outcome.report(&command.name, reply),

@@ -1,4 +1,4 @@
-//! Runs the commands that act on what is running, or display it, and says on which members each must.
+//! Runs the commands that control or display runtime state, and decides which members must run them.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub(super) fn imply_scope(member: &Member, command: &mut Command) {
     }
 }
 
-/// Whether only the member itself can take its turn, as it alone knows what is needed.
+/// Whether the action must run on the target member itself, because it needs that member's runtime state.
 pub(super) fn needs_its_member(action: &Action) -> bool {
     match action {
         Action::Display(query) => is_of_activity(query),
@@ -90,7 +90,7 @@ pub(super) async fn run(
     Ok(())
 }
 
-/// A DISPLAY for which [`is_of_activity`] holds.
+/// Runs a DISPLAY of runtime state: one for which [`is_of_activity`] is true.
 pub(super) async fn display_activity(member: &Member, query: &Query, command: &Command, reply: &mut Reply) {
     let chosen = |rows: Vec<Row>| {
         rows.into_iter()

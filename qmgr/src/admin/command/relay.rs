@@ -1,6 +1,6 @@
-//! Has another member take its own turn at a command. Members share no socket, so the command goes through Postgres.
+//! Relays a command to another member. Members have no socket between them, so the command goes through Postgres.
 //!
-//! - The member that receives a command from a client has authorized it.
+//! - The member that received the command from the client has already authorized it.
 //! - A command runs at most once, and the reply says so when it is not known whether it did.
 
 use std::collections::BTreeSet;
@@ -20,9 +20,9 @@ use super::strictness::CommandDefaults;
 use super::{Turn, operations};
 use crate::member::Member;
 
-/// How long the other member has. IBM's `runmqsc` gives up after 30 s.
+/// How long to wait for the other member's reply. IBM's `runmqsc` gives up after 30 s.
 const ANSWER_WAIT: Duration = Duration::from_secs(25);
-/// The pauses between looks for the answer double from the first of these to the second.
+/// The first and the longest interval between polls for the reply. The interval doubles each time.
 const POLLS: (Duration, Duration) = (Duration::from_millis(4), Duration::from_millis(250));
 
 const REQUEST_VERSION: u64 = 1;
@@ -35,7 +35,7 @@ struct RelayedCommand {
     only: Option<BTreeSet<String>>,
 }
 
-/// Member `on`'s part of the reply to `command`, which was parsed from `text`.
+/// Relays `command`, which was parsed from `text`, to member `on`, and returns that member's part of the reply.
 pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command) -> Result<Reply, Failure> {
     let (store, failure) = (&member.store, |why: &str| Failure::new(Message::Unavailable, format!("{on} {why}")));
     let live_epoch = || store.view().records.epochs_in(EpochState::Live).find(|row| row.member == on).map(|row| row.id);
@@ -65,11 +65,11 @@ pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command
     serde_json::from_value(answer).map_err(|error| failure(&format!("gave an answer that cannot be read: {error}")))
 }
 
-/// Runs the commands that are handed to this member, until it quiesces or ends and has answered those that it took.
+/// Runs the commands that are relayed to this member until it ends, or until it quiesces and has answered those begun.
 pub(crate) async fn serve_peers(member: &Arc<Member>) {
     let (mut views, running) = (member.store.views(), TaskTracker::new());
     loop {
-        // A failure to look is tried again with the next view.
+        // A failed read is retried when the view next changes.
         for (id, request) in member.store.take_relayed().await.unwrap_or_default() {
             running.spawn(answer(member.clone(), id, request));
         }
@@ -104,7 +104,7 @@ async fn answer(member: Arc<Member>, id: i64, request: serde_json::Value) {
     }
 }
 
-/// This fails only if the members are of different releases or temperaments.
+/// Parses a relayed command. This fails only if the members differ in release or in `strict`.
 fn understand(member: &Member, request: serde_json::Value) -> Result<Command, String> {
     if let Some(version) = request["format"].as_u64().filter(|&version| version > REQUEST_VERSION) {
         return Err(format!("the relayed command has format version {version}, which needs a newer release"));

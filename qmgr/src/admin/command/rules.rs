@@ -1,4 +1,4 @@
-//! What a definition must satisfy beyond each attribute being valid, and what is filled in for it.
+//! Checks a definition's attributes against each other and other objects, and fills in those that are derived.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ pub(super) struct Draft<'a> {
     pub old: Option<&'a Object>,
     /// The attributes that the command names.
     pub changes: &'a Attrs,
-    /// Those that it starts from.
+    /// The attributes before `changes` are applied.
     pub attrs: Attrs,
 }
 
@@ -48,7 +48,7 @@ fn is_shared_queue(object: &Object) -> bool {
 }
 
 impl Edit<'_> {
-    /// The attributes that a draft comes to, if they are valid together.
+    /// Applies a draft's changes, checks that the attributes are valid together, and returns them.
     pub async fn settle(&mut self, mut draft: Draft<'_>) -> Result<Attrs, Failure> {
         draft.attrs.apply(draft.changes);
         match (draft.kind, draft.disposition) {
@@ -103,7 +103,7 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// A structure may be made smaller than what it holds. Nothing is lost, but nothing more fits.
+    /// Warns if a structure's new SIZE is less than it holds. Nothing is lost, but puts fail.
     async fn warn_if_overfull(&mut self, draft: &Draft<'_>) {
         let size = draft.changes.int(Attr::Size).unsigned_abs();
         let Some(old) = draft.old.filter(|_| size > 0) else { return };
@@ -129,7 +129,7 @@ impl Edit<'_> {
     async fn settle_shared_queue(&mut self, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let current = draft.old.map(|old| old.attrs.text(Attr::Cfstruct));
         let mut name = draft.attrs.text(Attr::Cfstruct).to_owned();
-        // A default structure that comes by way of LIKE was nobody's choice, and may be full.
+        // A default structure inherited through LIKE was not chosen by the user, and may be full.
         let is_inherited_default = is_default_structure(&name) && !draft.names(Attr::Cfstruct) && current.is_none();
         if self.defaults.chooses_structures() && (name.is_empty() || is_inherited_default) {
             name = match current {
@@ -165,7 +165,7 @@ impl Edit<'_> {
         Ok(name)
     }
 
-    /// Makes a structure that takes any message, in either temperament, unless one has this name.
+    /// Creates the structure if it is missing. It has the non-strict defaults, so that it takes any message.
     async fn ensure_structure(&mut self, name: &str) -> Result<(), Failure> {
         if self.change.catalog().structure(name).is_none() {
             self.check_room_for_structure()?;

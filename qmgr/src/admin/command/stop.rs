@@ -11,9 +11,9 @@ use tokio::time::{Instant, sleep};
 use super::failure::Failure;
 use crate::member::Member;
 
-/// How long a standby has to show that it is awake, and how often that is looked for.
+/// How long to wait for a sign of life from a standby, and how often to poll for one.
 const ROLL_CALL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
-/// Under MODE(FORCE), the time for the command's own reply.
+/// Under MODE(FORCE), the delay before the member ends, so that the command's reply can be sent.
 const LAST_WORDS: Duration = Duration::from_millis(250);
 
 pub(super) async fn run(

@@ -7,11 +7,11 @@ use qcatalog::Object;
 use super::defaults::{ADMIN_CHANNEL, COMMAND_ALIAS};
 use crate::member::Member;
 
-/// How one command treats what it does not say.
+/// The defaults for what a command leaves out, which depend on `strict` and on CMDSCOPE.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CommandDefaults {
     strict: bool,
-    /// A command that gives CMDSCOPE is addressed to members one by one, as on z/OS.
+    /// Whether the command gives CMDSCOPE, and so acts on members one by one, as on z/OS.
     addressed: bool,
 }
 
@@ -55,12 +55,12 @@ impl CommandDefaults {
         !self.strict && object.name == ADMIN_CHANNEL && object.altered == object.created
     }
 
-    /// Whether a script for another platform, where this alias is a local queue, may define it to no effect.
+    /// Whether DEFINE QLOCAL REPLACE of this alias succeeds with no effect. On other platforms it is a local queue.
     pub fn keeps_alias(self, name: &str) -> bool {
         !self.strict && name == COMMAND_ALIAS
     }
 
-    /// Where a permanent dynamic queue goes. A shared one works through the group's port.
+    /// The disposition of a permanent dynamic queue. A shared one is usable through the group's port.
     pub fn dynamic_disposition(self, model: &Attrs) -> Disposition {
         if self.strict && model.text(Attr::Deftype) != "SHAREDYN" { Disposition::Qmgr } else { Disposition::Shared }
     }
@@ -70,7 +70,7 @@ impl CommandDefaults {
         !self.strict
     }
 
-    /// Whether OFFLOAD(SMDS) without DSGROUP is given one.
+    /// Whether a DSGROUP is generated for a structure that has OFFLOAD(SMDS) and names none.
     pub fn makes_up_dsgroup(self) -> bool {
         !self.strict
     }
@@ -90,7 +90,7 @@ impl CommandDefaults {
         !self.strict
     }
 
-    /// What a structure gets on being raised to CFLEVEL(5). On z/OS it goes on behaving as it did.
+    /// The attributes set when a structure is raised to CFLEVEL(5). On z/OS they preserve its earlier behaviour.
     pub fn on_reaching_level_5(self) -> Attrs {
         if !self.strict {
             return Attrs::default();

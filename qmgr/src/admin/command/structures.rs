@@ -14,12 +14,12 @@ use super::data_sets;
 use super::failure::Failure;
 use crate::member::Member;
 
-/// How long a command waits for work that then goes on without it. IBM's `runmqsc` gives up after 30 s.
+/// How long a command waits for its work, which then goes on in the background. IBM's `runmqsc` gives up after 30 s.
 const ANSWER_WAIT: Duration = Duration::from_secs(25);
 
 type Outcome = Result<(Message, String), Failure>;
 
-/// Takes member `on`'s turn at a command.
+/// Runs a structure command on behalf of member `on`.
 pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, reply: &mut Reply) -> Result<(), Failure> {
     let store = &member.store;
     let view = store.refresh().await.map_err(MqError::from)?;
@@ -37,7 +37,7 @@ pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, rep
             to_back_up(&view, name)?.into_iter().map(start).collect()
         }
         StructureAction::Recover { names, purge } => {
-            // Nothing starts unless every name is fit for it.
+            // Check every name before starting any recovery.
             let failed = names.iter().map(|name| to_recover(store, &view, on, name)).collect::<Result<Vec<_>, _>>()?;
             let content = if *purge { Content::Purged } else { Content::Recovered };
             let start = |(structure_ref, row): (StructureRef, _)| {
@@ -98,7 +98,7 @@ fn recoverable<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a S
     allocated(view, structure_ref)
 }
 
-/// A generic name passes over the structures that have nothing to back up.
+/// The structures that BACKUP CFSTRUCT names. A generic name skips those that have nothing to back up.
 fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure> {
     if !name.is_generic() {
         let structure_ref = find(view, &name.0)?;
@@ -158,7 +158,7 @@ async fn recover(store: Arc<Store>, structure_ref: StructureRef, row: StructureR
         // A data set is restored only by rebuilding the whole structure, as on z/OS.
         recovery::fail(&store, &structure_ref, row.generation, "a data set is being recovered").await?;
         let loaded = recovery::recover(&store, &structure_ref, row.generation, content).await?;
-        // It is back whether or not this works: the other members would find out within a second.
+        // The structure is recovered even if this fails: the other members notice within a second anyway.
         let _ = store.announce().await;
         Ok::<_, recovery::Error>(loaded)
     };

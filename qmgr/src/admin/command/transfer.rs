@@ -44,7 +44,7 @@ pub(super) async fn move_messages(
     }
 
     let (store, route) = (&member.store, [Binding::to(source.clone()), Binding::to(target.clone())]);
-    // Other getters would take messages out of their order.
+    // Open exclusively, or other getters would take messages out of order.
     let mode = OpenMode { input: true, exclusive: true, ..OpenMode::default() };
     let open = retrying!(store, store.open_handle(&store.queue(&store.catalog(), &route[0])?, mode).await);
     let open = open.map_err(|error| Failure::on(&source, error))?;
@@ -63,7 +63,7 @@ pub(super) async fn move_messages(
     outcome
 }
 
-/// A name that is the source's own means its namesake of the other disposition.
+/// Finds the TOQLOCAL queue. The source's own name means the queue of that name with the other disposition.
 fn find_target(member: &Member, source: &Object, name: &str) -> Result<Arc<Object>, Failure> {
     let other = if source.disposition.is_private() { Selection::Only(Disposition::Shared) } else { Selection::Private };
     let target = Target { kind: ObjectType::QLocal, name: name.to_owned(), disposition: None };

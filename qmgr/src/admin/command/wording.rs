@@ -1,6 +1,6 @@
-//! Writes MQSC for a request that came in another spelling, so that one parser checks them all.
+//! Builds MQSC text for PCF and REST requests, so that one parser checks them all.
 //!
-//! Nothing that a user gives can leave its place: a keyword is letters and digits, and a value is quoted.
+//! User input can't inject MQSC: a keyword is only letters and digits, and a value is always quoted.
 
 use std::fmt::{self, Write};
 
@@ -28,7 +28,7 @@ impl Keyword {
     }
 }
 
-/// The program's own words need no check.
+/// A string literal is trusted, and is not checked.
 impl From<&'static str> for Keyword {
     fn from(word: &'static str) -> Self {
         Self(word.to_owned())

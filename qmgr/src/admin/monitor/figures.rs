@@ -1,4 +1,4 @@
-//! How full each structure and each local queue is, as far as the structures say by a deadline.
+//! Reads how full each structure and local queue is. Figures that do not arrive by a deadline are left out.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,17 +22,17 @@ const QUEUES_AT_ONCE: usize = 64;
 #[derive(Serialize)]
 pub(super) struct Structure {
     pub name: String,
-    /// Whether it is one that no CFSTRUCT defines.
+    /// Whether it is an internal structure, which no CFSTRUCT defines.
     pub is_system: bool,
     pub state: State,
     problem: Option<String>,
-    /// Where it is, or where it would be allocated.
+    /// The coupling facility that it is in, or would be allocated in.
     pub facility: String,
     pub generation: u32,
     pub failures: u64,
     pub size_bytes: u64,
     pub used_bytes: u64,
-    /// What gives it more room, if it is nearly full.
+    /// How to enlarge it, if it is nearly full.
     pub resize_advice: Option<String>,
     pub entries: u64,
     pub data_sets: Vec<DataSet>,
@@ -88,7 +88,7 @@ pub(super) async fn queues(
     mut is_wanted: impl FnMut(&Object) -> bool,
 ) -> Vec<Queue> {
     let (store, view, deadline) = (&member.store, member.store.view(), Instant::now() + time_limit);
-    // A GROUP definition is only the pattern of its copies.
+    // A GROUP definition holds no messages: it is only the template for its copies.
     let is_queue = |object: &Object| object.kind == ObjectType::QLocal && object.disposition != Disposition::Group;
     let locate = |object: &Arc<Object>| {
         let structure_ref = store.queue(&view.catalog, &Binding::to(object.clone())).ok()?.structure_ref;
@@ -96,7 +96,7 @@ pub(super) async fn queues(
     };
     let mut all: Vec<_> =
         view.catalog.objects().filter(|it| is_queue(it) && is_wanted(it)).filter_map(locate).collect();
-    // Each structure goes at its own pace, so that one that hangs costs only its own figures.
+    // Query the structures concurrently, so that one that hangs loses only its own figures.
     all.sort_by_key(|queue| queue.structure_ref.id());
     let by_structure: Vec<_> = all.chunk_by_mut(|a, b| a.structure_ref.id() == b.structure_ref.id()).collect();
     join_all(by_structure.into_iter().map(|queues| timeout_at(deadline, fill_in(member, &view, queues)))).await;
@@ -104,7 +104,7 @@ pub(super) async fn queues(
     all
 }
 
-/// What people call a structure.
+/// A structure's display name.
 pub(super) fn name_of(structure_ref: &StructureRef, view: &View) -> String {
     match structure_ref {
         StructureRef::Application(object) => object.name.clone(),
@@ -124,7 +124,7 @@ fn is_system(structure_ref: &StructureRef) -> bool {
     !matches!(structure_ref, StructureRef::Application(_))
 }
 
-/// Asking about a structure that has no row here would cost a read of Postgres each time.
+/// The structure's row, if it has been allocated. Querying one that has not would cost a read of Postgres each time.
 fn allocated<'a>(view: &'a View, structure_ref: &StructureRef) -> Option<&'a StructureRow> {
     view.records.structure(structure_ref.id()).filter(|row| row.generation > 0)
 }
@@ -180,7 +180,7 @@ async fn structure(member: &Member, view: &View, structure_ref: StructureRef, de
     }
 }
 
-/// Those that have files, or that a command or a failure has touched.
+/// A structure's data sets that have files, or that have a row because of a command or a failure.
 async fn data_sets(member: &Member, view: &View, structure_ref: &StructureRef, deadline: Instant) -> Vec<DataSet> {
     let Ok(Ok(mut usages)) = timeout_at(deadline, member.store.data_sets(structure_ref)).await else {
         return Vec::new();

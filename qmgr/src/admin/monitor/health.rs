@@ -1,4 +1,4 @@
-//! The routes that a supervisor and a load balancer probe. They need no login, so they name nothing.
+//! The liveness and readiness probes. They need no login, so they reveal no names.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use qstore::Cf;
 use crate::front::http::Web;
 use crate::member::Member;
 
-/// A member that waits for a server is not mended by a restart, so it is alive whenever it answers.
+/// Liveness always succeeds: a restart would not help a member that is waiting for Redis or Postgres.
 pub(super) async fn alive() -> &'static str {
     "alive\n"
 }
@@ -21,7 +21,7 @@ pub(super) async fn ready(State(web): State<Arc<Web>>) -> (StatusCode, String) {
     }
 }
 
-/// Why new clients should go elsewhere, if they should. Postgres has no say, as queues keep working without it.
+/// Why new clients should go elsewhere, if they should. Postgres is not checked, as queues keep working without it.
 pub(super) fn why_not_ready(member: &Member) -> Option<&'static str> {
     if member.quiescing().is_cancelled() {
         Some("it is quiescing")

@@ -1,4 +1,4 @@
-//! The last hour of each queue's depth and rates, so that a console has a past from the moment that it is opened.
+//! The last hour of each queue's depth and rates, so that a newly opened console can chart them at once.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
@@ -11,7 +11,7 @@ use super::figures;
 use crate::front::http::Web;
 
 const INTERVAL: Duration = Duration::from_secs(10);
-/// How often a member that is not in the group is looked at.
+/// How often to check whether the member has joined the group.
 const JOIN_POLL: Duration = Duration::from_secs(1);
 const KEPT: Duration = Duration::from_secs(3600);
 /// How long the structures get to answer.
@@ -62,7 +62,7 @@ pub(super) struct Point {
 }
 
 impl History {
-    /// Takes readings until the server has gone.
+    /// Takes readings periodically, until the HTTP server is dropped.
     pub async fn keep(self: Arc<Self>, web: Weak<Web>) {
         while let Some(serving) = web.upgrade().map(|web| web.member()) {
             if let Some(member) = serving {
@@ -108,7 +108,7 @@ impl Record {
             });
             self.queues.insert(id, trace);
         }
-        // A sum with a part missing would show a drop that never was.
+        // Skip the total if any queue's reading is missing, or it would show a false drop.
         if let Some(total) = total {
             self.total.add(at, total);
         }
@@ -135,7 +135,7 @@ impl Series {
             self.0.pop_back();
         }
         self.0.push_back((at, reading));
-        // One reading from before the hour stays, to say how the hour began.
+        // Keep one reading from before the hour, which gives the value at its start.
         while self.0.get(1).is_some_and(|(then, _)| at - *then > KEPT) {
             self.0.pop_front();
         }

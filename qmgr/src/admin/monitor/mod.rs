@@ -1,6 +1,6 @@
 //! Shows how the group is doing: to Prometheus, to load balancers, and to people in the web console.
 //!
-//! - It changes nothing but by the MQSC that a user types, and the message path does no work for it.
+//! - Monitoring changes nothing except through MQSC that a user types, and adds no work to puts and gets.
 //! - Every answer comes in bounded time with Redis or Postgres down or hung, and says which figures are missing.
 
 mod console;

@@ -1,4 +1,4 @@
-//! Which members and servers are up. It is answered from memory, so that no hung server delays the news.
+//! Which members and servers are up. It is answered from memory, so that a hung server can't delay it.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -10,11 +10,11 @@ use tokio::time::timeout;
 
 use crate::member::Member;
 
-/// A member that has missed its beats for this long is shown as silent, well before it would be condemned.
+/// A member with no heartbeat for this long is shown as silent, well before it would be condemned.
 const SILENT_AFTER: Duration = Duration::from_millis(800);
 /// How long Postgres gets to say who holds a lock.
 const LOCKS_WAIT: Duration = Duration::from_millis(400);
-/// One broken disk can trouble every file.
+/// One broken disk can cause an error for every file.
 const MOST_LOG_PROBLEMS: usize = 3;
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ pub(super) struct MemberPulse {
     epoch: Option<u32>,
     /// Where clients connect.
     address: Option<String>,
-    /// Where a browser finds it. That depends on the browser, so the console fills it in.
+    /// The member's URL origin. That depends on the browser's request, so the console fills it in.
     pub origin: Option<String>,
     /// Where its active instance serves HTTP.
     #[serde(skip)]
@@ -44,7 +44,7 @@ pub(super) struct MemberPulse {
     pub standbys: Vec<Standby>,
     logged_bytes: u64,
     reaches: Vec<String>,
-    /// From 1.
+    /// The number of the log copy that is out of use, counting from 1.
     lost_log_copy: Option<i16>,
     pub failures: u64,
 }
@@ -55,12 +55,12 @@ pub(super) enum State {
     Active,
     /// Only the member itself knows this.
     Quiescing,
-    /// It gives no sign of life, and has yet to be condemned.
+    /// Its heartbeats have stopped, but it has not been condemned yet.
     Silent,
     Failed,
     Stopped,
     Created,
-    /// Neither Redis nor Postgres is there to tell.
+    /// Neither Redis nor Postgres can be reached to find out.
     Unknown,
 }
 
@@ -112,7 +112,7 @@ impl Pulse {
     }
 }
 
-/// Those that have joined or are configured, by name.
+/// The members that have joined or are configured, sorted by name.
 async fn members(member: &Member) -> Vec<MemberPulse> {
     let (store, view) = (&member.store, member.store.view());
     let (records, locked) = (&view.records, locks_if_needed(store).await);
@@ -156,7 +156,7 @@ async fn members(member: &Member) -> Vec<MemberPulse> {
     names.into_iter().map(describe).collect()
 }
 
-/// With no facility to hear beats in, the locks in Postgres still tell whose process is running.
+/// The epochs that hold their Postgres locks, and so are running. Read only if no facility is reachable for heartbeats.
 async fn locks_if_needed(store: &Store) -> Option<Vec<u32>> {
     if store.cfs.values().any(Cf::is_reachable) || store.db2_outage().is_some() {
         return None;

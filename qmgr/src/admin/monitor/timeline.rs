@@ -1,4 +1,4 @@
-//! The group's timeline, in words.
+//! The group's timeline of events, with a title and description for each.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::figures::name_of;
 /// As many events as the group keeps.
 const MAX_EVENTS: u32 = 10_000;
 const POSTGRES_WAIT: Duration = Duration::from_secs(2);
-/// What several members see within this many milliseconds is one event.
+/// Reports of the same thing by several members within this many milliseconds are merged into one event.
 const SAME_MOMENT_MS: i64 = 5000;
 
 #[derive(Serialize)]
@@ -20,7 +20,7 @@ pub(super) struct Timeline {
     /// Newest first.
     pub events: Vec<Event>,
     has_more: bool,
-    /// Why it holds only what this member has yet to record, if it does.
+    /// Why Postgres could not be read. If it is set, `events` has only those that this member has not yet stored.
     problem: Option<String>,
 }
 
@@ -90,7 +90,7 @@ impl Event {
         Self { at, kind: row.kind, class, subject, title, detail, took_ms: row.took_ms, witnesses }
     }
 
-    /// Whether `other` is another member's sighting of this.
+    /// Whether `other` is another member's report of the same event.
     fn is_also(&self, other: &Self) -> bool {
         (self.kind, &self.subject) == (other.kind, &other.subject)
             && other.witnesses.first().is_some_and(|witness| !self.witnesses.contains(witness))

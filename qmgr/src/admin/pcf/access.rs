@@ -28,7 +28,7 @@ const RULE_TYPES: Words = &[
     ("QMGRMAP", 6),
 ];
 
-/// What the commands take, and what an inquiry gives.
+/// The parameters of the CHLAUTH commands, and of the responses to an inquiry.
 pub(super) const RULE: Spellings = &[
     (CHANNEL_NAME, Value("CHLAUTH")),
     (1352, Choice("TYPE", RULE_TYPES)),

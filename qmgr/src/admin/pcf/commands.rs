@@ -14,7 +14,7 @@ pub(super) enum Verb {
     Delete,
     Inquire,
     Names,
-    /// Any other, with its parameters.
+    /// Any other verb: its MQSC keyword and its parameters.
     Other(&'static str, Spellings),
 }
 

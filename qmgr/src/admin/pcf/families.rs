@@ -1,4 +1,4 @@
-//! The kinds of thing that PCF commands act on, with the parameters that are not attributes.
+//! The families of objects and statuses that PCF commands act on, with their parameters that are not attributes.
 
 use mqsc::{Attr, ObjectType, Spec, Subject};
 
@@ -40,7 +40,7 @@ pub(super) type Spellings = &'static [(i32, Spelling)];
 pub(super) struct Family {
     /// What MQSC calls it.
     pub keyword: &'static str,
-    /// The id of its name, or 0 if it has none.
+    /// The parameter id of the object's name, or 0 if it has none.
     pub name: i32,
     /// The id of the list of attributes to inquire.
     pub attributes: i32,
@@ -50,7 +50,7 @@ pub(super) struct Family {
     pub names: i32,
     /// What an inquiry may select by.
     pub selectors: Spellings,
-    /// The statuses that it stands for, if it is not a type of object.
+    /// Whether a status subject belongs to this family, for a family that is not an object type.
     is_status: fn(Subject) -> bool,
 }
 

@@ -1,4 +1,4 @@
-//! What a command showed, as PCF parameters.
+//! Converts a command's output to PCF parameters.
 
 use mqsc::{Attr, Item, Spec, Subject, ValueType};
 use mqwire::constants::NAME_LENGTH;
@@ -23,7 +23,7 @@ pub(super) fn item(family: &Family, item: &Item) -> Vec<Parameter> {
     [name].into_iter().chain(marker(item)).chain(attributes.filter(|it| it.id != name_id)).collect()
 }
 
-/// The one response to Inquire Names: a list of names, and lists of what else tells objects apart.
+/// The single response to Inquire Names: a list of names, and parallel lists of types and dispositions.
 pub(super) fn names(family: &Family, items: &[Item]) -> Vec<Parameter> {
     let names = items.iter().map(|item| format!("{:1$}", item.name, name_width(family)));
     let column = |(id, attr)| {
@@ -47,7 +47,7 @@ pub(super) fn figures(row: &[(i32, mqsc::Value)]) -> Vec<Parameter> {
     row.iter().map(parameter).collect()
 }
 
-/// A rule of access, whose keywords are those that its commands take.
+/// A CHLAUTH rule or an authority record. Its fields use the same parameter ids as its commands.
 pub(super) fn record(family: &Family, fields: &[(String, String)]) -> Vec<Parameter> {
     let parameter = |(id, spelling): &(i32, Spelling)| {
         let text = |keyword| fields.iter().find(|(candidate, _)| candidate == keyword).map(|(_, text)| text);
@@ -113,12 +113,12 @@ fn attribute(spec: &Spec, value: &mqsc::Value) -> Option<Parameter> {
         _ => spec.selector?,
     };
     let value = match spec.value_type {
-        // A pair of averages.
+        // An empty list of integers is a pair of averages that is not available.
         ValueType::List(ValueType::Int { .. }) if items.is_empty() => Value::IntList(vec![NOT_AVAILABLE; 2]),
         ValueType::List(kind @ (ValueType::Int { .. } | ValueType::Choice(_))) => {
             Value::IntList(items.iter().filter_map(|item| number_of(*kind, &kind.parse(item).ok()?)).collect())
         }
-        // One exit, or none, is a plain string.
+        // A list of one exit, or of none, is sent as a plain string.
         ValueType::List(kind @ ValueType::Text(_)) if items.len() <= 1 => {
             return Some(Parameter::text(id, &items.concat(), kind.width()));
         }

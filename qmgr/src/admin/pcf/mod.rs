@@ -1,4 +1,4 @@
-//! The command server for PCF. A command is worded as MQSC and run as such, and its answer's values are the responses.
+//! The command server for PCF. It translates a command to MQSC, runs that, and turns the answer into PCF responses.
 //!
 //! Attributes take their selectors from the attribute table. The rest of PCF's numbers are in `commands` and `families`.
 
@@ -35,7 +35,7 @@ pub(crate) async fn execute(member: &Arc<Member>, md: &Md, body: &[u8], issuer: 
         }
         Err(error) => Responder::new(member, 0, false).refuse(&Refusal::new(error.reason().0, error.to_string())),
     };
-    // A response is in the request's own dialect, unless that can't hold it.
+    // A response uses the request's encoding and CCSID, and falls back to UTF-8 if those can't represent it.
     let dialects = [(md.encoding, md.ccsid), (md.encoding, ccsid::UTF_8), (encoding::NATIVE, ccsid::UTF_8)];
     let encode = |message: &Message| {
         let written =

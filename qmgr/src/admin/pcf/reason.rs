@@ -60,7 +60,7 @@ impl Refusal {
         Self::of(parameter, PARM_VALUE_ERROR, "does not take that value")
     }
 
-    /// Each type of structure has its own `PARM_ID_ERROR`.
+    /// Refuses an unexpected parameter. Each type of PCF structure has its own `PARM_ID_ERROR`.
     pub fn foreign(Parameter { id, value }: &Parameter) -> Self {
         let reason = match value {
             Value::Int(_) | Value::Int64(_) => 3014,
@@ -76,7 +76,7 @@ impl Refusal {
         Self::of(*id, reason, "does not belong in this command, or has the wrong type")
     }
 
-    /// And its own `DUPLICATE_PARM`.
+    /// Refuses a repeated parameter, with the `DUPLICATE_PARM` for its type of PCF structure.
     pub fn repeated(Parameter { id, value }: &Parameter) -> Self {
         let reason = match value {
             Value::Text(_) => 3018,

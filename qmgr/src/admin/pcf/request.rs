@@ -1,4 +1,4 @@
-//! Words a PCF command as MQSC.
+//! Translates a PCF command to MQSC.
 
 use std::collections::HashSet;
 
@@ -46,7 +46,7 @@ const OPERATORS: Words = &[
     ("EXG", 29),
 ];
 
-/// A command, and what its responses depend on.
+/// A PCF command as MQSC text, with what is needed to build its responses.
 pub(super) struct PcfCommand {
     pub text: String,
     /// `None` for Escape.
@@ -118,7 +118,7 @@ fn escape(message: &Message) -> Result<PcfCommand, Refusal> {
 struct Reader<'a> {
     verb: Verb,
     family: &'static Family,
-    /// The parameters that have yet to be worded.
+    /// The parameters that have yet to be translated.
     left: Vec<&'a Parameter>,
     wording: Wording,
 }
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Words the object's type and name, and returns the name.
+    /// Adds the object's type and name to the MQSC, and returns the name.
     fn object(&mut self, member: &Member) -> Result<Option<String>, Refusal> {
         let (verb, family, keyword) = (self.verb, self.family, self.object_keyword()?);
         let name = match verb {
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         Ok(Some(name))
     }
 
-    /// MQSC changes a queue by its type, which PCF may leave out of a deletion.
+    /// The MQSC keyword for the object. MQSC needs a queue's type to change it, but PCF's Delete Queue may omit that.
     fn object_keyword(&mut self) -> Result<&'static str, Refusal> {
         if self.family.keyword != "QUEUE" || matches!(self.verb, Verb::Inquire | Verb::Names) {
             return Ok(self.family.keyword);
@@ -177,7 +177,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A selector for which there is no attribute here is passed over: tools ask for those of every platform at once.
+    /// Adds the attributes to inquire. Unknown selectors are ignored, since tools ask for every platform's at once.
     fn attributes_asked_for(&mut self) -> Result<(), Refusal> {
         let Verb::Inquire = self.verb else { return Ok(()) };
         let selectors = match self.take(self.family.attributes) {
@@ -187,14 +187,14 @@ impl<'a> Reader<'a> {
             Some(other) => return Err(Refusal::foreign(other)),
         };
         let keyword_of = |selector: &i32| {
-            // Every item has these, and in a command their keywords select.
+            // These are always returned, and in an MQSC DISPLAY their keywords would act as filters.
             let is_asked = |spec: &&Spec| ![Attr::Type, Attr::Qsgdisp, Attr::Chltype].contains(&spec.attr);
             word_for(SETS, *selector)
                 .or_else(|| self.family.specs(*selector).find(is_asked).map(|spec| spec.attr.keyword()))
         };
         let mut keywords: Vec<_> = selectors.iter().filter_map(keyword_of).collect();
         if self.family.name == CONNECTION_ID {
-            // Part of each connection's id, and options that have no selector in the table, as MQSC lists them by name.
+            // EXTCONN is part of the connection id. The options have no selector, as MQSC lists them by name.
             keywords.extend(["EXTCONN", "CONNOPTS", "OPENOPTS"]);
         }
         keywords.sort_unstable();
@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Words whose authority records are asked for, and how closely they must match.
+    /// For an authority inquiry, adds the entity and the match options to the MQSC.
     fn authority_inquiry(&mut self) -> Result<(), Refusal> {
         let (Verb::Inquire, keyword @ ("AUTHREC" | "ENTAUTH")) = (self.verb, self.family.keyword) else {
             return Ok(());
@@ -231,7 +231,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Words the filter, and returns whether there is one.
+    /// Adds the filter as a WHERE clause, and returns whether there is one.
     fn filter(&mut self) -> Result<bool, Refusal> {
         let filters: Vec<_> = self.left.extract_if(.., |parameter| is_filter(parameter)).collect();
         let parameter = match filters[..] {
@@ -272,7 +272,7 @@ impl<'a> Reader<'a> {
     fn spell(&mut self, parameter: &Parameter, spelling: Spelling) -> Result<(), Refusal> {
         let word = |words, number| word_for(words, number).ok_or_else(|| Refusal::bad_value(parameter.id));
         match (spelling, &parameter.value) {
-            // A blank, or the number that stands for all, selects nothing.
+            // A blank, or -1 for all, restricts nothing and is left out.
             (Spelling::Value(_), Value::Text(text)) if trimmed(text).is_empty() => {}
             (Spelling::Value(_), Value::Int(-1)) => {}
             (Spelling::Value(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),

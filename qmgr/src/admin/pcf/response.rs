@@ -1,10 +1,10 @@
-//! Frames what a command gave as responses: standard ones, or z/OS's extended ones if the command asked for those.
+//! Builds a command's PCF responses: standard ones, or z/OS's extended ones if the command asked for those.
 //!
-//! Standard responses are one set. Extended ones are one set too, unless the command went to other members: then the
-//! first set announces one for each of them, and one that sums them up.
+//! Standard responses form one response set. So do extended ones, unless the command went to other members: then the
+//! first set announces a set for each member, and a final summary set.
 //!
-//! IBM's agent asks z/OS for extended responses and hands every one to its caller. So that a caller written for other
-//! platforms works, only a strict group adds the optional summary after items, or succeeds in finding nothing.
+//! IBM's PCF agent asks z/OS for extended responses and returns them all to its caller. So that callers written for
+//! other platforms work, only a strict group adds the optional summary after items, or treats no match as success.
 
 use mqsc::{Answer, Part};
 use mqwire::Reason;
@@ -29,7 +29,7 @@ const CMDSCOPE_ACCEPTED: i32 = 1;
 const CMDSCOPE_GENERATED: i32 = 2;
 const CMDSCOPE_COMPLETED: i32 = 3;
 
-/// A response before it has its place in a set.
+/// A response's content, before it is given a header and a place in a set.
 struct Body {
     /// Its type as an extended response.
     kind: i32,
@@ -109,7 +109,7 @@ impl<'a> Responder<'a> {
         self.only_set(answer.members.iter().flat_map(signed).collect())
     }
 
-    /// Why it is a failure to have found nothing, if it is.
+    /// The reason code for a command that matched nothing, or `None` if that counts as success.
     fn none_found(&self, request: &PcfCommand, verb: Verb, what: &str) -> Option<i32> {
         let reason = reason::none_found(what);
         let is_lenient = self.is_exact && request.is_generic && reason == Reason::UNKNOWN_OBJECT_NAME.0;

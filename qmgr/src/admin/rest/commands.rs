@@ -13,7 +13,7 @@ use crate::front::http::{ApiError, User};
 
 /// The keywords that take no value and are not attributes. Each has a form with NO.
 const SWITCHES: [&str; 2] = ["REPLACE", "PURGE"];
-/// Those that have no such form.
+/// The keywords that take no value and have no form with NO.
 const BARE_WORDS: [&str; 6] = ["FORCE", "ALL", "CURRENT", "SAVED", "SHORT", "MONITOR"];
 /// The lists that are not attributes. Any list may be an array, or a string with commas.
 pub(super) const LISTS: [&str; 5] = ["ADDRLIST", "AUTHADD", "AUTHLIST", "AUTHRMV", "USERLIST"];
@@ -82,7 +82,7 @@ async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Va
     Ok(elements::as_json(&run_on(user, qmgr, wording.as_str()).await?, none_found, hides))
 }
 
-/// Runs a command here, or if the path names another member and the command only looks, by CMDSCOPE.
+/// Runs a command on this member. If the path names another member, a read-only command is sent there by CMDSCOPE.
 async fn run_on(user: &User, qmgr: &str, text: &str) -> Result<Answer, ApiError> {
     if members::is_here(&user.member, qmgr) {
         return Ok(user.execute(text).await);
@@ -145,7 +145,7 @@ fn add_parameter(wording: &mut Wording, key: &str, value: &Value) -> Result<(), 
     Ok(())
 }
 
-/// Takes `CURDEPTH GT 0`. As in MQSC, the value keeps its case only between single quotes.
+/// Adds a WHERE clause from text such as `CURDEPTH GT 0`. As in MQSC, the value keeps its case only in single quotes.
 fn add_filter(wording: &mut Wording, filter: &str) -> Result<(), ApiError> {
     let parts = filter.trim().split_once(' ').and_then(|(name, rest)| Some((name, rest.trim_start().split_once(' ')?)));
     let (name, (operator, value)) =

@@ -41,7 +41,7 @@ pub(super) fn as_json(
     (elements, has_failed)
 }
 
-/// The keywords of z/OS on which clients that know only other platforms' fail, where they say little.
+/// Whether to hide a z/OS-only attribute that says little here, because clients written for other platforms fail on it.
 pub(super) fn trips_clients(item: &Item, attr: Attr) -> bool {
     let Subject::Object(kind) = item.subject else { return false };
     let is_default = || {

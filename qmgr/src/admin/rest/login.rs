@@ -35,7 +35,7 @@ pub(super) async fn show(user: User) -> Json<Value> {
 }
 
 pub(super) async fn log_out(user: User) -> impl IntoResponse {
-    // The browser forgets the token even if the group can't be told now.
+    // Clear the cookie even if the logout can't be recorded now.
     let outcome = user.log_out().await.map(|()| StatusCode::NO_CONTENT).map_err(ApiError::from);
     ([(SET_COOKIE, user.logout_cookie())], outcome)
 }

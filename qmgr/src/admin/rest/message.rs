@@ -61,7 +61,7 @@ impl Version {
     }
 }
 
-/// The message that a POST carries. One that names no persistence has its queue's, but under z/OS's rules none.
+/// Builds the message for a POST. Persistence defaults to the queue's, or in a strict group to non-persistent.
 pub(super) fn from_request(
     version: Version,
     is_strict: bool,
@@ -176,7 +176,7 @@ impl Received {
         self.properties.iter().find(|property| property.name == name).map(|property| property.value.as_str())
     }
 
-    /// Only the first 24 bytes of an application's id are in the descriptor, which is all that a get compares.
+    /// Compares the whole JMSCorrelationID. The MQMD holds only its first 24 bytes, which is all that a get matches on.
     pub fn is_correlated(&self, wanted: &Correlation) -> bool {
         wanted
             .text

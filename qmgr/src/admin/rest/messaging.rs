@@ -117,7 +117,7 @@ pub(super) async fn get(
     }
 }
 
-/// Looks before it takes, so that a message that can't be sent is not counted as backed out.
+/// Browses with a lock before it gets, so that a message that HTTP can't carry keeps its backout count.
 async fn take(reader: &mut Reader, version: Version, wait: Duration) -> Result<Option<(HeaderMap, Bytes)>, ApiError> {
     while let Some(message) = reader.lock_first(wait).await? {
         let response = message.to_response(version)?;
@@ -128,11 +128,11 @@ async fn take(reader: &mut Reader, version: Version, wait: Duration) -> Result<O
     Ok(None)
 }
 
-/// A chunked body whose last, empty, chunk waits for the commit. If that fails the connection is broken instead.
+/// A chunked body whose final empty chunk is sent only after the commit. If the commit fails, the connection is broken.
 fn written_then_committed(text: Bytes, reader: Reader, peer: Peer) -> Body {
     let commit = async move {
         peer.flushed().await;
-        // The first write to a socket whose client has left still succeeds. This lets the server read the close.
+        // The first write to a socket that the client has closed still succeeds. Yield, so the server sees the close.
         tokio::task::yield_now().await;
         reader.finish().await.map(|()| Bytes::new())
     };

@@ -65,7 +65,7 @@ fn resources(version: Version) -> Router<Arc<Web>> {
 
 /// Adds the headers that every response has.
 async fn finish(request: Request, next: Next) -> Response {
-    // A challenge would put a password box over a page that does its own logging in.
+    // WWW-Authenticate would make the browser show its password dialog over a page that has its own login form.
     let is_from_page = request.headers().get("sec-fetch-mode").is_some_and(|mode| mode != "navigate");
     let mut response = next.run(request).await;
     let is_challenged = response.status() == StatusCode::UNAUTHORIZED && !is_from_page;

@@ -96,7 +96,7 @@ pub(super) const STATUS: &[Field] = &[
     field("status.lastGet", Attr::Lgetdate),
 ];
 
-/// The dates that JSON joins to their times.
+/// Each date attribute with its time attribute. JSON joins the two into one timestamp.
 const MOMENTS: [(Attr, Attr); 4] = [
     (Attr::Crdate, Attr::Crtime),
     (Attr::Altdate, Attr::Alttime),
@@ -105,7 +105,7 @@ const MOMENTS: [(Attr, Attr); 4] = [
 ];
 
 impl Field {
-    /// Whether a name in a list such as `general,storage.maximumDepth` stands for it.
+    /// Whether `name`, from a list such as `general,storage.maximumDepth`, selects this field.
     pub fn is_within(&self, name: &str) -> bool {
         name == "*" || self.path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
@@ -132,7 +132,7 @@ impl Field {
         self.words.iter().find(|(_, candidate)| *candidate == json).map(|(word, _)| *word)
     }
 
-    /// Adds it to a command, whose parser checks the value.
+    /// Adds this field with `value` to an MQSC command. The MQSC parser checks the value.
     pub fn write(&self, value: &Value, wording: &mut Wording) -> Result<(), ApiError> {
         let text = match value {
             Value::String(text) => text.clone(),

@@ -46,7 +46,7 @@ pub(super) struct Inquiry {
     queue_sharing_group_disposition: Option<String>,
 }
 
-/// Each switch is on if it is there, whatever its value.
+/// The query parameters of a change. A switch such as `force` is on if it is present, whatever its value.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Change {
@@ -136,7 +136,7 @@ pub(super) async fn delete(
 }
 
 impl Change {
-    /// The start of a command. Its parser refuses the parameters that do not belong in it.
+    /// Begins the MQSC command with these parameters. The MQSC parser refuses any that do not belong in it.
     fn word(&self, verb: &'static str, kind: &'static str, name: &str) -> Wording {
         let mut wording = Wording::new(verb);
         wording.value(kind, name);
@@ -204,7 +204,7 @@ fn add_fields(json: &mut Value, fields: &[&Field], item: &Item) {
     }
 }
 
-/// JSON's parser bounds the nesting.
+/// Adds each field of a JSON object to the command. The JSON parser's nesting limit bounds the recursion.
 fn write_fields(prefix: &str, object: &Map<String, Value>, wording: &mut Wording) -> Result<(), ApiError> {
     for (key, value) in object {
         let path = format!("{prefix}{key}");

@@ -22,7 +22,7 @@ pub(super) struct Selection {
 }
 
 pub(super) struct Reader {
-    /// Away while a call runs, so that a request that is dropped does not cut the call short.
+    /// Moved into a task while an MQI call runs, so that dropping the request does not cancel the call.
     session: Option<Session>,
     member: Arc<Member>,
     web: Arc<Web>,
@@ -53,7 +53,7 @@ impl Drop for Session {
 impl Reader {
     pub async fn open(user: &User, queue: &str, options: OpenOptions, selection: Selection) -> Result<Self, MqError> {
         let mut session = Session(Some((user.connect().await?, user.web.begin_work())));
-        // With no name for a dynamic queue, a model can't make one.
+        // The dynamic queue name is blank, so that opening a model queue can't create a queue.
         let mut od = Od { dynamic_q_name: String::new(), ..Od::queue(queue) };
         let open =
             async move { session.connection().open(&mut od, options).await.map(|opened| (session, opened.hobj)) };

@@ -25,7 +25,7 @@ pub(super) async fn set_rule(change: &mut Change, given: &ChannelRule, how: Rule
             }
             return Ok(());
         }
-        // Scripts for a new queue manager remove the rules that IBM's starts with.
+        // Scripts for a new queue manager remove IBM's default rules, so their absence is no error.
         (RuleChange::Remove, None) if is_ibm_default(given) => return Ok(()),
         (RuleChange::Remove, None) => {
             return Err(not_found(given).hint("DISPLAY CHLAUTH(*) lists the rules. Case matters in quotes".to_owned()));

@@ -70,7 +70,7 @@ pub(super) async fn run(
     Ok(())
 }
 
-/// Only the certificates are ever stale.
+/// REFRESH SECURITY. Only TLS certificates need reloading: every other change takes effect at once.
 pub(super) async fn refresh(member: &Member, certificates: bool, reply: &mut Reply) -> Result<(), Failure> {
     if !certificates || member.config().tls.is_none() {
         let why = if certificates { "sysplex.toml has no [tls]" } else { "changes take effect at once" };
@@ -92,7 +92,7 @@ fn not_found(what: impl Display) -> Failure {
     Failure::new(Message::NotFoundInGroup, format!("{what} WAS NOT FOUND"))
 }
 
-/// MQSC folds what is not in quotes, and so turns `app` into someone else.
+/// Warns if `name` differs from a known name only in case. MQSC folds unquoted names, so `app` becomes `APP`.
 fn warn_of_case<'a>(name: &str, known: impl Iterator<Item = &'a str>, reply: &mut Reply) {
     let alike: Vec<_> = known.filter(|known| known.eq_ignore_ascii_case(name)).collect();
     if let Some(meant) = alike.first().filter(|_| !alike.contains(&name)) {

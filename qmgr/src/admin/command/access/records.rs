@@ -1,4 +1,4 @@
-//! What the commands for authority records select, show and advise.
+//! Selection, display and warnings for the AUTHREC commands.
 
 use mqsc::access::{Authority, AuthorityRecord, Entity, Inheritance, RecordQuery, profile_matches};
 use mqsc::{Message, Reply};

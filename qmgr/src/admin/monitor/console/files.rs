@@ -1,4 +1,4 @@
-//! The page's files, which are built into the program. They hold nothing of the group, so they need no login.
+//! The console's static files, which are built into the program. They hold no data of the group, so they need no login.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use super::origins;
 use crate::front::http::{ApiError, Web};
 
-/// Only these files may run or be shown, no string may become markup, and no other page may frame this one.
+/// The Content-Security-Policy: only these files may load, no string may become markup, and no page may frame this one.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 

@@ -18,7 +18,7 @@ use crate::front::http::{ApiError, User};
 use crate::mqi::{Connection, GetRequest, Got};
 
 const PAGE_MESSAGES: usize = 50;
-/// A body is read whole to be checked, so a page of huge ones ends early.
+/// The time limit for one page. Each body is read whole to be checked, so a page of huge messages ends early.
 const PAGE_TIME: Duration = Duration::from_secs(2);
 /// What is kept of each message: room for its headers, and the start of its body.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -31,7 +31,7 @@ pub(super) struct Wanted {
     /// A MsgId or a CorrelId.
     #[serde(default)]
     id: String,
-    /// The token of the message to go on from. If that has gone, the page starts at the head.
+    /// The token of the last message of the previous page. If that message has gone, the page starts at the head.
     #[serde(default)]
     after: String,
 }

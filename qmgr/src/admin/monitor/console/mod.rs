@@ -45,7 +45,7 @@ pub(super) fn routes(web: &Arc<Web>, history: Arc<History>) -> Router<Arc<Web>> 
     ];
     let mut api = Router::new();
     for (name, route) in routes {
-        // A browser asks with OPTIONS before it sends a token to a peer.
+        // A browser sends a CORS preflight request before it sends a token to another member.
         api = api.route(&format!("/console/api/{name}"), route.options(StatusCode::NO_CONTENT));
     }
     let api = api.layer(middleware::from_fn_with_state(web.clone(), origins::admit_peers));
@@ -126,7 +126,7 @@ async fn points(
         Some(id) => {
             viewer.0.member.catalog().by_id(id).is_some_and(|queue| viewer.may_see(Resource::Queue, &queue.name))
         }
-        // The sums are of every queue.
+        // The totals cover every queue, so only an administrator may see them.
         None => viewer.0.may_administer(),
     };
     Ok(Json(if may_see { history.points(queue) } else { Vec::new() }))

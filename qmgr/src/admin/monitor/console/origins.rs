@@ -1,4 +1,4 @@
-//! Lets a page that one member served carry on through the others, and through nothing else.
+//! CORS for the console: a page that one member served may call the other members, and no other origin may.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -15,11 +15,11 @@ use crate::front::http::{Peer, Web};
 
 const ALLOWED_HEADERS: &str = "authorization, content-type, ibm-mq-rest-csrf-token";
 
-/// Where the browser that sent a request finds a member that serves HTTP at this address.
+/// The origin at which the requesting browser can reach the member that serves HTTP at `address`.
 pub(super) fn of_member(address: SocketAddr, request: &Parts) -> Option<String> {
-    // A member with a certificate still serves plain HTTP on loopback, so go on as the browser has begun.
+    // A member with a certificate still serves plain HTTP on loopback, so keep the request's scheme.
     let scheme = if request.extensions.get::<Peer>()?.is_tls { "https" } else { "http" };
-    // The name by which the browser knows this machine is the one that its certificate will be for.
+    // Keep the host name that the browser used for this machine, since the certificate will be for that name.
     let is_here = |host: &str| address.ip().is_unspecified() || (address.ip().is_loopback() && host == "localhost");
     Some(match host_in(request).filter(|host| is_here(host)) {
         Some(host) => format!("{scheme}://{host}:{}", address.port()),
@@ -31,7 +31,7 @@ pub(super) fn of_all(config: &Config, request: &Parts) -> Vec<String> {
     config.members.iter().chain(&config.standbys).filter_map(|member| of_member(member.http?, request)).collect()
 }
 
-/// Answers for the members' pages by CORS. No cookie is allowed with it, so such a page must show its token.
+/// Adds CORS headers for the members' origins. Cookies are not allowed, so such a page must send a bearer token.
 pub(super) async fn admit_peers(State(web): State<Arc<Web>>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
     let origin = peer_origin(&web, &head);

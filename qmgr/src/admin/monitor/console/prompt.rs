@@ -48,7 +48,7 @@ pub(super) async fn run(user: User, body: Result<Json<Script>, JsonRejection>) -
     Ok(Json(web.run_to_end(script).await))
 }
 
-/// The words that may end a command, and the text that each would follow.
+/// The completions of a command's last word, and the text that comes before that word.
 pub(super) async fn complete(_: User, body: Result<Json<Typed>, JsonRejection>) -> Result<Json<Value>, ApiError> {
     let Json(Typed { text }) = body.map_err(refuse)?;
     if text.len() > mqsc::MAX_COMMAND_BYTES {

@@ -16,10 +16,10 @@ use crate::member::Member;
 /// `MQQMSTA_RUNNING` and `MQQMSTA_QUIESCING`.
 const RUNNING: u8 = 2;
 const QUIESCING: u8 = 3;
-/// `MQCHS_RUNNING`, and what the exporter reduces that to.
+/// `MQCHS_RUNNING`, and the exporter's `status_squash` value for it.
 const CHANNEL_RUNNING: u8 = 3;
 const SQUASHED_RUNNING: u8 = 2;
-/// The other `MQCHS_*` that an instance may be in, and what the exporter reduces them to.
+/// The other `MQCHS_*` states of an instance, and the exporter's `status_squash` value for them.
 const CHANNEL_STATES: [(&str, u8); 3] = [("BINDING", 1), ("RETRYING", 5), ("PAUSED", 8)];
 const SQUASHED_BETWEEN: u8 = 1;
 
@@ -103,7 +103,7 @@ pub(super) fn channels(row: &mut Row, viewer: &Viewer) {
         let mut row =
             row.with(&[("channel", name), ("description", description), ("type", "SVRCONN"), ("rqmname", "-")]);
         for it in instances {
-            // One client port may be connected to both of a member's ports, but hardly in the same microsecond.
+            // The start time keeps `jobname` unique when one client port is connected to both of a member's ports.
             let (address, job) =
                 (it.peer.ip().to_string(), format!("{}.{}", it.peer.port(), it.started.timestamp_micros()));
             let cipher = it.tls.get(Attr::Sslciph).map_or("", |_| it.tls.text(Attr::Sslciph));

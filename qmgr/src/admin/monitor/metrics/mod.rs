@@ -1,4 +1,4 @@
-//! `/metrics`. A figure that can't be had is left out, never given as zero.
+//! `/metrics`. A figure that is unavailable is left out, never given as zero.
 
 mod ibm;
 mod own;
@@ -28,7 +28,7 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     let is_reported = |queue: &Object| {
         queue.owner.as_ref().is_none_or(|owner| owner == member.name()) && viewer.may_see(Resource::Queue, &queue.name)
     };
-    // A peer may have only just allocated a structure.
+    // Refresh the view, since another member may have only just allocated a structure.
     let view = store.latest_view().await;
     let (pulse, page_sets, structures, queues, timeline) = tokio::join!(
         Pulse::of(member),

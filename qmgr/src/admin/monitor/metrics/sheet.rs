@@ -1,7 +1,7 @@
 //! Prometheus's text format.
 //!
-//! Prometheus gives the endings `_total` and `_count` meanings that IBM's names don't keep to, and its client libraries
-//! would rename them. Here such a name stays, and is left untyped.
+//! Prometheus gives the suffixes `_total` and `_count` meanings that IBM's metric names don't follow, and its client
+//! libraries would rename those metrics. Here they keep their names, and are left untyped.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
