@@ -9,7 +9,7 @@ use crate::{ObjectType, Strictness};
 
 /// The attribute values of one object. Stored as a JSON object keyed by keyword.
 ///
-/// Releases can share a group: a key that this one does not know is kept, and one that is missing reads as its default.
+/// Members of a group may run different releases, so an unknown key is kept, and a missing one reads as its default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attrs {
     known: BTreeMap<Attr, Value>,
@@ -36,7 +36,7 @@ impl Attrs {
         self.known.get(&attr)
     }
 
-    /// A number.
+    /// An integer attribute's value, or its default if it is absent.
     pub fn int(&self, attr: Attr) -> i64 {
         match self.get(attr) {
             Some(Value::Int(number)) => *number,
@@ -93,7 +93,7 @@ impl Attrs {
         self.known.iter().map(|(attr, value)| (*attr, value))
     }
 
-    /// The attribute, if any, that makes this object let nobody in, with the reason.
+    /// The attribute, if any, whose [`Effect::Closed`] value makes this object refuse all connections, with the reason.
     pub fn closed_by(&self, kind: ObjectType) -> Option<(Attr, &'static str)> {
         Spec::all(kind).filter(|spec| spec.shuts).find_map(|spec| match spec.effect_of(&spec.value_in(self)) {
             Effect::Closed(reason) => Some((spec.attr, reason)),

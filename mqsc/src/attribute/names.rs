@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 macro_rules! attributes {
     ($($name:ident)+) => {
-        /// An attribute of an object or a status. Each variant is its keyword, with one capital.
+        /// An attribute of an object or a status. Each variant is named after its keyword: `Maxdepth` for MAXDEPTH.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Attr {
             $(#[doc = concat!("The `", stringify!($name), "` keyword.")] $name,)+

@@ -10,7 +10,7 @@ pub enum Effect {
     Enforced,
     /// It is stored and displayed, and changes nothing.
     Recorded(&'static str),
-    /// It is a guard that cannot be provided: it is stored, and whatever uses it lets nobody in.
+    /// It is a security control that is not supported. It is stored, and whatever uses it refuses all connections.
     Closed(&'static str),
     /// The command fails.
     Refused(&'static str),
@@ -45,7 +45,7 @@ pub enum Platform {
 pub struct Spec {
     /// The attribute.
     pub attr: Attr,
-    /// What has it.
+    /// The object types and statuses that have the attribute.
     pub subjects: &'static [Subject],
     /// Its valid values.
     pub value_type: ValueType,
@@ -61,11 +61,11 @@ pub struct Spec {
     pub cflevel: i64,
     /// What it does, for any value not among the exceptions.
     pub effect: Effect,
-    /// Values that do something else, and what they do.
+    /// The values whose effect differs from `effect`, and their effect.
     pub exceptions: (&'static [&'static str], Effect),
     /// The longest text that z/OS takes, where that is less than other platforms do.
     pub zos_length: Option<usize>,
-    /// Whether its value is a password, of which only the presence is kept.
+    /// Whether its value is a password. Only the fact that one is set is stored.
     pub is_secret: bool,
     default: &'static str,
     strict_default: &'static str,
@@ -111,7 +111,7 @@ impl Spec {
     }
 }
 
-/// The vocabulary of the table.
+/// The builder methods that the table's rows are written with.
 impl Spec {
     pub(super) const fn new(subjects: &'static [Subject], value_type: ValueType, default: &'static str) -> Self {
         Self {
@@ -174,7 +174,7 @@ impl Spec {
         Self { access: Access::Reported, ..self }
     }
 
-    /// Only some statuses of the subject have it, and the others leave it out.
+    /// Marks an attribute that only some status rows of the subject have. The others omit it.
     pub(super) const fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
@@ -191,7 +191,7 @@ impl Spec {
         Self { effect, ..self }
     }
 
-    /// Gives the row an effect for every value but those that describe what happens anyway.
+    /// Gives every value `effect`, except `values`, which match the actual behaviour and so count as enforced.
     pub(super) const fn unless(self, values: &'static [&'static str], effect: Effect) -> Self {
         Self { effect, exceptions: (values, Effect::Enforced), ..self }
     }
@@ -200,7 +200,7 @@ impl Spec {
         Self { exceptions: (values, effect), ..self }
     }
 
-    /// A closed value of this attribute shuts the object that has it, and not just others that depend on it.
+    /// Makes an [`Effect::Closed`] value close the object that has the attribute, not just the objects that use it.
     pub(super) const fn shuts(self) -> Self {
         Self { shuts: true, ..self }
     }

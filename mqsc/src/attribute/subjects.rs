@@ -66,9 +66,9 @@ pub const WITH_AGENT: Subjects = objects! {
 pub const MESSAGE_CHANNELS: Subjects = objects!(Sender Server Receiver Requester ClusterSender ClusterReceiver);
 pub const CLIENT_CHANNELS: Subjects = objects!(Channel ClientChannel);
 pub const INSTANCED: Subjects = objects!(Channel Amqp);
-/// Channels that the other end starts.
+/// Channels that the other end can start.
 pub const RESPONDING: Subjects = objects!(Channel Server Receiver Requester ClusterReceiver Amqp Mqtt);
-/// Channels that name the other end.
+/// Channels that have a CONNAME.
 pub const CALLING: Subjects = objects!(ClientChannel Sender Server Requester ClusterSender ClusterReceiver);
 pub const ADDRESSED: Subjects = objects! {
     ClientChannel Sender Server Requester ClusterSender ClusterReceiver Amqp Mqtt

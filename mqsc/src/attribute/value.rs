@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The most items in a list value.
 const MAX_LIST_ITEMS: usize = 256;
 
-/// Text that may be longer than this is not padded.
+/// A text attribute whose maximum length is over this is not padded.
 const MAX_PADDED: usize = 1024;
 
 /// The value of one attribute.
@@ -99,7 +99,7 @@ impl ValueType {
                 .map(|&(_, number)| number.into())
                 .or_else(|| text.trim_start().parse().ok().filter(|number| (min..=max).contains(number)))
                 .map(Value::Int),
-            // Q is the one word that is short for another.
+            // Q, for QUEUE, is the only value that is an abbreviation.
             Self::Choice(_) => word.map(|&(word, _)| Value::from(if word == "Q" { "QUEUE" } else { word })),
             Self::Text(max) => (text.len() <= max && !text.contains(char::is_control)).then(|| text.into()),
             Self::Name(max) => (text.len() <= max && text.chars().all(is_name_character)).then(|| text.into()),
@@ -191,7 +191,7 @@ fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '.' | '/' | '_' | '%')
 }
 
-/// "A, B or C".
+/// Joins items as "A, B or C".
 pub(crate) fn alternatives(items: impl Iterator<Item = String>) -> String {
     let mut items: Vec<_> = items.collect();
     let last = items.pop().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The value types, effects and kinds of row that the attribute table is written in.
+//! The value types, effects and row constructors that the attribute table uses.
 
 pub(super) use super::Effect::{self, Closed, Recorded, Refused};
 use super::Spec;

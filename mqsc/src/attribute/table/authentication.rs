@@ -10,7 +10,7 @@ rows! {
     Connauth: row(QMGR, Name(48), "SYSTEM.DEFAULT.AUTHINFO.IDPWOS").id(2125);
     Revdns: row(QMGR, Choice(&[("ENABLED", 0), ("DISABLED", 1)]), "DISABLED").id(254).unless(&["DISABLED"], UNUSED);
     Scycase: row(QMGR, Choice(&[("UPPER", 0), ("MIXED", 1)]), "UPPER").id(141).is(UNUSED);
-    // Kept by the group for itself: the user who made a temporary queue.
+    // Internal, and hidden from commands: the user who created a temporary queue.
     Creator: row(&[], Text(67), "").fixed();
     Authtype: row(AUTHINFOS, AUTHINFO_TYPE, "IDPWOS").id(66);
     Adoptctx: row(LOGINS, NO_YES, "YES").id(260);

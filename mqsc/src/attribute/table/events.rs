@@ -1,4 +1,4 @@
-//! What asks for event messages.
+//! The attributes that enable event messages.
 
 use crate::attribute::vocabulary::*;
 

@@ -2,7 +2,7 @@
 //! and the manual.
 //!
 //! A row gives the subjects that have the attribute, its type and its default. Unless it says otherwise the attribute
-//! is enforced, can be set by command, and is on z/OS. An attribute's first row gives what a missing value reads as.
+//! is enforced, can be set by command, and is on z/OS. A missing value reads as the default in its first row.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -106,14 +106,14 @@ rows! {
     Imglogln: image(QMGR, int_or(1, 999_999_999, &[("OFF", 0)]), "OFF").id(270);
     Imgrcovo: image(QMGR, NO_YES, "YES").id(271);
     Imgsched: image(QMGR, Choice(&[("MANUAL", 0), ("AUTO", 1)]), "MANUAL").id(268);
-    // Kept by the group for itself: whether its DEV.* objects have been made, and the ids of a member's stopped channels.
+    // Internal, and hidden from commands: whether the DEV.* objects were made, and a member's stopped channels by id.
     Devobjs: row(&[], Flag, "NO").fixed();
     Stopchl: row(&[], List(&COUNT), "").fixed();
-    // What commands have asked of message channels.
+    // The state that START, STOP and RESET CHANNEL have set for message channels.
     Chlorders: row(&[], List(&Text(1024)), "").fixed();
     // The services that a restore has stopped, and the id of the group that this one was promoted from.
     Stopsvc: row(&[], List(&Name(48)), "").fixed();
     Origuid: row(&[], Text(64), "").fixed();
-    // The format level whose supplied definitions the group has.
+    // The format level of the supplied definitions that the group has installed.
     Supplied: row(&[], COUNT, "1").fixed();
 }

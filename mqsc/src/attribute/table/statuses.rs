@@ -1,4 +1,4 @@
-//! What is going on: the statuses of queues, connections, channels, listeners and members.
+//! Status attributes: of queues, connections, channels, listeners and members.
 
 use crate::attribute::vocabulary::*;
 
