@@ -1,4 +1,4 @@
-//! What one end of a channel has committed, and who may change that. `docs/internals/formats.md` has the layout.
+//! A message channel's sync record, and the lock that guards it. `docs/internals/formats.md` has the layout.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,16 +15,16 @@ use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
 
 const VERSION: u32 = 2;
-/// A record of this version is kept under the other end's name alone.
+/// A record of this version is keyed by the partner's name, without its QMID.
 const VERSION_BY_NAME: u32 = 1;
-/// An application's connection tag is never longer than this, so it can't be a channel's.
+/// The longest connection tag of an application. A channel lock's tag is longer, so the two can't collide.
 const APPLICATION_TAG_BYTES: usize = 128;
 const CUSTODY_POLL: Duration = Duration::from_millis(50);
-/// How long a record waits for a queue manager of the same name that is claiming it too.
+/// How long to wait for the lock on a version 1 record, which another partner of the same name may be claiming.
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long DELETE CHSTATUS waits for the channel's last instance to end.
 const DELETE_TIMEOUT: Duration = Duration::from_secs(2);
-/// The most queue managers that one end has records for. The other end chooses its own name.
+/// The most partners that one end of a channel keeps records for. It needs a bound, as partners choose their own names.
 const MAX_PARTNERS: usize = 1000;
 
 /// The sync record of one end of a channel, for one queue manager at the other end.
@@ -35,39 +35,39 @@ pub(crate) struct Saved {
     /// `None` if the channel is shared.
     pub member: Option<String>,
     pub partner: String,
-    /// Tells a restored copy from the original. A record of version 1 has none until its partner next calls.
+    /// Tells a restored partner from the original. A version 1 record has none until its partner next connects.
     #[serde(default)]
     pub partner_qmid: String,
     pub sends: bool,
-    /// Where the other end last was.
+    /// The partner's last known address.
     pub address: String,
     /// The transmission queue's name.
     pub queue: String,
-    /// Of the last batch that is known to have arrived.
+    /// The sequence number and the LUWID of the last batch that is known to have arrived.
     pub sequence: u32,
     pub luwid: u64,
     pub doubt: Option<Doubt>,
 }
 
-/// A batch that the other end may or may not have committed. Its messages are still on their queue.
+/// An in-doubt batch, which the partner may or may not have committed. Its messages are still on their queue.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Doubt {
     pub sequence: u32,
     pub luwid: u64,
     pub messages: u32,
     pub queue: u64,
-    /// They are the record's body, so only [`Saved::reload`] gives them.
+    /// The batch's entries. They are stored in the record's body, which [`Saved::all`] does not read.
     #[serde(skip)]
     pub entries: Vec<EntryId>,
 }
 
 impl Saved {
-    /// Every record, as it is or is about to be.
+    /// Every sync record, including changes that are not yet committed.
     pub async fn all(store: &Store) -> Result<Vec<Self>, MqError> {
         store.sync_descriptors().await?.iter().map(|descriptor| Self::decode(descriptor)).collect()
     }
 
-    /// The record of this end of a connection. It fails if that would be one too many.
+    /// The record for this channel end and partner, or a new one. A new one is refused beyond `MAX_PARTNERS`.
     pub async fn of(
         store: &Arc<Store>,
         channel: &Object,
@@ -93,7 +93,7 @@ impl Saved {
         Ok(Self { queue: channel.attrs.text(mqsc::Attr::Xmitq).to_owned(), ..committed.unwrap_or(first) })
     }
 
-    /// The record of version 1 for this partner. It belongs to the first queue manager of its name that asks for it.
+    /// The version 1 record for this partner. The first queue manager of that name to ask for it claims it.
     async fn kept_by_name(&self, store: &Arc<Store>) -> Result<Option<Self>, MqError> {
         let by_name = Self { version: VERSION_BY_NAME, ..self.clone() };
         let mut found = by_name.committed(store).await?;
@@ -108,7 +108,7 @@ impl Saved {
         Ok(found.filter(|found| found.partner_qmid == self.partner_qmid))
     }
 
-    /// Gives the committed record this one's QMID, unless it has one by now.
+    /// Writes this partner's QMID into the committed record, unless another has claimed it meanwhile.
     async fn claim(&self, store: &Arc<Store>) -> Result<Option<Self>, MqError> {
         let mut found = self.committed(store).await?;
         if let Some(unclaimed) = found.as_mut().filter(|found| found.partner_qmid.is_empty()) {
@@ -152,7 +152,7 @@ impl Saved {
         Ok(Some(saved))
     }
 
-    /// Fails if `all` has as many records of this end as there may be.
+    /// Fails if `all` already has `MAX_PARTNERS` records for this end of the channel.
     fn require_room(&self, all: &[Self]) -> Result<(), MqError> {
         let Self { channel, member, partner, .. } = self;
         let own = all.iter().filter(|it| it.channel == *channel && it.member == *member && it.sends == self.sends);
@@ -163,7 +163,7 @@ impl Saved {
         Err(MqError::new(Reason::RESOURCE_PROBLEM, detail))
     }
 
-    /// A unit that stores the record.
+    /// An uncommitted unit of work that stores the record.
     pub async fn stage(&self, store: &Arc<Store>) -> Result<Unit, Fault> {
         let entries: Bytes = self.doubt.iter().flat_map(|doubt| &doubt.entries).flat_map(|id| id.0).collect();
         store.replace_sync_record(self.key(), serde_json::json!(self).to_string().into(), entries).await
@@ -200,19 +200,19 @@ impl Saved {
     }
 }
 
-/// The sole right to change a channel's records. Its last holder's work is settled in every structure.
+/// The exclusive lock on a channel's sync records. The previous holder's work is complete in every structure.
 pub(crate) struct ChannelLock {
     tag: Tag,
 }
 
 impl ChannelLock {
-    /// What [`take`](Self::take) knows a partner by.
+    /// The key that identifies a partner to [`take`](Self::take).
     pub fn partner(name: &str, qmid: &str) -> String {
         serde_json::json!([name, qmid]).to_string()
     }
 
-    /// A receiving end has one for each `partner`, and a sending end one for all. Fails with CONN_TAG_IN_USE if another
-    /// instance still has it after `time_limit`.
+    /// Takes the lock. A receiving end has one for each `partner`, and a sending end one for all. Fails with
+    /// CONN_TAG_IN_USE if another instance still holds it after `time_limit`.
     pub async fn take(
         store: &Arc<Store>,
         channel: &str,

@@ -1,4 +1,4 @@
-//! Work that a member does by itself for its definitions: trigger messages, and the programs of services.
+//! Background tasks of a member: writing trigger messages, and running the programs of SERVICE objects.
 
 pub mod services;
 pub mod triggering;

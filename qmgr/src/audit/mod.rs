@@ -1,4 +1,4 @@
-//! Reads the members' logs for people, from the files alone, whether the group is running or not.
+//! Reads the members' logs for `qsg log`. It uses only the files, so the group need not be running.
 
 mod transaction;
 
@@ -55,7 +55,7 @@ pub struct Unit {
     pub lrsn: Lrsn,
     /// The persistent messages that it put.
     pub puts: Vec<Put>,
-    /// The messages that it put of which only the entry is logged, as they are not persistent.
+    /// The non-persistent messages that it put, of which only the entry id is logged.
     pub other_puts: Vec<Entry>,
     /// The messages that it got, purged or discarded as expired.
     pub gets: Vec<Entry>,
@@ -63,7 +63,7 @@ pub struct Unit {
     pub transaction: Option<Transaction>,
 }
 
-/// Names one message for ever, whatever its MsgId.
+/// An entry id, which identifies one stored message for ever, whatever its MsgId.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Entry(pub [u8; 12]);
 
@@ -74,7 +74,7 @@ pub struct Put {
     pub entry: Entry,
     /// The id of its queue, for [`Logs::name`].
     pub queue: u64,
-    /// As it was when it was put.
+    /// The message descriptor at the time of the put.
     pub md: Md,
     /// The length of its body.
     pub length: usize,
@@ -97,7 +97,7 @@ impl Logs {
         Ok(Self { epochs, names })
     }
 
-    /// By member, and then oldest first.
+    /// The logs, sorted by member and then oldest first.
     pub fn epochs(&self) -> &[Epoch] {
         &self.epochs
     }
@@ -118,7 +118,7 @@ impl Epoch {
         }
     }
 
-    /// Lets the epoch be sealed at the first record that can't be read. Nothing else here changes a file.
+    /// Allows the epoch to be sealed at its first unreadable record. It is the only write in this module.
     pub fn accept_loss(&self) -> Result<(), Error> {
         if self.log.accept_loss()? { Ok(()) } else { Err(Error::Sealed(self.number)) }
     }
@@ -128,8 +128,8 @@ impl Epoch {
         Ok(self.log.survey()?)
     }
 
-    /// The units that are known to count, in order: up to the seal, or else as far as the BSDS vouches. After a record
-    /// that is lost it gives an error, and goes on with the next file.
+    /// The committed units in log order: up to the seal, or without one up to the end that the BSDS records. An
+    /// unreadable record yields an error, and iteration continues with the next file.
     pub fn units(&self) -> Result<Units, Error> {
         let files = self.log.kept()?.into_iter().rev().collect();
         Ok(Units { log: self.log.clone(), reader: None, files })
@@ -148,7 +148,7 @@ impl Epoch {
 pub struct Units {
     log: Log,
     reader: Option<Reader>,
-    /// What is left of each file, last first.
+    /// The unread range of each log file, in reverse order.
     files: Vec<std::ops::Range<Rba>>,
 }
 

@@ -1,4 +1,5 @@
-//! Tells apart what a step of two-phase commit meant, and the entries that it moved about for that.
+//! Decodes the log record of an XA step, separating the application's puts and gets from entries that were only
+//! replaced.
 
 use std::collections::HashSet;
 
@@ -7,7 +8,7 @@ use qstore::xa::{Note, Step};
 
 use super::{Entry, Put, Unit};
 
-/// A unit's part in a global transaction. None of its puts or gets has taken effect: those that have are the unit's own.
+/// A unit's part in a global transaction. These puts and gets have not taken effect; any that have are in the `Unit`.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Transaction {
@@ -16,15 +17,15 @@ pub struct Transaction {
     pub xid: Option<Xid>,
     /// The persistent puts that a prepare left in doubt.
     pub puts: Vec<Put>,
-    /// The other puts that it left in doubt, or those that a rollback discarded.
+    /// The non-persistent puts that a prepare left in doubt, or the puts that a rollback discarded.
     pub other_puts: Vec<Entry>,
     /// The gets that a prepare left in doubt, or that a rollback returned to their queues.
     pub gets: Vec<Entry>,
-    /// Each entry whose message goes by another from this unit on, with that other.
+    /// The old and the new entry id of each message that this unit stored again under a new id.
     pub renamed: Vec<(Entry, Entry)>,
 }
 
-/// Moves out of a unit, as it was logged, whatever has not taken effect.
+/// Moves the puts and gets that have not taken effect out of a logged unit, and into a `Transaction`.
 pub(super) fn separate(unit: &mut Unit, Note { step, xid, successors }: Note) -> Transaction {
     let renamed: Vec<_> = successors.iter().map(|[old, new]| (Entry(old.0), Entry(new.0))).collect();
     let (old, new): (HashSet<_>, HashSet<_>) = renamed.iter().copied().unzip();

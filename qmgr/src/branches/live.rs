@@ -1,4 +1,4 @@
-//! The branches that this member has started and not prepared, and which connections work on each. No I/O.
+//! The unprepared XA branches that this member has started, and the connections associated with each. No I/O.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -11,14 +11,14 @@ use qstore::xa::{Branch, Claim};
 /// A connection, by its id.
 pub(crate) type Party = [u8; 24];
 
-/// How a connection leaves off working on a branch.
+/// How a connection ends its association with a branch (`xa_end`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
     Success,
     Suspend,
     /// The transaction manager says that the work has failed.
     Fail,
-    /// The work lacks a message that the client believes to be in it.
+    /// A put in the branch has failed, and the client has not been told.
     Incomplete,
 }
 
@@ -28,11 +28,11 @@ pub(crate) struct Table(HashMap<Xid, Live>);
 pub(crate) struct Live {
     pub branch: Branch,
     pub claim: Claim,
-    /// The work that no connection has with it.
+    /// The branch's work, except for what an active connection currently holds.
     pub unit: Unit,
     /// Whether it can only be rolled back.
     pub is_doomed: bool,
-    /// The open connections that have worked on it. It goes with the last.
+    /// The open connections that have worked on the branch. It is rolled back and removed when the last one closes.
     parties: HashMap<Party, Association>,
 }
 
@@ -56,7 +56,7 @@ impl Table {
         self.0.contains_key(xid)
     }
 
-    /// Returns whether the XID was free.
+    /// Adds a new branch. Returns false if the XID is already in use.
     pub fn start(&mut self, party: Party, branch: Branch, claim: Claim) -> bool {
         let Entry::Vacant(place) = self.0.entry(branch.xid.clone()) else { return false };
         let parties = HashMap::from([(party, Association::Active)]);
@@ -80,7 +80,7 @@ impl Table {
         })
     }
 
-    /// Makes suspended work `party`'s to end. Returns whether there was any that can be ended so.
+    /// Transfers a suspended association to `party`, for `xa_end`. Gives false if there is none, or `ending` suspends.
     pub fn take_over(&mut self, party: Party, xid: &Xid, ending: Ending) -> Option<bool> {
         let live = self.0.get_mut(xid)?;
         let fits = ending != Ending::Suspend && live.end_suspension(party);
@@ -90,7 +90,7 @@ impl Table {
         Some(fits)
     }
 
-    /// Returns the code for the call, and the work that must be backed out.
+    /// Ends `party`'s association with a branch. Returns the XA code, and the work that must be backed out.
     pub fn end(&mut self, party: Party, xid: &Xid, ending: Ending, mut work: Unit) -> (XaCode, Unit) {
         let Some(live) = self.0.get_mut(xid).filter(|live| live.parties.contains_key(&party)) else {
             return (XaCode::ROLLED_BACK, work);
@@ -124,12 +124,12 @@ impl Table {
         self.0.remove(xid)
     }
 
-    /// Takes a branch on which all work has ended.
+    /// Removes and returns a branch, or gives `XaCode::PROTOCOL` if any association is still active or suspended.
     pub fn take_idle(&mut self, xid: &Xid) -> Option<Result<Live, XaCode>> {
         if self.0.get(xid)?.is_idle() { self.take(xid).map(Ok) } else { Some(Err(XaCode::PROTOCOL)) }
     }
 
-    /// Takes the branches with these claims. Those on which work goes on are doomed.
+    /// Removes and returns the branches with these claims. Any that is not idle is marked rollback-only.
     pub fn take_claimed(&mut self, claims: &[EntryId]) -> Vec<Live> {
         let claimed = self.0.extract_if(|_, live| claims.contains(&live.claim.id));
         claimed.map(|(_, live)| Live { is_doomed: live.is_doomed || !live.is_idle(), ..live }).collect()

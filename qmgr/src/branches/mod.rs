@@ -19,7 +19,7 @@ use self::live::{Live, Table};
 
 pub(crate) use self::live::{Ending, Party};
 
-/// One epoch's side of global transactions.
+/// The XA branches that one epoch of a member has started and not yet prepared.
 pub(crate) struct Branches {
     store: Arc<Store>,
     table: Mutex<Table>,
@@ -32,21 +32,21 @@ impl Branches {
         branches
     }
 
-    /// Starts a new branch, with `party` at work on it.
+    /// Starts a new branch, and associates `party` with it.
     pub(crate) async fn start(&self, party: Party, branch: Branch) -> Result<XaCode, MqError> {
-        // A rebuild forgets claims, so the table has its say too.
+        // A structure rebuild loses claims, so the local table also checks for a duplicate XID.
         let claim = self.store.claim(&branch).await?;
         let is_new = claim.is_some_and(|claim| self.table.lock().start(party, branch, claim));
         Ok(if is_new { XaCode::OK } else { XaCode::DUPLICATE_XID })
     }
 
-    /// The user who started a branch, if the group has it.
+    /// The user who started a branch, if the branch exists anywhere in the group.
     pub(crate) async fn user_of(&self, xid: &Xid) -> Result<Option<String>, MqError> {
         let user = self.table.lock().user_of(xid);
         if user.is_some() { Ok(user) } else { self.store.branch_user(xid).await }
     }
 
-    /// Has `party` join or resume a branch, and lends it the work so far.
+    /// Joins `party` to a branch or resumes it, and hands the connection the branch's unit of work.
     pub(crate) async fn enter(&self, party: Party, xid: &Xid, resumes: bool) -> Result<Result<Unit, XaCode>, MqError> {
         let entered = self.table.lock().enter(party, xid, resumes);
         match entered {
@@ -72,7 +72,7 @@ impl Branches {
         }
     }
 
-    /// A connection has ended. Returns the work that is lost with it, to be backed out.
+    /// Removes an ended connection from its branches. Returns the units of work that must now be backed out.
     pub(crate) fn leave(&self, party: Party, xids: &[Xid]) -> Vec<Unit> {
         let mut table = self.table.lock();
         xids.iter().map(|xid| table.leave(party, xid)).collect()
@@ -110,7 +110,7 @@ impl Branches {
         }
     }
 
-    /// Rolls back a branch in any state. A connection that is still at work on it finds out when it ends.
+    /// Rolls back a branch in any state. A connection that is still associated with it learns so at `xa_end`.
     pub(crate) async fn roll_back(&self, xid: &Xid) -> Result<XaCode, MqError> {
         let taken = self.table.lock().take(xid);
         if let Some(live) = taken {
@@ -124,7 +124,7 @@ impl Branches {
         Ok(code_for(Decision::Rollback, found))
     }
 
-    /// Commits a prepared branch, or forgets one that an operator has decided.
+    /// Commits a prepared branch, or forgets a heuristically completed one.
     pub(crate) async fn resolve(&self, xid: &Xid, decision: Decision) -> Result<XaCode, MqError> {
         let is_here = self.table.lock().has(xid);
         let found = if is_here { Some(State::Active) } else { self.store.resolve(xid, decision).await? };
@@ -139,7 +139,8 @@ impl Branches {
         or_rolled_back(&xid, self.store.prepare(live.unit, live.claim, live.branch).await)
     }
 
-    /// Behind a load balancer, a transaction manager's connections may reach different members.
+    /// Asks the member that owns a branch to prepare it. Behind a load balancer, a transaction manager's connections
+    /// may reach different members.
     async fn prepare_elsewhere(&self, xid: &Xid) -> Result<XaCode, MqError> {
         Ok(match self.store.branch_state(xid).await? {
             Some(State::Active) => self.store.ask_to_prepare(xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::OK),
@@ -152,8 +153,8 @@ impl Branches {
         Ok(self.store.branch_state(xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::PROTOCOL))
     }
 
-    /// Prepares the branches that other members ask for. They learn the outcome from the store, so a branch that can't
-    /// be prepared is rolled back, and one that changed nothing is prepared all the same.
+    /// Prepares branches at other members' request. They read the outcome from the store, so a branch that can't be
+    /// prepared is rolled back, and a read-only one is prepared all the same.
     async fn serve_peers(self: Arc<Self>) {
         let wakeup = Arc::new(Notify::new());
         loop {
@@ -190,7 +191,7 @@ fn or_rolled_back(xid: &Xid, outcome: Result<(), MqError>) -> Result<XaCode, MqE
 fn code_for(decision: Decision, found: Option<State>) -> XaCode {
     match found {
         Some(state) if decision.applies_to(state) => XaCode::OK,
-        // To xa_forget, only a branch that an operator has decided is known.
+        // `xa_forget` applies only to a heuristically completed branch.
         Some(_) if decision == Decision::Forget => XaCode::UNKNOWN_XID,
         Some(State::Committed) => XaCode::HEURISTIC_COMMIT,
         Some(State::RolledBack) => XaCode::HEURISTIC_ROLLBACK,

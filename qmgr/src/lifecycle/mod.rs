@@ -26,22 +26,22 @@ pub use self::remove::{PrivateMessages, Removed, remove_member};
 const STOP_GRACE: Duration = Duration::from_secs(10);
 /// The pause before a member that could not rejoin tries again.
 const REJOIN_PAUSE: Duration = Duration::from_secs(1);
-/// How many times a starting member tries again after trouble with Postgres, not counting waits for it to come back.
+/// How often a starting member retries after a Postgres error. Waiting for Postgres to come back is not counted.
 const START_RETRIES: usize = 10;
-/// How long a member that has taken over waits for its last epoch's work to be undone before it serves all the same.
+/// How long a standby that has taken over waits for the previous epoch's recovery, before it serves anyway.
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(5);
 
-/// What one of a member's processes is.
+/// The role of one instance (process) of a member.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// It has the member's name.
+    /// The instance that serves clients as the member.
     Active,
-    /// It takes the name once no other process has it.
+    /// An instance that takes over when the member has no active one.
     Standby,
 }
 
-/// Runs one instance of a member until `shutdown` is cancelled or STOP QMGR is issued. As [`Role::Active`] it fails if
-/// the member is running. Calls `announce` with each role that it takes: for the active one, once its ports are open.
+/// Runs one instance of a member until `shutdown` is cancelled or STOP QMGR is issued. With [`Role::Active`] it fails
+/// if the member is already running. Calls `announce` at each change of role: for active, once the ports are open.
 pub async fn run(
     config: Config,
     name: &str,
@@ -74,7 +74,7 @@ struct Instance<F> {
     ports: Ports,
     stop: CancellationToken,
     notifier: RoleNotifier<F>,
-    /// Whether it waits for the name, and for the ports, that another instance has.
+    /// Whether this instance stands by and waits for the ports, instead of failing, while another is active.
     may_follow: bool,
 }
 
@@ -101,13 +101,13 @@ impl<F: FnMut(Role)> Instance<F> {
             let is_starting = self.notifier.last.is_none();
             match outcome {
                 Err(error @ Error::Terminated(_)) => return Err(error),
-                // Until it has announced a role, whoever started the member is there to be told.
+                // Before the first role is announced, fail the start, so that whoever started the member sees why.
                 Err(error) if is_starting && !(error.may_pass() && retries.next().is_some()) => return Err(error),
                 _ if self.stop.is_cancelled() => break,
                 Ok(why) => tracing::warn!("{name} has dropped its connections and is rejoining the group: {why}"),
                 Err(error) => {
                     tracing::error!("{name} cannot join the group yet: {error}");
-                    // A standby may do better, and may need them.
+                    // Free the ports: another standby may manage to take over, and may need them.
                     if self.notifier.last == Some(Role::Standby) {
                         self.ports.close_channels();
                     }
@@ -118,7 +118,7 @@ impl<F: FnMut(Role)> Instance<F> {
         Ok(())
     }
 
-    /// Gives `None` if the process is to end.
+    /// Registers the next epoch, standing by first if need be. Gives `None` if the process is to end.
     async fn next_epoch(&mut self, previous: Option<u32>) -> Result<Option<Epoch>, Error> {
         if previous.is_some() {
             self.stop.run_until_cancelled(self.joiner.until_directories_are_back()).await;
@@ -156,7 +156,7 @@ impl<F: FnMut(Role)> Instance<F> {
                 self.notifier.announce(Role::Active);
                 std::future::pending::<()>().await;
             };
-            // Services end before the epoch does, so that a standby's never run beside them.
+            // Stop the services before the epoch ends, so that they never overlap with a standby's.
             let term = async {
                 member.unless_leaving(in_office).await;
                 services::stop_all(&member.services).await;
@@ -166,7 +166,8 @@ impl<F: FnMut(Role)> Instance<F> {
         }
         membership::leave(&store).await;
         if self.stop.is_cancelled() && store.config.mirror.is_some() {
-            // The last moment may take seconds. Open ports make `qsg stop` wait for it, but a standby must not.
+            // The final update of the mirror may take seconds. `qsg stop` waits for it because the ports are still
+            // open, but if there is a standby they are closed now, so that it need not wait.
             let view = store.latest_view().await;
             if view.records.standbys_of(&store.member).next().is_some() {
                 self.ports.close_channels();
@@ -181,7 +182,7 @@ impl<F: FnMut(Role)> Instance<F> {
     }
 }
 
-/// Does all that must come before the first client, and returns whether every port is open.
+/// Does the start-up work that must precede the first client, and returns whether every port is open.
 async fn prepare(member: &Arc<Member>, ports: &mut Ports, may_follow: bool) -> Result<bool, Error> {
     let store = &member.store;
     membership::seal_predecessors(store).await?;

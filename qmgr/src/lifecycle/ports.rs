@@ -19,7 +19,7 @@ use crate::security;
 
 /// How often a port that another process holds is tried.
 const RETRY_PAUSE: Duration = Duration::from_millis(25);
-/// How long it may be held before the member says that it is waiting.
+/// How long a port may stay in use before the member logs that it is waiting.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Ports {
@@ -28,7 +28,7 @@ pub(super) struct Ports {
     http: Option<SocketAddr>,
 }
 
-/// A port for IBM's protocol.
+/// A listening port for the MQ channel protocol.
 pub(super) struct ChannelPort {
     port: Port,
     address: SocketAddr,
@@ -48,8 +48,8 @@ impl Ports {
         }
     }
 
-    /// Opens every port, and returns whether it has. With `may_wait` one that is in use is no error, since the last
-    /// active instance may still hold it.
+    /// Opens every port, and returns whether all are open. With `may_wait` a port that is in use is not an error, since
+    /// the previous active instance may still hold it.
     pub async fn open(&mut self, member: &Member, may_wait: bool) -> Result<bool, Error> {
         for address in self.channels.iter().map(|channel| channel.address).chain(self.http) {
             security::check_listen_address(&member.security, address).map_err(Error::Config)?;
@@ -71,7 +71,7 @@ impl Ports {
 }
 
 impl StandbyPorts for Ports {
-    /// A standby answers health checks, unless the active instance needs that port.
+    /// Opens the standby's HTTP port for health checks, or closes it if the active instance needs the same port.
     async fn make_way_for(&mut self, active: &Whereabouts) {
         let theirs = active.http.as_ref().and_then(|address| address.parse::<SocketAddr>().ok());
         let overlap = |(ours, theirs): (SocketAddr, SocketAddr)| {
@@ -80,7 +80,7 @@ impl StandbyPorts for Ports {
         if active.host == qstore::host_name() && self.http.zip(theirs).is_some_and(overlap) {
             self.web.close();
         } else {
-            // Another standby may have it, and it is not needed yet.
+            // Ignore a failure: another standby may hold the port, and it is not needed yet.
             let _ = self.web.listen().await;
         }
     }
@@ -96,7 +96,7 @@ impl StandbyPorts for Ports {
 }
 
 impl ChannelPort {
-    /// Serves clients from when the port is free until the member has sent them all away.
+    /// Opens the port once it is free, and serves clients until the member has disconnected them all.
     pub async fn serve(&self, member: &Arc<Member>) {
         if let Some(listener) = member.unless_leaving(self.when_open()).await {
             channel::serve(member.clone(), listener, self.port).await;

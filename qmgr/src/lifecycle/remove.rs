@@ -1,5 +1,5 @@
-//! Retiring a member. This process joins the group in the member's name, which proves that it is not running, and
-//! tidies up as the member itself would.
+//! Removes a member from the group. This process joins under the member's name, which proves that the member is not
+//! running, and then deletes its objects.
 
 use std::sync::Arc;
 
@@ -100,7 +100,7 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
     Ok(Removed { emptied })
 }
 
-/// The local queue that `heir` has by this one's name, which is defined like it if there is none.
+/// The local queue of the same name on the member `heir`. If there is none, it is defined with the same attributes.
 async fn namesake(store: &Arc<Store>, queue: &Object, heir: &str) -> Result<Arc<Object>, MqError> {
     let mut change = store.change().await?;
     let existing = change.catalog().live(heir, queue.kind, &queue.name).next().cloned();

@@ -18,32 +18,32 @@ use tokio_util::sync::CancellationToken;
 
 use crate::member::Port;
 
-/// One running instance of a channel: a socket.
+/// One running instance of a client channel, which is one socket.
 pub(crate) struct Activity {
     pub terms: Id,
     pub peer: SocketAddr,
     pub port: Port,
     pub started: DateTime<Utc>,
-    /// What its TLS agreed, as CHSTATUS shows it.
+    /// The negotiated TLS attributes, as DISPLAY CHSTATUS shows them.
     pub tls: Attrs,
     pub sent: Traffic,
     pub received: Traffic,
     /// How many MQI calls it has carried.
     pub calls: AtomicU64,
-    /// When the last came, in milliseconds since 1970.
+    /// The time of the last MQI call, in milliseconds since 1970.
     pub last_call_ms: AtomicU64,
-    /// Cancel it to send the client away, once it has had a moment to finish.
+    /// Cancel it to quiesce the instance: the client gets a grace period, and is then disconnected.
     pub stopping: CancellationToken,
     /// Cancel it to close the socket at once.
     pub closed: CancellationToken,
     sessions: Mutex<BTreeMap<[u8; 24], Arc<Session>>>,
 }
 
-/// What has passed one way on a socket.
+/// The traffic in one direction on a socket.
 #[derive(Default)]
 pub(crate) struct Traffic {
     pub bytes: AtomicU64,
-    /// Reads or writes.
+    /// The number of socket reads, or of writes.
     pub buffers: AtomicU64,
 }
 
@@ -55,7 +55,7 @@ pub(crate) struct Session {
     pub options: ConnectOptions,
     /// Cancel it to back the connection out and end it.
     pub stop: CancellationToken,
-    /// Cancelled once the connection has let go of all that it held.
+    /// Cancelled once the connection has ended and released its resources.
     pub ended: CancellationToken,
     pub handles: Mutex<BTreeMap<i32, OpenObject>>,
     /// When its unit of work began, in milliseconds since 1970, or 0 if it has none.
@@ -64,7 +64,7 @@ pub(crate) struct Session {
     pub is_waiting: AtomicBool,
 }
 
-/// Lists a session until it is dropped.
+/// Keeps a session in its `Activity`'s list until this guard is dropped.
 pub(crate) struct Listed {
     activity: Arc<Activity>,
     pub session: Arc<Session>,
@@ -122,7 +122,7 @@ impl Traffic {
 }
 
 impl Session {
-    /// Its CONN, which no other connection to the group has: the end of its id, which is a serial number and the epoch.
+    /// The CONN identifier, unique in the group: the last 8 bytes of the id, which are a serial number and the epoch.
     pub fn number(&self) -> u64 {
         let [.., s0, s1, s2, s3, e0, e1, e2, e3] = self.id;
         u64::from_be_bytes([s0, s1, s2, s3, e0, e1, e2, e3])
@@ -133,7 +133,7 @@ impl Session {
         number as u32
     }
 
-    /// Notes where a turn of its conversation has left it.
+    /// Records whether the connection now has a unit of work, and whether it is waiting for a message.
     pub(crate) fn note(&self, has_unit: bool, is_waiting: bool) {
         if has_unit == (self.unit_began_ms.load(Relaxed) == 0) {
             self.unit_began_ms.store(if has_unit { now_ms() } else { 0 }, Relaxed);
@@ -149,7 +149,7 @@ impl Drop for Listed {
     }
 }
 
-/// What a handle is open on.
+/// The object that a handle refers to, as commands display it.
 #[derive(Clone)]
 pub(crate) struct OpenObject {
     pub kind: ObjectType,
@@ -157,6 +157,6 @@ pub(crate) struct OpenObject {
     pub name: String,
     pub disposition: Disposition,
     pub options: OpenOptions,
-    /// Whether it keeps every other handle from getting messages.
+    /// Whether the handle has the queue open for exclusive input.
     pub is_exclusive: bool,
 }

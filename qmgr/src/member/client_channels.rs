@@ -14,7 +14,7 @@ type Counts = Arc<Mutex<HashMap<String, ChannelCounts>>>;
 #[derive(Default)]
 pub(crate) struct Instances {
     counts: Counts,
-    /// Those that have agreed their terms, oldest first. One that has ended is cleared away when the next is added.
+    /// The instances that have negotiated with their clients, oldest first. Ended ones are removed at the next add.
     activities: Mutex<Vec<Weak<Activity>>>,
 }
 
@@ -36,7 +36,7 @@ impl Instances {
         self.activities.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// Lists an instance for as long as it lasts.
+    /// Adds an instance to the list, where it shows until the returned `Arc` and its clones are dropped.
     pub(crate) fn list(&self, activity: Activity) -> Arc<Activity> {
         let (activity, mut all) = (Arc::new(activity), self.activities.lock());
         all.retain(|other| other.strong_count() > 0);

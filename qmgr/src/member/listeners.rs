@@ -1,4 +1,4 @@
-//! The ports that commands open, beside the two that `sysplex.toml` gives a member. They last no longer than its epoch.
+//! The listeners that commands start, besides a member's ports in `sysplex.toml`. They end with the epoch.
 
 use std::net::SocketAddr;
 
@@ -13,7 +13,7 @@ use crate::member::Port;
 /// A member's started listeners.
 #[derive(Default)]
 pub(crate) struct Listeners {
-    /// Each has the task that accepts its clients, unless its port is open anyway.
+    /// Each listener with its accept task, or with `None` if the member already listens on that port.
     running: Mutex<Vec<(Listening, Option<JoinHandle<()>>)>>,
     tasks: TaskTracker,
 }
@@ -21,9 +21,9 @@ pub(crate) struct Listeners {
 /// A listener that has been started.
 #[derive(Clone)]
 pub(crate) struct Listening {
-    /// Its object's name, or blank if it has none.
+    /// The name of its LISTENER object, or blank if it has none.
     pub name: String,
-    /// Its object's attributes when it started.
+    /// The LISTENER object's attributes when the listener started.
     pub attrs: Attrs,
     pub address: SocketAddr,
     pub port: Port,
@@ -41,24 +41,24 @@ impl Listeners {
         self.running.lock().push((listening, Some(task)));
     }
 
-    /// Counts a listener as running on a port that the member has open anyway.
+    /// Records a listener as running on a port that the member already listens on.
     pub fn adopt(&self, listening: Listening) {
         self.running.lock().push((listening, None));
     }
 
-    /// Closes the ports of those that `chosen` picks, and returns how many it did. Their clients stay connected.
+    /// Stops the listeners that `chosen` selects, and returns how many. Their clients stay connected.
     pub async fn stop(&self, chosen: impl Fn(&Listening) -> bool) -> usize {
         let stopped: Vec<_> = self.running.lock().extract_if(.., |(listening, _)| chosen(listening)).collect();
         let count = stopped.len();
         for task in stopped.into_iter().filter_map(|(_, task)| task) {
             task.abort();
-            // Only then is the port free.
+            // The port is free only once the aborted task has ended.
             let _ = task.await;
         }
         count
     }
 
-    /// Returns when none is left, as happens once the member quiesces or ends.
+    /// Waits until every accept task has ended, as they do when the member quiesces or its epoch ends.
     pub async fn finished(&self) {
         self.tasks.close();
         self.tasks.wait().await;

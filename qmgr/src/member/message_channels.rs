@@ -1,4 +1,4 @@
-//! What each running channel is doing, for commands to display and to stop.
+//! The status of each running message channel, for the commands that display and stop channels.
 
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -21,7 +21,7 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(crate) struct Instances(Mutex<Vec<Weak<Instance>>>);
 
-/// One of them. It is listed until it is dropped.
+/// One instance of a message channel. It stays in `Instances` until it is dropped.
 pub(crate) struct Instance {
     /// Its definition when it started.
     pub channel: Arc<Object>,
@@ -35,30 +35,30 @@ pub(crate) struct Instance {
     deadline: OnceLock<Instant>,
 }
 
-/// How far an instance has come.
+/// The current status and counters of a channel instance.
 #[derive(Clone, Default)]
 pub(crate) struct Progress {
     /// STATUS and SUBSTATE.
     pub state: (&'static str, &'static str),
-    /// It is subject to the halts from this version of the definitions on.
+    /// The catalog version from which STOP CHANNEL orders apply to this instance. Older ones are ignored.
     pub since: u64,
-    /// The version of a halt that chose it by its other end.
+    /// The catalog version of a STOP CHANNEL order that selected this instance by its partner.
     pub singled_out: Option<u64>,
-    /// Where the other end is.
+    /// The partner's network address.
     pub address: String,
-    /// What the other end said of itself, and the terms that were agreed.
+    /// The partner's initial offer, and the negotiated values.
     pub agreement: Option<(Offer, Offer)>,
     pub tls: Attrs,
     pub user: String,
     pub saved: Saved,
-    /// The batch that has begun: its LUWID, its last sequence number, and how many messages it has.
+    /// The current batch: its LUWID, its last sequence number, and its number of messages.
     pub batch: Option<(u64, u32, u32)>,
     pub messages: u64,
     pub batches: u64,
-    /// Bytes, and writes or reads.
+    /// The number of bytes, and the number of socket writes (`sent`) or reads (`received`).
     pub sent: (u64, u64),
     pub received: (u64, u64),
-    /// In milliseconds since 1970.
+    /// The time of the last message, in milliseconds since 1970.
     pub last_message_ms: u64,
     /// How many short and long retries are left.
     pub retries: Option<(i64, i64)>,
@@ -73,7 +73,7 @@ impl Instances {
 }
 
 impl Instance {
-    /// Lists an instance, which stops when `parent` is cancelled.
+    /// Creates an instance and adds it to the member's list. It stops when `parent` is cancelled.
     pub(crate) fn list(
         member: &Member,
         channel: Arc<Object>,
@@ -96,7 +96,7 @@ impl Instance {
         instance
     }
 
-    /// The member whose channel it is, unless it is the group's.
+    /// The member that owns the channel, or `None` if the channel is shared.
     pub fn owner(&self) -> Option<&str> {
         self.channel.owner.as_deref().filter(|_| !self.is_shared)
     }
@@ -117,12 +117,12 @@ impl Instance {
         progress.batches += 1;
     }
 
-    /// Returns when it is to begin nothing new.
+    /// Waits until the channel is told to stop, after which it must start no new batch.
     pub async fn stopping(&self) {
         self.closed.run_until_cancelled(self.stop.cancelled()).await;
     }
 
-    /// Returns when it is to wait for the other end no longer.
+    /// Waits until the channel must stop waiting for its partner: it is closed, or `STOP_GRACE` has run out.
     pub async fn interrupted(&self) {
         let overdue = async {
             self.stop.cancelled().await;

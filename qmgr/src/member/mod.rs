@@ -21,7 +21,7 @@ use crate::agents::services::Services;
 use crate::branches::Branches;
 use crate::security::{Credentials, Principal, Security};
 
-/// A running member. If it is fenced it rejoins the group as a new one of these.
+/// A running member, for one epoch. A fenced member rejoins the group with a new `Member`.
 pub(crate) struct Member {
     pub store: Arc<Store>,
     pub security: Security,
@@ -38,11 +38,11 @@ pub(crate) struct Member {
     quiescing: CancellationToken,
 }
 
-/// Runs commands for the layers below the one that implements them.
+/// The command server. `admin` implements it, so that lower layers can run commands without depending on `admin`.
 pub(crate) trait CommandServer: Sync {
     fn mqsc<'a>(&self, member: &'a Arc<Member>, text: &'a str, issuer: &'a Principal) -> BoxFuture<'a, Answer>;
 
-    /// Returns at least one response, whatever the message holds.
+    /// Runs a PCF command. It returns at least one response, even for a malformed message.
     fn pcf<'a>(
         &self,
         member: &'a Arc<Member>,
@@ -72,15 +72,15 @@ pub(crate) struct PcfResponse {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Port {
     Member,
-    /// Here every member passes for one and the same queue manager.
+    /// The group port, on which every member presents itself as the same queue manager: the group.
     Group,
 }
 
-/// Who a client is told that it has reached.
+/// The queue manager name and QMID that a client sees.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Identity {
     pub name: String,
-    /// Stays the same across restarts, as a reconnecting client insists.
+    /// Stays the same across restarts, because a reconnecting client checks it.
     pub qmid: String,
 }
 
@@ -126,7 +126,7 @@ impl Member {
         Identity { name: name.to_owned(), qmid: qmid(name, &group.uid) }
     }
 
-    /// The QMID that message channels give. A promoted mirror keeps the original's, to carry on with their records.
+    /// The QMID that message channels send. A promoted mirror keeps the original group's, so sync records still match.
     pub fn qmid_for_partners(&self, name: &str) -> String {
         let (catalog, group) = (self.catalog(), self.store.group());
         let original = catalog.group_qmgr(&group.name).map(|qmgr| qmgr.attrs.text(mqsc::Attr::Origuid));

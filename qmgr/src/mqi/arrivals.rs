@@ -1,4 +1,4 @@
-//! The puts of a message channel: a message that has arrived, and one that can go no further.
+//! The puts of a receiving message channel, and the disposal of messages that a channel cannot deliver.
 
 use std::sync::Arc;
 
@@ -17,12 +17,12 @@ use crate::security::Principal;
 pub(crate) struct Disposal {
     /// USEDLQ.
     pub may_dead_letter: bool,
-    /// Whether it travels outside any batch, and so is discarded if nothing else can be done with it.
+    /// Whether it is a fast non-persistent message, outside any batch. It is discarded if it can't be dead-lettered.
     pub is_fast: bool,
 }
 
 impl Connection {
-    /// Puts a message with the context that it came with. `by_context` checks the authority of the user that it names.
+    /// Puts a message with its original context. `by_context` checks the authority of the MQMD's UserIdentifier.
     pub async fn deliver(&mut self, message: &Transmission, in_unit: bool, by_context: bool) -> Result<(), MqError> {
         let Transmission { queue, queue_manager, md, body } = message;
         let mut od = Od { object_q_mgr_name: queue_manager.clone(), ..Od::queue(queue) };
@@ -55,8 +55,8 @@ impl Connection {
     }
 }
 
-/// Adds to `unit` what is due for a message that can't go on because of `refusal`: its dead letter, and the exception
-/// report that it asks for. The report is put for `sender`, or else for the user that the message names.
+/// Adds to `unit` the dead letter for a message that failed with `refusal`, and any exception report that it asks for.
+/// The report is put with the authority of `sender`, or else of the MQMD's UserIdentifier.
 pub(crate) async fn dispose(
     store: &Arc<Store>,
     unit: &mut Unit,

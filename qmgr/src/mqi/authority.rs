@@ -34,11 +34,11 @@ const OPENED_BY_PUT1: [(PutOptions, OpenOptions); 5] = [
 ];
 
 impl Connection {
-    /// `queue` is the one that `od` names.
+    /// Checks the authority to open `queue`, which is the object that `od` names.
     pub(super) fn authorize_queue(&self, queue: &Object, od: &Od, options: OpenOptions) -> Result<(), MqError> {
         let catalog = self.store.catalog();
         let principal = self.checked_as(&catalog, od, options)?;
-        // Each command is checked by itself, so the way to the command server is open unless a record shuts it.
+        // Each command is authorized separately, so the command and reply queues are open unless an AUTHREC applies.
         let (needed, free) = (needed_for(options), needed_for_commands(queue));
         if !free.is_empty() && free.contains(needed) && !principal.is_ruled_on(&catalog, &queue.name) {
             return Ok(());
@@ -51,7 +51,7 @@ impl Connection {
         self.authorize_queue(queue, od, implied.fold(OpenOptions::OUTPUT, OpenOptions::union))
     }
 
-    /// For an object that is not a queue.
+    /// Checks the authority to open an object other than a queue.
     pub(super) fn authorize(&self, resource: Resource, od: &Od, options: OpenOptions) -> Result<(), MqError> {
         let catalog = self.store.catalog();
         self.checked_as(&catalog, od, options)?.require(&catalog, resource, &od.object_name, needed_for(options))
@@ -69,7 +69,7 @@ fn needed_for(options: OpenOptions) -> Authority {
     NEEDS.iter().filter(|(option, _)| options.intersects(*option)).map(|(_, authority)| *authority).collect()
 }
 
-/// What it takes to send commands through a queue, or to read their replies. For any other queue it is nothing.
+/// The authority needed on `queue` to send commands or read their replies. It is empty for any other queue.
 fn needed_for_commands(queue: &Object) -> Authority {
     let to_send = Authority::PUT | Authority::INQ;
     let makes_reply_queues = REPLY_MODELS.contains(&queue.name.as_str())

@@ -19,7 +19,7 @@ impl Connection {
         require(is_valid, Reason::OPTIONS_ERROR, "the close options are unknown or in conflict")?;
         let handle = self.handle(hobj)?;
         let warning = handle.groups.put.incompleteness().or(handle.groups.got.incompleteness());
-        // A temporary queue goes with the handle that made it, whatever the options.
+        // A temporary queue is deleted with the handle that created it, whatever the options.
         let goes_anyway = handle.temporary.is_some() || matches!(handle.target, Target::Replies(_));
         if !deletion.is_empty() && !goes_anyway {
             self.handle_mut(hobj)?.unlock().await;

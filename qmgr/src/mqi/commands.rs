@@ -1,4 +1,4 @@
-//! The command queue and its reply queues. Neither touches a structure, so that commands work when those don't.
+//! The command queue and its reply queues. Neither uses a structure, so commands still work when structures fail.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,12 +20,12 @@ use crate::member::PcfResponse;
 use crate::route::{CCSID, Delivery, Path, deliver, descriptor, refuse_if, require, stamp_origin, unique_id};
 use crate::security::Principal;
 
-/// A temporary queue made from one of these is a buffer of its connection.
+/// A temporary queue created from one of these models is only a buffer in its connection's memory.
 pub(super) const REPLY_MODELS: [&str; 2] = [qcatalog::REPLY_MODEL, "SYSTEM.MQSC.REPLY.QUEUE"];
 
 /// A command is refused while its connection holds this many unread replies, and replies are dropped at twice as many.
 const MAX_UNREAD_REPLIES: usize = 100_000;
-/// The most commands that one unit of work may hold back.
+/// The most commands that one unit of work may hold until it commits.
 const MAX_HELD_COMMANDS: usize = 1000;
 /// The longest command message. The parser has its own, lower, limit on the text.
 const MAX_COMMAND_BYTES: usize = 128 << 10;

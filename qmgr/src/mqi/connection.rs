@@ -23,7 +23,7 @@ use crate::member::{Identity, Member, Port};
 use crate::route::{require, unique_id};
 use crate::security::{self, Applicant, Principal};
 
-/// What a client says of itself when it connects.
+/// What a client sends when it connects, and where it connects from.
 pub(crate) struct ConnectRequest {
     pub queue_manager: String,
     pub port: Port,
@@ -33,7 +33,7 @@ pub(crate) struct ConnectRequest {
     pub os_user: String,
     /// A user and a password.
     pub credentials: Option<(String, String)>,
-    /// The names in the certificate that it has shown to be its own.
+    /// The subject and issuer of the client's verified TLS certificate.
     pub certificate: Option<CertificateNames>,
     pub appl_name: String,
     pub appl_type: i32,
@@ -43,7 +43,7 @@ pub(crate) struct ConnectRequest {
     pub reconnection: Option<Reconnection>,
 }
 
-/// A connection. Each async call must be awaited to its end, but for [`woken`](Self::woken).
+/// An MQI connection. Its async methods are not cancel-safe, except for [`woken`](Self::woken).
 pub(crate) struct Connection {
     pub(super) member: Arc<Member>,
     pub(super) store: Arc<Store>,
@@ -54,14 +54,14 @@ pub(crate) struct Connection {
     pub(super) handles: HashMap<i32, Handle>,
     pub(super) last_handle: i32,
     pub(super) unit: Unit,
-    /// For the gets that the client has sent behind the last.
+    /// Messages that have been found in advance for the client's remaining pipelined gets.
     pub(super) finds: Finds,
     pub(super) xa: Enlistment,
     /// Commands that were put under syncpoint, and so run at commit.
     pub(super) commands: Vec<CommandMessage>,
-    /// Where the handles stood in their message groups before the unit of work moved them on.
+    /// Each handle's position in its message group before the unit of work, which a backout restores.
     pub(super) groups_before_unit: HashMap<(i32, Side), Progress>,
-    /// After `unit` and `finds`, so that a drop lets go of their messages first.
+    /// Declared after `unit` and `finds`, so that a drop releases their messages before the connection tag.
     tag: Option<Tag>,
     pub(super) wakeup: Arc<Notify>,
     pub(super) reconnection: Option<Reconnection>,
@@ -91,7 +91,7 @@ impl Connection {
         Ok(connection)
     }
 
-    /// A connection on no channel, for a user whom the member has already admitted.
+    /// An in-process connection, without a channel, for a user who is already authenticated.
     pub fn local(member: &Arc<Member>, principal: Principal, appl_name: &str) -> Result<Self, MqError> {
         require(!member.quiescing().is_cancelled(), Reason::Q_MGR_QUIESCING, "the member is stopping")?;
         principal.require(&member.catalog(), Resource::QMgr, "", Authority::CONNECT)?;
@@ -100,8 +100,8 @@ impl Connection {
 
     fn new(member: &Arc<Member>, identity: Identity, principal: Principal, appl_name: String, appl_type: i32) -> Self {
         let mut id = unique_id(b"CSQC", &member.store);
-        // A client that reconnects repeats only the first 20 bytes, and commands name it by the last 8. Either part must
-        // tell it from others, so the serial number's low half moves up, and the epoch follows it again.
+        // A reconnecting client sends back only the id's first 20 bytes, and commands use its last 8. Each part must be
+        // unique, so the serial number's low half moves to bytes 16..20 and the epoch is repeated after it.
         id.copy_within(20.., 16);
         id.copy_within(12..16, 20);
         Self {
@@ -129,10 +129,10 @@ impl Connection {
         self.id
     }
 
-    /// The first of 2^24 message ids that the client may count through in the last three bytes.
+    /// Reserves 2^24 message ids and returns the first. The client generates the rest in the last three bytes.
     pub fn reserve_msg_ids(&self) -> MsgId {
         let mut id = unique_id(b"CSQR", &self.store);
-        // The serial number moves up to make room. Reserving has a prefix of its own, so no other id can clash.
+        // Shift the serial number left to free three bytes. Only reserved ids start with CSQR, so none can clash.
         id.copy_within(19.., 16);
         id[21..].fill(0);
         MsgId(id)
@@ -158,8 +158,8 @@ impl Connection {
         Ok(())
     }
 
-    /// MQBACK as an application asks for it, which leaves a get with MARK_SKIP_BACKOUT in the next unit of work.
-    /// Returns whether there was one.
+    /// An application's MQBACK, which carries a get with MARK_SKIP_BACKOUT over into the next unit of work. Returns
+    /// whether there was such a get.
     pub async fn back_out_unmarked(&mut self) -> Result<bool, MqError> {
         let spared = self.unit.take_spared();
         self.back_out().await?;
@@ -193,7 +193,7 @@ impl Connection {
         self.wakeup.notified().await;
     }
 
-    /// The get on this handle waits no longer.
+    /// Cancels the wait of a get on this handle.
     pub fn stop_waiting(&mut self, hobj: i32) {
         if let Some(handle) = self.handles.get_mut(&hobj) {
             handle.waiter = None;
@@ -224,7 +224,7 @@ impl Connection {
     }
 }
 
-/// A connection that is dropped without being ended still frees what it holds.
+/// A connection that is dropped without `disconnect` or `abandon` still releases its handles.
 impl Drop for Connection {
     fn drop(&mut self) {
         if !self.handles.is_empty()

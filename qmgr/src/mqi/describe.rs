@@ -1,4 +1,4 @@
-//! What commands may be told of a connection.
+//! Describes a connection and its handles, for the DISPLAY commands.
 
 use mqsc::{Disposition, ObjectType};
 
@@ -7,12 +7,12 @@ use super::handle::is_exclusive;
 use crate::member::activity::OpenObject;
 
 impl Connection {
-    /// The user that it acts as.
+    /// The user that the connection runs as.
     pub fn user_name(&self) -> &str {
         &self.principal.user
     }
 
-    /// What a handle that has just been opened with `od` is open on.
+    /// Describes the object behind a handle that has just been opened with `od`.
     pub fn describe(&self, hobj: i32, od: &mqwire::Od) -> Option<OpenObject> {
         use mqwire::constants::object_type::{NAMELIST, PROCESS};
         let (handle, catalog) = (self.handles.get(&hobj)?, self.store.catalog());

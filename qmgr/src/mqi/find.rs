@@ -16,7 +16,7 @@ use super::{Connection, GetRequest, Got, logical};
 use crate::route::Path;
 
 impl Connection {
-    /// Finds the message. It comes locked if the get is to take or lock it, unless the unit of work itself has put it.
+    /// Finds the message for a get. It is locked if the get takes or locks it, unless this unit of work put it.
     pub(super) async fn find(
         &mut self,
         hobj: i32,
@@ -39,7 +39,7 @@ impl Connection {
             if let Some(hold) = hold.as_ref().filter(|_| mode.takes() && !got.is_refused()) {
                 hold.set_browsed(false).await;
             }
-            // A get that is refused leaves the lock where it is.
+            // A get that fails with TRUNCATED_MSG_FAILED leaves the message locked to the handle.
             let unheld = Found { message: message.clone(), hold: None };
             return Ok((handle.locked.take_if(|_| !got.is_refused()).unwrap_or(unheld), got));
         }
@@ -98,13 +98,13 @@ impl Connection {
             if found.hold.is_some() || search.lock_below == 0 || got.is_refused() {
                 return Ok((found, got));
             }
-            // It was too long as stored but fits as presented, so lock it after all, unless another getter is quicker.
+            // Too long as stored, it was not locked, but it fits as presented. Lock it now, unless another get has.
             next = Search { entry: Some(found.message.header.id), lock_below: u64::from(u32::MAX), ..search.clone() };
         }
     }
 }
 
-/// Whether a search ends at the message that its handle has locked, which the structure hides from every search.
+/// Whether the message that the handle has locked is the first match. The structure's own search skips locked messages.
 async fn comes_first(
     locked: &Header,
     store: &Arc<Store>,

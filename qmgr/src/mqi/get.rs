@@ -1,4 +1,4 @@
-//! MQGET. `find` picks the message and `present` shapes it; here it is taken or browsed.
+//! MQGET. `find` selects the message, `present` converts it, and this module takes or browses it.
 
 use std::sync::atomic::Ordering;
 
@@ -25,16 +25,16 @@ pub(crate) struct GetRequest {
     pub sequence: Option<i32>,
     pub offset: Option<i32>,
     pub token: MsgToken,
-    /// Whether the descriptor has no room for the group fields, which then come in an MQMDE.
+    /// Whether the application's MQMD is version 1, so that the group fields are returned in an MQMDE.
     pub is_version_1: bool,
     pub buffer_length: usize,
     /// What to convert the message to, if the options ask for that.
     pub ccsid: i32,
     pub encoding: i32,
-    /// No application has asked yet, so the get finds nothing if the next message is persistent or does not fit.
+    /// Whether this is read-ahead, which finds nothing if the next message is persistent or does not fit the buffer.
     pub is_ahead: bool,
-    /// How many gets just like this the client has sent in a row, from this one, which are sure to be its next calls.
-    /// Zero for a get that is no call of its own.
+    /// How many identical gets the client has pipelined, starting with this one, as its next calls. Zero for a get that
+    /// is not itself a client's call.
     pub run: usize,
 }
 
@@ -58,7 +58,7 @@ impl Got {
 }
 
 impl Connection {
-    /// MQGET, which never waits. With WAIT, finding no message has [`woken`](Self::woken) tell of the next.
+    /// MQGET, which never blocks. If a get with WAIT finds nothing, [`woken`](Self::woken) says when to try again.
     pub async fn get(&mut self, hobj: i32, request: &GetRequest) -> Result<Got, MqError> {
         let mut finds = Some(std::mem::take(&mut self.finds)).filter(|_| request.run > 0);
         let mode = Mode::of(request)?;
@@ -91,7 +91,7 @@ impl Connection {
         outcome
     }
 
-    /// One attempt, under the definitions of the moment.
+    /// One attempt at a get, under the current definitions.
     async fn try_get(&mut self, hobj: i32, mode: Mode, request: &GetRequest, finds: Finds) -> Result<Got, Fault> {
         let catalog = self.store.catalog();
         let path = self.path(&catalog, self.handle(hobj)?)?;
@@ -175,7 +175,7 @@ impl Handle {
         self.unlock().await;
         self.saved_context = None;
         if !mode.is_under_cursor() {
-            // In logical order, the search for the next group goes on from where this one began.
+            // In logical order, the search for the next group resumes from where the current group began.
             let start = self.cursor.take().filter(|_| self.next_in_group(mode, request).is_some());
             self.cursor = Some(Cursor { order: start.map_or_else(|| header.order(), |it| it.order), entry: header.id });
             self.groups.browsed = Progress::after(md, found.message.body.len(), request.is_logical(), false);

@@ -1,4 +1,4 @@
-//! Message groups: where a handle stands in the one that it is putting, getting or browsing.
+//! Message groups and segments: a handle's position in the group that it is putting, getting or browsing.
 
 use mqwire::constants::msg_flags::SEGMENTATION_ALLOWED;
 use mqwire::{GroupId, Md, Reason};
@@ -11,7 +11,7 @@ use crate::route::require;
 /// The highest sequence number, and the highest offset.
 const MAX_NUMBER: i32 = 999_999_999;
 
-/// A handle's progress through groups. Its puts, gets and browses each have their own.
+/// A handle's position in message groups, kept separately for puts, gets and browses.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Groups {
     pub put: Progress,
@@ -19,7 +19,7 @@ pub(super) struct Groups {
     pub browsed: Progress,
 }
 
-/// What the last message leaves to come.
+/// A position in a message group: which message must follow the last one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Progress {
     /// `None` unless a group, or a message in segments, is incomplete.
@@ -40,7 +40,7 @@ pub(super) struct Next {
 }
 
 impl Progress {
-    /// After a message with `length` bytes of data has been put, got or browsed.
+    /// The position after a message with `length` bytes of data has been put, got or browsed.
     pub fn after(md: &Md, length: usize, is_logical: bool, syncpoint: bool) -> Self {
         let (sequence, offset) = match is_cut_short(md) {
             true => (md.msg_seq_number, md.offset.saturating_add(length as i32)),
@@ -51,7 +51,7 @@ impl Progress {
         Self { next, is_logical }
     }
 
-    /// The warning for leaving off here. Only an application that has asked for logical order gets one.
+    /// The warning for stopping here: INCOMPLETE_GROUP or INCOMPLETE_MSG. It is given only in logical order.
     pub fn incompleteness(self) -> Option<Reason> {
         self.next.filter(|_| self.is_logical).map(Next::incompleteness)
     }
@@ -79,7 +79,8 @@ impl Progress {
         require((0..=MAX_NUMBER).contains(&md.offset), Reason::OFFSET_ERROR, "the offset is out of range")
     }
 
-    /// Checks that a put carries on what is incomplete. If not, it fails in logical order, and has a warning just after.
+    /// Checks that a put continues an incomplete group or message. If it does not, it fails if it is in logical order,
+    /// and gets a warning if only the previous put was.
     pub fn check_put(self, md: &Md, is_logical: bool, syncpoint: bool) -> Result<Option<Reason>, MqError> {
         let Some(next) = self.next else { return Ok(None) };
         let (reason, detail) = match () {
@@ -104,7 +105,7 @@ impl Next {
 }
 
 impl Connection {
-    /// Records a put or a get on a handle. If it is in the unit of work, a backout takes that back.
+    /// Updates a handle's group position after a put or a get. Under syncpoint, a backout restores the old position.
     pub(super) fn advance(&mut self, hobj: i32, side: Side, progress: Progress, syncpoint: bool) {
         let Some(handle) = self.handles.get_mut(&hobj) else { return };
         let before = std::mem::replace(side.of(&mut handle.groups), progress);
@@ -113,7 +114,7 @@ impl Connection {
         }
     }
 
-    /// Keeps the progress that the unit of work has made, or takes it back.
+    /// Keeps the handles' group positions at a commit, or restores the old ones at a backout.
     pub(super) fn settle_groups(&mut self, is_committed: bool) {
         for ((hobj, side), before) in self.groups_before_unit.drain().filter(|_| !is_committed) {
             if let Some(handle) = self.handles.get_mut(&hobj) {
@@ -123,7 +124,7 @@ impl Connection {
     }
 }
 
-/// The calls whose progress a backout restores.
+/// Which of a handle's group positions is meant. A backout restores both, but not that of browses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Side {
     Put,

@@ -18,13 +18,13 @@ pub(super) struct Handle {
     pub target: Target,
     /// The alias through which the target was opened.
     pub alias: Option<Arc<Object>>,
-    /// The way to the target, if its messages are for another queue manager or came by a remote definition.
+    /// The route to the target, if messages go to another queue manager or through a remote queue definition.
     pub route: Option<Arc<Route>>,
-    /// Its place in the group's count of the queue's handles.
+    /// The handle's entry in the structure's open counts for the queue (IPPROCS and OPPROCS).
     pub open: Option<Open>,
-    /// The temporary queue that was made for this handle, and that goes with it.
+    /// The temporary queue that this handle created, which is deleted when the handle closes.
     pub temporary: Option<Ownership>,
-    /// Its gets see only the messages that this selects.
+    /// The message selector, if the handle was opened with one.
     pub selection: Option<Box<Selection>>,
     pub cursor: Option<Cursor>,
     /// The message under the cursor, if it was browsed with a lock.
@@ -33,7 +33,7 @@ pub(super) struct Handle {
     pub groups: Groups,
     /// The context of the message last got, for a put to pass on.
     pub saved_context: Option<Context>,
-    /// The user that its messages name by default, if not the connection's.
+    /// The alternate user, which replaces the connection's as the default UserIdentifier of the handle's puts.
     pub alternate_user: Option<String>,
 }
 
@@ -43,7 +43,7 @@ pub(super) enum Target {
     /// A process or a namelist, by its id.
     Definition(u64),
     Queue(Binding),
-    /// A put to this queue is a call of the command server.
+    /// The command queue. A put to it calls the command server directly.
     Commands(Arc<Object>),
     /// A queue for replies to commands, kept in the connection.
     Replies(Replies),
@@ -51,7 +51,7 @@ pub(super) enum Target {
     Alias,
 }
 
-/// Where a browse has got to.
+/// A browse cursor.
 #[derive(Clone)]
 pub(super) struct Cursor {
     pub order: Order,
@@ -94,7 +94,7 @@ impl Handle {
         self.let_go(store, false).await;
     }
 
-    /// Releases a handle whose client may have `vanished`, and so may come back for its temporary queue.
+    /// Releases the handle. If the client has `vanished`, it may still reconnect and reclaim its temporary queue.
     pub async fn let_go(mut self, store: &Store, vanished: bool) {
         self.unlock().await;
         if let Some(open) = self.open {
@@ -110,7 +110,7 @@ impl Handle {
 pub(crate) const INPUT: OpenOptions =
     OpenOptions::INPUT_AS_Q_DEF.union(OpenOptions::INPUT_SHARED).union(OpenOptions::INPUT_EXCLUSIVE);
 
-/// Whether a handle with these options keeps every other from getting the queue's messages.
+/// Whether a handle with these options has the queue open for exclusive input.
 pub(super) fn is_exclusive(options: OpenOptions, object: &Object) -> bool {
     options.contains(OpenOptions::INPUT_EXCLUSIVE)
         || options.contains(OpenOptions::INPUT_AS_Q_DEF) && object.queue().exclusive_by_default

@@ -19,7 +19,7 @@ const NAMELIST_NAME: i32 = 2010;
 const PROCESS_NAME: i32 = 2012;
 const NAMES: i32 = 2020;
 
-/// What a member tells clients that it is: z/OS at this command level.
+/// The command level that a member reports to clients, together with platform z/OS.
 pub(crate) const COMMAND_LEVEL: i32 = 943;
 const PLATFORM_ZOS: i32 = 1;
 pub(crate) const VERSION: &str = "09040300";

@@ -24,7 +24,7 @@ impl GetRequest {
 }
 
 impl Handle {
-    /// Readies the handle for a get, and fails if that does not follow from the last.
+    /// Prepares the handle for a get. It fails if the browse order or the syncpoint option conflicts with the last.
     pub fn begin_get(&mut self, mode: Mode, request: &GetRequest) -> Result<(), MqError> {
         if mode == Mode::BrowseFirst {
             (self.cursor, self.groups.browsed) = Default::default();
@@ -44,7 +44,7 @@ impl Handle {
         progress.next.filter(|_| request.is_logical() && !mode.is_under_cursor())
     }
 
-    /// What a get asks of a message's group.
+    /// The group id, sequence number and offset that a get must match.
     pub fn group_search(&self, mode: Mode, request: &GetRequest) -> Result<GroupSearch, MqError> {
         let asked = GroupSearch {
             group_id: (!request.group_id.is_none()).then_some(request.group_id.0),
@@ -70,7 +70,7 @@ impl Handle {
 }
 
 impl Progress {
-    /// The warning for a get that is not in logical order, and breaks off from one that was.
+    /// The warning for a get without LOGICAL_ORDER that does not continue the group which the last get, with it, began.
     pub fn check_got(self, md: &Md, request: &GetRequest, syncpoint: bool) -> Option<Reason> {
         let next = self.next.filter(|_| self.is_logical && !request.is_logical())?;
         if next.is_carried_on_by(md) {

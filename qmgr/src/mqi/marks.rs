@@ -1,4 +1,4 @@
-//! Browse marks, by which a dispatcher passes over the messages that it, or one of its kind, has handed on.
+//! Browse marks, with which a dispatcher skips the messages that it or a cooperating dispatcher has already handed on.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const OWN: GetOptions = GetOptions::MARK_BROWSE_HANDLE.union(GetOptions::UNMARK_
 const SHARED: GetOptions = GetOptions::MARK_BROWSE_CO_OP.union(GetOptions::UNMARK_BROWSE_CO_OP);
 const UNMARKING: GetOptions = GetOptions::UNMARK_BROWSE_HANDLE.union(GetOptions::UNMARK_BROWSE_CO_OP);
 
-/// Whether a get's options about marks agree with the rest.
+/// Whether a get's mark options are consistent with its other options.
 pub(super) fn are_valid(options: GetOptions, browses: bool) -> bool {
     let excluded = GetOptions::ALL_MSGS_AVAILABLE
         | GetOptions::ALL_SEGMENTS_AVAILABLE
@@ -36,7 +36,7 @@ impl Handle {
         require(may, Reason::OPTIONS_ERROR, "the queue was not opened for cooperative browsing")
     }
 
-    /// Whose marks a get is to pass over.
+    /// The handle whose marks a get with UNMARKED_BROWSE_MSG skips, and whether it skips cooperative marks too.
     pub fn avoided_marks(&self, options: GetOptions) -> Option<Marker> {
         let open = self.open.as_ref().filter(|_| options.contains(GetOptions::UNMARKED_BROWSE_MSG))?;
         Some(Marker { handle: open.number(), cooperates: self.options.contains(OpenOptions::CO_OP) })
@@ -44,8 +44,8 @@ impl Handle {
 }
 
 impl Connection {
-    /// Marks or unmarks a message that has just been browsed. Returns false if another handle has been quicker, so
-    /// that the browse must look again.
+    /// Marks or unmarks a message that has just been browsed. Returns false if another handle has marked or taken it
+    /// first, so that the browse must search again.
     pub(super) async fn mark(
         &self,
         hobj: i32,
@@ -58,7 +58,7 @@ impl Connection {
         }
         let Some(open) = &self.handle(hobj)?.open else { return Ok(true) };
         let change = |pair: GetOptions| options.intersects(pair).then(|| !options.intersects(pair & UNMARKING));
-        // NOLIMIT is negative.
+        // MARKINT(NOLIMIT) is negative, and so becomes `None`.
         let life = u64::try_from(self.store.catalog().qmgr(self.member.name()).attrs.int(Attr::Markint)).ok();
         let marking = Marking { own: change(OWN), shared: change(SHARED), life: life.map(Duration::from_millis) };
         let structure = self.store.structure(&queue.structure_ref).await?;

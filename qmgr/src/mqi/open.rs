@@ -26,7 +26,7 @@ const DEF_PUT_RESPONSE_TYPE: i32 = 184;
 const DEF_READ_AHEAD: i32 = 188;
 const PROPERTY_CONTROL: i32 = 190;
 
-/// A new handle, with the queue's defaults that a client acts on by itself.
+/// A new handle, with the queue defaults that the client library applies itself.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Opened {
     pub hobj: i32,
@@ -89,7 +89,7 @@ impl Connection {
         require(self.handles.len() < limit, Reason::HANDLE_NOT_AVAILABLE, "the connection is at its MAXHANDS")
     }
 
-    /// Numbers rise, so that a call on a closed handle never reaches a newer one by mistake.
+    /// Adds a handle. Handle numbers increase, so that a call on a closed handle does not reach a newer one.
     pub(super) fn add_handle(&mut self, handle: Handle) -> i32 {
         loop {
             self.last_handle = self.last_handle % (i32::MAX - 1) + 1;
@@ -131,7 +131,7 @@ impl Connection {
 
     async fn open_queue(&mut self, od: &mut Od, options: OpenOptions) -> Result<Handle, MqError> {
         let (named, route) = self.find_named(od, options.contains(OpenOptions::OUTPUT)).await?;
-        // A remote definition has attributes of its own, but what lies beyond it can only be put to.
+        // A remote definition's own attributes can be inquired and set, but the remote queue only takes puts.
         let is_defined_here = self.is_own_name(&od.object_q_mgr_name);
         let misfits = INPUT | OpenOptions::BROWSE;
         let misfits = if is_defined_here { misfits } else { misfits | OpenOptions::INQUIRE | OpenOptions::SET };
@@ -156,7 +156,7 @@ impl Connection {
         Ok(handle)
     }
 
-    /// A handle, not yet counted, for puts along a route.
+    /// A handle for puts along a route. It is not yet in the queue's open counts.
     pub(super) fn handle_along(route: Route, options: OpenOptions) -> Result<Handle, MqError> {
         let is_stored = route.base.name != COMMAND_QUEUE;
         require(is_stored, Reason::Q_TYPE_ERROR, "another member's commands take CMDSCOPE, not its command queue")?;
@@ -164,7 +164,7 @@ impl Connection {
         Ok(Handle { route: Some(Arc::new(route)), ..Handle::new(options, target, None) })
     }
 
-    /// A handle, not yet counted, to a local queue or an alias, or to a remote queue's attributes.
+    /// A handle to a local queue, an alias or a remote definition's attributes. It is not yet in the open counts.
     pub(super) async fn handle_to(&self, named: Arc<Object>, options: OpenOptions) -> Result<Handle, MqError> {
         let reads = options.intersects(INPUT | OpenOptions::BROWSE);
         let (alias, base) = match named.kind {

@@ -29,12 +29,12 @@ impl Connection {
         let mut whole = md.clone();
         let body = extension::absorb(&mut whole, body).map_err(|reason| MqError::new(reason, "it is malformed"))?;
         let outcome = self.put_whole(hobj, &mut whole, pmo, body).await;
-        // The application's descriptor goes on describing its own buffer.
+        // The application's MQMD keeps the format, encoding and CCSID of its own buffer, which starts with the MQMDE.
         *md = Md { encoding: md.encoding, ccsid: md.ccsid, format: std::mem::take(&mut md.format), ..whole };
         outcome
     }
 
-    /// MQPUT, once `md` holds the whole descriptor.
+    /// MQPUT, after any MQMDE has been merged into `md`.
     async fn put_whole(
         &mut self,
         hobj: i32,
@@ -53,7 +53,7 @@ impl Connection {
         Ok(warning.or((md.priority > priority::MAX).then_some(Reason::PRIORITY_EXCEEDS_MAXIMUM)))
     }
 
-    /// Checks what no definition bears on, and fills in the descriptor's ids and context.
+    /// Makes the checks that don't depend on queue definitions, and fills in the descriptor's ids and context.
     pub(super) fn prepare_put(&self, hobj: i32, md: &mut Md, pmo: &Pmo, length: usize) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::OUTPUT, Reason::NOT_OPEN_FOR_OUTPUT)?;
@@ -68,7 +68,7 @@ impl Connection {
         Ok(())
     }
 
-    /// Checks a put against the definitions on its path, and against what only an application's put must meet.
+    /// Checks a put against the definitions on its path, and makes the checks that apply only to applications' puts.
     pub(super) fn admit_put<'a>(
         &self,
         catalog: &Catalog,
@@ -82,8 +82,8 @@ impl Connection {
         let mut delivery = Delivery::admit(path, md, body.clone())?;
         let takes_it = !is_segment(md) || path.base.queue().index != IndexType::GroupId;
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
-        // A message that is stored already must be able to move on whatever it holds, and the command server answers
-        // a bad command itself.
+        // Headers are not checked for a forwarded message, which must be movable whatever it holds, or for a command,
+        // since the command server replies to a bad one itself.
         let is_forwarded = pmo.options.intersects(PutOptions::PASS_ALL_CONTEXT | PutOptions::SET_ALL_CONTEXT);
         if !is_forwarded && path.queue.is_some() {
             check_headers(&delivery.md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
@@ -93,7 +93,7 @@ impl Connection {
         Ok(delivery)
     }
 
-    /// MQPUT1. The structure never counts its handle, which would be gone before anyone could see it.
+    /// MQPUT1. Its handle is too short-lived to be seen, so it is left out of the queue's open counts.
     pub async fn put1(
         &mut self,
         od: &mut Od,
@@ -140,7 +140,7 @@ impl Connection {
         }
     }
 
-    /// One attempt, under the definitions of the moment. Returns the way that the message took, and any warning.
+    /// One attempt at a put, under the current definitions. Returns the message's path, and any warning.
     async fn try_put(&mut self, hobj: i32, md: &Md, pmo: &Pmo, body: &Bytes) -> Result<(Path, Option<Reason>), Fault> {
         let (catalog, handle) = (self.store.catalog(), self.handle(hobj)?);
         let syncpoint = pmo.options.contains(PutOptions::SYNCPOINT);

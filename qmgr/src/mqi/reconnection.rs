@@ -8,15 +8,15 @@ use qstore::{Binding, MqError};
 use super::Connection;
 use super::handle::Target;
 
-/// Of a client that reconnects by itself when its socket breaks.
+/// Marks a connection whose client reconnects automatically when its socket breaks.
 #[derive(Clone, Copy)]
 pub(crate) struct Reconnection {
-    /// The start of its last connection's id, if it has just done so. Some versions of IBM's client never give it.
+    /// The first 20 bytes of the previous connection id, after a reconnection. Some versions of IBM's client omit it.
     pub previous_id: Option<[u8; 20]>,
 }
 
 impl Connection {
-    /// How this client will be known if it comes back for a queue that it makes with `options`.
+    /// The key by which this client can reclaim, after reconnecting, a temporary queue that it creates with `options`.
     pub(super) fn heir(&self, options: OpenOptions) -> Option<String> {
         self.reconnection.map(|_| format!("{} {}", hex::encode(&self.id()[..20]), self.opener(options)))
     }

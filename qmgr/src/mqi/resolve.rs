@@ -1,4 +1,4 @@
-//! From a queue's name to its definition, and from a handle to the definitions that govern its next call.
+//! Resolves a queue name to its definition, and a handle to the definitions that apply to its next call.
 
 use std::sync::Arc;
 
@@ -12,8 +12,7 @@ use super::handle::{Handle, Target};
 use crate::route::{Inhibit, Path, Putter, Route, find_queue};
 
 impl Connection {
-    /// The queue that an object descriptor names, and the route if it takes one. A remote queue needs none unless
-    /// messages are to be put.
+    /// The queue that an MQOD names, with its route if it needs one. A remote queue is routed only if `puts` is set.
     pub(super) async fn find_named(&self, od: &Od, puts: bool) -> Result<(Arc<Object>, Option<Route>), MqError> {
         let (catalog, name, manager) = (self.store.catalog(), &od.object_name, &od.object_q_mgr_name);
         if self.is_own_name(manager) {
@@ -34,8 +33,8 @@ impl Connection {
             || queue.kind == ObjectType::QAlias && base().is_some_and(|base| base.kind == ObjectType::QRemote)
     }
 
-    /// Says where replies go, if the application has left that to the queue manager. A remote queue by the name of the
-    /// reply-to queue is its alias.
+    /// Fills in a blank ReplyToQMgr. If ReplyToQ names a remote queue definition, that is applied as a reply-to queue
+    /// alias.
     pub(super) fn address_replies(&self, catalog: &Catalog, md: &mut Md) {
         if !md.reply_to_q_mgr.is_empty() {
             return;
@@ -57,13 +56,13 @@ impl Connection {
         name.is_empty() || name == self.member.name() || name == self.member.config().group
     }
 
-    /// Reads a temporary queue's definition again. Only a call that reaches the structure learns of a change unasked.
+    /// Reloads a temporary queue's definition. Otherwise only a call that reaches the structure notices a change.
     pub(super) async fn reload(&self, handle: &Handle) -> Result<(), MqError> {
         let Target::Queue(binding @ Binding::Temporary(_)) = &handle.target else { return Ok(()) };
         Retries::default().overcome(&self.store, Fault::Stale(binding.clone())).await
     }
 
-    /// Makes sure that a temporary queue is still inhibited before that refuses a call.
+    /// Reloads a temporary queue's definition if it inhibits this call, so that a stale copy does not refuse it.
     pub(super) async fn reload_if_inhibited(&self, hobj: i32, call: Inhibit) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         match &handle.target {
@@ -72,8 +71,8 @@ impl Connection {
         }
     }
 
-    /// The names of the queue that a path leads to and of its owner, which for a shared queue is the group. With
-    /// `is_local` they are those of a transmission queue, and not of the queue beyond it.
+    /// The resolved queue and queue manager names. For a shared queue the queue manager is the group. With `is_local`
+    /// (RESOLVE_LOCAL_Q) they name the transmission queue, not the remote queue.
     pub(super) fn resolved_names(&self, path: &Path, is_local: bool) -> (String, String) {
         if let Some(names) = path.destination().filter(|_| !is_local) {
             return names.clone();
@@ -86,7 +85,7 @@ impl Connection {
         (path.base.name.clone(), owner.clone())
     }
 
-    /// What governs the next call on a handle to a queue.
+    /// The current definitions of the objects that a call on this queue handle passes through.
     pub(super) fn path(&self, catalog: &Catalog, handle: &Handle) -> Result<Path, MqError> {
         if let (Some(route), Target::Queue(binding)) = (&handle.route, &handle.target) {
             return route.path(&self.store, catalog, binding);

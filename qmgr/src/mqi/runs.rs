@@ -1,6 +1,6 @@
-//! The quicker way for like puts or gets under syncpoint that a client has sent together.
+//! The fast path for a run: similar puts or gets under syncpoint that a client has pipelined.
 //!
-//! It gives the results that the calls would have had one by one, and leaves to them any that needs more.
+//! The results are the same as if the calls were made one by one. A call that needs more takes the usual path.
 
 use std::sync::atomic::Ordering;
 
@@ -18,7 +18,7 @@ use super::{Connection, GetRequest, Got};
 use crate::route::{Path, QueueEvent, deliver_run};
 
 impl Connection {
-    /// Does puts in order, until one fails or needs more than the usual. Returns how many it has done.
+    /// Does the puts in order, until one fails or needs the usual path. Returns how many were done.
     pub async fn put_run(&mut self, hobj: i32, puts: Vec<&mut Put>) -> usize {
         let (store, catalog) = (self.store.clone(), self.store.catalog());
         let handle = self.handle(hobj).ok().filter(|handle| handle.groups.put == Progress::default());
@@ -34,10 +34,10 @@ impl Connection {
         done
     }
 
-    /// Does a get with what its run has found, or gives `None` if it has to look for itself.
+    /// Serves a get from the messages found for its run, or gives `None` if it must take the usual path.
     ///
-    /// `finds` is kept only if the get ends as the run foresaw. Otherwise its message may be back on the queue, and
-    /// would be overtaken by the rest.
+    /// `finds` is kept only if the get ends as the run expected. Otherwise its message may be back on the queue, and
+    /// the remaining finds would overtake it.
     pub(super) async fn get_in_run(
         &mut self,
         hobj: i32,
@@ -78,7 +78,7 @@ impl Connection {
     }
 }
 
-/// Whether a put is under syncpoint and for a plain entry, and can give no warning, move no group on and cause no other put.
+/// Whether a put suits the fast path: under syncpoint, of a plain entry, and with no warning, group or report.
 fn is_usual(Put { md, pmo, .. }: &Put) -> bool {
     pmo.options & (PutOptions::SYNCPOINT | PutOptions::LOGICAL_ORDER) == PutOptions::SYNCPOINT
         && pmo.delivery_delay_ms <= 0

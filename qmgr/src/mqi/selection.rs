@@ -10,10 +10,10 @@ use qstore::{Fault, Filter, Found, Message, MqError, Queue, Scan, Store, Verdict
 
 use crate::route::{descriptor, require};
 
-/// The least that is read from a data set to find a message's properties, which is nearly always enough.
+/// The minimum read from a data set to find a message's properties. It is nearly always enough.
 const FIRST_READ_BYTES: usize = 4096;
 
-/// A selector, and what it has made of its queue so far.
+/// A message selector, and how far it has scanned its queue.
 pub(crate) struct Selection {
     selector: Selector,
     scan: Scan,
@@ -23,7 +23,7 @@ impl Selection {
     /// The selection that an open asks for, if any.
     pub fn of(od: &Od) -> Result<Option<Box<Self>>, MqError> {
         let selector = Selector::parse(&od.selection_string).map_err(|error| {
-            // The application hears only the reason code.
+            // Log the details, since the application gets only the reason code.
             let start: String = od.selection_string.chars().take(200).collect();
             tracing::warn!("refused the selector {start:?} on {:?}: {error}", od.object_name);
             MqError::new(Reason::SELECTOR_SYNTAX_ERROR, error.to_string())
@@ -33,12 +33,12 @@ impl Selection {
         Ok(selector.map(|selector| Box::new(Self { selector, scan: Scan::default() })))
     }
 
-    /// Whether the selector matches a message whose whole body is at hand.
+    /// Whether the selector matches a message whose whole body is in memory.
     pub fn matches(&mut self, message: &Message) -> bool {
         BySelector(&mut self.selector).judge(message) == Verdict::Take
     }
 
-    /// Has `search` use an index, if the selector pins an id that the get leaves open.
+    /// Copies a MsgId or CorrelId that the selector requires into `search`, if it has none, so that an index is used.
     pub fn narrow(&self, search: &mut Search) {
         let pins = [self.selector.msg_id().map(|id| id.0), self.selector.correl_id().map(|id| id.0)];
         for (wanted, pinned) in [&mut search.msg_id, &mut search.correl_id].into_iter().zip(pins) {
@@ -57,7 +57,7 @@ pub(crate) async fn get(
     selection: Option<&mut Selection>,
 ) -> Result<Option<Found>, Fault> {
     match selection {
-        // Following one group must not undo what the scan knows of where the others begin.
+        // Use a throwaway scan within one group, so that the handle's scan keeps its position for the other groups.
         Some(Selection { selector, .. }) if search.group.group_id.is_some() && search.group.sequence.is_some() => {
             store.get_filtered(queue, search, &mut Scan::default(), &mut BySelector(selector)).await
         }

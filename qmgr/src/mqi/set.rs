@@ -10,11 +10,11 @@ use super::Connection;
 use super::inquire::MAX_SELECTORS;
 use crate::route::{refuse_if, require};
 
-/// Character attributes, one after another, and how they are written.
+/// The CharAttrs buffer of MQSET, and the dialect that decodes its text.
 type Chars<'a> = (&'a [u8], Dialect);
 
 impl Connection {
-    /// MQSET. It changes all the attributes or none, and returns once every member obeys them.
+    /// MQSET. It changes all the attributes or none, and returns once the change is in effect on every member.
     pub async fn set(&mut self, hobj: i32, selectors: &[i32], ints: &[i32], chars: Chars<'_>) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::SET, Reason::NOT_OPEN_FOR_SET)?;

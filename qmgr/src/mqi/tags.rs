@@ -8,7 +8,7 @@ use crate::member::Member;
 use crate::route::require;
 
 const GROUP_WIDE: ConnectOptions = ConnectOptions::SERIALIZE_CONN_TAG_QSG.union(ConnectOptions::RESTRICT_CONN_TAG_QSG);
-/// On z/OS such a tag is shared within an address space, and all of a member's clients are in one.
+/// The options whose tag z/OS shares within an address space. All of a member's clients count as one address space.
 const SHARED: ConnectOptions = ConnectOptions::RESTRICT_CONN_TAG_Q_MGR.union(ConnectOptions::RESTRICT_CONN_TAG_QSG);
 const ANY: ConnectOptions = ConnectOptions::SERIALIZE_CONN_TAG_Q_MGR.union(GROUP_WIDE).union(SHARED);
 

@@ -18,19 +18,19 @@ const MAX_LIVE_BRANCHES: usize = 1000;
 /// The most XIDs in one reply to `xa_recover`.
 const MAX_RECOVERED: usize = 10_000;
 
-/// Dropping it backs out the branches that go with its connection.
+/// A connection's XA state. Dropping it backs out the unprepared branches that depend on the connection.
 pub(super) struct Enlistment {
     branches: Arc<Branches>,
     party: Party,
-    /// Whether a transaction manager has opened the connection.
+    /// Whether a transaction manager has called `xa_open` on the connection.
     is_open: bool,
-    /// The branch that the connection is at work on.
+    /// The branch that the connection is currently associated with.
     active: Option<Xid>,
-    /// The one that it started last.
+    /// The branch that the connection started last.
     last: Option<Xid>,
-    /// Whether its work lacks a message that the client believes to be in it.
+    /// Whether a put in the active branch has failed without the client being told.
     is_incomplete: bool,
-    /// Those that it has worked on, and that may not be prepared yet.
+    /// The branches that the connection has worked on, and that may not be prepared yet.
     touched: Vec<Xid>,
     /// How far `xa_recover` has come, while a scan is open.
     scan: Option<Option<BranchKey>>,
@@ -54,12 +54,12 @@ impl Enlistment {
         self.active.is_some()
     }
 
-    /// Fails on a transaction manager's connection between branches, where nobody would commit the work.
+    /// Fails after `xa_open` while no branch is active, since nobody would commit work under syncpoint.
     pub fn check_syncpoint(&self) -> Result<(), MqError> {
         require(!self.is_open || self.is_active(), Reason::SYNCPOINT_NOT_AVAILABLE, "no global transaction is started")
     }
 
-    /// The connection is ending.
+    /// Withdraws an ending connection from its branches, and backs out the work that is lost with it.
     pub async fn leave(&mut self) {
         for lost in self.withdraw() {
             lost.back_out().await;
@@ -86,7 +86,7 @@ impl Connection {
         }
         self.authorize_xa(call).await?;
         let code = self.carry_out(call).await?;
-        // The handles' places in their message groups follow the branch that this connection worked in last.
+        // The handles' message group positions are committed or backed out with the connection's last branch.
         let was_ours = !self.xa.is_active() && self.xa.last.as_ref() == Some(&call.xid);
         match (call.verb, code) {
             (XaVerb::Rollback, XaCode::OK) | (_, XaCode::ROLLED_BACK) if was_ours => self.settle_groups(false),
@@ -100,7 +100,7 @@ impl Connection {
         Ok(code)
     }
 
-    /// A branch is its user's. Only one who may act as any user may touch another's.
+    /// A branch belongs to the user who started it. Acting on another user's branch needs ALTUSR authority.
     async fn authorize_xa(&self, Xa { verb, flags, xid, .. }: &Xa) -> Result<(), MqError> {
         let is_new = *verb == XaVerb::Start && !flags.intersects(XaFlags::JOIN | XaFlags::RESUME);
         if !verb.takes_xid() || is_new || self.xa.active.as_ref() == Some(xid) || self.may_act_as_anyone() {
@@ -148,7 +148,7 @@ impl Connection {
         self.xa.is_active()
     }
 
-    /// A put in the global transaction has failed, and the client has not been told.
+    /// Makes the active branch roll back at `xa_end`, because a put in it failed and the client was not told.
     pub fn spoil_global_transaction(&mut self) {
         self.xa.is_incomplete = true;
     }
@@ -246,7 +246,7 @@ impl Connection {
     }
 }
 
-/// The code for a call that is wrong in any state.
+/// The error code for a call whose flags or XID are invalid in any state.
 fn check(Xa { verb, flags, xid, .. }: &Xa) -> Option<XaCode> {
     if flags.contains(XaFlags::ASYNC) {
         return Some(XaCode::ASYNC);

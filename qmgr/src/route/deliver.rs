@@ -54,7 +54,7 @@ impl<'a> Delivery<'a> {
 
 /// Puts a message in `unit`, or with no unit commits it at once, and sends the report and the events that it causes.
 pub(crate) async fn deliver(store: &Arc<Store>, unit: Option<&mut Unit>, delivery: Delivery<'_>) -> Result<(), Fault> {
-    // A reply or a report that ran as a command could go round for ever.
+    // If a reply or a report could run as a command, the two could cause each other for ever.
     let no_command = || MqError::new(Reason::Q_TYPE_ERROR, "the command queue takes only applications' messages");
     let queue = delivery.path.queue.as_ref().ok_or_else(no_command)?;
     let (is_alone, mut own_unit) = (unit.is_none(), Unit::default());
@@ -72,7 +72,7 @@ pub(crate) async fn deliver(store: &Arc<Store>, unit: Option<&mut Unit>, deliver
 
 /// Puts pipelined messages in `unit` with one call to the structure. None may ask for an arrival report.
 ///
-/// Returns how many of the first were put. The caller puts the rest one by one, which tells it why they were refused.
+/// Returns how many, from the first, were put. The caller puts the rest one by one, to get each one's reason code.
 pub(crate) async fn deliver_run(
     store: &Arc<Store>,
     unit: &mut Unit,

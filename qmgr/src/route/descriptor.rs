@@ -37,7 +37,7 @@ pub(crate) fn to_message(md: &Md, body: Bytes, queued_priority: i32, now_ms: u64
     for number in [md.msg_seq_number, md.offset, md.msg_flags, md.original_length] {
         out.put_i32(number);
     }
-    // Most messages leave these two all zeros.
+    // The accounting token and the group id are usually all zeros, so trailing zeros are not stored.
     for bytes in [&md.accounting_token[..], &md.group_id.0] {
         put_short(&mut out, &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     }

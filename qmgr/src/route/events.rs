@@ -1,8 +1,8 @@
-//! Performance events: a queue has become deep, shallow or full.
+//! Performance events: Queue Depth High, Queue Depth Low and Queue Full.
 //!
-//! Each event switches itself off and others on. That is a change of the queue's definition, so of all the calls that
-//! meet a threshold, through any members, one raises the event. It waits for that, so the next call meets the new
-//! switches; no other call waits for Postgres.
+//! Each event disables itself and enables others. That changes the queue's definition, so of all the calls on any
+//! member that reach a threshold, only one raises the event. That call waits for the change, so that the next call sees
+//! the new settings. No other call waits for Postgres.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use qstore::{MqError, Queue, Store, View};
 use super::Post;
 
 const EVENT_QUEUE: &str = "SYSTEM.ADMIN.PERFM.EVENT";
-/// After this long the call goes on, and leaves its event to follow.
+/// How long a call waits for its event to be raised. After that the event is raised in the background.
 const EVENT_WAIT: Duration = Duration::from_secs(2);
 
 /// MQCC_WARNING.
@@ -34,14 +34,14 @@ const MSG_DEQ_COUNT: i32 = 38;
 pub(crate) enum QueueEvent {
     /// A put has brought the depth to QDEPTHHI.
     High,
-    /// A get has brought it to QDEPTHLO.
+    /// A get has brought the depth down to QDEPTHLO.
     Low,
     /// A put has been refused for MAXDEPTH.
     Full,
 }
 
 impl QueueEvent {
-    /// Its reason, its switch, and those that it turns on.
+    /// The event's reason code, the attribute that enables it, and the attributes that raising it enables.
     fn terms(self) -> (Reason, Attr, &'static [Attr]) {
         match self {
             Self::High => (Reason::Q_DEPTH_HIGH, Attr::Qdphiev, &[Attr::Qdploev, Attr::Qdpmaxev]),
@@ -50,7 +50,7 @@ impl QueueEvent {
         }
     }
 
-    /// Follows a call that may cause this event, and raises it if the queue asks for that and its depth agrees.
+    /// Raises the event if it is enabled and the queue's depth meets its threshold. Call it after a put or a get.
     pub async fn check(self, store: &Arc<Store>, queue: &Queue) {
         if queue.object.attrs.flag(self.terms().1) && !queue.object.is_temporary() {
             self.check_boxed(store, queue).await;

@@ -1,4 +1,4 @@
-//! The one way onto a queue: `resolve` turns a name into a destination, and `deliver` puts a message there.
+//! Every put goes through this module: `resolve` turns a name into a destination, and `deliver` puts a message there.
 //!
 //! It knows nothing of handles, sockets or commands.
 

@@ -7,7 +7,7 @@ use qstore::Store;
 /// The width of the MQMD's UserIdentifier.
 pub(crate) const USER_LENGTH: usize = 12;
 
-/// Says that an application puts the message now.
+/// Sets the origin context in `md`: the putting application, and the current date and time.
 pub(crate) fn stamp_origin(md: &mut Md, appl_type: i32, appl_name: &str) {
     md.put_appl_type = appl_type;
     md.put_appl_name = appl_name.to_owned();

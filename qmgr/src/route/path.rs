@@ -12,9 +12,9 @@ use super::Route;
 pub(crate) struct Path {
     pub alias: Option<Arc<Object>>,
     pub base: Arc<Object>,
-    /// The base as the engine sees it, unless it is no stored queue.
+    /// The storage engine's view of the base queue, or `None` if it stores no messages, as with the command queue.
     pub queue: Option<Queue>,
-    /// If the way is longer than an alias: that way, and the definitions on it.
+    /// The route, if resolution took more than a local alias, and in `via` the current definitions along it.
     pub route: Option<Arc<Route>>,
     pub via: Vec<Arc<Object>>,
 }
@@ -25,7 +25,7 @@ impl Path {
         self.alias.as_ref().unwrap_or(&self.base)
     }
 
-    /// If the base is to transmit the message: the names of the queue and the queue manager that it is for.
+    /// The remote queue and queue manager names, if the message goes to the base as a transmission queue.
     pub fn destination(&self) -> Option<&(String, String)> {
         self.route.as_ref()?.destination.as_ref()
     }

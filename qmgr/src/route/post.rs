@@ -16,12 +16,12 @@ use crate::security::Principal;
 /// A message from the queue manager, and where it is to go.
 pub(crate) struct Post {
     pub queue: String,
-    /// Blank or the group's name for this member, or the name of any member or other queue manager.
+    /// The destination queue manager. Blank, or the group's name, means this member.
     pub queue_manager: String,
-    /// What it leaves to the queue's definition is filled in by the put.
+    /// The descriptor. The put fills in any field that is left to the queue's defaults.
     pub md: Md,
     pub body: Bytes,
-    /// Who must be allowed to put to the queue: each of these.
+    /// The principals that must all have PUT authority on the queue.
     pub authority: Vec<Principal>,
 }
 

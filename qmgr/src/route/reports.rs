@@ -1,5 +1,5 @@
-//! Reports of a message's arrival, delivery, expiry or failure to get through a channel. Each is put in the unit of
-//! work of what it tells of (storage rule 6), so that it exists exactly if that has happened.
+//! Report messages: COA, COD, expiration and exception. Each is put in the same unit of work as the event that it
+//! reports (storage rule 6), so that it exists if and only if the event happened.
 
 use std::sync::Arc;
 
@@ -54,7 +54,7 @@ impl Event {
         md.report & self.options()[0] != 0
     }
 
-    /// A message under a dead-letter or transmission header has not reached its destination.
+    /// Whether to send this report. A message with an MQDLH or MQXQH is not at its destination, so gets no COA or COD.
     fn is_reported(self, md: &Md) -> bool {
         let is_astray = || matches!(md.format.as_str(), format::DEAD_LETTER_HEADER | format::XMIT_Q_HEADER);
         self.is_asked_for(md) && (matches!(self, Self::Expiry | Self::Exception(_)) || !is_astray())
@@ -76,8 +76,8 @@ pub(crate) fn check(md: &Md) -> Result<(), MqError> {
     )
 }
 
-/// Adds to `unit` the report of an event, if the message asks for one. As in MQ, one that neither its queue nor the
-/// dead-letter queue takes is lost, and the event stands. With no `sender`, it is put for the user that `md` names.
+/// Adds an event's report to `unit`, if the message asks for one. As in MQ, a report that its queue and the dead-letter
+/// queue both refuse is lost, and the event stands. With no `sender`, the authority is that of the user in `md`.
 pub(crate) async fn send(
     store: &Arc<Store>,
     unit: &mut Unit,
@@ -90,7 +90,7 @@ pub(crate) async fn send(
         return Ok(());
     }
     let mut post = report_of(store, event, md, body);
-    // The sender chose the queue and the data, so a report must reach no further than the sender could.
+    // The sender chose the reply-to queue and the data, so the report is put with only the sender's authority.
     post.authority = match sender {
         Some(sender) => vec![sender.clone()],
         None => possible_senders(&store.catalog(), md),
@@ -104,7 +104,7 @@ pub(crate) async fn send(
     }
 }
 
-/// Those whom a descriptor may name. It holds only the start of a long name, which may be all of someone else's.
+/// The users that an MQMD's UserIdentifier may mean. It truncates long names, so several users may match.
 fn possible_senders(catalog: &Catalog, md: &Md) -> Vec<Principal> {
     if !catalog.access.has_passwords() {
         return Vec::new();
@@ -126,7 +126,7 @@ pub(crate) async fn send_for(
     message: &Message,
 ) -> Result<(), MqError> {
     let Some(md) = descriptor::to_md(message, now_ms()) else { return Ok(()) };
-    // What expires on a transmission queue is the message inside.
+    // On a transmission queue, the expiry report is about the message inside the MQXQH.
     match Transmission::unwrap(&md, &message.body).filter(|_| event == Event::Expiry) {
         Some(inner) => send(store, unit, event, None, &inner.md, &inner.body).await,
         None => send(store, unit, event, None, &md, &message.body).await,

@@ -1,5 +1,5 @@
-//! From the names of a queue and a queue manager to the local queue that takes the message: through aliases and remote
-//! definitions, to a transmission queue or straight to another member's queue.
+//! Queue name resolution: follows aliases and remote definitions from a queue and a queue manager name to the local
+//! queue that takes the message. That may be a transmission queue, or another member's queue.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use qstore::{Binding, MqError, Store};
 
 use super::Path;
 
-/// The most definitions on the way to a queue. More than that go round in a circle.
+/// The most definitions that resolution follows. A longer chain is taken to be a loop.
 const MAX_STEPS: usize = 8;
 /// The attributes that say where a definition leads.
 const POINTERS: [Attr; 4] = [Attr::Target, Attr::Rname, Attr::Rqmname, Attr::Xmitq];
@@ -18,27 +18,27 @@ const POINTERS: [Attr; 4] = [Attr::Target, Attr::Rname, Attr::Rqmname, Attr::Xmi
 /// Where a put goes.
 pub(crate) struct Route {
     /// The object on which authority is checked, and that gives a message its defaults: the one with the queue's name,
-    /// or if that was never looked up, the one with the queue manager's.
+    /// or, if that name was never looked up, the one with the queue manager's name.
     pub named: Arc<Object>,
     /// The aliases and remote definitions on the way.
     via: Vec<Arc<Object>>,
     pub base: Arc<Object>,
-    /// The member whose queue the base is, if it is private.
+    /// The member that owns the base queue, if it is private.
     pub member: String,
     /// If the base is a transmission queue: the names of the queue and the queue manager that the message is for.
     pub destination: Option<(String, String)>,
 }
 
-/// Who puts, which decides how the other members are reached.
+/// Who makes the put, which decides whether it may go directly to another member's queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Putter {
-    /// As IGQ and SQQMNAME say.
+    /// An application, which may do so only as IGQ and SQQMNAME allow.
     Application,
-    /// Always. Otherwise the fate of an expiry report would depend on which member found the message.
+    /// The queue manager, which always may. Otherwise an expiry report's fate would depend on which member sent it.
     QueueManager,
 }
 
-/// A route as far as it is known.
+/// The state of a name resolution in progress.
 struct Walk<'a> {
     store: &'a Arc<Store>,
     catalog: &'a Catalog,
@@ -70,13 +70,13 @@ impl Route {
         Err(walk.no_route("its definitions go round in a circle"))
     }
 
-    /// Whether naming the queue alone on `member` would come to the same.
+    /// Whether the route is the same as opening the queue on `member` by its name alone.
     pub fn is_plain(&self, member: &str) -> bool {
         let is_remote = |object: &Arc<Object>| !object.attrs.text(Attr::Rname).is_empty();
         self.destination.is_none() && self.member == member && !self.via.iter().any(is_remote)
     }
 
-    /// What governs the next put, unless the way has changed. `binding` is to the base.
+    /// The current definitions along the route, or OBJECT_CHANGED if one now leads elsewhere. `binding` is the base's.
     pub fn path(self: &Arc<Self>, store: &Store, catalog: &Catalog, binding: &Binding) -> Result<Path, MqError> {
         let current = |old: &Arc<Object>| {
             let is_same =
@@ -93,7 +93,7 @@ impl Route {
 }
 
 impl Walk<'_> {
-    /// Follows one definition. Returns the local queue once it is reached, and whether it is there to transmit.
+    /// Follows one definition. At the local queue, returns that queue and whether the message is to be transmitted.
     async fn step(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
         let manager = &self.manager;
         if manager.is_empty() || *manager == self.member || *manager == self.store.config.group {
@@ -117,7 +117,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Moves on to the member that is named, or finds that this one will do. False if it takes a channel to get there.
+    /// Continues resolution on the named member, or here if the queue is reachable here. False if a channel is needed.
     async fn enter_member(&mut self) -> Result<bool, MqError> {
         let (attrs, is_own) = (&self.catalog.qmgr(&self.member).attrs, self.putter == Putter::QueueManager);
         let is_common = |queue: Arc<Object>| {
@@ -218,7 +218,7 @@ pub(crate) async fn find_queue(
     }
 }
 
-/// The same, but for temporary queues.
+/// Like [`find_queue`], but it does not look for temporary queues.
 pub(crate) fn find_defined(catalog: &Catalog, member: &str, name: &str) -> Result<Option<Arc<Object>>, MqError> {
     let mut found = catalog.live(member, ObjectType::QLocal, name);
     match (found.next(), found.next()) {

@@ -11,8 +11,8 @@ use super::deliver::deliver_moved;
 /// A unit of work ends after this many messages, or once it has this many bytes.
 const STEP: (u64, usize) = (100, 8 << 20);
 
-/// Moves up to `most` messages in one unit of work, and returns how many. One that cannot go ends the unit, and fails
-/// the next step.
+/// Moves up to `most` messages in one unit of work, and returns how many. A message that the target refuses ends the
+/// unit early, and is an error only if it is the first.
 pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
     let catalog = store.catalog();
     let (source, target) = (store.queue(&catalog, from)?, store.queue(&catalog, to)?);
@@ -20,7 +20,7 @@ pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], mos
     while count < most.min(STEP.0) && bytes < STEP.1 {
         let Some((message, hold)) = store.take(&source).await? else { break };
         let length = message.body.len();
-        // The get counts first, so that a message can move within a structure that is full.
+        // Add the get before the put, so that a message can move within a structure that is full.
         unit.adopt_spared(hold);
         if let Err(fault) = deliver_moved(store, &mut unit, &target, message).await {
             unit.release_spared().await;

@@ -1,4 +1,4 @@
-//! Lets a client in, and decides which user it acts as.
+//! Authenticates a client, and decides which user its connection runs as.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use super::{Denial, Principal, Security, channel_rules, claimed, operator};
 
 /// Once a password is set this channel is the administrators', unless a mapping or its MCAUSER says otherwise.
 const ADMIN_CHANNEL: &str = "DEV.ADMIN.SVRCONN";
-/// How long a wrong password waits for its answer where CONNAUTH does not say.
+/// The delay before a wrong password is refused, if CONNAUTH gives no usable FAILDLAY.
 const USUAL_DELAY: Duration = Duration::from_secs(1);
 
 /// What is known of a client that asks to connect.
@@ -27,7 +27,7 @@ pub(crate) struct Applicant<'a> {
     pub os_user: &'a str,
     /// A user and a password.
     pub credentials: Option<(&'a str, &'a str)>,
-    /// The names in the certificate that it has shown to be its own.
+    /// The subject and issuer of the client's verified TLS certificate.
     pub certificate: Option<&'a CertificateNames>,
 }
 
@@ -67,7 +67,7 @@ pub(crate) async fn log_in(
     checked.map_err(|denial| denial.report(&principal, "log in")).map(|()| principal)
 }
 
-/// Whether a caller is a guest, who may do anything. It fails if the configuration admits no guests.
+/// Whether the caller is a guest: on loopback, with no password set. Under `require_password` that is an error.
 pub(super) fn is_open_to(security: &Security, catalog: &Catalog, address: IpAddr) -> Result<bool, Denial> {
     let is_open = !catalog.access.has_passwords() && address.to_canonical().is_loopback();
     if is_open && security.store.config.security.require_password {
@@ -88,7 +88,7 @@ async fn identify(
     let channel = usable_channel(catalog, &security.store.member, applicant.channel)?;
     let policy = Policy::of(catalog, &security.store.member)?;
 
-    // An administrator's password is checked even where others' are not, as nothing else shows who it is.
+    // An administrator's password is checked even under CHCKCLNT(NONE), as nothing else proves its identity.
     let checked = applicant.credentials.filter(|(user, password)| {
         access.has_passwords() && !password.is_empty() && (policy.check > Check::None || access.is_administrator(user))
     });
@@ -135,7 +135,7 @@ async fn identify(
     Ok((user, Standing::User))
 }
 
-/// The channel may have changed since its socket was accepted.
+/// Looks up the channel again, since it may have been changed or deleted after its socket was accepted.
 fn usable_channel<'a>(catalog: &'a Catalog, member: &'a str, name: &str) -> Result<&'a Object, Denial> {
     let channel = catalog.live(member, ObjectType::Channel, name).find(|channel| channel.kind == ObjectType::Channel);
     let define = || format!("DEFINE CHANNEL({}) CHLTYPE(SVRCONN)", quoted(name));
@@ -177,7 +177,7 @@ fn check_password_is_optional(
     ))
 }
 
-/// A failure takes `delay`, whatever its cause, so that its time does not tell whether the user exists.
+/// Checks a password. Every failure takes `delay`, so that the timing does not reveal whether the user exists.
 async fn check_password(
     security: &Security,
     catalog: &Catalog,

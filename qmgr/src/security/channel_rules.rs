@@ -13,14 +13,14 @@ pub(super) fn are_enabled(catalog: &Catalog, member: &str) -> bool {
     catalog.qmgr(member).attrs.flag(Attr::Chlauth)
 }
 
-/// The rules that `applies` picks, the one that takes precedence first.
+/// The rules that `applies` selects, in order of precedence.
 fn ranked(access: &Access, applies: impl Fn(&ChannelRule) -> bool) -> Vec<&ChannelRule> {
     let mut rules: Vec<_> = access.channel_rules().map(|(_, rule)| rule).filter(|rule| applies(rule)).collect();
     rules.sort_by_cached_key(|rule| Reverse(rule.rank()));
     rules
 }
 
-/// The rules that a caller meets: any that only warn, and last the one that decides, if one does.
+/// The rules that match a caller, in order: any with WARN(YES), and then the one that decides, if there is one.
 pub(crate) fn mapping_for<'a>(access: &'a Access, channel: &str, caller: &Caller) -> Vec<&'a ChannelRule> {
     let blocks = |rule: &ChannelRule| rule.addresses.iter().any(|address| address.matches(caller.address));
     let mut met = ranked(access, blocks);
@@ -29,7 +29,7 @@ pub(crate) fn mapping_for<'a>(access: &'a Access, channel: &str, caller: &Caller
     met
 }
 
-/// Whether BLOCKADDR has this address's socket closed unanswered, which it logs.
+/// Whether a BLOCKADDR rule blocks this address, so that its socket is closed without a reply. A block is logged.
 pub(crate) fn blocks_address(catalog: &Catalog, member: &str, address: IpAddr) -> bool {
     let rules = catalog.access.channel_rules().map(|(_, rule)| rule).filter(|rule| !rule.warns);
     let mut entries = rules.flat_map(|rule| rule.addresses.iter().map(move |entry| (rule, entry)));
@@ -56,7 +56,7 @@ pub(super) fn map<'a>(access: &'a Access, channel: &str, caller: &Caller) -> Res
     Ok(None)
 }
 
-/// A rule for just this caller if that would take precedence, and otherwise the removal of the one that blocks.
+/// The MQSC that would admit the caller: a USERMAP rule if that would take precedence, or else removing `blocking`.
 fn remedy(blocking: &ChannelRule, channel: &str, caller: &Caller) -> String {
     let allowing = ChannelRule {
         profile: channel.to_owned(),

@@ -16,7 +16,7 @@ use tokio_rustls::{LazyConfigAcceptor, TlsConnector};
 
 use super::Security;
 
-/// What a handshake has settled.
+/// The result of a TLS handshake.
 #[derive(Clone, Debug)]
 pub(crate) struct TlsSession {
     suite: SupportedCipherSuite,
@@ -38,7 +38,7 @@ impl TlsSession {
     }
 }
 
-/// Answers a client's hello. If that names a channel, the certificate and the cipher suites are the channel's.
+/// Accepts a TLS handshake. If SNI names a channel, that channel's certificate and cipher suites are used.
 pub(crate) async fn accept_tls(
     security: &Security,
     is_group_port: bool,
@@ -49,7 +49,7 @@ pub(crate) async fn accept_tls(
     let channel = hello.server_name().and_then(mqtls::channel_of);
     let channel = channel.and_then(|name| catalog.live(&security.store.member, ObjectType::Channel, &name).next());
     let ciphers = channel.and_then(|channel| CipherSpec::named(channel.attrs.text(Attr::Sslciph)));
-    // A client that offers none of them is let through, to be refused in words that name the channel.
+    // If the client offers none of the channel's suites, finish the handshake, so the refusal can name the channel.
     let is_offered = |ciphers: &CipherSpec| {
         ciphers.provider().cipher_suites.iter().any(|suite| hello.cipher_suites().contains(&suite.suite()))
     };
@@ -68,7 +68,7 @@ pub(crate) async fn accept_tls(
     Ok((stream, TlsSession { suite, label, certificate }))
 }
 
-/// Begins TLS on a channel that has called `host`, and applies SSLCIPH, CERTLABL and SSLPEER.
+/// Starts TLS on an outbound channel to `host`, and applies SSLCIPH, CERTLABL and SSLPEER.
 pub(crate) async fn connect_tls(
     security: &Security,
     channel: &Object,
@@ -175,7 +175,7 @@ pub(crate) fn check_tls(
     }
 }
 
-/// A guard of the queue manager's that can't be provided shuts every TLS channel.
+/// Fails if the queue manager has a TLS setting that can't be honoured, so that no TLS channel runs without it.
 fn check_queue_manager(security: &Security, catalog: &Catalog) -> Result<(), String> {
     let attrs = &catalog.qmgr(&security.store.member).attrs;
     let has_revocations = security.store.config.tls.as_ref().is_some_and(|tls| tls.crl.is_some());

@@ -1,4 +1,4 @@
-//! The passwords that a member's environment gives.
+//! Sets passwords from a member's environment variables.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::{Security, logins};
 /// The users that the environment can set up, as in IBM's developer container.
 const FROM_ENVIRONMENT: [(&str, &str); 2] = [(APP, "MQ_APP_PASSWORD"), ("admin", "MQ_ADMIN_PASSWORD")];
 
-/// Stores them. They hold for the whole group, and until they are set again.
+/// Stores the passwords from the environment. They apply to the whole group, until they are set again.
 pub(crate) async fn store_passwords(security: &Security) -> Result<(), Error> {
     let mut changed = Vec::new();
     for (name, variable) in FROM_ENVIRONMENT {

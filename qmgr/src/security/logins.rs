@@ -1,8 +1,8 @@
-//! Checks passwords, at a pace that holds a guesser back and nobody else.
+//! Checks passwords, with a rate limit that slows a guesser without delaying other clients.
 //!
-//! Each pair of an address and a user has a lane. A wrong password keeps one of its lane's places for a second, whether
-//! or not the client waits, and a lane hashes one password at a time. So a login waits for at most one hash of each
-//! other lane, and for none if the member has seen that password before.
+//! Each pair of an address and a user has a `Lane` with a few permits. A wrong password holds its permit for a second,
+//! even if the client disconnects, and a lane hashes one password at a time. So a login waits for at most one hash from
+//! each other lane, and for none if the member has already verified that password.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -17,7 +17,7 @@ use qstore::blocking;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-/// How long a wrong password keeps its place.
+/// How long a wrong password holds its lane's permit.
 const PENALTY: Duration = Duration::from_secs(1);
 
 type Fingerprint = [u8; 32];
@@ -25,7 +25,7 @@ type Fingerprint = [u8; 32];
 pub(super) struct Logins(Arc<Shared>);
 
 struct Shared {
-    /// A quick digest of each user's last good password and its hash. A JMS connection logs in for each session.
+    /// A SHA-256 of each user's last good password and stored hash. It saves Argon2 for each session of a JMS client.
     remembered: Mutex<HashMap<String, Fingerprint>>,
     salt: [u8; 32],
     lanes: Mutex<HashMap<(IpAddr, String), Weak<Lane>>>,
@@ -40,7 +40,7 @@ struct Lane {
 }
 
 impl Logins {
-    /// Each lane may fail this many times in a second.
+    /// `places_per_lane` is how many logins may fail each second, for one address and user.
     pub fn new(places_per_lane: usize) -> Self {
         let (remembered, lanes) = Default::default();
         Self(Arc::new(Shared { remembered, salt: rand::random(), lanes, places_per_lane, hashing: Semaphore::new(1) }))
@@ -85,7 +85,7 @@ impl Shared {
             return true;
         }
         let _turn = lane.turn.acquire().await;
-        // A pool's connections arrive together, and the first does the work for all.
+        // Check again: a pool's connections arrive together, and only the first needs to hash.
         if is_remembered() {
             return true;
         }
@@ -98,12 +98,12 @@ impl Shared {
     }
 }
 
-/// Takes tens of milliseconds.
+/// Verifies a password against an Argon2 hash. It blocks for tens of milliseconds.
 pub(super) fn matches(password: &str, hash: &str) -> bool {
     PasswordHash::new(hash).is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
 }
 
-/// Takes tens of milliseconds.
+/// Hashes a password with Argon2. It blocks for tens of milliseconds.
 pub(super) fn hash(password: &str) -> Result<String, String> {
     Argon2::default().hash_password(password.as_bytes()).map(|hash| hash.to_string()).map_err(|error| error.to_string())
 }

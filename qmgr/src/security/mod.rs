@@ -49,7 +49,7 @@ pub(crate) use self::records::{
 /// The most characters of a name from a client that are kept.
 const MAX_NAME_LENGTH: usize = 64;
 
-/// What a member's process keeps for checking its clients, from one epoch to the next.
+/// The certificates and the login state, which a member's process keeps from one epoch to the next.
 #[derive(Clone)]
 pub(crate) struct Credentials {
     pub tls: Arc<Tls>,
@@ -66,7 +66,7 @@ impl Credentials {
     }
 }
 
-/// Checks the clients of one epoch.
+/// The state for authenticating clients during one epoch.
 pub(crate) struct Security {
     store: Arc<Store>,
     pub tls: Arc<Tls>,
@@ -81,7 +81,7 @@ impl Security {
     }
 }
 
-/// Refuses to let strangers near a group that asks for no password, or that could only speak to them in clear text.
+/// Refuses a non-loopback listen address if no password is set, or if there is no TLS and clear text is not allowed.
 pub(crate) fn check_listen_address(security: &Security, address: SocketAddr) -> Result<(), String> {
     let config = &security.store.config;
     if address.ip().to_canonical().is_loopback() {
@@ -120,7 +120,7 @@ impl Denial {
 
     /// Logs that `who` was refused `what`.
     fn report(self, who: impl std::fmt::Display, what: impl std::fmt::Display) -> MqError {
-        // Some of it is the client's own text, which must not pass for another line of the log.
+        // The text includes client input, which must not be able to forge a log line.
         let detail = format!("{who} may not {what}: {}. To allow it: {}", self.why, self.remedy);
         let detail = detail.replace(char::is_control, "?");
         tracing::warn!("{}: {detail}", Reason::NOT_AUTHORIZED);
@@ -128,7 +128,7 @@ impl Denial {
     }
 }
 
-/// A name that a client gave, fit to be kept. One that is too long is marked, so that it is nobody's.
+/// Sanitizes a name from a client. One that is too long is cut and ends in `...`, so that it is not another user's.
 fn claimed(name: &str) -> String {
     let mut kept: String = name.chars().take(MAX_NAME_LENGTH).collect();
     if kept.len() < name.len() {

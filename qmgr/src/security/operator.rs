@@ -1,7 +1,7 @@
-//! The way in for whoever runs the group, which no definition or rule can shut.
+//! Operator access, which no definition or rule can block.
 //!
 //! The operator is whoever can read a key file in the data directory, and so could read the messages there too. The key
-//! is taken only from the member's own host, so it never crosses a network.
+//! is accepted only from the member's own host, so it never crosses a network.
 
 use std::io;
 use std::path::PathBuf;
@@ -33,13 +33,13 @@ pub fn read_key(config: &Config) -> io::Result<String> {
 pub(crate) fn make_key(config: &Config) -> Result<(), Error> {
     let path = key_file(config);
     match key_file::read_or_make(&path) {
-        // A member that runs as another user serves all the same, but not the operator.
+        // If the file exists but is another user's, the member still starts, and only the operator can't connect.
         Err(cause) if !path.exists() => Err(Error::Directory { path, cause }),
         _ => Ok(()),
     }
 }
 
-/// The file is read each time, so a new key needs no restart.
+/// Checks the operator's key. The file is read each time, so a new key needs no restart.
 pub(super) fn check_key(config: &Config, credentials: Option<(&str, &str)>) -> Result<(), Denial> {
     let denial =
         |why: String| Denial::new(why, format!("run `qsg` as a user who can read {}", key_file(config).display()));

@@ -1,4 +1,4 @@
-//! Lets another queue manager in, and decides which user its messages are put as.
+//! Admits the partner queue manager of a message channel, and decides which user its messages are put as.
 
 use std::net::IpAddr;
 
@@ -14,11 +14,11 @@ use super::{Denial, Principal, Security, channel_rules, claimed};
 
 /// What is known of the other end of a message channel.
 pub(crate) struct Partner<'a> {
-    /// The name that it gives, unchecked.
+    /// The queue manager name that the partner claims, unchecked.
     pub name: &'a str,
     pub address: IpAddr,
     pub certificate: Option<&'a CertificateNames>,
-    /// Whether it made the call. Channel authentication records apply only then.
+    /// Whether the partner opened the connection. Channel authentication records apply only then.
     pub is_caller: bool,
 }
 

@@ -1,7 +1,7 @@
-//! The sockets of one port whose clients have yet to show who they are.
+//! Limits the sockets on one port whose clients have not yet authenticated.
 //!
-//! A newcomer is never refused. When the lobby is full, the oldest socket of the address that has most is closed, so
-//! clients that say nothing can't keep others out.
+//! A new socket is never refused. At the limit, the oldest socket of the address that has the most is closed, so silent
+//! clients can't keep others out.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
@@ -22,7 +22,7 @@ struct Waiting {
     by_address: HashMap<IpAddr, BTreeMap<u64, CancellationToken>>,
 }
 
-/// One socket's place, which it keeps until this is dropped.
+/// One socket's slot, which it holds until this is dropped.
 pub(crate) struct PendingSocket {
     waiting: Arc<Mutex<Waiting>>,
     address: IpAddr,
@@ -64,7 +64,7 @@ impl Waiting {
 }
 
 impl PendingSocket {
-    /// Returns if the place goes to a newcomer. The socket must then be closed.
+    /// Waits until the socket is evicted to make room for a new one. It must then be closed.
     pub async fn lost(&self) {
         self.lost.cancelled().await;
     }

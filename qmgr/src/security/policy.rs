@@ -46,7 +46,7 @@ pub(super) struct Policy<'a> {
 }
 
 impl<'a> Policy<'a> {
-    /// Fails if CONNAUTH asks for what can't be done, so that nobody gets in.
+    /// The member's policy. It fails, and so admits nobody, if CONNAUTH names a missing or unsupported AUTHINFO.
     pub fn of(catalog: &'a Catalog, member: &'a str) -> Result<Self, Denial> {
         let name = catalog.qmgr(member).attrs.text(Attr::Connauth);
         if name.is_empty() {
@@ -67,7 +67,7 @@ impl<'a> Policy<'a> {
         })
     }
 
-    /// The command that asks for no password.
+    /// The MQSC command that would make passwords optional.
     pub fn relaxation(&self) -> String {
         format!("ALTER AUTHINFO({}) AUTHTYPE(IDPWOS) CHCKCLNT(OPTIONAL)", quoted(self.name))
     }

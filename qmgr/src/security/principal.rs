@@ -12,7 +12,7 @@ use super::{Denial, claimed};
 /// By convention, the users that MCAUSER names to shut a channel.
 const NO_ACCESS: [&str; 3] = ["nobody", "*NOACCESS", "NOACCESS"];
 
-/// Whom a connection or a request acts as. Its authority is looked up afresh for each check.
+/// The identity that a connection or a request runs as. Its authority is looked up again for each check.
 #[derive(Clone, Debug)]
 pub(crate) struct Principal {
     pub user: String,
@@ -25,7 +25,7 @@ pub(crate) struct Principal {
 pub(super) enum Standing {
     /// It has the authority of its user.
     User,
-    /// It came unchecked while no password was set. It may do anything until one is, and nothing afterwards.
+    /// It connected unauthenticated while no password was set. It may do anything until one is, and nothing afterwards.
     Guest,
     Operator,
 }
@@ -37,12 +37,12 @@ impl fmt::Display for Principal {
 }
 
 impl Principal {
-    /// A user who is known to be that user. `origin` says how, for the log.
+    /// A user whose identity is already established. `origin` says where it came from, for the log.
     pub fn known(user: &str, origin: impl Into<String>) -> Self {
         Self { user: claimed(user), standing: Standing::User, origin: origin.into() }
     }
 
-    /// Whether it may do anything at all.
+    /// Whether the principal has every authority.
     pub fn is_administrator(&self, catalog: &Catalog) -> bool {
         match self.standing {
             Standing::User => catalog.access.is_administrator(&self.user),
@@ -70,7 +70,7 @@ impl Principal {
         self.require_on(catalog, Thing::new(resource, name), wanted)
     }
 
-    /// Like [`require`](Self::require). A temporary queue is its creator's to use.
+    /// Like [`require`](Self::require), but the creator of a temporary queue has every authority on it.
     pub fn require_on_queue(&self, catalog: &Catalog, queue: &Object, wanted: Authority) -> Result<(), MqError> {
         let is_temporary = queue.kind == ObjectType::QLocal && queue.is_temporary();
         let is_own = is_temporary && !self.user.is_empty() && queue.attrs.text(Attr::Creator) == self.user;
@@ -80,7 +80,7 @@ impl Principal {
         self.require_on(catalog, Thing { is_temporary, ..Thing::new(Resource::Queue, &queue.name) }, wanted)
     }
 
-    /// Whether any record decides its authority on a queue.
+    /// Whether any authority record applies to this user and this queue.
     pub fn is_ruled_on(&self, catalog: &Catalog, queue: &str) -> bool {
         catalog.access.deciding(&self.user, Thing::new(Resource::Queue, queue)).next().is_some()
     }
@@ -100,7 +100,7 @@ impl Principal {
         })
     }
 
-    /// Fails with what it lacks.
+    /// Checks authority without logging. The error is the authority that is missing.
     fn check(&self, catalog: &Catalog, thing: Thing<'_>, wanted: Authority) -> Result<(), Authority> {
         if self.is_administrator(catalog) {
             return Ok(());
@@ -126,7 +126,7 @@ impl Principal {
         let deciding: Vec<_> = catalog.access.deciding(&self.user, thing).collect();
         let gives: Vec<_> = deciding.iter().map(|record| format!("{record} gives {}", record.authority)).collect();
         let why = if gives.is_empty() { "no AUTHREC covers it for this user".to_owned() } else { gives.join(", and ") };
-        // The new record takes the place of the user's generic one for this object, so it repeats what that gives.
+        // The suggested record would override the user's generic one for this object, so it includes that authority.
         let own = deciding.iter().find(|record| matches!(record.entity, Entity::Principal(_)));
         let record = AuthorityRecord {
             resource: thing.resource,

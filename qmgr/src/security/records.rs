@@ -11,7 +11,7 @@ pub(super) const APP: &str = "app";
 pub(crate) const DEV_DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
 const DEV_QUEUES: &str = "DEV.**";
 
-/// Takes `remove` from an authority record, which is made if need be, and then gives it the authority of `record`.
+/// Creates or updates an authority record: removes the authority in `remove`, and then adds that in `record`.
 pub(crate) async fn amend_record(
     change: &mut Change,
     mut record: AuthorityRecord,
@@ -30,7 +30,7 @@ pub(crate) async fn install_dev_authorities(change: &mut Change) -> Result<(), M
     Ok(())
 }
 
-/// Takes the dead letters out of what `app` may read by its record for all DEV queues. They are every queue's.
+/// Removes `app`'s GET and BROWSE on the dead-letter queue, if they come from `DEV.**`. It holds any queue's messages.
 pub(crate) async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
     let deciding =
         Thing::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE).best(change.catalog().access.records_of_principal(APP));
@@ -75,7 +75,7 @@ pub(crate) async fn grant_to_creator(
         .await
 }
 
-/// Removes the records that name just this object, which has gone, unless another member still has one of its name.
+/// Removes the authority records for exactly this deleted object's name, unless another member has one of that name.
 pub(crate) async fn forget_object(change: &mut Change, resource: Resource, name: &str) -> Result<(), MqError> {
     if change.catalog().objects().any(|object| object.name == name && object.kind.namespace() == resource.keyword()) {
         return Ok(());

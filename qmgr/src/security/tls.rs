@@ -12,17 +12,17 @@ use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ServerConfig};
 
-/// What the files of `[tls]` held when they were last read.
+/// The certificates and keys from the files in `[tls]`, as last loaded.
 pub(crate) struct Tls {
     config: Option<TlsConfig>,
     member: String,
     keys: RwLock<Option<Keys>>,
-    /// The version of the last refresh that it has followed.
+    /// The catalog's `tls_version` at the last reload.
     followed: Mutex<u64>,
 }
 
 struct Keys {
-    /// For whatever names no label of its own.
+    /// The default certificate, for a channel with no label or an unknown one.
     usual: Arc<CertifiedKey>,
     /// By label, in lower case.
     labelled: HashMap<String, Arc<CertifiedKey>>,
@@ -51,7 +51,7 @@ impl Tls {
         Ok(())
     }
 
-    /// Reads the files again if REFRESH SECURITY TYPE(SSL) has been given since it last looked.
+    /// Reloads the files if REFRESH SECURITY TYPE(SSL) has been issued since the last call.
     pub fn current(&self, catalog: &Catalog) -> &Self {
         let mut followed = self.followed.lock();
         if *followed < catalog.access.tls_version {
@@ -67,12 +67,12 @@ impl Tls {
         self.keys.read().as_ref().is_some_and(|keys| keys.labelled.contains_key(&label.to_ascii_lowercase()))
     }
 
-    /// For one HTTPS socket, which is asked for no certificate. `None` without `[tls]`.
+    /// An acceptor for one HTTPS socket. It requests no client certificate. `None` without `[tls]`.
     pub fn https_acceptor(&self) -> Option<tokio_rustls::TlsAcceptor> {
         Some(self.server_config("", CipherSpec::Any, false)?.into())
     }
 
-    /// The settings for calling a queue manager that goes by any of `host`. `None` unless `[tls]` has a `ca`.
+    /// The settings for an outbound channel to a partner with any name in `host`. `None` unless `[tls]` has a `ca`.
     pub fn client_config(
         &self,
         label: &str,
@@ -101,7 +101,7 @@ impl Tls {
             None => WebPkiClientVerifier::no_client_auth(),
         });
         let mut config = builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
-        // A resumed session would pass over a certificate that has been revoked since.
+        // Disable session resumption, which would skip the check of a certificate that has since been revoked.
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
         Some(Arc::new(config))

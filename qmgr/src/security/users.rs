@@ -17,7 +17,7 @@ const MAX_USERS: usize = 10_000;
 const MAX_GROUPS: usize = 256;
 const MAX_PASSWORD_BYTES: usize = 1024;
 
-/// A user, less the password.
+/// A user, without the password.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct User {
@@ -66,7 +66,7 @@ pub async fn list(config: &Config) -> Result<Vec<User>, Error> {
     Ok(access.users().map(shown).collect())
 }
 
-/// Makes a change, and waits until the running members obey it. Returns what its maker should know.
+/// Changes a user, and waits until that is in effect on the running members. Returns notes to show to the caller.
 pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>, Error> {
     let hash = match &edit {
         Edit::Add { password: Some(password), .. } | Edit::SetPassword(password) => Some(hash(password).await?),
@@ -100,7 +100,7 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
     Ok(notes)
 }
 
-/// Leaves nothing that the next user of this name would inherit. Returns a line for each rule that has gone.
+/// Removes a user and its rules, so that a new user of that name inherits nothing. Returns a line for each rule.
 async fn remove(change: &mut OfflineChange<'_>, name: &str) -> Result<Vec<String>, Error> {
     let mut notes = Vec::new();
     for stored in change.catalog.access.clone().rules() {
@@ -118,7 +118,7 @@ async fn remove(change: &mut OfflineChange<'_>, name: &str) -> Result<Vec<String
     Ok(notes)
 }
 
-/// The user as `edit` leaves it.
+/// The user after `edit`, or `None` if it is removed.
 fn edited(catalog: &Catalog, name: &str, edit: Edit, hash: Option<String>) -> Result<Option<UserRow>, String> {
     let mut user = match (edit, catalog.access.user(name).cloned()) {
         (Edit::Add { .. }, Some(_)) => {
@@ -165,8 +165,8 @@ pub(super) async fn hash(password: &str) -> Result<String, Error> {
     blocking(move || logins::hash(&password)).await.map_err(Error::Refused)
 }
 
-/// Once there is a password, every client is asked for one, unless someone has altered the AUTHINFO to say otherwise.
-/// Returns each AUTHINFO that has to change for that, with its new attributes.
+/// Once a password is set, the default AUTHINFO gets CHCKCLNT(REQUIRED), unless someone has altered it. Returns each
+/// AUTHINFO that has to change for that, with its new attributes.
 pub(super) fn requiring_passwords(catalog: &Catalog) -> Vec<(Object, Attrs)> {
     let is_as_supplied = |object: &&Arc<Object>| {
         object.created == object.altered && object.attrs.text(Attr::Chckclnt) == "OPTIONAL" && is_untouched(catalog)
@@ -175,13 +175,13 @@ pub(super) fn requiring_passwords(catalog: &Catalog) -> Vec<(Object, Attrs)> {
     catalog.named(ObjectType::AuthInfo, DEFAULT_AUTHINFO).filter(is_as_supplied).map(raise).collect()
 }
 
-/// A new member's copy is always unaltered, so it is the group's definition that tells.
+/// Whether the group's default AUTHINFO has never been altered. A new member's copy always looks unaltered.
 fn is_untouched(catalog: &Catalog) -> bool {
     let mut all = catalog.named(ObjectType::AuthInfo, DEFAULT_AUTHINFO);
     all.any(|object| object.owner.is_none() && object.created == object.altered)
 }
 
-/// A warning, if a client of this member can be a user by just saying so.
+/// A warning if passwords are set, but a client of this member can still claim a user without giving one.
 pub(super) fn laxity(catalog: &Catalog, member: &str) -> Option<String> {
     let is_lax = Policy::of(catalog, member).is_ok_and(|policy| policy.check < Check::Required);
     (is_lax && catalog.access.has_passwords()).then(|| {

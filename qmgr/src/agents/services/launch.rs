@@ -1,4 +1,4 @@
-//! From a service's definition to a command that the configuration allows. No shell sees any of it.
+//! Builds a service's command line from its definition, if the configuration allows the program. No shell is used.
 
 use std::collections::BTreeMap;
 use std::fs::OpenOptions;
@@ -14,22 +14,22 @@ use tokio::process::Command;
 
 use super::Error;
 
-/// The member's own variables that a program gets. Any other might hold a password.
+/// The environment variables that a program inherits from the member. Any other might hold a password.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
-/// Under the data directory, it has a directory for each member's services.
+/// The subdirectory of the data directory that holds each member's working directory for services.
 const DIRECTORY: &str = "services";
 
-/// The attributes of a program and of its arguments.
+/// The attributes that name a program and its arguments: STARTCMD and STARTARG, or STOPCMD and STOPARG.
 pub(super) type Step = (Attr, Attr);
 pub(super) const START: Step = (Attr::Startcmd, Attr::Startarg);
 pub(super) const STOP: Step = (Attr::Stopcmd, Attr::Stoparg);
 
-/// One service on one member.
+/// Builds the commands of one service on one member.
 pub(super) struct Launcher<'a> {
     config: &'a Config,
-    /// Where its programs run.
+    /// The working directory of the service's programs.
     directory: PathBuf,
-    /// What each `+NAME+` stands for. The programs get them as variables too.
+    /// The value of each replaceable insert, `+NAME+`. The programs also get them as environment variables.
     inserts: BTreeMap<String, String>,
 }
 
@@ -53,10 +53,10 @@ impl<'a> Launcher<'a> {
         Self { config, directory, inserts }
     }
 
-    /// Opens files, so it may wait for the disk.
+    /// Builds the command for a step. It opens files, so it may block on the disk.
     pub fn command(&self, attrs: &Attrs, (program, arguments): Step) -> Result<Command, Error> {
         let mut command = Command::new(self.program(program, attrs.text(program))?);
-        // Split first, so that no insert adds an argument.
+        // Split before expanding inserts, so that an insert's value cannot add an argument.
         let words = shlex::split(attrs.text(arguments));
         let words = words.ok_or_else(|| Error::Failed(format!("{arguments} has an unclosed quote")))?;
         command.args(words.iter().map(|word| self.expand(word)));
@@ -97,18 +97,18 @@ impl<'a> Launcher<'a> {
                 own.display()
             ))
         })?;
-        // Lines that are appended to an allowed script would run whatever they say.
+        // Output appended to an allowed script would be executed the next time that the script runs.
         let is_executable = file.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
         if is_executable && is_among(&file, &self.config.services.allow) {
             return Err(Error::NotAllowed(format!("{attr}({}) is a program that services may run", named.display())));
         }
-        // A link could lead out of the directory, and opening a pipe could wait for ever.
+        // A symbolic link could lead out of the directory, and opening a named pipe could block for ever.
         let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
         let opened = OpenOptions::new().create(true).append(true).mode(0o660).custom_flags(flags).open(&file);
         opened.map(Stdio::from).map_err(|error| Error::Failed(format!("cannot write {}: {error}", file.display())))
     }
 
-    /// Replaces each known `+NAME+`, once. Any other plus sign is itself.
+    /// Replaces each known `+NAME+`, without expanding its value again. Any other plus sign is left as it is.
     fn expand(&self, text: &str) -> String {
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once('+') {
@@ -122,8 +122,8 @@ impl<'a> Launcher<'a> {
     }
 }
 
-/// A file's path with no `..` and no link among its directories. Its own name stays, since one program may go by many
-/// and do something else under each.
+/// Resolves `..` and symbolic links in a file's directory. The file name is not resolved, since one program may be
+/// linked under several names and behave differently under each.
 fn resolve(file: &Path) -> Option<PathBuf> {
     Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
 }

@@ -59,7 +59,7 @@ pub(crate) struct Services {
 }
 
 struct Service {
-    /// Its process group, from a start until the next stop. It is held for the whole of either.
+    /// The service's process group, from a start until the next stop. The lock is held throughout a start or a stop.
     process_group: tokio::sync::Mutex<Option<ProcessGroup>>,
     /// Its definition when it was last started.
     definition: Mutex<Arc<Object>>,
@@ -89,7 +89,7 @@ impl Services {
     fn of(&self, definition: &Arc<Object>) -> Arc<Service> {
         let new = || {
             let programs = TaskTracker::new();
-            // A closed tracker takes further tasks, and waits for just those that it has.
+            // A closed `TaskTracker` still accepts tasks, and its `wait` returns as soon as it is empty.
             programs.close();
             let definition = Mutex::new(definition.clone());
             Arc::new(Service { process_group: None.into(), definition, server: Mutex::default(), programs })
@@ -104,7 +104,7 @@ impl Services {
     }
 }
 
-/// Starts the services that start with their member. One that cannot is no reason for the member not to.
+/// Starts every service that is not CONTROL(MANUAL). A failure is logged, and does not stop the member.
 pub(crate) async fn start_all(services: &Services) {
     services.have_started.store(true, Ordering::Relaxed);
     for definition in defined(services).iter().filter(|it| it.attrs.text(Attr::Control) != "MANUAL") {
@@ -115,7 +115,7 @@ pub(crate) async fn start_all(services: &Services) {
     }
 }
 
-/// Lets a service that a restore has stopped start with its members again.
+/// Clears the stopped mark that a restore put on a service, so that it starts with its members again.
 pub(crate) async fn end_stop(services: &Services, name: &str) -> Result<(), MqError> {
     let group = &services.store.config.group;
     if !is_stopped(&services.store.catalog(), group, name) {
@@ -133,7 +133,7 @@ fn is_stopped(catalog: &Catalog, group: &str, name: &str) -> bool {
     catalog.group_qmgr(group).is_some_and(|qmgr| qmgr.attrs.list(Attr::Stopsvc).iter().any(|stopped| stopped == name))
 }
 
-/// Ends every program, side by side. Only a service with CONTROL(QMGR) has its STOPCMD run.
+/// Stops all services concurrently. STOPCMD is run only for a service with CONTROL(QMGR).
 pub(crate) async fn stop_all(services: &Services) {
     let mut all: BTreeMap<_, _> =
         services.all.lock().iter().map(|(name, it)| (name.clone(), it.definition.lock().clone())).collect();
@@ -152,7 +152,7 @@ pub(crate) async fn stop_all(services: &Services) {
         .await;
 }
 
-/// Runs STARTCMD, and returns its process's number.
+/// Runs STARTCMD, and returns the process id.
 pub(crate) async fn start(services: &Services, definition: &Arc<Object>) -> Result<u32, Error> {
     let service = services.of(definition);
     let mut process_group = service.process_group.lock().await;
@@ -183,7 +183,7 @@ pub(crate) async fn start(services: &Services, definition: &Arc<Object>) -> Resu
     Ok(process)
 }
 
-/// Runs STOPCMD, and then ends whatever is left of the service, even if that could not be run.
+/// Runs STOPCMD, and then signals the service's remaining processes, even if STOPCMD could not be run.
 pub(crate) async fn stop(services: &Services, definition: &Arc<Object>) -> Result<(), Error> {
     let service = services.of(definition);
     let mut process_group = service.process_group.lock().await;
@@ -205,7 +205,7 @@ pub(crate) async fn stop(services: &Services, definition: &Arc<Object>) -> Resul
     outcome
 }
 
-/// Why the programs that these attributes name would not run, if they would not.
+/// The error that the STARTCMD or STOPCMD in `attrs` would be refused with, if the configuration forbids either.
 pub(crate) fn refusal(services: &Services, attrs: &Attrs) -> Option<Error> {
     let launcher = Launcher::new(&services.store.config, &services.store.member, "", None);
     let mut named = [Attr::Startcmd, Attr::Stopcmd].into_iter().filter(|attr| attrs.get(*attr).is_some());
@@ -257,16 +257,16 @@ async fn spawn(
     spawned.map_err(|error| Error::Failed(format!("cannot run {}: {error}", program.display())))
 }
 
-/// The member's own services and its copies of the group's, but for those that a restore has stopped.
+/// The member's own services and its copies of the group's, except those that a restore has stopped.
 fn defined(services: &Services) -> Vec<Arc<Object>> {
-    // Those from before a group was strict are kept, but no command could show or stop them.
+    // A strict group keeps services that were defined earlier, but has no command to display or stop them.
     if services.store.config.strict {
         return Vec::new();
     }
     let is_own = |object: &&Arc<Object>| {
         object.kind == ObjectType::Service && object.owner.as_deref() == Some(services.store.member.as_str())
     };
-    // The default object is only a pattern for others.
+    // The default object is only a template for other definitions.
     let is_pattern = |object: &Arc<Object>| object.kind.default_object() == Some(object.name.as_str());
     let (catalog, group) = (services.store.catalog(), &services.store.config.group);
     let own = catalog.objects().filter(is_own);

@@ -8,10 +8,10 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use tokio::process::{Child, Command};
 
-/// All that the shell ever sees. Its input ends when the member does, and it then kills its own group.
+/// The leader's fixed script. Its standard input closes when the member ends, and it then kills its process group.
 const SCRIPT: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r line; kill -s KILL 0";
 
-/// The leader of the group. Dropping it kills every process there, children's children too.
+/// Holds the shell that leads the process group. Dropping it kills the whole group, including grandchildren.
 pub(super) struct ProcessGroup(Child);
 
 impl ProcessGroup {
@@ -21,9 +21,9 @@ impl ProcessGroup {
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }
 
-    /// Whether nobody has killed the leader.
+    /// Whether the leader is still alive.
     pub fn is_on_duty(&self) -> bool {
-        // It is left unreaped, so that its number is still the group's.
+        // WNOWAIT leaves a dead leader unreaped, so that its pid cannot be reused.
         let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
         self.group().is_some_and(|leader| waitid(Id::Pid(leader), flags) == Ok(WaitStatus::StillAlive))
     }
@@ -38,7 +38,7 @@ impl ProcessGroup {
         let _ = self.group().map(|group| killpg(group, signal));
     }
 
-    /// The leader is reaped only after this is dropped, so its number can't have passed to a stranger.
+    /// The process group id. The leader is reaped only after this is dropped, so its pid can't have been reused.
     fn group(&self) -> Option<Pid> {
         self.0.id().map(|id| Pid::from_raw(id.cast_signed()))
     }

@@ -1,8 +1,9 @@
-//! Triggering: a message on an initiation queue when an application queue has work and may have nobody to do it.
+//! Triggering: puts a trigger message on an initiation queue when an application queue has messages and may have no
+//! server.
 //!
-//! A member watches a queue while a trigger monitor has its initiation queue open through that member. It goes by the
-//! state of the queue and not by events, and starts afresh after any failure, so a trigger may be repeated but is never
-//! lost for good. No put or get waits for any of this.
+//! A member watches a queue while a trigger monitor has the initiation queue open through that member. It checks the
+//! state of the queue instead of reacting to events, and starts afresh after any failure, so a trigger may be repeated
+//! but is never lost for good. Applications' puts and gets never wait for triggering.
 
 mod rule;
 mod watcher;

@@ -1,4 +1,4 @@
-//! What the definitions say of a queue's triggering.
+//! Derives a queue's trigger conditions and trigger message from the definitions.
 
 use std::sync::Arc;
 
@@ -10,19 +10,19 @@ use qcatalog::{Catalog, Object, TriggerType};
 /// MQIA_APPL_TYPE.
 const APPL_TYPE: i32 = 1;
 
-/// All that decides when a queue triggers. When any of it changes the queue is looked at afresh, as after ALTER in MQ.
+/// A queue's trigger conditions. A change to any of them starts a new watcher, much as ALTER re-triggers in MQ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Rule {
     pub queue: u64,
     pub initiation_queue: u64,
     pub is_shared_initiation: bool,
     pub kind: TriggerType,
-    /// How many priorities count, from the highest.
+    /// How many priorities, from the highest down, count towards a trigger (TRIGMPRI).
     pub ranks: u8,
 }
 
 impl Rule {
-    /// The rule of an object, if it is a queue that triggers on `member`. The error says what keeps it from that.
+    /// The rule of `queue`, if it triggers on `member`. The error says which definition prevents triggering.
     pub fn of(catalog: &Catalog, member: &str, queue: &Object) -> Result<Option<Self>, String> {
         let (attrs, definition) = (&queue.attrs, queue.queue());
         let is_here = queue.disposition == Disposition::Shared || queue.owner.as_deref() == Some(member);

@@ -17,30 +17,30 @@ use tokio_util::sync::CancellationToken;
 use super::rule::{self, Rule};
 use crate::route::Post;
 
-/// The pause after a look that found nothing to do, so that a busy queue is not looked at for each message.
+/// The pause after a check that wrote no trigger, so that a busy queue is not checked for every message.
 const IDLE_PAUSE: Duration = Duration::from_millis(10);
 const FAILURE_PAUSE: Duration = Duration::from_millis(500);
-/// With no new message, FIRST triggers again after TRIGINT but no sooner than this.
+/// With no new message, TRIGTYPE(FIRST) triggers again after TRIGINT, but no sooner than this.
 const SHORTEST_BACKSTOP: Duration = Duration::from_secs(5);
-/// How long the definitions lock may be held for a put.
+/// How long the definitions lock may be held while a TRIGTYPE(DEPTH) trigger message is put.
 const LOCKED_PUT_WAIT: Duration = Duration::from_secs(3);
 
 pub(super) struct Watcher {
     store: Arc<Store>,
     rule: Rule,
-    /// This member's handles on the initiation queue, and on the queue itself.
+    /// This member's input handles on the initiation queue (`monitors`) and on the application queue (`servers`).
     monitors: watch::Receiver<Inputs>,
     servers: watch::Receiver<Inputs>,
-    /// What was so at the last look.
+    /// The state of the group at the last check.
     era: Option<Era>,
-    /// For FIRST: the last trigger, unless something since may have undone it.
+    /// For TRIGTYPE(FIRST): the last trigger's time and queue state. Cleared when that trigger may have been lost.
     fired: Option<(Instant, TriggerState)>,
-    /// For EVERY: why the next claim should be bigger, and the last whose triggers are written.
+    /// For TRIGTYPE(EVERY): why the next claim needs extra triggers, and the last claim whose triggers were written.
     occasion: Occasion,
     written: Claim,
 }
 
-/// While none of this changes, no trigger can have been lost.
+/// The state that is compared between checks. While it stays the same, no trigger message can have been lost.
 struct Era {
     generations: [Generation; 2],
     first_opens: u64,
@@ -55,7 +55,7 @@ impl Watcher {
         Self { store: store.clone(), rule, monitors, servers, era: None, fired: None, occasion, written }
     }
 
-    /// It stops only between looks, so that what it has written is settled.
+    /// Watches the queue until `stop` is cancelled. It stops only between checks, so none is left half done.
     pub async fn run(mut self, stop: CancellationToken) {
         let (store, wakeup, mut complaint) = (self.store.clone(), Arc::new(Notify::new()), String::new());
         while stop.run_until_cancelled(self.monitors.wait_for(|open| open.count > 0)).await.is_some() {
@@ -87,7 +87,7 @@ impl Watcher {
     /// Writes the triggers that are due, and returns whether there were any.
     async fn look(&mut self) -> Result<bool, Fault> {
         let (queue, initiation) = (self.queue(self.rule.queue)?, self.queue(self.rule.initiation_queue)?);
-        // The rule may be out of date, and its successor has yet to start.
+        // The definitions may have changed before `triggering::run` has replaced this watcher.
         if Rule::of(&self.store.catalog(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
             return Ok(false);
         }
@@ -97,7 +97,7 @@ impl Watcher {
             return self.trigger_every(&connected, &queue).await;
         }
         let state = connected.trigger_state(queue.list, self.rule.ranks).await.map_err(|e| queue.fault(e))?;
-        // A private initiation queue starts a server on this member, which those on others don't stand in for.
+        // A private initiation queue starts a server on this member, so servers on other members don't count.
         let is_served = match self.rule.is_shared_initiation {
             true => state.inputs > 0,
             false => self.servers.borrow().count > 0 || state.is_exclusive,
@@ -123,7 +123,7 @@ impl Watcher {
         self.store.queue(&catalog, &Binding::to(object.clone()))
     }
 
-    /// Notes any reason since the last look to trigger afresh.
+    /// Compares the group's state with that at the last check, and arranges to trigger again after a relevant change.
     fn enter_era(&mut self, generations: [Generation; 2]) {
         let live_epochs = self.store.view().records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
         let now = Era { generations, first_opens: self.monitors.borrow().first_opens, live_epochs };
@@ -166,8 +166,8 @@ impl Watcher {
         }
     }
 
-    /// DEPTH switches triggering off. The same change records that a trigger is owed, so that if this member fails
-    /// before it has written one, another does.
+    /// TRIGTYPE(DEPTH) sets NOTRIGGER. The same change records that a trigger is owed (`Trigowed`), so that another
+    /// member writes it if this one fails first.
     async fn trigger_depth(&self, queue: &Queue) -> Result<bool, MqError> {
         let mut change = self.store.change().await?;
         let Some(now) = change.catalog().by_id(queue.object.id).cloned() else { return Ok(false) };
@@ -182,19 +182,19 @@ impl Watcher {
         }
         let owing = change.catalog().by_id(now.id).filter(|queue| queue.attrs.flag(Attr::Trigowed)).cloned();
         let Some(owing) = owing else { return Ok(false) };
-        // Nothing would replace this trigger, so it is made to outlast a rebuild.
+        // This trigger is never repeated, so it is persistent if possible, to survive a rebuild.
         let persistent = self.queue(self.rule.initiation_queue)?.structure_ref.is_recoverable();
         let mut writing = pin!(self.write(&owing, 1, persistent));
         if let Ok(written) = tokio::time::timeout(LOCKED_PUT_WAIT, &mut writing).await {
             written?;
         } else {
-            // Other changes must not wait for the put, and if it were dropped midway it would strand its entry.
+            // Release the definitions lock, but finish the put: cancelling it midway would strand its entry.
             drop(change);
             tracing::warn!("the trigger message of queue {} is held up by its initiation queue", owing.name);
             writing.await?;
             change = self.store.change().await?;
         }
-        // After any change meanwhile, the trigger that is owed may be a later one.
+        // If the definition has changed meanwhile, `Trigowed` may now stand for a later trigger.
         if change.catalog().by_id(owing.id).is_some_and(|queue| queue.version == owing.version) {
             change.amend(&owing, owing.attrs.clone().with(Attr::Trigowed, false)).await?;
         }
