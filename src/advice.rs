@@ -9,7 +9,7 @@ pub fn report(error: &anyhow::Error) {
     if crate::logging::is_json() {
         return tracing::error!("{error:#}");
     }
-    // It may quote a message or a file.
+    // The error may quote a message or a file, so control characters are escaped on a terminal.
     let _ = writeln!(crate::output::Harmless::new(std::io::stderr()), "qsg: {error:#}");
     if let Some(advice) = error.chain().find_map(|cause| cause.downcast_ref()).map(advice) {
         eprintln!("     {advice}");

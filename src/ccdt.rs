@@ -12,8 +12,8 @@ use crate::locate::Locator;
 use crate::output::print;
 
 const MAX_CHANNEL_NAME: usize = 20;
-/// The two ends agree on the lower length and number of conversations, and on the longer heartbeat. These leave all
-/// three to the server's channel.
+/// Negotiation takes the lower MAXMSGL and SHARECNV, and the longer HBINT. With these values the server's channel
+/// decides all three.
 const ANY_LENGTH: u32 = 100 << 20;
 const ANY_CONVERSATIONS: u32 = 999_999_999;
 const ANY_HEARTBEAT: u32 = 1;
@@ -73,7 +73,7 @@ impl Args {
         Ok(json!({ "channel": entries }))
     }
 
-    /// A client tries these in turn, and only the active instance answers.
+    /// The CCDT's connection list for a member. A client tries each in turn, and only the active instance answers.
     fn connections(&self, member: &str, addresses: &[SocketAddr]) -> Result<Vec<Value>> {
         let mut connections = Vec::new();
         for address in addresses {

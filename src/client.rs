@@ -23,7 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub enum Purpose {
     Messaging,
     Administration,
-    /// Administration that must work whatever the rules say: it is done as the operator where that can be.
+    /// Administration that must work whatever the security rules say. It connects as the operator if it can.
     Operation,
 }
 
@@ -52,7 +52,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// Settings that reach `target`, which is a member, the group or, by default, any live member.
+    /// A connector for `target`, which is a member, the group or, by default, any live member.
     pub fn connector(&self, locator: &Locator, target: Option<&str>, purpose: Purpose) -> Result<Connector> {
         if self.operator {
             return as_operator(&locator.for_client()?, target);
@@ -62,7 +62,7 @@ impl Access {
         if purpose == Purpose::Operation
             && names_no_way
             && let config = locator.for_client()?
-            // With no database named, no group runs in that directory, and its key is not that of the one on these ports.
+            // Without `[db2]` no group runs in this directory, so a key there is not for the group on these ports.
             && config.db2.is_some()
             && let Ok(connector) = as_operator(&config, target)
         {
@@ -75,7 +75,7 @@ impl Access {
                 })?
                 .queue_manager(target.unwrap_or_default()),
             None => {
-                // The administrator's channel is for that user alone, and others may still DISPLAY.
+                // The admin channel is only for `admin`. Other users may still DISPLAY on the application channel.
                 let is_other_user = self.user.as_deref().is_some_and(|user| user != ADMIN);
                 configured(&locator.for_client()?, target, if is_other_user { Purpose::Messaging } else { purpose })?
             }
@@ -98,7 +98,7 @@ impl Access {
     }
 }
 
-/// Settings that reach `target` at the addresses in `config`.
+/// A connector for `target` at the addresses in `config`.
 pub fn configured(config: &Config, target: Option<&str>, purpose: Purpose) -> Result<Connector> {
     let (name, addresses) = addresses_of(config, target)?;
     Ok(Connector::new(addresses).queue_manager(name).channel(default_channel(config, purpose)))
@@ -112,7 +112,7 @@ pub fn default_channel(config: &Config, purpose: Purpose) -> &'static str {
     }
 }
 
-/// Settings that reach `target` as the operator. The key is sent to no other host.
+/// A connector for `target` as the operator. It uses only this host's addresses, so the key never leaves the host.
 pub fn as_operator(config: &Config, target: Option<&str>) -> Result<Connector> {
     let unreadable = || format!("cannot read the operator's key, {}", operator::key_file(config).display());
     let key = operator::read_key(config).with_context(unreadable)?;
@@ -148,7 +148,7 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
 }
 
 fn password(user: &str) -> Result<String> {
-    // A command may connect to several members, and asks once.
+    // A command may connect to several members, but prompts for the password only once.
     static TYPED: OnceLock<String> = OnceLock::new();
     if let Some(password) = std::env::var("QSG_PASSWORD").ok().or_else(|| TYPED.get().cloned()) {
         return Ok(password);

@@ -1,4 +1,4 @@
-//! `qsg completions`: teaches a shell this program's commands and options.
+//! `qsg completions`: prints a shell completion script.
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(Args { shell }: Args) -> Result<()> {
-    // The generator panics if it can't write.
+    // Generate into a buffer, because `clap_complete` panics if a write fails.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "qsg", &mut script);
     print(String::from_utf8_lossy(&script))

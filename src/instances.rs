@@ -1,6 +1,7 @@
-//! Where the running instances of each member listen, so that commands follow a standby that no file of theirs names.
+//! Records where each running instance of a member listens, so that commands find a standby that their configuration
+//! does not list.
 //!
-//! Each instance keeps a locked file in the data directory. The lock is the kernel's, so no address is ever stale.
+//! Each instance holds a lock on a file in the data directory. The kernel releases it at exit, so no address is stale.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
@@ -21,7 +22,7 @@ pub struct Instance {
     pub place: MemberConfig,
 }
 
-/// This process's file, which goes when this is dropped.
+/// This process's instance file, which is deleted when this is dropped.
 pub struct Notice {
     path: PathBuf,
     _locked: File,
@@ -32,10 +33,10 @@ pub fn running(config: &Config) -> Vec<Instance> {
     files(config).filter(|path| is_locked(path) == Some(true)).filter_map(|path| read(&path)).collect()
 }
 
-/// Adds the places at which instances are running to those that the configuration knows.
+/// Adds the addresses of running instances to `config.standbys`, unless the configuration already has them.
 pub fn follow(config: &mut Config) {
     for Instance { is_on_this_host, place } in running(config) {
-        // "Every interface" of another host is no address.
+        // Another host's wildcard address, such as 0.0.0.0, can't be connected to.
         let is_usable = is_on_this_host || !place.listen.ip().is_unspecified();
         if is_usable && config.member(&place.name).is_some() && config.places_of(&place.name).all(|it| *it != place) {
             config.standbys.push(place);
@@ -43,10 +44,10 @@ pub fn follow(config: &mut Config) {
     }
 }
 
-/// Chooses where this process is to listen: the member's first place on this host that no other instance has, or else
-/// its first on this host.
+/// Chooses this process's addresses, and writes its instance file. It takes the member's first set of addresses on this
+/// host that no other instance uses, or else its first on this host.
 pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Result<Notice>) {
-    // Instances that start together take turns, where the file system allows it.
+    // Lock the directory, where the file system allows it, so that instances that start together choose in turn.
     let turn = File::open(make_directory(config));
     let _ = turn.as_ref().map(File::lock);
 
@@ -55,7 +56,7 @@ pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Res
     let mut here = config.places_of(&own.name).filter(|place| is_on_this_host(place.listen));
     let place = here.clone().find(|place| !is_taken(place)).or_else(|| here.next()).unwrap_or(own).clone();
 
-    // Another host's lock may not show here, so each host clears up only after its own.
+    // Another host's lock may not be visible here, so each host deletes only its own stale files.
     let is_left_over =
         |path: &PathBuf| is_locked(path) == Some(false) && read(path).is_none_or(|it| it.is_on_this_host);
     files(config).filter(is_left_over).for_each(|path| drop(fs::remove_file(path)));
@@ -63,13 +64,13 @@ pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Res
     (place, notice)
 }
 
-/// Only an address of this host can be bound.
+/// Whether the address belongs to this host, which is so if it can be bound.
 pub fn is_on_this_host(address: SocketAddr) -> bool {
     UdpSocket::bind((address.ip(), 0)).is_ok()
 }
 
 impl Notice {
-    /// Fails until the group has been founded, as there may be no data directory before that.
+    /// Writes and locks the instance file. It may fail before the group's first start has created the data directory.
     pub fn post(config: &Config, place: &MemberConfig) -> io::Result<Self> {
         let directory = &make_directory(config);
         let MemberConfig { name, listen, group_listen, http } = place;
@@ -77,7 +78,7 @@ impl Notice {
             "format": FORMAT, "member": name, "host": qstore::host_name(),
             "listen": listen, "group_listen": group_listen, "http": http,
         });
-        // It gets its name only once it is whole and locked.
+        // The file is renamed into place only once it is complete and locked.
         let mut draft = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
         draft.as_file().lock()?;
         writeln!(draft, "{content}")?;
@@ -88,14 +89,14 @@ impl Notice {
 
 impl Drop for Notice {
     fn drop(&mut self) {
-        // One that stays is unlocked, and so is passed over.
+        // If this fails, the file is left unlocked, and so is ignored.
         let _ = fs::remove_file(&self.path);
     }
 }
 
 fn make_directory(config: &Config) -> PathBuf {
     let directory = config.data.join(DIRECTORY);
-    // Either it exists already, or what is done in it next says why it doesn't.
+    // Ignore a failure: either the directory exists, or the next operation in it reports the error.
     let _ = DirBuilder::new().mode(0o770).create(&directory);
     directory
 }

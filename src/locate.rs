@@ -35,7 +35,7 @@ impl Locator {
         Ok(config)
     }
 
-    /// The configuration in force, less the servers' secrets, and with the addresses of any standbys that are running.
+    /// The configuration in force, without the servers' secrets, and with the addresses of any running standbys.
     pub fn for_client(&self) -> Result<Config> {
         let mut config = self.in_force(Config::load_without_secrets)?;
         crate::instances::follow(&mut config);
@@ -51,17 +51,17 @@ impl Locator {
         }
     }
 
-    /// A running `qsg up` may have changed ports and members, and added servers: what it wrote down counts.
+    /// Prefers the file that a running `qsg up` wrote, since it may have changed ports and members, and added servers.
     fn in_force(&self, load: Load) -> Result<Config> {
         let written = self.load(load)?;
         let running = directory::configuration_in_force(&written.data);
-        // What `qsg up` writes names every server, and so does a copy of it that has been edited.
+        // The file that `qsg up` writes, or an edited copy of it, already names every server, and is used as it is.
         let is_from_up = has_private_servers(&written) && written.db2.is_some() && !written.cfs.is_empty();
         match running.filter(|_| !is_from_up) {
             Some(file) => {
                 let mut in_force = load(&file)?;
                 if self.config.is_some() {
-                    // A file that was asked for by name may list further members, which `qsg start` runs.
+                    // A file given with --config may list more members, which `qsg start` runs.
                     let further = written.members.into_iter().filter(|member| in_force.member(&member.name).is_none());
                     in_force.members.extend(further.collect::<Vec<_>>());
                     let is_further = |standby: &MemberConfig| !in_force.standbys.contains(standby);

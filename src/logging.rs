@@ -13,8 +13,8 @@ use tracing_subscriber::fmt::FmtContext;
 use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
 use tracing_subscriber::registry::LookupSpan;
 
-/// sqlx reports every notice and slow statement, and waiting for a lock is slow on purpose. The errors that it
-/// logs are those of unfit connections, which are reported once where they are found.
+/// Turns off sqlx's logging. It reports every notice and slow statement, and waiting for a lock is slow on purpose. Its
+/// errors are about broken connections, which are already reported where they are found.
 const DEFAULT_FILTER: &str = "info,sqlx=off";
 /// The first of these that is set chooses the format. The second is that of IBM's container.
 const FORMAT_VARIABLES: [&str; 2] = ["QSG_LOG_FORMAT", "MQ_LOGGING_CONSOLE_FORMAT"];
@@ -50,7 +50,7 @@ pub fn is_json() -> bool {
     FORMAT.get() == Some(&Format::Json)
 }
 
-/// Prints a line for scripts on standard output. A server carries on when nobody reads it any more.
+/// Prints a line for scripts on standard output. A write error is ignored, so that a server outlives its reader.
 pub fn announce(line: &str) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
@@ -87,7 +87,7 @@ where
         }
         let mut text = String::new();
         context.format_fields(Writer::new(&mut text), event)?;
-        // Some of it may be a client's own text, which must not pass for another entry.
+        // The text may include client input, which must not be able to forge a log entry.
         let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "?").replace('\n', "\n    ");
         writeln!(writer, "{time} {level:>5} {}: {text}", self.process)
     }

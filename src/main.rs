@@ -95,8 +95,8 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { locator, command }: Cli) -> Result<ExitCode> {
-    // The supervisor's children are tied to the thread that started them. The client commands block this thread on
-    // their input and output, while another answers heartbeats.
+    // A supervised child is signalled when the thread that spawned it ends, so supervisors use only the main thread.
+    // Client commands block this thread on their input and output, while another answers heartbeats.
     let mut builder = match command {
         Command::Up(_) | Command::Restore(_) | Command::Torture(_) => Builder::new_current_thread(),
         Command::Dr(ref args) if args.supervises() => Builder::new_current_thread(),

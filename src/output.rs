@@ -17,7 +17,7 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
-/// Spells out whatever would drive a terminal, if it writes to one. A file or a pipe gets the bytes as they are.
+/// A writer that escapes control characters if it writes to a terminal. A file or a pipe gets the bytes as they are.
 pub struct Harmless<W> {
     out: W,
     is_terminal: bool,
@@ -82,7 +82,7 @@ impl JsonArray {
     }
 }
 
-/// A number of things, in words.
+/// A count with its noun, such as "1 message" or "2 messages".
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -91,12 +91,12 @@ pub fn messages(count: u64) -> String {
     plural(count, "message")
 }
 
-/// Spells out control characters, so that a message can neither break the layout nor drive the terminal.
+/// Escapes control characters, so that a message can neither break the layout nor send commands to the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if drives_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// A control character, or one that turns the direction of the text after it.
+/// Whether `c` is a control character, or a Unicode bidirectional embedding, override or isolate.
 fn drives_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -44,7 +44,7 @@ async fn restore(config: &Config, directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Says what the new group holds, after a word for how it came by that.
+/// Prints what the new group holds. `how` is the first word of the line: "restored" or "promoted".
 pub fn announce(how: &str, config: &Config, summary: &Summary) {
     for member in summary.members.iter().filter(|member| config.member(member).is_none()) {
         tracing::warn!("{member} is not in the configuration: add it, or `qsg member remove {member}`");

@@ -5,14 +5,14 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result};
 use tokio::runtime::Builder;
 
-/// Every message is many small allocations, and the system's allocator also hands large buffers back too eagerly.
+/// Each message makes many small allocations, and the system allocator also returns large buffers too eagerly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const MAX_THREADS: usize = 256;
 
-/// A runtime for serving or driving many connections. It takes half the cores unless QSG_THREADS says otherwise: the log,
-/// Redis and other members need the rest, and fewer threads make larger batches.
+/// A runtime for serving or driving many connections. It takes half the cores unless QSG_THREADS says otherwise: the
+/// log, Redis and other members need the rest, and fewer threads make larger batches.
 pub fn for_traffic() -> Result<Builder> {
     let threads = match std::env::var("QSG_THREADS").ok().filter(|text| !text.is_empty()) {
         Some(text) => {

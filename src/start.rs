@@ -9,11 +9,11 @@ use supervisor::{directory, signals};
 use crate::locate::{self, Locator};
 use crate::{instances, logging, systemd};
 
-/// How the line starts that a member prints once its ports are open.
+/// The first word of the line that a member prints once its ports are open.
 pub const READY: &str = "ready";
-/// How the line starts that a process prints when it begins to stand by.
+/// The first word of the line that an instance prints when it begins to stand by.
 const STANDBY: &str = "standby";
-/// How the line starts that a member prints when a command, not a signal, has stopped it.
+/// The first word of the line that a member prints when STOP QMGR, not a signal, has stopped it.
 pub const STOPPED: &str = "stopped";
 
 /// Run one member in the foreground, on a Postgres and a Redis that are already running
@@ -36,7 +36,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     let name = &member.name;
     logging::start(name);
     let (place, mut notice) = instances::take_place(&config, &member);
-    // The moment of a take-over is too late to find this out.
+    // Check the address now, so that a standby does not fail only when it takes over.
     ensure!(
         !args.standby || instances::is_on_this_host(place.listen),
         "{name} listens on {}, which is not on this host: add a [[standby]] with this host's addresses",

@@ -68,7 +68,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     Ok(())
 }
 
-/// Prints a table, and under it whatever kept it from being whole.
+/// Prints a table, followed by any errors and warnings in the responses that it was built from.
 fn section(table: String, responses: &[&Response]) -> Result<()> {
     print(table)?;
     let is_trouble = |line: &&str| matches!(line.as_bytes().get(..8), Some([b'C' | b'Q', b'S', .., b'E' | b'W']));
@@ -85,7 +85,7 @@ fn structure_row(structure: ResponseObject) -> [String; 5] {
     let size = structure.int("SIZEMAX").and_then(|kilobytes| u64::try_from(kilobytes).ok());
     [
         structure.name().to_owned(),
-        // z/OS's word for a structure that no queue has used yet reads as a fault.
+        // z/OS shows NOTFOUND for a structure that no queue has used yet, which would look like an error.
         cell(&structure, "STATUS").replace("NOTFOUND", "UNALLOCATED"),
         cell(&structure, "ENTSUSED"),
         size.map_or("-".into(), |kilobytes| HumanBytes(kilobytes << 10).to_string()),

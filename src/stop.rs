@@ -49,7 +49,7 @@ pub async fn run(Args { member, switchover, standby, force, access }: Args, loca
     let is_ending = match connection.command(&format!("STOP QMGR{keywords}")).await {
         Ok(response) if !response.succeeded() => bail!("{member} did not stop:\n{}", response.to_string().trim_end()),
         outcome if standby => return outcome.map(|_| print(format_args!("{member}'s standbys are ending\n")))?,
-        // A member that stops may not live to answer, and what follows tells whether it did.
+        // The member may stop before it replies. The wait below shows whether it has stopped.
         Err(Error::OutcomeUnknown { .. }) => false,
         Ok(response) => {
             response.messages().filter(is_warning).for_each(|warning| eprintln!("qsg: {warning}"));
@@ -75,10 +75,10 @@ fn is_warning(line: &&str) -> bool {
     line.starts_with(Message::Warning.id())
 }
 
-/// Waits until a standby serves, and says which if it can tell. `before` has the member's instances as they were.
+/// Waits until a standby has taken over, and names it if possible. `before` lists the instances before the stop.
 ///
-/// A process that has said that it `is_ending` takes no connection, so whichever serves next is its heir. One that gave
-/// no answer may only have been fenced, and may serve again itself.
+/// With `is_ending`, the old instance confirmed the stop and accepts no connection, so whichever answers next has taken
+/// over. Without that reply it may only have been fenced, and may serve again itself.
 async fn heir(connector: &Connector, before: &[GroupInstance], is_ending: bool) -> String {
     let standbys = || before.iter().filter(|it| !it.is_active);
     let stood_by = |it: &GroupInstance| standbys().any(|was| share_a_port(was, it) && was.process == it.process);
@@ -93,10 +93,10 @@ async fn heir(connector: &Connector, before: &[GroupInstance], is_ending: bool) 
                     return active.map(name).unwrap_or_default();
                 }
             }
-            // The connector may lack its address, as the operator's does for another host.
+            // The connector may lack the standby's address: the operator's has none on other hosts.
             Err(error) if error.reason() == Reason::HOST_NOT_AVAILABLE => {
                 for standby in standbys() {
-                    // A process keeps its port while it is paused or rejoining.
+                    // If they share a port, the listener may be the old instance, paused or rejoining.
                     let is_shared = before.iter().any(|was| was.is_active && share_a_port(was, standby));
                     if !is_shared && is_listening(standby).await {
                         return name(standby);
@@ -113,14 +113,14 @@ fn share_a_port(one: &GroupInstance, other: &GroupInstance) -> bool {
     one.host == other.host && one.address == other.address
 }
 
-/// A standby opens its port only once it is active.
+/// Whether a standby accepts TCP connections, which it does only once it is active.
 async fn is_listening(standby: &GroupInstance) -> bool {
     let Ok(address) = standby.address.parse::<SocketAddr>() else { return false };
     let host = if address.ip().is_unspecified() { standby.host.clone() } else { address.ip().to_string() };
     matches!(tokio::time::timeout(KNOCK_TIMEOUT, TcpStream::connect((host, address.port()))).await, Ok(Ok(_)))
 }
 
-/// A member keeps its port until it has left the group.
+/// Waits until the member's port is closed, which happens only after it has left the group.
 async fn gone(connector: &Connector) {
     let absent = |error: Error| matches!(error.reason(), Reason::HOST_NOT_AVAILABLE | Reason::Q_MGR_NAME_ERROR);
     while !connector.connect().await.is_err_and(absent) {

@@ -8,7 +8,7 @@ use qmgr::users::{self, Edit};
 use crate::locate::Locator;
 use crate::output::{print, table};
 
-/// More than any password, so that the rule about their length is the one that speaks.
+/// Longer than any valid password, so that an overlong one is refused by the length check and not truncated to fit.
 const MAX_INPUT_BYTES: usize = 4096;
 
 /// Add, change, remove and list users

@@ -1,4 +1,4 @@
-//! What one connection does in a run.
+//! The benchmark's clients: producers, consumers, requesters and responders.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +13,7 @@ use super::ledger::{Ledger, MIN_BODY_BYTES};
 use super::meter::Meter;
 use super::{Plan, Work};
 
-/// How long a consumer waits before it looks whether the run is over.
+/// How long a consumer's get waits before it checks whether the run is over.
 const IDLE_WAIT: Duration = Duration::from_millis(200);
 /// A reply that takes longer counts as lost.
 const REPLY_WAIT: Duration = Duration::from_secs(60);
@@ -25,7 +25,7 @@ pub struct Run {
     pub meter: Meter,
     /// How many more messages may be put. Closing it stops producers and requesters.
     pub credit: Semaphore,
-    /// Set while no more messages will be put, so that finding none ends a consumer or a responder.
+    /// Set while no more messages will be put, so that a consumer or a responder ends when its queue is empty.
     pub is_draining: AtomicBool,
 }
 

@@ -12,7 +12,7 @@ pub const MIN_BODY_BYTES: usize = 16;
 
 pub struct Ledger {
     began: Instant,
-    /// The rest of every body.
+    /// The random bytes that fill the rest of every body.
     filling: Vec<u8>,
     made: AtomicU64,
     arrivals: Mutex<Arrivals>,
@@ -20,7 +20,7 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Arrivals {
-    /// A bit for each number.
+    /// A bitmap of the message numbers that have arrived.
     seen: Vec<u64>,
     first: u64,
     repeated: u64,

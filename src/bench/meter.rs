@@ -1,4 +1,4 @@
-//! Adds up time, CPU and latencies over the stretches of a run that count.
+//! Adds up time, CPU and latencies over the measured intervals of a run.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use qclient::Connection;
 const SIGNIFICANT_DIGITS: u8 = 3;
 const LONGEST_MICROS: u64 = 3_600_000_000;
 
-/// What a run has come to.
+/// The results of a run.
 #[derive(Clone)]
 pub struct Figures {
     pub time: Duration,
@@ -37,7 +37,7 @@ pub struct Cpu {
 pub struct Meter(Mutex<State>);
 
 struct State {
-    /// While it runs: since when.
+    /// The start of the interval being measured, or `None` between intervals.
     since: Option<Instant>,
     figures: Figures,
 }
@@ -99,7 +99,7 @@ impl Cpu {
         for process in response.objects() {
             let micros = process.int("CPUTIME").unwrap_or(0);
             match process.text("CFNAME") {
-                // Each member reports each facility.
+                // Every member reports every Redis, so count each only once.
                 Some(facility) => drop(facilities.insert(facility.to_owned(), micros)),
                 None => members += micros,
             }

@@ -130,7 +130,7 @@ impl Plan {
     }
 }
 
-/// The way to each member that the run uses.
+/// A connector for each member that the run uses.
 async fn members(plan: &Plan, admin: &mut Connection, access: &Access, locator: &Locator) -> Result<Vec<Connector>> {
     if std::env::var_os("MQSERVER").is_some_and(|server| !server.is_empty()) {
         ensure!(plan.members.is_none_or(|count| count == 1), "MQSERVER reaches one member: use --config for --members");

@@ -14,7 +14,7 @@ const RELEASE_POLL: Duration = Duration::from_millis(50);
 
 pub struct Queues {
     pub requests: Vec<String>,
-    /// One for each of those, if there are replies.
+    /// A reply queue for each request queue, or none unless the work is request and reply.
     pub replies: Vec<String>,
 }
 
@@ -48,7 +48,7 @@ impl Queues {
         Ok(())
     }
 
-    /// Deletes those that exist.
+    /// Deletes the run's queues, ignoring any that do not exist.
     pub async fn delete(&self, admin: &mut Connection) -> Result<()> {
         let deadline = Instant::now() + RELEASE_WAIT;
         for name in self.requests.iter().chain(&self.replies) {

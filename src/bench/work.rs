@@ -1,4 +1,4 @@
-//! The course of a run: which clients work when, and which stretches count.
+//! Drives a run: when each set of clients works, and which intervals are measured.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,7 +16,7 @@ use super::meter::{Figures, Meter};
 use super::queues::Queues;
 use super::{Plan, Work};
 
-/// Producers pause while this many units for each pair are on their way, so that the rate is one that consumers sustain.
+/// Producers pause at this many unconsumed units for each pair, so that the rate is one that consumers sustain.
 const UNITS_AHEAD: usize = 16;
 /// To measure puts or gets alone, a queue is filled to about this size and drained, again and again.
 const FILL_BYTES: usize = 32 << 20;
@@ -62,7 +62,7 @@ pub async fn run(plan: &Plan, members: &[Connector], queues: &Queues) -> Result<
     Ok(Figures { lost, repeated, ..run.meter.figures() })
 }
 
-/// Measures both crews at work, and returns the producers.
+/// Measures producers and consumers running together, drains the queues, and returns the producers.
 async fn together(run: &Run, admin: &mut Connection, mut producers: Crew, mut consumers: Crew) -> Result<Vec<Client>> {
     let measured = async {
         sleep(run.plan.warm_up).await;
@@ -90,7 +90,7 @@ async fn fill_and_drain(
     units: usize,
 ) -> Result<()> {
     let began = Instant::now();
-    // A loss would leave the next round short of credit.
+    // Stop after a lost message: its credit is never returned, so the next round would run short.
     while run.meter.time() < run.plan.seconds && run.ledger.balance().0 == 0 {
         let counts = |work| run.plan.work == work && began.elapsed() >= run.plan.warm_up;
         let fill = async { finish(start(producers, |client| client.produce(units))).await };

@@ -70,12 +70,12 @@ pub async fn run(logs: &Logs, args: &Args, locator: &Locator) -> Result<()> {
     history.finish()
 }
 
-/// Each message that was got, by the entry with which it came onto its queue.
+/// The messages that were got, each identified by the entry id that it had when it first became available.
 fn all_got(logs: &Logs) -> Result<HashSet<Entry>> {
     let (mut history, mut got, mut origins) = (History::of(logs)?, HashSet::new(), HashMap::new());
     for (_, unit) in &mut history {
         got.extend(unit.gets.iter().map(|entry| origins.remove(entry).unwrap_or(*entry)));
-        // A put that was in doubt comes onto its queue only with its commit.
+        // An in-doubt put becomes available only at its commit, so renames by a commit are not followed.
         for (old, new) in unit.transaction.into_iter().filter(|it| !it.step.commits()).flat_map(|it| it.renamed) {
             let origin = origins.remove(&old).unwrap_or(old);
             origins.insert(new, origin);
@@ -128,7 +128,7 @@ impl Destination {
         self.pending = (self.pending.0 + 1, self.pending.1 + body.len());
         match &mut self.place {
             Place::Directory(directory) => {
-                // The names sort in the order of commitment.
+                // The file names sort in commit order.
                 let name = directory.join(format!("{}-{}", digits(unit.lrsn), hex::encode_upper(put.entry.0)));
                 let mut object = message_json(put);
                 (object["queue"], object["unit"]) = (queue.into(), unit_json(epoch, unit));
@@ -165,7 +165,7 @@ impl Destination {
     }
 }
 
-/// Messages are no more public here than in the logs.
+/// Writes a file that only its owner and group can read, so that messages are as private as in the logs.
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let file = FileOptions::new().write(true).create(true).truncate(true).mode(0o660).open(path);
     file.and_then(|mut file| file.write_all(bytes)).with_context(|| format!("cannot write {}", path.display()))

@@ -44,7 +44,7 @@ impl Filter {
             && [self.until, self.to_lrsn].into_iter().flatten().all(|to| unit.lrsn <= to)
     }
 
-    /// For a message of which the queue and the MsgId are or are not known.
+    /// Whether a message passes the queue and MsgId filters. `known` is `None` if its put is not in the logs.
     pub fn takes_message(&self, known: Option<(&str, &MsgId)>) -> bool {
         self.queue.as_ref().is_none_or(|wanted| known.is_some_and(|(queue, _)| queue == wanted))
             && (self.msg_id.is_empty() || known.is_some_and(|(_, id)| self.msg_id.contains(id)))
@@ -74,7 +74,7 @@ pub fn queue_name(logs: &Logs, id: u64) -> String {
 
 type Source<'a> = Peekable<Box<dyn Iterator<Item = Result<(&'a Epoch, Unit), audit::Error>> + 'a>>;
 
-/// Every unit that was committed when this was made, by LRSN: a message's put comes before its get.
+/// Merges all members' committed units, as of its creation, in LRSN order. So a message's put comes before its get.
 pub struct History<'a> {
     /// One for each member.
     sources: Vec<Source<'a>>,
@@ -93,13 +93,13 @@ impl<'a> History<'a> {
         Ok(Self { sources, gaps: 0 })
     }
 
-    /// Says what could not be read, and carries on.
+    /// Reports an unreadable part of a log on standard error, and counts it.
     pub fn pass_over(&mut self, error: &audit::Error) {
         eprintln!("qsg: {error}");
         self.gaps += 1;
     }
 
-    /// Fails if anything was passed over.
+    /// Fails if any part of a log could not be read.
     pub fn finish(self) -> Result<()> {
         ensure!(self.gaps == 0, "this is incomplete: {} of the logs could not be read", plural(self.gaps, "part"));
         Ok(())

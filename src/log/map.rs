@@ -23,7 +23,7 @@ pub fn run(logs: &Logs, member: Option<&str>, as_json: bool) -> Result<()> {
     for epoch in logs.epochs().iter().filter(|epoch| member.is_none_or(|member| epoch.member == member)) {
         let survey = epoch.survey()?;
         let copies = survey.files.iter().flat_map(|file| &file.copies).chain(&survey.bsds);
-        // An epoch with nothing left is on its way in or out.
+        // An epoch with no files is just being created or deleted.
         if survey.files.is_empty() && survey.bsds.iter().all(|copy| copy.condition == Condition::Missing) {
             continue;
         }

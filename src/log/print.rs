@@ -35,7 +35,7 @@ struct Line<'a> {
 }
 
 pub fn run(logs: &Logs, Args { json, filter }: &Args) -> Result<()> {
-    // A get is logged by its entry alone.
+    // A get's log record has only the entry id, so remember each put's queue and MsgId.
     let mut on_queues = HashMap::new();
     let (mut history, mut array, mut shown) = (History::of(logs)?, JsonArray::default(), 0);
     for (epoch, unit) in &mut history {
@@ -57,7 +57,7 @@ pub fn run(logs: &Logs, Args { json, filter }: &Args) -> Result<()> {
     history.finish()
 }
 
-/// `on_queues` has the queue and the MsgId of each entry that has been put and not got, and is kept so.
+/// The lines for one unit. It updates `on_queues`: the queue and MsgId of each entry that is put and not yet got.
 fn lines_of<'a>(logs: &Logs, unit: &'a Unit, on_queues: &mut HashMap<Entry, (u64, MsgId)>) -> Vec<Line<'a>> {
     let transaction = unit.transaction.as_ref();
     let puts = unit.puts.iter().chain(transaction.into_iter().flat_map(|it| &it.puts));

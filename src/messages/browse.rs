@@ -14,7 +14,7 @@ use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::output::{JsonArray, messages, print, printable};
 
-/// What is read of each message for people: room for its headers, and the start of its body.
+/// How much of each message is read without --json: enough for its headers and the start of its body.
 const PREVIEW_BUFFER_BYTES: usize = 128 << 10;
 const PREVIEW_CHARACTERS: usize = 1000;
 const PREVIEW_BINARY_BYTES: usize = 32;

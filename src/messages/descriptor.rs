@@ -37,7 +37,7 @@ pub fn to_json(md: &Md) -> Value {
     })
 }
 
-/// A PutDate and a PutTime for people, to the second.
+/// Formats a PutDate and a PutTime for display, to the second.
 pub fn moment(date: &str, time: &str) -> Option<String> {
     put_time::read(date, time).map(|moment| moment.format("%Y-%m-%d %H:%M:%S").to_string())
 }

@@ -12,7 +12,7 @@ use crate::client::{Access, Purpose};
 use crate::locate::Locator;
 use crate::output::{messages, print, printable, table};
 
-/// The feedback codes that stand in a header's reason.
+/// The MQFB codes that may appear in the Reason field of an MQDLH.
 const FEEDBACK: [(i32, &str); 7] = [
     (feedback::EXPIRATION, "MQFB_EXPIRATION"),
     (feedback::APPL_CANNOT_BE_STARTED, "MQFB_APPL_CANNOT_BE_STARTED"),
@@ -84,7 +84,7 @@ struct Choice {
     access: Access,
 }
 
-/// A message on the queue, as it was before it was given a header.
+/// A dead-letter message, split into its MQDLH and the original message.
 struct Letter {
     header: Option<DeadLetter>,
     md: Md,
@@ -160,7 +160,7 @@ struct Walk {
     queue: Handle,
     choice: Choice,
     locks: bool,
-    /// How many more to look at. Without a bound, a message that comes straight back would be retried for ever.
+    /// How many more messages to browse. Without a bound, one that is dead-lettered again would be retried for ever.
     left: i32,
 }
 
@@ -219,7 +219,7 @@ impl Walk {
 }
 
 impl Letter {
-    /// Puts the message in the unit of work. The inner error says why it can't be.
+    /// Puts the message on its destination, or on `to`, under syncpoint. The inner error says why that was refused.
     async fn send_on(self, connection: &mut Connection, to: Option<&str>) -> Result<Result<(), String>> {
         let od = match (to, self.header) {
             _ if self.body.len() < self.length => return Ok(Err("it is longer than the channel's MAXMSGL".into())),

@@ -76,7 +76,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
 
 /// The next message, whole.
 async fn next(connection: &mut Connection, queue: &Handle, get: &Get, progress: &Progress) -> Result<Message, Error> {
-    // A bar needs the length first, which a buffer that is too short reveals.
+    // The progress bar needs the length first, so on a terminal a short buffer is tried, which returns it.
     let first_buffer = if io::stderr().is_terminal() { LARGE_MESSAGE_BYTES } else { usize::MAX };
     let mut message = connection.get(queue, get.clone().buffer_length(first_buffer)).await?;
     let truncated = |message: &Message| message.warning == Some(Reason::TRUNCATED_MSG_FAILED);

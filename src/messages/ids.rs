@@ -12,7 +12,7 @@ pub fn msg_id(text: &str) -> Result<MsgId> {
     Ok(id)
 }
 
-/// The same, or else text.
+/// A CorrelId as 48 hexadecimal digits, or else as text of up to 24 bytes.
 pub fn correl_id(text: &str) -> Result<CorrelId> {
     let id = text.parse().ok().or_else(|| CorrelId::padded(text));
     let id = id.context("it must be text of at most 24 bytes, or 48 hexadecimal digits")?;

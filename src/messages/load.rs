@@ -115,7 +115,7 @@ struct Load {
     options: PutOptions,
     /// How many of the file's messages are on the queue.
     committed: u64,
-    /// The same, with those of the unit of work.
+    /// `committed`, plus the messages in the current unit of work.
     put: u64,
 }
 

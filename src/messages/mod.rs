@@ -15,7 +15,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-/// Makes a new file's name last, before the file becomes a message's only copy.
+/// Syncs a new file's directory, so that its name survives a crash once it is a message's only copy.
 fn sync_directory_of(file: &Path) -> io::Result<()> {
     // A directory can be writable without being readable, and some file systems can't sync one.
     match std::path::absolute(file)?.parent().and_then(|parent| File::open(parent).ok()).map(|it| it.sync_all()) {

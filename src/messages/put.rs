@@ -16,7 +16,7 @@ use super::progress::Progress;
 use crate::client::{self, Access, Purpose};
 use crate::locate::Locator;
 
-/// Lines that are already at hand share a commit, up to this many.
+/// Lines that are already buffered share a commit, up to this many.
 const LINES_PER_COMMIT: u64 = 100;
 const INPUT_BUFFER_BYTES: usize = 1 << 20;
 const MAX_EXPIRY_TENTHS: u128 = 999_999_999;
@@ -75,7 +75,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
             }
         }
     }
-    // Everything is committed, so a failure to say goodbye must not pass for a failure to put.
+    // Everything is committed, so a failed disconnect must not be reported as a failed put.
     let _ = connection.disconnect().await;
     Ok(())
 }
@@ -118,7 +118,7 @@ fn within_limit(body: &[u8], source: impl Fn() -> String) -> Result<()> {
     Ok(())
 }
 
-/// Puts the lines of standard input. Whatever fails, those on the queue are the first so many.
+/// Puts the lines of standard input. After any failure, the lines on the queue are a prefix of the input.
 struct Lines<'a> {
     connection: &'a mut Connection,
     queue: Handle,
@@ -138,7 +138,7 @@ impl Lines<'_> {
                 md.format = format::STRING.into();
             }
             self.put(md, line).await?;
-            // Nothing stays invisible while we wait for input.
+            // Commit before blocking on input, so that no message stays uncommitted meanwhile.
             if self.uncommitted == LINES_PER_COMMIT || !input.buffer().contains(&b'\n') {
                 self.commit().await?;
             }
@@ -146,7 +146,7 @@ impl Lines<'_> {
         Ok(())
     }
 
-    /// A refusal may be down to the size of the unit of work, so it is final only in an empty one.
+    /// Puts a line. A refusal may be due to the size of the unit of work, so it commits that and tries once more.
     async fn put(&mut self, md: Md, line: Bytes) -> Result<()> {
         let options = PutOptions::SYNCPOINT | PutOptions::FAIL_IF_QUIESCING;
         loop {

@@ -148,7 +148,7 @@ impl Unload<'_> {
                         (count, bytes) = (count + 1, bytes + message.length);
                     }
                     Ok(None) => is_over = true,
-                    // It may be down to the size of the unit of work, so it is final only in an empty one.
+                    // The refusal may be due to the size of the unit of work, so commit this batch and try again.
                     Err(Error::Refused { reason, .. }) if count > 0 && reason != Reason::BACKED_OUT => break,
                     Err(error) => return Err(error.into()),
                 }

@@ -1,4 +1,4 @@
-//! `qsg mqsc --check`: judges a script without running it.
+//! `qsg mqsc --check`: checks a script without running it.
 
 use std::process::ExitCode;
 
@@ -8,7 +8,7 @@ use mqsc::{Checker, Statement, Strictness};
 use super::{EXIT_SOME_FAILED, summary};
 use crate::output::print;
 
-/// Prints each fault after `source`, as a compiler does, and then a summary.
+/// Prints each error as `source:line:column`, as a compiler does, and then a summary.
 pub fn run(source: &str, statements: impl Iterator<Item = Result<Statement>>, strict: bool) -> Result<ExitCode> {
     let (mut checker, mut read, mut failed_at) = (Checker::new(Strictness::of(strict)), 0, Vec::new());
     for statement in statements {

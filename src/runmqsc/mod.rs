@@ -81,7 +81,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<ExitCode> {
     Ok(EXIT_SOME_FAILED.into())
 }
 
-/// Runs the scripts of `qsg up` through the first member, logs what fails, and returns how many commands did.
+/// Runs the scripts of `qsg up` through the first member, logs each failed command, and returns how many failed.
 pub async fn apply_at_start(config: &Config, scripts: &[Script]) -> Result<usize> {
     if scripts.is_empty() {
         return Ok(0);

@@ -18,7 +18,7 @@ const HISTORY_LINES: usize = 1000;
 pub(super) async fn run(session: &mut Session, connector: &Connector) -> Result<()> {
     let config = Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_LINES)?.build();
     let mut editor: Editor<Words, FileHistory> = Editor::with_config(config)?;
-    // History is a convenience: without a place for it the prompt works all the same.
+    // History is optional: the prompt still works if its file can't be used.
     let history = history_file().unwrap_or_default();
     let _ = editor.load_history(&history);
     let name = session.connection.queue_manager().to_owned();

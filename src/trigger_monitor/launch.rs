@@ -1,4 +1,4 @@
-//! From a process's definition to a running program.
+//! Builds a command line from a PROCESS definition, and runs it.
 
 use std::process::Stdio;
 

@@ -1,7 +1,7 @@
 //! `qsg trigger-monitor`: starts a process for each trigger message on an initiation queue.
 //!
-//! Whoever may put to that queue can write any message, so a message only names a PROCESS. What runs comes from that
-//! object's definition, and no shell has a part in it.
+//! Anyone who may put to that queue can forge a trigger message, so only its PROCESS name is trusted. The command comes
+//! from that object's definition, and no shell is used.
 
 mod launch;
 
@@ -83,7 +83,7 @@ impl Monitor {
         Ok((connection, queue))
     }
 
-    /// Tries until it succeeds or is stopped, unless the error is one that waiting does not mend.
+    /// Reconnects until it succeeds or is stopped. It fails at once on an error that waiting would not clear.
     async fn reconnect(&self, mut error: Error) -> Result<Option<(Connection, Handle)>> {
         let mut reported = Reason::NONE;
         loop {
@@ -106,10 +106,10 @@ impl Monitor {
         }
     }
 
-    /// Returns when it is time to end. A trigger is committed once its application has started, so none is lost.
+    /// Handles triggers until a stop or --count. Each get commits after its application starts, so no trigger is lost.
     async fn serve(&mut self, connection: &mut Connection, queue: &Handle) -> Result<(), Error> {
         let get = Get::new().syncpoint().wait(Duration::MAX);
-        // What is no trigger goes to the dead-letter queue, with its properties.
+        // Keep the properties, since a message that is not a trigger goes to the dead-letter queue.
         let get = get.options(GetOptions::PROPERTIES_FORCE_MQRFH2);
         let get = get.options(GetOptions::FAIL_IF_QUIESCING | GetOptions::ACCEPT_TRUNCATED_MSG);
         while self.left > 0 && !self.stop.is_cancelled() {
@@ -142,7 +142,7 @@ impl Monitor {
     }
 }
 
-/// Starts a trigger's application. The inner error is the message's fault, with the reason for its dead-letter header.
+/// Starts a trigger's application. The inner error says why this message could not, with the reason for its MQDLH.
 async fn start(
     connection: &mut Connection,
     message: &Message,
@@ -167,7 +167,7 @@ async fn start(
     Ok(started.map_err(|(reason, error)| (reason, error.context(subject))))
 }
 
-/// Replaces what the message says of its process with the definition.
+/// Overwrites the process attributes in the trigger message with those of the PROCESS definition.
 async fn read_process(connection: &mut Connection, trigger: &mut TriggerMessage) -> Result<(), Error> {
     let od = Od { object_type: object_type::PROCESS, ..Od::queue(&trigger.process) };
     let process = connection.open_with(od, OpenOptions::INQUIRE).await?;

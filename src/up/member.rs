@@ -42,7 +42,7 @@ impl Service for Member {
         let mut command = Command::new(&self.program);
         command.args(["start", &self.name, "--config"]).arg(&self.config_file).stdout(Stdio::piped());
         command.env_remove(systemd::SOCKET_VARIABLE);
-        // Someone's standby may have taken over since it died.
+        // Restart it as a standby, since another instance may have taken over after it died.
         command.args(self.has_run.swap(true, Ordering::Relaxed).then_some("--standby"));
         process::spawn(&mut command, Signal::SIGKILL, None)
     }

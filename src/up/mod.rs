@@ -54,7 +54,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     run_after(args, locator, async |_| Ok(true)).await
 }
 
-/// Like [`run`], with a step between the servers' start and the members'. It returns whether to go on.
+/// Like [`run`], but it calls `step` once the servers are up. The members start only if that returns true.
 pub async fn run_after(args: Args, locator: &Locator, step: impl AsyncFnOnce(&Config) -> Result<bool>) -> Result<()> {
     logging::start("up");
     let stop = signals::stop_requested()?;
@@ -103,7 +103,7 @@ pub async fn run_after(args: Args, locator: &Locator, step: impl AsyncFnOnce(&Co
     outcome
 }
 
-/// Ends every instance of each member that has several. A standby would take over just as its servers go.
+/// Stops every instance of each member that has a standby, which would otherwise take over just as the servers stop.
 async fn stop_standbys(config: &Config) {
     let (mut config, running) = (config.clone(), instances::running(config));
     instances::follow(&mut config);
@@ -112,7 +112,7 @@ async fn stop_standbys(config: &Config) {
             && let Ok(connector) = client::as_operator(&config, Some(name))
             && let Ok(mut connection) = connector.connect().await
         {
-            // It may not live to answer.
+            // The member may stop before it replies.
             let _ = connection.command("STOP QMGR").await;
         }
     }

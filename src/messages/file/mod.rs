@@ -8,7 +8,7 @@ use qclient::Md;
 pub use read::{Entry, Reader};
 pub use write::{write_heading, write_message};
 
-/// Opens the comment before each message that we write, which gives the length of its body.
+/// The prefix of the comment that `qsg unload` writes before each message, with the length of its body.
 const LENGTH_COMMENT: &str = "* Bytes = ";
 /// The codes of the descriptor's fields, in its order.
 const CODES: [&str; 28] = [

@@ -26,9 +26,9 @@ pub struct Reader<'a> {
     input: Box<dyn BufRead + 'a>,
     line: Vec<u8>,
     number: u64,
-    /// Whether `line` starts a message, and has yet to be used.
+    /// Whether `line` starts the next message, and has been read but not yet processed.
     is_held: bool,
-    /// What the last comment on a length said, unless an empty line has come since.
+    /// The length in the last `* Bytes` comment. An empty line clears it.
     promised: Option<usize>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
         };
         match self.line.trim_ascii_start() {
             [] => self.promised = None,
-            // Otherwise all of such a file would pass for one comment.
+            // Without this check, a file with CR line ends would be read as one long comment.
             line @ [b'*' | b'A' | b'N' | b'X', ..] if line.trim_ascii_end().contains(&b'\r') => {
                 bail!("its lines end with CR alone. Save it with LF or CRLF")
             }
@@ -158,7 +158,7 @@ fn set_field(md: &mut Md, code: &str, value: &[u8]) -> Result<()> {
         }
         Field::HexText(field, width) => {
             let bytes = hex(width)?;
-            // z/OS writes these as it holds them.
+            // z/OS writes these fields in EBCDIC, which their trailing blanks reveal.
             let ebcdic = Charset::new(EBCDIC, ByteOrder::Big).filter(|_| bytes.ends_with(&[EBCDIC_BLANK; 2]));
             let decoded = ebcdic.and_then(|charset| charset.decode(&bytes)).map_or_else(|| text(&bytes), Into::into);
             *field = decoded.trim_end_matches([' ', '\0']).to_owned();
@@ -167,12 +167,12 @@ fn set_field(md: &mut Md, code: &str, value: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// UTF-8 if it is that, and otherwise Latin-1.
+/// Decodes as UTF-8 if the bytes are valid UTF-8, and otherwise as Latin-1.
 fn text(bytes: &[u8]) -> String {
     str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), str::to_owned)
 }
 
-/// `dmpmqmsg -da` shows the same bytes as characters between `<` and `>`.
+/// Appends a line's hexadecimal. It ignores the rest from `<`, where `dmpmqmsg -da` repeats the bytes as characters.
 fn append_hex(line: &[u8], out: &mut Vec<u8>) -> Result<()> {
     let digits = line.split(|&byte| byte == b'<').next().unwrap_or_default();
     for word in digits.split(u8::is_ascii_whitespace) {
