@@ -18,10 +18,10 @@ use crate::wait;
 
 const LOCK_FILE: &str = "up.lock";
 const SERVERS: &str = "servers";
-/// Where the configuration in force goes when the user's own file has its usual place.
+/// The file name for the configuration in force, if the user's own `sysplex.toml` is in the data directory.
 const BESIDE_USERS_FILE: &str = "sysplex.in-force.toml";
 const HEADING: &str = "# Written by `qsg up`";
-/// How long a process that has just been killed, or a client that is only looking, may still hold the lock.
+/// How long to wait for the lock, which a process that was just killed, or a client that tests it, may hold briefly.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// A socket's address holds 107 bytes; this leaves room for the longest name inside `servers/`.
 const MAX_SOCKET_DIRECTORY_BYTES: usize = 50;
@@ -69,7 +69,7 @@ impl Directory {
         if plain && path.len() <= MAX_SOCKET_DIRECTORY_BYTES {
             return path;
         }
-        // Unlike a link in /tmp, this is ours alone and leaves nothing behind.
+        // Unlike a symbolic link in /tmp, this path is private to this process and needs no cleaning up.
         format!("/proc/{}/fd/{}", std::process::id(), self.servers.as_raw_fd())
     }
 
@@ -90,7 +90,7 @@ impl Directory {
         let write = || {
             let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&draft)?;
             file.write_all(text.as_bytes())?;
-            // An empty file left by a power cut would pass for the user's.
+            // Sync before the rename: an empty file left by a power cut would be mistaken for the user's own.
             file.sync_all()?;
             fs::rename(&draft, &path)
         };

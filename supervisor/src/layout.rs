@@ -50,7 +50,7 @@ fn place(member: &mut MemberConfig, index: u16, base: u16) -> Result<()> {
         address.set_port(port(GROUP_PORT_OFFSET)?);
     }
     if let Some(address) = &mut member.http {
-        // A high port, such as one that the system has handed out, leaves no room above it. Any free one will do.
+        // A high base port, such as an ephemeral one, leaves no room for the HTTP offset. Then any free port will do.
         address.set_port(port(HTTP_PORT_OFFSET).unwrap_or(0));
     }
     Ok(())

@@ -19,7 +19,7 @@ use self::directory::Directory;
 pub use self::postgres::Postgres;
 pub use self::redis::Redis;
 
-/// The servers that are ours to run, whose URLs it puts into the configuration.
+/// The private Postgres and Redis servers to run. It adds any that `config` lacks, and fills in their URLs.
 pub fn private_servers(config: &mut Config, directory: &Directory) -> Result<(Option<Postgres>, Vec<Redis>)> {
     let db2 = config.db2.get_or_insert(Db2Config { url: Secret::new(""), private: true });
     if config.cfs.is_empty() {

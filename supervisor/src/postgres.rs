@@ -26,7 +26,7 @@ use super::supervise::{End, Service, watch_server};
 use super::{process, programs};
 
 const CLUSTER: &str = "cluster";
-/// A cluster is made under this name, so that one which was cut short is never taken for whole.
+/// initdb creates the cluster under this name, so that an interrupted one is never mistaken for a complete one.
 const UNFINISHED_CLUSTER: &str = "cluster.new";
 const SOCKET: &str = ".s.PGSQL.5432";
 /// How long the processes of a killed Postgres get to notice and end.
@@ -37,10 +37,10 @@ const SETTINGS: [&str; 8] = [
     "port=5432",
     "unix_socket_permissions=0700",
     "fsync=on",
-    // Room for the largest group, and for members that are replacing themselves.
+    // Enough for the largest group, and for members that are rejoining.
     "max_connections=300",
     "shared_buffers=16MB",
-    // Files in the cluster, where the default would leave some in /dev/shm after a kill.
+    // Keep shared memory in the cluster's files. The default would leave segments in /dev/shm after a kill.
     "dynamic_shared_memory_type=mmap",
     "log_checkpoints=off",
 ];
@@ -49,7 +49,7 @@ pub struct Postgres {
     programs: PathBuf,
     home: PathBuf,
     log: PathBuf,
-    /// Whom to run it as, if we are root, which Postgres refuses.
+    /// The account to run Postgres as if this process is root, since Postgres refuses to run as root.
     account: Option<User>,
 }
 
@@ -105,7 +105,7 @@ impl Postgres {
 
     fn command(&self, program: &str) -> Result<Command> {
         let mut command = Command::new(self.programs.join(program));
-        // PGDATA and its like are meant for some other server, and our passwords for none.
+        // Clear the environment: PGDATA and the like are for some other server, and passwords must not be passed on.
         command.env_clear().env("TZ", "UTC").current_dir("/");
         command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LD_LIBRARY_PATH"));
         if let Some(account) = &self.account {
@@ -174,7 +174,7 @@ fn tree(top: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Changes the owner of a tree. Its top goes last, so one that the account already owns is done.
+/// Changes the owner of a tree. The top directory is changed last, so if the account owns it the tree is done.
 fn give_to(account: &User, top: &Path) -> io::Result<()> {
     let (user, group) = (account.uid.as_raw(), account.gid.as_raw());
     if top.metadata()?.uid() == user {
@@ -183,8 +183,7 @@ fn give_to(account: &User, top: &Path) -> io::Result<()> {
     tree(top)?.iter().try_for_each(|path| lchown(path, Some(user), Some(group)))
 }
 
-/// initdb would sync its thousand files in turn, which takes seconds on a slow or busy disk.
-/// Together they share flushes.
+/// Syncs a tree on many threads, which share flushes. initdb syncs its thousand files in turn: seconds on a slow disk.
 fn sync_tree(top: &Path) -> io::Result<()> {
     let paths = tree(top)?;
     let sync = |share: &[PathBuf]| share.iter().try_for_each(|path| File::open(path)?.sync_all());

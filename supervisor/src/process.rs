@@ -20,8 +20,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_LOG_BYTES: u64 = 8 << 20;
 const QUOTED_LOG_LINES: usize = 5;
 
-/// Starts `command`, which gets the signal `orphaned` if this process dies, and keeps `inherited` open under the same
-/// number. It has a process group of its own, so that Ctrl-C reaches only us and we choose the order of stopping.
+/// Starts `command`, which gets the signal `orphaned` if this process dies, and inherits `inherited` under the same
+/// descriptor number. It has its own process group, so that Ctrl-C reaches only us and we choose the order of stopping.
 ///
 /// Call it on the main thread only: the kernel sends the signal when the calling thread ends.
 pub fn spawn(command: &mut Command, orphaned: Signal, inherited: Option<&File>) -> Result<Child> {
@@ -49,7 +49,7 @@ pub fn spawn(command: &mut Command, orphaned: Signal, inherited: Option<&File>) 
 /// Sends `signal` and waits for the process to end.
 pub async fn stop(name: &str, mut child: Child, signal: Signal) {
     if let Some(id) = child.id() {
-        // Either fails only if the process has just ended. SIGCONT is for one that someone has paused.
+        // `kill` fails only if the process has just ended. SIGCONT lets a paused process handle the signal.
         for signal in [signal, Signal::SIGCONT] {
             let _ = kill(Pid::from_raw(id.cast_signed()), signal);
         }

@@ -50,7 +50,7 @@ impl Service for Redis {
         command.current_dir(&self.directory);
         command.args(["--port", "0", "--unixsocket", &self.socket_name, "--unixsocketperm", "700"]);
         command.args(["--save", "", "--appendonly", "no", "--maxmemory-policy", "noeviction"]);
-        // The compact encodings are searched from end to end, and a queue's keys change with every message.
+        // Disable listpacks: they are searched linearly, and a queue's keys change with every message.
         command.args([
             "--zset-max-listpack-entries",
             "0",

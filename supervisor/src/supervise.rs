@@ -15,22 +15,22 @@ use super::process;
 
 /// A process that dies is restarted at once. If it keeps dying, the pause doubles between these bounds.
 const RESTART_PAUSE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(2));
-/// A process that lived this long did not die of starting.
+/// A process that ran for this long had started properly, so the restart pause is reset.
 const SETTLED_AFTER: Duration = Duration::from_secs(2);
 
 /// One kind of process.
 pub trait Service: Send + Sync + 'static {
-    /// The signal that asks it to stop in good order.
+    /// The signal that asks the process to shut down cleanly.
     const STOP: Signal;
 
     fn name(&self) -> &str;
 
-    /// The file that takes its output, unless that goes to ours.
+    /// The file that takes the process's output, or `None` if it shares this process's.
     fn log(&self) -> Option<&Path>;
 
     fn spawn(&self) -> impl Future<Output = Result<Child>> + Send;
 
-    /// Follows the process to its end, calling `ready` once it serves.
+    /// Waits for the process to end, and calls `ready` once it is serving.
     fn watch(&self, child: &mut Child, ready: impl FnOnce() + Send) -> impl Future<Output = Result<End>> + Send;
 }
 

@@ -1,4 +1,4 @@
-//! Waits for something outside this process that sends no notice.
+//! Polls for a condition outside this process.
 
 use std::time::Duration;
 
