@@ -1,4 +1,4 @@
-//! The end of a run: once the group has come to rest, the queues are drained, and nothing may be left anywhere.
+//! The checks at the end of a run: once the group is idle the queues are drained, and nothing may be left anywhere.
 
 use std::fs;
 use std::sync::Arc;
@@ -19,14 +19,14 @@ const DRAIN_UNIT: usize = 200;
 const KEPT_BACKUPS: usize = 2;
 /// The keys that a structure has even when it is empty and unused.
 const LASTING_KEYS: [&str; 4] = ["meta", "epochs", "settled", "lists"];
-/// The generations of the structure that keeps the sync records of channels start with this.
+/// The prefix of the Redis hash tag, `structure.generation`, of the structure that holds channels' sync records.
 const CHANNELS: &str = "3.";
 
 /// Takes every message, and checks their order. Call it until it succeeds.
 pub async fn drain(books: &Arc<Books>) -> Result<()> {
     two_phase::recover(books).await?;
-    // With no handle open and nothing uncommitted, no unit in doubt can still take effect, and no message can come
-    // back in front of those that are taken.
+    // Once no handle is open and nothing is uncommitted, no in-doubt unit can still take effect, and no backout can
+    // return a message ahead of those already drained.
     check_queues(books, false).await?;
     let mut client = Client::connect(books, 0).await?;
     for queue in Queue::all() {
@@ -43,7 +43,7 @@ pub async fn drain(books: &Arc<Books>) -> Result<()> {
     Ok(())
 }
 
-/// Fails with something that a drained group should have let go of.
+/// Fails if a drained group still has a message, handle, epoch, Redis key, segment or backup that it should have freed.
 pub async fn check_for_leaks(rig: &Rig, books: &Books) -> Result<()> {
     check_queues(books, true).await?;
     let records = rig.records().await?;
@@ -64,7 +64,7 @@ pub async fn check_for_leaks(rig: &Rig, books: &Books) -> Result<()> {
     let segments = files_under(&rig.config.data.join("smds"));
     ensure!(segments.is_empty(), "data set segments are left: {segments:?}");
     let mut backups = BackupFile::all(&rig.config.data.join("backups"))?;
-    // A live epoch keeps an attempt that may yet be catalogued, and writes over it next time.
+    // A live epoch may have a backup file that is not catalogued yet. Its next attempt overwrites it.
     backups.retain(|file| {
         let is_next = records.structure(file.structure).is_some_and(|row| file.number == row.backup + 1);
         !(is_next && records.epoch(file.epoch).is_some_and(|writer| writer.state == EpochState::Live))

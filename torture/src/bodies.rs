@@ -1,11 +1,11 @@
-//! Message bodies that follow from their numbers, so that the ledger can check them without keeping them.
+//! Message bodies that are derived from their numbers, so that the ledger can check them without storing them.
 
 use rand::Rng;
 
 /// A body starts with its number.
 pub const MIN_BYTES: usize = 4;
 pub const MAX_BYTES: usize = 5 << 20;
-/// A prime, so that numbers a round distance apart do not share their filling.
+/// The number of offsets into the noise. It is prime, so that numbers a round distance apart get different bodies.
 const OFFSETS: usize = 1_048_573;
 
 pub struct Bodies {

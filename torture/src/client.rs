@@ -1,4 +1,4 @@
-//! A connection that writes all that it does, and is told, in the ledger.
+//! A client connection that records its calls and their outcomes in the ledger.
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -13,7 +13,7 @@ use super::bodies::Bodies;
 use super::ledger::{Breach, Ledger, Number, Outcome, Pass, Shape, Work};
 use super::queues::Queue;
 
-/// Above the time for which a member keeps a call waiting for a rebuild.
+/// Longer than a member keeps a call waiting for a structure rebuild.
 const CALL_TIMEOUT: Duration = Duration::from_secs(40);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -27,13 +27,13 @@ pub struct Books {
     pub unanswered: Mutex<HashSet<Xid>>,
 }
 
-/// Dropping it drops the connection, which backs out its unit of work.
+/// A test client. Dropping it drops the connection, which backs out its unit of work.
 pub struct Client {
     pub books: Arc<Books>,
     member: usize,
     pub connection: Connection,
     handles: [Option<Handle>; Queue::COUNT],
-    /// The unit in progress, and what will be known of it if the connection goes now.
+    /// The unit in progress, and the outcome to record if the connection is lost now.
     unit: Option<(Work, Outcome)>,
 }
 
@@ -213,7 +213,7 @@ impl Drop for Client {
     }
 }
 
-/// A get of that one message.
+/// A get by MsgId of the message with this number.
 pub fn by_number(number: Number) -> Get {
     Get::new().msg_id(msg_id(number))
 }

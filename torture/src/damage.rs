@@ -1,4 +1,4 @@
-//! Damages files, but never the last copy of anything. Each fault gives what it did, or `None` if no file would do.
+//! Damages files, but never the last good copy. Each fault returns what it did, or `None` if no file was suitable.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -18,7 +18,7 @@ use super::schedule::Random;
 /// The most bytes that one fault overwrites.
 const MAX_OVERWRITTEN: u64 = 8192;
 
-/// Of the log files, only so many of the newest are hit: recovery has no use for old ones.
+/// Only this many of the newest log files are candidates for damage, since recovery does not read old ones.
 const RECENT_FILES: usize = 12;
 
 /// The files that come in two copies.
@@ -46,7 +46,7 @@ struct Hit {
 }
 
 impl Damage {
-    /// Hits a file only if its twin holds every byte of it. So one that was hit is restored before its twin is.
+    /// Damages one copy of a file, but only if the other holds all of its bytes. So both are never damaged at once.
     pub fn dual(&self, rig: &Rig, kind: Dual, random: &mut Random) -> Option<String> {
         let mut pairs: Vec<_> = pairs(rig).filter(|(path, _)| Dual::of(path) == Some(kind)).collect();
         pairs.sort_by_cached_key(|(path, _)| fs::metadata(path).and_then(|metadata| metadata.modified()).ok());
@@ -61,15 +61,15 @@ impl Damage {
         Some(done)
     }
 
-    /// The files are all gone.
+    /// Forgets all recorded damage, when the group's files are wiped.
     pub fn forget(&self) {
         self.duals.lock().clear();
         self.backups.lock().clear();
     }
 
-    /// Fails with a log file that was hit, and that still differs from its twin.
+    /// Fails if a damaged log file still differs from its other copy.
     pub fn check_restored(&self, rig: &Rig) -> Result<()> {
-        // Nothing needs the fence of a log that has ended, and the others are checked by every commit.
+        // Skip fences: nothing needs that of a log that has ended, and every commit checks the others.
         let hits = self.duals.lock();
         let hit: HashSet<_> = hits.iter().filter(|hit| hit.kind != Dual::Fence).map(|hit| &hit.file).collect();
         for (path, twin) in pairs(rig).filter(|(path, _)| hit.contains(&epoch_and_name(path))) {
@@ -78,7 +78,7 @@ impl Damage {
         Ok(())
     }
 
-    /// Any segment will do, as the logs and backups hold every persistent body.
+    /// Damages a data set segment. Any will do, as the logs and backups hold every persistent body.
     pub fn data_set(rig: &Rig, random: &mut Random) -> Option<String> {
         spoil(&files_under(&rig.config.data.join("smds")).into_iter().choose(random)?, random)
     }
@@ -96,7 +96,7 @@ impl Damage {
 }
 
 impl Hit {
-    /// Without its fence a whole copy goes out of use, for a time that the files do not show.
+    /// Whether two hits could disable both copies. A damaged fence disables its whole copy, for an unknown time.
     fn rules_out(&self, other: &Self) -> bool {
         let is_other_copy = self.file.parent() == other.file.parent() && self.is_first_copy != other.is_first_copy;
         is_other_copy && [self.kind, other.kind].contains(&Dual::Fence)

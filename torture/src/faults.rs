@@ -1,4 +1,4 @@
-//! Brings a fault about, and ends it. Each gives `None` if it found nothing to hit, and then does not count.
+//! Injects faults, and ends them. A fault that finds no target gives `None`, and is not counted.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -47,7 +47,7 @@ impl<'a> Faults<'a> {
         let _ = File::options().append(true).open(&self.rig.log).and_then(|mut log| log.write_all(line.as_bytes()));
     }
 
-    /// Records that a fault could not be got over.
+    /// Records in the ledger that the group did not recover from a fault.
     pub fn breach(&self, what: String) {
         self.books.ledger.lock().breach(Breach::Stalled, what);
     }
@@ -116,7 +116,7 @@ impl<'a> Faults<'a> {
             Kind::PausePostgres => pause(&rig.postgres).await,
             Kind::KillAll => {
                 announce("everything");
-                // Frozen first, so that none sees another die.
+                // Pause every process first, so that none sees another die.
                 let _frozen: Vec<_> = rig.processes().map(Victim::pause).collect();
                 let _down = join_all(rig.processes().map(|victim| victim.end(Signal::SIGKILL))).await;
                 sleep(lasts).await;

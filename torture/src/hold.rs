@@ -1,8 +1,8 @@
-//! Keeps something out of service for as long as any of several overlapping faults wants it so.
+//! A counted guard that keeps a process or a link down while any of several overlapping faults holds it.
 
 use tokio::sync::watch;
 
-/// Counts as one until it is dropped.
+/// Adds one to the count until it is dropped.
 pub struct Hold<'a>(&'a watch::Sender<usize>);
 
 impl<'a> Hold<'a> {

@@ -45,7 +45,7 @@ use self::trial::{Goal, Trial};
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// The ledger takes about 100 bytes of memory for each.
+/// The most messages in a run. The ledger takes about 100 bytes of memory for each.
 const MAX_MESSAGES: u64 = 100_000_000;
 const MAX_FAULTS: u64 = 10_000_000;
 const MAX_CLIENTS: i64 = 500;

@@ -17,10 +17,10 @@ use super::site::Site;
 use super::victim::Victim;
 use super::within;
 
-/// How long the servers get to come back, and the mirror to come into step.
+/// How long the servers get to restart, and the mirror to catch up.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Brings about one of the faults for which [`Kind::needs_mirror`] holds.
+/// Injects one of the faults for which [`Kind::needs_mirror`] holds.
 pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration, random: &mut Random) -> Option<()> {
     let (rig, site) = (faults.rig, faults.rig.mirror.as_ref()?);
     faults.note(format!("{kind} for {} ms", lasts.as_millis()));
@@ -35,11 +35,11 @@ pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration
             within(TIMEOUT, async || qstore::mirror::suspend(&config, false).await.ok()).await;
             sleep(lasts).await;
             drop(cut);
-            // It counts as over only once the mirror is in step, as losing the site before that may lose messages.
+            // The fault ends only once the mirror is in step, as losing the site before that may lose messages.
             within(TIMEOUT, async || qstore::mirror::resume(&config).await.ok().and(in_step(rig).await)).await?;
         }
         Kind::LoseSite => {
-            // The mirror is given every chance to lack something. It need only have come into step once.
+            // Once the mirror has been in step it must lose nothing, so try to make it fall behind first.
             within(TIMEOUT, async || in_step(rig).await).await?;
             let _cut = random.random::<bool>().then(|| site.cut(member, random));
             let _dead = if random.random() { rig.members[member].process.end(Signal::SIGKILL).await } else { None };
@@ -56,10 +56,10 @@ pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration
     Some(())
 }
 
-/// Leaves nothing of the group but what the mirror has, starts it from that, and gives it a new mirror.
+/// Wipes the group's site, promotes the mirror in its place, and gives the group a new, empty mirror.
 async fn move_group(faults: &Faults<'_>, site: &Site) -> Result<()> {
     let (_moving, rig) = (site.moving.lock().await, faults.rig);
-    // Frozen first, so that none sees another die.
+    // Pause every process first, so that none sees another die.
     let _frozen: Vec<_> = rig.processes().map(Victim::pause).collect();
     let _members = join_all(rig.members.iter().map(|member| member.process.keep_down())).await;
     let servers = tokio::join!(rig.redis.keep_down(), rig.postgres.keep_down());

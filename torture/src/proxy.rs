@@ -1,4 +1,4 @@
-//! One member's link to one server, through a proxy that can misbehave. It knows nothing of the protocol.
+//! A fault-injecting proxy between one member and one server. It knows nothing of the protocol.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,7 +27,7 @@ pub enum Mode {
     Delay(Duration),
     /// A call reaches the server, and its connection is closed in place of the reply.
     DropReply,
-    /// A call has its connection closed, and reaches the server this much later all the same.
+    /// The member's connection is closed when it sends a call, but the call still reaches the server after this delay.
     LateCall(Duration),
 }
 
@@ -36,7 +36,7 @@ pub struct Proxy {
     _accepting: AbortOnDropHandle<()>,
 }
 
-/// Keeps a link in some mode.
+/// Keeps a proxy in a faulty mode until this guard is dropped.
 pub struct Impaired<'a>(&'a Proxy);
 
 #[derive(PartialEq)]
@@ -92,7 +92,7 @@ async fn relay(mut member: UnixStream, server: PathBuf, modes: watch::Receiver<M
     }
 }
 
-/// Copies until the connection is to close. Returns a call that it has kept back, and for how long it is to be.
+/// Copies until the connection is to close. For `LateCall`, returns the withheld call and its delay.
 async fn pass_on(
     mut from: ReadHalf<'_>,
     mut to: WriteHalf<'_>,

@@ -10,7 +10,7 @@ pub const STRUCTURES: [&str; 2] = ["LEFT", "RIGHT"];
 pub enum Stage {
     /// Takes new messages.
     In,
-    /// Takes them from the `In` queue of the other structure.
+    /// Takes the messages that are moved from the `In` queue of the other structure.
     Out,
     /// Stays full, so that some messages must live through many rebuilds, backups and trimmed logs.
     Kept,

@@ -21,13 +21,13 @@ use super::proxy::Proxy;
 use super::site::Site;
 use super::victim::Victim;
 
-/// The shortest that a configuration allows, so that short pauses are enough to have a member fenced.
+/// The shortest `hung_after` that a configuration allows, so that a short pause gets a member fenced.
 pub const HUNG_AFTER: Duration = Duration::from_secs(1);
 /// The log that the members and the faults share.
 pub const LOG_FILE: &str = "torture.log";
 
 pub struct Rig {
-    /// With the servers' own addresses.
+    /// The configuration, with the servers' real addresses and not the proxies'.
     pub config: Config,
     pub postgres: Victim,
     pub redis: Victim,
@@ -87,18 +87,18 @@ impl Rig {
         self.members.iter().map(|member| &member.process).chain([&self.redis, &self.postgres])
     }
 
-    /// A new connection to Postgres, past the proxies.
+    /// A new connection to Postgres, bypassing the proxies.
     pub async fn connect(&self) -> Result<Db2> {
         Ok(Db2::connect(&qstore::database(&self.config)?).await?)
     }
 
-    /// The group's records, read past the proxies.
+    /// The group's records in Postgres, read without the proxies.
     pub async fn records(&self) -> Result<Snapshot> {
         let db2 = self.db2.get_or_try_init(|| self.connect()).await?;
         Ok(db2.snapshot(0).await?.0)
     }
 
-    /// Runs a Redis command, past the proxies.
+    /// Runs a Redis command, bypassing the proxies.
     pub async fn ask_redis<T: FromRedisValue>(&self, words: &[&str]) -> Result<T> {
         let client = redis::Client::open(self.config.cfs[0].url.expose())?;
         Ok(redis::Cmd::new().arg(words).query_async(&mut client.get_multiplexed_async_connection().await?).await?)
@@ -116,14 +116,14 @@ impl Rig {
         postgres.context("the group has no Postgres")?.prepare().await
     }
 
-    /// Waits until no fault is at a step that must not be cut short.
+    /// Waits for any promotion of the mirror to finish, since that must not be interrupted.
     pub async fn at_rest(&self) {
         if let Some(site) = &self.mirror {
             site.at_rest().await;
         }
     }
 
-    /// Members first: they need the servers to leave the group in good order.
+    /// Stops every process. The members go first, as they need the servers to leave the group cleanly.
     pub async fn stop(&self) {
         futures_util::future::join_all(self.members.iter().map(|member| member.process.stop())).await;
         tokio::join!(self.redis.stop(), self.postgres.stop());

@@ -1,4 +1,4 @@
-//! Which faults come, and in what order. The seed alone decides that; what the group is doing at the time is chance.
+//! The schedule of faults. The seed alone decides their kinds and order, but not what the group is doing at the time.
 
 use std::fmt;
 use std::ops::Range;
@@ -97,7 +97,7 @@ pub struct Fault {
     /// How long after the start of its round it comes.
     pub after: Duration,
     pub lasts: Duration,
-    /// For its own further choices.
+    /// The generator for the fault's own random choices.
     pub random: Random,
 }
 
@@ -119,7 +119,7 @@ impl Schedule {
     pub fn next_round(&mut self, most: usize) -> Round {
         let size = self.random.random_range(1..=MAX_AT_ONCE);
         let mut faults: Vec<_> = std::iter::repeat_with(|| self.next_fault()).take(size).flatten().collect();
-        // It is a sequence of steps, any of which another fault would spoil.
+        // These faults run alone: each is a sequence of steps that another fault would disturb.
         if let Some(at) = faults
             .iter()
             .position(|fault| fault.kind.is_zombie() || fault.kind.needs_standby() || fault.kind == Kind::LoseSite)
@@ -164,7 +164,7 @@ impl Kind {
         matches!(self, Self::StandbyKill | Self::StandbyPause | Self::Switchover)
     }
 
-    /// How often it comes. Those that stop the whole group for long come seldom.
+    /// The kind's relative frequency. Faults that stop the whole group for long are rare.
     fn weight(self) -> u32 {
         match self {
             Self::StandbyKill | Self::StandbyPause | Self::Switchover => 1,

@@ -19,7 +19,7 @@ use super::rig::{self, LOG_FILE};
 use super::schedule::Random;
 use super::victim::Victim;
 
-/// Each member reaches it through a link of its own.
+/// The mirror's receiver, and a separate link to it for each member.
 pub struct Site {
     pub receiver: Victim,
     pub directory: PathBuf,

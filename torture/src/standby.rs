@@ -16,13 +16,13 @@ use super::within;
 const START_TIMEOUT: Duration = Duration::from_secs(20);
 const STEP_TIMEOUT: Duration = Duration::from_secs(45);
 
-/// The standby has the member's own ports and links, so the traffic finds it as it would a restarted member.
+/// Runs one takeover. The standby uses the member's ports and proxies, so clients find it as after a restart.
 pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Duration) -> Option<()> {
     let (rig, books, member) = (faults.rig, faults.books, &faults.rig.members[index]);
     let name = &member.name;
     within(START_TIMEOUT, async || books.connect(index).await.ok()).await?;
     let mut command = rig::member_command(name, &rig.log).ok()?;
-    // If the faults end early, it goes with this future.
+    // If the run ends early, dropping this future kills the standby.
     let mut standby = process::spawn(command.arg("--standby").kill_on_drop(true), Signal::SIGKILL, None).ok()?;
     within(START_TIMEOUT, async || is_listed(rig, &standby, false).await).await?;
 
@@ -32,15 +32,15 @@ pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Dur
         Kind::StandbyKill => member.process.end(Signal::SIGKILL).await.map(|_| None)?,
         Kind::StandbyPause => Some(member.process.pause()),
         _ => {
-            // Without a reply it may still have been stopped, and the wait below would blame the standby if not.
+            // Give up without a reply: if the member has not stopped, the wait below would blame the standby.
             let reply = books.connect(index).await.ok()?.command("STOP QMGR SWITCHOVER").await.ok()?;
             reply.succeeded().then_some(None)?
         }
     };
     let has_name = within(STEP_TIMEOUT, async || is_listed(rig, &standby, true).await).await.is_some();
-    // The paused one wakes with its clients' calls before it, and must then give up its ports.
+    // Resume the paused instance. It finds its clients' calls waiting, and must then give up its ports.
     drop(paused);
-    // On a busy machine it may have taken over by itself, and so have been the one that was switched over.
+    // On a busy machine the standby may have taken over early, and so have received the STOP QMGR itself.
     if standby.try_wait().ok()?.is_some_and(|status| status.success()) {
         return None;
     }

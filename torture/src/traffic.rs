@@ -31,7 +31,7 @@ pub async fn run_client(books: Arc<Books>, mut random: Random, stop: Cancellatio
                     break;
                 }
             }
-            // It leaves without a word, in the middle of a unit.
+            // Drop the connection without MQDISC, in the middle of a unit of work.
             move_some(&mut client, Stage::In.on(random.random_range(0..2)), 2).await
         };
         if visit.await.is_err() {
@@ -40,7 +40,7 @@ pub async fn run_client(books: Arc<Books>, mut random: Random, stop: Cancellatio
     }
 }
 
-/// Has backups taken and logs archived now and then, which a short run would otherwise never see.
+/// Issues BACKUP CFSTRUCT and ARCHIVE LOG at random intervals, since a short run would otherwise have neither.
 pub async fn run_operator(books: Arc<Books>, mut random: Random, stop: CancellationToken) {
     while stop.run_until_cancelled(sleep(millis(&mut random, 0..8000))).await.is_some() {
         let command = match STRUCTURES.get(random.random_range(0..3)) {
@@ -80,7 +80,7 @@ async fn do_something(client: &mut Client, random: &mut Random) -> Result<(), Er
 }
 
 async fn put_some(client: &mut Client, queue: Queue, count: usize, random: &mut Random) -> Result<(), Error> {
-    // A unit with no persistent message takes a path of its own, which a mixture would seldom reach.
+    // A unit with no persistent message takes a separate code path, which a random mixture would seldom reach.
     let may_persist = !random.random_ratio(1, 25);
     for _ in 0..count {
         let shape = shape(queue, random);

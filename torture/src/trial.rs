@@ -18,9 +18,9 @@ use super::queues::{Queue, STRUCTURES};
 use super::schedule::{Random, Schedule};
 use super::{POLL_INTERVAL, audit, traffic, within};
 
-/// So that most faults find traffic in full flow, not a group that has only just come back.
+/// The units to acknowledge between rounds, so that most faults hit full traffic and not a group just recovered.
 const UNITS_BETWEEN_ROUNDS: u64 = 60;
-/// Some kinds may never find a file to damage, and a run of only those must end all the same.
+/// The most rounds in a row that may find no target. Some kinds may never find a file, and their run must still end.
 const MAX_MISSES: u32 = 200;
 /// More than all the waits of any fault together.
 const LONGEST_ROUND: Duration = Duration::from_secs(90);
@@ -38,7 +38,7 @@ pub struct Trial<'a> {
     pub faults: &'a Faults<'a>,
     pub books: &'a Arc<Books>,
     pub goal: Goal,
-    /// How long the group may take over anything while no fault is in force.
+    /// The time limit for any step of the group's recovery or of the checks, while no fault is in force.
     pub deadline: Duration,
 }
 
@@ -196,7 +196,7 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Tries until the deadline, and then gives the last error. An attempt is never cut short.
+    /// Retries `attempt` until the deadline, and then returns its last error. An attempt is never cancelled.
     async fn insist<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
         let started = Instant::now();
         loop {

@@ -33,7 +33,7 @@ impl Client {
         self.counted(started).map(|()| xid)
     }
 
-    /// Prepares the unit, and then has it committed or rolled back through any members.
+    /// Prepares the unit, and then commits it or rolls it back through randomly chosen members.
     pub async fn end_global(&mut self, xid: &Xid, commits: bool, random: &mut Random) -> Result<(), Error> {
         let books = self.books.clone();
         self.connection.xa_end(xid, XaFlags::SUCCESS).await?;

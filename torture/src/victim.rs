@@ -31,11 +31,11 @@ pub struct Victim {
 
 #[derive(Default)]
 struct State {
-    /// Cleared in the same step that reaps the process. With one thread, no signal can so reach a stranger.
+    /// Cleared in the same step that reaps the process. The runtime has one thread, so no signal reaches a reused pid.
     pid: watch::Sender<Option<Pid>>,
     /// How many faults are holding it down.
     holds: watch::Sender<usize>,
-    /// The first end that no fault accounts for.
+    /// The first crash or failure to start that no fault explains.
     mishap: Mutex<Option<String>>,
 }
 
@@ -43,7 +43,7 @@ struct State {
 pub struct Pause<'a>(&'a Victim);
 
 impl Victim {
-    /// `farewell` is the signal that asks the process to stop in good order.
+    /// Starts the process, and keeps restarting it. `farewell` is the signal that asks it to shut down cleanly.
     pub fn start<F>(name: &str, farewell: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<Child>> + Send + 'static,
@@ -76,10 +76,10 @@ impl Victim {
         Some(hold)
     }
 
-    /// Like [`end`](Self::end) with SIGKILL, and it keeps down a process that was not running too.
+    /// Like [`end`](Self::end) with SIGKILL, but it also holds down a process that was not running.
     pub async fn keep_down(&self) -> Hold<'_> {
         let (hold, mut pids) = (self.hold(), self.state.pid.subscribe());
-        // One that was just being started shows a little later.
+        // A process that was just being spawned gets its pid a little later.
         while self.state.pid.borrow().is_some()
             || timeout(RESTART_PAUSE * 5, pids.wait_for(Option::is_some)).await.is_ok()
         {
@@ -109,7 +109,7 @@ impl Victim {
 
     fn signal(&self, signal: Signal) {
         let Some(pid) = *self.state.pid.borrow() else { return };
-        // Stopped, it makes no further child and reaps none. Each `kill` fails only if its process has just ended.
+        // SIGSTOP first, so that it forks and reaps no child meanwhile. `kill` fails only if a process has just ended.
         if matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
             let _ = kill(pid, Signal::SIGSTOP);
         }
@@ -137,7 +137,7 @@ where
                 let status = stop.run_until_cancelled(child.wait()).await;
                 state.pid.send_replace(None);
                 let Some(status) = status else { return process::stop(&name, child, farewell).await };
-                // An exit with a message is in order: a member gives up starting when a server goes meanwhile.
+                // An exit code is not a crash: a member gives up starting if a server dies meanwhile.
                 let signal = status.ok().and_then(|status| Signal::try_from(status.signal()?).ok());
                 signal.filter(|&signal| signal != Signal::SIGKILL && signal != farewell).map(|s| format!("died of {s}"))
             }
@@ -150,7 +150,7 @@ where
     }
 }
 
-/// Each child of Postgres leads a process group of its own, so only its parent's number tells it.
+/// The children of a process, from `/proc`. Postgres's each lead a process group, so only the parent pid finds them.
 fn children(parent: Pid) -> Vec<Pid> {
     let is_child = |id: &i32| {
         let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();

@@ -1,5 +1,5 @@
-//! The one order of events in which only the fence keeps a commit from being acknowledged, and only the seal keeps its
-//! record out of a rebuild. Chance would seldom bring it about.
+//! Stages a commit by a zombie: a member that its peers have already recovered. Only the fence keeps that commit from
+//! being acknowledged, and only the seal keeps its record out of a rebuild. Random faults would seldom cause this.
 
 use std::time::Duration;
 
@@ -15,14 +15,14 @@ use super::queues::Stage;
 use super::traffic::probe_message;
 use super::within;
 
-/// How long a zombie gets to answer its commit before the next step goes ahead without.
+/// How long to wait for the zombie's commit to be answered, before the next step goes ahead anyway.
 const ZOMBIE_TIMEOUT: Duration = Duration::from_secs(5);
-/// The same for a commit that waits for Redis, and so can't be answered yet.
+/// The same wait for an unlogged commit, which needs Redis and so can't be answered yet.
 const UNLOGGED_PAUSE: Duration = Duration::from_millis(200);
-/// How long its peers get to recover it. If they can't, the check of progress will say so.
+/// How long the peers get to recover the zombie. If they can't, the run's progress check reports it.
 const SEAL_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Cuts a member off in the middle of a move, and has it commit once a peer has given the message to another.
+/// Cuts a member off in the middle of a move, and has it commit after another client has got the message from a peer.
 pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<()> {
     let (member, shape) = (&faults.rig.members[index], Shape { persistent, ..probe_message() });
     faults.note(format!("zombie: {} moves a message, and is cut off", member.name));
@@ -42,7 +42,7 @@ pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<
     let peer = (index + 1) % faults.rig.members.len();
     let take_over = async || {
         let mut heir = Client::connect(faults.books, peer).await.ok()?;
-        // It is not there if a rebuild has dropped it, or if an earlier attempt took it after all.
+        // The message is absent if a rebuild has dropped it, or if an earlier attempt took it after all.
         heir.get(shape.queue, by_number(number).wait(ZOMBIE_TIMEOUT)).await.ok()?;
         heir.commit().await.ok()
     };
@@ -51,7 +51,7 @@ pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<
     faults.note(format!("zombie: {} commits, and Redis is killed", member.name));
     let mut commit = std::pin::pin!(zombie.commit());
     let is_answered = timeout(if persistent { ZOMBIE_TIMEOUT } else { UNLOGGED_PAUSE }, &mut commit).await.is_ok();
-    // Finding another Redis tells the zombie that its structures have failed, but not that it is fenced.
+    // A restarted Redis tells the zombie that its structures have failed, but not that it is fenced.
     faults.rig.redis.end(Signal::SIGKILL).await?;
     drop(from_redis);
     if !is_answered {

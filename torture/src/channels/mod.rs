@@ -1,5 +1,5 @@
-//! A second group, and messages that go there on one channel and come back on another. So each fault of the group under
-//! test meets a sending end and a receiving end.
+//! Message channel traffic: messages go to a second group on one channel and return on another. So each fault in the
+//! group under test hits both a sender and a receiver.
 
 mod relay;
 mod tally;
@@ -27,16 +27,16 @@ use super::schedule::{Kind, Random};
 use super::within;
 
 const PARTNER_MEMBERS: u16 = 2;
-/// Short times, so that a fault is soon noticed and soon got over.
+/// Short heartbeat and retry intervals, so that a channel notices a fault and recovers quickly.
 const SENDER: &str = "CHLTYPE(SDR) BATCHSZ(20) HBINT(1) DISCINT(0) SEQWRAP(1000) SHORTRTY(999999999) SHORTTMR(0)";
 const RECEIVER: &str = "CHLTYPE(RCVR) HBINT(1) SEQWRAP(1000) USEDLQ(NO) COMPMSG(ANY)";
-/// The remote queue that messages are put to, and the queue that they come home to.
+/// The remote queue that messages are put to, and the local queue that they return to.
 const OUT: &str = "TOUR";
 const HOME: &str = "TOURED";
 
 pub struct Channels {
     pub partner: Rig,
-    /// To the partner, and back.
+    /// The relays of the channel to the second group, and of the channel back.
     relays: [Relay; 2],
     tally: Arc<Mutex<Tally>>,
 }
@@ -91,7 +91,7 @@ impl Channels {
         tasks.spawn(traffic::consume(books.clone(), self.tally.clone(), stop.clone()));
     }
 
-    /// Brings about one of the kinds that are [`Kind::is_of_channels`]. `announce` is told what it hits.
+    /// Injects one of the faults for which [`Kind::is_of_channels`] holds. `announce` is called with its target.
     pub async fn inject(
         &self,
         kind: Kind,
@@ -115,10 +115,10 @@ impl Channels {
         Some(())
     }
 
-    /// Takes every message that has come home, and stops the channels. Call it until it succeeds.
+    /// Gets every message that has returned, and stops the channels. Call it until it succeeds.
     pub async fn drain(&self, books: &Books) -> Result<()> {
         let partner = Connector::new([self.partner.config.members[0].listen]).connect().await?;
-        // In the order of the journey, so that no message slips behind a queue that has been looked at.
+        // Check the queues in the order that messages travel, so that none moves to a queue already checked.
         for (mut connection, queue) in [(books.connect(0).await?, "THERE"), (partner, "BACK")] {
             let status = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?.objects().pop();
             let is_empty = |status: &qclient::ResponseObject| {
@@ -137,7 +137,7 @@ impl Channels {
         Ok(())
     }
 
-    /// Adds to the ledger whatever has not come home.
+    /// Records in the ledger each acknowledged message that has not returned.
     pub fn balance(&self, books: &Books) {
         self.tally.lock().balance(&mut books.ledger.lock());
     }

@@ -1,4 +1,4 @@
-//! A channel's way to any member of a group, through a relay that can break. It knows nothing of the protocol.
+//! A TCP relay from a channel to any member of a group, which can break connections. It knows nothing of the protocol.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::within;
 
 const BUFFER_BYTES: usize = 16 << 10;
-/// Longer than the channels' heartbeats allow.
+/// How long the member's side of a stranded connection stays open. It is longer than the channels' heartbeat time-out.
 const STRANDED_FOR: Duration = Duration::from_secs(3);
 /// How long a break waits for something to be sent.
 const TRAFFIC_WAIT: Duration = Duration::from_secs(1);
@@ -26,7 +26,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Break {
     Cut,
-    /// Only the caller learns of it.
+    /// Only the caller's side is closed, which leaves the member with a half-open connection.
     Strand,
 }
 
@@ -39,7 +39,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// Passes each connection on to the next of `members`.
+    /// Starts a relay that forwards connections to `members`, round robin.
     pub async fn start(members: Vec<SocketAddr>) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen for a channel")?;
         let (address, pending) = (listener.local_addr()?, Pending::default());

@@ -1,4 +1,4 @@
-//! The ledger of the messages that cross the channels. One client puts and one gets, so their order is a promise.
+//! The ledger of the messages that cross the channels. One client puts and one gets, so they must arrive in order.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use crate::ledger::{Breach, Ledger, Number, Outcome};
 
 #[derive(Default)]
 pub struct Tally {
-    /// By number: what is known of its put, and the most that is known of a get.
+    /// By message number: the outcome of its put, and of its last get that may have committed.
     messages: Vec<(Outcome, Option<Outcome>)>,
-    /// The highest of the acknowledged puts that has been got for certain.
+    /// The highest message number whose put and get were both acknowledged.
     latest: Option<Number>,
 }
 
@@ -24,7 +24,7 @@ impl Tally {
         numbers.for_each(|number| self.messages[number as usize].0 = outcome);
     }
 
-    /// A unit has got these, in this order, and its commit was acknowledged or is unknown.
+    /// Records the gets of a unit, in order. Its commit was acknowledged, or its outcome is unknown.
     pub fn got(&mut self, numbers: &[Number], outcome: Outcome, ledger: &mut Ledger) {
         for &number in numbers {
             let mut breach =
@@ -33,7 +33,7 @@ impl Tally {
                 breach(Breach::Corrupted, "was never put");
                 continue;
             };
-            // A put whose member died may take effect after later ones, so only those that were acknowledged have a place.
+            // A put whose member died may take effect after later ones, so only acknowledged puts must be in order.
             let has_place = *put == Outcome::Acknowledged;
             match self.latest {
                 _ if *got == Some(Outcome::Acknowledged) => breach(Breach::Duplicated, "came twice"),
@@ -50,7 +50,7 @@ impl Tally {
         }
     }
 
-    /// Call it once every queue is drained.
+    /// Reports each acknowledged put that was never got. Call it once every queue is drained.
     pub fn balance(&self, ledger: &mut Ledger) {
         let lost = self.messages.iter().enumerate().filter(|(_, fate)| **fate == (Outcome::Acknowledged, None));
         lost.for_each(|(number, _)| {

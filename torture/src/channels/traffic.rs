@@ -1,4 +1,4 @@
-//! The two clients of the channels. The one that gets has a connection tag, so its next connection waits for its last.
+//! The producer and the consumer of the channels. A connection tag makes each consumer connection wait for the last.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::schedule::Random;
 const PAUSE: Duration = Duration::from_millis(20);
 const MOST_IN_UNIT: usize = 30;
 
-/// Most are small. One in 200 takes several segments, and a data set.
+/// The length of a message's body. Most are small; one in 200 needs several transmission segments, and a data set.
 fn length_of(number: Number) -> usize {
     bodies::MIN_BYTES + if number.is_multiple_of(200) { 100_000 } else { number as usize % 500 }
 }

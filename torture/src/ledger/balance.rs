@@ -11,7 +11,7 @@ impl Effects {
         self.0[unit.0 as usize]
     }
 
-    /// Has no effect on a unit that is decided.
+    /// Sets whether a unit took effect, unless that is already decided.
     fn decide(&mut self, unit: UnitId, took_effect: bool) {
         self.0[unit.0 as usize].get_or_insert(took_effect);
     }
@@ -22,7 +22,7 @@ impl Effects {
 }
 
 impl Ledger {
-    /// `a_structure_failed` excuses the loss of non-persistent messages, and nothing else.
+    /// Reports lost messages and partly applied units. `a_structure_failed` excuses only lost non-persistent messages.
     pub fn balance(&mut self, a_structure_failed: bool) {
         let must_arrive = |put: &Put| put.shape.persistent || !a_structure_failed;
         let mut gets = std::mem::take(&mut self.gets);
@@ -37,10 +37,10 @@ impl Ledger {
             let is_unknown = |unit| self.unit(unit).outcome == Outcome::Unknown;
             let is_due = must_arrive(put) && effects.of(put.unit) == Some(true);
             let breach = match (effects.count(gets, Some(true)), effects.count(gets, None)) {
-                // Only the rest of its unit says that this message should have come, or should have gone.
+                // The unit's outcome is inferred from its other messages, and this one contradicts it.
                 (0, 0) if is_due && (is_unknown(put.unit) || !gets.is_empty()) => Breach::Split,
                 (0, 0) if is_due => Breach::Lost,
-                // Two acknowledged gets were reported when the second ended.
+                // Two acknowledged gets have already been reported as a duplicate, by `acknowledge`.
                 (2.., _) if units().filter(|&unit| !is_unknown(unit)).count() < 2 => Breach::Split,
                 _ => continue,
             };
@@ -54,7 +54,7 @@ impl Ledger {
         self.puts.iter().filter(|put| put.seen).for_each(|put| effects.decide(put.unit, true));
         self.puts.iter().filter(|put| must_arrive(put)).for_each(|put| effects.decide(put.unit, false));
 
-        // What is left are mostly units that only got. Deciding one may decide others that got the same messages.
+        // Most undecided units now have only gets. Deciding one may decide others that got the same messages.
         let mut open: Vec<_> = gets.chunk_by(|a, b| a.0 == b.0).collect();
         loop {
             let before = open.len();

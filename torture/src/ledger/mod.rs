@@ -1,7 +1,7 @@
-//! What the clients were told, and whether the group kept to it. No I/O.
+//! The ledger: records what the clients were told, and checks that the group behaved accordingly. No I/O.
 //!
-//! Every put has a number of its own, also the one that moves a message on. So each number is put once, by one unit of
-//! work, and once the queues are drained it must have been got by as many units as put it: one, or none.
+//! Every put has its own number, even one that moves a message on. So each number is put once, by one unit of work, and
+//! once the queues are drained it must have been got once if that unit committed, and otherwise never.
 
 mod balance;
 #[cfg(test)]
@@ -19,22 +19,22 @@ use super::queues::{Queue, Stage};
 /// How many violations are described. The rest are only counted.
 const MAX_DESCRIBED: usize = 20;
 
-/// Names a put.
+/// The unique number of a put.
 pub type Number = u32;
 
-/// Names a unit of work. A call outside syncpoint is a unit of one.
+/// Identifies a unit of work. A call outside syncpoint is a unit of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnitId(u32);
 
 /// What a client knows of a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// It has not asked for a commit.
+    /// The client has not asked for a commit.
     Open,
-    /// It has asked, and has had no answer.
+    /// The client has asked for a commit, and has had no answer.
     Unknown,
     Acknowledged,
-    /// It was told that nothing happened, or backed out, or lost its connection before it asked.
+    /// The commit was refused, or the client backed out, or it lost its connection before it asked to commit.
     Refused,
 }
 
@@ -49,7 +49,7 @@ pub struct Shape {
 struct Put {
     shape: Shape,
     unit: UnitId,
-    /// The next number at the time when the call returned: every put from that one on must lie behind this.
+    /// The next unused number when this put returned. Every put from that number on must be queued behind this one.
     ahead_of: Number,
     /// Whether any get or browse has returned it.
     seen: bool,
@@ -76,18 +76,18 @@ pub struct Pass {
     latest: Option<Number>,
 }
 
-/// A broken promise.
+/// A kind of violation of the group's guarantees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Breach {
     Lost,
     Duplicated,
-    /// A message came that was refused or had not been committed.
+    /// A message was delivered although its put was refused or not committed.
     Phantom,
     Split,
     Corrupted,
     Reordered,
     Leaked,
-    /// A damaged copy of a file stayed so.
+    /// A damaged copy of a file was not repaired.
     Unrestored,
     Stalled,
     Crashed,
@@ -137,12 +137,12 @@ impl Ledger {
         number
     }
 
-    /// The call of a put has succeeded, which fixed its place in the queue.
+    /// Records that a put call has succeeded, which fixes its place in the queue.
     pub fn placed(&mut self, number: Number) {
         self.puts[number as usize].ahead_of = self.puts.len() as Number;
     }
 
-    /// The last put of a unit was refused, whatever becomes of the rest.
+    /// Records that a unit's last put was refused, whatever the outcome of the rest of the unit.
     pub fn refuse_last_put(&mut self, work: &mut Work) {
         let Some(number) = work.puts.pop() else { return };
         let alone = self.begin(self.unit(work.unit).member.into()).unit;
@@ -158,7 +158,7 @@ impl Ledger {
         self.puts.get(number as usize).map(|put| put.shape)
     }
 
-    /// A get or a browse has returned a message.
+    /// Records that a get or a browse has returned a message.
     pub fn seen(&mut self, number: Number) {
         let put = &mut self.puts[number as usize];
         let (unit, is_first) = (put.unit, !std::mem::replace(&mut put.seen, true));
@@ -221,7 +221,7 @@ impl Ledger {
         self.totals.moved += moved as u64;
         self.totals.put += (work.puts.len() - moved) as u64;
         self.totals.got += (work.gets.len() - moved) as u64;
-        // The balance would find these too, but only at the end, far from their cause.
+        // `balance` would find these duplicates too, but only at the end of the run, long after their cause.
         for &number in &work.gets {
             if std::mem::replace(&mut self.puts[number as usize].acknowledged_got, true) {
                 let earlier = self.gets.iter().filter(|&&(got, _)| got == number).map(|&(_, unit)| unit);
