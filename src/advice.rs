@@ -10,7 +10,7 @@ pub fn report(error: &anyhow::Error) {
         return tracing::error!("{error:#}");
     }
     // The error may quote a message or a file, so control characters are escaped on a terminal.
-    let _ = writeln!(crate::output::Harmless::new(std::io::stderr()), "qsg: {error:#}");
+    let _ = writeln!(crate::output::TerminalEscaper::new(std::io::stderr()), "qsg: {error:#}");
     if let Some(advice) = error.chain().find_map(|cause| cause.downcast_ref()).map(advice) {
         eprintln!("     {advice}");
     }

@@ -11,25 +11,25 @@ const EXIT_BROKEN_PIPE: i32 = 141;
 
 /// Prints `text`. If its reader has gone, as `head` does, the process ends quietly like any Unix tool.
 pub fn print(text: impl Display) -> Result<()> {
-    match write!(Harmless::new(std::io::stdout().lock()), "{text}") {
+    match write!(TerminalEscaper::new(std::io::stdout().lock()), "{text}") {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(EXIT_BROKEN_PIPE),
         written => written.context("cannot write to standard output"),
     }
 }
 
 /// A writer that escapes control characters if it writes to a terminal. A file or a pipe gets the bytes as they are.
-pub struct Harmless<W> {
+pub struct TerminalEscaper<W> {
     out: W,
     is_terminal: bool,
 }
 
-impl<W: Write + IsTerminal> Harmless<W> {
+impl<W: Write + IsTerminal> TerminalEscaper<W> {
     pub fn new(out: W) -> Self {
         Self { is_terminal: out.is_terminal(), out }
     }
 }
 
-impl<W: Write> Write for Harmless<W> {
+impl<W: Write> Write for TerminalEscaper<W> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         if !self.is_terminal {
             return self.out.write(bytes);

@@ -8,9 +8,9 @@ use sqlx::postgres::{PgArguments, PgConnectOptions, PgListener};
 use sqlx::query::Query;
 use sqlx::{Connection, PgConnection, PgPool, Postgres};
 
-use crate::error::{timely, within};
+use crate::error::{with_timeout, within};
 use crate::release::{OLDEST_RELEASE, check_level, raise_level};
-use crate::timeline::Sightings;
+use crate::timeline::PendingEvents;
 use crate::{Database, Error, FORMAT_LEVEL, server};
 
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(120);
@@ -25,7 +25,7 @@ pub(crate) const NOTIFY: &str = "NOTIFY qsg";
 pub struct Db2 {
     pub(crate) pool: PgPool,
     pub(crate) options: PgConnectOptions,
-    pub(crate) sightings: Sightings,
+    pub(crate) sightings: PendingEvents,
     group: GroupRecord,
     connection_limit: u32,
 }
@@ -59,7 +59,7 @@ impl Db2 {
         let mut connection = server::open(&options).await?;
         let connection_limit = server::connection_limit(&mut connection).await?;
         let has_schema = sqlx::query_scalar("SELECT to_regclass('group_record') IS NOT NULL");
-        if timely(has_schema.fetch_one(&mut connection)).await? {
+        if with_timeout(has_schema.fetch_one(&mut connection)).await? {
             if may_upgrade {
                 raise_level(&mut connection, group).await?;
             }
@@ -67,9 +67,9 @@ impl Db2 {
         }
         within(MIGRATION_TIMEOUT, migrate(&mut connection)).await?;
         let group = found_group(&mut connection, group).await?;
-        timely(connection.close()).await?;
+        with_timeout(connection.close()).await?;
         let pool = server::pool(server::FULL_POOL).connect_lazy_with(options.clone());
-        Ok(Self { pool, options, sightings: Sightings::default(), group, connection_limit })
+        Ok(Self { pool, options, sightings: PendingEvents::default(), group, connection_limit })
     }
 
     /// Sizes the pool so that this many members fit within the server's connection limit. Fails if they can't.
@@ -80,9 +80,11 @@ impl Db2 {
 
     /// Sets the group's unique id, if no member has run in this database. This is for replacing a lost database.
     pub async fn take_uid(self, uid: &str) -> Result<Self, Error> {
-        timely(sqlx::query("UPDATE group_record SET uid = $1 WHERE last_epoch = 0").bind(uid).execute(&self.pool))
-            .await?;
-        let group = timely(sqlx::query_as(READ_GROUP).fetch_one(&self.pool)).await?;
+        with_timeout(
+            sqlx::query("UPDATE group_record SET uid = $1 WHERE last_epoch = 0").bind(uid).execute(&self.pool),
+        )
+        .await?;
+        let group = with_timeout(sqlx::query_as(READ_GROUP).fetch_one(&self.pool)).await?;
         Ok(Self { group, ..self })
     }
 
@@ -93,16 +95,16 @@ impl Db2 {
     /// Starts listening. Read the records after this returns, so as to miss no change.
     pub async fn listen(&self) -> Result<Listener, Error> {
         let pool = server::pool(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(self.options.clone());
-        let mut listener = timely(PgListener::connect_with(&pool)).await?;
+        let mut listener = with_timeout(PgListener::connect_with(&pool)).await?;
         // sqlx would reconnect in a loop with no pause. The caller creates a new listener instead.
         listener.eager_reconnect(false);
-        timely(listener.listen(CHANNEL)).await?;
+        with_timeout(listener.listen(CHANNEL)).await?;
         Ok(Listener(listener))
     }
 
     /// Runs one statement, and tells the members if it changed a row. Returns whether it did.
     pub(crate) async fn write(&self, query: Query<'_, Postgres, PgArguments>) -> Result<bool, Error> {
-        let changed = timely(query.execute(&self.pool)).await?.rows_affected() > 0;
+        let changed = with_timeout(query.execute(&self.pool)).await?.rows_affected() > 0;
         if changed {
             self.notify().await;
         }
@@ -122,7 +124,7 @@ impl Db2 {
 
     /// A notification only saves the members from waiting for their next poll, so a lost one is no error.
     pub(crate) async fn notify(&self) {
-        let _ = timely(sqlx::query(NOTIFY).execute(&self.pool)).await;
+        let _ = with_timeout(sqlx::query(NOTIFY).execute(&self.pool)).await;
     }
 }
 
@@ -158,9 +160,9 @@ async fn found_group(connection: &mut PgConnection, name: &str) -> Result<GroupR
         "INSERT INTO group_record (name, format_level, oldest_release) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
     );
     let found = found.bind(name).bind(i64::from(FORMAT_LEVEL)).bind(OLDEST_RELEASE);
-    timely(found.execute(&mut *connection)).await?;
+    with_timeout(found.execute(&mut *connection)).await?;
     let read = sqlx::query_as(READ_GROUP);
-    let group: GroupRecord = timely(read.fetch_one(connection)).await?;
+    let group: GroupRecord = with_timeout(read.fetch_one(connection)).await?;
     if group.name != name {
         let problem = format!("this database holds group {}, not {name}: give each group a database", group.name);
         return Err(Error::Unsuitable(problem));

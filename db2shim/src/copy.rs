@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error};
 
 /// How long a hold lasts unless it is renewed.
@@ -26,7 +26,7 @@ impl Db2 {
     /// Returns that LRSN, which is higher than any asked for before.
     pub async fn call_for_cut(&self, lrsn: u64) -> Result<u64, Error> {
         let update = sqlx::query_scalar::<_, i64>("UPDATE group_record SET cut = greatest(cut + 1, $1) RETURNING cut");
-        let cut = timely(update.bind(lrsn as i64).fetch_one(&self.pool)).await?;
+        let cut = with_timeout(update.bind(lrsn as i64).fetch_one(&self.pool)).await?;
         self.notify().await;
         Ok(cut as u64)
     }
@@ -37,6 +37,6 @@ impl Db2 {
             "UPDATE epochs SET cut = $2, forced = greatest(forced, $3), clock = $4 WHERE id = $1 AND state = 'live'",
         );
         let update = update.bind(i64::from(epoch)).bind(cut as i64).bind(forced as i64).bind(clock as i64);
-        timely(update.execute(&self.pool)).await.map(drop)
+        with_timeout(update.execute(&self.pool)).await.map(drop)
     }
 }

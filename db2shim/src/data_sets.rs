@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error, Transaction};
 
 /// One member's data set for one CFSTRUCT.
@@ -52,7 +52,7 @@ impl Transaction {
         );
         let upsert = upsert.bind(i64::from(row.structure)).bind(i64::from(row.owner));
         let upsert = upsert.bind(row.buffers).bind(row.expands).bind(row.disabled).bind(&row.stopped);
-        timely(upsert.execute(&mut *self.inner)).await.map(drop)
+        with_timeout(upsert.execute(&mut *self.inner)).await.map(drop)
     }
 }
 

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, Postgres};
 
 use crate::connect::NOTIFY;
-use crate::error::{timely, within};
+use crate::error::{with_timeout, within};
 use crate::{Db2, Error, LogoutRow, logouts};
 
 /// How long a change waits for those before it.
@@ -91,13 +91,13 @@ pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Op
 impl Db2 {
     /// Takes the definitions lock. Also returns the definitions, if they have changed since version `since`.
     pub async fn begin(&self, since: u64) -> Result<(Transaction, Option<Definitions>), Error> {
-        let mut inner = match timely(self.pool.begin_with(BEGIN)).await {
+        let mut inner = match with_timeout(self.pool.begin_with(BEGIN)).await {
             Ok(inner) => inner,
             Err(error) => return Err(self.explain(error).await),
         };
         let lock = sqlx::query_as("SELECT version, last_id FROM catalog FOR UPDATE");
         let (version, last_id): (i64, i64) = within(LOCK_TIMEOUT, lock.fetch_one(&mut *inner)).await?;
-        let definitions = timely(read(&mut inner, since)).await?;
+        let definitions = with_timeout(read(&mut inner, since)).await?;
         let (version, last_id) = (version as u64 + 1, last_id as u64);
         Ok((Transaction { inner, version, last_id, unwritten: BTreeMap::new() }, definitions))
     }
@@ -112,7 +112,7 @@ impl Transaction {
 
     /// Every member, in the order of their numbers. The query also resets the transaction's idle time-out.
     pub async fn members(&mut self) -> Result<Vec<String>, Error> {
-        timely(
+        with_timeout(
             sqlx::query_scalar("SELECT name FROM members WHERE NOT removed ORDER BY number")
                 .fetch_all(&mut *self.inner),
         )
@@ -128,33 +128,35 @@ impl Transaction {
     pub async fn delete(&mut self, id: u64) -> Result<(), Error> {
         self.unwritten.remove(&id);
         let delete = sqlx::query("DELETE FROM objects WHERE id = $1").bind(id as i64);
-        timely(delete.execute(&mut *self.inner)).await.map(drop)
+        with_timeout(delete.execute(&mut *self.inner)).await.map(drop)
     }
 
     pub async fn put_user(&mut self, user: &UserRow) -> Result<(), Error> {
-        timely(put_user(&mut self.inner, user)).await
+        with_timeout(put_user(&mut self.inner, user)).await
     }
 
     pub async fn delete_user(&mut self, name: &str) -> Result<(), Error> {
-        timely(sqlx::query("DELETE FROM users WHERE name = $1").bind(name).execute(&mut *self.inner)).await.map(drop)
+        with_timeout(sqlx::query("DELETE FROM users WHERE name = $1").bind(name).execute(&mut *self.inner))
+            .await
+            .map(drop)
     }
 
     /// Marks a member as removed. If its name joins again, that is a new member with a new number.
     pub async fn remove_member(&mut self, name: &str) -> Result<(), Error> {
         let update = sqlx::query("UPDATE members SET removed = true WHERE name = $1").bind(name);
-        timely(update.execute(&mut *self.inner)).await.map(drop)
+        with_timeout(update.execute(&mut *self.inner)).await.map(drop)
     }
 
     /// Whether a generation is in service. If so, it can't be marked failed before this change ends.
     pub async fn hold_generation(&mut self, structure: u32, generation: u32) -> Result<bool, Error> {
         let select = sqlx::query("SELECT FROM structures WHERE id = $1 AND generation = $2 AND active FOR SHARE");
         let select = select.bind(i64::from(structure)).bind(i64::from(generation));
-        Ok(timely(select.fetch_optional(&mut *self.inner)).await?.is_some())
+        Ok(with_timeout(select.fetch_optional(&mut *self.inner)).await?.is_some())
     }
 
     pub async fn commit(mut self) -> Result<(), Error> {
         self.write_objects().await?;
-        timely(async {
+        with_timeout(async {
             set_version(&mut self.inner, self.version, self.last_id).await?;
             sqlx::query(NOTIFY).execute(&mut *self.inner).await?;
             self.inner.commit().await
@@ -164,7 +166,7 @@ impl Transaction {
 
     async fn write_objects(&mut self) -> Result<(), Error> {
         let objects: Vec<_> = std::mem::take(&mut self.unwritten).into_values().collect();
-        if objects.is_empty() { Ok(()) } else { timely(put_objects(&mut self.inner, &objects)).await }
+        if objects.is_empty() { Ok(()) } else { with_timeout(put_objects(&mut self.inner, &objects)).await }
     }
 }
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{Connection, PgConnection};
 
 use crate::connect::NOTIFY;
-use crate::error::{CALL_TIMEOUT, timely, within};
+use crate::error::{CALL_TIMEOUT, with_timeout, within};
 use crate::release::check_level;
 use crate::{Db2, Error, FORMAT_LEVEL, RELEASE, server};
 
@@ -90,7 +90,7 @@ pub struct Progress {
 /// A request for a new epoch.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Claim {
-    /// The instance id of the requesting process, if it has [enrolled](Db2::enrol).
+    /// The instance id of the requesting process, if it has [enrolled](Db2::add_instance).
     pub instance: Option<i64>,
     /// An epoch to condemn if it is still live, and why.
     pub replacing: Option<(u32, &'static str)>,
@@ -167,20 +167,20 @@ impl Db2 {
     /// Checks an epoch's lock, and takes it again if its connection has broken.
     pub async fn keep(&self, lock: &mut EpochLock) -> Result<(), Error> {
         if let Some(mut connection) = lock.connection.take()
-            && timely(connection.ping()).await.is_ok()
+            && with_timeout(connection.ping()).await.is_ok()
         {
             lock.connection = Some(connection);
             return Ok(());
         }
         let mut connection = server::open(&self.options).await?;
-        timely(take_lock(&mut connection, lock.epoch)).await?;
+        with_timeout(take_lock(&mut connection, lock.epoch)).await?;
         lock.connection = Some(connection);
         Ok(())
     }
 
     /// The epochs whose locks are held.
     pub async fn locked_epochs(&self) -> Result<Vec<u32>, Error> {
-        timely(async { locked_epochs(&mut *self.pool.acquire().await?).await }).await
+        with_timeout(async { locked_epochs(&mut *self.pool.acquire().await?).await }).await
     }
 
     /// Records a live epoch's progress since `before`, and wakes the members if one may be waiting for that.
@@ -190,7 +190,7 @@ impl Db2 {
              WHERE id = $1 AND state = 'live'",
         );
         let update = update.bind(i64::from(epoch)).bind(progress.forced as i64).bind(progress.loaded as i64);
-        timely(update.bind(&progress.reaches).execute(&self.pool)).await?;
+        with_timeout(update.bind(&progress.reaches).execute(&self.pool)).await?;
         if progress.reaches != before.reaches {
             self.notify().await;
         } else if progress.loaded != before.loaded {
@@ -199,7 +199,7 @@ impl Db2 {
             let notify_if_last = sqlx::query(
                 "SELECT pg_notify('qsg', '') WHERE NOT EXISTS (SELECT FROM epochs WHERE state = 'live' AND loaded <= $1)",
             );
-            let _ = timely(notify_if_last.bind(before.loaded as i64).execute(&self.pool)).await;
+            let _ = with_timeout(notify_if_last.bind(before.loaded as i64).execute(&self.pool)).await;
         }
         Ok(())
     }

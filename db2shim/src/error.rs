@@ -30,14 +30,14 @@ impl Error {
             Self::TimedOut(_) | Self::ReadOnly => true,
             Self::Sql(error)
             | Self::Migration(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) => {
-                is_passing(error)
+                is_transient(error)
             }
             _ => false,
         }
     }
 }
 
-fn is_passing(error: &sqlx::Error) -> bool {
+fn is_transient(error: &sqlx::Error) -> bool {
     // Connection trouble, a deadlock, too many connections or a full disk, a time-out, and a server that is starting,
     // stopping or read-only.
     const CLASSES: [&str; 7] = ["08", "40", "53", "57", "25P03", "25P04", "25006"];
@@ -48,7 +48,9 @@ fn is_passing(error: &sqlx::Error) -> bool {
     }
 }
 
-pub(crate) fn timely<T>(call: impl Future<Output = Result<T, sqlx::Error>>) -> impl Future<Output = Result<T, Error>> {
+pub(crate) fn with_timeout<T>(
+    call: impl Future<Output = Result<T, sqlx::Error>>,
+) -> impl Future<Output = Result<T, Error>> {
     within(CALL_TIMEOUT, call)
 }
 

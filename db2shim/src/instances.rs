@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use crate::epochs::locked_epochs;
-use crate::error::{CALL_TIMEOUT, timely, within};
+use crate::error::{CALL_TIMEOUT, with_timeout, within};
 use crate::{Db2, Error, MirrorState, server};
 
 /// The first key of each standby's advisory lock: "QSGS".
@@ -40,9 +40,9 @@ pub struct StandbyLock {
     connection: Option<PgConnection>,
 }
 
-/// The state of a member, as [`Db2::look_out`] reads it for a standby.
+/// The state of a member, as [`Db2::poll_as_standby`] reads it for a standby.
 #[derive(Debug, Clone)]
-pub struct Outlook {
+pub struct MemberState {
     /// The member's live epoch.
     pub epoch: Option<LiveEpoch>,
     /// Whether that epoch's lock is held.
@@ -63,7 +63,7 @@ pub struct LiveEpoch {
 }
 
 impl StandbyLock {
-    /// A lock that is not held yet. [`Db2::look_out`] takes it.
+    /// A lock that is not held yet. [`Db2::poll_as_standby`] takes it.
     pub fn new(instance: i64) -> Self {
         Self { instance, connection: None }
     }
@@ -71,7 +71,7 @@ impl StandbyLock {
 
 impl Db2 {
     /// Records a process that has started under a member's name, and returns its number.
-    pub async fn enrol(&self, member: &str, at: &Whereabouts) -> Result<i64, Error> {
+    pub async fn add_instance(&self, member: &str, at: &Whereabouts) -> Result<i64, Error> {
         let insert = sqlx::query_scalar(
             "WITH forgotten AS (
                  DELETE FROM instances WHERE id IN (
@@ -81,12 +81,14 @@ impl Db2 {
              INSERT INTO instances (member, host, process, listen, http) VALUES ($1, $2, $3, $4, $5) RETURNING id",
         );
         let insert = insert.bind(member).bind(&at.host).bind(i64::from(at.process)).bind(&at.listen).bind(&at.http);
-        timely(insert.bind(KEPT_SILENT).fetch_one(&self.pool)).await
+        with_timeout(insert.bind(KEPT_SILENT).fetch_one(&self.pool)).await
     }
 
     /// Deletes the row of a process that is ending.
-    pub async fn strike_off(&self, instance: i64) -> Result<(), Error> {
-        timely(sqlx::query("DELETE FROM instances WHERE id = $1").bind(instance).execute(&self.pool)).await.map(drop)
+    pub async fn remove_instance(&self, instance: i64) -> Result<(), Error> {
+        with_timeout(sqlx::query("DELETE FROM instances WHERE id = $1").bind(instance).execute(&self.pool))
+            .await
+            .map(drop)
     }
 
     /// Tells every other process of a live epoch's member to end, paused ones too.
@@ -100,12 +102,12 @@ impl Db2 {
 
     /// Reads a member's state for a process that is not its active instance, and with `stands_by` lists that process as
     /// a standby. Gives `None` if the process has been dismissed.
-    pub async fn look_out(
+    pub async fn poll_as_standby(
         &self,
         member: &str,
         lock: &mut StandbyLock,
         stands_by: bool,
-    ) -> Result<Option<Outlook>, Error> {
+    ) -> Result<Option<MemberState>, Error> {
         within(CALL_TIMEOUT, async {
             let mut connection = match lock.connection.take() {
                 Some(connection) => connection,
@@ -126,7 +128,7 @@ impl Db2 {
             let mirror = state.fetch_one(&mut connection).await?;
             lock.connection = Some(connection);
             let is_locked = epoch.as_ref().is_some_and(|epoch| locked.contains(&epoch.id));
-            Ok(Some(Outlook { epoch, is_locked, others, mirror }))
+            Ok(Some(MemberState { epoch, is_locked, others, mirror }))
         })
         .await
     }

@@ -2,7 +2,7 @@
 
 use sqlx::PgConnection;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Error, Transaction};
 
 /// How many of one user's logouts are kept: those of the tokens that expire last.
@@ -31,13 +31,13 @@ impl Transaction {
             "INSERT INTO logouts (user_name, expires_ms, nonce, version) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
         );
         let insert = insert.bind(&logout.user_name).bind(logout.expires_ms as i64).bind(logout.nonce);
-        timely(insert.bind(self.version as i64).execute(&mut *self.inner)).await?;
+        with_timeout(insert.bind(self.version as i64).execute(&mut *self.inner)).await?;
         let delete = sqlx::query(
             "DELETE FROM logouts WHERE expires_ms < $2 OR user_name = $1 AND (expires_ms, nonce) <= (
                  SELECT expires_ms, nonce FROM logouts WHERE user_name = $1
                  ORDER BY expires_ms DESC, nonce DESC OFFSET $3 LIMIT 1)",
         );
         let delete = delete.bind(&logout.user_name).bind(forget_before_ms as i64).bind(KEPT_LOGOUTS as i64);
-        timely(delete.execute(&mut *self.inner)).await.map(drop)
+        with_timeout(delete.execute(&mut *self.inner)).await.map(drop)
     }
 }

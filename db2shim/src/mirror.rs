@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error, Transaction};
 
 /// What the group's records say of its mirror.
@@ -84,7 +84,7 @@ pub(crate) async fn read(connection: &mut PgConnection) -> Result<MirrorRow, sql
 
 impl Db2 {
     pub async fn mirror(&self) -> Result<MirrorRow, Error> {
-        timely(async { read(&mut *self.pool.acquire().await?).await }).await
+        with_timeout(async { read(&mut *self.pool.acquire().await?).await }).await
     }
 
     /// Records that an epoch sends to a mirror, and whether it waits for it.
@@ -100,7 +100,7 @@ impl Db2 {
              problem = ''",
         );
         let update = update.bind(mirrored.as_of).bind(mirrored.version as i64).bind(Json(&mirrored.positions));
-        timely(update.bind(mirrored.in_step.map(|term| term as i64)).execute(&self.pool)).await.map(drop)
+        with_timeout(update.bind(mirrored.in_step.map(|term| term as i64)).execute(&self.pool)).await.map(drop)
     }
 
     pub async fn record_mirror_problem(&self, problem: &str) -> Result<(), Error> {
@@ -117,10 +117,10 @@ impl Transaction {
     /// Begins a new term in another state, if the state is one of `from`. Returns whether it was.
     pub async fn set_mirror_state(&mut self, from: &[MirrorState], to: MirrorState) -> Result<bool, Error> {
         let now = sqlx::query_scalar::<_, MirrorState>("SELECT state FROM mirror FOR UPDATE");
-        if !from.contains(&timely(now.fetch_one(&mut *self.inner)).await?) {
+        if !from.contains(&with_timeout(now.fetch_one(&mut *self.inner)).await?) {
             return Ok(false);
         }
         let update = sqlx::query("UPDATE mirror SET state = $1, term = $2, in_step = false");
-        timely(update.bind(to).bind(self.version as i64).execute(&mut *self.inner)).await.map(|_| true)
+        with_timeout(update.bind(to).bind(self.version as i64).execute(&mut *self.inner)).await.map(|_| true)
     }
 }

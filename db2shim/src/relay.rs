@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error};
 
 /// What had become of a command when its sender gave up on it.
@@ -22,7 +22,7 @@ impl Db2 {
             "WITH stale AS (DELETE FROM relayed WHERE sent < now() - interval '10 minutes')
              INSERT INTO relayed (epoch, request) VALUES ($1, $2) RETURNING id",
         );
-        let id = timely(insert.bind(i64::from(epoch)).bind(request).fetch_one(&self.pool)).await?;
+        let id = with_timeout(insert.bind(i64::from(epoch)).bind(request).fetch_one(&self.pool)).await?;
         self.notify().await;
         Ok(id)
     }
@@ -33,23 +33,23 @@ impl Db2 {
             "UPDATE relayed SET taken = true WHERE epoch = $1 AND NOT taken AND sent > now() - interval '30 seconds'
              RETURNING id, request",
         );
-        timely(update.bind(i64::from(epoch)).fetch_all(&self.pool)).await
+        with_timeout(update.bind(i64::from(epoch)).fetch_all(&self.pool)).await
     }
 
     pub async fn answer_relayed(&self, id: i64, answer: &Value) -> Result<(), Error> {
         let update = sqlx::query("UPDATE relayed SET answer = $2 WHERE id = $1").bind(id).bind(answer);
-        timely(update.execute(&self.pool)).await.map(drop)
+        with_timeout(update.execute(&self.pool)).await.map(drop)
     }
 
     /// Collects a command's answer, if it has come.
     pub async fn collect_relayed(&self, id: i64) -> Result<Option<Value>, Error> {
         let delete = sqlx::query_scalar("DELETE FROM relayed WHERE id = $1 AND answer IS NOT NULL RETURNING answer");
-        timely(delete.bind(id).fetch_optional(&self.pool)).await
+        with_timeout(delete.bind(id).fetch_optional(&self.pool)).await
     }
 
     pub async fn withdraw_relayed(&self, id: i64) -> Result<Withdrawn, Error> {
         let delete = sqlx::query_as("DELETE FROM relayed WHERE id = $1 RETURNING taken, answer");
-        Ok(match timely(delete.bind(id).fetch_optional(&self.pool)).await? {
+        Ok(match with_timeout(delete.bind(id).fetch_optional(&self.pool)).await? {
             Some((_, Some(answer))) => Withdrawn::Answered(answer),
             Some((false, None)) => Withdrawn::Untaken,
             Some((true, None)) | None => Withdrawn::Unanswered,

@@ -11,7 +11,7 @@ use sqlx::{Connection, PgConnection};
 
 use crate::Error;
 use crate::epochs::locked_epochs;
-use crate::error::{CALL_TIMEOUT, timely, within};
+use crate::error::{CALL_TIMEOUT, with_timeout, within};
 
 /// This release.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -23,7 +23,7 @@ pub(crate) const OLDEST_RELEASE: &str = "0.2.0";
 /// Fails unless the group is at this release's level.
 pub(crate) async fn check_level(connection: &mut PgConnection) -> Result<(), Error> {
     let read = sqlx::query_as::<_, (i64, String)>("SELECT format_level, oldest_release FROM group_record");
-    let Some((level, oldest)) = timely(read.fetch_optional(connection)).await? else { return Ok(()) };
+    let Some((level, oldest)) = with_timeout(read.fetch_optional(connection)).await? else { return Ok(()) };
     let remedy = match level.cmp(&FORMAT_LEVEL.into()) {
         Ordering::Equal => return Ok(()),
         Ordering::Greater => format!("which needs release {oldest} or later"),

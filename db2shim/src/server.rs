@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection};
 
-use crate::error::{timely, within};
+use crate::error::{with_timeout, within};
 use crate::{Database, Error};
 
 /// How long a call waits for a connection of the pool.
@@ -60,7 +60,7 @@ pub(crate) fn options(database: &Database<'_>) -> Result<PgConnectOptions, Error
 
 /// Makes a checked connection, outside any pool.
 pub(crate) async fn open(options: &PgConnectOptions) -> Result<PgConnection, Error> {
-    let mut connection = timely(options.connect()).await.map_err(reworded)?;
+    let mut connection = with_timeout(options.connect()).await.map_err(reworded)?;
     check(&mut connection).await?;
     Ok(connection)
 }
@@ -87,7 +87,7 @@ pub(crate) async fn connection_limit(connection: &mut PgConnection) -> Result<u3
              (SELECT nullif(datconnlimit, -1) FROM pg_database WHERE datname = current_database()),
              (SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user))",
     );
-    Ok(timely(limit.fetch_one(connection)).await?.try_into().unwrap_or(0))
+    Ok(with_timeout(limit.fetch_one(connection)).await?.try_into().unwrap_or(0))
 }
 
 /// The size of pool with which `members` fit within `limit` together.
@@ -106,7 +106,7 @@ pub(crate) fn pool_size(limit: u32, members: u32) -> Result<u32, Error> {
 async fn check(connection: &mut PgConnection) -> Result<(), Error> {
     // Not in `SETTINGS`, because a server before Postgres 17 would refuse the connection.
     if connection.server_version_num() >= Some(170_000) {
-        timely(sqlx::query("SET transaction_timeout = 0").persistent(false).execute(&mut *connection)).await?;
+        with_timeout(sqlx::query("SET transaction_timeout = 0").persistent(false).execute(&mut *connection)).await?;
     }
     let facts = sqlx::query_as(
         "SELECT current_setting('server_version_num')::int AS version, current_setting('fsync')::bool AS fsync,
@@ -114,7 +114,7 @@ async fn check(connection: &mut PgConnection) -> Result<(), Error> {
              current_setting('server_encoding') AS encoding,
              current_setting('search_path') = 'qsg' AND current_setting('statement_timeout') = '10s' AS has_our_settings",
     );
-    let facts: Facts = timely(facts.persistent(false).fetch_one(connection)).await?;
+    let facts: Facts = with_timeout(facts.persistent(false).fetch_one(connection)).await?;
     let unsuitable = |why: &str| Err(Error::Unsuitable(why.to_owned()));
     match facts {
         Facts { version: ..150_000, .. } => unsuitable(TOO_OLD),

@@ -1,6 +1,6 @@
 //! A consistent snapshot of all the group's records.
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{
     BackupRow, DataSetRow, Db2, Definitions, EpochRow, EpochState, Error, InstanceRow, MemberRow, ReportRow,
     StructureRow, definitions, instances,
@@ -58,7 +58,7 @@ impl Db2 {
     }
 
     async fn read_snapshot(&self, since: u64) -> Result<(Snapshot, Option<Definitions>), Error> {
-        timely(async {
+        with_timeout(async {
             let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
             let db = &mut *transaction;
             let (last_epoch, version, cut, is_held): (i64, i64, i64, bool) =

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use sqlx::types::Json;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error};
 
 /// A structure that is allocated, or whose first allocation has been requested.
@@ -98,7 +98,7 @@ impl Db2 {
              AND builder <> ALL (ARRAY(SELECT id FROM epochs WHERE state = 'live' AND id <> $3)) RETURNING attempt",
         );
         let update = update.bind(i64::from(id)).bind(i64::from(generation)).bind(i64::from(epoch));
-        Ok(timely(update.fetch_optional(&self.pool)).await?.map(|attempt| attempt as u32))
+        Ok(with_timeout(update.fetch_optional(&self.pool)).await?.map(|attempt| attempt as u32))
     }
 
     /// Gives up the claim on a rebuild, and records why.

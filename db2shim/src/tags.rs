@@ -1,6 +1,6 @@
 //! Connection tags, by which applications keep other instances of themselves from connecting.
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error};
 
 /// One connection's hold on a tag.
@@ -21,7 +21,7 @@ impl Db2 {
     pub async fn take_tag(&self, row: &TagRow) -> Result<Vec<u32>, Error> {
         let take = sqlx::query_scalar::<_, i64>("SELECT * FROM take_tag($1, $2, $3, $4, $5)");
         let take = take.bind(i64::from(row.epoch)).bind(row.connection as i64).bind(&row.tag);
-        let epochs = timely(take.bind(row.group_wide).bind(row.shared).fetch_all(&self.pool)).await?;
+        let epochs = with_timeout(take.bind(row.group_wide).bind(row.shared).fetch_all(&self.pool)).await?;
         Ok(epochs.into_iter().map(|epoch| epoch as u32).collect())
     }
 
@@ -34,6 +34,6 @@ impl Db2 {
              AND ($2::bigint IS NULL OR connection = $2 AND EXISTS (SELECT FROM epochs WHERE id = $1 AND state = 'live'))",
         );
         let delete = delete.bind(i64::from(epoch)).bind(connection.map(|number| number as i64));
-        timely(delete.execute(&self.pool)).await.map(drop)
+        with_timeout(delete.execute(&self.pool)).await.map(drop)
     }
 }

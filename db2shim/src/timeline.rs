@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use chrono::{DateTime, Utc};
 use sqlx::FromRow;
 
-use crate::error::timely;
+use crate::error::with_timeout;
 use crate::{Db2, Error};
 
 /// The most events that are buffered. Beyond this the oldest is dropped.
@@ -14,7 +14,7 @@ const MAX_WAITING: usize = 1000;
 
 /// Events that this process has observed and not yet recorded, oldest first. They wait here while Postgres is down.
 #[derive(Clone, Default)]
-pub(crate) struct Sightings(Arc<Mutex<VecDeque<EventRow>>>);
+pub(crate) struct PendingEvents(Arc<Mutex<VecDeque<EventRow>>>);
 
 /// One event.
 #[derive(Debug, Clone, PartialEq, Eq, FromRow)]
@@ -68,7 +68,7 @@ impl Db2 {
             "SELECT at, kind, subject, structure, detail, took_ms, messages, witness FROM timeline
              ORDER BY at DESC, id DESC LIMIT $1",
         );
-        let rows = timely(latest.bind(i64::from(most)).fetch_all(&self.pool)).await?;
+        let rows = with_timeout(latest.bind(i64::from(most)).fetch_all(&self.pool)).await?;
         Ok(rows.iter().filter_map(|row| EventRow::from_row(row).ok()).collect())
     }
 
@@ -103,7 +103,7 @@ impl Db2 {
                  ON CONFLICT DO NOTHING",
             );
             let insert = insert.bind(event.at).bind(event.kind).bind(&event.subject).bind(&event.detail);
-            timely(insert.bind(&event.witness).execute(&self.pool)).await?;
+            with_timeout(insert.bind(&event.witness).execute(&self.pool)).await?;
             self.waiting().retain(|waiting| *waiting != event);
         }
         Ok(())

@@ -11,13 +11,13 @@ use crate::Access;
 
 /// The object of an authority check.
 #[derive(Clone, Copy, Debug)]
-pub struct Thing<'a> {
+pub struct AuthorityTarget<'a> {
     pub resource: Resource,
     pub name: &'a str,
     pub is_temporary: bool,
 }
 
-impl<'a> Thing<'a> {
+impl<'a> AuthorityTarget<'a> {
     pub fn new(resource: Resource, name: &'a str) -> Self {
         Self { resource, name: if resource == Resource::QMgr { QMGR_PROFILE } else { name }, is_temporary: false }
     }
@@ -38,7 +38,7 @@ impl<'a> Thing<'a> {
     }
 }
 
-impl fmt::Display for Thing<'_> {
+impl fmt::Display for AuthorityTarget<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.resource {
             Resource::QMgr => f.write_str("the queue manager"),
@@ -52,22 +52,22 @@ impl Access {
     pub fn deciding<'a, 't>(
         &'a self,
         user: &str,
-        thing: Thing<'t>,
+        thing: AuthorityTarget<'t>,
     ) -> impl Iterator<Item = &'a AuthorityRecord> + use<'a, 't> {
         let of_groups = self.groups_of(user).filter_map(move |group| thing.best(self.records_of_group(group)));
         thing.best(self.records_of_principal(user)).into_iter().chain(of_groups)
     }
 
-    pub fn authority(&self, user: &str, thing: Thing<'_>) -> Authority {
+    pub fn authority(&self, user: &str, thing: AuthorityTarget<'_>) -> Authority {
         let held: Authority = self.deciding(user, thing).map(|record| record.authority).collect();
-        let class = self.deciding(user, Thing::new(thing.resource, CLASS_PROFILE));
+        let class = self.deciding(user, AuthorityTarget::new(thing.resource, CLASS_PROFILE));
         let creates = class.filter(|record| record.profile == CLASS_PROFILE).map(|record| record.authority);
         (held | creates.collect::<Authority>() & Authority::CRT).with_implied()
     }
 
     /// What an entity may do to an object, all records considered.
     pub fn effective(&self, entity: &Entity, resource: Resource, name: &str) -> Authority {
-        let thing = Thing::new(resource, name);
+        let thing = AuthorityTarget::new(resource, name);
         match entity {
             Entity::Principal(user) if !self.is_administrator(user) => self.authority(user, thing),
             Entity::Group(group) if group != crate::ADMINISTRATORS_GROUP => {

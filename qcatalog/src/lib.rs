@@ -11,7 +11,7 @@ mod page_sets;
 mod queue;
 
 pub use access::{ADMINISTRATORS_GROUP, Access, Rule, Stored};
-pub use authority::Thing;
+pub use authority::AuthorityTarget;
 pub use catalog::{COMMAND_QUEUE, Catalog, DEFAULT_STRUCTURE_STEM, REPLY_MODEL, is_default_structure};
 pub use logouts::Logouts;
 pub use object::Object;

@@ -80,7 +80,7 @@ impl Checker<'_> {
             return Err(format!("{path:?} is not a path"));
         }
         let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(inside), Some(structure_ref)) => structure_ref.join(inside),
+            (Some(inside), Some(home)) => home.join(inside),
             _ => self.directory.join(path),
         };
         Ok(path.components().collect())

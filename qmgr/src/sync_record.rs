@@ -19,7 +19,7 @@ const VERSION: u32 = 2;
 const VERSION_BY_NAME: u32 = 1;
 /// The longest connection tag of an application. A channel lock's tag is longer, so the two can't collide.
 const APPLICATION_TAG_BYTES: usize = 128;
-const CUSTODY_POLL: Duration = Duration::from_millis(50);
+const LOCK_POLL: Duration = Duration::from_millis(50);
 /// How long to wait for the lock on a version 1 record, which another partner of the same name may be claiming.
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long DELETE CHSTATUS waits for the channel's last instance to end.
@@ -229,7 +229,7 @@ impl ChannelLock {
                 Err(error) if Instant::now() >= deadline => {
                     return Err(MqError::new(error.reason, "another instance of the channel has yet to end"));
                 }
-                Err(_) => sleep(CUSTODY_POLL).await,
+                Err(_) => sleep(LOCK_POLL).await,
             }
         }
     }

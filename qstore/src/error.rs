@@ -78,7 +78,7 @@ impl Error {
     }
 
     /// Whether the error is transient, so that a retry may succeed.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Interrupted(_)) || matches!(self, Self::Db2(error) if error.is_outage())
     }
 }

@@ -14,7 +14,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub const TOO_MANY: &str = "the process is near its limit of open files: raise `ulimit -Hn`, or LimitNOFILE";
 
-/// Accepts a socket. It may be [one too many](is_one_too_many), so that the caller can send a refusal. Cancel-safe.
+/// Accepts a socket. It may be [one too many](exceeds_fd_limit), so that the caller can send a refusal. Cancel-safe.
 pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
         match listener.accept().await {
@@ -31,7 +31,7 @@ pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
 }
 
 /// Whether a socket has a descriptor of the reserve, and so must be refused.
-pub fn is_one_too_many(stream: &TcpStream) -> bool {
+pub fn exceeds_fd_limit(stream: &TcpStream) -> bool {
     leaves_fewer_than(stream, |reserve| reserve)
 }
 

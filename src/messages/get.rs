@@ -14,7 +14,7 @@ use super::progress::{LARGE_MESSAGE_BYTES, Progress};
 use super::{ids, sync_directory_of};
 use crate::client::{self, Access, Purpose};
 use crate::locate::Locator;
-use crate::output::Harmless;
+use crate::output::TerminalEscaper;
 
 /// Take messages until the queue is empty, and print their bodies, one a line
 ///
@@ -102,7 +102,7 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Args) -> Result<(
         eprintln!("qsg: this message is not converted, as its text can't be read in CCSID {}", md.ccsid);
     }
     let bytes = text.as_ref().map_or(&body[..], |text| text.as_bytes());
-    let mut stdout = Harmless::new(io::stdout().lock());
+    let mut stdout = TerminalEscaper::new(io::stdout().lock());
     ensure!(
         args.raw || !io::stdout().is_terminal() || !bytes.contains(&0),
         "its {} bytes are not text, and would garble the terminal. Use --output FILE, or redirect the output",
@@ -115,7 +115,7 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Args) -> Result<(
 /// Once the get is committed the file is the only copy, so it must be on disk first.
 fn save(path: &Path, body: &[u8]) -> io::Result<()> {
     let file = File::create(path)?;
-    Harmless::new(file.try_clone()?).write_all(body)?;
+    TerminalEscaper::new(file.try_clone()?).write_all(body)?;
     if file.metadata()?.is_file() {
         file.sync_all()?;
         sync_directory_of(path)?;

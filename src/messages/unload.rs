@@ -13,7 +13,7 @@ use super::file::{write_heading, write_message};
 use super::{ids, sync_directory_of};
 use crate::client::{Access, Purpose};
 use crate::locate::Locator;
-use crate::output::{Harmless, messages};
+use crate::output::{TerminalEscaper, messages};
 
 /// A sync and a commit follow this many messages, or this many bytes.
 const BATCH_MESSAGES: u64 = 500;
@@ -129,7 +129,7 @@ impl Unload<'_> {
         let mut get = if self.args.remove { Get::new().syncpoint() } else { Get::new().browse() };
         get = get.options(GetOptions::PROPERTIES_FORCE_MQRFH2 | GetOptions::FAIL_IF_QUIESCING);
         get.md.correl_id = self.args.correl_id.unwrap_or_default();
-        let mut out = BufWriter::with_capacity(1 << 20, Harmless::new(self.file.try_clone()?));
+        let mut out = BufWriter::with_capacity(1 << 20, TerminalEscaper::new(self.file.try_clone()?));
         write_heading(&mut out, self.connection.queue_manager(), &self.args.queue).with_context(cannot_write)?;
 
         let mut is_over = false;

@@ -1,5 +1,7 @@
 //! A running member, whose calls and commands lie behind the parsers. A panic in it fails the test.
 
+use std::time::Duration;
+
 use mqwire::constants::encoding::BIG_ENDIAN;
 use mqwire::constants::format;
 use mqwire::protocol::{Flow, Id, Route, UserId};
@@ -11,8 +13,9 @@ use tokio::net::TcpStream;
 
 use crate::harness::{Group, scaled};
 
-/// How long a socket's calls get to be answered. Damage may have made one wait.
-const ANSWER_TIME: std::time::Duration = std::time::Duration::from_millis(10);
+/// How long a socket's calls get to be answered, since damage may have made one wait. If a busy machine lets no put
+/// through in the first of these times, the calls are sent again with the next.
+const ANSWER_TIMES: [Duration; 3] = [Duration::from_millis(10), Duration::from_millis(100), Duration::from_secs(1)];
 
 /// The same damaged copies of the samples each time, with their first `kept` bytes whole.
 fn damaged(samples: Vec<Vec<u8>>, kept: usize, count: usize) -> Vec<Vec<u8>> {
@@ -27,16 +30,16 @@ async fn a_member_outlives_damaged_calls_and_commands() {
     let terms = acceptable_offer(&group).await;
 
     let opening = [terms, encoded(Route::FIRST, Flow::UserId(UserId::new("u"))), calls()[..2].concat()].concat();
-    for some in damaged(calls(), 36, 600).chunks(4) {
-        let bytes = [opening.clone(), some.concat()].concat();
-        let mut socket = TcpStream::connect(group.address("QM1")).await.unwrap();
-        let _ = socket.write_all(&bytes).await;
-        while tokio::time::timeout(ANSWER_TIME, socket.read(&mut [0; 4096]))
-            .await
-            .is_ok_and(|read| read.is_ok_and(|count| count > 0))
-        {}
+    let mut depth = None;
+    for answer_time in ANSWER_TIMES {
+        for some in damaged(calls(), 36, 600).chunks(4) {
+            send(&group, &[opening.clone(), some.concat()].concat(), answer_time).await;
+        }
+        depth = connection.command("DISPLAY QLOCAL(DEV.QUEUE.2) CURDEPTH").await.unwrap().objects()[0].int("CURDEPTH");
+        if depth > Some(0) {
+            break;
+        }
     }
-    let depth = connection.command("DISPLAY QLOCAL(DEV.QUEUE.2) CURDEPTH").await.unwrap().objects()[0].int("CURDEPTH");
     assert!(depth > Some(0), "no call got as far as a queue");
 
     for (samples, format) in [(vec![pcf_command()], format::ADMIN), (COMMANDS.map(Vec::from).into(), format::STRING)] {
@@ -47,6 +50,13 @@ async fn a_member_outlives_damaged_calls_and_commands() {
         }
     }
     assert!(connection.command("PING QMGR").await.unwrap().succeeded());
+}
+
+/// Sends bytes on a new socket, and reads until the member closes it or is silent for `answer_time`.
+async fn send(group: &Group, bytes: &[u8], answer_time: Duration) {
+    let mut socket = TcpStream::connect(group.address("QM1")).await.unwrap();
+    let _ = socket.write_all(bytes).await;
+    while let Ok(Ok(1..)) = tokio::time::timeout(answer_time, socket.read(&mut [0; 4096])).await {}
 }
 
 /// The offer that the member accepts without a counter-offer.

@@ -52,7 +52,7 @@ async fn every_kind_of_fault_leaves_a_clean_ledger() {
     // After a violation, the files are the evidence.
     directory.disable_cleanup(true);
     // Only the long run looks for new schedules.
-    let seed = scaled(1, rand::random::<u32>().into());
+    let seed = scaled(1, rand::random::<u32>());
     let run = torture(directory.path(), &format!("--seed {seed} --duration {seconds} --every-kind"));
     let output = finish(run, Duration::from_secs(seconds)).await;
     assert_clean(&output);

@@ -10,7 +10,7 @@ use qclient::constants::persistence;
 use qclient::{Connection, Connector, Error, Get, GetOptions, Handle, Md, MsgId, OpenOptions, PutOptions, Reason, Xid};
 
 use super::bodies::Bodies;
-use super::ledger::{Breach, Ledger, Number, Outcome, Pass, Shape, Work};
+use super::ledger::{Ledger, Number, Outcome, Pass, Shape, Violation, Work};
 use super::queues::Queue;
 
 /// Longer than a member keeps a call waiting for a structure rebuild.
@@ -167,7 +167,7 @@ impl Client {
             None => {
                 let (length, id) = (message.body.len(), hex::encode(message.md.msg_id.0));
                 let what = format!("{length} bytes with MsgId {id} came from {queue} through QM{}", self.member + 1);
-                ledger.breach(Breach::Corrupted, format!("{what}, and are not what was put"));
+                ledger.breach(Violation::Corrupted, format!("{what}, and are not what was put"));
             }
         }
         Ok(intact)

@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use super::channels::Channels;
 use super::client::Books;
 use super::damage::{Damage, Dual};
-use super::ledger::Breach;
+use super::ledger::Violation;
 use super::proxy::{Mode, Proxy};
 use super::rig::{Member, Rig};
 use super::schedule::{Fault, Kind, Random, millis};
@@ -49,7 +49,7 @@ impl<'a> Faults<'a> {
 
     /// Records in the ledger that the group did not recover from a fault.
     pub fn breach(&self, what: String) {
-        self.books.ledger.lock().breach(Breach::Stalled, what);
+        self.books.ledger.lock().breach(Violation::Stalled, what);
     }
 
     /// Returns once the fault is over. Dropping the future ends it early.

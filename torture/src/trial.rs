@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::client::Books;
 use super::faults::Faults;
-use super::ledger::Breach;
+use super::ledger::Violation;
 use super::queues::{Queue, STRUCTURES};
 use super::schedule::{Random, Schedule};
 use super::{POLL_INTERVAL, audit, traffic, within};
@@ -43,7 +43,7 @@ pub struct Trial<'a> {
 }
 
 /// What ends a run before its ledger can be balanced.
-type Halt = (Breach, anyhow::Error);
+type Halt = (Violation, anyhow::Error);
 
 impl Trial<'_> {
     /// Waits for the group, and defines the queues.
@@ -84,7 +84,7 @@ impl Trial<'_> {
             self.faults.note("none from here on");
             quiet.cancel();
             let ended = timeout(self.deadline, traffic.join_all()).await;
-            ended.map_err(|_| (Breach::Stalled, anyhow!("a client's call never returned")))?;
+            ended.map_err(|_| (Violation::Stalled, anyhow!("a client's call never returned")))?;
             self.settle().await
         };
         // A violation ends the run at once, so that the end of the log is about its cause.
@@ -99,7 +99,7 @@ impl Trial<'_> {
             halted = violated => halted,
         };
         let mut rigs = [self.faults.rig].into_iter().chain(self.faults.channels.map(|channels| &channels.partner));
-        let crashed = rigs.try_for_each(audit::check_processes).map_err(|error| (Breach::Crashed, error));
+        let crashed = rigs.try_for_each(audit::check_processes).map_err(|error| (Violation::Crashed, error));
         for (breach, error) in [halted, crashed].into_iter().filter_map(Result::err) {
             self.books.ledger.lock().breach(breach, format!("{error:#}"));
         }
@@ -148,7 +148,7 @@ impl Trial<'_> {
             let total_before = self.faults.total();
             let round = schedule.next_round(faults_left() as usize);
             let faults = join_all(round.faults.into_iter().map(|fault| self.faults.inject(fault)));
-            let never_ended = |_| (Breach::Stalled, anyhow!("a member would not stop, or a call never returned"));
+            let never_ended = |_| (Violation::Stalled, anyhow!("a member would not stop, or a call never returned"));
             timeout(LONGEST_ROUND + self.deadline, faults).await.map_err(never_ended)?;
             misses = if self.faults.total() > total_before || faults_left() == 0 { 0 } else { misses + 1 };
             if misses == MAX_MISSES {
@@ -162,7 +162,7 @@ impl Trial<'_> {
             loop {
                 let any_member = async || traffic::probe(self.books, random.random_range(0..schedule.members)).await;
                 let stalled = || anyhow!("no message could be put, moved and got for {:?}", self.deadline);
-                within(self.deadline, any_member).await.ok_or_else(|| (Breach::Stalled, stalled()))?;
+                within(self.deadline, any_member).await.ok_or_else(|| (Violation::Stalled, stalled()))?;
                 if messages() >= messages_due() && units() >= units_due || is_time_up() {
                     break;
                 }
@@ -175,17 +175,26 @@ impl Trial<'_> {
     async fn settle(&self) -> Result<(), Halt> {
         let (rig, books) = (self.faults.rig, self.books);
         let probed = self.each_member(async |member| traffic::probe(books, member).await).await;
-        probed.map_err(|error| (Breach::Stalled, error))?;
+        probed.map_err(|error| (Violation::Stalled, error))?;
         if let Some(channels) = self.faults.channels {
-            self.insist(async || channels.drain(books).await).await.map_err(|error| (Breach::Stalled, error))?;
+            self.notify_with_reminders(async || channels.drain(books).await)
+                .await
+                .map_err(|error| (Violation::Stalled, error))?;
             channels.balance(books);
         }
-        self.insist(async || audit::drain(books).await).await.map_err(|error| (Breach::Leaked, error))?;
-        let records = self.insist(async || rig.records().await).await.map_err(|error| (Breach::Stalled, error))?;
-        let leaks = self.insist(async || audit::check_for_leaks(rig, books).await).await;
+        self.notify_with_reminders(async || audit::drain(books).await)
+            .await
+            .map_err(|error| (Violation::Leaked, error))?;
+        let records = self
+            .notify_with_reminders(async || rig.records().await)
+            .await
+            .map_err(|error| (Violation::Stalled, error))?;
+        let leaks = self.notify_with_reminders(async || audit::check_for_leaks(rig, books).await).await;
         books.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));
-        leaks.map_err(|error| (Breach::Leaked, error))?;
-        self.insist(async || self.faults.damage.check_restored(rig)).await.map_err(|error| (Breach::Unrestored, error))
+        leaks.map_err(|error| (Violation::Leaked, error))?;
+        self.notify_with_reminders(async || self.faults.damage.check_restored(rig))
+            .await
+            .map_err(|error| (Violation::Unrestored, error))
     }
 
     async fn each_member(&self, attempt: impl AsyncFn(usize) -> Option<()>) -> Result<()> {
@@ -197,7 +206,7 @@ impl Trial<'_> {
     }
 
     /// Retries `attempt` until the deadline, and then returns its last error. An attempt is never cancelled.
-    async fn insist<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+    async fn notify_with_reminders<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
         let started = Instant::now();
         loop {
             match attempt().await {

@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
 use super::client::{Books, Client};
-use super::ledger::{Breach, Outcome};
+use super::ledger::{Outcome, Violation};
 use super::schedule::{Random, millis};
 
 const FORMAT_ID: i32 = 0x5153;
@@ -58,9 +58,9 @@ impl Client {
         let racers = if random.random_ratio(1, 10) { 2 } else { 1 };
         let ends = join_all((0..racers).map(|_| resolve(&books, xid, commits, Random::from_rng(random)))).await;
         if ends.iter().all(|end| *end == Resolved::No) {
-            books.ledger.lock().breach(Breach::Lost, format!("transaction {xid} was prepared, and is now unknown"));
+            books.ledger.lock().breach(Violation::Lost, format!("transaction {xid} was prepared, and is now unknown"));
         } else if ends.iter().filter(|end| **end == Resolved::Yes).count() > 1 {
-            books.ledger.lock().breach(Breach::Duplicated, format!("transaction {xid} was resolved twice"));
+            books.ledger.lock().breach(Violation::Duplicated, format!("transaction {xid} was resolved twice"));
         }
         self.close_unit(if commits { Outcome::Acknowledged } else { Outcome::Refused });
         Ok(())

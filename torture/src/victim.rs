@@ -36,20 +36,20 @@ struct State {
     /// How many faults are holding it down.
     holds: watch::Sender<usize>,
     /// The first crash or failure to start that no fault explains.
-    mishap: Mutex<Option<String>>,
+    unexpected_exit: Mutex<Option<String>>,
 }
 
 /// Keeps a process and its children paused.
 pub struct Pause<'a>(&'a Victim);
 
 impl Victim {
-    /// Starts the process, and keeps restarting it. `farewell` is the signal that asks it to shut down cleanly.
-    pub fn start<F>(name: &str, farewell: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
+    /// Starts the process, and keeps restarting it. `send_final_status` is the signal that asks it to shut down cleanly.
+    pub fn start<F>(name: &str, send_final_status: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<Child>> + Send + 'static,
     {
         let (state, stop) = (Arc::new(State::default()), CancellationToken::new());
-        let keeper = tokio::spawn(keep(name.to_owned(), farewell, spawn, state.clone(), stop.clone()));
+        let keeper = tokio::spawn(keep(name.to_owned(), send_final_status, spawn, state.clone(), stop.clone()));
         Self { name: name.to_owned(), state, stop, keeper: Mutex::new(Some(keeper)) }
     }
 
@@ -57,8 +57,8 @@ impl Victim {
         &self.name
     }
 
-    pub fn mishap(&self) -> Option<String> {
-        self.state.mishap.lock().as_ref().map(|mishap| format!("{} {mishap}", self.name))
+    pub fn unexpected_exit(&self) -> Option<String> {
+        self.state.unexpected_exit.lock().as_ref().map(|unexpected_exit| format!("{} {unexpected_exit}", self.name))
     }
 
     /// Waits a little for the process to be running.
@@ -125,26 +125,33 @@ impl Drop for Pause<'_> {
     }
 }
 
-async fn keep<F>(name: String, farewell: Signal, spawn: impl Fn() -> F, state: Arc<State>, stop: CancellationToken)
-where
+async fn keep<F>(
+    name: String,
+    send_final_status: Signal,
+    spawn: impl Fn() -> F,
+    state: Arc<State>,
+    stop: CancellationToken,
+) where
     F: Future<Output = Result<Child>>,
 {
     let mut holds = state.holds.subscribe();
     while stop.run_until_cancelled(holds.wait_for(|holds| *holds == 0)).await.is_some() {
-        let mishap = match spawn().await {
+        let unexpected_exit = match spawn().await {
             Ok(mut child) => {
                 state.pid.send_replace(child.id().map(|id| Pid::from_raw(id.cast_signed())));
                 let status = stop.run_until_cancelled(child.wait()).await;
                 state.pid.send_replace(None);
-                let Some(status) = status else { return process::stop(&name, child, farewell).await };
+                let Some(status) = status else { return process::stop(&name, child, send_final_status).await };
                 // An exit code is not a crash: a member gives up starting if a server dies meanwhile.
                 let signal = status.ok().and_then(|status| Signal::try_from(status.signal()?).ok());
-                signal.filter(|&signal| signal != Signal::SIGKILL && signal != farewell).map(|s| format!("died of {s}"))
+                signal
+                    .filter(|&signal| signal != Signal::SIGKILL && signal != send_final_status)
+                    .map(|s| format!("died of {s}"))
             }
             Err(error) => Some(format!("could not be started: {error:#}")),
         };
-        if let Some(mishap) = mishap {
-            state.mishap.lock().get_or_insert(mishap);
+        if let Some(unexpected_exit) = unexpected_exit {
+            state.unexpected_exit.lock().get_or_insert(unexpected_exit);
         }
         sleep(RESTART_PAUSE).await;
     }

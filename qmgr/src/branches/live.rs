@@ -31,7 +31,7 @@ pub(crate) struct Live {
     /// The branch's work, except for what an active connection currently holds.
     pub unit: Unit,
     /// Whether it can only be rolled back.
-    pub is_doomed: bool,
+    pub is_rollback_only: bool,
     /// The open connections that have worked on the branch. It is rolled back and removed when the last one closes.
     parties: HashMap<Party, Association>,
 }
@@ -60,7 +60,7 @@ impl Table {
     pub fn start(&mut self, party: Party, branch: Branch, claim: Claim) -> bool {
         let Entry::Vacant(place) = self.0.entry(branch.xid.clone()) else { return false };
         let parties = HashMap::from([(party, Association::Active)]);
-        place.insert(Live { branch, claim, unit: Unit::default(), is_doomed: false, parties });
+        place.insert(Live { branch, claim, unit: Unit::default(), is_rollback_only: false, parties });
         true
     }
 
@@ -72,7 +72,7 @@ impl Table {
         };
         Some(match fits {
             false => Err(XaCode::PROTOCOL),
-            true if live.is_doomed => Err(XaCode::ROLLED_BACK),
+            true if live.is_rollback_only => Err(XaCode::ROLLED_BACK),
             true => {
                 live.parties.insert(party, Association::Active);
                 Ok(std::mem::take(&mut live.unit))
@@ -96,13 +96,13 @@ impl Table {
             return (XaCode::ROLLED_BACK, work);
         };
         work.absorb(std::mem::take(&mut live.unit));
-        let is_sound = !live.is_doomed && ending != Ending::Incomplete && work.is_within_limits();
+        let is_sound = !live.is_rollback_only && ending != Ending::Incomplete && work.is_within_limits();
         live.parties.insert(
             party,
             if is_sound && ending == Ending::Suspend { Association::Suspended } else { Association::Ended },
         );
-        live.is_doomed = !is_sound || ending == Ending::Fail;
-        if !live.is_doomed {
+        live.is_rollback_only = !is_sound || ending == Ending::Fail;
+        if !live.is_rollback_only {
             live.unit = std::mem::take(&mut work);
         }
         (if is_sound || ending == Ending::Fail { XaCode::OK } else { XaCode::ROLLED_BACK }, work)
@@ -111,9 +111,9 @@ impl Table {
     /// Returns the work that must be backed out now that `party` is gone.
     pub fn leave(&mut self, party: Party, xid: &Xid) -> Unit {
         let Some(live) = self.0.get_mut(xid) else { return Unit::default() };
-        live.is_doomed |= live.parties.remove(&party).is_some_and(|it| it != Association::Ended);
-        live.is_doomed |= live.parties.is_empty();
-        let lost = if live.is_doomed { std::mem::take(&mut live.unit) } else { Unit::default() };
+        live.is_rollback_only |= live.parties.remove(&party).is_some_and(|it| it != Association::Ended);
+        live.is_rollback_only |= live.parties.is_empty();
+        let lost = if live.is_rollback_only { std::mem::take(&mut live.unit) } else { Unit::default() };
         if live.parties.is_empty() {
             self.0.remove(xid);
         }
@@ -132,7 +132,7 @@ impl Table {
     /// Removes and returns the branches with these claims. Any that is not idle is marked rollback-only.
     pub fn take_claimed(&mut self, claims: &[EntryId]) -> Vec<Live> {
         let claimed = self.0.extract_if(|_, live| claims.contains(&live.claim.id));
-        claimed.map(|(_, live)| Live { is_doomed: live.is_doomed || !live.is_idle(), ..live }).collect()
+        claimed.map(|(_, live)| Live { is_rollback_only: live.is_rollback_only || !live.is_idle(), ..live }).collect()
     }
 }
 

@@ -87,7 +87,9 @@ impl Branches {
     pub(crate) async fn prepare(&self, xid: &Xid) -> Result<XaCode, MqError> {
         let taken = self.table.lock().take_idle(xid);
         match taken {
-            Some(Ok(live)) if live.unit.messages() == 0 && !live.is_doomed => Ok(finish(live, XaCode::READ_ONLY).await),
+            Some(Ok(live)) if live.unit.messages() == 0 && !live.is_rollback_only => {
+                Ok(finish(live, XaCode::READ_ONLY).await)
+            }
             Some(Ok(live)) => self.prepare_here(live).await,
             Some(Err(code)) => Ok(code),
             None => self.prepare_elsewhere(xid).await,
@@ -97,7 +99,7 @@ impl Branches {
     pub(crate) async fn commit_in_one_phase(&self, xid: &Xid) -> Result<XaCode, MqError> {
         let taken = self.table.lock().take_idle(xid);
         match taken {
-            Some(Ok(live)) if live.is_doomed => Ok(finish(live, XaCode::ROLLED_BACK).await),
+            Some(Ok(live)) if live.is_rollback_only => Ok(finish(live, XaCode::ROLLED_BACK).await),
             Some(Ok(Live { unit, claim, .. })) => {
                 let (committed, ()) = tokio::join!(self.store.commit(unit), claim.release());
                 or_rolled_back(xid, committed)
@@ -132,7 +134,7 @@ impl Branches {
     }
 
     async fn prepare_here(&self, live: Live) -> Result<XaCode, MqError> {
-        if live.is_doomed {
+        if live.is_rollback_only {
             return Ok(finish(live, XaCode::ROLLED_BACK).await);
         }
         let xid = live.branch.xid.clone();

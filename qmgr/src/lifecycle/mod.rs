@@ -57,7 +57,9 @@ pub async fn run(
     // Health checks are answered while the member joins. If the port is taken, it is tried again later.
     let _ = ports.web.listen().await;
     let Some(joiner) = stop.run_until_cancelled(Joiner::new(config, name)).await.transpose()? else { return Ok(()) };
-    let Some(number) = stop.run_until_cancelled(joiner.enrol(&settings)).await.transpose()? else { return Ok(()) };
+    let Some(number) = stop.run_until_cancelled(joiner.add_instance(&settings)).await.transpose()? else {
+        return Ok(());
+    };
     let notifier = RoleNotifier { announce, last: None };
     let mut instance =
         Instance { joiner, number, credentials, ports, stop, notifier, may_follow: role == Role::Standby };
@@ -102,7 +104,7 @@ impl<F: FnMut(Role)> Instance<F> {
             match outcome {
                 Err(error @ Error::Terminated(_)) => return Err(error),
                 // Before the first role is announced, fail the start, so that whoever started the member sees why.
-                Err(error) if is_starting && !(error.may_pass() && retries.next().is_some()) => return Err(error),
+                Err(error) if is_starting && !(error.is_transient() && retries.next().is_some()) => return Err(error),
                 _ if self.stop.is_cancelled() => break,
                 Ok(why) => tracing::warn!("{name} has dropped its connections and is rejoining the group: {why}"),
                 Err(error) => {

@@ -161,7 +161,7 @@ impl Connection {
     /// An application's MQBACK, which carries a get with MARK_SKIP_BACKOUT over into the next unit of work. Returns
     /// whether there was such a get.
     pub async fn back_out_unmarked(&mut self) -> Result<bool, MqError> {
-        let spared = self.unit.take_spared();
+        let spared = self.unit.take_marked_get();
         self.back_out().await?;
         Ok(spared.map(|hold| self.unit.adopt(hold)).is_some())
     }

@@ -77,7 +77,7 @@ impl Connection {
             return Ok(Got { md, body, length, token, queue, warning });
         }
         handle.begin_get(mode, request)?;
-        let is_second = request.options.contains(GetOptions::MARK_SKIP_BACKOUT) && self.unit.has_spared();
+        let is_second = request.options.contains(GetOptions::MARK_SKIP_BACKOUT) && self.unit.has_marked_get();
         require(!is_second, Reason::SECOND_MARK_NOT_ALLOWED, "the unit of work has a marked get already")?;
         self.reload_if_inhibited(hobj, Inhibit::Get).await?;
         let store = self.store.clone();
@@ -152,7 +152,7 @@ impl Connection {
             reports::send_for(&self.store, unit, Event::Delivery, &message).await?;
         }
         match hold {
-            Some(hold) if request.options.contains(GetOptions::MARK_SKIP_BACKOUT) => unit.adopt_spared(hold),
+            Some(hold) if request.options.contains(GetOptions::MARK_SKIP_BACKOUT) => unit.adopt_marked_get(hold),
             Some(hold) => unit.adopt(hold),
             None => unit.take_back(&message.header).await,
         }

@@ -21,9 +21,9 @@ pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], mos
         let Some((message, hold)) = store.take(&source).await? else { break };
         let length = message.body.len();
         // Add the get before the put, so that a message can move within a structure that is full.
-        unit.adopt_spared(hold);
+        unit.adopt_marked_get(hold);
         if let Err(fault) = deliver_moved(store, &mut unit, &target, message).await {
-            unit.release_spared().await;
+            unit.release_marked_get().await;
             if count == 0 {
                 return Err(fault);
             }

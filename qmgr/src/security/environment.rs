@@ -6,7 +6,7 @@ use db2shim::UserRow;
 use qstore::{Error, MqError, Store, blocking};
 
 use super::records::APP;
-use super::users::{hash, laxity, requiring_passwords};
+use super::users::{hash, no_password_warning, requiring_passwords};
 use super::{Security, logins};
 
 /// The users that the environment can set up, as in IBM's developer container.
@@ -34,7 +34,7 @@ pub(crate) async fn store_passwords(security: &Security) -> Result<(), Error> {
         return Ok(());
     }
     store(&security.store, changed).await.map_err(Error::starting)?;
-    laxity(&security.store.catalog(), &security.store.member)
+    no_password_warning(&security.store.catalog(), &security.store.member)
         .into_iter()
         .for_each(|warning| tracing::warn!("{warning}"));
     Ok(())

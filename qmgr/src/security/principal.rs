@@ -4,7 +4,7 @@ use std::fmt;
 
 use mqsc::access::{Authority, AuthorityRecord, Entity, QMGR_PROFILE, Resource};
 use mqsc::{Attr, ObjectType};
-use qcatalog::{ADMINISTRATORS_GROUP, Catalog, Object, Thing};
+use qcatalog::{ADMINISTRATORS_GROUP, AuthorityTarget, Catalog, Object};
 use qstore::MqError;
 
 use super::{Denial, claimed};
@@ -62,12 +62,12 @@ impl Principal {
     }
 
     pub fn may(&self, catalog: &Catalog, resource: Resource, name: &str, wanted: Authority) -> bool {
-        self.check(catalog, Thing::new(resource, name), wanted).is_ok()
+        self.check(catalog, AuthorityTarget::new(resource, name), wanted).is_ok()
     }
 
     /// Fails with 2035, which it logs, unless it has all of `wanted` on an object.
     pub fn require(&self, catalog: &Catalog, resource: Resource, name: &str, wanted: Authority) -> Result<(), MqError> {
-        self.require_on(catalog, Thing::new(resource, name), wanted)
+        self.require_on(catalog, AuthorityTarget::new(resource, name), wanted)
     }
 
     /// Like [`require`](Self::require), but the creator of a temporary queue has every authority on it.
@@ -77,12 +77,16 @@ impl Principal {
         if is_own && self.standing == Standing::User {
             return Ok(());
         }
-        self.require_on(catalog, Thing { is_temporary, ..Thing::new(Resource::Queue, &queue.name) }, wanted)
+        self.require_on(
+            catalog,
+            AuthorityTarget { is_temporary, ..AuthorityTarget::new(Resource::Queue, &queue.name) },
+            wanted,
+        )
     }
 
     /// Whether any authority record applies to this user and this queue.
     pub fn is_ruled_on(&self, catalog: &Catalog, queue: &str) -> bool {
-        catalog.access.deciding(&self.user, Thing::new(Resource::Queue, queue)).next().is_some()
+        catalog.access.deciding(&self.user, AuthorityTarget::new(Resource::Queue, queue)).next().is_some()
     }
 
     /// Fails with 2035, which it logs, unless it is an administrator. `what` follows "may not".
@@ -94,14 +98,14 @@ impl Principal {
         Err(Denial::new("only an administrator may", remedy).report(self, what))
     }
 
-    fn require_on(&self, catalog: &Catalog, thing: Thing<'_>, wanted: Authority) -> Result<(), MqError> {
+    fn require_on(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, wanted: Authority) -> Result<(), MqError> {
         self.check(catalog, thing, wanted).map_err(|lacking| {
             self.denial(catalog, thing, lacking).report(self, format_args!("have {lacking} on {thing}"))
         })
     }
 
     /// Checks authority without logging. The error is the authority that is missing.
-    fn check(&self, catalog: &Catalog, thing: Thing<'_>, wanted: Authority) -> Result<(), Authority> {
+    fn check(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, wanted: Authority) -> Result<(), Authority> {
         if self.is_administrator(catalog) {
             return Ok(());
         }
@@ -114,7 +118,7 @@ impl Principal {
         self.user.is_empty() || NO_ACCESS.iter().any(|name| name.eq_ignore_ascii_case(&self.user))
     }
 
-    fn denial(&self, catalog: &Catalog, thing: Thing<'_>, lacking: Authority) -> Denial {
+    fn denial(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, lacking: Authority) -> Denial {
         if self.standing == Standing::Guest {
             return Denial::new("it connected before the first password was set", "connect again, with a password");
         }

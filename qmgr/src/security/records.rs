@@ -1,7 +1,7 @@
 //! The authority records that the group makes and removes by itself.
 
 use mqsc::access::{Authority, AuthorityRecord, Entity, QMGR_PROFILE, Resource, TEMPORARY_PROFILE};
-use qcatalog::{Rule, Thing};
+use qcatalog::{AuthorityTarget, Rule};
 use qstore::{Change, MqError};
 
 use super::Principal;
@@ -32,8 +32,8 @@ pub(crate) async fn install_dev_authorities(change: &mut Change) -> Result<(), M
 
 /// Removes `app`'s GET and BROWSE on the dead-letter queue, if they come from `DEV.**`. It holds any queue's messages.
 pub(crate) async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
-    let deciding =
-        Thing::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE).best(change.catalog().access.records_of_principal(APP));
+    let deciding = AuthorityTarget::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE)
+        .best(change.catalog().access.records_of_principal(APP));
     let Some(generic) = deciding.filter(|record| record.profile == DEV_QUEUES).cloned() else { return Ok(()) };
     let authority = generic.authority - Authority::GET - Authority::BROWSE;
     let record = AuthorityRecord { profile: DEV_DEAD_LETTER_QUEUE.into(), authority, ..generic };

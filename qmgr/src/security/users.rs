@@ -90,7 +90,7 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
             notes.push(
                 "This is the group's first password: clients now have only the authority that they are given".into(),
             );
-            notes.extend(config.members.first().and_then(|member| laxity(&catalog, &member.name)));
+            notes.extend(config.members.first().and_then(|member| no_password_warning(&catalog, &member.name)));
         }
         (true, false) => {
             notes.push("No user has a password now. CHCKCLNT(REQUIRED) lets no client in until one has".into())
@@ -182,7 +182,7 @@ fn is_untouched(catalog: &Catalog) -> bool {
 }
 
 /// A warning if passwords are set, but a client of this member can still claim a user without giving one.
-pub(super) fn laxity(catalog: &Catalog, member: &str) -> Option<String> {
+pub(super) fn no_password_warning(catalog: &Catalog, member: &str) -> Option<String> {
     let is_lax = Policy::of(catalog, member).is_ok_and(|policy| policy.check < Check::Required);
     (is_lax && catalog.access.has_passwords()).then(|| {
         "CONNAUTH lacks CHCKCLNT(REQUIRED), so a client that CHLAUTH lets in can be any user but an administrator without a password"

@@ -96,7 +96,7 @@ impl Joiner {
     }
 
     /// Records this process as one of the member's instances, and returns its number.
-    pub async fn enrol(&self, settings: &MemberConfig) -> Result<i64, Error> {
+    pub async fn add_instance(&self, settings: &MemberConfig) -> Result<i64, Error> {
         let at = Whereabouts {
             host: super::host_name(),
             process: std::process::id(),
@@ -105,7 +105,9 @@ impl Joiner {
         };
         let mut outage = Outage::default();
         loop {
-            if let Some(instance) = outage.wait_out(self.db2.enrol(&self.name, &at).await.map_err(Error::Db2)).await? {
+            if let Some(instance) =
+                outage.wait_out(self.db2.add_instance(&self.name, &at).await.map_err(Error::Db2)).await?
+            {
                 return Ok(instance);
             }
         }
@@ -146,7 +148,7 @@ impl Joiner {
 
     /// Removes this process from the member's instances. A leftover row is harmless, so the time-out is short.
     pub async fn withdraw(&self, instance: i64) {
-        let _ = tokio::time::timeout(WITHDRAW_TIMEOUT, self.db2.strike_off(instance)).await;
+        let _ = tokio::time::timeout(WITHDRAW_TIMEOUT, self.db2.remove_instance(instance)).await;
     }
 
     pub async fn records(&self) -> Result<Snapshot, Error> {
@@ -160,7 +162,7 @@ impl Joiner {
         report_expiry: Reporter,
     ) -> Result<(Arc<Store>, AbortOnDropHandle<()>), Error> {
         let epoch = lock.epoch;
-        crate::mirror::enrol(&self.config, &self.db2, epoch).await?;
+        crate::mirror::add_instance(&self.config, &self.db2, epoch).await?;
         let (config, db2, cfs) = (self.config.clone(), self.db2.clone(), self.cfs.clone());
         let store = Store::open(config, db2, cfs, &self.name, epoch, report_expiry).await?;
         if let Err(error) = self.check_peers_logs(&store).await {
@@ -206,7 +208,7 @@ impl Outage {
     /// Turns a transient error into `None`, after a pause, so that the caller retries.
     async fn wait_out<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
         match outcome {
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 if self.since.get_or_insert_with(Instant::now).elapsed() > QUIET_WAIT && !self.logged {
                     self.logged = true;
                     tracing::warn!("waiting to join the group: {error}");

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use db2shim::{Claim, EventKind, Outlook, Registration, StandbyLock, Whereabouts};
+use db2shim::{Claim, EventKind, MemberState, Registration, StandbyLock, Whereabouts};
 use futures_util::future::join_all;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -44,7 +44,7 @@ pub async fn take_over(
     standing_by: impl FnOnce(),
 ) -> Result<Option<Epoch>, Error> {
     let watched = AtomicU32::new(0);
-    let ears = joiner.cfs.values().map(|cf| recovery::overhear(cf, || vec![watched.load(Ordering::Relaxed)]));
+    let ears = joiner.cfs.values().map(|cf| recovery::watch_heartbeats(cf, || vec![watched.load(Ordering::Relaxed)]));
     let mut standby = Standby { joiner, instance, watched: &watched, unlocked_since: None, free_since: None };
     tokio::select! {
         outcome = standby.wait(ports, stop, standing_by) => outcome,
@@ -71,7 +71,7 @@ impl Standby<'_> {
         let Joiner { name, config, db2, .. } = self.joiner;
         let (mut lock, mut unannounced) = (StandbyLock::new(self.instance), Some(standing_by));
         let (mut stands_by, mut is_cut_off) = (false, false);
-        while let Some(looked) = stop.run_until_cancelled(db2.look_out(name, &mut lock, stands_by)).await {
+        while let Some(looked) = stop.run_until_cancelled(db2.poll_as_standby(name, &mut lock, stands_by)).await {
             let outlook = match looked {
                 Ok(Some(outlook)) => outlook,
                 Ok(None) => break,
@@ -111,7 +111,7 @@ impl Standby<'_> {
                     }
                     Ok(Registration::Dismissed) => break,
                     Ok(Registration::Occupied { .. }) => {}
-                    Err(error) if error.may_pass() => {}
+                    Err(error) if error.is_transient() => {}
                     Err(error) => return Err(error),
                 }
             }
@@ -121,7 +121,7 @@ impl Standby<'_> {
     }
 
     /// The reason for this standby to take over now. `None` if the member is running, or another standby goes first.
-    fn why_due(&mut self, outlook: &Outlook, ports: &impl StandbyPorts) -> Option<&'static str> {
+    fn why_due(&mut self, outlook: &MemberState, ports: &impl StandbyPorts) -> Option<&'static str> {
         let why = self.why_free(outlook);
         self.free_since = why.map(|_| self.free_since.unwrap_or_else(Instant::now));
         let free_for = self.free_since?.elapsed();
@@ -135,7 +135,7 @@ impl Standby<'_> {
     }
 
     /// The reason why the member can be taken over, if it can.
-    fn why_free(&mut self, outlook: &Outlook) -> Option<&'static str> {
+    fn why_free(&mut self, outlook: &MemberState) -> Option<&'static str> {
         let watched = outlook.epoch.as_ref().map_or(0, |epoch| epoch.id);
         if self.watched.swap(watched, Ordering::Relaxed) != watched || outlook.is_locked {
             self.unlocked_since = None;

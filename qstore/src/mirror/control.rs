@@ -22,7 +22,7 @@ fn is_synchronous(config: &Config) -> bool {
     config.mirror.as_ref().is_some_and(|mirror| mirror.is_synchronous)
 }
 
-/// Refuses a member before it registers an epoch, if [`enrol`] would be sure to refuse it.
+/// Refuses a member before it registers an epoch, if [`add_instance`] would be sure to refuse it.
 pub(crate) async fn check_admitted(config: &Config, db2: &Db2) -> Result<(), Error> {
     db2.mirror().await.map_or(Ok(()), |row| admit(config, row.state))
 }
@@ -41,7 +41,7 @@ pub(crate) fn admit(config: &Config, state: MirrorState) -> Result<(), Error> {
 }
 
 /// Records how an epoch uses the mirror, before it commits. The first synchronous one makes the group synchronous.
-pub(crate) async fn enrol(config: &Config, db2: &Db2, epoch: u32) -> Result<(), Error> {
+pub(crate) async fn add_instance(config: &Config, db2: &Db2, epoch: u32) -> Result<(), Error> {
     if let Some(mirror) = &config.mirror {
         db2.enrol_for_mirror(epoch, mirror.is_synchronous).await?;
         if mirror.is_synchronous && db2.mirror().await?.state == MirrorState::Free {

@@ -12,7 +12,7 @@ mod state;
 mod status;
 mod wire;
 
-pub(crate) use control::{admit, check_admitted, enrol};
+pub(crate) use control::{add_instance, admit, check_admitted};
 pub use control::{resume, suspend, until_in_step};
 pub use send::hand_over;
 pub(crate) use send::{confirm, cover, run};

@@ -9,7 +9,7 @@ use cfstruct::Session;
 use db2shim::{EpochRow, EpochState, EventKind};
 use tokio::time::{sleep, timeout};
 
-use super::{Complaints, Error};
+use super::{Error, ErrorLogOnce};
 use crate::store::{Cf, Contact, Store};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(100);
@@ -50,7 +50,7 @@ pub(super) async fn beat(store: Arc<Store>, name: String) {
 }
 
 /// Watches some epochs' heartbeats in one facility without writing any, for a standby, which has no epoch.
-pub(crate) async fn overhear(cf: &Cf, epochs: impl Fn() -> Vec<u32>) -> Infallible {
+pub(crate) async fn watch_heartbeats(cf: &Cf, epochs: impl Fn() -> Vec<u32>) -> Infallible {
     tokio::select! {
         never = listen(cf, None, epochs, |_| {}) => never,
         never = cf.facility.inspect() => match never {},
@@ -121,7 +121,7 @@ async fn beat_once(
 
 /// Condemns each epoch whose process is gone, or that is silent in every facility.
 pub(super) async fn find_the_dead(store: Arc<Store>) {
-    let mut complaints = Complaints::about("look for dead members");
+    let mut complaints = ErrorLogOnce::about("look for dead members");
     loop {
         complaints.note(condemn_the_dead(&store).await.and(condemn_the_hung(&store).await));
         sleep(BEAT_INTERVAL).await;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use smds::Pointer;
 
-use super::{CHORE_INTERVAL, Complaints, Error};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 /// Records each lost body that this member finds, and checks the segments for losses. Returns the reason once the
@@ -15,7 +15,7 @@ pub(super) async fn until_rebuild_is_needed(
     connected: &ConnectedStructure,
 ) -> String {
     let check_segments = async {
-        let mut complaints = Complaints::about(format!("check the data sets of {structure_ref}"));
+        let mut complaints = ErrorLogOnce::about(format!("check the data sets of {structure_ref}"));
         loop {
             tokio::time::sleep(CHORE_INTERVAL).await;
             complaints.note(find_short_segments(connected).await);

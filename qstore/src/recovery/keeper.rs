@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::{CHORE_INTERVAL, Complaints, Error, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
 use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View};
 
 /// How often a structure is checked, which bounds how long a failure goes unnoticed while nobody uses it.
@@ -43,7 +43,7 @@ async fn keep(store: Arc<Store>, id: u32) -> u32 {
         let is_deleted = StructureRef::is_deleted(id, &view);
         match StructureRef::with_id(id, &view.catalog).filter(|_| !is_deleted) {
             Some(structure_ref) if row.active => serve(&store, &structure_ref, row).await,
-            Some(structure_ref) => rebuild::see_to(&store, &structure_ref, row).await,
+            Some(structure_ref) => rebuild::take_part(&store, &structure_ref, row).await,
             None => {
                 if is_deleted {
                     let _ = store.db2.drop_structure(id).await;
@@ -151,7 +151,7 @@ async fn watch_epochs(
     cf: &str,
 ) -> Infallible {
     let (mut views, mut complaints) =
-        (store.views(), Complaints::about(format!("recover a member's work in {structure_ref}")));
+        (store.views(), ErrorLogOnce::about(format!("recover a member's work in {structure_ref}")));
     loop {
         let view = views.borrow_and_update().clone();
         complaints.note(check_epochs(store, &view, connected, cf).await);

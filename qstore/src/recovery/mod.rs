@@ -26,7 +26,7 @@ use tokio::task::JoinSet;
 pub use abandon::abandon_log;
 pub(crate) use abandon::seal_or_abandon;
 pub use backup::{back_up, logs_needed};
-pub(crate) use beats::{DEAD_AFTER, is_beating, overhear};
+pub(crate) use beats::{DEAD_AFTER, is_beating, watch_heartbeats};
 pub use operator::{fail, recover};
 pub use rebuild::{Content, is_under_way};
 
@@ -72,12 +72,12 @@ async fn poll_waiters(store: Arc<Store>) {
 }
 
 /// Logs why a repeated step fails, once for each cause.
-struct Complaints {
+struct ErrorLogOnce {
     step: String,
     last: String,
 }
 
-impl Complaints {
+impl ErrorLogOnce {
     fn about(step: impl Into<String>) -> Self {
         Self { step: step.into(), last: String::new() }
     }

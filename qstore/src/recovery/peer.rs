@@ -7,12 +7,12 @@ use db2shim::{EpochRow, EpochState};
 use futures_util::future::try_join_all;
 use qlog::Lrsn;
 
-use super::{CHORE_INTERVAL, Complaints, Error, abandon, next_view};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, abandon, next_view};
 use crate::replay::Stretch;
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 pub(super) async fn seal_the_condemned(store: Arc<Store>) {
-    let (mut views, mut complaints) = (store.views(), Complaints::about("seal a member's log"));
+    let (mut views, mut complaints) = (store.views(), ErrorLogOnce::about("seal a member's log"));
     loop {
         let view = views.borrow_and_update().clone();
         let mut outcome = Ok(());

@@ -9,7 +9,7 @@ use db2shim::{EpochRow, EpochState, Purge, ReportRow, Snapshot, StructureRow};
 use qlog::{Lrsn, Rba};
 use tokio::sync::mpsc;
 
-use super::{CHORE_INTERVAL, Complaints, Error, backup, next_view};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, next_view};
 use crate::replay::Source;
 use crate::store::{Store, StructureRef, blocking};
 
@@ -32,8 +32,8 @@ pub enum Content {
 }
 
 /// Takes part in replacing a failed generation, or in building the first. Returns once Postgres shows a newer state.
-pub(super) async fn see_to(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
-    let (mut views, mut complaints) = (store.views(), Complaints::about(format!("rebuild {structure_ref}")));
+pub(super) async fn take_part(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
+    let (mut views, mut complaints) = (store.views(), ErrorLogOnce::about(format!("rebuild {structure_ref}")));
     let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), CHORE_INTERVAL, false);
     loop {
         let view = views.borrow_and_update().clone();

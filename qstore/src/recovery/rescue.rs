@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::{CHORE_INTERVAL, Complaints, Error, backup};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup};
 use crate::store::{ConnectedStructure, Store, blocking};
 
 pub(super) const ADVICE: &str = "Each structure that is in service is being backed up now, after which that part is not \
@@ -22,7 +22,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(60);
 const WORTHWHILE_BYTES: u64 = 256 << 10;
 
 pub(super) async fn back_up_when_pressed(store: &Store, mut has_loss: watch::Receiver<bool>) -> Infallible {
-    let (mut complaints, mut pause) = (Complaints::about("back up the structures"), SETTLING_TIME);
+    let (mut complaints, mut pause) = (ErrorLogOnce::about("back up the structures"), SETTLING_TIME);
     loop {
         if timeout(CHORE_INTERVAL, has_loss.wait_for(|&lost| lost)).await.is_err() {
             pause = SETTLING_TIME;

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{CHORE_INTERVAL, Complaints, Error};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 /// A segment that has not been written for this long is closed, so that it can be deleted.
@@ -18,7 +18,7 @@ pub(super) async fn sweep(
     structure_ref: &StructureRef,
     connected: &Arc<ConnectedStructure>,
 ) -> Infallible {
-    let mut complaints = Complaints::about(format!("tidy {structure_ref}"));
+    let mut complaints = ErrorLogOnce::about(format!("tidy {structure_ref}"));
     let mut has_warned = false;
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;

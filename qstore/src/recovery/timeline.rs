@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use db2shim::EventKind;
 
-use super::{CHORE_INTERVAL, Complaints, Error, next_view};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, next_view};
 use crate::store::Store;
 
 pub(super) async fn record(store: Arc<Store>) {
     let (mut views, mut complaints, mut was_full) =
-        (store.views(), Complaints::about("add to the timeline"), None::<String>);
+        (store.views(), ErrorLogOnce::about("add to the timeline"), None::<String>);
     loop {
         let full = store.room.file_systems().into_iter().find(|disk| disk.is_full());
         let full = full.map(|disk| disk.directory.display().to_string());

@@ -7,7 +7,7 @@ use db2shim::{EpochRow, EpochState, Snapshot};
 use qlog::{BackupFile, Rba};
 use smds::DataSets;
 
-use super::{CHORE_INTERVAL, Complaints, Error};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
 use crate::directories::{backup_root, data_set_root};
 use crate::replay::{bases, replay_start};
 use crate::store::{Store, StructureRef, View, blocking};
@@ -19,7 +19,7 @@ fn needed_from(records: &Snapshot, epoch: &EpochRow) -> Rba {
 }
 
 pub(super) async fn free_space(store: Arc<Store>) {
-    let (mut complaints, mut swept) = (Complaints::about("free space"), None);
+    let (mut complaints, mut swept) = (ErrorLogOnce::about("free space"), None);
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;
         let view = store.view();

@@ -78,18 +78,18 @@ impl Unit {
         part.add_gets(backouts.map(|count| (id, count)).as_slice());
     }
 
-    /// Like [`adopt`](Self::adopt), and marks this as the one get that [`take_spared`](Self::take_spared) returns.
-    pub fn adopt_spared(&mut self, hold: Hold) {
+    /// Like [`adopt`](Self::adopt), and marks this as the one get that [`take_marked_get`](Self::take_marked_get) returns.
+    pub fn adopt_marked_get(&mut self, hold: Hold) {
         self.spared = hold.id.map(|id| (id, hold.held));
         self.adopt(hold);
     }
 
-    pub fn has_spared(&self) -> bool {
+    pub fn has_marked_get(&self) -> bool {
         self.spared.is_some()
     }
 
     /// Takes the marked get out of the unit, as before a backout that it is to skip. Its entry stays locked.
-    pub fn take_spared(&mut self) -> Option<Hold> {
+    pub fn take_marked_get(&mut self) -> Option<Hold> {
         let (id, held) = self.spared.take()?;
         let part = self.parts.iter_mut().find(|part| part.section.gets.contains(&id))?;
         part.section.gets.retain(|&other| other != id);
@@ -101,8 +101,8 @@ impl Unit {
     }
 
     /// Undoes the marked get, as if it had never been made. The rest of the unit stays open.
-    pub async fn release_spared(&mut self) {
-        if let Some(hold) = self.take_spared() {
+    pub async fn release_marked_get(&mut self) {
+        if let Some(hold) = self.take_marked_get() {
             hold.release().await;
         }
     }

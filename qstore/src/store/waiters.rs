@@ -131,10 +131,11 @@ impl Drop for Waiter {
                 Wanted::Correlated(id) => line.correlators.remove(&(id, self.ticket)),
                 Wanted::Some => line.choosers.remove(&self.ticket),
             };
-            if place.is_none() && self.passes_on {
-                if let Some((_, wakeup)) = line.takers.pop_first() {
-                    wakeup.notify_one();
-                }
+            if place.is_none()
+                && self.passes_on
+                && let Some((_, wakeup)) = line.takers.pop_first()
+            {
+                wakeup.notify_one();
             }
         }
     }

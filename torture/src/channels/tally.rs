@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ledger::{Breach, Ledger, Number, Outcome};
+use crate::ledger::{Ledger, Number, Outcome, Violation};
 
 #[derive(Default)]
 pub struct Tally {
@@ -30,16 +30,16 @@ impl Tally {
             let mut breach =
                 |breach, what: &str| ledger.breach(breach, format!("message {number} of the channels {what}"));
             let Some((put, got)) = self.messages.get_mut(number as usize) else {
-                breach(Breach::Corrupted, "was never put");
+                breach(Violation::Corrupted, "was never put");
                 continue;
             };
             // A put whose member died may take effect after later ones, so only acknowledged puts must be in order.
             let has_place = *put == Outcome::Acknowledged;
             match self.latest {
-                _ if *got == Some(Outcome::Acknowledged) => breach(Breach::Duplicated, "came twice"),
-                _ if matches!(put, Outcome::Open | Outcome::Refused) => breach(Breach::Phantom, "was not committed"),
+                _ if *got == Some(Outcome::Acknowledged) => breach(Violation::Duplicated, "came twice"),
+                _ if matches!(put, Outcome::Open | Outcome::Refused) => breach(Violation::Phantom, "was not committed"),
                 Some(latest) if has_place && latest > number => {
-                    breach(Breach::Reordered, &format!("came after {latest}"))
+                    breach(Violation::Reordered, &format!("came after {latest}"))
                 }
                 _ => {}
             }
@@ -54,7 +54,7 @@ impl Tally {
     pub fn balance(&self, ledger: &mut Ledger) {
         let lost = self.messages.iter().enumerate().filter(|(_, fate)| **fate == (Outcome::Acknowledged, None));
         lost.for_each(|(number, _)| {
-            ledger.breach(Breach::Lost, format!("message {number} of the channels never came"))
+            ledger.breach(Violation::Lost, format!("message {number} of the channels never came"))
         });
     }
 
@@ -67,7 +67,7 @@ impl Tally {
 mod tests {
     use super::*;
 
-    fn breaches(gets: &[Number]) -> Vec<Breach> {
+    fn breaches(gets: &[Number]) -> Vec<Violation> {
         let (mut tally, mut ledger) = (Tally::default(), Ledger::default());
         for outcome in [Outcome::Unknown, Outcome::Acknowledged, Outcome::Acknowledged, Outcome::Refused] {
             let numbers = tally.begin(1);
@@ -81,9 +81,9 @@ mod tests {
     #[test]
     fn each_acknowledged_message_comes_once_and_in_order() {
         assert_eq!([breaches(&[1, 2]), breaches(&[1, 0, 2])], [[], []]);
-        assert_eq!(breaches(&[2]), [Breach::Lost]);
-        assert_eq!(breaches(&[1, 2, 2]), [Breach::Duplicated]);
-        assert_eq!(breaches(&[2, 1]), [Breach::Reordered]);
-        assert_eq!(breaches(&[1, 2, 3]), [Breach::Phantom]);
+        assert_eq!(breaches(&[2]), [Violation::Lost]);
+        assert_eq!(breaches(&[1, 2, 2]), [Violation::Duplicated]);
+        assert_eq!(breaches(&[2, 1]), [Violation::Reordered]);
+        assert_eq!(breaches(&[1, 2, 3]), [Violation::Phantom]);
     }
 }

@@ -14,7 +14,7 @@ use super::tally::Tally;
 use super::{HOME, OUT};
 use crate::bodies::{self, Bodies};
 use crate::client::Books;
-use crate::ledger::{Breach, Number, Outcome};
+use crate::ledger::{Number, Outcome, Violation};
 use crate::schedule::Random;
 
 const PAUSE: Duration = Duration::from_millis(20);
@@ -99,7 +99,7 @@ async fn take_some(
         let is_intact = |number: &Number| books.bodies.is_intact(*number, length_of(*number), &message.body);
         match Bodies::number_of(&message.body).filter(is_intact) {
             Some(number) => numbers.push(number),
-            None => books.ledger.lock().breach(Breach::Corrupted, "a message of the channels is not what was put"),
+            None => books.ledger.lock().breach(Violation::Corrupted, "a message of the channels is not what was put"),
         }
     }
     let committed = connection.commit().await;

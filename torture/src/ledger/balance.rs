@@ -1,7 +1,7 @@
 //! The last check, once the queues are drained: is there an outcome for each unknown unit under which every message was
 //! got exactly as often as it was put?
 
-use super::{Breach, Ledger, Number, Outcome, Put, UnitId};
+use super::{Ledger, Number, Outcome, Put, UnitId, Violation};
 
 /// Whether each unit took effect, as far as that can be told.
 struct Effects(Vec<Option<bool>>);
@@ -38,10 +38,10 @@ impl Ledger {
             let is_due = must_arrive(put) && effects.of(put.unit) == Some(true);
             let breach = match (effects.count(gets, Some(true)), effects.count(gets, None)) {
                 // The unit's outcome is inferred from its other messages, and this one contradicts it.
-                (0, 0) if is_due && (is_unknown(put.unit) || !gets.is_empty()) => Breach::Split,
-                (0, 0) if is_due => Breach::Lost,
+                (0, 0) if is_due && (is_unknown(put.unit) || !gets.is_empty()) => Violation::Split,
+                (0, 0) if is_due => Violation::Lost,
                 // Two acknowledged gets have already been reported as a duplicate, by `acknowledge`.
-                (2.., _) if units().filter(|&unit| !is_unknown(unit)).count() < 2 => Breach::Split,
+                (2.., _) if units().filter(|&unit| !is_unknown(unit)).count() < 2 => Violation::Split,
                 _ => continue,
             };
             self.breach(breach, self.story_with_gets(number, units()));

@@ -78,7 +78,7 @@ pub struct Pass {
 
 /// A kind of violation of the group's guarantees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Breach {
+pub enum Violation {
     Lost,
     Duplicated,
     /// A message was delivered although its put was refused or not committed.
@@ -108,7 +108,7 @@ pub struct Totals {
     pub reasons: BTreeMap<i32, u64>,
     /// The longest time in which no member acknowledged a unit, and when it ended.
     pub longest_stall: (Duration, DateTime<Utc>),
-    pub breaches: BTreeMap<Breach, u64>,
+    pub breaches: BTreeMap<Violation, u64>,
     pub described: Vec<String>,
 }
 
@@ -163,7 +163,7 @@ impl Ledger {
         let put = &mut self.puts[number as usize];
         let (unit, is_first) = (put.unit, !std::mem::replace(&mut put.seen, true));
         if is_first && matches!(self.unit(unit).outcome, Outcome::Open | Outcome::Refused) {
-            self.breach(Breach::Phantom, format!("{}, and yet it came", self.story(number)));
+            self.breach(Violation::Phantom, format!("{}, and yet it came", self.story(number)));
         }
     }
 
@@ -171,7 +171,7 @@ impl Ledger {
     pub fn check_order(&mut self, pass: &mut Pass, number: Number) {
         if let Some(latest) = pass.latest.filter(|&latest| latest >= self.puts[number as usize].ahead_of) {
             let (earlier, later) = (self.story(number), self.story(latest));
-            self.breach(Breach::Reordered, format!("{earlier}, but it came after a later put: {later}"));
+            self.breach(Violation::Reordered, format!("{earlier}, but it came after a later put: {later}"));
         }
         pass.latest = pass.latest.max(Some(number));
     }
@@ -191,7 +191,7 @@ impl Ledger {
                 self.totals.refused += 1;
                 let came: Vec<_> = work.puts.into_iter().filter(|&number| self.puts[number as usize].seen).collect();
                 for number in came {
-                    self.breach(Breach::Phantom, format!("{}, and yet it came", self.story(number)));
+                    self.breach(Violation::Phantom, format!("{}, and yet it came", self.story(number)));
                 }
                 return;
             }
@@ -201,7 +201,7 @@ impl Ledger {
         self.gets.extend(work.gets.iter().map(|&number| (number, work.unit)));
     }
 
-    pub fn breach(&mut self, breach: Breach, description: impl fmt::Display) {
+    pub fn breach(&mut self, breach: Violation, description: impl fmt::Display) {
         *self.totals.breaches.entry(breach).or_default() += 1;
         if self.totals.described.len() < MAX_DESCRIBED {
             self.totals.described.push(format!("{breach}: {description}"));
@@ -226,7 +226,7 @@ impl Ledger {
             if std::mem::replace(&mut self.puts[number as usize].acknowledged_got, true) {
                 let earlier = self.gets.iter().filter(|&&(got, _)| got == number).map(|&(_, unit)| unit);
                 let story = self.story_with_gets(number, earlier.chain([work.unit]));
-                self.breach(Breach::Duplicated, story);
+                self.breach(Violation::Duplicated, story);
             }
         }
     }
@@ -279,7 +279,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Breach {
+impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }

@@ -24,28 +24,28 @@ fn record(persistent: bool, history: &[Step]) -> Ledger {
     ledger
 }
 
-fn breaches(mut ledger: Ledger, a_structure_failed: bool) -> Vec<Breach> {
+fn breaches(mut ledger: Ledger, a_structure_failed: bool) -> Vec<Violation> {
     ledger.balance(a_structure_failed);
     ledger.totals.breaches.into_keys().collect()
 }
 
 #[track_caller]
-fn check(history: &[Step], expected: &[Breach]) {
+fn check(history: &[Step], expected: &[Violation]) {
     assert_eq!(breaches(record(true, history), true), expected);
 }
 
 #[test]
 fn an_acknowledged_put_is_got_exactly_once() {
     check(&[(Acknowledged, 1, &[]), (Refused, 0, &[0]), (Acknowledged, 0, &[0])], &[]);
-    check(&[(Acknowledged, 1, &[])], &[Breach::Lost]);
-    check(&[(Acknowledged, 1, &[]), (Refused, 0, &[0])], &[Breach::Lost]);
-    check(&[(Acknowledged, 1, &[]), (Acknowledged, 0, &[0]), (Acknowledged, 0, &[0])], &[Breach::Duplicated]);
+    check(&[(Acknowledged, 1, &[])], &[Violation::Lost]);
+    check(&[(Acknowledged, 1, &[]), (Refused, 0, &[0])], &[Violation::Lost]);
+    check(&[(Acknowledged, 1, &[]), (Acknowledged, 0, &[0]), (Acknowledged, 0, &[0])], &[Violation::Duplicated]);
 }
 
 #[test]
 fn a_refused_put_never_comes() {
     check(&[(Refused, 1, &[])], &[]);
-    check(&[(Refused, 1, &[]), (Refused, 0, &[0])], &[Breach::Phantom]);
+    check(&[(Refused, 1, &[]), (Refused, 0, &[0])], &[Violation::Phantom]);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_message_may_not_come_before_its_commit_or_despite_its_refusal() {
         ledger.seen(number);
         assert_eq!(ledger.is_clean(), has_asked);
         ledger.end(work, Refused);
-        assert_eq!(breaches(ledger, true), [Breach::Phantom]);
+        assert_eq!(breaches(ledger, true), [Violation::Phantom]);
     }
 }
 
@@ -68,12 +68,12 @@ fn a_message_may_not_come_before_its_commit_or_despite_its_refusal() {
 fn an_unknown_unit_counts_whole_or_not_at_all() {
     check(&[(Unknown, 2, &[])], &[]);
     check(&[(Unknown, 2, &[]), (Acknowledged, 0, &[0, 1])], &[]);
-    check(&[(Unknown, 2, &[]), (Acknowledged, 0, &[1])], &[Breach::Split]);
+    check(&[(Unknown, 2, &[]), (Acknowledged, 0, &[1])], &[Violation::Split]);
 
     check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1])], &[]);
     check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1]), (Acknowledged, 0, &[0, 1])], &[]);
-    check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1]), (Acknowledged, 0, &[0])], &[Breach::Split]);
-    check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1]), (Acknowledged, 0, &[1])], &[Breach::Split]);
+    check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1]), (Acknowledged, 0, &[0])], &[Violation::Split]);
+    check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0, 1]), (Acknowledged, 0, &[1])], &[Violation::Split]);
 }
 
 #[test]
@@ -81,23 +81,23 @@ fn an_unknown_move_leaves_its_message_on_one_side() {
     let moved = |rest: &[Step]| [&[(Acknowledged, 1, &[][..]), (Unknown, 1, &[0][..])], rest].concat();
     check(&moved(&[(Acknowledged, 0, &[0])]), &[]);
     check(&moved(&[(Acknowledged, 0, &[1])]), &[]);
-    check(&moved(&[(Acknowledged, 0, &[0, 1])]), &[Breach::Split]);
-    check(&moved(&[]), &[Breach::Split]);
+    check(&moved(&[(Acknowledged, 0, &[0, 1])]), &[Violation::Split]);
+    check(&moved(&[]), &[Violation::Split]);
 }
 
 #[test]
 fn one_unknown_unit_decides_another() {
     check(&[(Acknowledged, 2, &[]), (Unknown, 0, &[0]), (Unknown, 0, &[0, 1])], &[]);
-    check(&[(Acknowledged, 3, &[]), (Unknown, 0, &[0, 1]), (Unknown, 0, &[0, 2])], &[Breach::Split]);
+    check(&[(Acknowledged, 3, &[]), (Unknown, 0, &[0, 1]), (Unknown, 0, &[0, 2])], &[Violation::Split]);
 }
 
 #[test]
 fn only_a_failed_structure_may_lose_a_non_persistent_message() {
     let lost = || record(false, &[(Acknowledged, 1, &[])]);
     assert_eq!(breaches(lost(), true), []);
-    assert_eq!(breaches(lost(), false), [Breach::Lost]);
+    assert_eq!(breaches(lost(), false), [Violation::Lost]);
     let twice = record(false, &[(Acknowledged, 1, &[]), (Acknowledged, 0, &[0]), (Acknowledged, 0, &[0])]);
-    assert_eq!(breaches(twice, true), [Breach::Duplicated]);
+    assert_eq!(breaches(twice, true), [Violation::Duplicated]);
 }
 
 #[test]

@@ -82,7 +82,7 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
 }
 
 /// If a DEFINE has created an object that is not in `before`, grants its issuer all authority on it.
-pub(super) async fn reward_creator(member: &Member, before: &Catalog, issuer: &Principal, command: &Command) {
+pub(super) async fn grant_creator_authority(member: &Member, before: &Catalog, issuer: &Principal, command: &Command) {
     let Action::Define(Define { target: Target { kind, name, .. }, .. }) = &command.action else { return };
     let has_it = |catalog: &Catalog| catalog.named(*kind, name).next().is_some();
     let is_due = !issuer.is_administrator(before) && !has_it(before) && has_it(&member.catalog());

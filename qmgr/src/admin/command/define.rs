@@ -63,7 +63,7 @@ impl Edit<'_> {
             Some(old) if old.disposition != disposition && !self.stands_for_own(old) => {
                 return Err(already_exists(old).hint("REPLACE cannot change a disposition: delete it first".to_owned()));
             }
-            Some(old) if !define.replace && !self.defaults.gives_way(old) => {
+            Some(old) if !define.replace && !self.defaults.replaces_implicitly(old) => {
                 return Err(already_exists(old).hint("Add REPLACE to redefine it, or use ALTER".to_owned()));
             }
             Some(_) => {}

@@ -10,7 +10,7 @@ use qcatalog::orders::{Orders, State};
 use super::display::{figure, moment, set_moment};
 use super::relay;
 use super::strictness::CommandDefaults;
-use super::wording::Wording;
+use super::wording::MqscBuilder;
 use crate::front::mca::{self, orders};
 use crate::member::Member;
 use crate::member::message_channels::{Instance, Progress};
@@ -102,7 +102,7 @@ async fn of_peers(member: &Member, command: &Command, reply: &mut Reply) -> Vec<
 }
 
 async fn of_peer(member: &Member, peer: &str, command: &Command) -> Option<Vec<Row>> {
-    let mut text = Wording::new("DISPLAY");
+    let mut text = MqscBuilder::new("DISPLAY");
     text.value("CHSTATUS", "*").word("ALL").value("CMDSCOPE", peer).filter("CHLTYPE", "NE", "SVRCONN");
     let part = tokio::time::timeout(PEER_WAIT, relay::ask(member, peer, text.as_str(), command)).await.ok()?.ok()?;
     let items = part.finish().own.items.into_iter();

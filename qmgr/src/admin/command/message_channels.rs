@@ -177,7 +177,7 @@ impl ChannelCommand<'_> {
             return Err(self.refusal(Message::NotAllowed, "several members have a batch in doubt").hint(hint));
         }
         for saved in in_doubt {
-            let resolved = mca::resolve(store, saved, commits).await.map_err(|error| self.custody_failure(error))?;
+            let resolved = mca::resolve(store, saved, commits).await.map_err(|error| self.lock_failure(error))?;
             messages = messages.into_iter().chain(resolved).reduce(|a, b| a + b);
         }
         let fate = if commits { "are taken to have arrived, and are removed" } else { "will be sent again" };
@@ -194,7 +194,7 @@ impl ChannelCommand<'_> {
         }
         let count = records.len();
         for saved in records {
-            if !saved.delete(&self.member.store).await.map_err(|error| self.custody_failure(error))? {
+            if !saved.delete(&self.member.store).await.map_err(|error| self.lock_failure(error))? {
                 return Err(self.refusal(Message::InUse, "it is in doubt: start it, or use RESOLVE CHANNEL"));
             }
         }
@@ -211,7 +211,7 @@ impl ChannelCommand<'_> {
         Ok(records)
     }
 
-    fn custody_failure(&self, error: MqError) -> Failure {
+    fn lock_failure(&self, error: MqError) -> Failure {
         match error.reason {
             mqwire::Reason::CONN_TAG_IN_USE => self.refusal(Message::InUse, "it is running: stop it first"),
             _ => error.into(),

@@ -71,7 +71,7 @@ pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal)
     }
     let answer = run_in_scope(member, text, &command, reply).await;
     if answer.own.failure.is_none() {
-        authorize::reward_creator(member, &before, issuer, &command).await;
+        authorize::grant_creator_authority(member, &before, issuer, &command).await;
     }
     answer
 }

@@ -51,7 +51,7 @@ impl CommandDefaults {
     }
 
     /// Whether DEFINE needs no REPLACE for this object. Other platforms lack the channel, so their scripts define it.
-    pub fn gives_way(self, object: &Object) -> bool {
+    pub fn replaces_implicitly(self, object: &Object) -> bool {
         !self.strict && object.name == ADMIN_CHANNEL && object.altered == object.created
     }
 

@@ -104,14 +104,14 @@ fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure>
         let structure_ref = find(view, &name.0)?;
         return recoverable(view, &structure_ref).map(|_| vec![structure_ref.clone()]);
     }
-    let homes = view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into()));
-    let homes = homes.filter(|object| name.matches(&object.name)).cloned().map(StructureRef::Application);
-    let homes: Vec<_> = homes.filter(|structure_ref| recoverable(view, structure_ref).is_ok()).collect();
-    if homes.is_empty() {
+    let structures = view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into()));
+    let structures = structures.filter(|object| name.matches(&object.name)).cloned().map(StructureRef::Application);
+    let structures: Vec<_> = structures.filter(|structure_ref| recoverable(view, structure_ref).is_ok()).collect();
+    if structures.is_empty() {
         let text = format!("CFSTRUCT ({}) WAS NOT FOUND among the recoverable structures that have been used", name.0);
         return Err(Failure::new(Message::NotFoundInGroup, text));
     }
-    Ok(homes)
+    Ok(structures)
 }
 
 async fn back_up(store: Arc<Store>, structure_ref: StructureRef) -> Outcome {

@@ -12,7 +12,7 @@ use crate::member::Member;
 
 /// The text of a command, as it is built.
 #[derive(Clone, Debug)]
-pub(crate) struct Wording(String);
+pub(crate) struct MqscBuilder(String);
 
 /// A word that is letters and digits alone, in capitals.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl From<&'static str> for Keyword {
     }
 }
 
-impl Wording {
+impl MqscBuilder {
     pub fn new(verb: impl Into<Keyword>) -> Self {
         Self(verb.into().0)
     }

@@ -74,9 +74,9 @@ pub(super) async fn structures(member: &Member, time_limit: Duration) -> Vec<Str
     let defined = view.catalog.objects().filter(|object| object.kind == ObjectType::CfStruct);
     let used = view.records.structures.iter().filter(|row| !StructureRef::is_deleted(row.id, &view));
     let system = used.filter_map(|row| StructureRef::with_id(row.id, &view.catalog)).filter(is_system);
-    let homes: Vec<_> = defined.cloned().map(StructureRef::Application).chain(system).collect();
+    let structures: Vec<_> = defined.cloned().map(StructureRef::Application).chain(system).collect();
     let mut all =
-        join_all(homes.into_iter().map(|structure_ref| structure(member, &view, structure_ref, deadline))).await;
+        join_all(structures.into_iter().map(|structure_ref| structure(member, &view, structure_ref, deadline))).await;
     all.sort_by(|a, b| (a.is_system, &a.name).cmp(&(b.is_system, &b.name)));
     all
 }

@@ -9,7 +9,7 @@ use super::access;
 use super::commands::{self, ESCAPE, Verb};
 use super::families::{self, CONNECTION_ID, Family, Q_TYPE, Spelling, Words, word_for};
 use super::reason::{self, Refusal};
-use crate::admin::command::wording::{Wording, queue_keyword};
+use crate::admin::command::wording::{MqscBuilder, queue_keyword};
 use crate::member::Member;
 
 pub(super) const ESCAPE_TYPE: i32 = 1017;
@@ -64,8 +64,12 @@ impl PcfCommand {
         }
         let unknown = || Refusal::new(reason::CFH_COMMAND_ERROR, format!("command {command} is not supported"));
         let (verb, family) = commands::find(command).ok_or_else(unknown)?;
-        let mut reader =
-            Reader { verb, family, left: message.parameters.iter().collect(), wording: Wording::new(verb.keyword()) };
+        let mut reader = Reader {
+            verb,
+            family,
+            left: message.parameters.iter().collect(),
+            wording: MqscBuilder::new(verb.keyword()),
+        };
         let name = reader.object(member)?;
         reader.attributes_asked_for()?;
         reader.authority_inquiry()?;
@@ -120,7 +124,7 @@ struct Reader<'a> {
     family: &'static Family,
     /// The parameters that have yet to be translated.
     left: Vec<&'a Parameter>,
-    wording: Wording,
+    wording: MqscBuilder,
 }
 
 impl<'a> Reader<'a> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::request::{JsonBody, Names};
 use super::{elements, members};
-use crate::admin::command::wording::{Keyword, Wording};
+use crate::admin::command::wording::{Keyword, MqscBuilder};
 use crate::admin::pcf::reason::{self, COMMAND_FAILED};
 use crate::front::http::{ApiError, User};
 
@@ -58,7 +58,7 @@ pub(super) async fn run(
 
 async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Value>, bool), ApiError> {
     let JsonCommand { command, qualifier, name, parameters, response_parameters } = given;
-    let mut wording = Wording::new(keyword(&command)?);
+    let mut wording = MqscBuilder::new(keyword(&command)?);
     let qualifier = keyword(&qualifier)?;
     match name {
         Some(name) => wording.values(qualifier.clone(), &texts("name", &name)?),
@@ -78,7 +78,8 @@ async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Va
     }
     let names = |word: &str| parameters.keys().chain(&wanted).any(|key| key.eq_ignore_ascii_case(word));
     let none_found = (!names("WHERE")).then(|| reason::none_found(qualifier.as_str()));
-    let hides = |item: &Item, attr: Attr| !strict && elements::trips_clients(item, attr) && !names(attr.keyword());
+    let hides =
+        |item: &Item, attr: Attr| !strict && elements::breaks_distributed_clients(item, attr) && !names(attr.keyword());
     Ok(elements::as_json(&run_on(user, qmgr, wording.as_str()).await?, none_found, hides))
 }
 
@@ -114,7 +115,7 @@ fn texts(key: &str, value: &Value) -> Result<Vec<String>, ApiError> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text).collect()
 }
 
-fn add_parameter(wording: &mut Wording, key: &str, value: &Value) -> Result<(), ApiError> {
+fn add_parameter(wording: &mut MqscBuilder, key: &str, value: &Value) -> Result<(), ApiError> {
     let (keyword, mut texts) = (keyword(key)?, texts(key, value)?);
     let name = keyword.as_str();
     let has_type = |name: &str, is_it: fn(ValueType) -> bool| {
@@ -146,7 +147,7 @@ fn add_parameter(wording: &mut Wording, key: &str, value: &Value) -> Result<(), 
 }
 
 /// Adds a WHERE clause from text such as `CURDEPTH GT 0`. As in MQSC, the value keeps its case only in single quotes.
-fn add_filter(wording: &mut Wording, filter: &str) -> Result<(), ApiError> {
+fn add_filter(wording: &mut MqscBuilder, filter: &str) -> Result<(), ApiError> {
     let parts = filter.trim().split_once(' ').and_then(|(name, rest)| Some((name, rest.trim_start().split_once(' ')?)));
     let (name, (operator, value)) =
         parts.ok_or_else(|| ApiError::bad_request("where takes a keyword, an operator and a value: CURDEPTH GT 0."))?;

@@ -42,7 +42,7 @@ pub(super) fn as_json(
 }
 
 /// Whether to hide a z/OS-only attribute that says little here, because clients written for other platforms fail on it.
-pub(super) fn trips_clients(item: &Item, attr: Attr) -> bool {
+pub(super) fn breaks_distributed_clients(item: &Item, attr: Attr) -> bool {
     let Subject::Object(kind) = item.subject else { return false };
     let is_default = || {
         Spec::find(kind, attr)

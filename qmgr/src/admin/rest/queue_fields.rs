@@ -3,7 +3,7 @@
 use mqsc::{Attr, Item, Spec, ValueType};
 use serde_json::{Value, json};
 
-use crate::admin::command::wording::Wording;
+use crate::admin::command::wording::MqscBuilder;
 use crate::front::http::ApiError;
 
 /// Words of MQSC, each with the JSON for it: `true`, `false` or a string.
@@ -133,7 +133,7 @@ impl Field {
     }
 
     /// Adds this field with `value` to an MQSC command. The MQSC parser checks the value.
-    pub fn write(&self, value: &Value, wording: &mut Wording) -> Result<(), ApiError> {
+    pub fn write(&self, value: &Value, wording: &mut MqscBuilder) -> Result<(), ApiError> {
         let text = match value {
             Value::String(text) => text.clone(),
             Value::Number(_) | Value::Bool(_) => value.to_string(),

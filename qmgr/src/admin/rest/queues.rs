@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 use super::members::require_here;
 use super::queue_fields::{ATTRIBUTES, Field, STATUS, TYPE};
 use super::request::{JsonBody, Names, Parameters};
-use crate::admin::command::wording::{Wording, queue_keyword};
+use crate::admin::command::wording::{MqscBuilder, queue_keyword};
 use crate::front::http::{ApiError, User};
 
 /// Each operator of a filter, with the orderings that pass it.
@@ -67,7 +67,7 @@ pub(super) async fn list(
     let (attributes, status) = (chosen(ATTRIBUTES, &inquiry.attributes)?, chosen(STATUS, &inquiry.status)?);
     let filter = inquiry.filter.as_deref().map(Filter::read).transpose()?;
     let name = path.queue.as_deref().or(inquiry.name.as_deref()).unwrap_or("*");
-    let mut display = Wording::new("DISPLAY");
+    let mut display = MqscBuilder::new("DISPLAY");
     display.value(inquiry.r#type.as_deref().filter(|kind| *kind != "all").map_or(Ok("QUEUE"), keyword_of)?, name);
     if let Some(disposition) = &inquiry.queue_sharing_group_disposition {
         display.value("QSGDISP", disposition);
@@ -78,7 +78,7 @@ pub(super) async fn list(
     }
     let statuses = match status.is_empty() {
         true => Vec::new(),
-        false => run(&user, Wording::new("DISPLAY").value("QSTATUS", name).word("ALL")).await?.own.items,
+        false => run(&user, MqscBuilder::new("DISPLAY").value("QSTATUS", name).word("ALL")).await?.own.items,
     };
     let key = |item: &Item| (item.name.clone(), item.attrs.text(Attr::Qsgdisp).to_owned());
     let statuses: HashMap<_, _> = statuses.iter().map(|item| (key(item), item)).collect();
@@ -137,8 +137,8 @@ pub(super) async fn delete(
 
 impl Change {
     /// Begins the MQSC command with these parameters. The MQSC parser refuses any that do not belong in it.
-    fn word(&self, verb: &'static str, kind: &'static str, name: &str) -> Wording {
-        let mut wording = Wording::new(verb);
+    fn word(&self, verb: &'static str, kind: &'static str, name: &str) -> MqscBuilder {
+        let mut wording = MqscBuilder::new(verb);
         wording.value(kind, name);
         let values = [
             ("LIKE", &self.like),
@@ -170,7 +170,7 @@ fn keyword_of(kind: &str) -> Result<&'static str, ApiError> {
     TYPE.word_for(kind).ok_or_else(|| ApiError::bad_request("type is local, alias, model or remote."))
 }
 
-async fn run(user: &User, command: &Wording) -> Result<Answer, ApiError> {
+async fn run(user: &User, command: &MqscBuilder) -> Result<Answer, ApiError> {
     let answer = user.execute(command.as_str()).await;
     let Some(part) = answer.failed() else { return Ok(answer) };
     let (reason, text) = (Reason(part.failure.unwrap_or_default()), part.messages.join(" "));
@@ -205,7 +205,7 @@ fn add_fields(json: &mut Value, fields: &[&Field], item: &Item) {
 }
 
 /// Adds each field of a JSON object to the command. The JSON parser's nesting limit bounds the recursion.
-fn write_fields(prefix: &str, object: &Map<String, Value>, wording: &mut Wording) -> Result<(), ApiError> {
+fn write_fields(prefix: &str, object: &Map<String, Value>, wording: &mut MqscBuilder) -> Result<(), ApiError> {
     for (key, value) in object {
         let path = format!("{prefix}{key}");
         match (ATTRIBUTES.iter().find(|field| field.path == path), value) {

@@ -250,7 +250,7 @@ async fn spawn(
     let prepare =
         move || Launcher::new(&store.config, &store.member, &object.name, server).command(&object.attrs, step);
     let command = blocking(prepare).await?;
-    let on_duty = process_group.take().filter(ProcessGroup::is_on_duty).map_or_else(ProcessGroup::new, Ok);
+    let on_duty = process_group.take().filter(ProcessGroup::is_leader_alive).map_or_else(ProcessGroup::new, Ok);
     let on_duty = on_duty.map_err(|error| Error::Failed(format!("cannot run /bin/sh, to watch over it: {error}")))?;
     let program = command.as_std().get_program().to_owned();
     let spawned = process_group.insert(on_duty).spawn(command);

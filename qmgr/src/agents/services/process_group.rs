@@ -17,12 +17,12 @@ pub(super) struct ProcessGroup(Child);
 impl ProcessGroup {
     pub fn new() -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT, "qsg-service-warden"]).env_clear().current_dir("/").process_group(0);
+        shell.args(["-c", SCRIPT, "qsg-service-leader"]).env_clear().current_dir("/").process_group(0);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }
 
     /// Whether the leader is still alive.
-    pub fn is_on_duty(&self) -> bool {
+    pub fn is_leader_alive(&self) -> bool {
         // WNOWAIT leaves a dead leader unreaped, so that its pid cannot be reused.
         let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
         self.group().is_some_and(|leader| waitid(Id::Pid(leader), flags) == Ok(WaitStatus::StillAlive))

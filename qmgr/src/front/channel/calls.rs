@@ -83,7 +83,7 @@ impl Conversation {
     }
 
     /// Whether to ignore `FAIL_IF_QUIESCING`. A reconnectable client is made to reconnect instead of seeing a failure.
-    pub fn outlasts_quiesce(&self) -> bool {
+    pub fn ignores_fail_if_quiescing(&self) -> bool {
         self.link.reconnects()
     }
 
@@ -170,7 +170,7 @@ impl Conversation {
         defaults: Option<&mut QueueDefaults>,
     ) -> Outcome {
         refuse_distribution_list(od.recs_present)?;
-        if self.outlasts_quiesce() {
+        if self.ignores_fail_if_quiescing() {
             options.remove(OpenOptions::FAIL_IF_QUIESCING);
         }
         let opened = self.connection()?.open(od, options).await;
@@ -210,7 +210,7 @@ impl Conversation {
         refuse_distribution_list(pmo.recs_present.max(od.as_ref().map_or(0, |od| od.recs_present)))?;
         let as_sent = pmo.options;
         pmo.options = self.link.put_options(as_sent);
-        if self.outlasts_quiesce() {
+        if self.ignores_fail_if_quiescing() {
             pmo.options.remove(PutOptions::FAIL_IF_QUIESCING);
         }
         let connection = self.connection()?;

@@ -235,7 +235,7 @@ impl Conversation {
     /// Tries each request that is due and allowed.
     pub async fn serve_consumers(&mut self) {
         if let Some(reminder) = self.consumers.reminder.take_if(|reminder| reminder.due <= Instant::now()) {
-            self.insist(reminder.push, reminder.notification, reminder.later);
+            self.notify_with_reminders(reminder.push, reminder.notification, reminder.later);
         }
         for _ in 0..self.consumers.requests.len() {
             let Some(request) = self.consumers.requests.pop_front() else { break };
@@ -280,7 +280,7 @@ impl Conversation {
             Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => self.abort(detail),
             Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
             // Retry here: IBM's client stops a listener that is told of a failure, and does not tell the application.
-            Err(error) if may_pass(error.reason) => {
+            Err(error) if is_transient(error.reason) => {
                 return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
             }
             Err(MqError { reason, detail }) => self.abort(format!("a listener's get failed with {reason}: {detail}")),
@@ -321,14 +321,22 @@ impl Conversation {
     }
 
     fn fail(&mut self, push: Header, hobj: i32, reason: Reason) {
-        self.insist(push, Notification { hobj, code: Notification::GET_FAILED, value: reason.0 }, REMINDERS);
+        self.notify_with_reminders(
+            push,
+            Notification { hobj, code: Notification::GET_FAILED, value: reason.0 },
+            REMINDERS,
+        );
     }
 
     fn pause(&mut self, push: Header, hobj: i32) {
-        self.insist(push, Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 }, REMINDERS);
+        self.notify_with_reminders(
+            push,
+            Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 },
+            REMINDERS,
+        );
     }
 
-    fn insist(&mut self, push: Header, notification: Notification, pauses: &'static [Duration]) {
+    fn notify_with_reminders(&mut self, push: Header, notification: Notification, pauses: &'static [Duration]) {
         self.notify(push, notification);
         self.consumers.reminder = pauses.split_first().map(|(&pause, later)| Reminder {
             push,
@@ -344,7 +352,7 @@ impl Conversation {
 }
 
 /// Whether `reason` is transient, so that a later get on the same handle may work.
-fn may_pass(reason: Reason) -> bool {
+fn is_transient(reason: Reason) -> bool {
     matches!(
         reason,
         Reason::GET_INHIBITED

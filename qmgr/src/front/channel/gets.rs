@@ -84,7 +84,7 @@ impl Conversation {
         }
         let Wanted { hobj, mut options, buffer_length, wait, is_ahead, run } = wanted;
         options.set(GetOptions::WAIT, !wait.is_over());
-        if self.outlasts_quiesce() {
+        if self.ignores_fail_if_quiescing() {
             options.remove(GetOptions::FAIL_IF_QUIESCING);
         }
         // ACCEPT_TRUNCATED_MSG accepts truncation to the application's buffer, not to the channel's MAXMSGL. A buffer

@@ -83,7 +83,7 @@ impl<'a> Handshake<'a> {
 
     async fn negotiate(&mut self, member: &Member, port: Port, peer: SocketAddr) -> Result<Caller, Failure> {
         let mut offer = self.offer().await?;
-        if self.transport.is_one_too_many && offer.channel != operator::CHANNEL {
+        if self.transport.exceeds_fd_limit && offer.channel != operator::CHANNEL {
             return Err(refused(Status::QM_UNAVAILABLE, qstore::open_files::TOO_MANY));
         }
         if !offer.is_client() {

@@ -81,7 +81,7 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     tokio::select! {
         biased;
         read = router.run(reader, input) => if let Err(fault) = read {
-            farewell(&link, fault.status()).await;
+            send_final_status(&link, fault.status()).await;
             link.abort(fault);
         },
         () = link.closed.cancelled() => {}
@@ -133,13 +133,13 @@ async fn quiesce(link: &Link) {
     };
     // The socket is closed after the grace period, whether or not the client has finished.
     let _ = timeout(QUIESCE_GRACE, finished).await;
-    farewell(link, Status::QM_TERMINATING).await;
+    send_final_status(link, Status::QM_TERMINATING).await;
 }
 
-async fn farewell(link: &Link, status: Status) {
-    let last_words = link.send_to_socket(Flags::ERROR | Flags::CLOSE_CHANNEL, Flow::Status(status));
+async fn send_final_status(link: &Link, status: Status) {
+    let final_status = link.send_to_socket(Flags::ERROR | Flags::CLOSE_CHANNEL, Flow::Status(status));
     // A client that is not reading learns the same from the closed socket.
-    let _ = timeout(FAREWELL_LIMIT, last_words).await;
+    let _ = timeout(FAREWELL_LIMIT, final_status).await;
 }
 
 /// What a client did to have its socket closed.

@@ -23,7 +23,7 @@ pub(super) struct Transport {
     /// Whether the client is on the member's own host.
     pub is_local: bool,
     /// Whether the member has too few file descriptors left to keep this socket.
-    pub is_one_too_many: bool,
+    pub exceeds_fd_limit: bool,
 }
 
 impl Transport {
@@ -32,7 +32,7 @@ impl Transport {
         // A failure means that the socket is broken, which the first read will report.
         let _ = stream.set_nodelay(true);
         let (is_local, mut first) = (security::is_local(&stream, peer), [0]);
-        let is_one_too_many = qstore::open_files::is_one_too_many(&stream);
+        let exceeds_fd_limit = qstore::open_files::exceeds_fd_limit(&stream);
         stream.peek(&mut first).await?;
         if first != [TLS_HANDSHAKE] {
             let (reader, writer) = stream.into_split();
@@ -41,13 +41,13 @@ impl Transport {
                 writer: Box::new(writer),
                 tls: None,
                 is_local,
-                is_one_too_many,
+                exceeds_fd_limit,
             });
         }
         let accepted = security::accept_tls(&member.security, port == Port::Group, stream).await;
         let (stream, session) = accepted
             .inspect_err(|error| tracing::warn!(%peer, "refused a client: its TLS handshake failed: {error}"))?;
         let (reader, writer) = tokio::io::split(stream);
-        Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: Some(session), is_local, is_one_too_many })
+        Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: Some(session), is_local, exceeds_fd_limit })
     }
 }

@@ -55,7 +55,7 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
         (Arc::new(Semaphore::new(MAX_CONNECTIONS)), PendingSockets::new(MAX_SILENT_CONNECTIONS));
     loop {
         let (stream, address) = open_files::accept(&listener).await;
-        if open_files::is_one_too_many(&stream) {
+        if open_files::exceeds_fd_limit(&stream) {
             tracing::warn!(peer = %address, "refused an HTTP client: {}", open_files::TOO_MANY);
             continue;
         }

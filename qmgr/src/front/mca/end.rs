@@ -44,7 +44,7 @@ impl End {
     }
 
     /// Whether the failure is transient, so that the channel retries soon without using up SHORTRTY or LONGRTY.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Recovering(_) | Self::Told(Status::IN_RECOVERY, _))
     }
 
@@ -67,7 +67,7 @@ impl End {
 }
 
 /// Whether `reason` is a transient failure of the group, and not a problem with the message.
-pub(super) fn is_passing(reason: Reason) -> bool {
+pub(super) fn is_transient(reason: Reason) -> bool {
     matches!(
         reason,
         Reason::BACKED_OUT
@@ -87,7 +87,7 @@ pub(super) fn is_passing(reason: Reason) -> bool {
 impl From<MqError> for End {
     fn from(error: MqError) -> Self {
         match error.reason {
-            reason if is_passing(reason) => Self::Recovering(error.detail),
+            reason if is_transient(reason) => Self::Recovering(error.detail),
             Reason::NOT_AUTHORIZED => Self::fault(Status::SECURITY_FAILURE, error.to_string()),
             _ => Self::fault(Status::BATCH_FAILURE, error.to_string()),
         }

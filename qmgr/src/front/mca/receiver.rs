@@ -14,7 +14,7 @@ use qcatalog::{Catalog, Object};
 use qstore::{MqError, Store, retrying};
 use tokio::time::{Instant, sleep_until};
 
-use super::end::{End, is_passing};
+use super::end::{End, is_transient};
 use super::orders;
 use super::wire::Wire;
 use crate::member::Member;
@@ -177,14 +177,14 @@ impl Receiver<'_> {
         let is_fast = self.wire.terms.is_fast && message.md.persistence == persistence::NOT_PERSISTENT;
         let by_context = matches!(attrs.text(Attr::Putaut), "CTX" | "ALTMCA");
         let give_up = |error: MqError| match error.reason {
-            reason if is_passing(reason) => End::from(error),
+            reason if is_transient(reason) => End::from(error),
             _ => End::Fault(Status::CANNOT_STORE, stored, format!("it can't store a message: {error}")),
         };
         let mut retries = attrs.int(Attr::Mrrty);
         let refusal = loop {
             match self.connection.deliver(&message, !is_fast, by_context).await {
                 Ok(()) => return Ok(()),
-                Err(error) if is_passing(error.reason) || error.reason == Reason::SYNCPOINT_LIMIT_REACHED => {
+                Err(error) if is_transient(error.reason) || error.reason == Reason::SYNCPOINT_LIMIT_REACHED => {
                     return Err(give_up(error));
                 }
                 Err(error) if retries == 0 || !WORTH_RETRYING.contains(&error.reason) => break error,

@@ -270,7 +270,7 @@ impl Sender<'_> {
             self.wire.ask(Signal::Heartbeat, Luwid::default()).await?;
         }
         // A structure rebuild has released the batch's gets, so the batch may contain a message twice.
-        if batch.unit.is_doomed() {
+        if batch.unit.is_rollback_only() {
             return Err(End::Recovering("the structure of its transmission queue has failed".into()));
         }
         crashpoint::at("channel.sent");

@@ -101,14 +101,14 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
         if was_healthy {
             used = 0;
         }
-        if was_healthy || !end.is_passing() || end.to_string() != said {
+        if was_healthy || !end.is_transient() || end.to_string() != said {
             end.log(name);
             said = end.to_string();
         }
         let pause = match end {
             _ if instance.stop.is_cancelled() => return None,
             End::Stopped => return None,
-            _ if end.is_passing() => RECOVERY_PAUSE,
+            _ if end.is_transient() => RECOVERY_PAUSE,
             End::Idle => return Some(State::Inactive),
             _ if !sends(channel.kind) => return Some(State::Inactive),
             // Resend the messages before the undeliverable one as a shorter batch, so that it does not block them.

@@ -65,13 +65,13 @@ impl Socket {
         let Some((status, value)) = end.status() else { return };
         let flags = if end.is_orderly() { Flags::CLOSE_CHANNEL } else { Flags::CLOSE_CHANNEL | Flags::ERROR };
         Encoder::default().push(Frame::new(Signal::Status(status, value), flags, Luwid::default()), &mut output);
-        let farewell = async {
+        let send_final_status = async {
             self.writer.write_all(&output).await?;
             self.writer.shutdown().await?;
             // Closing a socket with data unread resets it, which may discard the status.
             tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await
         };
-        let _ = timeout(FAREWELL_LIMIT, farewell).await;
+        let _ = timeout(FAREWELL_LIMIT, send_final_status).await;
     }
 }
 
@@ -188,7 +188,7 @@ impl Wire {
             match moved {
                 Ok(None) => break,
                 Ok(Some(1..)) => {}
-                Ok(Some(0)) | Err(_) => return Err(self.last_words()),
+                Ok(Some(0)) | Err(_) => return Err(self.final_status()),
             }
         }
         if length > 4 * WRITE_BYTES {
@@ -250,7 +250,7 @@ impl Wire {
     }
 
     /// After the connection has broken, looks in the unread input for the other end's final status.
-    fn last_words(&mut self) -> End {
+    fn final_status(&mut self) -> End {
         std::iter::from_fn(|| self.take().transpose()).find_map(Result::err).unwrap_or_else(closed)
     }
 

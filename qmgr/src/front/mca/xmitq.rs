@@ -17,7 +17,7 @@ use crate::sync_record::{ChannelLock, Saved};
 
 /// How long a start, or RESOLVE CHANNEL, waits for the channel's last instance to end.
 const START_TIMEOUT: Duration = Duration::from_secs(1);
-const RESOLVE_PATIENCE: Duration = Duration::from_secs(6);
+const RESOLVE_TIMEOUT: Duration = Duration::from_secs(6);
 
 /// A transmission queue that is open for one instance alone.
 pub(super) struct TransmissionQueue {
@@ -132,7 +132,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
 
 /// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the channel no longer is.
 pub(crate) async fn resolve(store: &Arc<Store>, listed: Saved, has_arrived: bool) -> Result<Option<u32>, MqError> {
-    let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_PATIENCE).await?;
+    let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_TIMEOUT).await?;
     let resolving = async {
         let saved = listed.reload(store).await?;
         let Some(doubt) = &saved.doubt else { return Ok(None) };

@@ -28,7 +28,7 @@ const IN_STEP_INTERVAL: Duration = Duration::from_secs(2);
 /// How soon a moment is offered again if the mirror lacks only log records that the members are streaming.
 const OFFER_PAUSE: Duration = Duration::from_millis(50);
 /// How long the last member to stop may spend sending a final moment.
-const HAND_OVER_PATIENCE: Duration = Duration::from_secs(8);
+const FINAL_MOMENT_TIMEOUT: Duration = Duration::from_secs(8);
 
 struct MomentSender<'a> {
     store: &'a Store,
@@ -68,7 +68,7 @@ fn ends(records: &Snapshot) -> BTreeMap<u32, Rba> {
     records.epochs.iter().map(|epoch| (epoch.id, epoch.forced)).collect()
 }
 
-fn is_courier(store: &Store, records: &Snapshot) -> bool {
+fn is_moment_sender(store: &Store, records: &Snapshot) -> bool {
     let oldest = records.epochs_in(EpochState::Live).find(|epoch| records.mirror.is_sender(epoch.id));
     oldest.is_some_and(|oldest| oldest.id == store.epoch)
 }
@@ -76,7 +76,7 @@ fn is_courier(store: &Store, records: &Snapshot) -> bool {
 /// Returns only if the mirror has been promoted.
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
     // Once this is the oldest sending epoch it stays so, since every new epoch is younger.
-    let _ = store.views().wait_for(|view| is_courier(store, &view.records)).await;
+    let _ = store.views().wait_for(|view| is_moment_sender(store, &view.records)).await;
     let mut troubles = Troubles { mirror, consequence: "it falls behind meanwhile", last: None };
     loop {
         match deliver(store, mirror, &mut troubles).await {
@@ -128,7 +128,7 @@ pub async fn hand_over(store: &Store) {
         Ok(())
     };
     let late = |_| Err(Error::Refused("it takes too long".into()));
-    if let Err(error) = timeout(HAND_OVER_PATIENCE, last_moment).await.unwrap_or_else(late) {
+    if let Err(error) = timeout(FINAL_MOMENT_TIMEOUT, last_moment).await.unwrap_or_else(late) {
         tracing::warn!("the mirror at {} may lack the last of the group's work: {error}", mirror.address());
     }
 }

@@ -88,7 +88,7 @@ impl Store {
 
 impl Unit {
     /// Whether a generation that the unit used has failed. If so it can't commit, and its gets may be got again.
-    pub fn is_doomed(&self) -> bool {
+    pub fn is_rollback_only(&self) -> bool {
         self.parts.iter().any(|part| part.connected.is_retired())
     }
 }
