@@ -1,4 +1,4 @@
-//! Objects and users, which change under one lock and one rising version (storage rule 19).
+//! The definitions and the running state, which change under one lock and one rising version (storage rule 19).
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use crate::{Db2, Error, LogoutRow, logouts};
 /// How long a change waits for those before it.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const BEGIN: &str = "BEGIN; SET LOCAL statement_timeout = '60s'";
+const VERSIONS: &str = "SELECT version, coalesce(definitions_version, version), last_id FROM catalog";
 /// How many objects one statement writes.
 pub(crate) const OBJECTS_STEP: usize = 500;
 
@@ -42,9 +43,10 @@ pub struct UserRow {
     pub groups: Vec<String>,
 }
 
-/// The definitions at one version, as a difference from an earlier one.
+/// The objects and users, as a difference from an earlier version.
 #[derive(Debug, Clone)]
 pub struct Definitions {
+    /// The version at which they last changed.
     pub version: u64,
     /// No object has had a higher id.
     pub last_id: u64,
@@ -52,54 +54,75 @@ pub struct Definitions {
     /// The id of every object, in rising order. One that is missing has been deleted.
     pub ids: Vec<i64>,
     pub users: Vec<UserRow>,
+}
+
+/// What brings a reader from an earlier version to `version`.
+#[derive(Debug, Clone)]
+pub struct Delta {
+    pub version: u64,
+    pub definitions: Definitions,
+    /// The whole of it, or null if none has been stored.
+    pub running_state: serde_json::Value,
     /// The logouts that were added since the earlier version.
     pub logouts: Vec<LogoutRow>,
 }
 
-/// A change of definitions, holding the group's definitions lock. Dropping it changes nothing.
+/// A change, holding the group's definitions lock. Dropping it changes nothing.
 pub struct Transaction {
     pub(crate) inner: sqlx::Transaction<'static, Postgres>,
     /// The version that committing this change makes.
     pub version: u64,
+    definitions_version: u64,
     last_id: u64,
     /// Objects buffered for one batched write, as a joining member defines dozens while the others wait for the lock.
     unwritten: BTreeMap<u64, ObjectRow>,
 }
 
-/// The definitions, if they have changed since version `since`. The caller keeps them from changing meanwhile.
-pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Option<Definitions>, sqlx::Error> {
-    let (version, last_id): (i64, i64) =
-        sqlx::query_as("SELECT version, last_id FROM catalog").fetch_one(&mut *connection).await?;
+/// What has changed since version `since`, if anything has. The caller keeps it from changing meanwhile.
+pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Option<Delta>, sqlx::Error> {
+    let (version, definitions_version, last_id): (i64, i64, i64) =
+        sqlx::query_as(VERSIONS).fetch_one(&mut *connection).await?;
     if version as u64 <= since {
         return Ok(None);
     }
     let changed = sqlx::query_as(
         "SELECT id, version, kind, name, disposition, owner, attributes, created, altered FROM objects
          WHERE version > $1",
-    )
-    .bind(since as i64);
-    Ok(Some(Definitions {
-        version: version as u64,
+    );
+    let definitions = Definitions {
+        version: definitions_version as u64,
         last_id: last_id as u64,
-        changed: changed.fetch_all(&mut *connection).await?,
+        changed: changed.bind(since as i64).fetch_all(&mut *connection).await?,
         ids: sqlx::query_scalar("SELECT ARRAY(SELECT id FROM objects ORDER BY id)").fetch_one(&mut *connection).await?,
+        users: sqlx::query_as("SELECT name, password_hash, groups FROM users").fetch_all(&mut *connection).await?,
+    };
+    Ok(Some(Delta {
+        version: version as u64,
+        definitions,
+        running_state: sqlx::query_scalar("SELECT state FROM running_state").fetch_one(&mut *connection).await?,
         logouts: logouts::read(connection, since).await?,
-        users: sqlx::query_as("SELECT name, password_hash, groups FROM users").fetch_all(connection).await?,
     }))
 }
 
 impl Db2 {
-    /// Takes the definitions lock. Also returns the definitions, if they have changed since version `since`.
-    pub async fn begin(&self, since: u64) -> Result<(Transaction, Option<Definitions>), Error> {
+    /// Takes the definitions lock. Also returns what has changed since version `since`.
+    pub async fn begin(&self, since: u64) -> Result<(Transaction, Option<Delta>), Error> {
         let mut inner = match with_timeout(self.pool.begin_with(BEGIN)).await {
             Ok(inner) => inner,
             Err(error) => return Err(self.explain(error).await),
         };
-        let lock = sqlx::query_as("SELECT version, last_id FROM catalog FOR UPDATE");
-        let (version, last_id): (i64, i64) = within(LOCK_TIMEOUT, lock.fetch_one(&mut *inner)).await?;
-        let definitions = with_timeout(read(&mut inner, since)).await?;
-        let (version, last_id) = (version as u64 + 1, last_id as u64);
-        Ok((Transaction { inner, version, last_id, unwritten: BTreeMap::new() }, definitions))
+        let lock = sqlx::query_as(sqlx::AssertSqlSafe(format!("{VERSIONS} FOR UPDATE")));
+        let (version, definitions_version, last_id): (i64, i64, i64) =
+            within(LOCK_TIMEOUT, lock.fetch_one(&mut *inner)).await?;
+        let delta = with_timeout(read(&mut inner, since)).await?;
+        let transaction = Transaction {
+            inner,
+            version: version as u64 + 1,
+            definitions_version: definitions_version as u64,
+            last_id: last_id as u64,
+            unwritten: BTreeMap::new(),
+        };
+        Ok((transaction, delta))
     }
 }
 
@@ -154,10 +177,21 @@ impl Transaction {
         Ok(with_timeout(select.fetch_optional(&mut *self.inner)).await?.is_some())
     }
 
+    pub async fn put_running_state(&mut self, state: &serde_json::Value) -> Result<(), Error> {
+        with_timeout(put_running_state(&mut self.inner, state)).await
+    }
+
+    /// Commits a change of the definitions, and of anything else.
     pub async fn commit(mut self) -> Result<(), Error> {
         self.write_objects().await?;
+        self.definitions_version = self.version;
+        self.commit_running_state().await
+    }
+
+    /// Commits a change of nothing but the running state and the logouts. The definitions keep their version.
+    pub async fn commit_running_state(mut self) -> Result<(), Error> {
         with_timeout(async {
-            set_version(&mut self.inner, self.version, self.last_id).await?;
+            set_versions(&mut self.inner, self.version, self.definitions_version, self.last_id).await?;
             sqlx::query(NOTIFY).execute(&mut *self.inner).await?;
             self.inner.commit().await
         })
@@ -188,7 +222,25 @@ pub(crate) async fn put_user(connection: &mut PgConnection, user: &UserRow) -> R
     upsert.bind(&user.name).bind(&user.password_hash).bind(&user.groups).execute(connection).await.map(drop)
 }
 
-pub(crate) async fn set_version(connection: &mut PgConnection, version: u64, last_id: u64) -> Result<(), sqlx::Error> {
-    let update = sqlx::query("UPDATE catalog SET version = $1, last_id = $2").bind(version as i64).bind(last_id as i64);
-    update.execute(connection).await.map(drop)
+pub(crate) async fn put_running_state(
+    connection: &mut PgConnection,
+    state: &serde_json::Value,
+) -> Result<(), sqlx::Error> {
+    sqlx::query("UPDATE running_state SET state = $1").bind(state).execute(connection).await.map(drop)
+}
+
+pub(crate) async fn set_versions(
+    connection: &mut PgConnection,
+    version: u64,
+    definitions_version: u64,
+    last_id: u64,
+) -> Result<(), sqlx::Error> {
+    let update = sqlx::query("UPDATE catalog SET version = $1, definitions_version = $2, last_id = $3");
+    update
+        .bind(version as i64)
+        .bind(definitions_version as i64)
+        .bind(last_id as i64)
+        .execute(connection)
+        .await
+        .map(drop)
 }

@@ -22,6 +22,8 @@ pub struct Dump {
     pub epochs: Vec<DumpedEpoch>,
     pub objects: Vec<ObjectRow>,
     pub users: Vec<UserRow>,
+    #[serde(default)]
+    pub running_state: serde_json::Value,
     pub structures: Vec<DumpedStructure>,
     pub backups: Vec<BackupRow>,
     pub data_sets: Vec<DataSetSettings>,
@@ -84,7 +86,8 @@ impl Db2 {
 
 /// Deletes the existing objects and users only if the group `has_run`, so users added ahead of a restore stay.
 async fn put_definitions(db: &mut PgConnection, dump: &Dump, has_run: bool) -> Result<(), sqlx::Error> {
-    definitions::set_version(db, dump.version, dump.last_id).await?;
+    definitions::set_versions(db, dump.version, dump.version, dump.last_id).await?;
+    definitions::put_running_state(db, &dump.running_state).await?;
     if has_run {
         for delete in ["DELETE FROM objects", "DELETE FROM users"] {
             sqlx::query(delete).execute(&mut *db).await?;

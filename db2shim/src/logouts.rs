@@ -1,4 +1,4 @@
-//! Login tokens that have been logged out. Members load them with the definitions.
+//! Login tokens that have been logged out. Members load them with the running state.
 
 use sqlx::PgConnection;
 

@@ -2,8 +2,8 @@
 
 use crate::error::with_timeout;
 use crate::{
-    BackupRow, DataSetRow, Db2, Definitions, EpochRow, EpochState, Error, InstanceRow, MemberRow, ReportRow,
-    StructureRow, definitions, instances,
+    BackupRow, DataSetRow, Db2, Delta, EpochRow, EpochState, Error, InstanceRow, MemberRow, ReportRow, StructureRow,
+    definitions, instances,
 };
 
 const GROUP: &str = "
@@ -15,7 +15,7 @@ const EPOCHS: &str = "
     SELECT id, member, state, forced, floor, log_version, log_dropped, loaded, cut, clock, reaches
     FROM epochs ORDER BY id";
 const STRUCTURES: &str = "
-    SELECT id, generation, active, cf, identity, failed_at, problem, attempt, builder, backup, failures
+    SELECT id, generation, active, cf, identity, failed_at, problem, rebuild_failure, attempt, builder, backup, failures
     FROM structures ORDER BY id";
 const REPORTS: &str = "SELECT structure, generation, epoch, position FROM reports";
 const BACKUPS: &str = "
@@ -24,12 +24,12 @@ const DATA_SETS: &str = "
     SELECT structure, owner, buffers, expands, disabled, stopped, failed_at, problem, recovered_at
     FROM data_sets ORDER BY owner";
 
-/// The group's records, except for its definitions.
+/// The group's records, except for its definitions and its running state.
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
     /// An epoch up to this one that is not listed has been retired.
     pub last_epoch: u32,
-    /// The version of the definitions.
+    /// The version of the latest change of the definitions or the running state.
     pub version: u64,
     /// The LRSN of the latest cut request (storage rule 22).
     pub cut: u64,
@@ -49,15 +49,15 @@ pub struct Snapshot {
 }
 
 impl Db2 {
-    /// Reads the records, and the definitions of the same moment if they have changed since version `since`.
-    pub async fn snapshot(&self, since: u64) -> Result<(Snapshot, Option<Definitions>), Error> {
+    /// Reads the records and, as of the same moment, what has changed since version `since`.
+    pub async fn snapshot(&self, since: u64) -> Result<(Snapshot, Option<Delta>), Error> {
         match self.read_snapshot(since).await {
             Err(error) => Err(self.explain(error).await),
             read => read,
         }
     }
 
-    async fn read_snapshot(&self, since: u64) -> Result<(Snapshot, Option<Definitions>), Error> {
+    async fn read_snapshot(&self, since: u64) -> Result<(Snapshot, Option<Delta>), Error> {
         with_timeout(async {
             let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
             let db = &mut *transaction;
@@ -77,9 +77,9 @@ impl Db2 {
                 data_sets: sqlx::query_as(DATA_SETS).fetch_all(&mut *db).await?,
                 mirror: crate::mirror::read(db).await?,
             };
-            let definitions = definitions::read(db, since).await?;
+            let delta = definitions::read(db, since).await?;
             transaction.commit().await?;
-            Ok((snapshot, definitions))
+            Ok((snapshot, delta))
         })
         .await
     }

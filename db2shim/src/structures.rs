@@ -23,6 +23,8 @@ pub struct StructureRow {
     pub failed_at: Option<DateTime<Utc>>,
     /// Why it failed, or why the last rebuild did.
     pub problem: String,
+    /// Set if the last attempt to rebuild it has failed.
+    pub rebuild_failure: Option<RebuildFailure>,
     /// The highest generation number that a builder has been given.
     #[sqlx(try_from = "i64")]
     pub attempt: u32,
@@ -35,6 +37,15 @@ pub struct StructureRow {
     /// How many of its generations have failed.
     #[sqlx(try_from = "i64")]
     pub failures: u64,
+}
+
+/// How an attempt to rebuild a structure has failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum RebuildFailure {
+    /// Redis was at its `maxmemory`.
+    NoMemory,
+    Other,
 }
 
 /// Where an epoch's log stood once it had stopped using a failed generation.
@@ -102,11 +113,18 @@ impl Db2 {
     }
 
     /// Gives up the claim on a rebuild, and records why.
-    pub async fn abandon_rebuild(&self, id: u32, attempt: u32, problem: &str) -> Result<(), Error> {
+    pub async fn abandon_rebuild(
+        &self,
+        id: u32,
+        attempt: u32,
+        failure: RebuildFailure,
+        problem: &str,
+    ) -> Result<(), Error> {
         let update = sqlx::query(
-            "UPDATE structures SET builder = 0, problem = $3 WHERE id = $1 AND attempt = $2 AND NOT active",
+            "UPDATE structures SET builder = 0, problem = $3, rebuild_failure = $4
+             WHERE id = $1 AND attempt = $2 AND NOT active",
         );
-        self.write(update.bind(i64::from(id)).bind(i64::from(attempt)).bind(problem)).await.map(drop)
+        self.write(update.bind(i64::from(id)).bind(i64::from(attempt)).bind(problem).bind(failure)).await.map(drop)
     }
 
     /// Puts a built generation into service, unless a later builder has taken over. Returns whether it did.
@@ -124,7 +142,7 @@ impl Db2 {
         let update = sqlx::query(
             "WITH published AS (
                  UPDATE structures SET generation = attempt, active = true, cf = $3, identity = $4, builder = 0,
-                     loaded = $8, failed_at = NULL, problem = '',
+                     loaded = $8, failed_at = NULL, problem = '', rebuild_failure = NULL,
                      backup = backup + CASE WHEN $5::text IS NULL THEN 0 ELSE 2 END
                  WHERE id = $1 AND attempt = $2 AND generation < attempt RETURNING id, backup),
              cleared AS (DELETE FROM reports WHERE structure IN (SELECT id FROM published)),

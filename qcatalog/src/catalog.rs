@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use db2shim::Definitions;
 use mqsc::{Attrs, Disposition, ObjectType, Strictness};
 
-use crate::{Access, Logouts, Object};
+use crate::{Access, Object};
 
 /// The command queue: messages that are put to it are run as commands.
 pub const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
@@ -19,6 +19,7 @@ pub const DEFAULT_STRUCTURE_STEM: &str = "DEFAULT";
 /// The definitions at one version.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
+    /// The version of the latest change of definitions.
     pub version: u64,
     /// No object has had a higher id.
     pub last_id: u64,
@@ -26,7 +27,6 @@ pub struct Catalog {
     by_name: HashMap<String, Vec<Arc<Object>>>,
     /// The users, channel authentication records and authority records.
     pub access: Arc<Access>,
-    pub logouts: Arc<Logouts>,
 }
 
 impl Catalog {
@@ -63,36 +63,30 @@ impl Catalog {
         self.named(ObjectType::QMgr, member).find(|object| object.owner.is_some()).map_or(&UNDEFINED, |object| object)
     }
 
-    /// The QMGR object that a new member's own starts from. The group also keeps some of its state there.
+    /// The QMGR object that a new member's own starts from.
     pub fn group_qmgr(&self, group: &str) -> Option<&Arc<Object>> {
         self.named(ObjectType::QMgr, group).find(|object| object.owner.is_none())
-    }
-
-    /// Whether STOP CHANNEL has stopped a member's channel.
-    pub fn is_stopped(&self, channel: &Object) -> bool {
-        let stopped = self.qmgr(channel.owner.as_deref().unwrap_or_default()).attrs.list(mqsc::Attr::Stopchl);
-        stopped.iter().any(|id| id.parse() == Ok(channel.id))
     }
 
     pub fn structure(&self, name: &str) -> Option<&Arc<Object>> {
         self.named(ObjectType::CfStruct, name).next()
     }
 
-    /// A copy of this catalog with the changes in `definitions` applied.
-    pub fn updated(&self, definitions: Definitions) -> Self {
-        let mut next = Self { access: Arc::new(self.access.updated(&definitions)), ..self.clone() };
+    /// This catalog with the changes in `definitions` applied. If there are none, it is not copied.
+    pub fn updated(self: &Arc<Self>, definitions: &Definitions) -> Arc<Self> {
+        if definitions.version <= self.version {
+            return self.clone();
+        }
+        let mut next = Self { access: Arc::new(self.access.updated(definitions)), ..Self::clone(self) };
         for &id in self.by_id.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {
             next.remove(id);
         }
         // A member of a later release may define types that this one has never heard of.
-        for object in definitions.changed.into_iter().filter_map(Object::from_row) {
+        for object in definitions.changed.iter().cloned().filter_map(Object::from_row) {
             next.insert(Arc::new(object));
         }
-        for logout in definitions.logouts {
-            Arc::make_mut(&mut next.logouts).add(logout);
-        }
         (next.version, next.last_id) = (definitions.version, definitions.last_id);
-        next
+        Arc::new(next)
     }
 
     pub fn insert(&mut self, object: Arc<Object>) {

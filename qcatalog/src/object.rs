@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use db2shim::ObjectRow;
 use mqsc::{Attrs, Disposition, ObjectType};
 
-use crate::QueueDefinition;
+use crate::{QueueDefinition, StructureDefinition};
 
 /// One defined object.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,25 +21,44 @@ pub struct Object {
     pub attrs: Attrs,
     pub created: DateTime<Utc>,
     pub altered: DateTime<Utc>,
-    /// Derived from `attrs`. It is private so that new attributes must go through [`with_attrs`](Self::with_attrs).
+    /// Derived from `attrs`, and private so that new attributes must go through [`with_attrs`](Self::with_attrs).
     queue: QueueDefinition,
+    structure: Option<StructureDefinition>,
 }
 
 impl Object {
     /// An object that is not stored yet, so it has no id, version, owner or times.
     pub fn new(kind: ObjectType, name: String, disposition: Disposition, attrs: Attrs) -> Self {
-        let (queue, never) = (QueueDefinition::of(&attrs), DateTime::UNIX_EPOCH);
-        Self { id: 0, version: 0, kind, name, disposition, owner: None, attrs, created: never, altered: never, queue }
+        Self {
+            id: 0,
+            version: 0,
+            kind,
+            name,
+            disposition,
+            owner: None,
+            queue: QueueDefinition::of(&attrs),
+            structure: (kind == ObjectType::CfStruct).then(|| StructureDefinition::of(&attrs)),
+            attrs,
+            created: DateTime::UNIX_EPOCH,
+            altered: DateTime::UNIX_EPOCH,
+        }
     }
 
     /// The same object with other attributes.
     pub fn with_attrs(&self, attrs: Attrs) -> Self {
-        Self { queue: QueueDefinition::of(&attrs), attrs, ..self.clone() }
+        let Self { id, version, created, altered, .. } = *self;
+        let changed = Self::new(self.kind, self.name.clone(), self.disposition, attrs);
+        Self { id, version, owner: self.owner.clone(), created, altered, ..changed }
     }
 
     /// The attributes that govern calls, if the object is a queue.
     pub fn queue(&self) -> &QueueDefinition {
         &self.queue
+    }
+
+    /// The attributes that govern calls, if the object is a CFSTRUCT.
+    pub fn structure(&self) -> Option<&StructureDefinition> {
+        self.structure.as_ref()
     }
 
     /// Whether this is a temporary queue, which no catalog holds.
@@ -48,19 +67,10 @@ impl Object {
     }
 
     pub fn from_row(row: ObjectRow) -> Option<Self> {
-        let attrs = serde_json::from_value(row.attributes).ok()?;
-        Some(Self {
-            id: row.id,
-            version: row.version,
-            kind: ObjectType::from_code(&row.kind)?,
-            name: row.name,
-            disposition: Disposition::from_keyword(&row.disposition)?,
-            owner: row.owner,
-            queue: QueueDefinition::of(&attrs),
-            attrs,
-            created: row.created,
-            altered: row.altered,
-        })
+        let ObjectRow { id, version, kind, name, disposition, owner, attributes, created, altered } = row;
+        let (kind, disposition) = (ObjectType::from_code(&kind)?, Disposition::from_keyword(&disposition)?);
+        let object = Self::new(kind, name, disposition, serde_json::from_value(attributes).ok()?);
+        Some(Self { id, version, owner, created, altered, ..object })
     }
 
     pub fn to_row(&self) -> ObjectRow {

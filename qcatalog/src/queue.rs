@@ -1,6 +1,7 @@
 //! The attributes of a queue that decide what a call does, as types. They are read once, when the definition loads.
 
 use mqsc::{Attr, Attrs};
+use serde::{Deserialize, Serialize};
 
 /// A queue's definition. An attribute that the type of queue lacks has its default.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +35,30 @@ pub struct QueueDefinition {
     pub trigger_type: Option<TriggerType>,
     /// TRIGMPRI: the lowest priority that counts towards a trigger.
     pub trigger_priority: u8,
+    /// As they were defined. An event may have switched them since: see [`RunningState`](crate::RunningState).
+    pub events: EventSwitches,
+    /// QDEPTHHI, in per cent of MAXDEPTH.
+    pub high_depth: u8,
+    /// QDEPTHLO, in per cent of MAXDEPTH.
+    pub low_depth: u8,
+}
+
+/// Which depth events are enabled: QDPHIEV, QDPLOEV and QDPMAXEV.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventSwitches {
+    pub high: bool,
+    pub low: bool,
+    pub full: bool,
+}
+
+impl EventSwitches {
+    pub(crate) fn set_in(self, attrs: Attrs) -> Attrs {
+        let word = |is_enabled| if is_enabled { "ENABLED" } else { "DISABLED" };
+        attrs
+            .with(Attr::Qdphiev, word(self.high))
+            .with(Attr::Qdploev, word(self.low))
+            .with(Attr::Qdpmaxev, word(self.full))
+    }
 }
 
 /// DEFTYPE: how a queue was made, or how a model makes one.
@@ -111,6 +136,13 @@ impl QueueDefinition {
                 _ => None,
             },
             trigger_priority: attrs.int(Attr::Trigmpri) as u8,
+            events: EventSwitches {
+                high: attrs.flag(Attr::Qdphiev),
+                low: attrs.flag(Attr::Qdploev),
+                full: attrs.flag(Attr::Qdpmaxev),
+            },
+            high_depth: attrs.int(Attr::Qdepthhi) as u8,
+            low_depth: attrs.int(Attr::Qdepthlo) as u8,
         }
     }
 

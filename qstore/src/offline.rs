@@ -1,19 +1,19 @@
 //! Reads and changes the definitions from a process that is not a member, so it works with no member running.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use db2shim::{Db2, EpochState, Snapshot, Transaction, UserRow};
 use qcatalog::{Catalog, Object};
 use qconfig::Config;
 
-use crate::{Error, copy, mirror};
+use crate::{Error, View, copy, mirror};
 
 const LOAD_POLL: Duration = Duration::from_millis(10);
 
 /// The group's records and definitions.
-pub async fn read(config: &Config) -> Result<(Snapshot, Catalog), Error> {
-    let (records, definitions) = copy::connect(config).await?.snapshot(0).await?;
-    Ok((records, definitions.map(|all| Catalog::default().updated(all)).unwrap_or_default()))
+pub async fn read(config: &Config) -> Result<View, Error> {
+    Ok(View::default().next(&copy::connect(config).await?).await?)
 }
 
 /// Changes that take effect together. Dropping it changes nothing.
@@ -22,15 +22,15 @@ pub struct OfflineChange<'a> {
     db2: Db2,
     transaction: Transaction,
     /// The definitions that it began with.
-    pub catalog: Catalog,
+    pub catalog: Arc<Catalog>,
 }
 
 impl<'a> OfflineChange<'a> {
     /// Waits for the definitions lock.
     pub async fn begin(config: &'a Config) -> Result<Self, Error> {
         let db2 = copy::connect(config).await?;
-        let (transaction, definitions) = db2.begin(0).await?;
-        let catalog = definitions.map(|all| Catalog::default().updated(all)).unwrap_or_default();
+        let (transaction, delta) = db2.begin(0).await?;
+        let catalog = View::default().updated(Snapshot::default(), delta.as_ref())?.catalog;
         Ok(Self { config, db2, transaction, catalog })
     }
 

@@ -60,7 +60,7 @@ const CRATES: &[(&str, &[&str])] = &[
 
 /// Directories of source, each with its modules.
 const MODULES: &[(&str, &str)] = &[
-    ("qcatalog/src", "queue object logouts access catalog authority channels orders page_sets"),
+    ("qcatalog/src", "queue structure object access catalog authority channels page_sets running_state"),
     (
         "qstore/src",
         "error memory open_files key_file envelope directories servers store replay checkpoint copy mirror recovery \

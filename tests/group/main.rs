@@ -29,6 +29,7 @@ mod page_sets;
 mod pcf;
 mod pipelining;
 mod rest;
+mod running_state;
 mod security;
 mod servers;
 mod standby;

@@ -88,6 +88,11 @@ impl Attrs {
         self.known.extend(changes.known.clone());
     }
 
+    /// Removes a stored value whose keyword this release does not know, and returns it.
+    pub fn take_unknown(&mut self, keyword: &str) -> Option<serde_json::Value> {
+        self.unknown.remove(keyword)
+    }
+
     /// The values that are present, in the table's order.
     pub fn iter(&self) -> impl Iterator<Item = (Attr, &Value)> {
         self.known.iter().map(|(attr, value)| (*attr, value))

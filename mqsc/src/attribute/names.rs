@@ -40,7 +40,7 @@ attributes! {
     Tcpname Tcpstack Traxstr Traxtbl Schinit Scmdserv Repos Reposnl Defclxq Clwlexit Clwldata Clwllen Clwlmruc
     Psmode Psclus Psnpmsg Psnpres Psrtycnt Pssyncpt Parent Treelife Authorev Authevsc Bridgeev Chadev Chlev Cmdev
     Configev Inhibtev Localev Loggerev Perfmev Remoteev Sslev Strstpev Acctcono Acctint Acctmqi Activrec Actvcono
-    Actvtrc Monacls Routerec Statacls Statint Statmqi Imgintvl Imglogln Imgrcovo Imgsched Devobjs Trigowed Creator
+    Actvtrc Monacls Routerec Statacls Statint Statmqi Imgintvl Imglogln Imgrcovo Imgsched Devobjs Creator
     Rname Rqmname
     Xmitq Appltype Applicid Envrdata Userdata Xcfgname Xcfmname Passtkta Buffpool Expand Dsn Buffers Location
     Pageclas Nltype Namcount Names Adoptctx Chckclnt Chcklocl Faildlay Authenmd Conname Ldapuser Ldappwd Ocspurl
@@ -56,8 +56,8 @@ attributes! {
     Exturid Objname Objtype Openopts Hstate Input Output Browse Inquire Set Chstada Chstati Lstmsgda Lstmsgti Msgs
     Bytssent Bytsrcvd Bufssent Bufsrcvd Curshcnv Maxshcnv Rappltag Rproduct Rversion Stopreq Sslcerti Indisp Pid
     Startda Startti Hostname Standby Standbys Conns Chinit Cmdserv Resetint Hiqdepth Msgsin Msgsout
-    Size Stopchl Stopsvc Origuid Supplied Rqmid
-    Saved Indoubt Lstseqno Lstluwid Curmsgs Curseqno Curluwid Batches Shortrts Longrts Chlorders
+    Size Origuid Supplied Rqmid
+    Saved Indoubt Lstseqno Lstluwid Curmsgs Curseqno Curluwid Batches Shortrts Longrts
     Crdate Crtime Altdate Alttime
 }
 

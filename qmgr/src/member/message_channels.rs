@@ -40,9 +40,9 @@ pub(crate) struct Instance {
 pub(crate) struct Progress {
     /// STATUS and SUBSTATE.
     pub state: (&'static str, &'static str),
-    /// The catalog version from which STOP CHANNEL orders apply to this instance. Older ones are ignored.
+    /// The version from which STOP CHANNEL commands apply to this instance. Older ones are ignored.
     pub since: u64,
-    /// The catalog version of a STOP CHANNEL order that selected this instance by its partner.
+    /// The version of a STOP CHANNEL command that selected this instance by its partner.
     pub singled_out: Option<u64>,
     /// The partner's network address.
     pub address: String,
@@ -80,7 +80,8 @@ impl Instance {
         is_shared: bool,
         parent: &CancellationToken,
     ) -> Arc<Self> {
-        let progress = Progress { state: ("BINDING", "OTHER"), since: member.catalog().version, ..Progress::default() };
+        let progress =
+            Progress { state: ("BINDING", "OTHER"), since: member.store.view().version(), ..Progress::default() };
         let instance = Arc::new(Self {
             channel,
             is_shared,

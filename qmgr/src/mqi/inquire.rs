@@ -57,7 +57,7 @@ impl Connection {
                 let gone = || MqError::new(Reason::OBJECT_CHANGED, "the object has been deleted");
                 Some(catalog.by_id(id).cloned().ok_or_else(gone)?)
             }
-            _ => Some(self.path(&catalog, handle)?.first().clone()),
+            _ => Some(self.store.view().running.applied_to(self.path(&catalog, handle)?.first())),
         };
         let mut inquired = Inquired::default();
         for &number in selectors {

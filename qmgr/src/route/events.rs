@@ -1,6 +1,6 @@
 //! Performance events: Queue Depth High, Queue Depth Low and Queue Full.
 //!
-//! Each event disables itself and enables others. That changes the queue's definition, so of all the calls on any
+//! Each event disables itself and enables others. That is a change of the running state, so of all the calls on any
 //! member that reach a threshold, only one raises the event. That call waits for the change, so that the next call sees
 //! the new settings. No other call waits for Postgres.
 
@@ -13,6 +13,7 @@ use futures_util::future::BoxFuture;
 use mqsc::{Attr, ObjectType};
 use mqwire::constants::{NAME_LENGTH, ccsid, encoding, format, selector};
 use mqwire::{CorrelId, Reason, pcf};
+use qcatalog::{Catalog, EventSwitches, RunningState};
 use qstore::{MqError, Queue, Store, View};
 
 use super::Post;
@@ -41,18 +42,27 @@ pub(crate) enum QueueEvent {
 }
 
 impl QueueEvent {
-    /// The event's reason code, the attribute that enables it, and the attributes that raising it enables.
-    fn terms(self) -> (Reason, Attr, &'static [Attr]) {
+    fn reason(self) -> Reason {
         match self {
-            Self::High => (Reason::Q_DEPTH_HIGH, Attr::Qdphiev, &[Attr::Qdploev, Attr::Qdpmaxev]),
-            Self::Low => (Reason::Q_DEPTH_LOW, Attr::Qdploev, &[Attr::Qdphiev, Attr::Qdpmaxev]),
-            Self::Full => (Reason::Q_FULL, Attr::Qdpmaxev, &[Attr::Qdploev]),
+            Self::High => Reason::Q_DEPTH_HIGH,
+            Self::Low => Reason::Q_DEPTH_LOW,
+            Self::Full => Reason::Q_FULL,
+        }
+    }
+
+    /// The switches after this event, or `None` if it is disabled.
+    fn switched(self, before: EventSwitches) -> Option<EventSwitches> {
+        match self {
+            Self::High => before.high.then_some(EventSwitches { high: false, low: true, full: true }),
+            Self::Low => before.low.then_some(EventSwitches { high: true, low: false, full: true }),
+            Self::Full => before.full.then_some(EventSwitches { low: true, full: false, ..before }),
         }
     }
 
     /// Raises the event if it is enabled and the queue's depth meets its threshold. Call it after a put or a get.
     pub async fn check(self, store: &Arc<Store>, queue: &Queue) {
-        if queue.object.attrs.flag(self.terms().1) && !queue.object.is_temporary() {
+        // Only an event switches another, so a queue that is defined with none has none.
+        if queue.object.queue().events != EventSwitches::default() && !queue.object.is_temporary() {
             self.check_boxed(store, queue).await;
         }
     }
@@ -63,43 +73,45 @@ impl QueueEvent {
     }
 
     async fn check_depth(self, store: &Arc<Store>, queue: &Queue) {
-        if listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
+        let is_enabled = self.switched(store.view().running.events_of(&queue.object)).is_some();
+        if !is_enabled || listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
             return;
         }
         let Some(connected) = store.connected(queue.structure_ref.id()) else { return };
         if self != Self::Full {
             let Ok(depth) = connected.depth(queue.list.id).await else { return };
-            let attrs = &queue.object.attrs;
-            let mark = |percent| attrs.int(percent) as u64 * attrs.int(Attr::Maxdepth) as u64;
+            let definition = queue.object.queue();
+            let mark = |percent| u64::from(percent) * u64::from(definition.max_depth);
             let is_met = match self {
-                Self::High => depth * 100 >= mark(Attr::Qdepthhi),
-                _ => depth * 100 <= mark(Attr::Qdepthlo),
+                Self::High => depth * 100 >= mark(definition.high_depth),
+                _ => depth * 100 <= mark(definition.low_depth),
             };
             if !is_met {
                 return;
             }
         }
-        if !connected.raising.lock().insert((queue.object.id, self.terms().0)) {
+        if !connected.raising.lock().insert((queue.object.id, self.reason())) {
             return;
         }
         let (store, queue) = (store.clone(), queue.clone());
         let raising = tokio::spawn(async move {
             if let Err(error) = self.raise(&store, &queue).await {
-                tracing::warn!("cannot raise {} for queue {}: {}", self.terms().0, queue.object.name, error.detail);
+                tracing::warn!("cannot raise {} for queue {}: {}", self.reason(), queue.object.name, error.detail);
             }
-            connected.raising.lock().remove(&(queue.object.id, self.terms().0));
+            connected.raising.lock().remove(&(queue.object.id, self.reason()));
         });
         let _ = tokio::time::timeout(EVENT_WAIT, raising).await;
     }
 
     async fn raise(self, store: &Arc<Store>, queue: &Queue) -> Result<(), MqError> {
-        let (reason, switch, enabled) = self.terms();
-        let mut change = store.change().await?;
-        let object = change.catalog().by_id(queue.object.id).filter(|now| now.attrs.flag(switch)).cloned();
-        let Some(object) = object else { return change.commit().await };
-        let attrs = enabled.iter().fold(object.attrs.clone(), |attrs, &attr| attrs.with(attr, "ENABLED"));
-        change.amend(&object, attrs.with(switch, "DISABLED")).await?;
-        change.commit().await?;
+        let switch = |running: &mut RunningState, catalog: &Catalog| {
+            let switched = catalog.by_id(queue.object.id).and_then(|now| self.switched(running.events_of(now)));
+            running.event_switches.extend(switched.map(|switches| (queue.object.id, switches)));
+            switched.is_some()
+        };
+        if !store.change_running_state(switch).await? {
+            return Ok(());
+        }
 
         let statistics = store.reset_statistics(&queue.object).await?;
         let (view, mut served, mut outcome) = (store.view(), HashSet::new(), Ok(()));
@@ -120,7 +132,7 @@ impl QueueEvent {
                 count(MSG_ENQ_COUNT, statistics.puts),
                 count(MSG_DEQ_COUNT, statistics.gets),
             ];
-            let mut post = Post::new(store, EVENT_QUEUE, format::EVENT, encode(reason, parameters)?.into());
+            let mut post = Post::new(store, EVENT_QUEUE, format::EVENT, encode(self.reason(), parameters)?.into());
             post.queue_manager = member.to_owned();
             if queue.object.owner.is_none() {
                 post.md.correl_id = *first_id.get_or_insert(CorrelId(post.md.msg_id.0));

@@ -56,7 +56,7 @@ pub enum Edit {
 
 /// Every user, by name.
 pub async fn list(config: &Config) -> Result<Vec<User>, Error> {
-    let access = offline::read(config).await?.1.access;
+    let access = offline::read(config).await?.catalog.access.clone();
     let shown = |user: &UserRow| User {
         name: user.name.clone(),
         groups: user.groups.clone(),
@@ -84,7 +84,7 @@ pub async fn edit(config: &Config, name: &str, edit: Edit) -> Result<Vec<String>
         }
     }
     notes.extend(change.commit().await?);
-    let (_, catalog) = offline::read(config).await?;
+    let catalog = offline::read(config).await?.catalog;
     match (had_passwords, catalog.access.has_passwords()) {
         (false, true) => {
             notes.push(

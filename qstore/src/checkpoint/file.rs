@@ -78,7 +78,7 @@ fn readable(config: &Config) -> impl Iterator<Item = (PathBuf, Checkpoint)> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)).filter_map(read)
 }
 
-pub(super) fn dump(View { records, catalog }: &View) -> Dump {
+pub(super) fn dump(View { records, catalog, running }: &View) -> Dump {
     let epoch = |&EpochRow { id, ref member, state, forced, floor, log_version, log_dropped, .. }: &EpochRow| {
         DumpedEpoch { id, member: member.clone(), state, forced, floor, log_version, log_dropped }
     };
@@ -87,7 +87,7 @@ pub(super) fn dump(View { records, catalog }: &View) -> Dump {
     let rules = catalog.access.rules().map(|rule| rule.to_row());
     Dump {
         last_epoch: records.last_epoch,
-        version: catalog.version,
+        version: running.version,
         last_id: catalog.last_id,
         members: members
             .map(|it| DumpedMember { name: it.name.clone(), number: it.number, removed: it.removed })
@@ -95,6 +95,7 @@ pub(super) fn dump(View { records, catalog }: &View) -> Dump {
         epochs: records.epochs.iter().map(epoch).collect(),
         objects: catalog.objects().map(|object| object.to_row()).chain(rules).collect(),
         users: catalog.access.users().cloned().collect(),
+        running_state: running.to_json(),
         structures: structures
             .map(|it| DumpedStructure { id: it.id, attempt: it.attempt, backup: it.backup, failures: it.failures })
             .collect(),

@@ -7,7 +7,7 @@
 
 use std::time::{Duration, Instant};
 
-use db2shim::{Db2, Definitions, EpochState, Snapshot};
+use db2shim::{Db2, Delta, EpochState, Snapshot};
 use qlog::Lrsn;
 
 use crate::Error;
@@ -22,21 +22,21 @@ pub(super) struct Cut {
     pub lrsn: Lrsn,
     /// Each epoch's `forced` position lies past all its records up to the cut. The backups all ended before it.
     pub records: Snapshot,
-    pub definitions: Definitions,
+    /// All the definitions, and the running state.
+    pub delta: Delta,
     /// The epochs that had ended beforehand: all of their logs count, whatever their clocks said.
     pub ended: Vec<u32>,
 }
 
 pub(super) async fn choose(db2: &Db2) -> Result<Cut, Error> {
     // Under the definitions lock, each message of the cut is on a queue that the definitions have.
-    let (_lock, definitions) = db2.begin(0).await?;
-    let definitions =
-        definitions.ok_or_else(|| Error::Refused("no member has ever run, so there is nothing to copy".into()))?;
+    let (_lock, delta) = db2.begin(0).await?;
+    let delta = delta.ok_or_else(|| Error::Refused("no member has ever run, so there is nothing to copy".into()))?;
     let deadline = Instant::now() + ANSWER_WAIT;
     loop {
-        let (before, _) = db2.snapshot(definitions.version).await?;
+        let (before, _) = db2.snapshot(delta.version).await?;
         if let Some((lrsn, records)) = attempt(db2, &before, deadline).await? {
-            return Ok(Cut { lrsn, records, definitions, ended: sealed(&before) });
+            return Ok(Cut { lrsn, records, delta, ended: sealed(&before) });
         }
     }
 }

@@ -8,11 +8,10 @@ use qlog::BackupFile;
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
-use crate::Error;
-use crate::envelope;
+use crate::{Error, envelope};
 
 const FILE_NAME: &str = "manifest.json";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -27,6 +26,9 @@ pub(crate) struct Manifest {
     pub users: Vec<UserRow>,
     pub structures: Vec<Structure>,
     pub objects: Vec<ObjectRow>,
+    /// Format 1 has this among the objects.
+    #[serde(default)]
+    pub running_state: serde_json::Value,
     pub data_sets: Vec<DataSetSettings>,
 }
 

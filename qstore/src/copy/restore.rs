@@ -29,7 +29,8 @@ pub async fn restore(config: &Config, directory: &Path) -> Result<(Summary, Stop
 }
 
 pub(crate) async fn restore_as(role: Role, config: &Config, directory: &Path) -> Result<(Summary, Stopped), Error> {
-    let manifest = Manifest::read(directory)?;
+    let mut manifest = Manifest::read(directory)?;
+    let stopped = role.apply(&mut manifest)?;
     let db2 = make_ready_for(config, &manifest.group).await?;
     let (summary, mut backups) = (manifest.summary(), Vec::new());
     for &Structure { id, bytes, .. } in &manifest.structures {
@@ -41,8 +42,9 @@ pub(crate) async fn restore_as(role: Role, config: &Config, directory: &Path) ->
             backups.push(BackupRow { structure: id, number, epoch: 0, member, taken, bytes, lrsn, watermarks });
         }
     }
-    let Manifest { last_epoch, version, last_id, members, users, structures, mut objects, data_sets, .. } = manifest;
-    let stopped = role.apply(&config.group, &mut objects);
+    let Manifest {
+        last_epoch, version, last_id, members, users, structures, objects, running_state, data_sets, ..
+    } = manifest;
     let backup = BACKUP_NUMBERS.len() as u32;
     let structure = |it: Structure| DumpedStructure { id: it.id, attempt: it.generation, backup, failures: 0 };
     let dump = Dump {
@@ -52,6 +54,7 @@ pub(crate) async fn restore_as(role: Role, config: &Config, directory: &Path) ->
         members: members.into_iter().map(|(name, number)| DumpedMember { name, number, removed: false }).collect(),
         objects,
         users,
+        running_state,
         structures: structures.into_iter().map(structure).collect(),
         backups,
         data_sets,

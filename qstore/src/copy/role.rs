@@ -1,11 +1,10 @@
 //! Whether a restored group acts as a copy of the original, or as its successor.
 
-use db2shim::ObjectRow;
-use mqsc::{Attr, ObjectType, Value};
-use qcatalog::orders::Orders;
-use qcatalog::{Catalog, Object};
+use mqsc::{Attr, ObjectType};
+use qcatalog::{Catalog, Object, RunningState};
 
-use super::Stopped;
+use super::{Manifest, Stopped};
+use crate::Error;
 
 pub(crate) enum Role {
     /// The original may still run, so this one must not reach its partners or run its programs until it is told to.
@@ -15,30 +14,39 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    /// Adjusts a backup's definitions for this role, and returns what it has stopped.
-    pub(super) fn apply(&self, group: &str, rows: &mut [ObjectRow]) -> Stopped {
+    /// Adjusts a backup's definitions and running state for this role, and returns what it has stopped.
+    pub(super) fn apply(&self, manifest: &mut Manifest) -> Result<Stopped, Error> {
+        let unreadable = |error| Error::Refused(format!("the backup's running state can't be read: {error}"));
+        let mut running = RunningState::from_json(&manifest.running_state).map_err(unreadable)?;
         let (mut catalog, mut stopped) = (Catalog::default(), Stopped::default());
-        rows.iter().cloned().filter_map(Object::from_row).for_each(|object| catalog.insert(object.into()));
-        let Some(qmgr) = catalog.group_qmgr(group) else { return stopped };
-        let mut attrs = qmgr.attrs.clone();
-        match self {
-            // If the old group was itself promoted, keep the id of the first group.
-            Self::Successor { of } if attrs.text(Attr::Origuid).is_empty() => attrs.set(Attr::Origuid, of.as_str()),
-            Self::Successor { .. } => {}
-            Self::Copy => {
-                let mut orders = Orders::of(&catalog, group);
-                let services = catalog.objects().filter(|object| starts_by_itself(object));
-                stopped.channels = orders.stop_callers(&catalog);
-                stopped.services = services.map(|service| service.name.clone()).collect();
-                attrs.set(Attr::Chlorders, Value::List(orders.texts(attrs.list(Attr::Chlorders))));
-                attrs.set(Attr::Stopsvc, Value::List(stopped.services.iter().cloned().collect()));
-                attrs.set(Attr::Origuid, "");
+        for row in &mut manifest.objects {
+            let Some(mut object) = Object::from_row(row.clone()) else { continue };
+            object = running.take_from_level_1(&object).unwrap_or(object);
+            if object.kind == ObjectType::QMgr && object.owner.is_none() {
+                let original = self.original_group(object.attrs.text(Attr::Origuid));
+                object = object.with_attrs(object.attrs.clone().with(Attr::Origuid, original));
             }
+            *row = object.to_row();
+            catalog.insert(object.into());
         }
-        if let Some(row) = rows.iter_mut().find(|row| row.id == qmgr.id) {
-            *row = qmgr.with_attrs(attrs).to_row();
+        if let Self::Copy = self {
+            let services = catalog.objects().filter(|object| starts_by_itself(object));
+            stopped.services = services.map(|service| service.name.clone()).collect();
+            stopped.channels = running.edit_channel_controls(&catalog, |controls| controls.stop_callers(&catalog));
+            running.stopped_services = stopped.services.iter().cloned().collect();
         }
-        stopped
+        manifest.running_state = running.to_json();
+        Ok(stopped)
+    }
+
+    /// The id of the group whose channels this one carries on. `recorded` is that of the backup's group.
+    fn original_group<'a>(&'a self, recorded: &'a str) -> &'a str {
+        match self {
+            Self::Copy => "",
+            Self::Successor { of } if recorded.is_empty() => of,
+            // The old group was itself promoted.
+            Self::Successor { .. } => recorded,
+        }
     }
 }
 

@@ -4,8 +4,7 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use db2shim::{Db2, EpochRow, HOLD_LEASE, StructureRow};
-use qcatalog::Catalog;
+use db2shim::{Db2, Delta, EpochRow, HOLD_LEASE, StructureRow};
 use qconfig::Config;
 use qlog::Lrsn;
 
@@ -49,8 +48,7 @@ pub(crate) fn make_directory(directory: &Path) -> Result<PathBuf, Error> {
 
 async fn copy(config: &Config, db2: &Db2, directory: &Path) -> Result<Summary, Error> {
     let cut = cut::choose(db2).await?;
-    let view =
-        View { records: cut.records.clone(), catalog: Catalog::default().updated(cut.definitions.clone()).into() };
+    let view = View::default().updated(cut.records.clone(), Some(&cut.delta))?;
     let mut structures = Vec::new();
     for row in
         cut.records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, &view))
@@ -58,17 +56,18 @@ async fn copy(config: &Config, db2: &Db2, directory: &Path) -> Result<Summary, E
         let copied = copy_structure(config, &cut, row, directory).await;
         structures.push(copied.map_err(|error| Error::Refused(error.to_string()))?);
     }
-    let Cut { lrsn, records, definitions, .. } = cut;
+    let Cut { lrsn, records, delta: Delta { version, definitions, running_state, .. }, .. } = cut;
     let manifest = Manifest {
         group: config.group.clone(),
         lrsn,
         last_epoch: records.last_epoch,
-        version: definitions.version,
+        version,
         last_id: definitions.last_id,
         members: records.current_members().map(|member| (member.name.clone(), member.number)).collect(),
         users: definitions.users,
         structures,
         objects: definitions.changed,
+        running_state,
         data_sets: records.data_sets.iter().map(Into::into).collect(),
     };
     manifest.write(directory)?;

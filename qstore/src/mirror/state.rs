@@ -2,16 +2,14 @@
 //! mirror's stored format.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use db2shim::{BackupRow, DataSetSettings, Db2, ObjectRow, UserRow};
-use qcatalog::Catalog;
 use qlog::{Lrsn, Rba};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{StructureRef, View};
 
-/// The group's definitions at one version.
+/// The group's definitions and running state at one version.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Definitions {
     pub last_id: u64,
@@ -19,6 +17,9 @@ pub(super) struct Definitions {
     pub members: Vec<(String, u16)>,
     pub users: Vec<UserRow>,
     pub objects: Vec<ObjectRow>,
+    /// Format 1 has this among the objects.
+    #[serde(default)]
+    pub running_state: serde_json::Value,
     pub data_sets: Vec<DataSetSettings>,
 }
 
@@ -109,7 +110,7 @@ impl Outline {
             records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, view));
         let purge = |id| records.backups_of(id).find(|backup| backup.bytes == 0).map(Base::from);
         let structures = rows.map(|row| (row.id, Structure { generation: row.attempt, base: purge(row.id) }));
-        Self { version: view.catalog.version, term: records.mirror.term, structures: structures.collect() }
+        Self { version: view.version(), term: records.mirror.term, structures: structures.collect() }
     }
 
     /// Merges two outlines. Generation and backup numbers only rise, and only a new version drops a structure.
@@ -130,21 +131,22 @@ impl Outline {
 
 impl Update {
     /// Reads the records afresh, for a mirror that has the definitions of version `known`.
-    pub async fn read(db2: &Db2, catalog: Arc<Catalog>, known: u64) -> Result<(Self, View), db2shim::Error> {
-        let since = known.min(catalog.version);
-        let (records, definitions) = db2.snapshot(since).await?;
-        let catalog = definitions.clone().map_or(catalog.clone(), |newer| Arc::new(catalog.updated(newer)));
-        let change = definitions.filter(|newer| newer.version > known).map(|newer| {
+    pub async fn read(db2: &Db2, view: &View, known: u64) -> Result<(Self, View), db2shim::Error> {
+        let since = known.min(view.version());
+        let (records, delta) = db2.snapshot(since).await?;
+        let view = view.updated(records, delta.as_ref())?;
+        let change = delta.filter(|delta| delta.version > known).map(|delta| {
+            let db2shim::Definitions { last_id, changed, ids, users, .. } = delta.definitions;
             let definitions = Definitions {
-                last_id: newer.last_id,
-                members: records.current_members().map(|member| (member.name.clone(), member.number)).collect(),
-                users: newer.users,
-                objects: newer.changed,
-                data_sets: records.data_sets.iter().map(Into::into).collect(),
+                last_id,
+                members: view.records.current_members().map(|member| (member.name.clone(), member.number)).collect(),
+                users,
+                objects: changed,
+                running_state: delta.running_state,
+                data_sets: view.records.data_sets.iter().map(Into::into).collect(),
             };
-            Change { since, definitions, ids: newer.ids }
+            Change { since, definitions, ids }
         });
-        let view = View { records, catalog };
         Ok((Self { outline: Outline::of(&view), change }, view))
     }
 }

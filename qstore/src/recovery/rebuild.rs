@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cfstruct::{Entry, Generation, Link, LinkState, Origin, Refusal};
-use db2shim::{EpochRow, EpochState, Purge, ReportRow, Snapshot, StructureRow};
+use db2shim::{EpochRow, EpochState, Purge, RebuildFailure, ReportRow, Snapshot, StructureRow};
 use qlog::{Lrsn, Rba};
 use tokio::sync::mpsc;
 
@@ -19,8 +19,6 @@ const WAIT_INTERVAL: Duration = Duration::from_millis(100);
 const LOAD_WINDOW: usize = 512;
 /// The longest pause between attempts at a rebuild that keeps failing.
 const MAX_PAUSE: Duration = Duration::from_secs(8);
-const CANNOT_REBUILD: &str = "it cannot be rebuilt";
-const NO_MEMORY: &str = "Redis is at its maxmemory";
 
 /// What a new generation holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,7 +106,8 @@ pub(super) async fn attempt(
     crashpoint::at("rebuild.claimed");
     let built = build(store, structure_ref, records, row, (number, &cf), content).await;
     if let Err(error) = &built {
-        store.db2.abandon_rebuild(row.id, number, &format!("{CANNOT_REBUILD}: {error}")).await?;
+        let failure = if matches!(error, Error::NoMemory) { RebuildFailure::NoMemory } else { RebuildFailure::Other };
+        store.db2.abandon_rebuild(row.id, number, failure, &format!("it cannot be rebuilt: {error}")).await?;
     }
     store.refresh().await?;
     built
@@ -121,7 +120,7 @@ pub(super) fn unheard<'a>(records: &'a Snapshot, row: &'a StructureRow) -> impl 
 
 /// Whether a structure that is out of service can be expected back without anyone's help.
 pub fn is_under_way(store: &Store, records: &Snapshot, structure_ref: &StructureRef, row: &StructureRow) -> bool {
-    let is_stuck = row.problem.starts_with(CANNOT_REBUILD)
+    let is_stuck = row.rebuild_failure.is_some()
         || records.epochs_in(EpochState::Condemned).next().is_some()
         || structure_ref.is_left_failed(row);
     !row.active && !is_stuck && store.db2_outage().is_none() && choose_cf(store, structure_ref).is_some()
@@ -155,7 +154,7 @@ async fn build(
     let (started, cf, generation) = (Instant::now(), &store.cfs[cf_name], Generation { structure: row.id, number });
     let mut session = cf.facility.connect().await?;
     // The failed generation stays until its successor is built, unless an attempt has found no room beside it.
-    let spared = (!row.problem.ends_with(NO_MEMORY)).then_some(row.generation);
+    let spared = (row.rebuild_failure != Some(RebuildFailure::NoMemory)).then_some(row.generation);
     let is_in_the_way = move |other: Generation| {
         other.structure == generation.structure && other.number <= number && Some(other.number) != spared
     };
@@ -242,7 +241,7 @@ async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Gener
     };
     let (read, loaded) = tokio::join!(reading, loading);
     let status = match loaded {
-        Err(cfstruct::Error::Refused(Refusal::StructureFull)) => return Err(Error::Other(NO_MEMORY.into())),
+        Err(cfstruct::Error::Refused(Refusal::StructureFull)) => return Err(Error::NoMemory),
         loaded => loaded?,
     };
     read.map(|()| status.entries)

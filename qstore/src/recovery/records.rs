@@ -38,13 +38,13 @@ pub(super) async fn follow(store: Arc<Store>) {
     }
 }
 
-/// Records which definitions this member has loaded, which facilities it can reach, and how far its log is forced.
+/// Records which version this member has loaded, which facilities it can reach, and how far its log is forced.
 pub(super) async fn publish_progress(store: Arc<Store>) {
     let (mut views, mut published) = (store.views(), Progress::default());
     loop {
         let progress = Progress {
             forced: store.log.statistics().forced,
-            loaded: store.catalog().version,
+            loaded: store.view().version(),
             reaches: store.cfs.iter().filter(|(_, cf)| cf.is_reachable()).map(|(name, _)| name.clone()).collect(),
         };
         if progress != published && store.db2.record_progress(store.epoch, &published, &progress).await.is_ok() {

@@ -27,6 +27,8 @@ pub enum Error {
     Format(String, crate::store::record::UnknownFormat),
     #[error("{}", .0.detail)]
     Call(#[from] MqError),
+    #[error("Redis is at its maxmemory")]
+    NoMemory,
     #[error("{0}")]
     Other(String),
 }

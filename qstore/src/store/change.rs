@@ -1,16 +1,17 @@
-//! A change of definitions: one Postgres transaction under the group's definitions lock. Every member has loaded it by
-//! the time its commit returns (storage rules 6 and 19).
+//! A change of the definitions or the running state: one Postgres transaction under the group's definitions lock. Every
+//! member has loaded it by the time its commit returns (storage rules 6 and 19).
 
 use std::sync::Arc;
 
 use cfstruct::{Generation, ListRef, Refusal};
 use chrono::Utc;
+use db2shim::{LogoutRow, Snapshot};
 use mqsc::{Attr, Attrs, Disposition, ObjectType};
 use mqwire::Reason;
-use qcatalog::{Access, Catalog, Object, Rule, Stored};
+use qcatalog::{Access, Catalog, Object, Rule, RunningState, Stored};
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Binding, Fault, GONE_BACK, Queue, Store, View};
+use super::{Binding, Fault, GONE_BACK, Queue, Store, View, lockout};
 use crate::error::MqError;
 use crate::retrying;
 
@@ -20,37 +21,48 @@ const MAX_RULES: usize = 50_000;
 pub struct Change {
     store: Arc<Store>,
     transaction: db2shim::Transaction,
-    /// The definitions that it began with.
-    before: Arc<Catalog>,
+    /// What it began with.
+    before: View,
     catalog: Arc<Catalog>,
+    running: RunningState,
     members: Vec<String>,
     /// The queues whose lists this change has shut, each with the generation in which it did so.
     shut: Vec<(Queue, Generation)>,
     altered: Vec<Arc<Object>>,
-    is_empty: bool,
+    changes_definitions: bool,
+    adds_logout: bool,
     turn: OwnedMutexGuard<()>,
 }
 
 impl Store {
-    /// Waits for the definitions lock, and begins a change.
+    /// Waits for the definitions lock, and begins a change. Its catalog has each queue's depth events as they are
+    /// switched now, so a queue that it alters keeps them.
     pub async fn change(self: &Arc<Self>) -> Result<Change, MqError> {
-        let turn = self.changing.clone().lock_owned().await;
-        let known = self.catalog();
-        let (mut transaction, newer) = self.db2.begin(known.version).await?;
-        if transaction.version <= known.version {
-            // Postgres has gone back in time. The refresh detects that and ends the member.
-            self.refresh().await?;
-            return Err(MqError::new(Reason::DB2_NOT_AVAILABLE, GONE_BACK));
-        }
-        let catalog = newer.map_or_else(|| known.clone(), |newer| Arc::new(known.updated(newer)));
-        let (members, before) = (transaction.members().await?, catalog.clone());
-        let (shut, altered) = (Vec::new(), Vec::new());
-        Ok(Change { store: self.clone(), transaction, before, catalog, members, shut, altered, is_empty: true, turn })
+        let mut change = Change::begin(self).await?;
+        change.catalog = change.running.applied_to_all(&change.catalog);
+        Ok(change)
+    }
+
+    /// Changes the running state alone, and returns once every live member has loaded it.
+    pub async fn change_running_state<T>(
+        self: &Arc<Self>,
+        edit: impl FnOnce(&mut RunningState, &Catalog) -> T,
+    ) -> Result<T, MqError> {
+        let mut change = Change::begin(self).await?;
+        let result = edit(&mut change.running, &change.catalog);
+        change.commit().await.map(|()| result)
+    }
+
+    /// Records that a login token has been logged out, and deletes the logouts that expired before `forget_before_ms`.
+    pub async fn log_out(self: &Arc<Self>, logout: &LogoutRow, forget_before_ms: u64) -> Result<(), MqError> {
+        let mut change = Change::begin(self).await?;
+        change.transaction.put_logout(logout, forget_before_ms).await?;
+        Change { adds_logout: true, ..change }.commit().await
     }
 
     /// Returns once every live member has read the records as they are now.
     pub async fn announce(self: &Arc<Self>) -> Result<(), MqError> {
-        Change { is_empty: false, ..self.change().await? }.commit().await
+        Change { changes_definitions: true, ..Change::begin(self).await? }.commit().await
     }
 
     /// Handles [`Fault::Shut`]: waits for the change that shut the list, and reopens the list if that was abandoned.
@@ -64,9 +76,39 @@ impl Store {
 }
 
 impl Change {
+    async fn begin(store: &Arc<Store>) -> Result<Self, MqError> {
+        let turn = store.changing.clone().lock_owned().await;
+        let known = store.view();
+        let (mut transaction, delta) = store.db2.begin(known.version()).await?;
+        if transaction.version <= known.version() {
+            // Postgres has gone back in time. The refresh detects that and ends the member.
+            store.refresh().await?;
+            return Err(MqError::new(Reason::DB2_NOT_AVAILABLE, GONE_BACK));
+        }
+        let before = known.updated(Snapshot::default(), delta.as_ref())?;
+        Ok(Self {
+            store: store.clone(),
+            members: transaction.members().await?,
+            transaction,
+            catalog: before.catalog.clone(),
+            running: RunningState::clone(&before.running),
+            before,
+            shut: Vec::new(),
+            altered: Vec::new(),
+            changes_definitions: false,
+            adds_logout: false,
+            turn,
+        })
+    }
+
     /// The current definitions, including what this change has done so far.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
+    }
+
+    /// The running state, to change together with the definitions.
+    pub fn running_state(&mut self) -> &mut RunningState {
+        &mut self.running
     }
 
     /// Every member that has ever joined.
@@ -128,7 +170,7 @@ impl Change {
         }
         self.transaction.delete(object.id).await?;
         Arc::make_mut(&mut self.catalog).remove(object.id);
-        self.is_empty = false;
+        self.changes_definitions = true;
         Ok(())
     }
 
@@ -152,38 +194,35 @@ impl Change {
     }
 
     fn access_mut(&mut self) -> &mut Access {
-        self.is_empty = false;
+        self.changes_definitions = true;
         Arc::make_mut(&mut Arc::make_mut(&mut self.catalog).access)
     }
 
     /// Stores a user. [`catalog`](Self::catalog) does not show it.
     pub async fn put_user(&mut self, user: &db2shim::UserRow) -> Result<(), MqError> {
-        self.is_empty = false;
+        self.changes_definitions = true;
         Ok(self.transaction.put_user(user).await?)
-    }
-
-    /// Records that a login token has been logged out, and deletes the logouts that expired before `forget_before_ms`.
-    pub async fn put_logout(&mut self, logout: &db2shim::LogoutRow, forget_before_ms: u64) -> Result<(), MqError> {
-        self.is_empty = false;
-        Ok(self.transaction.put_logout(logout, forget_before_ms).await?)
     }
 
     /// Takes a member out of the group. Its objects must be deleted too.
     pub async fn remove_member(&mut self, name: &str) -> Result<(), MqError> {
-        self.is_empty = false;
+        self.changes_definitions = true;
         Ok(self.transaction.remove_member(name).await?)
     }
 
     /// Stores the settings that commands have made for a shared message data set.
     pub async fn set_data_set(&mut self, row: &db2shim::DataSetRow) -> Result<(), MqError> {
-        self.is_empty = false;
+        self.changes_definitions = true;
         Ok(self.transaction.put_data_set(row).await?)
     }
 
     /// Commits, and returns once every live member has loaded the new definitions.
     pub async fn commit(mut self) -> Result<(), MqError> {
-        crate::store::lockout::check(&self.before, &self.catalog, &self.members)?;
-        self.keep_page_sets_whole().await?;
+        let before = (&*self.before.catalog, &*self.before.running);
+        lockout::check(before, (&self.catalog, &self.running), &self.members)?;
+        if self.changes_definitions {
+            self.keep_page_sets_whole().await?;
+        }
         for (queue, generation) in self.shut.clone() {
             // A rebuild would have opened the list again, and it might hold messages by now.
             if !self.transaction.hold_generation(generation.structure, generation.number).await? {
@@ -195,14 +234,20 @@ impl Change {
                 self.touch(&object).await?;
             }
         }
-        let Self { store, transaction, shut, altered, is_empty, turn, .. } = self;
-        if is_empty {
+        self.running.retain_defined(&self.catalog);
+        let Self { store, mut transaction, shut, altered, changes_definitions, turn, .. } = self;
+        let running_state = self.running.to_json();
+        if running_state != self.before.running.to_json() {
+            transaction.put_running_state(&running_state).await?;
+        } else if !changes_definitions && !self.adds_logout {
             drop((transaction, turn));
             return Ok(store.refresh().await.map(drop)?);
         }
         let version = transaction.version;
         let unsure = |error| MqError::new(Reason::DB2_NOT_AVAILABLE, format!("the change may have been made: {error}"));
-        transaction.commit().await.map_err(unsure)?;
+        let committed =
+            if changes_definitions { transaction.commit().await } else { transaction.commit_running_state().await };
+        committed.map_err(unsure)?;
         drop(turn);
         let view = store.refresh().await.map_err(unsure)?;
         // In the background, because a command must not wait for a structure that may be down.
@@ -214,7 +259,7 @@ impl Change {
     /// Fails if the change moves a private queue to another page set, unless the queue is empty and closed. Several
     /// definitions determine a queue's page set, so every queue is checked.
     async fn keep_page_sets_whole(&mut self) -> Result<(), MqError> {
-        let (before, after) = (self.before.clone(), self.catalog.clone());
+        let (before, after) = (self.before.catalog.clone(), self.catalog.clone());
         for old in before.objects() {
             let Some(from) = before.page_set_of(old) else { continue };
             if let Some(to) = after.by_id(old.id).and_then(|new| after.page_set_of(new)).filter(|&to| to != from) {
@@ -228,10 +273,12 @@ impl Change {
 
     async fn put(&mut self, mut object: Object) -> Result<Arc<Object>, MqError> {
         object.version = self.transaction.version;
+        // Its attributes now say how its events are switched.
+        self.running.event_switches.remove(&object.id);
         let object = Arc::new(object);
         self.transaction.put(&object.to_row()).await?;
         Arc::make_mut(&mut self.catalog).insert(object.clone());
-        self.is_empty = false;
+        self.changes_definitions = true;
         Ok(object)
     }
 
@@ -242,8 +289,8 @@ impl Change {
 
     /// The queue as it was defined before this change, if the object has a list.
     fn list_of(&self, object: &Object) -> Result<Option<Queue>, MqError> {
-        let known = self.before.by_id(object.id).filter(|object| has_list(object));
-        known.map(|object| self.store.queue(&self.before, &Binding::to(object.clone()))).transpose()
+        let known = self.before.catalog.by_id(object.id).filter(|object| has_list(object));
+        known.map(|object| self.store.queue(&self.before.catalog, &Binding::to(object.clone()))).transpose()
     }
 
     async fn shut(&mut self, object: &Object, despite_handles: bool) -> Result<(), MqError> {

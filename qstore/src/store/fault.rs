@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use cfstruct::Refusal;
 use futures_util::future::BoxFuture;
-use mqsc::Attr;
 use mqwire::Reason;
 
 use super::queue::deleted;
@@ -59,10 +58,9 @@ impl Queue {
             cfstruct::Error::Refused(Refusal::NotEmpty) => {
                 refuse(Reason::Q_NOT_EMPTY, format!("queue {name} holds messages, committed or not"))
             }
-            cfstruct::Error::Refused(Refusal::ListFull) => refuse(
-                Reason::Q_FULL,
-                format!("queue {name} is at its MAXDEPTH({})", self.object.attrs.int(Attr::Maxdepth)),
-            ),
+            cfstruct::Error::Refused(Refusal::ListFull) => {
+                refuse(Reason::Q_FULL, format!("queue {name} is at its MAXDEPTH({})", self.object.queue().max_depth))
+            }
             other => other.into(),
         }
     }

@@ -1,8 +1,8 @@
-//! Refuses a change of definitions after which a member could be sent no command to undo it.
+//! Refuses a change after which a member could be sent no command to undo it.
 
 use mqsc::{Attr, ObjectType};
 use mqwire::Reason;
-use qcatalog::{COMMAND_QUEUE, Catalog, Object, REPLY_MODEL};
+use qcatalog::{COMMAND_QUEUE, Catalog, Object, REPLY_MODEL, RunningState};
 
 use crate::MqError;
 
@@ -11,23 +11,24 @@ pub const REFUSED: Reason = Reason::INHIBIT_VALUE_ERROR;
 /// The length of the longest reply line, which is also enough for any command that undoes a change.
 const COMMAND_BYTES: i64 = 15_000;
 
-type IsMet = fn(&Catalog, &str) -> bool;
+type State<'a> = (&'a Catalog, &'a RunningState);
+type IsMet = fn(State<'_>, &str) -> bool;
 
 /// What a member needs to take commands.
 const NEEDS: [(&str, IsMet); 4] = [
     ("one channel that lets clients in", has_open_channel),
-    ("MAXHANDS of at least 2", |catalog, member| catalog.qmgr(member).attrs.int(Attr::Maxhands) >= 2),
-    ("this one local queue, with PUT(ENABLED) and room for a command", |catalog, member| {
+    ("MAXHANDS of at least 2", |(catalog, _), member| catalog.qmgr(member).attrs.int(Attr::Maxhands) >= 2),
+    ("this one local queue, with PUT(ENABLED) and room for a command", |(catalog, _), member| {
         has_usable_queue(catalog, member, ObjectType::QLocal, COMMAND_QUEUE, Attr::Put)
     }),
-    ("this one model queue, with GET(ENABLED) and room for a reply", |catalog, member| {
+    ("this one model queue, with GET(ENABLED) and room for a reply", |(catalog, _), member| {
         has_usable_queue(catalog, member, ObjectType::QModel, REPLY_MODEL, Attr::Get)
     }),
 ];
 
-pub fn check(before: &Catalog, after: &Catalog, members: &[String]) -> Result<(), MqError> {
+pub fn check(before: State<'_>, after @ (catalog, _): State<'_>, members: &[String]) -> Result<(), MqError> {
     // A member that is being removed has no QMGR object any more.
-    for member in members.iter().filter(|member| after.qmgr(member).owner.is_some()) {
+    for member in members.iter().filter(|member| catalog.qmgr(member).owner.is_some()) {
         if let Some((need, _)) = NEEDS.iter().find(|(_, is_met)| !is_met(after, member) && is_met(before, member)) {
             return Err(MqError::new(REFUSED, format!("{member} could take no more commands: it needs {need}")));
         }
@@ -35,11 +36,11 @@ pub fn check(before: &Catalog, after: &Catalog, members: &[String]) -> Result<()
     Ok(())
 }
 
-fn has_open_channel(catalog: &Catalog, member: &str) -> bool {
+fn has_open_channel((catalog, running): State<'_>, member: &str) -> bool {
     catalog.objects().any(|channel| {
         channel.kind == ObjectType::Channel
             && channel.owner.as_deref() == Some(member)
-            && !catalog.is_stopped(channel)
+            && !running.is_stopped(channel)
             && channel.attrs.closed_by(channel.kind).is_none()
             && channel.attrs.int(Attr::Maxinst).min(channel.attrs.int(Attr::Maxinstc)) > 0
             && (channel.attrs.int(Attr::Maxmsgl) == 0 || takes_commands(channel))

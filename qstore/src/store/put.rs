@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cfstruct::{Entry, EntryId, Header, Limits, Refusal};
-use mqsc::{Attr, Attrs};
 use mqwire::Reason;
-use qcatalog::{QueueDefinition, TriggerType};
+use qcatalog::{OffloadRule, QueueDefinition, StructureDefinition, TriggerType};
 
 use super::chunks::CHUNK_BYTES;
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
@@ -23,9 +22,6 @@ pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
 const QUEUE_SHARE: u8 = 19;
 /// A full structure is logged no more often than this.
 const FULL_REPORT_MS: u64 = 10_000;
-
-const OFFLOAD_RULES: [(Attr, Attr); 3] =
-    [(Attr::Offld1th, Attr::Offld1sz), (Attr::Offld2th, Attr::Offld2sz), (Attr::Offld3th, Attr::Offld3sz)];
 
 impl Store {
     /// Adds a message to a unit. The engine sets the header's list, place, id and sizes.
@@ -89,7 +85,7 @@ impl Store {
             size,
             share: if self.config.strict { 0 } else { QUEUE_SHARE },
             capacity: page_set.map(|page_set| page_set.capacity),
-            offload_from: offload_from(queue.structure_ref.attrs(), size, length)
+            offload_from: offload_from(queue.structure_ref.definition(), size, length)
                 .into_iter()
                 .chain(out_of_buffers)
                 .min(),
@@ -229,7 +225,7 @@ pub(super) fn check_fit(
     if message.header.persistent && !structure_ref.is_recoverable() {
         return Err(MqError::new(Reason::PERSISTENT_NOT_ALLOWED, format!("{structure_ref} is not recoverable")));
     }
-    if message.body.len() > MAX_INLINE_BYTES && structure_ref.attrs().int(Attr::Cflevel) < 4 {
+    if message.body.len() > MAX_INLINE_BYTES && structure_ref.definition().level < 4 {
         let detail = format!("{structure_ref} needs CFLEVEL(4) or (5) for a message over {MAX_INLINE_BYTES} bytes");
         return Err(MqError::new(Reason::MSG_TOO_BIG_FOR_Q, detail));
     }
@@ -246,19 +242,15 @@ fn ranks_triggering_every(queue: &QueueDefinition) -> u8 {
 }
 
 /// The structure usage, in bytes, from which a body of this length is offloaded. `None` if it never is.
-fn offload_from(structure: &Attrs, size: u64, length: usize) -> Option<u64> {
+fn offload_from(structure: &StructureDefinition, size: u64, length: usize) -> Option<u64> {
     if length > MAX_INLINE_BYTES {
         return Some(0);
     }
-    if structure.int(Attr::Cflevel) < 5 || cost(length) == MIN_ENTRY_COST {
+    if cost(length) == MIN_ENTRY_COST {
         return None;
     }
-    let threshold = |&(percent, over): &(Attr, Attr)| {
-        let over = structure.text(over).trim_end_matches('K').parse::<usize>().ok()? * 1024;
-        let percent = structure.int(percent) as u64;
-        (length + OVERHEAD_BYTES > over).then(|| if percent == 0 { 0 } else { size * percent / 100 + 1 })
-    };
-    OFFLOAD_RULES.iter().filter_map(threshold).min()
+    let threshold = |rule: &OffloadRule| if rule.percent_full == 0 { 0 } else { size * rule.percent_full / 100 + 1 };
+    structure.offload_rules.iter().filter(|rule| length + OVERHEAD_BYTES > rule.larger_than).map(threshold).min()
 }
 
 fn data_set_error(error: &smds::Error) -> MqError {
@@ -270,14 +262,14 @@ fn data_set_error(error: &smds::Error) -> MqError {
 
 #[cfg(test)]
 mod tests {
-    use mqsc::{ObjectType, Strictness};
+    use mqsc::{Attr, Attrs, ObjectType, Strictness};
 
     use super::*;
 
     #[test]
     fn each_offload_rule_applies_above_its_size() {
         let defaults = Attrs::defaults(ObjectType::CfStruct, Strictness::Default);
-        let from = |attrs: &Attrs, length| offload_from(attrs, 1000, length);
+        let from = |attrs: &Attrs, length| offload_from(&StructureDefinition::of(attrs), 1000, length);
         let lengths = [122, 123, 3706, 3707, 32_378, 32_379, 64_512, 64_513];
         let expected = [None, Some(901), Some(901), Some(801), Some(801), Some(701), Some(701), Some(0)];
         assert_eq!(lengths.map(|length| from(&defaults, length)), expected);

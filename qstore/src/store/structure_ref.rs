@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use db2shim::StructureRow;
 use mqsc::{Attr, Attrs, ObjectType, Strictness};
-use qcatalog::{Catalog, DEFAULT_PAGE_SET, Object};
+use qcatalog::{Catalog, DEFAULT_PAGE_SET, Object, StructureDefinition};
 use qconfig::{Config, DEFAULT_STRUCTURE_SIZE, StructurePolicy};
 
 use super::View;
@@ -62,7 +62,7 @@ impl StructureRef {
     }
 
     /// Whether a structure with this id once existed and has been deleted.
-    pub fn is_deleted(id: u32, View { records, catalog }: &View) -> bool {
+    pub fn is_deleted(id: u32, View { records, catalog, .. }: &View) -> bool {
         match Self::with_id(id, catalog) {
             None => u64::from(id) <= catalog.last_id,
             // Member numbers only rise, so an issued number that no current member has belonged to a removed one.
@@ -93,18 +93,28 @@ impl StructureRef {
         }
     }
 
+    /// The typed form of its [attributes](Self::attrs).
+    pub fn definition(&self) -> &StructureDefinition {
+        static SYSTEM: LazyLock<StructureDefinition> =
+            LazyLock::new(|| StructureDefinition::of(StructureRef::Temporary.attrs()));
+        match self {
+            Self::Application(object) => object.structure().unwrap_or(&SYSTEM),
+            _ => &SYSTEM,
+        }
+    }
+
     /// Whether the structure with this id holds the group's own records, and no queue.
     pub fn holds_records(id: u32) -> bool {
         matches!(id, BRANCHES_ID | CHANNELS_ID)
     }
 
     pub fn is_recoverable(&self) -> bool {
-        !matches!(self, Self::Temporary) && self.attrs().flag(Attr::Recover)
+        !matches!(self, Self::Temporary) && self.definition().is_recoverable
     }
 
     /// Whether RECAUTO, CFCONLOS and the data set attributes apply. A lower CFLEVEL stores them, but hides them.
     pub fn is_level_5(&self) -> bool {
-        self.attrs().int(Attr::Cflevel) >= 5
+        self.definition().level >= 5
     }
 
     /// Whether it stays failed until RECOVER CFSTRUCT.
@@ -145,10 +155,9 @@ impl StructureRef {
 
     /// Its SIZE if a command has given it one, and otherwise what the CFRM policy says.
     pub fn size(&self, config: &Config) -> u64 {
-        match self.attrs().int(Attr::Size) {
-            0 => self.policy(config).map_or(DEFAULT_STRUCTURE_SIZE, |policy| policy.size),
-            kilobytes => kilobytes.unsigned_abs() << 10,
-        }
+        self.definition()
+            .size
+            .unwrap_or_else(|| self.policy(config).map_or(DEFAULT_STRUCTURE_SIZE, |policy| policy.size))
     }
 
     /// Whether an operator should be warned of so many bytes in use.

@@ -4,20 +4,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cfstruct::Generation;
-use db2shim::{Db2, EventKind, Snapshot};
+use db2shim::{Db2, Delta, EventKind, Snapshot};
 use parking_lot::Mutex;
-use qcatalog::Catalog;
+use qcatalog::{Catalog, ChannelControls, RunningState};
 use tokio::sync::watch;
 
 use super::{Store, StructureRef};
 
 const PROMPTLY: Duration = Duration::from_secs(2);
 
-/// The records and the definitions of one moment.
+/// The records, the definitions and the running state of one moment.
 #[derive(Default)]
 pub struct View {
     pub records: Snapshot,
     pub catalog: Arc<Catalog>,
+    pub running: Arc<RunningState>,
 }
 
 pub(super) struct Views {
@@ -34,10 +35,29 @@ impl View {
         is_current && !StructureRef::is_deleted(structure, self)
     }
 
+    /// The version of the latest change, of the definitions or the running state.
+    pub fn version(&self) -> u64 {
+        self.running.version
+    }
+
+    pub fn channel_controls(&self) -> ChannelControls {
+        self.running.channel_controls(&self.catalog)
+    }
+
+    /// Reads the view that follows this one.
     pub(crate) async fn next(&self, db2: &Db2) -> Result<Self, db2shim::Error> {
-        let (records, definitions) = db2.snapshot(self.catalog.version).await?;
-        let catalog = definitions.map_or_else(|| self.catalog.clone(), |new| Arc::new(self.catalog.updated(new)));
-        Ok(Self { records, catalog })
+        let (records, delta) = db2.snapshot(self.version()).await?;
+        self.updated(records, delta.as_ref())
+    }
+
+    /// The view with these records, and with a delta from this view's version or an earlier one.
+    pub(crate) fn updated(&self, records: Snapshot, delta: Option<&Delta>) -> Result<Self, db2shim::Error> {
+        let Some(delta) = delta else {
+            return Ok(Self { records, catalog: self.catalog.clone(), running: self.running.clone() });
+        };
+        let unreadable = |error| db2shim::Error::Unsuitable(format!("the stored running state can't be read: {error}"));
+        let running = Arc::new(self.running.updated(delta).map_err(unreadable)?);
+        Ok(Self { records, catalog: self.catalog.updated(&delta.definitions), running })
     }
 }
 

@@ -115,6 +115,9 @@ async fn check(group: &Group, is_level_1: bool) {
     assert_eq!((shown[0].int("MAXDEPTH"), shown[0].text("DESCR")), (Some(77), Some("Made for the fixture")));
 
     assert_contains(&admin.command(SAVED_STATUS).await.unwrap().to_string(), "LSTSEQNO(1)");
+    assert_contains(&admin.command("DISPLAY CHSTATUS(TO.WEST)").await.unwrap().to_string(), "STATUS(STOPPED)");
+    let hidden = "SELECT count(*) FROM qsg.objects WHERE attributes ? 'CHLORDERS'";
+    assert_eq!(sqlx::query_scalar::<_, i64>(hidden).fetch_one(&mut group.postgres().await).await.unwrap(), 0);
     let transmission = admin.open("WEST", OpenOptions::INPUT_SHARED).await.unwrap();
     let unsent = admin.get(&transmission, Get::new()).await.unwrap().body;
     assert!(unsent.starts_with(b"XQH ") && unsent.ends_with(b"unsent"), "{unsent:?}");

@@ -57,10 +57,10 @@ async fn a_mirror_refuses_strangers_other_groups_and_damage() {
     assert_contains(&site.qsg("dr export mirror copy").ok().await, " 1 messages");
 
     let moment = site.path("mirror/moment.json");
-    let later = fs::read_to_string(&moment).unwrap().replacen(r#""format":1"#, r#""format":2"#, 1);
+    let later = fs::read_to_string(&moment).unwrap().replacen(r#""format":2"#, r#""format":3"#, 1);
     fs::write(&moment, later).unwrap();
     for arguments in ["dr receive mirror --listen 127.0.0.1:0", "dr promote mirror --port 0"] {
-        assert_contains(&site.qsg(arguments).fails().await, "format version 2, which needs a newer release");
+        assert_contains(&site.qsg(arguments).fails().await, "format version 3, which needs a newer release");
     }
 }
 

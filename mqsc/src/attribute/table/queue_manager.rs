@@ -106,13 +106,9 @@ rows! {
     Imglogln: image(QMGR, int_or(1, 999_999_999, &[("OFF", 0)]), "OFF").id(270);
     Imgrcovo: image(QMGR, NO_YES, "YES").id(271);
     Imgsched: image(QMGR, Choice(&[("MANUAL", 0), ("AUTO", 1)]), "MANUAL").id(268);
-    // Internal, and hidden from commands: whether the DEV.* objects were made, and a member's stopped channels by id.
+    // Internal, and hidden from commands: whether the DEV.* objects were made.
     Devobjs: row(&[], Flag, "NO").fixed();
-    Stopchl: row(&[], List(&COUNT), "").fixed();
-    // The state that START, STOP and RESET CHANNEL have set for message channels.
-    Chlorders: row(&[], List(&Text(1024)), "").fixed();
-    // The services that a restore has stopped, and the id of the group that this one was promoted from.
-    Stopsvc: row(&[], List(&Name(48)), "").fixed();
+    // The id of the group that this one was promoted from.
     Origuid: row(&[], Text(64), "").fixed();
     // The format level of the supplied definitions that the group has installed.
     Supplied: row(&[], COUNT, "1").fixed();

@@ -11,8 +11,6 @@ rows! {
     Initq: row(STORING, Name(48), "").id(2008);
     Process: row(STORING, Name(48), "").id(2012);
     Trigint: row(QMGR, COUNT, "999999999").id(25);
-    // Internal, and hidden from commands: whether a DEPTH trigger message has yet to be written.
-    Trigowed: row(&[], Flag, "NO").fixed();
     Appltype: row(PROCESS, APPLICATION_TYPE, "UNIX").strict("CICS").id(1);
     Applicid: row(PROCESS, Text(256), "").id(2001);
     Envrdata: row(PROCESS, Text(128), "").id(2007);

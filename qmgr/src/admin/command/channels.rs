@@ -1,6 +1,4 @@
 //! START and STOP CHANNEL, and DISPLAY CHSTATUS, for clients' channels.
-//!
-//! Which channels a member has stopped is kept in its QMGR object, so they stay stopped when it restarts.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -9,12 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use mqsc::{
     Attr, Attrs, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Row, Scope, Selection,
-    Subject, Target, Value,
+    Subject, Target,
 };
-use qcatalog::Object;
+use qcatalog::{Catalog, RunningState};
+use qstore::MqError;
 
 use super::display::{figure, moment, set_moment};
-use super::edit::Edit;
 use super::failure::Failure;
 use super::{locate, message_channels};
 use crate::member::activity::Activity;
@@ -59,10 +57,7 @@ pub(super) async fn control(
         }
     };
     if stop.is_none_or(|stop| stop.stays_stopped) {
-        Edit::begin(member, member.name(), scope)
-            .await?
-            .set_stopped(name, stop.is_some(), *scope == Scope::All)
-            .await?;
+        set_stopped(member, name, stop.is_some(), *scope == Scope::All).await?;
     }
     let Some(ChannelStop { force, client, stays_stopped, partner }) = stop else { return Ok(()) };
     let mut instances = member.channel_instances().running();
@@ -82,24 +77,19 @@ fn is_at(peer: SocketAddr, conname: &str) -> bool {
         && port.is_none_or(|port| port.parse() == Ok(peer.port()))
 }
 
-impl Edit<'_> {
-    async fn set_stopped(mut self, name: &str, stopped: bool, everywhere: bool) -> Result<(), Failure> {
-        let named = self.change.catalog().named(ObjectType::Channel, name);
-        let is_meant =
-            |channel: &&Arc<Object>| channel.owner.as_deref().is_some_and(|owner| everywhere || owner == self.on);
-        for channel in named.filter(is_meant).cloned().collect::<Vec<_>>() {
-            let catalog = self.change.catalog();
-            let qmgr = catalog.qmgr(channel.owner.as_deref().unwrap_or_default()).clone();
-            if catalog.is_stopped(&channel) == stopped || qmgr.owner.is_none() {
-                continue;
+/// Records in the running state whether a channel is stopped, so that it stays so when its member restarts.
+async fn set_stopped(member: &Member, name: &str, is_stopped: bool, everywhere: bool) -> Result<(), MqError> {
+    let edit = |running: &mut RunningState, catalog: &Catalog| {
+        let is_meant = |owner: &str| everywhere || owner == member.name();
+        for channel in catalog.named(ObjectType::Channel, name).filter(|it| it.owner.as_deref().is_some_and(is_meant)) {
+            if is_stopped {
+                running.stopped_channels.insert(channel.id);
+            } else {
+                running.stopped_channels.remove(&channel.id);
             }
-            let is_other = |id: &&String| id.parse().is_ok_and(|id| id != channel.id && catalog.by_id(id).is_some());
-            let others = qmgr.attrs.list(Attr::Stopchl).iter().filter(is_other).cloned();
-            let ids = others.chain(stopped.then(|| channel.id.to_string())).collect();
-            self.change.alter(&qmgr, qmgr.attrs.clone().with(Attr::Stopchl, Value::List(ids))).await?;
         }
-        self.commit().await.map(drop)
-    }
+    };
+    member.store.change_running_state(edit).await
 }
 
 /// A row for each running instance, and for each stopped channel that has none.
@@ -111,9 +101,9 @@ pub(super) fn statuses(member: &Member) -> Vec<Row> {
     };
     let running = member.channel_instances().running();
     let mut rows: Vec<_> = running.iter().map(|instance| row(&instance.terms.channel, status(instance))).collect();
-    let catalog = member.catalog();
-    let stopped =
-        catalog.qmgr(member.name()).attrs.list(Attr::Stopchl).iter().filter_map(|id| catalog.by_id(id.parse().ok()?));
+    let view = member.store.view();
+    let stopped = view.running.stopped_channels.iter().filter_map(|&id| view.catalog.by_id(id));
+    let stopped = stopped.filter(|channel| channel.owner.as_deref() == Some(member.name()));
     for channel in stopped.filter(|channel| running.iter().all(|instance| instance.terms.channel != channel.name)) {
         let attrs =
             Attrs::default().with(Attr::Chldisp, "PRIVATE").with(Attr::Status, "STOPPED").with(Attr::Stopreq, "NO");

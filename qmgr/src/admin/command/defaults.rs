@@ -66,7 +66,8 @@ const DEV_OBJECTS: &[Definition] = &[
 /// Creates the default objects that are missing. It holds the definitions lock, so members may start concurrently.
 pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError> {
     let mut edit = Edit::begin(member, member.name(), &Scope::Local).await?;
-    let mut changed = edit.install_system_objects().await?;
+    let mut changed = edit.migrate_running_state().await?;
+    changed |= edit.install_system_objects().await?;
     if member.config().dev_objects {
         changed |= edit.install_dev_objects().await?;
     }
@@ -80,6 +81,19 @@ pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError
 impl Edit<'_> {
     fn group_qmgr(&self) -> Option<Arc<Object>> {
         self.change.catalog().group_qmgr(&self.member.config().group).cloned()
+    }
+
+    /// Takes the running state out of the definitions, where level 1 kept it.
+    async fn migrate_running_state(&mut self) -> Result<bool, Failure> {
+        let objects: Vec<_> = self.change.catalog().objects().cloned().collect();
+        let mut changed = false;
+        for object in objects {
+            if let Some(migrated) = self.change.running_state().take_from_level_1(&object) {
+                self.change.amend(&object, migrated.attrs).await?;
+                changed = true;
+            }
+        }
+        Ok(changed)
     }
 
     async fn install_system_objects(&mut self) -> Result<bool, Failure> {

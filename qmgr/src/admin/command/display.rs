@@ -10,7 +10,6 @@ use qstore::status::{QueueStatus, StructureState, StructureStatus};
 use qstore::{StructureRef, recovery};
 
 use super::{Turn, data_sets};
-use crate::front::mca::orders;
 use crate::member::{Member, Port};
 use crate::mqi::{COMMAND_LEVEL, VERSION};
 
@@ -52,12 +51,12 @@ struct Survey<'a> {
 impl Survey<'_> {
     /// The objects that the query names, in order, each with what is to be shown of it.
     async fn candidates(&mut self, turn: Turn<'_>) -> Vec<(Subject, Arc<Object>)> {
-        let (query, catalog) = (self.query, self.member.catalog());
+        let (query, view) = (self.query, self.member.store.view());
         let is_this_turns = |object: &&Arc<Object>| match &object.owner {
             Some(owner) => owner == turn.on,
             None => turn.is_first && object.kind != ObjectType::QMgr,
         };
-        let mut objects: Vec<_> = catalog.objects().filter(is_this_turns).cloned().collect();
+        let mut objects: Vec<_> = view.catalog.objects().filter(is_this_turns).cloned().collect();
         if turn.is_first && query.subjects.iter().any(|subject| type_behind(*subject) == ObjectType::QLocal) {
             match self.member.temporary_queues().await {
                 Ok(temporary) => objects.extend(temporary),
@@ -71,7 +70,10 @@ impl Survey<'_> {
             let subject = *query.subjects.iter().find(|subject| type_behind(**subject) == object.kind)?;
             (matches!(subject, Subject::Object(_)) || object.disposition != Disposition::Group).then_some(subject)
         };
-        objects.into_iter().filter_map(|object| Some((subject_of(&object)?, object))).collect()
+        objects
+            .into_iter()
+            .filter_map(|object| Some((subject_of(&object)?, view.running.applied_to(&object))))
+            .collect()
     }
 
     async fn rows_of(&mut self, subject: Subject, object: &Object) -> Vec<Attrs> {
@@ -102,9 +104,11 @@ impl Survey<'_> {
                 attrs.with(Attr::Psid, self.member.catalog().page_set_of(object).map_or(0, i32::from))
             }
             kind if qcatalog::channels::is_message_channel(kind) => {
-                let orders = orders::current(self.member);
-                let reset = orders.governing(&self.member.catalog(), object).and_then(|order| order.reset);
-                reset.into_iter().fold(attrs, |attrs, sequence| attrs.with(Attr::Resetseq, figure(sequence.into())))
+                let view = self.member.store.view();
+                match view.channel_controls().governing(&view.catalog, object).and_then(|control| control.reset) {
+                    Some(sequence) => attrs.with(Attr::Resetseq, figure(sequence.into())),
+                    None => attrs,
+                }
             }
             ObjectType::NameList => attrs.with(Attr::Namcount, figure(object.attrs.list(Attr::Names).len() as u64)),
             ObjectType::QMgr => {

@@ -16,8 +16,9 @@ use crate::security;
 
 pub(super) async fn commands(member: &Member) -> Vec<String> {
     let (view, config) = (member.store.latest_view().await, member.config());
-    let dump = Dump { catalog: &view.catalog, supplied: supplied(config), group: &config.group, strict: config.strict };
-    let mut objects: Vec<_> = view.catalog.objects().filter(|object| dump.can_name(object.kind)).collect();
+    let catalog = view.running.applied_to_all(&view.catalog);
+    let dump = Dump { catalog: &catalog, supplied: supplied(config), group: &config.group, strict: config.strict };
+    let mut objects: Vec<_> = catalog.objects().filter(|object| dump.can_name(object.kind)).collect();
     objects.sort_by_key(|object| (stage(object), &object.owner, object.kind, &object.name));
 
     // A supplied object is deleted first if its name is reused, and otherwise last, once its replacement exists.
@@ -170,7 +171,7 @@ fn rules(Catalog { access, .. }: &Catalog, has_dev_objects: bool) -> Vec<String>
 }
 
 /// The ALTER SMDS commands for data sets whose DSBUFS or DSEXPAND is set.
-fn data_sets(View { records, catalog }: &View) -> impl Iterator<Item = String> {
+fn data_sets(View { records, catalog, .. }: &View) -> impl Iterator<Item = String> {
     records.data_sets.iter().filter(|row| row.buffers.is_some() || row.expands.is_some()).filter_map(|row| {
         let owner = records.current_members().find(|member| member.number == row.owner)?;
         Some(format!(

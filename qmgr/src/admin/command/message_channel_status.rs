@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use db2shim::EpochState;
 use mqsc::{Attr, Attrs, Command, Message, ObjectType, Query, Reply, Row, Subject, Value};
-use qcatalog::Object;
-use qcatalog::orders::{Orders, State};
+use qcatalog::{DesiredState, Object};
 
 use super::display::{figure, moment, set_moment};
 use super::relay;
 use super::strictness::CommandDefaults;
 use super::wording::MqscBuilder;
-use crate::front::mca::{self, orders};
+use crate::front::mca;
 use crate::member::Member;
 use crate::member::message_channels::{Instance, Progress};
 use crate::sync_record::Saved;
@@ -71,16 +70,18 @@ fn current(member: &Member) -> Vec<Row> {
     let (catalog, own) = (&view.catalog, member.name());
     let of_instance = |it: &Instance| row(own, &it.channel.name, it.channel.kind, it.is_shared, status(it));
     let mut rows: Vec<_> = running.iter().map(|instance| of_instance(instance)).collect();
-    for order in &Orders::of(catalog, &member.config().group).all {
-        let answers = order.member.as_deref().or_else(|| mca::host(&view, &order.channel, Some(order))) == Some(own);
-        let is_shown = answers && order.state != State::Inactive && rows.iter().all(|row| row.name != order.channel);
-        let Some(channel) = catalog.live(own, ObjectType::Sender, &order.channel).next().filter(|_| is_shown) else {
+    for control in &view.channel_controls().all {
+        let answers =
+            control.member.as_deref().or_else(|| mca::host(&view, &control.channel, Some(control))) == Some(own);
+        let is_shown =
+            answers && control.state != DesiredState::Inactive && rows.iter().all(|row| row.name != control.channel);
+        let Some(channel) = catalog.live(own, ObjectType::Sender, &control.channel).next().filter(|_| is_shown) else {
             continue;
         };
         let attrs = addressed(channel, channel.attrs.text(Attr::Conname))
-            .with(Attr::Status, if order.state == State::Stopped { "STOPPED" } else { "STARTING" })
+            .with(Attr::Status, if control.state == DesiredState::Stopped { "STOPPED" } else { "STARTING" })
             .with(Attr::Stopreq, "NO");
-        rows.push(row(own, &channel.name, channel.kind, order.member.is_none(), attrs));
+        rows.push(row(own, &channel.name, channel.kind, control.member.is_none(), attrs));
     }
     rows
 }
@@ -115,12 +116,12 @@ async fn saved(member: &Member, is_group_wide: bool, reply: &mut Reply) -> Vec<R
         Vec::new()
     });
     all.retain(|saved| is_group_wide || saved.member.as_deref().is_none_or(|owner| owner == member.name()));
-    let (catalog, orders) = (member.catalog(), orders::current(member));
+    let (catalog, controls) = (member.catalog(), member.store.view().channel_controls());
     let of_record = |saved: &Saved| {
         let mut defined = catalog.named(ObjectType::Sender, &saved.channel);
         let channel = defined.find(|it| it.owner.is_some() && qcatalog::channels::sends(it.kind) == saved.sends)?;
-        let order = orders.find(&saved.channel, saved.member.as_deref());
-        let is_stopped = order.is_some_and(|order| order.state == State::Stopped);
+        let control = controls.find(&saved.channel, saved.member.as_deref());
+        let is_stopped = control.is_some_and(|control| control.state == DesiredState::Stopped);
         let attrs = positions(addressed(channel, &saved.address), saved, None)
             .with(Attr::Saved, true)
             .with(Attr::Rqmname, saved.partner.as_str())

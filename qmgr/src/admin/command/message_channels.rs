@@ -1,17 +1,16 @@
 //! START, STOP, PING, RESET and RESOLVE of a channel between queue managers, and DELETE CHSTATUS.
 //!
-//! Most only change the channel's stored state in [`Orders`], which the member that runs the channel then acts on.
+//! Most only change the channel's stored state in [`ChannelControls`], which the member that runs the channel then acts on.
 
 use std::sync::Arc;
 
 use mqsc::{Attr, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Scope};
-use qcatalog::orders::{Halt, Orders, State};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, ChannelControls, DesiredState, Object, StopRequest};
 use qstore::MqError;
 
 use super::failure::Failure;
 use super::strictness::CommandDefaults;
-use crate::front::mca::{self, orders};
+use crate::front::mca::{self, controls};
 use crate::member::Member;
 use crate::sync_record::Saved;
 
@@ -96,7 +95,7 @@ impl ChannelCommand<'_> {
             self.check_queue()?;
         }
         let calls = |channel: &Object| !channel.attrs.text(Attr::Conname).is_empty();
-        let start = |orders: &mut Orders, catalog: &Catalog| {
+        let start = |controls: &mut ChannelControls, catalog: &Catalog| {
             for channel in self.meant(catalog) {
                 // Start a requester on this member only, because a server can send to just one.
                 let is_own = channel.id == self.channel.id;
@@ -105,13 +104,19 @@ impl ChannelCommand<'_> {
                         || qcatalog::channels::sends(kind)
                             && qcatalog::channels::transmission_queue(catalog, channel).is_some())
                 {
-                    orders::start(orders, member, catalog, channel, self.disposition == ChannelDisposition::FixShared);
-                } else if orders.entry(catalog, channel).state == State::Stopped {
-                    orders.entry(catalog, channel).state = State::Inactive;
+                    controls::start(
+                        controls,
+                        member,
+                        catalog,
+                        channel,
+                        self.disposition == ChannelDisposition::FixShared,
+                    );
+                } else if controls.entry(catalog, channel).state == DesiredState::Stopped {
+                    controls.entry(catalog, channel).state = DesiredState::Inactive;
                 }
             }
         };
-        orders::amend(member, start).await?;
+        controls::update(member, start).await?;
         let done =
             if calls(self.channel) { "started. DISPLAY CHSTATUS shows how it fares" } else { "it may be called" };
         Ok(done.to_owned())
@@ -122,19 +127,20 @@ impl ChannelCommand<'_> {
         ChannelStop { force, stays_stopped, client, partner }: &ChannelStop,
     ) -> Result<String, Failure> {
         let is_partial = client.is_some() || partner.is_some();
-        let stop = |orders: &mut Orders, catalog: &Catalog| {
+        let stop = |controls: &mut ChannelControls, catalog: &Catalog| {
             let (partner, address) = (partner.clone(), client.clone());
-            let halt = Halt { version: orders.version, force: *force, partner, address, ..Halt::default() };
+            let request =
+                StopRequest { version: controls.version, force: *force, partner, address, ..StopRequest::default() };
             for channel in self.meant(catalog) {
-                let order = orders.entry(catalog, channel);
+                let control = controls.entry(catalog, channel);
                 // With QMNAME or CONNAME, only an instance knows whether it matches, so it sets the state itself.
                 if !is_partial {
-                    order.state = if *stays_stopped { State::Stopped } else { State::Inactive };
+                    control.state = if *stays_stopped { DesiredState::Stopped } else { DesiredState::Inactive };
                 }
-                order.halt = Some(halt.clone());
+                control.stop = Some(request.clone());
             }
         };
-        orders::amend(self.member, stop).await?;
+        controls::update(self.member, stop).await?;
         if is_partial {
             return Ok("stopping any instance with that other end".to_owned());
         }
@@ -155,12 +161,12 @@ impl ChannelCommand<'_> {
         if i64::from(sequence) > wrap {
             return Err(self.refusal(Message::BadValue, format!("SEQNUM({sequence}) is above its SEQWRAP({wrap})")));
         }
-        let reset = |orders: &mut Orders, catalog: &Catalog| {
+        let reset = |controls: &mut ChannelControls, catalog: &Catalog| {
             for channel in self.meant(catalog) {
-                orders.entry(catalog, channel).reset = Some(sequence);
+                controls.entry(catalog, channel).reset = Some(sequence);
             }
         };
-        orders::amend(self.member, reset).await?;
+        controls::update(self.member, reset).await?;
         Ok(format!("when it next starts, its first message has sequence number {sequence}"))
     }
 

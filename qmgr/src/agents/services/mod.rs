@@ -16,7 +16,7 @@ use futures_util::future::join_all;
 use mqsc::{Attr, Attrs, ObjectType};
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
-use qcatalog::{Catalog, Object};
+use qcatalog::Object;
 use qstore::{MqError, Store, blocking};
 use tokio::process::Child;
 use tokio::time::timeout;
@@ -117,20 +117,10 @@ pub(crate) async fn start_all(services: &Services) {
 
 /// Clears the stopped mark that a restore put on a service, so that it starts with its members again.
 pub(crate) async fn end_stop(services: &Services, name: &str) -> Result<(), MqError> {
-    let group = &services.store.config.group;
-    if !is_stopped(&services.store.catalog(), group, name) {
-        return Ok(());
+    if services.store.view().running.stopped_services.contains(name) {
+        services.store.change_running_state(|running, _| running.stopped_services.remove(name)).await?;
     }
-    let mut change = services.store.change().await?;
-    if let Some(qmgr) = change.catalog().group_qmgr(group).cloned() {
-        let others = qmgr.attrs.list(Attr::Stopsvc).iter().filter(|other| *other != name).cloned().collect();
-        change.amend(&qmgr, qmgr.attrs.clone().with(Attr::Stopsvc, mqsc::Value::List(others))).await?;
-    }
-    change.commit().await
-}
-
-fn is_stopped(catalog: &Catalog, group: &str, name: &str) -> bool {
-    catalog.group_qmgr(group).is_some_and(|qmgr| qmgr.attrs.list(Attr::Stopsvc).iter().any(|stopped| stopped == name))
+    Ok(())
 }
 
 /// Stops all services concurrently. STOPCMD is run only for a service with CONTROL(QMGR).
@@ -268,9 +258,9 @@ fn defined(services: &Services) -> Vec<Arc<Object>> {
     };
     // The default object is only a template for other definitions.
     let is_pattern = |object: &Arc<Object>| object.kind.default_object() == Some(object.name.as_str());
-    let (catalog, group) = (services.store.catalog(), &services.store.config.group);
-    let own = catalog.objects().filter(is_own);
-    own.filter(|object| !is_pattern(object) && !is_stopped(&catalog, group, &object.name)).cloned().collect()
+    let view = services.store.view();
+    let own = view.catalog.objects().filter(is_own);
+    own.filter(|object| !is_pattern(object) && !view.running.stopped_services.contains(&object.name)).cloned().collect()
 }
 
 fn is_server(definition: &Object) -> bool {

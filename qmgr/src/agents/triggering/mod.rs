@@ -11,7 +11,7 @@ mod watcher;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use qstore::Store;
+use qstore::{Store, View};
 use tokio::task::JoinSet;
 use tokio_util::sync::DropGuard;
 
@@ -24,10 +24,10 @@ pub(crate) async fn run(store: Arc<Store>) {
     let mut watched = HashMap::<Rule, DropGuard>::new();
     let mut obstacles = HashMap::new();
     loop {
-        let catalog = views.borrow_and_update().catalog.clone();
+        let view = views.borrow_and_update().clone();
         let (mut before, said) = (std::mem::take(&mut watched), std::mem::take(&mut obstacles));
-        for queue in catalog.objects() {
-            match Rule::of(&catalog, &store.member, queue) {
+        for queue in view.catalog.objects() {
+            match Rule::of(&view, &store.member, queue) {
                 Ok(None) => {}
                 Ok(Some(rule)) => {
                     let stop = before.remove(&rule).unwrap_or_else(|| {
@@ -46,7 +46,10 @@ pub(crate) async fn run(store: Arc<Store>) {
             }
         }
         drop(before);
-        while store.catalog().version == catalog.version {
+        let is_unchanged = |now: &View| {
+            now.catalog.version == view.catalog.version && now.running.triggers_owed == view.running.triggers_owed
+        };
+        while is_unchanged(&store.view()) {
             tokio::select! {
                 _ = views.changed() => {}
                 Some(Err(error)) = tasks.join_next() => store.end(format!("its triggering failed: {error}")),

@@ -6,6 +6,7 @@ use mqsc::{Attr, Disposition, MqiValue, ObjectType};
 use mqwire::TriggerMessage;
 use mqwire::constants::appl_type;
 use qcatalog::{Catalog, Object, TriggerType};
+use qstore::View;
 
 /// MQIA_APPL_TYPE.
 const APPL_TYPE: i32 = 1;
@@ -23,10 +24,11 @@ pub(super) struct Rule {
 
 impl Rule {
     /// The rule of `queue`, if it triggers on `member`. The error says which definition prevents triggering.
-    pub fn of(catalog: &Catalog, member: &str, queue: &Object) -> Result<Option<Self>, String> {
+    pub fn of(View { catalog, running, .. }: &View, member: &str, queue: &Object) -> Result<Option<Self>, String> {
         let (attrs, definition) = (&queue.attrs, queue.queue());
         let is_here = queue.disposition == Disposition::Shared || queue.owner.as_deref() == Some(member);
-        if queue.kind != ObjectType::QLocal || !is_here || !(definition.trigger_enabled || attrs.flag(Attr::Trigowed)) {
+        let is_owed = running.triggers_owed.contains(&queue.id);
+        if queue.kind != ObjectType::QLocal || !is_here || !(definition.trigger_enabled || is_owed) {
             return Ok(None);
         }
         let Some(kind) = definition.trigger_type else { return Ok(None) };

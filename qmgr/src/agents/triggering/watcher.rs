@@ -88,7 +88,7 @@ impl Watcher {
     async fn look(&mut self) -> Result<bool, Fault> {
         let (queue, initiation) = (self.queue(self.rule.queue)?, self.queue(self.rule.initiation_queue)?);
         // The definitions may have changed before `triggering::run` has replaced this watcher.
-        if Rule::of(&self.store.catalog(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
+        if Rule::of(&self.store.view(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
             return Ok(false);
         }
         let connected = self.store.structure(&queue.structure_ref).await?;
@@ -103,7 +103,8 @@ impl Watcher {
             false => self.servers.borrow().count > 0 || state.is_exclusive,
         };
         if let TriggerType::Depth(depth) = self.rule.kind {
-            let is_due = queue.object.attrs.flag(Attr::Trigowed) || state.messages >= depth && !is_served;
+            let is_owed = self.store.view().running.triggers_owed.contains(&queue.object.id);
+            let is_due = is_owed || state.messages >= depth && !is_served;
             return Ok(is_due && self.trigger_depth(&queue).await?);
         }
         if state.messages == 0 {
@@ -166,22 +167,23 @@ impl Watcher {
         }
     }
 
-    /// TRIGTYPE(DEPTH) sets NOTRIGGER. The same change records that a trigger is owed (`Trigowed`), so that another
-    /// member writes it if this one fails first.
+    /// TRIGTYPE(DEPTH) sets NOTRIGGER. The same change records that a trigger is owed, so that another member
+    /// writes it if this one fails first.
     async fn trigger_depth(&self, queue: &Queue) -> Result<bool, MqError> {
         let mut change = self.store.change().await?;
         let Some(now) = change.catalog().by_id(queue.object.id).cloned() else { return Ok(false) };
-        if !now.attrs.flag(Attr::Trigowed) {
-            if now.version != queue.object.version {
+        if !change.running_state().triggers_owed.contains(&now.id) {
+            if now.version != queue.object.version || !now.queue().trigger_enabled {
                 return change.commit().await.map(|()| false);
             }
-            change.amend(&now, now.attrs.clone().with(Attr::Trigger, false).with(Attr::Trigowed, true)).await?;
+            change.amend(&now, now.attrs.clone().with(Attr::Trigger, false)).await?;
+            change.running_state().triggers_owed.insert(now.id);
             change.commit().await?;
             crashpoint::at("trigger.owed");
             change = self.store.change().await?;
         }
-        let owing = change.catalog().by_id(now.id).filter(|queue| queue.attrs.flag(Attr::Trigowed)).cloned();
-        let Some(owing) = owing else { return Ok(false) };
+        let is_owed = change.running_state().triggers_owed.contains(&now.id);
+        let Some(owing) = change.catalog().by_id(now.id).filter(|_| is_owed).cloned() else { return Ok(false) };
         // This trigger is never repeated, so it is persistent if possible, to survive a rebuild.
         let persistent = self.queue(self.rule.initiation_queue)?.structure_ref.is_recoverable();
         let mut writing = pin!(self.write(&owing, 1, persistent));
@@ -194,9 +196,9 @@ impl Watcher {
             writing.await?;
             change = self.store.change().await?;
         }
-        // If the definition has changed meanwhile, `Trigowed` may now stand for a later trigger.
+        // If the definition has changed meanwhile, a later trigger may be owed by now.
         if change.catalog().by_id(owing.id).is_some_and(|queue| queue.version == owing.version) {
-            change.amend(&owing, owing.attrs.clone().with(Attr::Trigowed, false)).await?;
+            change.running_state().triggers_owed.remove(&owing.id);
         }
         change.commit().await.map(|()| true)
     }

@@ -191,7 +191,7 @@ fn admit(
     if channel.kind != ObjectType::Channel {
         return Err(refused(Status::CHANNEL_WRONG_TYPE, format!("channel {name} is not CHLTYPE(SVRCONN)")));
     }
-    if catalog.is_stopped(channel) {
+    if member.store.view().running.is_stopped(channel) {
         return Err(refused(
             Status::CHANNEL_UNAVAILABLE,
             format!("channel {name} is stopped: START CHANNEL starts it"),

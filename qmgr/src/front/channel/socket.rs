@@ -69,11 +69,15 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
 
     let link = Arc::new(Link::new(member, port, peer, terms, dialect, writer, tls));
     // Check again: a STOP CHANNEL between the handshake's check and `Link::new` would have missed this instance.
-    let catalog = link.member.catalog();
-    if catalog.live(link.member.name(), ObjectType::Channel, &link.terms.channel).any(|it| catalog.is_stopped(it)) {
+    let view = link.member.store.view();
+    if view
+        .catalog
+        .live(link.member.name(), ObjectType::Channel, &link.terms.channel)
+        .any(|it| view.running.is_stopped(it))
+    {
         link.closed.cancel();
     }
-    drop(catalog);
+    drop(view);
     let (heartbeats, heartbeats_due) = mpsc::channel(2);
     let tasks = TaskTracker::new();
     let places = Arc::new(Semaphore::new(2 * link.terms.conversations.max(1)));

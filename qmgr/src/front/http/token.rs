@@ -44,14 +44,15 @@ impl Signer {
 
     /// Verifies a token. `None` unless a member of this group issued it, and it is neither expired nor logged out.
     pub async fn check(&self, member: &Member, text: &str) -> Option<Token> {
-        let (catalog, (claim, signature)) = (member.catalog(), text.rsplit_once('.')?);
+        let (view, (claim, signature)) = (member.store.view(), text.rsplit_once('.')?);
         let mut fields = claim.split('.');
         let user_name = String::from_utf8(URL_SAFE_NO_PAD.decode(fields.next()?).ok()?).ok()?;
-        let key = self.key(member, catalog.access.password_hash(&user_name)?).await;
+        let key = self.key(member, view.catalog.access.password_hash(&user_name)?).await;
         hmac::verify(&key, claim.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
         let (expires_ms, nonce) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
         let identity = LogoutRow { user_name, expires_ms, nonce };
-        (expires_ms > now_ms() && !catalog.logouts.covers(&identity)).then(|| Token { text: text.to_owned(), identity })
+        (expires_ms > now_ms() && !view.running.is_logged_out(&identity))
+            .then(|| Token { text: text.to_owned(), identity })
     }
 
     async fn key(&self, member: &Member, password_hash: &str) -> hmac::Key {
@@ -76,10 +77,8 @@ impl Token {
     }
 
     /// Revokes the token, and returns once no member accepts it.
-    pub async fn give_up(self, member: &Member) -> Result<(), MqError> {
-        let mut change = member.store.change().await?;
+    pub async fn log_out(self, member: &Member) -> Result<(), MqError> {
         // A logout is kept for one `LIFETIME` after its token expires, in case a member's clock is behind.
-        change.put_logout(&self.identity, now_ms().saturating_sub(LIFETIME.as_millis() as u64)).await?;
-        change.commit().await
+        member.store.log_out(&self.identity, now_ms().saturating_sub(LIFETIME.as_millis() as u64)).await
     }
 }

@@ -113,7 +113,7 @@ impl User {
     /// Revokes the request's token at every member.
     pub async fn log_out(&self) -> Result<(), MqError> {
         let (Some(token), member) = (self.token.clone(), self.member.clone()) else { return Ok(()) };
-        self.web.run_to_end(async move { token.give_up(&member).await }).await
+        self.web.run_to_end(async move { token.log_out(&member).await }).await
     }
 
     fn cookie(&self, value: &str) -> String {

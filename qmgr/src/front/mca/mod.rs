@@ -7,9 +7,9 @@
 //!
 //! `starter` runs outbound connections, and `responder` inbound ones. Either end may then be the `sender`.
 
+pub(crate) mod controls;
 mod dial;
 mod end;
-pub(crate) mod orders;
 mod placement;
 mod receiver;
 mod responder;

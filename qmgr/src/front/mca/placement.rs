@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use db2shim::EpochState;
 use mqsc::{Attr, ObjectType};
-use mqwire::constants::priority;
 use qcatalog::channels::{is_shared, sends, transmission_queue};
-use qcatalog::orders::{Order, Orders, State};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, ChannelControl, ChannelControls, DesiredState, Object, TriggerType};
 use qstore::View;
 
 /// A transmission queue that names this as its INITQ, or names none, starts its channel.
@@ -16,7 +14,7 @@ const INITIATION_QUEUE: &str = "SYSTEM.CHANNEL.INITQ";
 /// Why a member has a task for a channel.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Duty {
-    /// It was last started under this version of the definitions.
+    /// It was last started under this version.
     Started(u64),
     /// It starts once its transmission queue has `depth` messages of the highest `ranks` priorities.
     Triggered { queue: Arc<Object>, ranks: u8, depth: u64 },
@@ -24,45 +22,44 @@ pub(super) enum Duty {
 
 /// The member responsible for a shared channel: the one where it was started, or once that epoch has ended, the oldest
 /// live member that has its definition. CHLDISP(FIXSHARED) pins it to one member.
-pub(crate) fn host<'a>(view: &'a View, channel: &str, order: Option<&'a Order>) -> Option<&'a str> {
-    let order = order.filter(|order| order.state == State::Started);
-    if let Some(fixed) = order.and_then(|order| order.fixed.as_deref()) {
+pub(crate) fn host<'a>(view: &'a View, channel: &str, control: Option<&'a ChannelControl>) -> Option<&'a str> {
+    let control = control.filter(|control| control.state == DesiredState::Started);
+    if let Some(fixed) = control.and_then(|control| control.fixed.as_deref()) {
         return Some(fixed);
     }
     let able = view.records.epochs_in(EpochState::Live).filter(|epoch| {
         view.catalog.live(&epoch.member, ObjectType::Sender, channel).any(|own| is_shared(&view.catalog, own))
     });
-    let chosen = able.min_by_key(|epoch| (order.is_none_or(|order| order.epoch != epoch.id), epoch.id));
+    let chosen = able.min_by_key(|epoch| (control.is_none_or(|control| control.epoch != epoch.id), epoch.id));
     chosen.map(|epoch| epoch.member.as_str())
 }
 
 /// Whether the member that owns this definition is to run the channel, wait for its trigger, or neither (`None`).
-pub(super) fn duty(view: &View, orders: &Orders, channel: &Object) -> Option<Duty> {
-    let (catalog, order) = (&view.catalog, orders.governing(&view.catalog, channel));
-    if is_shared(catalog, channel) && host(view, &channel.name, order) != channel.owner.as_deref() {
+pub(super) fn duty(view: &View, controls: &ChannelControls, channel: &Object) -> Option<Duty> {
+    let (catalog, control) = (&view.catalog, controls.governing(&view.catalog, channel));
+    if is_shared(catalog, channel) && host(view, &channel.name, control) != channel.owner.as_deref() {
         return None;
     }
-    match order {
+    match control {
         _ if channel.attrs.text(Attr::Conname).is_empty() => None,
-        Some(order) if order.state == State::Started => Some(Duty::Started(order.started)),
-        Some(order) if order.state == State::Stopped => None,
+        Some(control) if control.state == DesiredState::Started => Some(Duty::Started(control.started)),
+        Some(control) if control.state == DesiredState::Stopped => None,
         _ => trigger(catalog, channel),
     }
 }
 
 fn trigger(catalog: &Catalog, channel: &Object) -> Option<Duty> {
     let queue = transmission_queue(catalog, channel)?;
-    let attrs = &queue.attrs;
-    let depth = match attrs.text(Attr::Trigtype) {
-        "FIRST" | "EVERY" => 1,
-        "DEPTH" => attrs.int(Attr::Trigdpth).unsigned_abs(),
-        _ => return None,
+    let definition = queue.queue();
+    let depth = match definition.trigger_type? {
+        TriggerType::First | TriggerType::Every => 1,
+        TriggerType::Depth(depth) => depth,
     };
-    let triggers =
-        attrs.flag(Attr::Trigger) && attrs.flag(Attr::Get) && matches!(attrs.text(Attr::Initq), "" | INITIATION_QUEUE);
-    let ranks = (i64::from(priority::MAX) + 1 - attrs.int(Attr::Trigmpri)) as u8;
+    let triggers = definition.trigger_enabled
+        && definition.get_enabled
+        && matches!(queue.attrs.text(Attr::Initq), "" | INITIATION_QUEUE);
     let is_due = triggers && triggered_channel(catalog, channel.owner.as_deref()?, queue)? == channel.name;
-    is_due.then(|| Duty::Triggered { queue: queue.clone(), ranks, depth })
+    is_due.then(|| Duty::Triggered { queue: queue.clone(), ranks: definition.triggering_ranks(), depth })
 }
 
 /// The channel that a queue's TRIGDATA names, or else its process's USERDATA, or else the first that serves it.

@@ -9,13 +9,12 @@ use mqwire::Reason;
 use mqwire::constants::persistence;
 use mqwire::protocol::transfer::{Frame, Luwid, Signal, Transmission};
 use mqwire::protocol::{Flags, Status};
-use qcatalog::orders::{Halt, Orders};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, ChannelControls, Object, StopRequest};
 use qstore::{MqError, Store, retrying};
 use tokio::time::{Instant, sleep_until};
 
+use super::controls;
 use super::end::{End, is_transient};
-use super::orders;
 use super::wire::Wire;
 use crate::member::Member;
 use crate::mqi::{Connection, Disposal};
@@ -85,9 +84,9 @@ async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Res
         Err(error) if error.reason == Reason::CONN_TAG_IN_USE && adopts => {}
         taken => return Ok(taken?),
     }
-    let halt = |orders: &mut Orders, catalog: &Catalog| {
-        let halt = Halt {
-            version: orders.version,
+    let request = |controls: &mut ChannelControls, catalog: &Catalog| {
+        let request = StopRequest {
+            version: controls.version,
             force: true,
             partner: Some(partner.clone()),
             partner_qmid: Some(qmid.clone()),
@@ -96,11 +95,11 @@ async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Res
         };
         let copies = catalog.named(channel.kind, &channel.name).filter(|copy| copy.owner.is_some());
         for copy in copies.filter(|copy| instance.is_shared || copy.id == channel.id) {
-            orders.entry(catalog, copy).halt = Some(halt.clone());
+            controls.entry(catalog, copy).stop = Some(request.clone());
         }
     };
-    orders::amend(member, halt).await?;
-    instance.progress.lock().since = member.catalog().version;
+    controls::update(member, request).await?;
+    instance.progress.lock().since = member.store.view().version();
     Ok(take(ADOPTION_WAIT).await?)
 }
 
@@ -112,10 +111,10 @@ async fn receive(
 ) -> Result<Infallible, End> {
     let store = &member.store;
     let mut saved = wire.sync_record(store, channel).await?;
-    if let Some(next) = orders::pending_reset(member, channel) {
+    if let Some(next) = controls::pending_reset(member, channel) {
         saved.sequence = next.saturating_sub(1);
         saved.store(store).await?;
-        orders::clear_reset(member, channel).await?;
+        controls::clear_reset(member, channel).await?;
         wire.instance.progress.lock().saved = saved.clone();
     }
     wire.send(Signal::Status(Status::OK, saved.sequence), Luwid(saved.luwid)).await?;

@@ -10,14 +10,13 @@ use mqsc::{Attr, ObjectType};
 use mqwire::protocol::transfer::{Luwid, Offer, Signal};
 use mqwire::protocol::{Flags, Id, Status};
 use qcatalog::channels::{is_shared, sends, transmission_queue};
-use qcatalog::orders::{Orders, State};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, ChannelControls, DesiredState, Object};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::end::End;
 use super::wire::{Socket, Wire};
 use super::xmitq::TransmissionQueue;
-use super::{orders, receiver, sender, terms};
+use super::{controls, receiver, sender, terms};
 use crate::member::message_channels::Instance;
 use crate::member::{Member, Port};
 use crate::security::{self, Partner, PendingSocket, Principal, TlsSession};
@@ -107,7 +106,13 @@ fn admit(
     }
     // List the instance first, so that a STOP CHANNEL which this check misses still finds it.
     let instance = Instance::list(member, channel.clone(), is_shared, member.quiescing());
-    if orders::current(member).governing(&catalog, channel).is_some_and(|order| order.state == State::Stopped) {
+    if member
+        .store
+        .view()
+        .channel_controls()
+        .governing(&catalog, channel)
+        .is_some_and(|control| control.state == DesiredState::Stopped)
+    {
         return Err(End::fault(Status::CHANNEL_UNAVAILABLE, "it is stopped: START CHANNEL starts it"));
     }
     Ok((instance, principal, terms::agree(&own, other)?))
@@ -115,13 +120,13 @@ fn admit(
 
 /// Answers a requester by starting the sender, which calls its own CONNAME whoever the requester was.
 async fn call_back(member: &Member, channel: &Object) -> End {
-    let start = |orders: &mut Orders, catalog: &Catalog| {
-        if orders.governing(catalog, channel).is_none_or(|order| order.state != State::Stopped) {
-            orders::start(orders, member, catalog, channel, false);
+    let start = |controls: &mut ChannelControls, catalog: &Catalog| {
+        if controls.governing(catalog, channel).is_none_or(|control| control.state != DesiredState::Stopped) {
+            controls::start(controls, member, catalog, channel, false);
         }
     };
     let cause = format!("a requester has asked, so it calls {}", channel.attrs.text(Attr::Conname));
-    orders::amend(member, start).await.map_or_else(End::from, |()| End::fault(Status::USER_CLOSED, cause))
+    controls::update(member, start).await.map_or_else(End::from, |()| End::fault(Status::USER_CLOSED, cause))
 }
 
 async fn serve(member: &Arc<Member>, wire: &mut Wire, channel: &Object) -> End {

@@ -16,8 +16,8 @@ use qstore::{Fault, Found, MqError, Store, Unit, Waiter, Wanted, now_ms, retryin
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
+use super::controls;
 use super::end::End;
-use super::orders;
 use super::wire::Wire;
 use super::xmitq::{self, TransmissionQueue};
 use crate::member::Member;
@@ -90,12 +90,12 @@ async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Re
     // Adopt the other end's LUWID. The two differ after RESOLVE CHANNEL, or if the other end has been recreated.
     saved.luwid = luwid;
     let [next, expected] = [saved.sequence, theirs].map(|last| wire.terms.sequence_after(last));
-    let outcome = match orders::pending_reset(member, channel) {
+    let outcome = match controls::pending_reset(member, channel) {
         Some(next) => {
             status(wire.ask(Signal::Reset(next), Luwid::default()).await?)?;
             saved.sequence = next.saturating_sub(1);
             saved.store(store).await?;
-            orders::clear_reset(member, channel).await.map_err(End::from)
+            controls::clear_reset(member, channel).await.map_err(End::from)
         }
         None if next != expected => Err(End::fault(
             Status::SEQUENCE_ERROR,

@@ -6,8 +6,7 @@ use std::time::Duration;
 use mqsc::Attr;
 use mqwire::protocol::Status;
 use qcatalog::channels::{is_shared, sends};
-use qcatalog::orders::{Orders, State};
-use qcatalog::{Catalog, Object};
+use qcatalog::{Catalog, ChannelControls, DesiredState, Object};
 use qstore::{Binding, Fault, Store, Wanted, retrying};
 use tokio::sync::Notify;
 use tokio::time::sleep;
@@ -16,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::end::End;
 use super::placement::{self, Duty};
 use super::xmitq::TransmissionQueue;
-use super::{dial, orders, receiver, sender};
+use super::{controls, dial, receiver, sender};
 use crate::member::Member;
 use crate::member::message_channels::Instance;
 use crate::security::{self, Partner};
@@ -30,17 +29,17 @@ const RECOVERY_PAUSE: Duration = Duration::from_millis(250);
 pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken) {
     while let Some(channel) = stop.run_until_cancelled(until_due(&member, id)).await {
         let instance = Instance::list(&member, channel.clone(), is_shared(&member.catalog(), &channel), &stop);
-        let own_end = keep_running(&member, &instance).await.map(|state| (state, member.catalog().version));
+        let own_end = keep_running(&member, &instance).await.map(|state| (state, member.store.view().version()));
         let singled_out = instance.progress.lock().singled_out;
-        if let Some((state, version)) = own_end.or(singled_out.map(|version| (State::Inactive, version))) {
-            let conclude = |orders: &mut Orders, catalog: &Catalog| {
-                let order = orders.entry(catalog, &channel);
+        if let Some((state, version)) = own_end.or(singled_out.map(|version| (DesiredState::Inactive, version))) {
+            let conclude = |controls: &mut ChannelControls, catalog: &Catalog| {
+                let control = controls.entry(catalog, &channel);
                 // A START CHANNEL issued since the channel ended takes precedence.
-                if order.state != State::Stopped && order.started < version {
-                    order.state = state;
+                if control.state != DesiredState::Stopped && control.started < version {
+                    control.state = state;
                 }
             };
-            if let Err(error) = orders::amend(&member, conclude).await {
+            if let Err(error) = controls::update(&member, conclude).await {
                 tracing::warn!("channel {} will start again, as its end can't be recorded: {error}", channel.name);
             }
         }
@@ -52,21 +51,25 @@ pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken
 fn duty_of(member: &Member, id: u64) -> Option<(Arc<Object>, Duty)> {
     let view = member.store.view();
     let channel = view.catalog.by_id(id)?;
-    Some((channel.clone(), placement::duty(&view, &Orders::of(&view.catalog, &member.config().group), channel)?))
+    Some((channel.clone(), placement::duty(&view, &view.channel_controls(), channel)?))
 }
 
 async fn until_due(member: &Member, id: u64) -> Arc<Object> {
     let (store, wakeup) = (&member.store, Arc::new(Notify::new()));
+    let mut views = store.views();
     loop {
+        let version = views.borrow_and_update().version();
         match duty_of(member, id) {
             Some((channel, Duty::Started(_))) => return channel,
             Some((channel, Duty::Triggered { queue, ranks, depth })) => {
-                // A change of definitions notifies `wakeup` too.
                 let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, wakeup.clone());
                 if retrying!(store, waiting_messages(store, &queue, ranks).await).is_ok_and(|count| count >= depth) {
                     return channel;
                 }
-                wakeup.notified().await;
+                tokio::select! {
+                    () = wakeup.notified() => {}
+                    () = async { drop(views.wait_for(|view| view.version() != version).await) } => {}
+                }
             }
             // The supervisor is about to end this task.
             None => sleep(SHORTEST_PAUSE).await,
@@ -81,7 +84,7 @@ async fn waiting_messages(store: &Store, queue: &Arc<Object>, ranks: u8) -> Resu
 }
 
 /// Runs the channel, with retries. Returns the state to record, or `None` if it was stopped or needs a new instance.
-async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<State> {
+async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<DesiredState> {
     let (id, name) = (instance.channel.id, &instance.channel.name);
     let (mut used, mut first_batch, mut said) = (0, None, String::new());
     loop {
@@ -109,8 +112,8 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             _ if instance.stop.is_cancelled() => return None,
             End::Stopped => return None,
             _ if end.is_transient() => RECOVERY_PAUSE,
-            End::Idle => return Some(State::Inactive),
-            _ if !sends(channel.kind) => return Some(State::Inactive),
+            End::Idle => return Some(DesiredState::Inactive),
+            _ if !sends(channel.kind) => return Some(DesiredState::Inactive),
             // Resend the messages before the undeliverable one as a shorter batch, so that it does not block them.
             End::Told(Status::CANNOT_STORE, stored @ 1..) => {
                 first_batch = Some(stored);
@@ -118,7 +121,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             }
             _ if used >= short + long => {
                 tracing::error!("channel {name} has used up its retries, and is stopped until START CHANNEL");
-                return Some(State::Stopped);
+                return Some(DesiredState::Stopped);
             }
             _ if was_healthy => Duration::ZERO,
             _ => {

@@ -1,11 +1,11 @@
-//! Keeps a task for each started or triggerable channel of this member, and stops instances as the orders require.
+//! Keeps a task for each started or triggerable channel of this member, and stops instances as the controls require.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use db2shim::EpochState;
 use qcatalog::channels::is_message_channel;
-use qcatalog::orders::{Halt, Orders};
+use qcatalog::{ChannelControls, StopRequest};
 use qstore::View;
 use tokio::task::JoinSet;
 use tokio_util::sync::DropGuard;
@@ -21,14 +21,14 @@ pub(crate) async fn run(member: &Arc<Member>) {
     loop {
         let view = views.borrow_and_update().clone();
         let live = || view.records.epochs_in(EpochState::Live).map(|epoch| epoch.id);
-        if view.catalog.version != reviewed.0 || !live().eq(reviewed.1.iter().copied()) {
-            reviewed = (view.catalog.version, live().collect());
-            let orders = Orders::of(&view.catalog, &member.config().group);
+        if view.version() != reviewed.0 || !live().eq(reviewed.1.iter().copied()) {
+            reviewed = (view.version(), live().collect());
+            let controls = view.channel_controls();
             for instance in member.message_channels().running().iter() {
-                enforce(&view, &orders, instance);
+                enforce(&view, &controls, instance);
             }
             let own = view.catalog.objects().filter(|object| object.owner.as_deref() == Some(member.name()));
-            let due = own.filter(|it| is_message_channel(it.kind) && placement::duty(&view, &orders, it).is_some());
+            let due = own.filter(|it| is_message_channel(it.kind) && placement::duty(&view, &controls, it).is_some());
             let mut before = std::mem::take(&mut attended);
             for channel in due {
                 let stop = before.remove(&channel.id).unwrap_or_else(|| {
@@ -51,32 +51,32 @@ pub(crate) async fn run(member: &Arc<Member>) {
     while tasks.join_next().await.is_some() {}
 }
 
-fn enforce(view: &View, orders: &Orders, instance: &Instance) {
-    let halt = orders.governing(&view.catalog, &instance.channel).and_then(|order| order.halt.as_ref());
-    let halt = halt.filter(|halt| is_for(halt, instance));
+fn enforce(view: &View, controls: &ChannelControls, instance: &Instance) {
+    let request = controls.governing(&view.catalog, &instance.channel).and_then(|control| control.stop.as_ref());
+    let request = request.filter(|request| is_for(request, instance));
     {
         let mut progress = instance.progress.lock();
-        // Advance `since`, so that a halt which does not match now can't match once it reaches another queue manager.
-        progress.since = progress.since.max(view.catalog.version);
-        if let Some(halt) = halt.filter(|halt| halt.partner.is_some() || halt.address.is_some()) {
-            progress.singled_out = Some(halt.version);
+        // Advance `since`, so that a stop request which does not match now can't match once it reaches another queue manager.
+        progress.since = progress.since.max(view.version());
+        if let Some(request) = request.filter(|request| request.partner.is_some() || request.address.is_some()) {
+            progress.singled_out = Some(request.version);
         }
     }
-    if halt.is_some() || view.catalog.by_id(instance.channel.id).is_none() {
+    if request.is_some() || view.catalog.by_id(instance.channel.id).is_none() {
         instance.stop.cancel();
     }
-    if halt.is_some_and(|halt| halt.force) {
+    if request.is_some_and(|request| request.force) {
         instance.closed.cancel();
     }
 }
 
-fn is_for(halt: &Halt, instance: &Instance) -> bool {
+fn is_for(request: &StopRequest, instance: &Instance) -> bool {
     let progress = instance.progress.lock();
     let partner = progress.agreement.as_ref().map(|(other, _)| other);
     let host = progress.address.split('(').next().unwrap_or_default();
-    progress.since <= halt.version
-        && (!halt.if_running || progress.state.0 != "BINDING")
-        && halt.partner.as_ref().is_none_or(|name| partner.is_some_and(|it| it.queue_manager == *name))
-        && halt.partner_qmid.as_ref().is_none_or(|qmid| partner.is_some_and(|it| it.qmid == *qmid))
-        && halt.address.as_ref().is_none_or(|address| *address == progress.address || address == host)
+    progress.since <= request.version
+        && (!request.if_running || progress.state.0 != "BINDING")
+        && request.partner.as_ref().is_none_or(|name| partner.is_some_and(|it| it.queue_manager == *name))
+        && request.partner_qmid.as_ref().is_none_or(|qmid| partner.is_some_and(|it| it.qmid == *qmid))
+        && request.address.as_ref().is_none_or(|address| *address == progress.address || address == host)
 }

@@ -77,10 +77,10 @@ impl Cursor {
 /// The update that brings a mirror with the definitions of version `known` up to a view, or past it.
 pub(super) async fn update_to(db2: &Db2, view: &View, known: u64) -> Result<Update, Error> {
     // With nothing new defined, commits go on while Postgres is down.
-    if (1..=known).contains(&view.catalog.version) {
+    if (1..=known).contains(&view.version()) {
         return Ok(Update { outline: Outline::of(view), change: None });
     }
-    Ok(Update::read(db2, view.catalog.clone(), known).await?.0)
+    Ok(Update::read(db2, view, known).await?.0)
 }
 
 pub(super) async fn next_receipt(reader: &mut FrameReader, time_limit: Duration) -> Result<Receipt, Error> {

@@ -149,8 +149,8 @@ impl<'a> MomentSender<'a> {
         // Take the definitions lock only if need be, since a member that hangs with it would block the others.
         let lock = if std::mem::take(&mut self.needs_lock) { Some(db2.begin(u64::MAX).await?) } else { None };
         let as_of = Utc::now();
-        let (update, before) = Update::read(db2, self.store.catalog(), held.map_or(0, |(_, version)| version)).await?;
-        let (fingerprint, version) = (Fingerprint::of(&before), before.catalog.version);
+        let (update, before) = Update::read(db2, &self.store.view(), held.map_or(0, |(_, version)| version)).await?;
+        let (fingerprint, version) = (Fingerprint::of(&before), before.version());
         let is_current = self.adopted.as_ref().is_some_and(|(lrsn, from)| {
             held == Some((*lrsn, version)) && *from == fingerprint && (self.link.receipt.in_step || !from.all_wait)
         });
@@ -163,7 +163,7 @@ impl<'a> MomentSender<'a> {
             self.needs_lock = db2.snapshot(version).await?.1.is_some();
             drop(lock);
             let Some((lrsn, records)) = chosen.filter(|_| !self.needs_lock) else { return Ok(false) };
-            let view = View { records, catalog: before.catalog.clone() };
+            let view = before.updated(records, None)?;
             let moment = self.moment(lrsn, &before.records, &view, fingerprint.all_wait)?;
             if !self.offer(moment, update, &view.records).await? {
                 return Ok(false);

@@ -15,7 +15,7 @@ use crate::mirror::handshake::Identity;
 use crate::mirror::state::{Definitions, Moment, Update};
 use crate::{Error, envelope};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const IDENTITY: &str = "group.json";
 const MOMENT: &str = "moment.json";
 const DEFINITIONS: &str = "definitions-";

@@ -132,10 +132,21 @@ async fn write_backup(
         };
         structures.push(written.await.map_err(|error| Error::Refused(error.to_string()))?);
     }
-    let Definitions { last_id, members, users, objects, data_sets } = definitions;
+    let Definitions { last_id, members, users, objects, running_state, data_sets } = definitions;
     let (last_epoch, version) = (moment.logs.keys().copied().fold(moment.last_epoch, u32::max), moment.outline.version);
-    let manifest =
-        Manifest { group, lrsn, last_epoch, version, last_id, members, users, structures, objects, data_sets };
+    let manifest = Manifest {
+        group,
+        lrsn,
+        last_epoch,
+        version,
+        last_id,
+        members,
+        users,
+        structures,
+        objects,
+        running_state,
+        data_sets,
+    };
     manifest.write(directory)?;
     Ok(manifest.summary())
 }
