@@ -9,7 +9,7 @@ use mqwire::Reason;
 use mqwire::protocol::transfer::Offer;
 use qcatalog::Object;
 use qcatalog::channels::sends;
-use qstore::{Fault, MqError, Store, Tag, Unit, retrying};
+use qstore::{Fault, MqError, Store, Tag, Unit, retrying, sync_records};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
@@ -64,7 +64,7 @@ pub(crate) struct Doubt {
 impl Saved {
     /// Every sync record, including changes that are not yet committed.
     pub async fn all(store: &Store) -> Result<Vec<Self>, MqError> {
-        store.sync_descriptors().await?.iter().map(|descriptor| Self::decode(descriptor)).collect()
+        sync_records::descriptors(store).await?.iter().map(|descriptor| Self::decode(descriptor)).collect()
     }
 
     /// The record for this channel end and partner, or a new one. A new one is refused beyond `MAX_PARTNERS`.
@@ -130,7 +130,7 @@ impl Saved {
             ChannelLock::take(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_TIMEOUT).await?;
         let deleting = async {
             let is_in_doubt = self.committed(store).await?.is_some_and(|saved| saved.doubt.is_some());
-            if is_in_doubt { Ok(false) } else { store.delete_sync_record(&self.key()).await.map(|()| true) }
+            if is_in_doubt { Ok(false) } else { sync_records::delete(store, &self.key()).await.map(|()| true) }
         };
         let outcome = deleting.await;
         lock.release().await;
@@ -144,7 +144,7 @@ impl Saved {
     }
 
     async fn committed(&self, store: &Arc<Store>) -> Result<Option<Self>, MqError> {
-        let Some(message) = store.sync_record(&self.key()).await? else { return Ok(None) };
+        let Some(message) = sync_records::find(store, &self.key()).await? else { return Ok(None) };
         let mut saved = Self::decode(&message.descriptor)?;
         if let Some(doubt) = &mut saved.doubt {
             doubt.entries = message.body.as_chunks().0.iter().copied().map(EntryId).collect();
@@ -166,7 +166,7 @@ impl Saved {
     /// An uncommitted unit of work that stores the record.
     pub async fn stage(&self, store: &Arc<Store>) -> Result<Unit, Fault> {
         let entries: Bytes = self.doubt.iter().flat_map(|doubt| &doubt.entries).flat_map(|id| id.0).collect();
-        store.replace_sync_record(self.key(), serde_json::json!(self).to_string().into(), entries).await
+        sync_records::replace(store, self.key(), serde_json::json!(self).to_string().into(), entries).await
     }
 
     pub async fn store(&self, store: &Arc<Store>) -> Result<(), MqError> {
@@ -223,7 +223,7 @@ impl ChannelLock {
         let name = format!("{:APPLICATION_TAG_BYTES$}{}", "channel", serde_json::json!([channel, member, partner]));
         let deadline = Instant::now() + time_limit;
         loop {
-            match store.take_tag(name.as_bytes(), true, false).await {
+            match Tag::take(store, name.as_bytes(), true, false).await {
                 Ok(tag) => return Ok(Self { tag }),
                 Err(error) if error.reason != Reason::CONN_TAG_IN_USE => return Err(error),
                 Err(error) if Instant::now() >= deadline => {

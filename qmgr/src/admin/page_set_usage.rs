@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use mqsc::{Attr, Attrs, ObjectType};
-use qstore::StructureRef;
 use qstore::page_sets::{PAGE_BYTES, PageSet, numbered};
 use qstore::status::StructureStatus;
+use qstore::{StructureRef, status};
 
 use crate::member::Member;
 
@@ -64,7 +64,7 @@ impl Member {
         let usage = async |number| {
             let structure_ref = StructureRef::PageSet { member: self.store.member_number, number };
             let settings = PageSet::new(catalog, self.config(), self.name(), &structure_ref, number);
-            PageSetUsage::new(number, settings, self.store.status_of(&structure_ref).await)
+            PageSetUsage::new(number, settings, status::of_structure(&self.store, &structure_ref).await)
         };
         futures_util::future::join_all(catalog.page_sets(self.name()).into_iter().map(usage)).await
     }

@@ -12,7 +12,7 @@ use mqwire::Reason;
 use mqwire::protocol::{XaCode, Xid};
 use parking_lot::Mutex;
 use qstore::xa::{BRANCHES, Branch, Decision, State};
-use qstore::{MqError, Store, Unit, Wanted};
+use qstore::{MqError, Store, Unit, Wanted, xa};
 use tokio::sync::Notify;
 
 use self::live::{Live, Table};
@@ -35,7 +35,7 @@ impl Branches {
     /// Starts a new branch, and associates `party` with it.
     pub(crate) async fn start(&self, party: Party, branch: Branch) -> Result<XaCode, MqError> {
         // A structure rebuild loses claims, so the local table also checks for a duplicate XID.
-        let claim = self.store.claim(&branch).await?;
+        let claim = xa::claim(&self.store, &branch).await?;
         let is_new = claim.is_some_and(|claim| self.table.lock().start(party, branch, claim));
         Ok(if is_new { XaCode::OK } else { XaCode::DUPLICATE_XID })
     }
@@ -43,7 +43,7 @@ impl Branches {
     /// The user who started a branch, if the branch exists anywhere in the group.
     pub(crate) async fn user_of(&self, xid: &Xid) -> Result<Option<String>, MqError> {
         let user = self.table.lock().user_of(xid);
-        if user.is_some() { Ok(user) } else { self.store.branch_user(xid).await }
+        if user.is_some() { Ok(user) } else { xa::branch_user(&self.store, xid).await }
     }
 
     /// Joins `party` to a branch or resumes it, and hands the connection the branch's unit of work.
@@ -118,10 +118,10 @@ impl Branches {
         if let Some(live) = taken {
             return Ok(finish(live, XaCode::OK).await);
         }
-        let mut found = self.store.resolve(xid, Decision::Rollback).await?;
+        let mut found = xa::resolve(&self.store, xid, Decision::Rollback).await?;
         if found == Some(State::Active) {
-            self.store.ask_to_prepare(xid).await?;
-            found = self.store.resolve(xid, Decision::Rollback).await?;
+            xa::ask_to_prepare(&self.store, xid).await?;
+            found = xa::resolve(&self.store, xid, Decision::Rollback).await?;
         }
         Ok(code_for(Decision::Rollback, found))
     }
@@ -129,7 +129,7 @@ impl Branches {
     /// Commits a prepared branch, or forgets a heuristically completed one.
     pub(crate) async fn resolve(&self, xid: &Xid, decision: Decision) -> Result<XaCode, MqError> {
         let is_here = self.table.lock().has(xid);
-        let found = if is_here { Some(State::Active) } else { self.store.resolve(xid, decision).await? };
+        let found = if is_here { Some(State::Active) } else { xa::resolve(&self.store, xid, decision).await? };
         Ok(code_for(decision, found))
     }
 
@@ -138,21 +138,23 @@ impl Branches {
             return Ok(finish(live, XaCode::ROLLED_BACK).await);
         }
         let xid = live.branch.xid.clone();
-        or_rolled_back(&xid, self.store.prepare(live.unit, live.claim, live.branch).await)
+        or_rolled_back(&xid, xa::prepare(&self.store, live.unit, live.claim, live.branch).await)
     }
 
     /// Asks the member that owns a branch to prepare it. Behind a load balancer, a transaction manager's connections
     /// may reach different members.
     async fn prepare_elsewhere(&self, xid: &Xid) -> Result<XaCode, MqError> {
-        Ok(match self.store.branch_state(xid).await? {
-            Some(State::Active) => self.store.ask_to_prepare(xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::OK),
+        Ok(match xa::branch_state(&self.store, xid).await? {
+            Some(State::Active) => {
+                xa::ask_to_prepare(&self.store, xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::OK)
+            }
             Some(_) => XaCode::PROTOCOL,
             None => XaCode::UNKNOWN_XID,
         })
     }
 
     async fn not_here(&self, xid: &Xid) -> Result<XaCode, MqError> {
-        Ok(self.store.branch_state(xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::PROTOCOL))
+        Ok(xa::branch_state(&self.store, xid).await?.map_or(XaCode::UNKNOWN_XID, |_| XaCode::PROTOCOL))
     }
 
     /// Prepares branches at other members' request. They read the outcome from the store, so a branch that can't be
@@ -162,7 +164,7 @@ impl Branches {
         loop {
             let _waiter = self.store.wait_on(BRANCHES, Wanted::Some, wakeup.clone());
             if !self.table.lock().is_empty() {
-                let claims = self.store.asked_to_prepare().await;
+                let claims = xa::asked_to_prepare(&self.store).await;
                 for live in self.table.lock().take_claimed(&claims) {
                     let branches = self.clone();
                     tokio::spawn(async move { drop(branches.prepare_here(live).await) });

@@ -14,7 +14,7 @@ use mqsc::Answer;
 use mqwire::Md;
 use qcatalog::{Catalog, Object};
 use qconfig::Config;
-use qstore::{Change, MqError, Store};
+use qstore::{Change, MqError, Store, temporary};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::services::Services;
@@ -175,7 +175,7 @@ impl Member {
     }
 
     pub async fn temporary_queues(&self) -> Result<Vec<Arc<Object>>, MqError> {
-        self.store.temporaries().await
+        temporary::all(&self.store).await
     }
 }
 

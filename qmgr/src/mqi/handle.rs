@@ -5,7 +5,8 @@ use std::sync::Arc;
 use cfstruct::{EntryId, Order};
 use mqwire::{OpenOptions, Reason};
 use qcatalog::Object;
-use qstore::{Binding, Found, MqError, Open, Ownership, Store, Waiter};
+use qstore::temporary::Ownership;
+use qstore::{Binding, Found, MqError, Open, Store, Waiter, temporary};
 
 use super::commands::Replies;
 use super::context::Context;
@@ -98,10 +99,10 @@ impl Handle {
     pub async fn let_go(mut self, store: &Store, vanished: bool) {
         self.unlock().await;
         if let Some(open) = self.open {
-            store.close(open).await;
+            store.structures.close(open).await;
         }
         if let Some(temporary) = self.temporary {
-            store.give_up_temporary(temporary, vanished).await;
+            temporary::release(store, temporary, vanished).await;
         }
     }
 }

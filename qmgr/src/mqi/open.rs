@@ -8,7 +8,7 @@ use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::constants::{NAME_LENGTH, object_type, selector};
 use mqwire::{Od, OpenOptions, Reason};
 use qcatalog::{COMMAND_QUEUE, DefinitionType, Object};
-use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying};
+use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying, temporary};
 
 use super::commands::{REPLY_MODELS, Replies};
 use super::handle::{Handle, INPUT, Target, is_exclusive};
@@ -210,7 +210,7 @@ impl Connection {
         }
         let attrs = model.attrs.recast(ObjectType::QLocal);
         let handle = if model.queue().definition_type != DefinitionType::TemporaryDynamic {
-            if !od.dynamic_q_name.ends_with('*') && self.store.find_temporary(&name).await?.is_some() {
+            if !od.dynamic_q_name.ends_with('*') && temporary::find(&self.store, &name).await?.is_some() {
                 return Err(exists());
             }
             self.handle_to(
@@ -224,7 +224,7 @@ impl Connection {
             Handle::new(options, Target::Replies(Replies::new(queue)), None)
         } else {
             let attrs = attrs.with(Attr::Creator, &*self.principal.user);
-            let (queue, ownership) = self.store.create_temporary(&name, attrs, self.heir(options)).await?;
+            let (queue, ownership) = temporary::create(&self.store, &name, attrs, self.heir(options)).await?;
             Handle { temporary: Some(ownership), ..Handle::new(options, Target::Queue(Binding::to(queue)), None) }
         };
         od.object_name = name;

@@ -3,7 +3,7 @@
 //! IBM's client opens each of them again by name, with the options that made it, and then says that it has reconnected.
 
 use mqwire::OpenOptions;
-use qstore::{Binding, MqError};
+use qstore::{Binding, MqError, temporary};
 
 use super::Connection;
 use super::handle::Target;
@@ -38,7 +38,7 @@ impl Connection {
                     .is_some_and(|(id, rest)| rest == opener && previous_id.is_none_or(|own| hex::encode(own) == id))
             };
             if handle.temporary.is_none() {
-                let ownership = self.store.adopt_temporary(binding, is_claimant, &next_heir).await?;
+                let ownership = temporary::adopt(&self.store, binding, is_claimant, &next_heir).await?;
                 self.handle_mut(hobj)?.temporary = ownership;
             }
             adopted.extend(self.handle(hobj)?.temporary.is_some().then_some(queue));

@@ -4,7 +4,7 @@ use mqsc::{Attr, Attrs, MqiValue};
 use mqwire::constants::selector;
 use mqwire::{Dialect, OpenOptions, Reason};
 use qcatalog::Object;
-use qstore::{MqError, retrying};
+use qstore::{MqError, retrying, temporary};
 
 use super::Connection;
 use super::inquire::MAX_SELECTORS;
@@ -28,7 +28,7 @@ impl Connection {
         if path.first().is_temporary() {
             return retrying!(&self.store, {
                 let Some(queue) = self.path(&self.store.catalog(), handle)?.queue else { return Ok(()) };
-                self.store.alter_temporary(&queue, changed(&queue.object)?).await
+                temporary::alter(&self.store, &queue, changed(&queue.object)?).await
             });
         }
         let mut change = self.member.change().await?;

@@ -21,5 +21,5 @@ pub(super) async fn take(
     if !options.intersects(ANY) || tag.iter().all(|&byte| byte == 0) {
         return Ok(None);
     }
-    member.store.take_tag(tag, options.intersects(GROUP_WIDE), options.intersects(SHARED)).await.map(Some)
+    Tag::take(&member.store, tag, options.intersects(GROUP_WIDE), options.intersects(SHARED)).await.map(Some)
 }

@@ -7,7 +7,7 @@ use mqsc::access::{Authority, QMGR_PROFILE, Resource};
 use mqwire::Reason;
 use mqwire::protocol::{Xa, XaCode, XaFlags, XaVerb, Xid};
 use qstore::xa::{Branch, Decision, State};
-use qstore::{MqError, Unit, now_ms};
+use qstore::{MqError, Unit, now_ms, xa};
 
 use super::Connection;
 use crate::branches::{Branches, Ending, Party};
@@ -232,7 +232,7 @@ impl Connection {
         call.recovered.clear();
         loop {
             let wanted = room - call.recovered.len();
-            let found = self.store.branches_after(after, wanted).await?;
+            let found = xa::branches_after(&self.store, after, wanted).await?;
             let is_last = found.len() < wanted;
             after = found.last().map(Branch::key).or(after);
             let own = found.into_iter().filter(|branch| user.as_ref().is_none_or(|user| *user == branch.user));

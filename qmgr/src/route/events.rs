@@ -14,7 +14,7 @@ use mqsc::{Attr, ObjectType};
 use mqwire::constants::{NAME_LENGTH, ccsid, encoding, format, selector};
 use mqwire::{CorrelId, Reason, pcf};
 use qcatalog::{Catalog, EventSwitches, RunningState};
-use qstore::{MqError, Queue, Store, View};
+use qstore::{MqError, Queue, Store, View, status};
 
 use super::Post;
 
@@ -77,7 +77,7 @@ impl QueueEvent {
         if !is_enabled || listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
             return;
         }
-        let Some(connected) = store.connected(queue.structure_ref.id()) else { return };
+        let Some(connected) = store.structures.connected(queue.structure_ref.id()) else { return };
         if self != Self::Full {
             let Ok(depth) = connected.depth(queue.list.id).await else { return };
             let definition = queue.object.queue();
@@ -113,7 +113,7 @@ impl QueueEvent {
             return Ok(());
         }
 
-        let statistics = store.reset_statistics(&queue.object).await?;
+        let statistics = status::reset_statistics(store, &queue.object).await?;
         let (view, mut served, mut outcome) = (store.view(), HashSet::new(), Ok(()));
         // The copies for a shared queue carry one CorrelId, by which a monitor can tell that they are one event.
         let mut first_id = None;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::Reason;
 use qcatalog::{COMMAND_QUEUE, Catalog, Object};
-use qstore::{Binding, MqError, Store};
+use qstore::{Binding, MqError, Store, temporary};
 
 use super::Path;
 
@@ -214,7 +214,7 @@ pub(crate) async fn find_queue(
 ) -> Result<Option<Arc<Object>>, MqError> {
     match find_defined(catalog, member, name)? {
         Some(queue) => Ok(Some(queue)),
-        None => store.find_temporary(name).await,
+        None => temporary::find(store, name).await,
     }
 }
 

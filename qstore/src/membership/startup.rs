@@ -31,7 +31,7 @@ pub async fn until_predecessors_are_settled(store: &Store) {
     let view = store.view();
     let is_predecessor =
         |epoch: &u32| *epoch != store.epoch && view.records.epoch(*epoch).is_some_and(|row| row.member == store.member);
-    for connected in view.records.structures.iter().filter_map(|row| store.connected(row.id)) {
+    for connected in view.records.structures.iter().filter_map(|row| store.structures.connected(row.id)) {
         while connected.link.status().await.is_ok_and(|status| status.watermarks.keys().any(is_predecessor)) {
             tokio::time::sleep(START_POLL).await;
         }
@@ -43,7 +43,7 @@ pub async fn until_structures_are_back(store: &Store) {
     let started = Instant::now();
     let is_awaited = |view: &View, row: &db2shim::StructureRow| {
         let Some(structure_ref) = StructureRef::with_id(row.id, &view.catalog) else { return false };
-        let is_back = store.connected(row.id).is_some();
+        let is_back = store.structures.connected(row.id).is_some();
         !is_back
             && (recovery::is_under_way(store, &view.records, &structure_ref, row) || started.elapsed() < FACILITY_WAIT)
     };

@@ -53,7 +53,7 @@ pub(crate) async fn add_instance(config: &Config, db2: &Db2, epoch: u32) -> Resu
 
 /// Waits until a starting member could commit.
 pub async fn until_in_step(store: &Store) -> Result<(), Error> {
-    let mut passed = std::pin::pin!(store.await_mirror());
+    let mut passed = std::pin::pin!(store.log.until_view_is_durable());
     let outcome = match timeout(QUIET_WAIT, &mut passed).await {
         Ok(outcome) => outcome,
         Err(_) => {

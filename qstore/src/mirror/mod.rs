@@ -15,7 +15,7 @@ mod wire;
 pub(crate) use control::{add_instance, admit, check_admitted};
 pub use control::{resume, suspend, until_in_step};
 pub use send::hand_over;
-pub(crate) use send::{confirm, cover, run};
+pub(crate) use send::{confirm, run, send_peer_logs};
 pub use site::{Holdings, Listening, Receiver, export, holdings, promote};
 pub use status::{Condition, Status, status};
 

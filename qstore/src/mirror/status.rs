@@ -121,7 +121,7 @@ impl Status {
 
     /// Also reports commits that are held up here, since this member may be the only one that has lost the mirror.
     fn with_barrier(mut self, store: &Store) -> Self {
-        let waited = store.barrier.as_ref().map_or(Duration::ZERO, |barrier| barrier.waiting().1);
+        let waited = store.log.waiting_for_mirror().map_or(Duration::ZERO, |(_, longest)| longest);
         if waited > LONG_WAIT && self.condition == Condition::InStep {
             self.condition = Condition::HoldingUp;
             self.problem = Some(format!("{} has had no answer for {} s", store.member, waited.as_secs()));

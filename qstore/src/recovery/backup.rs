@@ -83,7 +83,7 @@ async fn is_due(store: &Store, records: &Snapshot, connected: &ConnectedStructur
 
 /// Takes a backup and catalogues it. Returns `None` if another got there first, or the generation failed meanwhile.
 pub async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Result<Option<BackupRow>, Error> {
-    let _turn = store.upkeep(connected.generation.structure).lock_owned().await;
+    let _turn = store.structures.maintenance_lock(connected.generation.structure).lock_owned().await;
     let (view, structure) = (store.refresh().await?, connected.generation.structure);
     let Some(row) = view.records.structure(structure) else { return Ok(None) };
     let watermarks = watermarks(store, connected).await?;
@@ -91,7 +91,7 @@ pub async fn back_up(store: &Store, connected: &Arc<ConnectedStructure>) -> Resu
     let written = async {
         let bytes = write(connected, file.clone()).await?;
         // Redis may have lost keys while the connection stayed up, and an incomplete backup would make that permanent.
-        let Some(cf) = store.cfs.get(&row.cf) else { return Err(cfstruct::Error::Failed.into()) };
+        let Some(cf) = store.structures.facilities.get(&row.cf) else { return Err(cfstruct::Error::Failed.into()) };
         cf.facility.connect().await?.break_since(&row.identity).map_or(Ok(bytes), |why| Err(Error::Other(why.into())))
     };
     let bytes = match written.await {

@@ -10,7 +10,7 @@ use db2shim::{EpochRow, EpochState, EventKind};
 use tokio::time::{sleep, timeout};
 
 use super::{Error, ErrorLogOnce};
-use crate::store::{Cf, Contact, Store};
+use crate::store::{Cf, Contact, Store, peers};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(100);
 /// A heartbeat that takes longer has failed.
@@ -24,7 +24,7 @@ const MAX_COMPLAINTS: usize = 8;
 
 /// Drops this member's connections to a Redis that its Sentinels have demoted, or whose settings have become unsafe.
 pub(super) async fn inspect(store: Arc<Store>, name: String) {
-    match store.cfs[&name].facility.inspect().await {}
+    match store.structures.facilities[&name].facility.inspect().await {}
 }
 
 /// Writes heartbeats to one facility, and records how long each peer has been silent there.
@@ -46,7 +46,7 @@ pub(super) async fn beat(store: Arc<Store>, name: String) {
             }
         }
     };
-    match listen(&store.cfs[&name], Some(store.epoch), live, report).await {}
+    match listen(&store.structures.facilities[&name], Some(store.epoch), live, report).await {}
 }
 
 /// Watches some epochs' heartbeats in one facility without writing any, for a standby, which has no epoch.
@@ -130,7 +130,13 @@ pub(super) async fn find_the_dead(store: Arc<Store>) {
 
 /// Whether this member reaches some facility, and has seen no heartbeat of an epoch in any for this long.
 fn is_silent(store: &Store, epoch: u32, limit: Duration) -> bool {
-    store.cfs.values().filter_map(|cf| cf.silence(epoch)).min().is_some_and(|silence| silence >= limit)
+    store
+        .structures
+        .facilities
+        .values()
+        .filter_map(|cf| cf.silence(epoch))
+        .min()
+        .is_some_and(|silence| silence >= limit)
 }
 
 /// Condemns hung epochs that `keeper.rs` misses, since it checks only structures that are in service and reachable.
@@ -139,12 +145,12 @@ fn is_silent(store: &Store, epoch: u32, limit: Duration) -> bool {
 async fn condemn_the_hung(store: &Store) -> Result<(), Error> {
     let view = store.view();
     let should_be_heard = |epoch: &&EpochRow| {
-        epoch.reaches.iter().any(|name| store.cfs.get(name).is_some_and(Cf::is_reachable))
+        epoch.reaches.iter().any(|name| store.structures.facilities.get(name).is_some_and(Cf::is_reachable))
             || view.records.structures.iter().any(|row| row.builder == epoch.id)
     };
     for epoch in view.records.epochs_in(EpochState::Live).filter(should_be_heard) {
         if epoch.id != store.epoch && is_silent(store, epoch.id, store.config.hung_after) {
-            store.condemn(epoch.id, "it has stopped beating").await?;
+            peers::condemn(store, epoch.id, "it has stopped beating").await?;
         }
     }
     Ok(())
@@ -157,7 +163,7 @@ async fn condemn_the_dead(store: &Store) -> Result<(), Error> {
     if !silent.is_empty() {
         let locked = store.db2.locked_epochs().await?;
         for epoch in silent.into_iter().filter(|epoch| !locked.contains(epoch)) {
-            store.condemn(epoch, "its process has ended").await?;
+            peers::condemn(store, epoch, "its process has ended").await?;
         }
     }
     Ok(())

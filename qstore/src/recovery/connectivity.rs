@@ -15,12 +15,12 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// nothing and stays up, which avoids an endless restart loop.
 pub(super) async fn terminate_on_loss(store: &Store, structure: u32, cf: &str) -> Infallible {
     // The structure may be connected just before the heartbeats find that its facility is back.
-    while !store.cfs[cf].is_reachable() {
+    while !store.structures.facilities[cf].is_reachable() {
         tokio::time::sleep(POLL_INTERVAL).await;
     }
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
-        let Contact::Lost { since, why, is_silent } = store.cfs[cf].contact() else { continue };
+        let Contact::Lost { since, why, is_silent } = store.structures.facilities[cf].contact() else { continue };
         let catalog = store.catalog();
         let Some(structure_ref) = StructureRef::with_id(structure, &catalog) else { continue };
         let (whose, setting) = match structure_ref.attrs().text(Attr::Cfconlos) {

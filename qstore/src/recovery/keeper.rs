@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
-use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View};
+use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View, peers};
 
 /// How often a structure is checked, which bounds how long a failure goes unnoticed while nobody uses it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -93,9 +93,9 @@ impl Drop for InUse<'_> {
 
 /// Returns why the generation is lost.
 async fn use_until_lost(store: &Arc<Store>, structure_ref: &StructureRef, row: &StructureRow) -> String {
-    let Some(cf) = store.cfs.get(&row.cf) else { return std::future::pending().await };
+    let Some(cf) = store.structures.facilities.get(&row.cf) else { return std::future::pending().await };
     let generation = Generation { structure: row.id, number: row.generation };
-    let link = store.link_to(cf, generation, &row.identity);
+    let link = store.structures.link_to(cf, generation, &row.identity);
     let state = link.state();
     let Ok(watermark) = link.watermark().await else { return until_link_fails(store, state).await };
     let InUse(_, connected) = &InUse(store, store.attach(generation, link, watermark));
@@ -125,7 +125,7 @@ async fn until_link_fails(store: &Store, mut states: watch::Receiver<LinkState>)
 async fn until_out_of_reach(store: &Store, structure_ref: &StructureRef, name: &str) -> String {
     loop {
         sleep(WATCH_INTERVAL).await;
-        let (lost_for, why, is_silent) = match store.cfs.get(name).map(|cf| cf.contact()) {
+        let (lost_for, why, is_silent) = match store.structures.facilities.get(name).map(|cf| cf.contact()) {
             Some(Contact::Good { .. }) => continue,
             Some(Contact::Lost { since, why, is_silent }) => (since.elapsed(), why, is_silent),
             None => (Duration::MAX, "it is not in the configuration".into(), false),
@@ -160,13 +160,15 @@ async fn watch_epochs(
 }
 
 async fn check_epochs(store: &Store, view: &View, connected: &ConnectedStructure, cf: &str) -> Result<(), Error> {
-    let is_hung = |epoch| store.cfs[cf].silence(epoch).is_some_and(|silence| silence >= store.config.hung_after);
+    let is_hung = |epoch| {
+        store.structures.facilities[cf].silence(epoch).is_some_and(|silence| silence >= store.config.hung_after)
+    };
     let mut outcome = Ok(());
     for epoch in connected.link.status().await?.watermarks.into_keys().filter(|&epoch| epoch != store.epoch) {
         let row = view.records.epoch(epoch);
         let step = match row.map(|row| row.state) {
             Some(EpochState::Live) if is_hung(epoch) => {
-                store.condemn(epoch, &format!("it has stopped beating in {cf}")).await.map_err(Error::from)
+                peers::condemn(store, epoch, &format!("it has stopped beating in {cf}")).await.map_err(Error::from)
             }
             Some(EpochState::Sealed) => peer::settle(store, connected, epoch, row).await,
             None if epoch <= view.records.last_epoch => peer::settle(store, connected, epoch, None).await,

@@ -46,7 +46,7 @@ async fn make_rounds(store: &Arc<Store>, has_loss: watch::Sender<bool>) -> Infal
         let is_lost;
         (is_lost, rounds) = blocking(move || (rounds.next(&theirs), rounds)).await;
         has_loss.send_replace(is_lost);
-        let _ = timeout(CHORE_INTERVAL, store.log_rounds.wanted.notified()).await;
+        let _ = timeout(CHORE_INTERVAL, store.log.housekeeping_wanted.notified()).await;
     }
 }
 
@@ -54,7 +54,7 @@ impl Rounds {
     /// Runs one housekeeping round, and returns whether any part of a log that recovery needs is lost.
     fn next(&mut self, store: &Store) -> bool {
         let (view, log, began) = (store.view(), &store.config.log, Instant::now());
-        let is_short = store.room.is_short();
+        let is_short = store.disks.is_short();
         let (mut wrong, mut is_lost) = (HashSet::new(), false);
         if let Err(error) = directories::claim(&store.config, &store.db2.group().uid) {
             store.end(error.to_string());
@@ -67,7 +67,7 @@ impl Rounds {
             let scrubber = self.scrubbers.entry(member.clone()).or_default();
             let is_removed = view.records.member(&member).is_none();
             if is_removed {
-                store.room.give_up_spares(&member);
+                store.disks.delete_spares(&member);
             }
             let retention = match view.records.is_held {
                 true => Retention { time: Duration::MAX, bytes: u64::MAX },
@@ -87,7 +87,7 @@ impl Rounds {
                 self.complain(&mut wrong, format!("a copy of {member}'s log can't be restored yet: {trouble}"), false);
             }
             if member == store.member {
-                store.log_rounds.latest.send_modify(|round| round.follow(began, findings));
+                store.log.housekeeping.send_modify(|round| round.follow(began, findings));
             }
         }
         self.known = wrong;
@@ -129,7 +129,7 @@ fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<ScrubT
         let row = records.epoch(epoch);
         let stage = match row {
             Some(row) if row.member != member => return None,
-            Some(_) if epoch == store.epoch => Stage::Own(&store.log),
+            Some(_) if epoch == store.epoch => Stage::Own(&store.log.writer),
             Some(row) if row.state == EpochState::Sealed => Stage::Sealed(row.forced),
             None if epoch <= records.last_epoch => Stage::Retired,
             _ => return None,
@@ -147,7 +147,7 @@ async fn note_names(store: &Arc<Store>) -> Infallible {
         if std::mem::replace(&mut version, catalog.version) != catalog.version {
             let names = catalog.objects().filter_map(|object| QueueName::of(object, &store.member));
             let (new, store): (Vec<_>, _) = (names.filter(|name| noted.insert(name.id)).collect(), store.clone());
-            blocking(move || new.iter().for_each(|name| store.log.note(&name.encode()))).await;
+            blocking(move || new.iter().for_each(|name| store.log.writer.note(&name.encode()))).await;
         }
         // The sender lives as long as the store.
         let _ = views.changed().await;
@@ -172,7 +172,7 @@ async fn watch_fences(store: &Store) -> Infallible {
 async fn watch_room(store: &Arc<Store>) -> Infallible {
     loop {
         let store = store.clone();
-        blocking(move || store.room.look_after(&store.config, &store.member)).await;
+        blocking(move || store.disks.check(&store.config, &store.member)).await;
         sleep(ROOM_INTERVAL).await;
     }
 }

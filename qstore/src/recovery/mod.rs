@@ -6,6 +6,7 @@ mod backup;
 mod beats;
 mod connectivity;
 mod data_sets;
+mod durable;
 mod keeper;
 mod logs;
 mod operator;
@@ -43,7 +44,7 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
     tasks.spawn(records::publish_progress(store.clone()));
     tasks.spawn(records::answer_cuts(store.clone()));
     tasks.spawn(records::keep_lock(store.clone(), lock));
-    for name in store.cfs.keys() {
+    for name in store.structures.facilities.keys() {
         tasks.spawn(beats::beat(store.clone(), name.clone()));
         tasks.spawn(beats::inspect(store.clone(), name.clone()));
     }
@@ -67,7 +68,7 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
 async fn poll_waiters(store: Arc<Store>) {
     loop {
         tokio::time::sleep(CHORE_INTERVAL).await;
-        store.waiters.poll();
+        store.structures.waiters.poll();
     }
 }
 

@@ -38,7 +38,7 @@ pub async fn recover(
     failed: u32,
     content: Content,
 ) -> Result<Option<u64>, Error> {
-    let (_turn, started) = (store.upkeep(structure_ref.id()).lock_owned().await, Instant::now());
+    let (_turn, started) = (store.structures.maintenance_lock(structure_ref.id()).lock_owned().await, Instant::now());
     loop {
         let view = store.refresh().await?;
         let Some(row) =
@@ -47,7 +47,7 @@ pub async fn recover(
             return Ok(None);
         };
         if let Some(loaded) = rebuild::attempt(store, structure_ref, &view.records, row, content).await? {
-            store.await_mirror().await?;
+            store.announce().await?;
             return Ok(Some(loaded));
         }
         if let Some((obstacle, time_limit)) = obstacle(store, structure_ref, &view.records, row)
@@ -70,7 +70,7 @@ fn obstacle(
     row: &StructureRow,
 ) -> Option<(String, Duration)> {
     if rebuild::choose_cf(store, structure_ref).is_none() {
-        return Some((store.trouble(structure_ref)?.detail, TIMEOUT));
+        return Some((store.structure_outage(structure_ref)?.detail, TIMEOUT));
     }
     let epoch = rebuild::unheard(records, row).next()?;
     let member = &epoch.member;

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use cfstruct::Apply;
 use db2shim::{EpochRow, EpochState};
 use futures_util::future::try_join_all;
-use qlog::Lrsn;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, abandon, next_view};
-use crate::replay::Stretch;
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, abandon, durable, next_view};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 pub(super) async fn seal_the_condemned(store: Arc<Store>) {
@@ -60,27 +58,12 @@ pub(super) async fn settle(
             let problem = format!("the log of {} (epoch {epoch}) ends before records that it committed", sealed.member);
             return Err(Error::Other(problem));
         }
-        // A watermark below the floor has never moved, so no record below the floor is for this structure.
-        let stretch =
-            Stretch { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
-        let structure = connected.generation.structure;
-        let units = blocking(move || {
-            let mut units = Vec::new();
-            let outcome = stretch.replay(structure, |unit| {
-                units.push((unit.end, unit.lrsn, unit.section.ids()));
-                Ok(())
-            });
-            outcome.map(|()| units)
-        });
+        let mut units = durable::units(store, sealed, connected.generation.structure, watermark).await?;
         let mut predecessor = watermark;
         let apply = |(position, lrsn, ids): (u64, u64, Vec<_>)| {
             let predecessor = std::mem::replace(&mut predecessor, position);
             connected.link.apply(Apply { epoch, predecessor, position, lrsn, ids: &ids })
         };
-        let mut units = units.await?;
-        if !units.is_empty() {
-            crate::mirror::cover(store, &[(sealed, sealed.forced)]).await.map_err(Error::Other)?;
-        }
         let _crash = crashpoint::midway("peer.replaying", &mut units);
         try_join_all(units.into_iter().map(apply).collect::<Vec<_>>()).await?;
     }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use cfstruct::{Entry, Generation, Link, LinkState, Origin, Refusal};
 use db2shim::{EpochRow, EpochState, Purge, RebuildFailure, ReportRow, Snapshot, StructureRow};
-use qlog::{Lrsn, Rba};
+use qlog::Rba;
 use tokio::sync::mpsc;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, next_view};
+use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, durable, next_view};
 use crate::replay::Source;
-use crate::store::{Store, StructureRef, blocking};
+use crate::store::{Store, StructureRef, blocking, peers};
 
 /// How often a member checks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
@@ -79,11 +79,11 @@ async fn step(
     }
     for epoch in unheard(records, row).filter(|epoch| epoch.state == EpochState::Live) {
         if silent_since.entry(epoch.id).or_insert_with(Instant::now).elapsed() >= store.config.hung_after {
-            store.condemn(epoch.id, &format!("it has not answered for the rebuild of {structure_ref}")).await?;
+            peers::condemn(store, epoch.id, &format!("it has not answered for the rebuild of {structure_ref}")).await?;
         }
     }
     if !structure_ref.is_left_failed(row)
-        && let Ok(_turn) = store.upkeep(row.id).try_lock_owned()
+        && let Ok(_turn) = store.structures.maintenance_lock(row.id).try_lock_owned()
     {
         attempt(store, structure_ref, records, row, Content::Recovered).await?;
     }
@@ -91,7 +91,7 @@ async fn step(
 }
 
 /// Builds the next generation, and returns how many messages it holds. Gives `None` if that can't start yet, or if
-/// another member is building it. Call it under the structure's [`Store::upkeep`] lock.
+/// another member is building it. Call it under the structure's maintenance lock.
 pub(super) async fn attempt(
     store: &Arc<Store>,
     structure_ref: &StructureRef,
@@ -131,7 +131,7 @@ pub(super) fn choose_cf(store: &Store, structure_ref: &StructureRef) -> Option<S
     structure_ref
         .preflist(&store.config)
         .into_iter()
-        .find(|name| store.cfs.get(name).is_some_and(|cf| cf.is_reachable()))
+        .find(|name| store.structures.facilities.get(name).is_some_and(|cf| cf.is_reachable()))
 }
 
 /// Where the part of an epoch's log that used the failed generation ends, once that is known.
@@ -151,7 +151,8 @@ async fn build(
     (number, cf_name): (u32, &str),
     content: Content,
 ) -> Result<Option<u64>, Error> {
-    let (started, cf, generation) = (Instant::now(), &store.cfs[cf_name], Generation { structure: row.id, number });
+    let (started, cf, generation) =
+        (Instant::now(), &store.structures.facilities[cf_name], Generation { structure: row.id, number });
     let mut session = cf.facility.connect().await?;
     // The failed generation stays until its successor is built, unless an attempt has found no room beside it.
     let spared = (row.rebuild_failure != Some(RebuildFailure::NoMemory)).then_some(row.generation);
@@ -168,11 +169,7 @@ async fn build(
     // A structure is made unrecoverable only while it is empty.
     let source = match content {
         Content::Recovered if structure_ref.is_recoverable() => {
-            let logs: Vec<_> = records.epochs.iter().map(|epoch| (epoch, end(epoch))).collect();
-            crate::mirror::cover(store, &logs).await.map_err(|why| with_last_resort(Error::Other(why)))?;
-            Source::find(&store.config, records, row.id, |epoch| (end(epoch), Lrsn::MAX))
-                .await
-                .map_err(with_last_resort)?
+            durable::content(store, records, row.id, end).await.map_err(with_last_resort)?
         }
         _ => Source::empty(row.id),
     };
@@ -189,7 +186,7 @@ async fn build(
         awaits_arrival: row.generation > 0,
     };
     session.create(generation, &origin).await?;
-    let (link, passed_over) = (store.link_to(cf, generation, &session.identity()), source.passed_over);
+    let (link, passed_over) = (store.structures.link_to(cf, generation, &session.identity()), source.passed_over);
     let loaded = tokio::select! {
         loaded = load(store, source, &link, generation) => loaded?,
         () = until_down(&link) => return Err(Error::Other(format!("{cf_name} went out of reach"))),

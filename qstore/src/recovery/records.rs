@@ -45,7 +45,13 @@ pub(super) async fn publish_progress(store: Arc<Store>) {
         let progress = Progress {
             forced: store.log.statistics().forced,
             loaded: store.view().version(),
-            reaches: store.cfs.iter().filter(|(_, cf)| cf.is_reachable()).map(|(name, _)| name.clone()).collect(),
+            reaches: store
+                .structures
+                .facilities
+                .iter()
+                .filter(|(_, cf)| cf.is_reachable())
+                .map(|(name, _)| name.clone())
+                .collect(),
         };
         if progress != published && store.db2.record_progress(store.epoch, &published, &progress).await.is_ok() {
             published = progress;

@@ -26,7 +26,7 @@ pub(super) async fn back_up_when_pressed(store: &Store, mut has_loss: watch::Rec
     loop {
         if timeout(CHORE_INTERVAL, has_loss.wait_for(|&lost| lost)).await.is_err() {
             pause = SETTLING_TIME;
-            if store.room.is_short() {
+            if store.disks.is_short() {
                 complaints.note(make_room(store).await);
             }
             continue;
@@ -48,7 +48,7 @@ async fn make_room(store: &Store) -> Result<(), Error> {
         store.switch_log().await?;
     }
     in_service(store).0.iter().for_each(|connected| store.advance_watermark(connected));
-    if (store.is_oldest(&store.view().records) || store.room.has_refused()) && would_make_room(store).await? {
+    if (store.is_oldest(&store.view().records) || store.disks.has_refused()) && would_make_room(store).await? {
         back_up_all(store).await?;
         sleep(SETTLING_TIME).await;
     }
@@ -58,7 +58,8 @@ async fn make_room(store: &Store) -> Result<(), Error> {
 /// The structures that are in service, and whether that is all of them.
 fn in_service(store: &Store) -> (Vec<Arc<ConnectedStructure>>, bool) {
     let view = store.view();
-    let connected: Vec<_> = view.records.structures.iter().filter_map(|row| store.connected(row.id)).collect();
+    let connected: Vec<_> =
+        view.records.structures.iter().filter_map(|row| store.structures.connected(row.id)).collect();
     let is_all = connected.len() == view.records.structures.len();
     (connected, is_all)
 }
@@ -75,7 +76,7 @@ async fn would_make_room(store: &Store) -> Result<bool, Error> {
     let logs: u64 = view.records.epochs.iter().map(|epoch| epoch.forced.saturating_sub(epoch.floor)).sum();
     let kept = logs + view.records.backups.iter().map(|backup| backup.bytes).sum::<u64>();
     let new = crate::replay::KEPT_BACKUPS as u64 * held;
-    let free = store.room.file_systems().first().map_or(0, |data| data.free_bytes);
+    let free = store.disks.file_systems().first().map_or(0, |data| data.free_bytes);
     Ok(is_all && 2 * new < free && kept > 2 * new + WORTHWHILE_BYTES)
 }
 

@@ -11,7 +11,7 @@ pub(super) async fn record(store: Arc<Store>) {
     let (mut views, mut complaints, mut was_full) =
         (store.views(), ErrorLogOnce::about("add to the timeline"), None::<String>);
     loop {
-        let full = store.room.file_systems().into_iter().find(|disk| disk.is_full());
+        let full = store.disks.file_systems().into_iter().find(|disk| disk.is_full());
         let full = full.map(|disk| disk.directory.display().to_string());
         match (&was_full, &full) {
             (None, Some(directory)) => store.db2.note(&store.member, EventKind::DiskFull, directory, ""),

@@ -30,7 +30,7 @@ pub(super) async fn free_space(store: Arc<Store>) {
         // The rest needs doing only when a structure, a backup or an epoch has come, ended or gone.
         let structures = view.records.structures.iter().map(|row| (row.id, row.generation, row.attempt, row.backup));
         let epochs = view.records.epochs.iter().map(|epoch| (epoch.id, epoch.state));
-        let reachable = store.cfs.values().map(|cf| cf.is_reachable());
+        let reachable = store.structures.facilities.values().map(|cf| cf.is_reachable());
         let state: Option<(Vec<_>, Vec<_>, Vec<_>)> =
             Some((structures.collect(), epochs.collect(), reachable.collect()));
         if state != swept {
@@ -52,7 +52,7 @@ async fn trim_logs(store: &Store, records: &Snapshot) -> Result<(), Error> {
             let _ = blocking(move || log.record_seal(seal)).await;
             store.db2.retire(epoch.id).await?;
         } else if epoch.id == store.epoch {
-            let floor = store.chunks.floor_for(needed);
+            let floor = store.log.chunks.floor_for(needed);
             if floor > epoch.floor {
                 store.db2.raise_floor(epoch.id, floor).await?;
                 crashpoint::at("trim.floor-raised");
@@ -73,7 +73,7 @@ fn is_obsolete(view: &View, Generation { structure, number }: Generation) -> boo
 async fn discard_obsolete(store: &Arc<Store>, view: Arc<View>) -> Result<(), Error> {
     let (on_disk, seen) = (store.clone(), view.clone());
     blocking(move || discard_files(&on_disk, &seen)).await?;
-    for cf in store.cfs.values().filter(|cf| cf.is_reachable()) {
+    for cf in store.structures.facilities.values().filter(|cf| cf.is_reachable()) {
         cf.facility.connect().await?.discard(|generation| is_obsolete(&view, generation)).await?;
     }
     Ok(())

@@ -23,7 +23,7 @@ const STRUCTURE_WAIT: Duration = Duration::from_secs(20);
 /// How often a waiting call checks whether it should give up.
 const STRUCTURE_POLL: Duration = Duration::from_millis(50);
 /// How long a command waits for a structure's status.
-const QUESTION_WAIT: Duration = Duration::from_secs(5);
+const QUERY_WAIT: Duration = Duration::from_secs(5);
 
 /// One generation of one structure, in use by this epoch.
 pub struct ConnectedStructure {
@@ -58,12 +58,6 @@ impl ConnectedStructure {
 }
 
 impl Store {
-    /// Starts connecting to a generation.
-    pub(crate) fn link_to(&self, cf: &super::Cf, generation: Generation, identity: &str) -> Link {
-        let waiters = self.waiters.clone();
-        Link::open(&cf.facility, generation, identity, &self.token, move |wake| waiters.wake(wake))
-    }
-
     pub fn data_sets_of(&self, Generation { structure, number }: Generation) -> DataSets {
         DataSets::new(&data_set_root(&self.config), structure, number)
     }
@@ -74,7 +68,7 @@ impl Store {
             generation,
             link,
             data_sets: self.data_sets_of(generation),
-            log: self.log.clone(),
+            log: self.log.writer.clone(),
             memory: self.memory.clone(),
             open_gets: OpenGets::default(),
             predecessor: watermark.into(),
@@ -84,37 +78,27 @@ impl Store {
             page_set: Mutex::default(),
             raising: Mutex::default(),
         });
-        let opens = self.opens.lock();
-        opens.restore(&connected);
-        self.connected.send_modify(|all| drop(all.insert(generation.structure, connected.clone())));
-        drop(opens);
-        self.waiters.wake_all();
+        self.structures.add(&connected);
         connected
     }
 
     /// Stops using a generation. No record appended after this names it.
     pub fn retire(&self, connected: &ConnectedStructure) {
         {
-            let _sequencer = self.sequencer.lock();
+            let _sequencer = self.log.sequencer();
             connected.retired.store(true, Ordering::Release);
             connected.log_open_gets();
         }
-        self.connected.send_modify(|all| drop(all.remove(&connected.generation.structure)));
-        connected.link.close();
-    }
-
-    /// The generation in use, if there is one now.
-    pub fn connected(&self, structure: u32) -> Option<Arc<ConnectedStructure>> {
-        self.connected.borrow().get(&structure).cloned()
+        self.structures.remove(connected);
     }
 
     /// The generation in use. Requests the structure's first allocation if need be, and waits a while for a rebuild.
     pub async fn structure(&self, structure_ref: &StructureRef) -> Result<Arc<ConnectedStructure>, MqError> {
-        let usable = || self.connected(structure_ref.id()).filter(|connected| connected.link.is_up());
+        let usable = || self.structures.connected(structure_ref.id()).filter(|connected| connected.link.is_up());
         if let Some(connected) = usable() {
             return Ok(connected);
         }
-        let (mut changes, deadline) = (self.connected.subscribe(), Instant::now() + STRUCTURE_WAIT);
+        let (mut changes, deadline) = (self.structures.connected.subscribe(), Instant::now() + STRUCTURE_WAIT);
         if self.view().records.structure(structure_ref.id()).is_none() {
             self.db2.want_structure(structure_ref.id()).await?;
         }
@@ -130,9 +114,9 @@ impl Store {
                 .records
                 .structure(structure_ref.id())
                 .is_some_and(|row| structure_ref.is_left_failed(row) && row.builder == 0);
-            match self.trouble(structure_ref) {
-                Some(trouble) if self.config.strict || is_hopeless || Instant::now() >= deadline => {
-                    return Err(trouble);
+            match self.structure_outage(structure_ref) {
+                Some(outage) if self.config.strict || is_hopeless || Instant::now() >= deadline => {
+                    return Err(outage);
                 }
                 None if Instant::now() >= deadline => {
                     return Err(MqError::new(
@@ -147,39 +131,39 @@ impl Store {
 
     /// Queries a structure without waiting for a rebuild, since a command must not depend on what it repairs.
     /// Gives `None` if the structure has never been allocated.
-    pub async fn ask<T, F>(
+    pub async fn query_structure<T, F>(
         &self,
         structure_ref: &StructureRef,
-        question: impl FnOnce(Arc<ConnectedStructure>) -> F,
+        query: impl FnOnce(Arc<ConnectedStructure>) -> F,
     ) -> Result<Option<T>, MqError>
     where
         F: Future<Output = Result<T, cfstruct::Error>>,
     {
         let answer = async {
-            if self.connected(structure_ref.id()).is_none() {
+            if self.structures.connected(structure_ref.id()).is_none() {
                 // A peer may have only just allocated it.
                 self.latest_view().await;
             }
             if self.view().records.structure(structure_ref.id()).is_none_or(|row| row.generation == 0) {
                 return Ok(None);
             }
-            if let Some(trouble) = self.trouble(structure_ref) {
-                return Err(trouble);
+            if let Some(outage) = self.structure_outage(structure_ref) {
+                return Err(outage);
             }
-            let answer = question(self.structure(structure_ref).await?).await;
+            let answer = query(self.structure(structure_ref).await?).await;
             answer.map(Some).map_err(|error| MqError::new(Reason::CF_STRUC_FAILED, format!("{structure_ref}: {error}")))
         };
         let silent = |_| MqError::new(Reason::CF_NOT_AVAILABLE, format!("{structure_ref} does not answer"));
-        tokio::time::timeout(QUESTION_WAIT, answer).await.map_err(silent)?
+        tokio::time::timeout(QUERY_WAIT, answer).await.map_err(silent)?
     }
 
     /// Why a structure is out of service. `None` if it is in service, or is only being allocated or connected to.
-    pub fn trouble(&self, structure_ref: &StructureRef) -> Option<MqError> {
+    pub fn structure_outage(&self, structure_ref: &StructureRef) -> Option<MqError> {
         let view = self.view();
         let row = view.records.structure(structure_ref.id());
         let wanted =
             row.filter(|row| row.active).map_or_else(|| structure_ref.preflist(&self.config), |r| vec![r.cf.clone()]);
-        let lost = wanted.iter().map(|name| match self.cfs.get(name).map(|cf| cf.contact()) {
+        let lost = wanted.iter().map(|name| match self.structures.facilities.get(name).map(|cf| cf.contact()) {
             Some(Contact::Good { .. }) => None,
             Some(Contact::Lost { why, .. }) => Some(format!("{name}: {why}")),
             None => Some(format!("{name} is not in this member's configuration")),
@@ -196,7 +180,7 @@ impl Store {
             let detail = format!("{structure_ref} has failed: {}{}", row.problem, advice.unwrap_or_default());
             return Some(MqError::new(Reason::CF_STRUC_FAILED, detail));
         }
-        match self.connected(structure_ref.id()).map(|connected| connected.link.state().borrow().clone()) {
+        match self.structures.connected(structure_ref.id()).map(|connected| connected.link.state().borrow().clone()) {
             Some(LinkState::Down(why)) => Some(unreachable(why)),
             Some(_) => None,
             None => self

@@ -9,11 +9,8 @@ use std::time::{Duration, Instant};
 use db2shim::{EpochState, MirrorState, Snapshot};
 use parking_lot::Mutex;
 use qconfig::Config;
-use qlog::{Appended, Rba};
-use tokio::sync::{Notify, oneshot};
-
-use super::Store;
-use crate::error::MqError;
+use qlog::Rba;
+use tokio::sync::Notify;
 
 /// How long after a request is sent the mirror's receipt for it guarantees that no promoted group is serving.
 pub const LEASE: Duration = Duration::from_secs(2);
@@ -104,7 +101,7 @@ impl Barrier {
     }
 
     /// Holds `then` until the mirror has the log up to `end`. It runs under the lock, which keeps callbacks in order.
-    fn hold(&self, end: Rba, then: Box<dyn FnOnce() + Send>) {
+    pub(super) fn hold(&self, end: Rba, then: Box<dyn FnOnce() + Send>) {
         let mut state = self.state.lock();
         state.end = state.end.max(end);
         if state.has_ended {
@@ -118,7 +115,7 @@ impl Barrier {
         self.wanted.notify_one();
     }
 
-    fn has_lease(&self) -> bool {
+    pub(super) fn has_lease(&self) -> bool {
         let state = self.state.lock();
         state.lifted_in.is_some() || state.lease_ends.is_some_and(|end| Instant::now() < end)
     }
@@ -139,36 +136,5 @@ impl Mark {
     /// The same mark, for a request that is sent now and brings the mirror's copy of the log up to `end`.
     pub fn up_to(self, end: Rba) -> Self {
         Self { end, at: Instant::now(), ..self }
-    }
-}
-
-impl Store {
-    /// Wraps the callback of a log force so that it also waits for a synchronous mirror. Everything that applies a
-    /// record must go through this. If the epoch ends first, `then` is dropped.
-    pub(super) fn once_mirrored<F>(&self, then: F) -> impl FnOnce(Result<Appended, qlog::Error>) + Send + use<F>
-    where
-        F: FnOnce(Result<Appended, qlog::Error>) + Send + 'static,
-    {
-        let barrier = self.barrier.clone();
-        move |outcome| match (barrier, outcome) {
-            (Some(barrier), Ok(record)) => barrier.hold(record.end, Box::new(move || then(Ok(record)))),
-            (_, outcome) => then(outcome),
-        }
-    }
-
-    /// Waits until a synchronous mirror is in step, and has the definitions and the purges of the current view.
-    pub async fn await_mirror(&self) -> Result<(), MqError> {
-        let Some(barrier) = &self.barrier else { return Ok(()) };
-        let (report, passed) = oneshot::channel();
-        barrier.hold(0, Box::new(move || _ = report.send(())));
-        passed.await.map_err(|_| MqError::unknown_outcome())
-    }
-
-    /// Waits for a synchronous mirror unless its [`LEASE`] is valid. Every commit that skips the log must call this.
-    pub(super) async fn await_lease(&self) -> Result<(), MqError> {
-        match &self.barrier {
-            Some(barrier) if !barrier.has_lease() => self.await_mirror().await,
-            _ => Ok(()),
-        }
     }
 }

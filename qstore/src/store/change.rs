@@ -11,7 +11,7 @@ use mqwire::Reason;
 use qcatalog::{Access, Catalog, Object, Rule, RunningState, Stored};
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Binding, Fault, GONE_BACK, Queue, Store, View, lockout};
+use super::{Binding, Fault, GONE_BACK, Queue, Store, View, lockout, peers};
 use crate::error::MqError;
 use crate::retrying;
 
@@ -60,7 +60,7 @@ impl Store {
         Change { adds_logout: true, ..change }.commit().await
     }
 
-    /// Returns once every live member has read the records as they are now.
+    /// Returns once the records as they are now are durable, and every live member has read them.
     pub async fn announce(self: &Arc<Self>) -> Result<(), MqError> {
         Change { changes_definitions: true, ..Change::begin(self).await? }.commit().await
     }
@@ -77,7 +77,7 @@ impl Store {
 
 impl Change {
     async fn begin(store: &Arc<Store>) -> Result<Self, MqError> {
-        let turn = store.changing.clone().lock_owned().await;
+        let turn = store.views.changing.clone().lock_owned().await;
         let known = store.view();
         let (mut transaction, delta) = store.db2.begin(known.version()).await?;
         if transaction.version <= known.version() {
@@ -216,7 +216,7 @@ impl Change {
         Ok(self.transaction.put_data_set(row).await?)
     }
 
-    /// Commits, and returns once every live member has loaded the new definitions.
+    /// Commits, and returns once the change is durable and every live member has loaded it.
     pub async fn commit(mut self) -> Result<(), MqError> {
         let before = (&*self.before.catalog, &*self.before.running);
         lockout::check(before, (&self.catalog, &self.running), &self.members)?;
@@ -252,8 +252,8 @@ impl Change {
         let view = store.refresh().await.map_err(unsure)?;
         // In the background, because a command must not wait for a structure that may be down.
         tokio::spawn(update_headers(store.clone(), view, altered, shut));
-        let (obeyed, mirrored) = tokio::join!(store.await_members(version), store.await_mirror());
-        mirrored.and(obeyed.map_err(unsure))
+        let (loaded, durable) = tokio::join!(peers::until_loaded(&store, version), store.log.until_view_is_durable());
+        durable.and(loaded.map_err(unsure))
     }
 
     /// Fails if the change moves a private queue to another page set, unless the queue is empty and closed. Several
@@ -336,7 +336,7 @@ fn under_lock(fault: Fault) -> Fault {
 async fn update_headers(store: Arc<Store>, view: Arc<View>, altered: Vec<Arc<Object>>, shut: Vec<(Queue, Generation)>) {
     let current = |object: &Arc<Object>| store.queue(&view.catalog, &Binding::to(object.clone())).ok();
     for queue in altered.iter().filter(|object| has_list(object)).filter_map(current) {
-        if let Some(connected) = store.connected(queue.structure_ref.id()) {
+        if let Some(connected) = store.structures.connected(queue.structure_ref.id()) {
             let _ = connected.link.touch(queue.list).await;
         }
     }
@@ -344,7 +344,7 @@ async fn update_headers(store: Arc<Store>, view: Arc<View>, altered: Vec<Arc<Obj
         .iter()
         .filter(|(old, _)| current(&old.object).is_none_or(|new| new.structure_ref.id() != old.structure_ref.id()))
     {
-        if let Some(connected) = store.connected(old.structure_ref.id()) {
+        if let Some(connected) = store.structures.connected(old.structure_ref.id()) {
             let _ = connected.link.forget(old.list.id, view.catalog.version).await;
         }
     }

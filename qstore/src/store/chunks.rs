@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use qlog::{Kind, Rba, Reader};
 use tokio::sync::oneshot;
 
+use super::recovery_log::outcome_of;
 use super::{Store, Unit};
 use crate::error::MqError;
 
@@ -60,19 +61,19 @@ impl Store {
     /// Appends a body in chunks, and returns their positions.
     pub(super) async fn append_chunks(&self, unit: &mut Unit, body: &[u8]) -> Result<Vec<Rba>, MqError> {
         unit.chunks.get_or_insert_with(|| {
-            let mut pins = self.chunks.0.lock();
+            let mut pins = self.log.chunks.0.lock();
             let key = (self.log.statistics().forced, self.next_serial());
             pins.insert(key, None);
-            Pin { pins: self.chunks.clone(), key }
+            Pin { pins: self.log.chunks.clone(), key }
         });
         let mut positions = Vec::new();
         for chunk in body.chunks(CHUNK_BYTES) {
             let (report, forced) = oneshot::channel();
-            let appended = self.log.append(Kind::Chunk, 0, chunk, |outcome| drop(report.send(outcome)));
+            let appended = self.log.writer.append(Kind::Chunk, 0, chunk, |outcome| drop(report.send(outcome)));
             positions.push(appended.map_err(|error| self.log_failed(&error))?.start);
             unit.unforced_bytes += chunk.len();
             if unit.unforced_bytes >= CHUNK_BYTES {
-                self.forced(forced).await?;
+                outcome_of(forced).await.map_err(|error| self.log_failed(&error))?;
                 unit.unforced_bytes = 0;
             }
         }

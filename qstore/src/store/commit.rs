@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use cfstruct::{Apply, EntryId, STEP_ENTRIES};
 use mqwire::Reason;
-use qlog::{Appended, Kind, Lrsn, Rba};
+use qlog::{Appended, Lrsn, Rba};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::recovery_log::outcome_of;
 use super::unit::Part;
 use super::{ConnectedStructure, Fault, Store, Unit, record};
 use crate::error::MqError;
@@ -17,7 +18,7 @@ use crate::error::MqError;
 /// How long an unlogged commit whose Redis call failed waits for the structure to be marked as failed.
 const FAILURE_WAIT: Duration = Duration::from_secs(20);
 
-/// The apply of one log record to one structure, to be run once the record is forced.
+/// The apply of one log record to one structure, to be run once the record is durable.
 struct Work {
     connected: Arc<ConnectedStructure>,
     predecessor: Rba,
@@ -59,7 +60,7 @@ impl Store {
     }
 
     async fn commit_unlogged(&self, unit: &mut Unit) -> Result<(), MqError> {
-        self.await_lease().await?;
+        self.log.until_skippable().await?;
         self.check_generations(&unit.parts)?;
         let Part { connected, section, .. } = unit.parts.remove(0);
         if connected.link.commit(&section.ids()).await.is_ok() {
@@ -81,22 +82,22 @@ impl Store {
         // Each link's LRSN is already past the records that put the messages which this unit got (storage rule 22).
         let after = unit.parts.iter().map(|part| part.connected.link.lrsn()).max().unwrap_or(0);
         let _crash = crashpoint::midway("commit.applying", &mut unit.parts);
-        let ((report, forced), linger) = (oneshot::channel(), self.log.linger());
+        let (report, durable) = oneshot::channel();
+        let linger = self.log.writer.linger();
         let appended = {
-            let cut = self.sequencer.lock();
+            let sequencer = self.log.sequencer();
             self.check_generations(&unit.parts)?;
             let parts = std::mem::take(&mut unit.parts);
             let work: Vec<_> = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
             let epoch = self.epoch;
             // Log first: once a message is visible another member may act on it, and no crash of ours can take that
             // back. The log's thread queues the applies, which keeps them in log order.
-            let apply = self.once_mirrored(move |outcome| {
+            let appended = sequencer.append_unit(after, &payload, move |outcome| {
                 let applies = |record| work.iter().map(|work| work.apply(epoch, record)).collect::<Vec<_>>();
                 drop(report.send(outcome.map(applies)));
             });
-            let appended = self.log.append(Kind::Unit, after.max(*cut), &payload, apply);
             if let Ok(record) = appended {
-                for part in parts.iter() {
+                for part in &parts {
                     part.connected.predecessor.store(record.end, Ordering::Relaxed);
                 }
             }
@@ -109,7 +110,7 @@ impl Store {
         // Yield, so that the commits of other runnable tasks share this force.
         tokio::task::yield_now().await;
         drop(linger);
-        for apply in self.forced(forced).await? {
+        for apply in outcome_of(durable).await.map_err(|error| self.log_failed(&error))? {
             // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
             let _ = apply.await;
         }
@@ -134,28 +135,22 @@ impl Store {
 
     /// Like [`force`](Self::force), and every unit after that position gets an LRSN above `cut` (storage rule 22).
     pub async fn force_past(&self, cut: Lrsn) -> Result<Appended, MqError> {
-        {
-            let mut passed = self.sequencer.lock();
-            *passed = cut.max(*passed);
-        }
-        let (report, forced) = oneshot::channel();
-        self.log.force(|outcome| drop(report.send(outcome))).map_err(|error| self.log_failed(&error))?;
-        self.forced(forced).await
+        self.log.force_past(cut).await.map_err(|error| self.log_failed(&error))
+    }
+
+    /// Closes the current log file, and returns the position at which it ends.
+    pub async fn switch_log(&self) -> Result<Rba, MqError> {
+        Ok(self.log.switch().await.map_err(|error| self.log_failed(&error))?.end)
     }
 
     /// Moves a structure's watermark up to the end of the log, so that an idle structure does not hold the log back.
     pub fn advance_watermark(&self, connected: &Arc<ConnectedStructure>) {
-        let _sequencer = self.sequencer.lock();
+        let sequencer = self.log.sequencer();
         let (work, epoch) = (Work::new(connected, Vec::new()), self.epoch);
         let apply = move |outcome: Result<_, _>| drop(outcome.map(|record| work.apply(epoch, record)));
-        if let Ok(record) = self.log.force(self.once_mirrored(apply)) {
+        if let Ok(record) = sequencer.append_nothing(apply) {
             connected.predecessor.store(record.end, Ordering::Relaxed);
         }
-    }
-
-    /// Waits for the result of a force, and ends the epoch if it failed.
-    pub(super) async fn forced<T>(&self, report: oneshot::Receiver<Result<T, qlog::Error>>) -> Result<T, MqError> {
-        report.await.unwrap_or(Err(qlog::Error::Closed)).map_err(|error| self.log_failed(&error))
     }
 
     /// A failed force ends the epoch: only its seal can tell which records count.

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use mqwire::Reason;
 
 use super::queue::deleted;
-use super::{Binding, Queue, Store};
+use super::{Binding, Queue, Store, temporary};
 use crate::error::MqError;
 
 /// How long one call goes on trying.
@@ -91,7 +91,7 @@ impl Retries {
             Fault::Stale(Binding::Defined(_)) => drop(store.refresh().await?),
             Fault::Stale(Binding::Temporary(latest)) => {
                 let old = latest.lock().clone();
-                let found = store.find_temporary(&old.name).await?;
+                let found = temporary::find(store, &old.name).await?;
                 *latest.lock() = found.filter(|found| found.id == old.id).ok_or_else(|| deleted(&old))?;
             }
             Fault::Shut(list) => store.reopen(list).await?,

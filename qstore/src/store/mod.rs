@@ -13,44 +13,45 @@ mod chunks;
 mod commit;
 mod counters;
 mod data_sets;
+mod disks;
 mod expiry;
 mod facility;
 mod fault;
 mod get;
 mod lockout;
-mod logs;
 mod message;
 mod opens;
 mod own_puts;
 pub mod page_sets;
-mod peers;
+pub mod peers;
 mod purge;
 mod put;
 mod queries;
 mod queue;
 mod queue_names;
 pub mod record;
-mod room;
+mod recovery_log;
+pub mod relay;
 mod runs;
 mod scan;
 pub mod status;
 mod structure_ref;
+mod structures;
+pub mod sync_records;
 mod tags;
-mod temporary;
+pub mod temporary;
 mod unit;
 mod view;
 mod waiters;
 pub mod xa;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use db2shim::Db2;
-use parking_lot::Mutex;
+use db2shim::{Db2, EpochRow, GroupRecord};
 use qconfig::Config;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::memory::Memory;
@@ -65,50 +66,36 @@ pub use facility::{Cf, Contact};
 pub use fault::{Fault, Retries};
 pub use get::{Found, read};
 pub use lockout::REFUSED as LOCKOUT_REFUSED;
-pub use logs::{Round, log_of};
 pub use message::{MIN_ENTRY_COST, Message, Unreadable};
 pub use opens::{Inputs, Open};
 pub use put::MAX_INLINE_BYTES;
 pub use queue::{Binding, Queue};
 pub use queue_names::QueueName;
+pub use recovery_log::{RecoveryLog, Round, log_of};
 pub use runs::{Find, Finds};
 pub use scan::{Filter, Scan, Verdict};
 pub use structure_ref::StructureRef;
+pub use structures::Structures;
 pub use tags::Tag;
-pub use temporary::Ownership;
 pub use unit::{MAX_UNIT_MESSAGES, Unit};
 pub use view::View;
 pub use waiters::{Waiter, Wanted};
 
-/// One epoch's access to the group's storage.
+/// One epoch's access to the group's storage. Its methods are the calls on queues. Global transactions, temporary
+/// queues, sync records, status figures and relayed commands are functions in their own modules.
 pub struct Store {
     pub config: Arc<Config>,
     pub member: String,
     pub member_number: u16,
     pub epoch: u32,
     pub(crate) db2: Db2,
-    pub cfs: Arc<BTreeMap<String, Cf>>,
-    pub(crate) token: cfstruct::Token,
-    pub log: Arc<qlog::Writer>,
-    pub log_rounds: logs::Rounds,
-    /// Only with a synchronous mirror.
-    pub barrier: Option<Arc<Barrier>>,
-    pub room: room::Room,
-    pub memory: Memory,
-    pub data_sets: smds::Writer,
-    pub chunks: chunks::Pins,
-    pub waiters: Arc<waiters::Waiters>,
     views: view::Views,
+    pub log: RecoveryLog,
+    pub structures: Structures,
+    pub(crate) data_sets: smds::Writer,
+    pub disks: disks::Disks,
+    pub memory: Memory,
     report_expiry: expiry::Reporter,
-    /// The generation in use of each structure that is in service.
-    connected: watch::Sender<HashMap<u32, Arc<ConnectedStructure>>>,
-    /// Locked to append a record that names a generation, and to stop using a generation (storage rule 13). The value
-    /// is the latest cut: every further unit gets an LRSN above it.
-    sequencer: Mutex<qlog::Lrsn>,
-    opens: Mutex<opens::Opens>,
-    /// Lets one change at a time wait for the definitions lock, so that changes can't use up the Postgres connections.
-    changing: Arc<tokio::sync::Mutex<()>>,
-    upkeep: Mutex<HashMap<u32, Arc<tokio::sync::Mutex<()>>>>,
     serial: AtomicU64,
     ended: CancellationToken,
     why_ended: OnceLock<String>,
@@ -125,32 +112,23 @@ impl Store {
         epoch: u32,
         report_expiry: expiry::Reporter,
     ) -> Result<Arc<Self>, crate::Error> {
-        let (ended, room) = (CancellationToken::new(), room::Room::new(&config, member).await);
-        let log = logs::create(&config, &db2, member, epoch, &ended).await?;
+        let ended = CancellationToken::new();
+        let disks = disks::Disks::new(&config, member).await;
+        let writer = RecoveryLog::create(&config, &db2, member, epoch, &ended).await?;
         let view = View::default().next(&db2).await?;
         Ok(Arc::new(Self {
             member: member.to_owned(),
             member_number: view.records.member(member).map_or(0, |row| row.number),
-            token: cfstruct::Token::new(epoch),
-            data_sets: smds::Writer::new(epoch),
-            barrier: Barrier::new(&config, &view.records),
+            epoch,
+            db2,
+            log: RecoveryLog::new(writer, &config, &view.records),
             views: view::Views::new(view),
+            structures: Structures::new(cfs, epoch),
+            data_sets: smds::Writer::new(epoch),
+            disks,
             memory: Memory::new(config.limits.memory),
             report_expiry,
             config,
-            epoch,
-            db2,
-            cfs,
-            log: Arc::new(log),
-            log_rounds: logs::Rounds::default(),
-            room,
-            chunks: chunks::Pins::default(),
-            waiters: Arc::default(),
-            connected: watch::Sender::default(),
-            sequencer: Mutex::default(),
-            opens: Mutex::default(),
-            changing: Arc::default(),
-            upkeep: Mutex::default(),
             serial: AtomicU64::new(1),
             ended,
             why_ended: OnceLock::new(),
@@ -167,18 +145,18 @@ impl Store {
     pub fn end(&self, why: impl Into<String>) {
         self.why_ended.get_or_init(|| why.into());
         {
-            let _sequencer = self.sequencer.lock();
+            let _sequencer = self.log.sequencer();
             if !self.ended.is_cancelled() {
-                self.connected.borrow().values().for_each(|connected| connected.log_open_gets());
+                for connected in self.structures.connected.borrow().values() {
+                    connected.log_open_gets();
+                }
             }
             self.ended.cancel();
         }
-        if let Some(barrier) = &self.barrier {
+        if let Some(barrier) = &self.log.barrier {
             barrier.end();
         }
-        for connected in self.connected.send_replace(HashMap::new()).values() {
-            connected.link.close();
-        }
+        self.structures.remove_all();
     }
 
     /// Ends the epoch, and the member with it.
@@ -191,10 +169,13 @@ impl Store {
         self.is_terminated.load(Ordering::Acquire)
     }
 
-    /// The lock that this epoch holds while it backs up or rebuilds a structure. Postgres excludes other members from
-    /// that work, but not other tasks of this member.
-    pub fn upkeep(&self, structure: u32) -> Arc<tokio::sync::Mutex<()>> {
-        self.upkeep.lock().entry(structure).or_default().clone()
+    /// The group's name and unique id.
+    pub fn group(&self) -> &GroupRecord {
+        self.db2.group()
+    }
+
+    pub fn log_of(&self, epoch: &EpochRow) -> qlog::Log {
+        log_of(&self.config, epoch)
     }
 
     pub fn ended(&self) -> &CancellationToken {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use cfstruct::{Defining, ListId, OpenMode, Owner, Temporary};
 use tokio::sync::watch;
 
-use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
+use super::{ConnectedStructure, Fault, Queue, Store, StructureRef, Structures};
 
 /// The handles and temporary queues that this epoch must register again in a new generation.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct Opens {
     /// Keyed by the owner's id, which is also the list's id unless the queue was adopted.
     pub(super) temporaries: HashMap<ListId, (Temporary, Owner)>,
     temporaries_made: u32,
-    /// The input handle counts, only for the lists that [`Store::inputs`] has been called for.
+    /// The input handle counts, only for the lists that [`Structures::inputs`] has been called for.
     inputs: HashMap<ListId, watch::Sender<Inputs>>,
 }
 
@@ -27,7 +27,7 @@ pub struct Inputs {
     pub first_opens: u64,
 }
 
-/// A handle that is registered in its structure. Close it with [`Store::close`].
+/// A handle that is registered in its structure. Close it with [`Structures::close`].
 #[must_use]
 pub struct Open(u64);
 
@@ -89,10 +89,13 @@ impl Store {
     pub async fn open_handle(&self, queue: &Queue, mode: OpenMode) -> Result<Open, Fault> {
         let (connected, handle) = (self.structure(&queue.structure_ref).await?, self.next_serial());
         connected.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
-        self.remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
+        self.structures
+            .remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
         Ok(Open(handle))
     }
+}
 
+impl Structures {
     pub async fn close(&self, Open(handle): Open) {
         let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
         if let Some(connected) = connected {
@@ -104,7 +107,7 @@ impl Store {
     /// Subscribes to the count of this epoch's input handles on a list.
     pub fn inputs(&self, list: ListId) -> watch::Receiver<Inputs> {
         let Opens { handles, inputs, .. } = &mut *self.opens.lock();
-        inputs.retain(|_, told| !told.is_closed());
+        inputs.retain(|_, sender| !sender.is_closed());
         let count = || handles.values().filter(|(_, open, mode)| *open == list && mode.input).count();
         inputs.entry(list).or_insert_with(|| watch::Sender::new(Inputs { count: count(), first_opens: 0 })).subscribe()
     }

@@ -11,7 +11,7 @@ use super::chunks::CHUNK_BYTES;
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
 use super::record::LoggedPut;
 use super::unit::MAX_UNIT_BYTES;
-use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, Unit, blocking, now_ms};
+use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, Unit, blocking, now_ms, temporary};
 use crate::error::MqError;
 
 /// The longest body that a structure holds itself: 63 KB.
@@ -38,7 +38,7 @@ impl Store {
         let mut offload = limits.offload_from == Some(0);
         message.header = loop {
             if offload || message.header.persistent {
-                self.claim_room(message.body.len()).await?;
+                self.reserve_disk_space(message.body.len()).await?;
             }
             if offload {
                 (message.data_set, limits.offload_from) = (Some(self.member_number), None);
@@ -197,7 +197,7 @@ impl Store {
         let Ok(Some((list, bytes))) = connected.link.biggest_list().await else {
             return format!("Get messages from it, or {resize}");
         };
-        let queues = if list.is_temporary() { self.temporaries().await.unwrap_or_default() } else { Vec::new() };
+        let queues = if list.is_temporary() { temporary::all(self).await.unwrap_or_default() } else { Vec::new() };
         let catalog = self.catalog();
         let biggest = catalog.by_id(list.0).or_else(|| queues.iter().find(|queue| queue.id == list.0));
         format!(

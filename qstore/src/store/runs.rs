@@ -64,7 +64,8 @@ impl Store {
 
     /// Adds messages to a unit in order, until one needs the ordinary [`put`](Self::put). Returns how many were added.
     pub async fn put_run(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, messages: Vec<Message>) -> usize {
-        let Some(connected) = self.connected(queue.structure_ref.id()).filter(|connected| connected.link.is_up())
+        let Some(connected) =
+            self.structures.connected(queue.structure_ref.id()).filter(|connected| connected.link.is_up())
         else {
             return 0;
         };
@@ -76,7 +77,7 @@ impl Store {
         for message in &messages {
             let length = message.body.len();
             if check_fit(unit, bytes, queue, message).is_err()
-                || message.header.persistent && self.claim_room(length).await.is_err()
+                || message.header.persistent && self.reserve_disk_space(length).await.is_err()
             {
                 break;
             }

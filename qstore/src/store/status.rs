@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cfstruct::{ListId, ListStatus};
 use chrono::{DateTime, Utc};
-use db2shim::{BackupRow, EpochState};
+use db2shim::{BackupRow, EpochState, EventRow};
 use qcatalog::Object;
 
 use crate::MqError;
@@ -92,114 +92,126 @@ pub struct Usage {
     pub log_files: Vec<(PathBuf, u64)>,
 }
 
-impl Store {
-    pub async fn members(&self) -> Vec<MemberStatus> {
-        let view = self.latest_view().await;
-        let db2_connected = self.db2_outage().is_none();
-        let joined = view.records.current_members().map(|row| {
-            let state = match view.records.epochs_in(EpochState::Live).any(|epoch| epoch.member == row.name) {
-                true => MemberState::Active,
-                false if row.stopped_cleanly => MemberState::Inactive,
-                false => MemberState::Failed,
-            };
-            MemberStatus { name: row.name.clone(), number: row.number, state, db2_connected }
-        });
-        let configured =
-            self.config.members.iter().filter(|member| view.records.members.iter().all(|row| row.name != member.name));
-        let state = MemberState::Created;
-        joined
-            .chain(configured.map(|m| MemberStatus { name: m.name.clone(), number: 0, state, db2_connected }))
-            .collect()
-    }
-
-    pub async fn structure_status(&self, structure: &Object) -> StructureStatus {
-        self.status_of(&StructureRef::Application(Arc::new(structure.clone()))).await
-    }
-
-    pub async fn queue_status(&self, queue: &Object) -> Result<QueueStatus, MqError> {
-        let structure_ref = self.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
-        let status =
-            self.ask(&structure_ref, |connected| async move { connected.link.list_status(ListId(queue.id)).await });
-        Ok(status.await?.unwrap_or_default())
-    }
-
-    /// Returns and resets a local queue's traffic statistics, which cover the whole group.
-    pub async fn reset_statistics(&self, queue: &Object) -> Result<cfstruct::ListStatistics, MqError> {
-        let structure_ref = self.queue(&self.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
-        let reset = self
-            .ask(&structure_ref, |connected| async move { connected.link.reset_statistics(ListId(queue.id)).await });
-        Ok(reset.await?.unwrap_or_default())
-    }
-
-    pub async fn usage(&self) -> Usage {
-        let (store, view) = (self, self.latest_view().await);
-        let mut data_sets = Vec::new();
-        for structure in view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into())) {
-            let own = self.own_data_set(&StructureRef::Application(structure.clone())).await;
-            data_sets.push(DataSetUsage { structure: structure.name.clone(), ..own });
-        }
-        let own_epochs = view.records.epochs.iter().filter(|epoch| epoch.member == store.member);
-        let logs: Vec<_> = own_epochs.map(|epoch| store.log_of(epoch)).collect();
-        let files = move || logs.iter().flat_map(qlog::Log::files).map(|file| (file.path, file.bytes)).collect();
-        Usage {
-            data_sets,
-            log: store.log.statistics(),
-            log_floor: view.records.epoch(store.epoch).map_or(0, |epoch| epoch.floor),
-            log_files: blocking(files).await,
-        }
-    }
-
-    async fn own_data_set(&self, structure_ref: &StructureRef) -> DataSetUsage {
-        let own = self.data_sets(structure_ref).await.ok().and_then(|mut all| all.remove(&self.member_number));
-        own.unwrap_or_default()
-    }
-
-    /// The data sets of a structure that hold anything, by the number of their owners.
-    pub async fn data_sets(&self, structure_ref: &StructureRef) -> Result<BTreeMap<u16, DataSetUsage>, MqError> {
-        let asked = self.ask(structure_ref, |connected| async move {
-            let data_sets = connected.data_sets.clone();
-            let segments = blocking(move || data_sets.segments()).await.unwrap_or_default();
-            let ids: Vec<u64> = segments.iter().map(|segment| segment.id.into()).collect();
-            Ok(segments.into_iter().zip(connected.link.segment_use(&ids).await?))
-        });
-        let mut all = BTreeMap::<u16, DataSetUsage>::new();
-        for (segment, used) in asked.await?.into_iter().flatten() {
-            let usage = all.entry(segment.owner).or_default();
-            usage.messages += used.references;
-            usage.bytes += segment.bytes;
-            usage.used_bytes += if used.references > 0 { segment.bytes } else { 0 };
-        }
-        Ok(all)
-    }
-
-    pub async fn status_of(&self, structure_ref: &StructureRef) -> StructureStatus {
-        let asked = self.ask(structure_ref, |connected| async move { connected.link.status().await }).await;
-        let (view, size_bytes) = (self.view(), structure_ref.size(&self.config));
-        let row = view.records.structure(structure_ref.id());
-        let state = match (&asked, row) {
-            (Ok(Some(_)), _) => StructureState::Active,
-            (Ok(None), _) | (_, None) => StructureState::NotAllocated,
-            (Err(_), Some(row)) if row.active => StructureState::Unknown,
-            (Err(_), Some(row)) if row.builder == 0 => StructureState::Failed,
-            (Err(_), Some(_)) => StructureState::InRecovery,
+pub async fn members(store: &Store) -> Vec<MemberStatus> {
+    let view = store.latest_view().await;
+    let db2_connected = store.db2_outage().is_none();
+    let joined = view.records.current_members().map(|row| {
+        let state = match view.records.epochs_in(EpochState::Live).any(|epoch| epoch.member == row.name) {
+            true => MemberState::Active,
+            false if row.stopped_cleanly => MemberState::Inactive,
+            false => MemberState::Failed,
         };
-        let (problem, status) = (asked.as_ref().err().map(|error| error.detail.clone()), asked.ok().flatten());
-        let is_connected = |epoch: u32| status.as_ref().is_some_and(|status| status.watermarks.contains_key(&epoch));
-        let connected = view.records.epochs_in(EpochState::Live).filter(|epoch| is_connected(epoch.id));
-        StructureStatus {
-            state,
-            problem,
-            cf: row.map(|row| row.cf.clone()).unwrap_or_default(),
-            size_bytes,
-            used_bytes: status.as_ref().map_or(0, |status| status.used_bytes),
-            offloaded_bytes: status.as_ref().map_or(0, |status| status.offloaded_bytes),
-            persistent_bytes: status.as_ref().map_or(0, |status| status.persistent_bytes),
-            entries: status.as_ref().map_or(0, |status| status.entries),
-            max_entries: size_bytes / u64::from(MIN_ENTRY_COST),
-            offloads: status.as_ref().is_some_and(|status| status.offloads),
-            failed_at: row.and_then(|row| row.failed_at),
-            connected: connected.map(|epoch| epoch.member.clone()).collect(),
-            last_backup: view.records.backups_of(structure_ref.id()).next().cloned(),
-        }
+        MemberStatus { name: row.name.clone(), number: row.number, state, db2_connected }
+    });
+    let configured =
+        store.config.members.iter().filter(|member| view.records.members.iter().all(|row| row.name != member.name));
+    let state = MemberState::Created;
+    joined.chain(configured.map(|m| MemberStatus { name: m.name.clone(), number: 0, state, db2_connected })).collect()
+}
+
+pub async fn of_cfstruct(store: &Store, structure: &Object) -> StructureStatus {
+    of_structure(store, &StructureRef::Application(Arc::new(structure.clone()))).await
+}
+
+pub async fn of_queue(store: &Store, queue: &Object) -> Result<QueueStatus, MqError> {
+    let structure_ref = store.queue(&store.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
+    let status = store
+        .query_structure(&structure_ref, |connected| async move { connected.link.list_status(ListId(queue.id)).await });
+    Ok(status.await?.unwrap_or_default())
+}
+
+/// Returns and resets a local queue's traffic statistics, which cover the whole group.
+pub async fn reset_statistics(store: &Store, queue: &Object) -> Result<cfstruct::ListStatistics, MqError> {
+    let structure_ref = store.queue(&store.catalog(), &Binding::to(Arc::new(queue.clone())))?.structure_ref;
+    let reset = store.query_structure(&structure_ref, |connected| async move {
+        connected.link.reset_statistics(ListId(queue.id)).await
+    });
+    Ok(reset.await?.unwrap_or_default())
+}
+
+/// The epochs whose processes hold their locks in Postgres.
+pub async fn locked_epochs(store: &Store) -> Result<Vec<u32>, db2shim::Error> {
+    store.db2.locked_epochs().await
+}
+
+/// The latest `most` entries of the timeline, newest first.
+pub async fn timeline(store: &Store, most: u32) -> Result<Vec<EventRow>, db2shim::Error> {
+    store.db2.timeline(most).await
+}
+
+/// The timeline entries that are buffered in memory until Postgres is back.
+pub fn unrecorded_events(store: &Store) -> Vec<EventRow> {
+    store.db2.unrecorded_sightings()
+}
+
+pub async fn usage(store: &Store) -> Usage {
+    let view = store.latest_view().await;
+    let mut data_sets = Vec::new();
+    for structure in view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into())) {
+        let own = own_data_set(store, &StructureRef::Application(structure.clone())).await;
+        data_sets.push(DataSetUsage { structure: structure.name.clone(), ..own });
+    }
+    let own_epochs = view.records.epochs.iter().filter(|epoch| epoch.member == store.member);
+    let logs: Vec<_> = own_epochs.map(|epoch| store.log_of(epoch)).collect();
+    let files = move || logs.iter().flat_map(qlog::Log::files).map(|file| (file.path, file.bytes)).collect();
+    Usage {
+        data_sets,
+        log: store.log.statistics(),
+        log_floor: view.records.epoch(store.epoch).map_or(0, |epoch| epoch.floor),
+        log_files: blocking(files).await,
+    }
+}
+
+async fn own_data_set(store: &Store, structure_ref: &StructureRef) -> DataSetUsage {
+    let own = data_sets(store, structure_ref).await.ok().and_then(|mut all| all.remove(&store.member_number));
+    own.unwrap_or_default()
+}
+
+/// The data sets of a structure that hold anything, by the number of their owners.
+pub async fn data_sets(store: &Store, structure_ref: &StructureRef) -> Result<BTreeMap<u16, DataSetUsage>, MqError> {
+    let asked = store.query_structure(structure_ref, |connected| async move {
+        let data_sets = connected.data_sets.clone();
+        let segments = blocking(move || data_sets.segments()).await.unwrap_or_default();
+        let ids: Vec<u64> = segments.iter().map(|segment| segment.id.into()).collect();
+        Ok(segments.into_iter().zip(connected.link.segment_use(&ids).await?))
+    });
+    let mut all = BTreeMap::<u16, DataSetUsage>::new();
+    for (segment, used) in asked.await?.into_iter().flatten() {
+        let usage = all.entry(segment.owner).or_default();
+        usage.messages += used.references;
+        usage.bytes += segment.bytes;
+        usage.used_bytes += if used.references > 0 { segment.bytes } else { 0 };
+    }
+    Ok(all)
+}
+
+pub async fn of_structure(store: &Store, structure_ref: &StructureRef) -> StructureStatus {
+    let asked = store.query_structure(structure_ref, |connected| async move { connected.link.status().await }).await;
+    let (view, size_bytes) = (store.view(), structure_ref.size(&store.config));
+    let row = view.records.structure(structure_ref.id());
+    let state = match (&asked, row) {
+        (Ok(Some(_)), _) => StructureState::Active,
+        (Ok(None), _) | (_, None) => StructureState::NotAllocated,
+        (Err(_), Some(row)) if row.active => StructureState::Unknown,
+        (Err(_), Some(row)) if row.builder == 0 => StructureState::Failed,
+        (Err(_), Some(_)) => StructureState::InRecovery,
+    };
+    let (problem, status) = (asked.as_ref().err().map(|error| error.detail.clone()), asked.ok().flatten());
+    let is_connected = |epoch: u32| status.as_ref().is_some_and(|status| status.watermarks.contains_key(&epoch));
+    let connected = view.records.epochs_in(EpochState::Live).filter(|epoch| is_connected(epoch.id));
+    StructureStatus {
+        state,
+        problem,
+        cf: row.map(|row| row.cf.clone()).unwrap_or_default(),
+        size_bytes,
+        used_bytes: status.as_ref().map_or(0, |status| status.used_bytes),
+        offloaded_bytes: status.as_ref().map_or(0, |status| status.offloaded_bytes),
+        persistent_bytes: status.as_ref().map_or(0, |status| status.persistent_bytes),
+        entries: status.as_ref().map_or(0, |status| status.entries),
+        max_entries: size_bytes / u64::from(MIN_ENTRY_COST),
+        offloads: status.as_ref().is_some_and(|status| status.offloads),
+        failed_at: row.and_then(|row| row.failed_at),
+        connected: connected.map(|epoch| epoch.member.clone()).collect(),
+        last_backup: view.records.backups_of(structure_ref.id()).next().cloned(),
     }
 }

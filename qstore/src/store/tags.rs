@@ -21,32 +21,32 @@ pub struct Tag {
     connection: Option<u64>,
 }
 
-impl Store {
+impl Tag {
     /// Takes a tag for a connection, or fails with CONN_TAG_IN_USE.
-    pub async fn take_tag(self: &Arc<Self>, tag: &[u8], group_wide: bool, shared: bool) -> Result<Tag, MqError> {
-        let row = TagRow { epoch: self.epoch, connection: self.next_serial(), tag: tag.to_vec(), group_wide, shared };
+    pub async fn take(store: &Arc<Store>, tag: &[u8], group_wide: bool, shared: bool) -> Result<Tag, MqError> {
+        let row = TagRow { epoch: store.epoch, connection: store.next_serial(), tag: tag.to_vec(), group_wide, shared };
         // Create the guard first, since a statement that seems to fail may have taken the tag.
-        let mut held = Tag { store: self.clone(), connection: Some(row.connection) };
+        let mut held = Tag { store: store.clone(), connection: Some(row.connection) };
         loop {
-            let Some(&holder) = self.db2.take_tag(&row).await.map_err(unusable)?.first() else { return Ok(held) };
-            if let Some(member) = self.still_at_work(holder).await? {
+            let Some(&holder) = store.db2.take_tag(&row).await.map_err(unusable)?.first() else { return Ok(held) };
+            if let Some(member) = Self::unsettled_member(store, holder).await? {
                 held.connection = None;
                 return Err(MqError::new(Reason::CONN_TAG_IN_USE, format!("a connection to {member} holds the tag")));
             }
-            self.db2.release_tags(holder, None).await.map_err(unusable)?;
+            store.db2.release_tags(holder, None).await.map_err(unusable)?;
         }
     }
 
     /// The name of an epoch's member. `None` once the epoch has ended and been cleaned up in every structure.
-    async fn still_at_work(&self, epoch: u32) -> Result<Option<String>, MqError> {
-        let view = self.refresh().await.map_err(unusable)?;
+    async fn unsettled_member(store: &Store, epoch: u32) -> Result<Option<String>, MqError> {
+        let view = store.refresh().await.map_err(unusable)?;
         let Some(row) = view.records.epoch(epoch) else { return Ok(None) };
         if row.state != EpochState::Sealed {
             return Ok(Some(row.member.clone()));
         }
         // Failed structures need no check: a rebuild leaves nothing uncommitted.
         for structure in view.records.structures.iter().filter(|structure| structure.active) {
-            let connected = self.connected(structure.id).filter(|connected| connected.link.is_up());
+            let connected = store.structures.connected(structure.id).filter(|connected| connected.link.is_up());
             let connected =
                 connected.ok_or_else(|| unusable("its last holder's work may be in a structure out of reach"))?;
             if connected.link.status().await.map_err(unusable)?.watermarks.contains_key(&epoch) {
@@ -55,9 +55,7 @@ impl Store {
         }
         Ok(None)
     }
-}
 
-impl Tag {
     /// Releases the tag and, unless Postgres is down, waits until other members can see that. If this epoch has ended,
     /// the tag stays held until a peer has recovered the epoch.
     pub async fn release(mut self) {

@@ -17,7 +17,7 @@ use crate::retrying;
 /// How long a queue waits for its client to reconnect. IBM's client has made five attempts by then.
 const ADOPTION_TIME: Duration = Duration::from_secs(30);
 
-/// Ownership of a temporary queue. The owner must end it with [`Store::give_up_temporary`].
+/// Ownership of a temporary queue. The owner must end it with [`release`].
 #[must_use]
 pub struct Ownership(ListId);
 
@@ -44,126 +44,122 @@ fn object(temporary: Temporary) -> Option<Arc<Object>> {
     Some(Arc::new(queue))
 }
 
-impl Store {
-    /// Creates a temporary queue. If it has an `heir`, it outlives a broken connection for [`ADOPTION_TIME`].
-    pub async fn create_temporary(
-        self: &Arc<Self>,
-        name: &str,
-        attributes: Attrs,
-        heir: Option<String>,
-    ) -> Result<(Arc<Object>, Ownership), MqError> {
-        let owner = self.new_owner(heir.is_some());
-        let definition = Definition { member: self.member.clone(), created_ms: now_ms() as i64, attributes, heir };
-        let temporary = stored(name, owner.id, 1, &definition);
-        retrying!(self, self.try_create(&temporary, owner).await)?;
-        let unreadable = || MqError::new(Reason::UNEXPECTED_ERROR, "a definition does not read back");
-        Ok((object(temporary).ok_or_else(unreadable)?, Ownership(owner.id)))
-    }
+/// Creates a temporary queue. If it has an `heir`, it outlives a broken connection for [`ADOPTION_TIME`].
+pub async fn create(
+    store: &Arc<Store>,
+    name: &str,
+    attributes: Attrs,
+    heir: Option<String>,
+) -> Result<(Arc<Object>, Ownership), MqError> {
+    let owner = new_owner(store, heir.is_some());
+    let definition = Definition { member: store.member.clone(), created_ms: now_ms() as i64, attributes, heir };
+    let temporary = stored(name, owner.id, 1, &definition);
+    retrying!(store, try_create(store, &temporary, owner).await)?;
+    let unreadable = || MqError::new(Reason::UNEXPECTED_ERROR, "a definition does not read back");
+    Ok((object(temporary).ok_or_else(unreadable)?, Ownership(owner.id)))
+}
 
-    async fn try_create(&self, temporary: &Temporary, owner: Owner) -> Result<(), Fault> {
-        let connected = self.structure(&StructureRef::Temporary).await?;
-        match connected.link.define_temporary(temporary, Defining::Make(owner)).await {
-            Err(cfstruct::Error::Refused(Refusal::InUse)) => {
-                Err(MqError::new(Reason::OBJECT_ALREADY_EXISTS, format!("queue {} already exists", temporary.name))
-                    .into())
-            }
-            Err(error) => Err(error.into()),
-            Ok(()) => self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary.clone(), owner))),
+async fn try_create(store: &Store, temporary: &Temporary, owner: Owner) -> Result<(), Fault> {
+    let connected = store.structure(&StructureRef::Temporary).await?;
+    match connected.link.define_temporary(temporary, Defining::Make(owner)).await {
+        Err(cfstruct::Error::Refused(Refusal::InUse)) => {
+            Err(MqError::new(Reason::OBJECT_ALREADY_EXISTS, format!("queue {} already exists", temporary.name)).into())
         }
+        Err(error) => Err(error.into()),
+        Ok(()) => store
+            .structures
+            .remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary.clone(), owner))),
     }
+}
 
-    /// Adopts a temporary queue and its messages if `is_claimant` accepts its heir. `next_heir` becomes the new heir.
-    pub async fn adopt_temporary(
-        self: &Arc<Self>,
-        binding: &Binding,
-        is_claimant: impl Fn(&str) -> bool,
-        next_heir: &str,
-    ) -> Result<Option<Ownership>, MqError> {
-        let owner = self.new_owner(true);
-        retrying!(self, self.try_adopt(binding, &is_claimant, next_heir, owner).await)
-    }
+/// Adopts a temporary queue and its messages if `is_claimant` accepts its heir. `next_heir` becomes the new heir.
+pub async fn adopt(
+    store: &Arc<Store>,
+    binding: &Binding,
+    is_claimant: impl Fn(&str) -> bool,
+    next_heir: &str,
+) -> Result<Option<Ownership>, MqError> {
+    let owner = new_owner(store, true);
+    retrying!(store, try_adopt(store, binding, &is_claimant, next_heir, owner).await)
+}
 
-    async fn try_adopt(
-        &self,
-        binding: &Binding,
-        is_claimant: impl Fn(&str) -> bool,
-        next_heir: &str,
-        owner: Owner,
-    ) -> Result<Option<Ownership>, Fault> {
-        let queue = self.queue(&self.catalog(), binding)?;
-        let (connected, definition) = self.current_definition(&queue).await?;
-        // An interrupted earlier attempt may already have stored `next_heir`.
-        if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
-            return Ok(None);
-        }
-        let definition = Definition { member: self.member.clone(), heir: Some(next_heir.to_owned()), ..definition };
-        let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-        connected
-            .link
-            .define_temporary(&temporary, Defining::Adopt(owner))
-            .await
-            .map_err(|error| queue.fault(error))?;
-        self.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
-        Ok(Some(Ownership(owner.id)))
+async fn try_adopt(
+    store: &Store,
+    binding: &Binding,
+    is_claimant: impl Fn(&str) -> bool,
+    next_heir: &str,
+    owner: Owner,
+) -> Result<Option<Ownership>, Fault> {
+    let queue = store.queue(&store.catalog(), binding)?;
+    let (connected, definition) = current_definition(store, &queue).await?;
+    // An interrupted earlier attempt may already have stored `next_heir`.
+    if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
+        return Ok(None);
     }
+    let definition = Definition { member: store.member.clone(), heir: Some(next_heir.to_owned()), ..definition };
+    let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
+    connected.link.define_temporary(&temporary, Defining::Adopt(owner)).await.map_err(|error| queue.fault(error))?;
+    store.structures.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
+    Ok(Some(Ownership(owner.id)))
+}
 
-    /// Changes a temporary queue's attributes.
-    pub async fn alter_temporary(&self, queue: &Queue, attributes: Attrs) -> Result<(), Fault> {
-        let (connected, definition) = self.current_definition(queue).await?;
-        let definition = Definition { attributes, ..definition };
-        let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-        connected.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
-        let mut opens = self.opens.lock();
-        if let Some((remembered, _)) = opens.temporaries.values_mut().find(|(known, _)| known.id == temporary.id) {
-            *remembered = temporary;
-        }
-        Ok(())
+/// Changes a temporary queue's attributes.
+pub async fn alter(store: &Store, queue: &Queue, attributes: Attrs) -> Result<(), Fault> {
+    let (connected, definition) = current_definition(store, queue).await?;
+    let definition = Definition { attributes, ..definition };
+    let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
+    connected.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
+    let mut opens = store.structures.opens.lock();
+    if let Some((remembered, _)) = opens.temporaries.values_mut().find(|(known, _)| known.id == temporary.id) {
+        *remembered = temporary;
     }
+    Ok(())
+}
 
-    /// The stored definition of the version that `queue` stands for.
-    async fn current_definition(&self, queue: &Queue) -> Result<(Arc<ConnectedStructure>, Definition), Fault> {
-        let connected = self.structure(&StructureRef::Temporary).await?;
-        let found = connected.link.find_temporary(&queue.object.name).await?;
-        let found = found.filter(|found| found.id == queue.list.id && found.version == queue.object.version);
-        let definition = found.and_then(|found| serde_json::from_slice(&found.definition).ok());
-        Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
-    }
+/// The stored definition of the version that `queue` stands for.
+async fn current_definition(store: &Store, queue: &Queue) -> Result<(Arc<ConnectedStructure>, Definition), Fault> {
+    let connected = store.structure(&StructureRef::Temporary).await?;
+    let found = connected.link.find_temporary(&queue.object.name).await?;
+    let found = found.filter(|found| found.id == queue.list.id && found.version == queue.object.version);
+    let definition = found.and_then(|found| serde_json::from_slice(&found.definition).ok());
+    Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
+}
 
-    /// Deletes a temporary queue and its messages. If its owner has `vanished` and it has an heir, it awaits adoption.
-    pub async fn give_up_temporary(&self, Ownership(owner): Ownership, vanished: bool) {
-        let owned = self.opens.lock().temporaries.remove(&owner);
-        if let Some(((temporary, owner), connected)) = owned.zip(self.connected(StructureRef::Temporary.id())) {
-            // If the generation has failed, the queue went with it.
-            let _ = connected.link.give_up_temporary(temporary.id, owner, vanished).await;
-        }
+/// Deletes a temporary queue and its messages. If its owner has `vanished` and it has an heir, it awaits adoption.
+pub async fn release(store: &Store, Ownership(owner): Ownership, vanished: bool) {
+    let owned = store.structures.opens.lock().temporaries.remove(&owner);
+    if let Some(((temporary, owner), connected)) = owned.zip(store.structures.connected(StructureRef::Temporary.id())) {
+        // If the generation has failed, the queue went with it.
+        let _ = connected.link.give_up_temporary(temporary.id, owner, vanished).await;
     }
+}
 
-    fn new_owner(&self, has_heir: bool) -> Owner {
-        let time_limit = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
-        Owner { id: self.opens.lock().next_temporary(self.epoch), time_limit }
-    }
+fn new_owner(store: &Store, has_heir: bool) -> Owner {
+    let time_limit = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
+    Owner { id: store.structures.opens.lock().next_temporary(store.epoch), time_limit }
+}
 
-    pub async fn find_temporary(self: &Arc<Self>, name: &str) -> Result<Option<Arc<Object>>, MqError> {
-        if !self.has_had_temporaries().await {
-            return Ok(None);
-        }
-        let found = retrying!(
-            self,
-            self.structure(&StructureRef::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
-        )?;
-        Ok(found.and_then(object))
+pub async fn find(store: &Arc<Store>, name: &str) -> Result<Option<Arc<Object>>, MqError> {
+    if !has_had_temporaries(store).await {
+        return Ok(None);
     }
+    let found = retrying!(
+        store,
+        store.structure(&StructureRef::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
+    )?;
+    Ok(found.and_then(object))
+}
 
-    /// Every temporary queue of the group. It does not wait for their structure to be rebuilt.
-    pub async fn temporaries(&self) -> Result<Vec<Arc<Object>>, MqError> {
-        let found =
-            self.ask(&StructureRef::Temporary, |connected| async move { connected.link.temporaries().await }).await?;
-        Ok(found.into_iter().flatten().filter_map(object).collect())
-    }
+/// Every temporary queue of the group. It does not wait for their structure to be rebuilt.
+pub async fn all(store: &Store) -> Result<Vec<Arc<Object>>, MqError> {
+    let found = store
+        .query_structure(&StructureRef::Temporary, |connected| async move { connected.link.temporaries().await })
+        .await?;
+    Ok(found.into_iter().flatten().filter_map(object).collect())
+}
 
-    /// Whether the structure for temporary queues exists. A look-up must not allocate it, nor miss a peer's allocation.
-    async fn has_had_temporaries(&self) -> bool {
-        let allocated = |view: Arc<super::View>| view.records.structure(StructureRef::Temporary.id()).is_some();
-        allocated(self.view()) || allocated(self.latest_view().await)
-    }
+/// Whether the structure for temporary queues exists. A look-up must not allocate it, nor miss a peer's allocation.
+async fn has_had_temporaries(store: &Store) -> bool {
+    let allocated = |view: Arc<super::View>| view.records.structure(StructureRef::Temporary.id()).is_some();
+    allocated(store.view()) || allocated(store.latest_view().await)
 }

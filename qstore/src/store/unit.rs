@@ -152,6 +152,11 @@ impl Unit {
         self.chunks = self.chunks.take().into_iter().chain(other.chunks.take()).min_by_key(Pin::position);
     }
 
+    /// Whether a generation that the unit used has failed. If so it can't commit, and its gets may be got again.
+    pub fn is_rollback_only(&self) -> bool {
+        self.parts.iter().any(|part| part.connected.is_retired())
+    }
+
     /// Checks the unit's size limits. Only [`absorb`](Self::absorb) can take a unit far past them.
     pub fn is_within_limits(&self) -> bool {
         self.messages <= MAX_UNIT_MESSAGES && self.put_bytes <= MAX_UNIT_BYTES && self.record_bytes <= MAX_RECORD_BYTES

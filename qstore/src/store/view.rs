@@ -26,6 +26,8 @@ pub(super) struct Views {
     /// When the last successful read began. Held during a read, so that views are published in order.
     reading: tokio::sync::Mutex<Instant>,
     outage: Mutex<Option<String>>,
+    /// Lets one change at a time wait for the definitions lock, so that changes can't use up the Postgres connections.
+    pub changing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl View {
@@ -63,7 +65,12 @@ impl View {
 
 impl Views {
     pub(super) fn new(view: View) -> Self {
-        Self { current: watch::Sender::new(Arc::new(view)), reading: Instant::now().into(), outage: Mutex::default() }
+        Self {
+            current: watch::Sender::new(Arc::new(view)),
+            reading: Instant::now().into(),
+            outage: Mutex::default(),
+            changing: Arc::default(),
+        }
     }
 }
 
@@ -123,13 +130,13 @@ impl Store {
         let view = Arc::new(read?);
         self.check_order(&old, &view)?;
         *read_at = began;
-        if let Some(barrier) = &self.barrier {
+        if let Some(barrier) = &self.log.barrier {
             barrier.follow(&view.records);
         }
         self.views.current.send_replace(view.clone());
         if view.catalog.version != old.catalog.version {
             // A waiting get must learn that its queue has been disabled or deleted.
-            self.waiters.wake_all();
+            self.structures.waiters.wake_all();
         }
         Ok(view)
     }

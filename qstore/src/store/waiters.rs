@@ -55,7 +55,7 @@ pub struct Waiter {
 impl Store {
     /// Registers a waiter on a list. A wake-up notifies `wakeup`.
     pub fn wait_on(&self, list: ListId, wanted: Wanted, wakeup: Arc<Notify>) -> Waiter {
-        self.waiters.join(list, wanted, self.next_serial(), wakeup)
+        self.structures.waiters.join(list, wanted, self.next_serial(), wakeup)
     }
 }
 

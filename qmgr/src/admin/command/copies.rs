@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mqsc::{Attrs, Disposition, Message, Target};
 use qcatalog::Object;
+use qstore::status;
 
 use super::edit::Edit;
 use super::failure::{Failure, already_exists, label};
@@ -35,7 +36,7 @@ impl Edit<'_> {
     pub async fn check_copies_closed(&mut self, group: &Object) -> Result<(), Failure> {
         let named = self.change.catalog().named(group.kind, &group.name);
         for copy in named.filter(|object| object.disposition == Disposition::Copy).cloned().collect::<Vec<_>>() {
-            let status = self.member.store.queue_status(&copy).await?;
+            let status = status::of_queue(&self.member.store, &copy).await?;
             if status.handles + status.uncommitted_puts + status.uncommitted_gets > 0 {
                 let text = format!("{} IS CURRENTLY IN USE on {}", label(&copy), copy.owner.as_deref().unwrap_or(""));
                 return Err(Failure::new(Message::InUse, text));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use db2shim::{DataSetRow, MemberRow};
 use mqsc::{Attr, Attrs, DataSetChange, Message, Pattern, Query, Reply, Row, Subject, Value};
 use qstore::status::StructureState;
-use qstore::{MqError, Store, StructureRef, View};
+use qstore::{MqError, Store, StructureRef, View, status};
 
 use super::display::set_moment;
 use super::failure::Failure;
@@ -172,7 +172,8 @@ pub(super) async fn statuses(
     structure_ref: &StructureRef,
     state: StructureState,
 ) -> (Vec<Attrs>, Vec<String>) {
-    let usage = if state == StructureState::Active { member.store.data_sets(structure_ref).await.ok() } else { None };
+    let usage =
+        if state == StructureState::Active { status::data_sets(&member.store, structure_ref).await.ok() } else { None };
     let (view, mut problems) = (member.store.latest_view().await, Vec::new());
     let status = |(name, row): (&str, DataSetRow)| {
         let status = match (state, &usage) {

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use mqsc::{Attr, Attrs, Disposition, Message, ObjectType, Query, Reply, Row, StatusType, Subject, Value};
 use qcatalog::{COMMAND_QUEUE, Object};
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
-use qstore::{StructureRef, recovery};
+use qstore::{StructureRef, recovery, status};
 
 use super::{Turn, data_sets};
 use crate::member::{Member, Port};
@@ -135,7 +135,7 @@ impl Survey<'_> {
             None => format!("in CFSTRUCT({})", queue.attrs.text(Attr::Cfstruct)),
         };
         if !self.troubles.contains_key(&place) {
-            match self.member.store.queue_status(queue).await {
+            match status::of_queue(&self.member.store, queue).await {
                 Ok(status) => return queue_figures(&status),
                 Err(error) => self.note(place.clone(), format!("Depths and handles {place} are unknown: {error}")),
             }
@@ -144,7 +144,7 @@ impl Survey<'_> {
     }
 
     async fn reset_statistics(&mut self, queue: &Object) -> Option<Attrs> {
-        let statistics = self.member.store.reset_statistics(queue).await;
+        let statistics = status::reset_statistics(&self.member.store, queue).await;
         let trouble = |error: &_| format!("Some statistics are unknown, and may not have been reset: {error}");
         let statistics = statistics.inspect_err(|error| self.note(trouble(error), trouble(error))).ok()?;
         let attrs = Attrs::default()
@@ -157,7 +157,7 @@ impl Survey<'_> {
     }
 
     async fn structure_status(&mut self, kind: StatusType, structure: &Object) -> Vec<Attrs> {
-        let status = self.member.store.structure_status(structure).await;
+        let status = status::of_cfstruct(&self.member.store, structure).await;
         if let Some(problem) = &status.problem {
             self.note(structure.name.clone(), format!("CFSTRUCT ({}): {problem}", structure.name));
         }
@@ -186,7 +186,11 @@ impl Survey<'_> {
                     false if is_sound => attrs.clone().with(Attr::Qmname, name).with(Attr::Status, "NONE"),
                     _ => attrs.clone().with(Attr::Qmname, name),
                 };
-                return self.member.store.members().await.into_iter().map(|member| connection(member.name)).collect();
+                return status::members(&self.member.store)
+                    .await
+                    .into_iter()
+                    .map(|member| connection(member.name))
+                    .collect();
             }
             StatusType::Backup => {
                 if let Some(backup) = &status.last_backup {
@@ -195,7 +199,9 @@ impl Survey<'_> {
                     set_moment(&mut attrs, [Attr::Bkupdate, Attr::Bkuptime], Some(backup.taken));
                 }
                 let store = &self.member.store;
-                if status.state == StructureState::Active && store.upkeep(structure_ref.id()).try_lock().is_err() {
+                if status.state == StructureState::Active
+                    && store.structures.maintenance_lock(structure_ref.id()).try_lock().is_err()
+                {
                     attrs.set(Attr::Status, "INBACKUP");
                 } else if is_sound && status.last_backup.is_none() {
                     attrs.set(Attr::Status, "NONE");

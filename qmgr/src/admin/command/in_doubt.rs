@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mqsc::{Attr, Attrs, Message, Query, Reply, Resolution, Row, Scope, Subject, Verdict};
 use qstore::xa::{Branch, Decision, State};
-use qstore::{MqError, Store};
+use qstore::{MqError, Store, xa};
 
 use super::display::{moment, set_moment};
 use super::failure::Failure;
@@ -20,7 +20,7 @@ pub(super) async fn rows(member: &Member, query: &Query, scope: &Scope) -> Resul
     if !query.subjects.contains(&Subject::Connection) {
         return Ok(Vec::new());
     }
-    let mut branches = member.store.branches().await?;
+    let mut branches = xa::branches(&member.store).await?;
     if *scope == Scope::All {
         let active = report::active_members(member).await;
         let shown_by = |origin: &String| active.iter().find(|name| *name == origin).or(active.iter().min());
@@ -70,14 +70,15 @@ pub(super) async fn resolve(member: &Member, resolution: &Resolution, reply: &mu
     };
     if resolution.ids == [LOST] && decision != Decision::Forget {
         let count =
-            to_the_end(&member.store, move |store| async move { store.resolve_orphans(decision).await }).await?;
+            to_the_end(&member.store, move |store| async move { xa::resolve_orphans(&store, decision).await }).await?;
         tracing::warn!("{count} in-doubt messages of purged transactions are {done} by a command");
         reply.say(Message::Note, format!("{count} in-doubt messages of purged transactions are {done}"));
         return Ok(());
     }
     for branch in chosen(member, resolution, decision).await? {
         let (nid, xid) = (nid(&branch), branch.xid.clone());
-        let found = to_the_end(&member.store, move |store| async move { store.resolve(&xid, decision).await }).await?;
+        let found =
+            to_the_end(&member.store, move |store| async move { xa::resolve(&store, &xid, decision).await }).await?;
         if found.is_some_and(|state| decision.applies_to(state)) {
             tracing::warn!("transaction {} is {done} by a command", branch.xid);
             reply.say(Message::Resolved, format!("NID({nid}) is {done}"));
@@ -92,7 +93,7 @@ pub(super) async fn resolve(member: &Member, resolution: &Resolution, reply: &mu
 async fn chosen(member: &Member, resolution: &Resolution, decision: Decision) -> Result<Vec<Branch>, Failure> {
     let Resolution { connection, member: origin, ids, .. } = resolution;
     let is_named = |branch: &Branch, id: &String| id == "*" || id.eq_ignore_ascii_case(&nid(branch));
-    let mut branches = member.store.branches().await?;
+    let mut branches = xa::branches(&member.store).await?;
     branches.retain(|branch| {
         (connection.matches(&branch.member) || connection.matches(&format!("{}CHIN", branch.member)))
             && origin.as_ref().is_none_or(|origin| *origin == branch.member)

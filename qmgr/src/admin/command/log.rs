@@ -20,8 +20,8 @@ pub(super) async fn archive(store: &Store, quiesce: bool, reply: &mut Reply) -> 
     }
     let late = |what: &str| Failure::new(Message::Unavailable, format!("{what} has not finished yet: see DISPLAY LOG"));
     let end = timeout(ARCHIVE_WAIT, store.switch_log()).await.map_err(|_| late("the log switch"))??;
-    let (asked, mut rounds) = (Instant::now(), store.log_rounds.latest.subscribe());
-    store.log_rounds.wanted.notify_one();
+    let (asked, mut rounds) = (Instant::now(), store.log.housekeeping.subscribe());
+    store.log.housekeeping_wanted.notify_one();
     let round = timeout(ARCHIVE_WAIT, rounds.wait_for(|round| round.began > Some(asked))).await;
     let findings = round.ok().and_then(Result::ok).ok_or_else(|| late("archiving"))?.findings.clone();
     if quiesce {
@@ -39,10 +39,10 @@ pub(super) async fn archive(store: &Store, quiesce: bool, reply: &mut Reply) -> 
 /// DISPLAY LOG. It does no file I/O, so that it answers while a disk hangs.
 pub(super) fn display(store: &Store, reply: &mut Reply) {
     parameters(store, reply);
-    let findings = store.log_rounds.latest.borrow().findings.clone();
+    let findings = store.log.housekeeping.borrow().findings.clone();
     reply.say(Message::LogStatus, "LOG status report ...");
     copies(store, &findings, reply);
-    let disks = store.room.file_systems().into_iter().map(|disk| {
+    let disks = store.disks.file_systems().into_iter().map(|disk| {
         let status = if disk.is_full() { "FULL" } else { "OK" };
         let [free, reserve] = [disk.free_bytes, disk.reserve_bytes].map(|bytes| (bytes / 1024).to_string());
         [status.into(), free, reserve, disk.directory.display().to_string()]

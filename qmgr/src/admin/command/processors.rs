@@ -16,7 +16,7 @@ pub(super) async fn usage(member: &Member, reply: &mut Reply) {
         let micros = (own.user_time() + own.system_time()).num_microseconds();
         reply.show_record(Message::CpuUsage, [("QMNAME", member.name().to_owned()), ("CPUTIME", micros.to_string())]);
     }
-    for (name, cf) in member.store.cfs.iter() {
+    for (name, cf) in member.store.structures.facilities.iter() {
         let asked = tokio::time::timeout(QUESTION_WAIT, cf.cpu_time());
         match asked.await {
             Ok(Ok(time)) => {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use db2shim::{EpochState, RELEASE, Withdrawn};
 use mqsc::{Action, Command, Message, Operation, Reply};
-use qstore::MqError;
+use qstore::{MqError, relay};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -45,17 +45,17 @@ pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command
         _ => None,
     };
     let request = json!(RelayedCommand { format: REQUEST_VERSION, text: text.replace('\0', " "), only });
-    let id = store.relay(epoch, &request).await.map_err(MqError::from)?;
+    let id = relay::send(store, epoch, &request).await.map_err(MqError::from)?;
 
     let (deadline, mut pause) = (Instant::now() + ANSWER_WAIT, POLLS.0);
     let answer = loop {
         sleep(pause).await;
         pause = (pause * 2).min(POLLS.1);
-        if let Ok(Some(answer)) = store.collect_relayed(id).await {
+        if let Ok(Some(answer)) = relay::collect(store, id).await {
             break answer;
         }
         if live_epoch() != Some(epoch) || Instant::now() >= deadline {
-            match store.withdraw_relayed(id).await {
+            match relay::withdraw(store, id).await {
                 Ok(Withdrawn::Answered(answer)) => break answer,
                 Ok(Withdrawn::Untaken) => return Err(failure("does not answer, and the command has not run there")),
                 _ => return Err(failure("has not answered: the command may have run there, or may still be running")),
@@ -70,7 +70,7 @@ pub(crate) async fn serve_peers(member: &Arc<Member>) {
     let (mut views, running) = (member.store.views(), TaskTracker::new());
     loop {
         // A failed read is retried when the view next changes.
-        for (id, request) in member.store.take_relayed().await.unwrap_or_default() {
+        for (id, request) in relay::take(&member.store).await.unwrap_or_default() {
             running.spawn(answer(member.clone(), id, request));
         }
         tokio::select! {
@@ -99,7 +99,7 @@ async fn answer(member: Arc<Member>, id: i64, request: serde_json::Value) {
             reply
         }
     };
-    if let Err(error) = member.store.answer_relayed(id, &json!(reply)).await {
+    if let Err(error) = relay::answer(&member.store, id, &json!(reply)).await {
         tracing::warn!("another member's command has run, but cannot be answered: {error}");
     }
 }

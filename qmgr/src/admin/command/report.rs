@@ -2,6 +2,7 @@
 
 use db2shim::InstanceRow;
 use mqsc::{GroupInstance, GroupMember, Message, Reply, UsageType};
+use qstore::status;
 use qstore::status::{MemberState, MemberStatus, Usage};
 
 use super::{figures, page_sets, processors};
@@ -10,11 +11,11 @@ use crate::mqi::COMMAND_LEVEL;
 
 pub(super) async fn active_members(member: &Member) -> Vec<String> {
     let is_active = |status: &MemberStatus| status.state == MemberState::Active;
-    member.store.members().await.into_iter().filter(is_active).map(|status| status.name).collect()
+    status::members(&member.store).await.into_iter().filter(is_active).map(|status| status.name).collect()
 }
 
 pub(super) async fn group(member: &Member, reply: &mut Reply) {
-    let mut members = member.store.members().await;
+    let mut members = status::members(&member.store).await;
     members.sort_by(|a, b| a.name.cmp(&b.name));
     let row = |other: &MemberStatus| {
         let (status, connection) = match other.state {
@@ -61,7 +62,7 @@ pub(super) async fn usage(member: &Member, report: UsageType, page_set: Option<i
     if report == UsageType::Cpu {
         return processors::usage(member, reply).await;
     }
-    let usage = member.store.usage().await;
+    let usage = status::usage(&member.store).await;
     let wants = |part| report == part || report == UsageType::All;
     if wants(UsageType::PageSet) {
         page_sets::usage(member, page_set, reply).await;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mqsc::{Attr, Attrs, Disposition, Message, OFFLOADING_LEVEL, ObjectType, RECOVERABLE_LEVEL, Selection, Strictness};
 use qcatalog::{Catalog, DEFAULT_STRUCTURE_STEM, Object, is_default_structure};
+use qstore::status;
 
 use super::edit::Edit;
 use super::failure::{Failure, label, label_of};
@@ -107,7 +108,7 @@ impl Edit<'_> {
     async fn warn_if_overfull(&mut self, draft: &Draft<'_>) {
         let size = draft.changes.int(Attr::Size).unsigned_abs();
         let Some(old) = draft.old.filter(|_| size > 0) else { return };
-        let used = self.member.store.structure_status(old).await.used_bytes.div_ceil(1024);
+        let used = status::of_cfstruct(&self.member.store, old).await.used_bytes.div_ceil(1024);
         if used > size {
             let text = format!("{} holds {used} KB, so puts fail with 2192 until that is under {size}", label(old));
             self.outcome.note(Message::Warning, text);
@@ -205,7 +206,7 @@ impl Edit<'_> {
         if force || !holds_messages || !(stops_sharing || differs(Attr::Usage)) {
             return Ok(());
         }
-        let status = self.member.store.queue_status(object).await?;
+        let status = status::of_queue(&self.member.store, object).await?;
         if stops_sharing && status.inputs > 0
             || differs(Attr::Usage) && status.inputs + status.outputs + status.depth > 0
         {

@@ -117,7 +117,7 @@ fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure>
 async fn back_up(store: Arc<Store>, structure_ref: StructureRef) -> Outcome {
     let label = label(&structure_ref);
     let failure = |why: String| Failure::new(Message::StructureWorkFailed, format!("{label} was not backed up: {why}"));
-    if let Some(trouble) = store.trouble(&structure_ref) {
+    if let Some(trouble) = store.structure_outage(&structure_ref) {
         return Err(failure(trouble.detail));
     }
     let connected = store.structure(&structure_ref).await.map_err(|error| failure(error.detail))?;
@@ -143,7 +143,7 @@ fn to_recover(store: &Store, view: &View, on: &str, name: &str) -> Result<(Struc
     };
     let row = recoverable(view, &structure_ref)?.clone();
     if row.active && view.records.failed_data_sets(row.id).next().is_none() {
-        let hint = match store.trouble(&structure_ref) {
+        let hint = match store.structure_outage(&structure_ref) {
             Some(trouble) => format!("{}. It fails once no member has reached it for a while", trouble.detail),
             None => format!("To rebuild it all the same, first give RESET CFSTRUCT({name}) ACTION(FAIL)"),
         };
@@ -157,10 +157,7 @@ async fn recover(store: Arc<Store>, structure_ref: StructureRef, row: StructureR
     let recovered = async {
         // A data set is restored only by rebuilding the whole structure, as on z/OS.
         recovery::fail(&store, &structure_ref, row.generation, "a data set is being recovered").await?;
-        let loaded = recovery::recover(&store, &structure_ref, row.generation, content).await?;
-        // The structure is recovered even if this fails: the other members notice within a second anyway.
-        let _ = store.announce().await;
-        Ok::<_, recovery::Error>(loaded)
+        recovery::recover(&store, &structure_ref, row.generation, content).await
     };
     match (recovered.await, content) {
         (Ok(Some(_)), Content::Purged) => Ok((Message::Recovered, format!("{label} is back, empty"))),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cfstruct::OpenMode;
 use mqsc::{Attr, Disposition, Message, ObjectType, Reply, Scope, Selection, Target};
 use qcatalog::Object;
-use qstore::{Binding, retrying};
+use qstore::{Binding, retrying, status};
 
 use super::failure::{Failure, label};
 use super::locate;
@@ -58,7 +58,7 @@ pub(super) async fn move_messages(
             Err(error) => outcome = Err(Failure::from(error).hint("The rest are where they were".to_owned())),
         }
     }
-    store.close(open).await;
+    store.structures.close(open).await;
     reply.say(Message::Note, format!("{}: messages moved to {}: {moved}", label(&source), label(&target)));
     outcome
 }
@@ -75,7 +75,7 @@ fn find_target(member: &Member, source: &Object, name: &str) -> Result<Arc<Objec
 }
 
 async fn idle_depth(member: &Member, queue: &Object) -> Result<u64, Failure> {
-    let status = member.store.queue_status(queue).await?;
+    let status = status::of_queue(&member.store, queue).await?;
     if status.handles + status.uncommitted_puts + status.uncommitted_gets == 0 {
         return Ok(status.depth);
     }

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use mqsc::{Attr, Disposition, ObjectType};
 use qcatalog::Object;
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
-use qstore::{Binding, StructureRef, View};
+use qstore::{Binding, StructureRef, View, status};
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
@@ -132,7 +132,7 @@ fn allocated<'a>(view: &'a View, structure_ref: &StructureRef) -> Option<&'a Str
 async fn fill_in(member: &Member, view: &View, queues: &mut [Queue]) {
     let ask = async |queue: &mut Queue| {
         queue.status = match allocated(view, &queue.structure_ref) {
-            Some(_) => member.store.queue_status(&queue.object).await.ok(),
+            Some(_) => status::of_queue(&member.store, &queue.object).await.ok(),
             None => Some(QueueStatus::default()),
         };
     };
@@ -144,7 +144,7 @@ async fn fill_in(member: &Member, view: &View, queues: &mut [Queue]) {
 async fn structure(member: &Member, view: &View, structure_ref: StructureRef, deadline: Instant) -> Structure {
     let row = allocated(view, &structure_ref);
     let status = match row {
-        Some(_) => timeout_at(deadline, member.store.status_of(&structure_ref)).await.ok(),
+        Some(_) => timeout_at(deadline, status::of_structure(&member.store, &structure_ref)).await.ok(),
         None => None,
     };
     let state = match (status.as_ref().map(|status| status.state), row) {
@@ -182,7 +182,7 @@ async fn structure(member: &Member, view: &View, structure_ref: StructureRef, de
 
 /// A structure's data sets that have files, or that have a row because of a command or a failure.
 async fn data_sets(member: &Member, view: &View, structure_ref: &StructureRef, deadline: Instant) -> Vec<DataSet> {
-    let Ok(Ok(mut usages)) = timeout_at(deadline, member.store.data_sets(structure_ref)).await else {
+    let Ok(Ok(mut usages)) = timeout_at(deadline, status::data_sets(&member.store, structure_ref)).await else {
         return Vec::new();
     };
     let touched = view.records.data_sets.iter().filter(|row| row.structure == structure_ref.id()).map(|row| row.owner);

@@ -25,7 +25,7 @@ pub(super) async fn ready(State(web): State<Arc<Web>>) -> (StatusCode, String) {
 pub(super) fn why_not_ready(member: &Member) -> Option<&'static str> {
     if member.quiescing().is_cancelled() {
         Some("it is quiescing")
-    } else if !member.store.cfs.values().any(Cf::is_reachable) {
+    } else if !member.store.structures.facilities.values().any(Cf::is_reachable) {
         Some("it reaches no coupling facility")
     } else {
         None

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use db2shim::{EpochRow, EpochState, MemberRow};
-use qstore::{Cf, Contact, Store, now_ms};
+use qstore::{Cf, Contact, Store, now_ms, status};
 use serde::Serialize;
 use tokio::time::timeout;
 
@@ -89,11 +89,11 @@ pub(super) struct Disk {
 impl Pulse {
     pub async fn of(member: &Member) -> Self {
         let store = &member.store;
-        let facilities = store.cfs.iter().map(|(name, cf)| Facility {
+        let facilities = store.structures.facilities.iter().map(|(name, cf)| Facility {
             name: name.clone(),
             problem: if let Contact::Lost { why, .. } = cf.contact() { Some(why) } else { None },
         });
-        let disks = store.room.file_systems().into_iter().map(|disk| Disk {
+        let disks = store.disks.file_systems().into_iter().map(|disk| Disk {
             directory: disk.directory.display().to_string(),
             free_bytes: disk.free_bytes,
             total_bytes: disk.total_bytes,
@@ -158,14 +158,20 @@ async fn members(member: &Member) -> Vec<MemberPulse> {
 
 /// The epochs that hold their Postgres locks, and so are running. Read only if no facility is reachable for heartbeats.
 async fn locks_if_needed(store: &Store) -> Option<Vec<u32>> {
-    if store.cfs.values().any(Cf::is_reachable) || store.db2_outage().is_some() {
+    if store.structures.facilities.values().any(Cf::is_reachable) || store.db2_outage().is_some() {
         return None;
     }
-    timeout(LOCKS_WAIT, store.locked_epochs()).await.ok()?.ok()
+    timeout(LOCKS_WAIT, status::locked_epochs(store)).await.ok()?.ok()
 }
 
 fn peer_state(store: &Store, epoch: u32, locked: Option<&[u32]>) -> State {
-    let is_beating = store.cfs.values().filter_map(|cf| cf.silence(epoch)).min().map(|silence| silence < SILENT_AFTER);
+    let is_beating = store
+        .structures
+        .facilities
+        .values()
+        .filter_map(|cf| cf.silence(epoch))
+        .min()
+        .map(|silence| silence < SILENT_AFTER);
     match is_beating.or(locked.map(|locked| locked.contains(&epoch))) {
         Some(true) => State::Active,
         Some(false) => State::Silent,
@@ -174,7 +180,7 @@ fn peer_state(store: &Store, epoch: u32, locked: Option<&[u32]>) -> State {
 }
 
 fn log_problems(store: &Store) -> Vec<String> {
-    let round = store.log_rounds.latest.borrow();
+    let round = store.log.housekeeping.borrow();
     let losses = round.findings.losses.iter().map(|loss| format!("recovery needs what is lost: {loss}"));
     losses.chain(round.findings.troubles.iter().map(ToString::to_string)).take(MOST_LOG_PROBLEMS).collect()
 }

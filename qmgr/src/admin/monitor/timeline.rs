@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use db2shim::{EventKind, EventRow};
-use qstore::{Store, StructureRef, View};
+use qstore::{Store, StructureRef, View, status};
 use serde::Serialize;
 use tokio::time::timeout;
 
@@ -50,14 +50,14 @@ impl Timeline {
         let most = most.clamp(1, MAX_EVENTS);
         let read = match store.db2_outage() {
             Some(outage) => Err(outage),
-            None => match timeout(POSTGRES_WAIT, store.timeline(most)).await {
+            None => match timeout(POSTGRES_WAIT, status::timeline(store, most)).await {
                 Ok(read) => read.map_err(|error| error.to_string()),
                 Err(_) => Err("Postgres does not answer".into()),
             },
         };
         let (rows, problem) = match read {
             Ok(newest_first) => (newest_first.into_iter().rev().collect(), None),
-            Err(problem) => (store.unrecorded_events(), Some(problem)),
+            Err(problem) => (status::unrecorded_events(store), Some(problem)),
         };
         let has_more = rows.len() == most as usize && most < MAX_EVENTS;
         Self { events: events(rows, &store.view()), has_more, problem }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use mqsc::{Answer, Attr, Item, Scope, Strictness, ValueType};
+use qstore::status;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -88,7 +89,7 @@ async fn run_on(user: &User, qmgr: &str, text: &str) -> Result<Answer, ApiError>
     if members::is_here(&user.member, qmgr) {
         return Ok(user.execute(text).await);
     }
-    let is_member = user.member.store.members().await.iter().any(|member| member.name == qmgr);
+    let is_member = status::members(&user.member.store).await.iter().any(|member| member.name == qmgr);
     match mqsc::parse(text, Strictness::of(user.member.config().strict)) {
         Ok(command) if is_member && command.action.is_read_only() && command.scope == Scope::Local => {
             let text = text.trim_end_matches(|c: char| c.is_whitespace() || c == ';');

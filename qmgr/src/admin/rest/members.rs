@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use mqwire::Reason;
+use qstore::status;
 use qstore::status::MemberState;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -61,7 +62,7 @@ pub(super) async fn show(
 
 /// Each member's name and state, this one's first.
 async fn states(member: &Member) -> Vec<(String, &'static str)> {
-    let mut members = member.store.members().await;
+    let mut members = status::members(&member.store).await;
     members.sort_by_key(|other| (other.name != member.name(), other.name.clone()));
     let state = |name: &str, state| match state {
         _ if name == member.name() && member.quiescing().is_cancelled() => "quiescing",

@@ -49,9 +49,9 @@ struct Era {
 
 impl Watcher {
     pub fn new(store: &Arc<Store>, rule: Rule) -> Self {
-        let monitors = store.inputs(ListId(rule.initiation_queue));
+        let monitors = store.structures.inputs(ListId(rule.initiation_queue));
         let occasion = if monitors.borrow().count > 0 { Occasion::Definition } else { Occasion::Monitor };
-        let (servers, written) = (store.inputs(ListId(rule.queue)), Claim::default());
+        let (servers, written) = (store.structures.inputs(ListId(rule.queue)), Claim::default());
         Self { store: store.clone(), rule, monitors, servers, era: None, fired: None, occasion, written }
     }
 

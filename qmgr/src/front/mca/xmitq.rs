@@ -60,7 +60,7 @@ impl TransmissionQueue {
     }
 
     pub async fn close(self) {
-        self.store.close(self.open).await;
+        self.store.structures.close(self.open).await;
         self.lock.release().await;
     }
 }

@@ -1,9 +1,9 @@
 //! The members' side of a mirror. One member runs `moment_sender`. With a synchronous mirror, each member also sends
-//! its own log (`stream`), and must send another epoch's log before it applies any of it (`cover`).
+//! its own log (`stream`), and must send another epoch's log before it applies any of it (`peer_logs`).
 
-mod cover;
 mod link;
 mod moment_sender;
+mod peer_logs;
 mod stream;
 
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use super::Error;
 use super::control::PROMOTED;
 use crate::store::{Store, View};
 
-pub(crate) use self::cover::cover;
 pub use self::moment_sender::hand_over;
+pub(crate) use self::peer_logs::send_peer_logs;
 
 /// How soon a connection that failed is made again.
 const RETRY_PAUSE: Duration = Duration::from_millis(100);

@@ -103,7 +103,7 @@ async fn deliver(store: &Store, mirror: &MirrorConfig, troubles: &mut Troubles<'
             let new_term = async { drop(views.wait_for(|view| view.records.mirror.term != term).await) };
             let _ = timeout(IN_STEP_INTERVAL, new_term).await;
         } else {
-            let is_urgent = store.barrier.as_ref().is_some_and(|barrier| !barrier.is_lifted());
+            let is_urgent = store.log.barrier.as_ref().is_some_and(|barrier| !barrier.is_lifted());
             sleep(if is_urgent { OFFER_PAUSE } else { INTERVAL }).await;
         }
     }

@@ -23,7 +23,7 @@ const WINDOW: usize = 64 << 10;
 
 /// Returns only if the mirror has been promoted.
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
-    let Some(barrier) = &store.barrier else { return std::future::pending().await };
+    let Some(barrier) = &store.log.barrier else { return std::future::pending().await };
     let consequence = "commits wait for it, unless `qsg dr suspend` has said that they need not";
     let mut troubles = Troubles { mirror, consequence, last: None };
     loop {

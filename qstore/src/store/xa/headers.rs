@@ -30,113 +30,107 @@ impl Claim {
     }
 }
 
-impl Store {
-    /// Claims the XID of a new branch. Gives `None` if the group has a branch by that XID.
-    pub async fn claim(self: &Arc<Self>, branch: &Branch) -> Result<Option<Claim>, MqError> {
-        retrying!(self, {
-            let connected = self.structure(&StructureRef::Branches).await?;
-            let added = self.add_header(&connected, branch, Bytes::new(), None).await;
-            added.map(|added| added.map(|it| Claim { id: it.header.id, hold: Hold::new(&connected, &it.header) }))
-        })
-    }
+/// Claims the XID of a new branch. Gives `None` if the group has a branch by that XID.
+pub async fn claim(store: &Arc<Store>, branch: &Branch) -> Result<Option<Claim>, MqError> {
+    retrying!(store, {
+        let connected = store.structure(&StructureRef::Branches).await?;
+        let added = add_header(store, &connected, branch, Bytes::new(), None).await;
+        added.map(|added| added.map(|it| Claim { id: it.header.id, hold: Hold::new(&connected, &it.header) }))
+    })
+}
 
-    /// The state of a branch anywhere in the group, once nobody is preparing or resolving it.
-    pub async fn branch_state(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
-        retrying!(self, self.try_state(xid, Intent::Look).await)
-    }
+/// The state of a branch anywhere in the group, once nobody is preparing or resolving it.
+pub async fn branch_state(store: &Arc<Store>, xid: &Xid) -> Result<Option<State>, MqError> {
+    retrying!(store, try_state(store, xid, Intent::Look).await)
+}
 
-    /// The user who started a branch anywhere in the group.
-    pub async fn branch_user(self: &Arc<Self>, xid: &Xid) -> Result<Option<String>, MqError> {
-        Ok(retrying!(self, self.try_find(xid, Intent::Look).await)?.map(|branch| branch.user))
-    }
+/// The user who started a branch anywhere in the group.
+pub async fn branch_user(store: &Arc<Store>, xid: &Xid) -> Result<Option<String>, MqError> {
+    Ok(retrying!(store, try_find(store, xid, Intent::Look).await)?.map(|branch| branch.user))
+}
 
-    /// Asks the member that runs an active branch to prepare it, and waits. Gives `None` if the branch ends instead.
-    pub async fn ask_to_prepare(self: &Arc<Self>, xid: &Xid) -> Result<Option<State>, MqError> {
-        retrying!(self, {
-            let state = self.try_state(xid, Intent::Ask).await;
-            if matches!(state, Ok(Some(State::Active))) { Err(Fault::Unsettled) } else { state }
-        })
-    }
+/// Asks the member that runs an active branch to prepare it, and waits. Gives `None` if the branch ends instead.
+pub async fn ask_to_prepare(store: &Arc<Store>, xid: &Xid) -> Result<Option<State>, MqError> {
+    retrying!(store, {
+        let state = try_state(store, xid, Intent::Ask).await;
+        if matches!(state, Ok(Some(State::Active))) { Err(Fault::Unsettled) } else { state }
+    })
+}
 
-    /// The claims of the branches that [`ask_to_prepare`](Self::ask_to_prepare) is waiting for.
-    pub async fn asked_to_prepare(&self) -> Vec<EntryId> {
-        match self.connected(StructureRef::Branches.id()) {
-            // If the generation has failed, its claims are gone too.
-            Some(connected) => connected.link.asked().await.unwrap_or_default(),
-            None => Vec::new(),
+/// The claims of the branches that [`ask_to_prepare`](ask_to_prepare) is waiting for.
+pub async fn asked_to_prepare(store: &Store) -> Vec<EntryId> {
+    match store.structures.connected(StructureRef::Branches.id()) {
+        // If the generation has failed, its claims are gone too.
+        Some(connected) => connected.link.asked().await.unwrap_or_default(),
+        None => Vec::new(),
+    }
+}
+
+/// Up to `most` of the branches that await a transaction manager, in the order of their keys.
+pub async fn branches_after(store: &Arc<Store>, after: Option<BranchKey>, most: usize) -> Result<Vec<Branch>, MqError> {
+    let headers = retrying!(store, {
+        let connected = store.structure(&StructureRef::Branches).await?;
+        headers_after(&connected, after, most).await.map_err(Fault::from)
+    })?;
+    headers.iter().map(branch_of).collect()
+}
+
+/// Every branch that awaits a transaction manager. This does not wait for their structure to be rebuilt.
+pub async fn branches(store: &Store) -> Result<Vec<Branch>, MqError> {
+    let headers = store
+        .query_structure(&StructureRef::Branches, async |connected| headers_after(&connected, None, usize::MAX).await);
+    headers.await?.iter().flatten().map(branch_of).collect()
+}
+
+async fn try_state(store: &Store, xid: &Xid, intent: Intent) -> Result<Option<State>, Fault> {
+    Ok(try_find(store, xid, intent).await?.map(|branch| branch.state))
+}
+
+async fn try_find(store: &Store, xid: &Xid, intent: Intent) -> Result<Option<Branch>, Fault> {
+    let found = store.structure(&StructureRef::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
+    Ok(found.as_ref().map(branch_of).transpose()?)
+}
+
+/// Adds a header that this epoch then holds. Gives `None` if the XID has one other than `replaced`.
+pub(super) async fn add_header(
+    store: &Arc<Store>,
+    connected: &Arc<ConnectedStructure>,
+    branch: &Branch,
+    body: Bytes,
+    replaced: Option<EntryId>,
+) -> Result<Option<Message>, Fault> {
+    let header = Header {
+        list: BRANCHES,
+        id: EntryId::new(store.epoch, store.next_serial()),
+        msg_id: branch.key(),
+        persistent: branch.state != State::Active,
+        doubt: Some(Doubt::Branch),
+        put_at_ms: now_ms(),
+        ..Header::default()
+    };
+    let data_set = (body.len() > MAX_INLINE_BYTES).then_some(store.member_number);
+    let message = Message { header, data_set, descriptor: branch.encode(), body };
+    let (entry, _pin) = store.entry_for(connected, &StructureRef::Branches, &message).await?;
+    let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
+    match connected
+        .link
+        .add_branch(entry, replaced, is_limited.then(|| StructureRef::Branches.size(&store.config)))
+        .await
+    {
+        Ok(()) => Ok(Some(Message { header, ..message })),
+        Err(cfstruct::Error::Refused(Refusal::InUse)) => Ok(None),
+        Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
+            let (structure_ref, name) = (StructureRef::Branches, StructureRef::BRANCHES_NAME);
+            let detail =
+                format!("{structure_ref} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
+            Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into())
         }
-    }
-
-    /// Up to `most` of the branches that await a transaction manager, in the order of their keys.
-    pub async fn branches_after(
-        self: &Arc<Self>,
-        after: Option<BranchKey>,
-        most: usize,
-    ) -> Result<Vec<Branch>, MqError> {
-        let headers = retrying!(self, {
-            let connected = self.structure(&StructureRef::Branches).await?;
-            headers_after(&connected, after, most).await.map_err(Fault::from)
-        })?;
-        headers.iter().map(branch_of).collect()
-    }
-
-    /// Every branch that awaits a transaction manager. This does not wait for their structure to be rebuilt.
-    pub async fn branches(&self) -> Result<Vec<Branch>, MqError> {
-        let headers =
-            self.ask(&StructureRef::Branches, async |connected| headers_after(&connected, None, usize::MAX).await);
-        headers.await?.iter().flatten().map(branch_of).collect()
-    }
-
-    async fn try_state(&self, xid: &Xid, intent: Intent) -> Result<Option<State>, Fault> {
-        Ok(self.try_find(xid, intent).await?.map(|branch| branch.state))
-    }
-
-    async fn try_find(&self, xid: &Xid, intent: Intent) -> Result<Option<Branch>, Fault> {
-        let found = self.structure(&StructureRef::Branches).await?.link.find_branch(&key_of(xid), intent).await?;
-        Ok(found.as_ref().map(branch_of).transpose()?)
-    }
-
-    /// Adds a header that this epoch then holds. Gives `None` if the XID has one other than `replaced`.
-    pub(super) async fn add_header(
-        self: &Arc<Self>,
-        connected: &Arc<ConnectedStructure>,
-        branch: &Branch,
-        body: Bytes,
-        replaced: Option<EntryId>,
-    ) -> Result<Option<Message>, Fault> {
-        let header = Header {
-            list: BRANCHES,
-            id: EntryId::new(self.epoch, self.next_serial()),
-            msg_id: branch.key(),
-            persistent: branch.state != State::Active,
-            doubt: Some(Doubt::Branch),
-            put_at_ms: now_ms(),
-            ..Header::default()
-        };
-        let data_set = (body.len() > MAX_INLINE_BYTES).then_some(self.member_number);
-        let message = Message { header, data_set, descriptor: branch.encode(), body };
-        let (entry, _pin) = self.entry_for(connected, &StructureRef::Branches, &message).await?;
-        let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
-        match connected
-            .link
-            .add_branch(entry, replaced, is_limited.then(|| StructureRef::Branches.size(&self.config)))
-            .await
-        {
-            Ok(()) => Ok(Some(Message { header, ..message })),
-            Err(cfstruct::Error::Refused(Refusal::InUse)) => Ok(None),
-            Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
-                let (structure_ref, name) = (StructureRef::Branches, StructureRef::BRANCHES_NAME);
-                let detail =
-                    format!("{structure_ref} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
-                Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into())
-            }
-            Err(error) => Err(error.into()),
-        }
+        Err(error) => Err(error.into()),
     }
 }
 
 /// The header of each branch that is not merely claimed, even if it is being prepared or resolved just now.
-pub(super) async fn headers_after(
+pub(in crate::store) async fn headers_after(
     connected: &ConnectedStructure,
     mut after: Option<BranchKey>,
     most: usize,

@@ -11,13 +11,16 @@ mod note;
 mod prepare;
 mod resolve;
 mod successors;
-mod sync;
 
 pub use branch::{Branch, State};
-pub use headers::{BRANCHES, Claim};
+pub(super) use headers::headers_after;
+pub use headers::{
+    BRANCHES, Claim, ask_to_prepare, asked_to_prepare, branch_state, branch_user, branches, branches_after, claim,
+};
 pub use note::Note;
 pub use note::Step;
-pub use resolve::Decision;
+pub use prepare::prepare;
+pub use resolve::{Decision, resolve, resolve_orphans};
 
 /// How many ids go in one call to a structure.
 const IDS_STEP: usize = 1000;

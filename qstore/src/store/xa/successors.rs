@@ -20,31 +20,29 @@ pub(super) enum Becoming {
     BackedOut,
 }
 
-impl Store {
-    /// Adds to a unit a put for each of these entries, which it has got. Returns each old id with its new one.
-    pub(super) async fn succeed(
-        &self,
-        unit: &mut Unit,
-        connected: &Arc<ConnectedStructure>,
-        old: &[EntryId],
-        becoming: Becoming,
-    ) -> Result<Vec<[EntryId; 2]>, Fault> {
-        let pairs: Vec<_> = old.iter().map(|&old| [old, EntryId::new(self.epoch, self.next_serial())]).collect();
-        let doubt = (becoming == Becoming::GotInDoubt).then_some(Doubt::Get);
-        for step in pairs.chunks(COPY_STEP) {
-            // List the new ids as puts for now, so that a backout removes the copies that are not yet enlisted.
-            let others = &mut unit.section(connected).other_puts;
-            let provisional = others.len()..others.len() + step.len();
-            others.extend(step.iter().map(|[_, new]| *new));
-            for copy in connected.link.succeed(step, doubt, becoming == Becoming::BackedOut).await? {
-                let message = match copy.header.persistent {
-                    true => read(connected, copy).await?.ok_or(Fault::Unsettled)?,
-                    false => Message { header: copy.header, data_set: None, descriptor: "".into(), body: "".into() },
-                };
-                self.enlist(unit, connected, message).await?;
-            }
-            unit.section(connected).other_puts.drain(provisional);
+/// Adds to a unit a put for each of these entries, which it has got. Returns each old id with its new one.
+pub(super) async fn copy_to_successors(
+    store: &Store,
+    unit: &mut Unit,
+    connected: &Arc<ConnectedStructure>,
+    old: &[EntryId],
+    becoming: Becoming,
+) -> Result<Vec<[EntryId; 2]>, Fault> {
+    let pairs: Vec<_> = old.iter().map(|&old| [old, EntryId::new(store.epoch, store.next_serial())]).collect();
+    let doubt = (becoming == Becoming::GotInDoubt).then_some(Doubt::Get);
+    for step in pairs.chunks(COPY_STEP) {
+        // List the new ids as puts for now, so that a backout removes the copies that are not yet enlisted.
+        let others = &mut unit.section(connected).other_puts;
+        let provisional = others.len()..others.len() + step.len();
+        others.extend(step.iter().map(|[_, new]| *new));
+        for copy in connected.link.succeed(step, doubt, becoming == Becoming::BackedOut).await? {
+            let message = match copy.header.persistent {
+                true => read(connected, copy).await?.ok_or(Fault::Unsettled)?,
+                false => Message { header: copy.header, data_set: None, descriptor: "".into(), body: "".into() },
+            };
+            store.enlist(unit, connected, message).await?;
         }
-        Ok(pairs)
+        unit.section(connected).other_puts.drain(provisional);
     }
+    Ok(pairs)
 }

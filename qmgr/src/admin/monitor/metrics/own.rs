@@ -86,7 +86,7 @@ pub(super) fn queues(row: &mut Row, view: &View, queues: &[Queue]) {
 }
 
 pub(super) fn log(row: &mut Row, store: &Store) {
-    let (log, findings) = (store.log.statistics(), store.log_rounds.latest.borrow().findings.clone());
+    let (log, findings) = (store.log.statistics(), store.log.housekeeping.borrow().findings.clone());
     let floor = store.view().records.epoch(store.epoch).map_or(0, |epoch| epoch.floor);
     let copies = store.config.log_copies.len();
     row.counter("qsg_log_written_bytes_total", log.forced, "Bytes committed to each copy of the log");
@@ -120,7 +120,7 @@ pub(super) fn mirror(row: &mut Row, store: &Store, view: &View) {
     if let Some(lag) = status.lag {
         row.gauge("qsg_mirror_lag_seconds", lag.as_secs_f64(), "The age of its state, or 0 if it lacks nothing");
     }
-    if let Some((commits, longest)) = store.barrier.as_ref().map(|barrier| barrier.waiting()) {
+    if let Some((commits, longest)) = store.log.waiting_for_mirror() {
         row.gauge("qsg_mirror_waiting_commits", commits, "This member's commits that are waiting for it");
         row.gauge("qsg_mirror_wait_seconds", longest.as_secs_f64(), "How long the first of those has waited");
     }

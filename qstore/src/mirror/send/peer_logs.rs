@@ -18,8 +18,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Returns once the mirror has each of these logs up to its position, or commits no longer wait for the mirror. The
 /// positions must come from one of this member's views.
-pub(crate) async fn cover(store: &Store, logs: &[(&EpochRow, Rba)]) -> Result<(), String> {
-    let Some((mirror, barrier)) = store.config.mirror.as_ref().zip(store.barrier.as_ref()) else { return Ok(()) };
+pub(crate) async fn send_peer_logs(store: &Store, logs: &[(&EpochRow, Rba)]) -> Result<(), String> {
+    let Some((mirror, barrier)) = store.config.mirror.as_ref().zip(store.log.barrier.as_ref()) else { return Ok(()) };
     let logs: Vec<_> = logs.iter().filter(|(epoch, end)| *end > epoch.floor && !epoch.is_abandoned()).collect();
     let lifted = async {
         while !logs.is_empty() && !barrier.is_lifted() && !store.ended().is_cancelled() {

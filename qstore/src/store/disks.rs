@@ -41,7 +41,7 @@ pub struct FileSystem {
 
 /// The free space on the group's file systems, as last measured.
 #[derive(Default)]
-pub struct Room {
+pub struct Disks {
     /// How many bytes this member may put before it must measure again.
     allowance: AtomicU64,
     measured: Mutex<Vec<FileSystem>>,
@@ -85,13 +85,13 @@ impl FileSystem {
     }
 }
 
-impl Room {
+impl Disks {
     /// Measures the disks. Call this before creating a log, which may need the space of the spare files.
     pub(super) async fn new(config: &Arc<Config>, member: &str) -> Self {
-        let (room, config, member) = (Self::default(), config.clone(), member.to_owned());
+        let (disks, config, member) = (Self::default(), config.clone(), member.to_owned());
         blocking(move || {
-            room.look_after(&config, &member);
-            room
+            disks.check(&config, &member);
+            disks
         })
         .await
     }
@@ -114,14 +114,14 @@ impl Room {
     }
 
     /// Measures the disks, and creates or deletes the member's spare files. This blocks.
-    pub fn look_after(&self, config: &Config, member: &str) {
+    pub fn check(&self, config: &Config, member: &str) {
         for disk in self.measure(config).iter() {
             disk.keep_spare(member);
         }
     }
 
     /// Deletes the spare files of a member that has left the group. This blocks.
-    pub fn give_up_spares(&self, member: &str) {
+    pub fn delete_spares(&self, member: &str) {
         for disk in self.file_systems().iter() {
             drop(fs::remove_file(disk.spare(member)));
         }
@@ -172,19 +172,19 @@ impl Room {
 
 impl Store {
     /// Fails unless the disks have room for a body of this length.
-    pub(super) async fn claim_room(self: &Arc<Self>, length: usize) -> Result<(), MqError> {
-        let (bytes, allowance) = (length as u64 + PUT_OVERHEAD_BYTES, &self.room.allowance);
+    pub(super) async fn reserve_disk_space(self: &Arc<Self>, length: usize) -> Result<(), MqError> {
+        let (bytes, allowance) = (length as u64 + PUT_OVERHEAD_BYTES, &self.disks.allowance);
         if allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes)).is_ok() {
             return Ok(());
         }
         let store = self.clone();
-        let all = blocking(move || store.room.measure(&store.config)).await;
+        let all = blocking(move || store.disks.measure(&store.config)).await;
         let Some(full) = all.iter().find(|disk| disk.headroom() < COPIES_OF_A_BODY * bytes) else {
             let _ =
                 allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| Some(left.saturating_sub(bytes)));
             return Ok(());
         };
-        self.room.note_refusal(full);
+        self.disks.note_refusal(full);
         Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, full.refusal()))
     }
 }
