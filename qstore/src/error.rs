@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use mqwire::Reason;
+use qcatalog::Object;
 
 /// A failed call: IBM's reason code for the application, and a description for a person.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +15,10 @@ pub struct MqError {
 }
 
 impl MqError {
+    pub fn deleted(queue: &Object) -> Self {
+        Self::new(Reason::Q_DELETED, format!("queue {} has been deleted", queue.name))
+    }
+
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }
     }

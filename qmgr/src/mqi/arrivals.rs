@@ -8,7 +8,7 @@ use mqwire::{Od, Pmo, PutOptions, Reason};
 use qstore::{MqError, Store, Unit};
 
 use super::Connection;
-use crate::route::Post;
+use crate::route::QmgrMessage;
 use crate::route::reports::{self, Event};
 use crate::security::Principal;
 
@@ -67,7 +67,7 @@ pub(crate) async fn dispose(
 ) -> Result<(), MqError> {
     let (Transmission { queue, queue_manager, md, body }, reason) = (message, refusal.reason);
     let outcome = if how.may_dead_letter || md.report & report::DISCARD_MSG != 0 {
-        let letter = Post { queue, queue_manager, md: md.clone(), body: body.clone(), authority: Vec::new() };
+        let letter = QmgrMessage::to(queue, queue_manager, md.clone(), body.clone());
         letter.dead_letter(store, Some(&mut *unit), refusal).await
     } else {
         Err(MqError::new(reason, format!("{}, and the channel has USEDLQ(NO)", refusal.detail)))

@@ -46,11 +46,6 @@ impl Connection {
         principal.require_on_queue(&catalog, queue, needed)
     }
 
-    pub(super) fn authorize_put1(&self, queue: &Object, od: &Od, options: PutOptions) -> Result<(), MqError> {
-        let implied = OPENED_BY_PUT1.iter().filter(|(put, _)| options.contains(*put)).map(|(_, open)| *open);
-        self.authorize_queue(queue, od, implied.fold(OpenOptions::OUTPUT, OpenOptions::union))
-    }
-
     /// Checks the authority to open an object other than a queue.
     pub(super) fn authorize(&self, resource: Resource, od: &Od, options: OpenOptions) -> Result<(), MqError> {
         let catalog = self.store.catalog();
@@ -63,6 +58,12 @@ impl Connection {
         }
         Ok(Cow::Borrowed(&self.principal))
     }
+}
+
+/// The options with which MQPUT1 opens its queue.
+pub(super) fn opened_by_put1(options: PutOptions) -> OpenOptions {
+    let implied = OPENED_BY_PUT1.iter().filter(|(put, _)| options.contains(*put)).map(|(_, open)| *open);
+    implied.fold(OpenOptions::OUTPUT, OpenOptions::union)
 }
 
 fn needed_for(options: OpenOptions) -> Authority {

@@ -36,7 +36,7 @@ impl Connection {
             || MqError::new(Reason::OPTION_NOT_VALID_FOR_TYPE, "only a permanent dynamic queue can be deleted");
         let handle = self.handle(hobj)?;
         let queue = match self.path(&self.store.catalog(), handle) {
-            Ok(path) => path.first().clone(),
+            Ok(path) => path.named.clone(),
             Err(error) if error.reason == Reason::Q_DELETED => return Ok(()),
             Err(_) => return Err(not_dynamic()),
         };

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cfstruct::EntryId;
 use mqwire::constants::{appl_type, format, msg_type, persistence, report};
-use mqwire::{CorrelId, Md, MsgId, Od, OpenOptions, Reason, convert, rfh2};
+use mqwire::{CorrelId, Md, MsgId, Reason, convert, rfh2};
 use qcatalog::Object;
 use qstore::memory::Memory;
-use qstore::{Message, MqError, now_ms, retrying};
+use qstore::{Message, MqError, now_ms};
 
 use super::get::no_message;
 use super::get_options::Mode;
@@ -17,7 +17,7 @@ use super::handle::Target;
 use super::present::present;
 use super::{Connection, GetRequest, Got};
 use crate::member::PcfResponse;
-use crate::route::{CCSID, Delivery, Path, deliver, descriptor, refuse_if, require, stamp_origin, unique_id};
+use crate::route::{CCSID, IntraGroup, Path, QmgrMessage, descriptor, refuse_if, require, stamp_origin, unique_id};
 use crate::security::Principal;
 
 /// A temporary queue created from one of these models is only a buffer in its connection's memory.
@@ -33,11 +33,11 @@ const MAX_COMMAND_BYTES: usize = 128 << 10;
 /// A command, with the descriptor that says where its replies go.
 pub(super) struct CommandMessage {
     md: Md,
-    command: Spelling,
+    command: CommandBody,
     issuer: Principal,
 }
 
-enum Spelling {
+enum CommandBody {
     Mqsc(String),
     Pcf(Bytes),
 }
@@ -77,8 +77,8 @@ impl Connection {
         let text = || convert::text(&Md { format: format::STRING.into(), ..md.clone() }, &body).map(String::from);
         let unreadable = || MqError::new(Reason::SOURCE_CCSID_ERROR, "the command's character set is unknown");
         let command = match md.format.as_str() {
-            format::ADMIN | format::PCF => Spelling::Pcf(body.clone()),
-            _ => Spelling::Mqsc(text().ok_or_else(unreadable)?),
+            format::ADMIN | format::PCF => CommandBody::Pcf(body.clone()),
+            _ => CommandBody::Mqsc(text().ok_or_else(unreadable)?),
         };
         self.check_unread(MAX_UNREAD_REPLIES)?;
         let request = CommandMessage { md, command, issuer: self.principal.clone() };
@@ -95,11 +95,11 @@ impl Connection {
     pub(super) async fn run_command(&mut self, CommandMessage { md: request, command, issuer }: CommandMessage) {
         let (member, principal) = (&self.member, &issuer);
         let replies: Vec<(Md, Bytes)> = match command {
-            Spelling::Mqsc(text) => {
+            CommandBody::Mqsc(text) => {
                 let lines = member.commands.mqsc(member, &text, principal).await.lines.into_iter();
                 lines.map(|line| (self.reply_to(&request), line.into())).collect()
             }
-            Spelling::Pcf(body) => {
+            CommandBody::Pcf(body) => {
                 let as_reply = |PcfResponse { body, encoding, ccsid }| {
                     (Md { format: format::ADMIN.into(), encoding, ccsid, ..self.reply_to(&request) }, body.into())
                 };
@@ -126,15 +126,9 @@ impl Connection {
             self.wakeup.notify_one();
             return Ok(());
         }
-        let od = Od { object_q_mgr_name: request.reply_to_q_mgr.clone(), ..Od::queue(&request.reply_to_q) };
-        let (named, route) = self.find_named(&od, true).await?;
-        self.authorize_queue(&named, &od, OpenOptions::OUTPUT)?;
-        let handle = self.handle_for_put1(named, route).await?;
-        let store = &self.store;
-        retrying!(store, {
-            let path = self.path(&store.catalog(), &handle)?;
-            deliver(store, None, Delivery::admit(&path, &md, body.clone())?).await
-        })
+        let mut reply = QmgrMessage::to(request.reply_to_q.clone(), request.reply_to_q_mgr.clone(), md, body);
+        (reply.authority, reply.intra_group) = (vec![self.principal.clone()], IntraGroup::IfEnabled);
+        reply.put(&self.store, None).await
     }
 
     fn reply_to(&self, request: &Md) -> Md {

@@ -1,7 +1,5 @@
 //! An open object.
 
-use std::sync::Arc;
-
 use cfstruct::{EntryId, Order};
 use mqwire::{OpenOptions, Reason};
 use qcatalog::Object;
@@ -17,10 +15,6 @@ use crate::route::Route;
 pub(super) struct Handle {
     pub options: OpenOptions,
     pub target: Target,
-    /// The alias through which the target was opened.
-    pub alias: Option<Arc<Object>>,
-    /// The route to the target, if messages go to another queue manager or through a remote queue definition.
-    pub route: Option<Arc<Route>>,
     /// The handle's entry in the structure's open counts for the queue (IPPROCS and OPPROCS).
     pub open: Option<Open>,
     /// The temporary queue that this handle created, which is deleted when the handle closes.
@@ -43,13 +37,10 @@ pub(super) enum Target {
     QueueManager,
     /// A process or a namelist, by its id.
     Definition(u64),
-    Queue(Binding),
-    /// The command queue. A put to it calls the command server directly.
-    Commands(Arc<Object>),
+    /// A queue. A put to the command queue calls the command server directly.
+    Queue(Route),
     /// A queue for replies to commands, kept in the connection.
     Replies(Replies),
-    /// An alias or a remote queue that is open only for its own attributes, so that its base need not exist.
-    Alias,
 }
 
 /// A browse cursor.
@@ -60,22 +51,27 @@ pub(super) struct Cursor {
 }
 
 impl Handle {
-    pub fn new(options: OpenOptions, target: Target, alias: Option<Arc<Object>>) -> Self {
-        let (open, temporary, selection, cursor, locked, waiter, saved_context, alternate_user) = Default::default();
+    pub fn new(options: OpenOptions, target: Target) -> Self {
         Self {
             options,
             target,
-            alias,
-            route: None,
-            open,
-            temporary,
-            selection,
-            cursor,
-            locked,
-            waiter,
+            open: None,
+            temporary: None,
+            selection: None,
+            cursor: None,
+            locked: None,
+            waiter: None,
             groups: Groups::default(),
-            saved_context,
-            alternate_user,
+            saved_context: None,
+            alternate_user: None,
+        }
+    }
+
+    /// The queue that stores this handle's messages, if there is one.
+    pub fn binding(&self) -> Option<&Binding> {
+        match &self.target {
+            Target::Queue(route) => route.destination().binding.as_ref(),
+            _ => None,
         }
     }
 
@@ -110,6 +106,9 @@ impl Handle {
 /// The options that open a queue for input.
 pub(crate) const INPUT: OpenOptions =
     OpenOptions::INPUT_AS_Q_DEF.union(OpenOptions::INPUT_SHARED).union(OpenOptions::INPUT_EXCLUSIVE);
+
+/// The options that open a queue for MQGET.
+pub(super) const READING: OpenOptions = INPUT.union(OpenOptions::BROWSE);
 
 /// Whether a handle with these options has the queue open for exclusive input.
 pub(super) fn is_exclusive(options: OpenOptions, object: &Object) -> bool {

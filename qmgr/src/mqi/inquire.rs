@@ -57,7 +57,7 @@ impl Connection {
                 let gone = || MqError::new(Reason::OBJECT_CHANGED, "the object has been deleted");
                 Some(catalog.by_id(id).cloned().ok_or_else(gone)?)
             }
-            _ => Some(self.store.view().running.applied_to(self.path(&catalog, handle)?.first())),
+            _ => Some(self.store.view().running.applied_to(&self.path(&catalog, handle)?.named)),
         };
         let mut inquired = Inquired::default();
         for &number in selectors {
@@ -78,11 +78,11 @@ impl Connection {
     }
 
     async fn counts(&self, handle: &Handle) -> Result<ListStatus, MqError> {
-        match &handle.target {
-            Target::Queue(binding) => {
+        match (handle.binding(), &handle.target) {
+            (Some(binding), _) => {
                 retrying!(&self.store, self.store.list_status(&self.store.queue(&self.store.catalog(), binding)?).await)
             }
-            Target::Replies(replies) => {
+            (_, Target::Replies(replies)) => {
                 Ok(ListStatus { depth: replies.messages.len() as u64, inputs: 1, ..ListStatus::default() })
             }
             _ => Ok(ListStatus::default()),

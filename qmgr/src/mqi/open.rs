@@ -1,7 +1,5 @@
 //! MQOPEN.
 
-use std::sync::Arc;
-
 use cfstruct::OpenMode;
 use mqsc::access::Resource;
 use mqsc::{Attr, Disposition, ObjectType};
@@ -11,11 +9,11 @@ use qcatalog::{COMMAND_QUEUE, DefinitionType, Object};
 use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying, temporary};
 
 use super::commands::{REPLY_MODELS, Replies};
-use super::handle::{Handle, INPUT, Target, is_exclusive};
+use super::handle::{Handle, INPUT, READING, Target, is_exclusive};
 use super::resolve::mqi_number;
 use super::selection::Selection;
 use super::{Connection, at_most_one};
-use crate::route::{Putter, Route, find_defined, refuse_if, require};
+use crate::route::{Route, find_defined, refuse_if, require};
 
 /// The most handles of one connection, whatever MAXHANDS says.
 const MAX_HANDLES: usize = 100_000;
@@ -53,7 +51,7 @@ impl Connection {
                 Ok(path) => {
                     (od.resolved_q_name, od.resolved_q_mgr_name) =
                         self.resolved_names(&path, options.contains(OpenOptions::RESOLVE_LOCAL_Q));
-                    (handle, Some(path.first().clone()))
+                    (handle, Some(path.named.clone()))
                 }
                 Err(error) => {
                     handle.release(&self.store).await;
@@ -101,7 +99,7 @@ impl Connection {
     }
 
     fn open_queue_manager(&self, od: &Od, options: OpenOptions) -> Result<Handle, MqError> {
-        let misfit = options.intersects(INPUT | OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::SET);
+        let misfit = options.intersects(READING | OpenOptions::OUTPUT | OpenOptions::SET);
         require(!misfit, Reason::OPTION_NOT_VALID_FOR_TYPE, "a queue manager can only be inquired")?;
         require(
             self.is_own_name(&od.object_q_mgr_name),
@@ -110,7 +108,7 @@ impl Connection {
         )?;
         require(self.is_own_name(&od.object_name), Reason::UNKNOWN_OBJECT_NAME, "that is another queue manager")?;
         self.authorize(Resource::QMgr, od, options)?;
-        Ok(Handle::new(options, Target::QueueManager, None))
+        Ok(Handle::new(options, Target::QueueManager))
     }
 
     fn open_definition(&self, od: &Od, options: OpenOptions) -> Result<Handle, MqError> {
@@ -118,7 +116,7 @@ impl Connection {
             object_type::PROCESS => (ObjectType::Process, Resource::Process),
             _ => (ObjectType::NameList, Resource::NameList),
         };
-        let misfit = options.intersects(INPUT | OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::SET);
+        let misfit = options.intersects(READING | OpenOptions::OUTPUT | OpenOptions::SET);
         require(!misfit, Reason::OPTION_NOT_VALID_FOR_TYPE, "a process or a namelist can only be inquired")?;
         let is_local = self.is_own_name(&od.object_q_mgr_name);
         require(is_local, Reason::UNKNOWN_OBJECT_Q_MGR, "that is another queue manager")?;
@@ -126,25 +124,16 @@ impl Connection {
         let catalog = self.store.catalog();
         let id = catalog.live(self.member.name(), kind, &od.object_name).next().ok_or_else(unknown)?.id;
         self.authorize(resource, od, options)?;
-        Ok(Handle::new(options, Target::Definition(id), None))
+        Ok(Handle::new(options, Target::Definition(id)))
     }
 
     async fn open_queue(&mut self, od: &mut Od, options: OpenOptions) -> Result<Handle, MqError> {
-        let (named, route) = self.find_named(od, options.contains(OpenOptions::OUTPUT)).await?;
-        // A remote definition's own attributes can be inquired and set, but the remote queue only takes puts.
-        let is_defined_here = self.is_own_name(&od.object_q_mgr_name);
-        let misfits = INPUT | OpenOptions::BROWSE;
-        let misfits = if is_defined_here { misfits } else { misfits | OpenOptions::INQUIRE | OpenOptions::SET };
-        let is_misfit =
-            options.intersects(misfits) && (route.is_some() || self.is_remote(&self.store.catalog(), &named));
-        require(!is_misfit, Reason::OPTION_NOT_VALID_FOR_TYPE, "a queue of another queue manager can only be put to")?;
-        self.authorize_queue(&named, od, options)?;
-        let mut handle = match (named.kind, route) {
-            (_, Some(route)) => Self::handle_along(route, options)?,
-            (ObjectType::QModel, _) => self.make_dynamic(od, &named, options).await?,
-            _ => self.handle_to(named, options).await?,
+        let route = self.route_for(od, options).await?;
+        let mut handle = match route.named.kind {
+            ObjectType::QModel => self.make_dynamic(od, &route.named, options).await?,
+            _ => self.handle_for(route, options)?,
         };
-        if let Target::Queue(binding) = &handle.target {
+        if let Some(binding) = handle.binding() {
             match retrying!(&self.store, self.count_handle(binding, options).await) {
                 Ok(open) => handle.open = Some(open),
                 Err(error) => {
@@ -156,43 +145,31 @@ impl Connection {
         Ok(handle)
     }
 
-    /// A handle for puts along a route. It is not yet in the queue's open counts.
-    pub(super) fn handle_along(route: Route, options: OpenOptions) -> Result<Handle, MqError> {
-        let is_stored = route.base.name != COMMAND_QUEUE;
-        require(is_stored, Reason::Q_TYPE_ERROR, "another member's commands take CMDSCOPE, not its command queue")?;
-        let target = Target::Queue(Binding::to(route.base.clone()));
-        Ok(Handle { route: Some(Arc::new(route)), ..Handle::new(options, target, None) })
+    /// A handle for calls along a route. It is not yet in the queue's open counts.
+    pub(super) fn handle_for(&self, route: Route, options: OpenOptions) -> Result<Handle, MqError> {
+        let destination = route.destination();
+        if destination.base.name == COMMAND_QUEUE {
+            let detail = "another member's commands take CMDSCOPE, not its command queue";
+            require(destination.is_local, Reason::Q_TYPE_ERROR, detail)?;
+            let detail = "only the command server reads the command queue";
+            require(!options.intersects(READING), Reason::OBJECT_IN_USE, detail)?;
+        }
+        if let Some(binding) = destination.binding.as_ref().filter(|_| destination.is_local) {
+            self.check_policy(binding)?;
+        }
+        Ok(Handle::new(options, Target::Queue(route)))
     }
 
-    /// A handle to a local queue, an alias or a remote definition's attributes. It is not yet in the open counts.
-    pub(super) async fn handle_to(&self, named: Arc<Object>, options: OpenOptions) -> Result<Handle, MqError> {
-        let reads = options.intersects(INPUT | OpenOptions::BROWSE);
-        let (alias, base) = match named.kind {
-            ObjectType::QAlias if reads || options.contains(OpenOptions::OUTPUT) => {
-                let catalog = self.store.catalog();
-                let route = Box::pin(Route::find(&self.store, &catalog, Putter::Application, &named.name, "")).await?;
-                (Some(named), route.base)
-            }
-            ObjectType::QAlias | ObjectType::QRemote => return Ok(Handle::new(options, Target::Alias, Some(named))),
-            _ => (None, named),
-        };
-        if base.name == COMMAND_QUEUE {
-            require(!reads, Reason::OBJECT_IN_USE, "only the command server reads the command queue")?;
-            return Ok(Handle::new(options, Target::Commands(base), alias));
+    /// As on z/OS, a strict group opens a shared queue only if its structure is in the CFRM policy.
+    fn check_policy(&self, binding: &Binding) -> Result<(), MqError> {
+        let config = self.member.config();
+        if !config.strict {
+            return Ok(());
         }
-        let binding = Binding::to(base);
-        if self.member.config().strict
-            && let structure_ref @ StructureRef::Application(_) =
-                self.store.queue(&self.store.catalog(), &binding)?.structure_ref
-            && structure_ref.policy(self.member.config()).is_none()
-            && !matches!(&structure_ref, StructureRef::Application(structure) if qcatalog::is_default_structure(&structure.name))
-        {
-            return Err(MqError::new(
-                Reason::CF_STRUC_ERROR,
-                format!("{structure_ref} has no [[structure]] in sysplex.toml"),
-            ));
-        }
-        Ok(Handle::new(options, Target::Queue(binding), alias))
+        let structure_ref = self.store.queue(&self.store.catalog(), binding)?.structure_ref;
+        let StructureRef::Application(structure) = &structure_ref else { return Ok(()) };
+        let is_known = structure_ref.policy(config).is_some() || qcatalog::is_default_structure(&structure.name);
+        require(is_known, Reason::CF_STRUC_ERROR, &format!("{structure_ref} has no [[structure]] in sysplex.toml"))
     }
 
     async fn count_handle(&self, binding: &Binding, options: OpenOptions) -> Result<Open, Fault> {
@@ -213,19 +190,16 @@ impl Connection {
             if !od.dynamic_q_name.ends_with('*') && temporary::find(&self.store, &name).await?.is_some() {
                 return Err(exists());
             }
-            self.handle_to(
-                self.member.commands.define_dynamic(&self.member, model, &name, &self.principal).await?,
-                options,
-            )
-            .await?
+            let queue = self.member.commands.define_dynamic(&self.member, model, &name, &self.principal).await?;
+            self.handle_for(Route::to(queue), options)?
         } else if REPLY_MODELS.contains(&model.name.as_str()) {
             let mut queue = model.with_attrs(attrs);
             (queue.name, queue.kind, queue.disposition) = (name.clone(), ObjectType::QLocal, Disposition::Qmgr);
-            Handle::new(options, Target::Replies(Replies::new(queue)), None)
+            Handle::new(options, Target::Replies(Replies::new(queue)))
         } else {
             let attrs = attrs.with(Attr::Creator, &*self.principal.user);
             let (queue, ownership) = temporary::create(&self.store, &name, attrs, self.heir(options)).await?;
-            Handle { temporary: Some(ownership), ..Handle::new(options, Target::Queue(Binding::to(queue)), None) }
+            Handle { temporary: Some(ownership), ..Handle::new(options, Target::Queue(Route::to(queue))) }
         };
         od.object_name = name;
         Ok(handle)
@@ -248,7 +222,7 @@ impl Connection {
 }
 
 fn check_options(options: OpenOptions) -> Result<(), MqError> {
-    let purposes = INPUT | OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::INQUIRE | OpenOptions::SET;
+    let purposes = READING | OpenOptions::OUTPUT | OpenOptions::INQUIRE | OpenOptions::SET;
     let put_context = OpenOptions::PASS_IDENTITY_CONTEXT
         | OpenOptions::PASS_ALL_CONTEXT
         | OpenOptions::SET_IDENTITY_CONTEXT

@@ -63,7 +63,7 @@ fn keeps_properties(options: GetOptions, path: &Path, md: &Md, body: &Bytes) -> 
     } else if options.contains(GetOptions::PROPERTIES_COMPATIBILITY) {
         PropertyControl::Compatibility
     } else {
-        path.first().queue().property_control
+        path.named.queue().property_control
     };
     match control {
         PropertyControl::None => false,

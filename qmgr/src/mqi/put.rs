@@ -1,21 +1,21 @@
 //! MQPUT and MQPUT1.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use mqsc::{Attr, ObjectType};
 use mqwire::constants::{EXPIRY_UNLIMITED, feedback, format, msg_type, object_type, persistence, priority};
 use mqwire::{CorrelId, GroupId, Md, MsgId, Od, OpenOptions, Pmo, PutOptions, Reason, check_headers, extension};
-use qcatalog::{Catalog, IndexType, Object};
+use qcatalog::{Catalog, IndexType};
 use qstore::{Fault, MqError, retrying};
 
+use super::authority::opened_by_put1;
 use super::context::CONTEXT_OPTIONS;
 use super::groups::{Progress, Side};
-use super::handle::{Handle, Target};
+use super::handle::Target;
 use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
-use crate::route::{Delivery, Inhibit, Path, Route, check_length, deliver, refuse_if, reports, require, unique_id};
+use crate::route::{Delivery, Inhibit, Path, Putter, check_length, deliver, refuse_if, reports, require, unique_id};
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
 const UNKNOWN_FLAGS: i32 = 0x000F_FFE0;
@@ -68,24 +68,25 @@ impl Connection {
         Ok(())
     }
 
-    /// Checks a put against the definitions on its path, and makes the checks that apply only to applications' puts.
+    /// Checks a put against the definitions on its paths, and makes the checks that apply only to applications' puts.
     pub(super) fn admit_put<'a>(
         &self,
         catalog: &Catalog,
-        path: &'a Path,
+        paths: &'a [Path],
+        putter: Putter<'a>,
         md: &Md,
         pmo: &Pmo,
         body: &Bytes,
     ) -> Result<Delivery<'a>, MqError> {
         let qmgr = catalog.qmgr(self.member.name());
         check_length(&qmgr.name, qmgr.attrs.int(Attr::Maxmsgl) as usize, body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
-        let mut delivery = Delivery::admit(path, md, body.clone())?;
-        let takes_it = !is_segment(md) || path.base.queue().index != IndexType::GroupId;
+        let mut delivery = Delivery::admit(catalog, paths, putter, md, body.clone())?;
+        let takes_it = !is_segment(md) || paths.iter().all(|path| path.base.queue().index != IndexType::GroupId);
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
         // Headers are not checked for a forwarded message, which must be movable whatever it holds, or for a command,
         // since the command server replies to a bad one itself.
         let is_forwarded = pmo.options.intersects(PutOptions::PASS_ALL_CONTEXT | PutOptions::SET_ALL_CONTEXT);
-        if !is_forwarded && path.queue.is_some() {
+        if !is_forwarded && paths[0].queue.is_some() {
             check_headers(&delivery.md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
         }
         self.address_replies(catalog, &mut delivery.md);
@@ -105,9 +106,9 @@ impl Connection {
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         require(!is_logical, Reason::OPTIONS_ERROR, "logical order needs a handle")?;
         require(od.object_type == object_type::Q, Reason::OBJECT_TYPE_ERROR, "only a queue takes messages")?;
-        let (named, route) = self.find_named(od, true).await?;
-        self.authorize_put1(&named, od, pmo.options)?;
-        let mut handle = self.handle_for_put1(named, route).await?;
+        let route = self.route_for(od, opened_by_put1(pmo.options)).await?;
+        require(route.named.kind != ObjectType::QModel, Reason::Q_TYPE_ERROR, "a model queue must be opened")?;
+        let mut handle = self.handle_for(route, OpenOptions::OUTPUT | OpenOptions::SET_ALL_CONTEXT)?;
         handle.alternate_user =
             pmo.options.contains(PutOptions::ALTERNATE_USER_AUTHORITY).then(|| od.alternate_user_id.clone());
         let hobj = self.add_handle(handle);
@@ -119,15 +120,6 @@ impl Connection {
             (od.resolved_type, od.known_dest_count) = (object_type::Q, 1);
         }
         outcome
-    }
-
-    pub(super) async fn handle_for_put1(&self, named: Arc<Object>, route: Option<Route>) -> Result<Handle, MqError> {
-        require(named.kind != ObjectType::QModel, Reason::Q_TYPE_ERROR, "a model queue must be opened")?;
-        let options = OpenOptions::OUTPUT | OpenOptions::SET_ALL_CONTEXT;
-        match route {
-            Some(route) => Self::handle_along(route, options),
-            None => self.handle_to(named, options).await,
-        }
     }
 
     fn assign_ids(&self, options: PutOptions, md: &mut Md) {
@@ -145,23 +137,22 @@ impl Connection {
         let (catalog, handle) = (self.store.catalog(), self.handle(hobj)?);
         let syncpoint = pmo.options.contains(PutOptions::SYNCPOINT);
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
-        let path = self.path(&catalog, handle)?;
-        let mut delivery = self.admit_put(&catalog, &path, md, pmo, body)?;
+        let mut paths = self.paths(&catalog, handle)?;
+        let delivery = self.admit_put(&catalog, &paths, Putter::Application(&self.principal), md, pmo, body)?;
         if syncpoint {
             self.unit_room(&catalog)?;
         }
         let warning = handle.groups.put.check_put(&delivery.md, is_logical, syncpoint)?;
         let progress = Progress::after(&delivery.md, body.len(), is_logical, syncpoint);
-        if path.queue.is_some() {
-            delivery.sender = Some(&self.principal);
+        if paths[0].queue.is_some() {
             deliver(&self.store, syncpoint.then_some(&mut self.unit), delivery).await?;
         } else {
-            refuse_if(!matches!(handle.target, Target::Commands(_)), "a put to a command reply queue is")?;
+            refuse_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
             refuse_if(delivery.delay_ms > 0, "delaying a command is")?;
             self.put_command(delivery.md, body, syncpoint).await?;
         }
         self.advance(hobj, Side::Put, progress, syncpoint);
-        Ok((path, warning))
+        Ok((paths.swap_remove(0), warning))
     }
 }
 

@@ -6,7 +6,6 @@ use mqwire::OpenOptions;
 use qstore::{Binding, MqError, temporary};
 
 use super::Connection;
-use super::handle::Target;
 
 /// Marks a connection whose client reconnects automatically when its socket breaks.
 #[derive(Clone, Copy)]
@@ -30,7 +29,7 @@ impl Connection {
         let mut adopted = Vec::new();
         for hobj in handles {
             let handle = self.handle(hobj)?;
-            let Target::Queue(binding @ Binding::Temporary(queue)) = &handle.target else { continue };
+            let Some(binding @ Binding::Temporary(queue)) = handle.binding() else { continue };
             let (queue, opener) = (queue.lock().id, self.opener(handle.options));
             let Some(next_heir) = self.heir(handle.options).filter(|_| !adopted.contains(&queue)) else { continue };
             let is_claimant = |heir: &str| {

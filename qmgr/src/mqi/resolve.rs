@@ -1,33 +1,50 @@
 //! Resolves a queue name to its definition, and a handle to the definitions that apply to its next call.
 
-use std::sync::Arc;
-
 use mqsc::{Attr, Attrs, Disposition, ObjectType};
-use mqwire::{Md, Od, Reason};
+use mqwire::{Md, Od, OpenOptions, Reason};
 use qcatalog::{Catalog, Object};
 use qstore::{Binding, Fault, MqError, Retries};
 
 use super::Connection;
-use super::handle::{Handle, Target};
-use crate::route::{Inhibit, Path, Putter, Route, find_queue};
+use super::handle::{Handle, READING, Target};
+use crate::route::{Inhibit, IntraGroup, Path, Route, find_queue, require, resolve};
 
 impl Connection {
-    /// The queue that an MQOD names, with its route if it needs one. A remote queue is routed only if `puts` is set.
-    pub(super) async fn find_named(&self, od: &Od, puts: bool) -> Result<(Arc<Object>, Option<Route>), MqError> {
+    /// Resolves the queue that an MQOD names, and checks that it may be opened with `options`.
+    pub(super) async fn route_for(&self, od: &Od, options: OpenOptions) -> Result<Route, MqError> {
         let (catalog, name, manager) = (self.store.catalog(), &od.object_name, &od.object_q_mgr_name);
-        if self.is_own_name(manager) {
+        let resolved = || Box::pin(resolve(&self.store, IntraGroup::IfEnabled, name, manager));
+        let only_puts = |misfits| {
+            let detail = "a queue of another queue manager can only be put to";
+            require(!options.intersects(misfits), Reason::OPTION_NOT_VALID_FOR_TYPE, detail)
+        };
+        let (named, route) = if self.is_own_name(manager) {
             let unknown = || MqError::new(Reason::UNKNOWN_OBJECT_NAME, format!("there is no queue {name}"));
             let named = find_queue(&self.store, &catalog, self.member.name(), name).await?.ok_or_else(unknown)?;
-            if !puts || !self.is_remote(&catalog, &named) {
-                return Ok((named, None));
+            // A remote definition's own attributes can be inquired and set.
+            if self.is_remote(&catalog, &named) {
+                only_puts(READING)?;
             }
+            (named, None)
+        } else {
+            let route = resolved().await?;
+            if !route.destination().is_local {
+                only_puts(READING | OpenOptions::INQUIRE | OpenOptions::SET)?;
+            }
+            (route.named.clone(), Some(route))
+        };
+        self.authorize_queue(&named, od, options)?;
+        let leads_on = matches!(named.kind, ObjectType::QAlias | ObjectType::QRemote);
+        match route {
+            _ if leads_on && !options.intersects(READING | OpenOptions::OUTPUT) => Ok(Route::to(named)),
+            Some(route) => Ok(route),
+            None if leads_on => resolved().await,
+            None => Ok(Route::to(named)),
         }
-        let route = Box::pin(Route::find(&self.store, &catalog, Putter::Application, name, manager)).await?;
-        Ok((route.named.clone(), Some(route).filter(|route| !route.is_plain(self.member.name()))))
     }
 
     /// Whether a queue is a remote one, or an alias of one.
-    pub(super) fn is_remote(&self, catalog: &Catalog, queue: &Object) -> bool {
+    fn is_remote(&self, catalog: &Catalog, queue: &Object) -> bool {
         let base = || catalog.live(self.member.name(), ObjectType::QLocal, queue.attrs.text(Attr::Target)).next();
         queue.kind == ObjectType::QRemote
             || queue.kind == ObjectType::QAlias && base().is_some_and(|base| base.kind == ObjectType::QRemote)
@@ -58,15 +75,15 @@ impl Connection {
 
     /// Reloads a temporary queue's definition. Otherwise only a call that reaches the structure notices a change.
     pub(super) async fn reload(&self, handle: &Handle) -> Result<(), MqError> {
-        let Target::Queue(binding @ Binding::Temporary(_)) = &handle.target else { return Ok(()) };
+        let Some(binding @ Binding::Temporary(_)) = handle.binding() else { return Ok(()) };
         Retries::default().overcome(&self.store, Fault::Stale(binding.clone())).await
     }
 
     /// Reloads a temporary queue's definition if it inhibits this call, so that a stale copy does not refuse it.
     pub(super) async fn reload_if_inhibited(&self, hobj: i32, call: Inhibit) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
-        match &handle.target {
-            Target::Queue(Binding::Temporary(latest)) if call.is_set_on(&latest.lock()) => self.reload(handle).await,
+        match handle.binding() {
+            Some(Binding::Temporary(latest)) if call.is_set_on(&latest.lock()) => self.reload(handle).await,
             _ => Ok(()),
         }
     }
@@ -74,8 +91,8 @@ impl Connection {
     /// The resolved queue and queue manager names. For a shared queue the queue manager is the group. With `is_local`
     /// (RESOLVE_LOCAL_Q) they name the transmission queue, not the remote queue.
     pub(super) fn resolved_names(&self, path: &Path, is_local: bool) -> (String, String) {
-        if let Some(names) = path.destination().filter(|_| !is_local) {
-            return names.clone();
+        if let Some(remote) = path.remote.as_ref().filter(|_| !is_local) {
+            return (remote.queue.clone(), remote.queue_manager.clone());
         }
         let owner = match &path.base.owner {
             _ if path.base.disposition == Disposition::Shared => &self.member.config().group,
@@ -87,30 +104,19 @@ impl Connection {
 
     /// The current definitions of the objects that a call on this queue handle passes through.
     pub(super) fn path(&self, catalog: &Catalog, handle: &Handle) -> Result<Path, MqError> {
-        if let (Some(route), Target::Queue(binding)) = (&handle.route, &handle.target) {
-            return route.path(&self.store, catalog, binding);
+        match &handle.target {
+            Target::Queue(route) => route.path(&self.store, catalog),
+            Target::Replies(replies) => Ok(Path::to_private(&replies.queue)),
+            _ => Err(MqError::new(Reason::HOBJ_ERROR, "the handle is not for a queue")),
         }
-        let current = |opened: &Arc<Object>| {
-            let gone = || MqError::new(Reason::Q_DELETED, format!("queue {} has been deleted", opened.name));
-            catalog.by_id(opened.id).cloned().ok_or_else(gone)
-        };
-        let alias = handle.alias.as_ref().map(current).transpose()?;
-        let (base, queue) = match (&handle.target, &alias) {
-            (Target::Queue(binding), _) => {
-                let queue = self.store.queue(catalog, binding)?;
-                (queue.object.clone(), Some(queue))
-            }
-            (Target::Commands(queue), _) => (current(queue)?, None),
-            (Target::Replies(replies), _) => (replies.queue.clone(), None),
-            (Target::Alias, Some(alias)) => {
-                return Ok(Path { alias: None, base: alias.clone(), queue: None, route: None, via: Vec::new() });
-            }
-            _ => return Err(MqError::new(Reason::HOBJ_ERROR, "the handle is not for a queue")),
-        };
-        if let Some(alias) = alias.as_ref().filter(|alias| alias.attrs.text(Attr::Target) != base.name) {
-            return Err(MqError::new(Reason::OBJECT_CHANGED, format!("alias {} has a new target", alias.name)));
+    }
+
+    /// Like [`path`](Self::path), for each destination of a put.
+    pub(super) fn paths(&self, catalog: &Catalog, handle: &Handle) -> Result<Vec<Path>, MqError> {
+        match &handle.target {
+            Target::Queue(route) => route.paths(&self.store, catalog),
+            _ => Ok(vec![self.path(catalog, handle)?]),
         }
-        Ok(Path { alias, base, queue, route: None, via: Vec::new() })
     }
 }
 

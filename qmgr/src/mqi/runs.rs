@@ -15,21 +15,25 @@ use super::get_options::Mode;
 use super::groups::Progress;
 use super::present::present;
 use super::{Connection, GetRequest, Got};
-use crate::route::{Path, QueueEvent, deliver_run};
+use crate::route::{Path, Putter, QueueEvent, deliver_run};
 
 impl Connection {
     /// Does the puts in order, until one fails or needs the usual path. Returns how many were done.
     pub async fn put_run(&mut self, hobj: i32, puts: Vec<&mut Put>) -> usize {
         let (store, catalog) = (self.store.clone(), self.store.catalog());
         let handle = self.handle(hobj).ok().filter(|handle| handle.groups.put == Progress::default());
-        let Some(path) = handle.and_then(|handle| self.path(&catalog, handle).ok()) else { return 0 };
-        let (Some(queue), Ok(room)) = (&path.queue, self.unit_room(&catalog)) else { return 0 };
+        let paths = handle.and_then(|handle| self.paths(&catalog, handle).ok()).unwrap_or_default();
+        let ([path], Ok(room)) = (&paths[..], self.unit_room(&catalog)) else { return 0 };
+        if path.queue.is_none() {
+            return 0;
+        }
+        let putter = Putter::Application(&self.principal);
         let deliveries = puts.into_iter().take(room).take_while(|put| is_usual(put)).map_while(|put| {
             self.prepare_put(hobj, &mut put.md, &put.pmo, put.data.len()).ok()?;
-            self.admit_put(&catalog, &path, &put.md, &put.pmo, &put.data).ok()
+            self.admit_put(&catalog, &paths, putter, &put.md, &put.pmo, &put.data).ok()
         });
         let deliveries = deliveries.collect();
-        let done = deliver_run(&store, &mut self.unit, queue, deliveries).await;
+        let done = deliver_run(&store, &mut self.unit, path, deliveries).await;
         self.member.puts.fetch_add(done as u64, Ordering::Relaxed);
         done
     }

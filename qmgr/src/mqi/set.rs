@@ -24,15 +24,15 @@ impl Connection {
         let changed = |queue: &Object| changed(queue, selectors, ints, chars);
         let path = self.path(&self.store.catalog(), handle)?;
         // Bad values are refused before anything waits for a lock.
-        changed(path.first())?;
-        if path.first().is_temporary() {
+        changed(&path.named)?;
+        if path.named.is_temporary() {
             return retrying!(&self.store, {
                 let Some(queue) = self.path(&self.store.catalog(), handle)?.queue else { return Ok(()) };
                 temporary::alter(&self.store, &queue, changed(&queue.object)?).await
             });
         }
         let mut change = self.member.change().await?;
-        let queue = self.path(change.catalog(), handle)?.first().clone();
+        let queue = self.path(change.catalog(), handle)?.named.clone();
         let attrs = changed(&queue)?;
         let news = attrs.iter().filter(|(attr, value)| queue.attrs.get(*attr) != Some(*value));
         let keywords: Vec<_> = news.map(|(attr, _)| attr.keyword()).collect();

@@ -1,45 +1,67 @@
-//! Putting a message on the queue at the end of a path. Every put goes through here, whoever makes it.
+//! Puts a message at the destinations of a route. Every put goes through here, whoever makes it.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
+use mqsc::access::Authority;
 use mqwire::constants::{ccsid, msg_flags, persistence, priority};
 use mqwire::protocol::transfer::Transmission;
 use mqwire::{Md, MsgId, Reason};
-use qcatalog::Object;
+use qcatalog::{Catalog, Object};
 use qstore::{Fault, Message, MqError, Queue, Store, Unit, now_ms};
 
 use super::reports::{self, Event};
 use super::{CCSID, Inhibit, Path, QueueEvent, descriptor, unique_id};
 use crate::security::Principal;
 
-/// A message that the definitions on its path have accepted.
+/// Who makes a put.
+#[derive(Clone, Copy)]
+pub(crate) enum Putter<'a> {
+    /// An application, through a handle. As in MQ, its authority was checked once, when it opened the handle.
+    Application(&'a Principal),
+    /// The queue manager, on behalf of these users. Each of them must have PUT authority.
+    QueueManager(&'a [Principal]),
+}
+
+/// A message that the definitions on its paths have accepted.
 pub(crate) struct Delivery<'a> {
-    path: &'a Path,
+    paths: &'a [Path],
+    putter: Putter<'a>,
     /// The descriptor as it is stored, with the queue's defaults filled in.
     pub md: Md,
     body: Bytes,
     /// How long the message stays hidden from gets.
     pub delay_ms: u64,
-    /// The application that puts the message. Only an application's put causes an arrival report.
-    pub sender: Option<&'a Principal>,
 }
 
 impl<'a> Delivery<'a> {
-    /// Checks PUT and MAXMSGL along `path`, and fills in what `md` leaves to the queue's definition.
-    pub fn admit(path: &'a Path, md: &Md, body: Bytes) -> Result<Self, MqError> {
-        path.require_enabled(Inhibit::Put)?;
-        let header = path.destination().map_or(0, |_| Transmission::HEADER_BYTES);
-        check_length(&path.base.name, path.base.queue().max_length, header + body.len(), Reason::MSG_TOO_BIG_FOR_Q)?;
-        Ok(Self { path, md: with_defaults(md, path.first()), body, delay_ms: 0, sender: None })
+    /// Checks authority, PUT and MAXMSGL along each path, and fills in what `md` leaves to the queue's definition.
+    pub fn admit(
+        catalog: &Catalog,
+        paths: &'a [Path],
+        putter: Putter<'a>,
+        md: &Md,
+        body: Bytes,
+    ) -> Result<Self, MqError> {
+        let named = &paths[0].named;
+        if let Putter::QueueManager(users) = putter {
+            users.iter().try_for_each(|user| user.require_on_queue(catalog, named, Authority::PUT))?;
+        }
+        for path in paths {
+            path.require_enabled(Inhibit::Put)?;
+            let length = body.len() + if path.remote.is_some() { Transmission::HEADER_BYTES } else { 0 };
+            check_length(&path.base.name, path.base.queue().max_length, length, Reason::MSG_TOO_BIG_FOR_Q)?;
+        }
+        Ok(Self { paths, putter, md: with_defaults(md, named), body, delay_ms: 0 })
     }
 
-    /// The message to store. One for a transmission queue gets its MQXQH here.
-    fn to_message(&self, store: &Store) -> Message {
-        let (priority, body) = (self.path.base.queue().queued_priority(self.md.priority), self.body.clone());
-        let mut message = match self.path.destination().cloned() {
+    /// The message to store at the end of a path. One for a transmission queue gets its MQXQH here.
+    fn to_message(&self, store: &Store, path: &Path) -> Message {
+        let (priority, body) = (path.base.queue().queued_priority(self.md.priority), self.body.clone());
+        let mut message = match &path.remote {
             None => descriptor::to_message(&self.md, body, priority, now_ms()),
-            Some((queue, queue_manager)) => {
+            Some(remote) => {
+                let (queue, queue_manager) = (remote.queue.clone(), remote.queue_manager.clone());
                 let transmission = Transmission { queue, queue_manager, md: self.md.clone(), body };
                 let (md, body) = transmission.wrap(MsgId(unique_id(b"CSQ ", store)));
                 descriptor::to_message(&md, body, priority, now_ms())
@@ -50,36 +72,50 @@ impl<'a> Delivery<'a> {
         }
         message
     }
+
+    /// Adds the copy for one path to a unit. Only an application's put causes an arrival report.
+    async fn add_copy(&self, store: &Arc<Store>, unit: &mut Unit, path: &Path) -> Result<(), Fault> {
+        // If a reply or a report could run as a command, the two could cause each other for ever.
+        let no_command = || MqError::new(Reason::Q_TYPE_ERROR, "the command queue takes only applications' messages");
+        add(store, unit, path.queue.as_ref().ok_or_else(no_command)?, self.to_message(store, path)).await?;
+        if let (Putter::Application(sender), None) = (self.putter, &path.remote) {
+            reports::send(store, unit, Event::Arrival, Some(sender), &self.md, &self.body).await?;
+        }
+        Ok(())
+    }
 }
 
-/// Puts a message in `unit`, or with no unit commits it at once, and sends the report and the events that it causes.
+/// Puts a message at all its destinations or at none, and sends the reports and the events that it causes. It joins
+/// `unit`, or with no unit is committed at once.
 pub(crate) async fn deliver(store: &Arc<Store>, unit: Option<&mut Unit>, delivery: Delivery<'_>) -> Result<(), Fault> {
-    // If a reply or a report could run as a command, the two could cause each other for ever.
-    let no_command = || MqError::new(Reason::Q_TYPE_ERROR, "the command queue takes only applications' messages");
-    let queue = delivery.path.queue.as_ref().ok_or_else(no_command)?;
     let (is_alone, mut own_unit) = (unit.is_none(), Unit::default());
     let unit = unit.unwrap_or(&mut own_unit);
-    add(store, unit, queue, delivery.to_message(store)).await?;
-    if delivery.sender.is_some() && delivery.path.destination().is_none() {
-        reports::send(store, unit, Event::Arrival, delivery.sender, &delivery.md, &delivery.body).await?;
+    // The further copies wait in a unit of their own, which a refusal backs out.
+    let mut further = Unit::default();
+    for (at, path) in delivery.paths.iter().enumerate().rev() {
+        delivery.add_copy(store, if at == 0 { &mut *unit } else { &mut further }, path).await?;
     }
+    unit.absorb(further);
     if is_alone {
         store.commit_alone(own_unit).await?;
     }
-    QueueEvent::High.check(store, queue).await;
+    for queue in delivery.paths.iter().filter_map(|path| path.queue.as_ref()) {
+        QueueEvent::High.check(store, queue).await;
+    }
     Ok(())
 }
 
-/// Puts pipelined messages in `unit` with one call to the structure. None may ask for an arrival report.
+/// Puts pipelined messages in `unit` with one call to the structure. They have one path, and ask for no report.
 ///
 /// Returns how many, from the first, were put. The caller puts the rest one by one, to get each one's reason code.
 pub(crate) async fn deliver_run(
     store: &Arc<Store>,
     unit: &mut Unit,
-    queue: &Queue,
+    path: &Path,
     deliveries: Vec<Delivery<'_>>,
 ) -> usize {
-    let messages = deliveries.iter().map(|delivery| delivery.to_message(store)).collect();
+    let Some(queue) = &path.queue else { return 0 };
+    let messages = deliveries.iter().map(|delivery| delivery.to_message(store, path)).collect();
     let done = store.put_run(unit, queue, messages).await;
     if done > 0 {
         QueueEvent::High.check(store, queue).await;

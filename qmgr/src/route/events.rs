@@ -16,7 +16,7 @@ use mqwire::{CorrelId, Reason, pcf};
 use qcatalog::{Catalog, EventSwitches, RunningState};
 use qstore::{MqError, Queue, Store, View, status};
 
-use super::Post;
+use super::QmgrMessage;
 
 const EVENT_QUEUE: &str = "SYSTEM.ADMIN.PERFM.EVENT";
 /// How long a call waits for its event to be raised. After that the event is raised in the background.
@@ -132,12 +132,13 @@ impl QueueEvent {
                 count(MSG_ENQ_COUNT, statistics.puts),
                 count(MSG_DEQ_COUNT, statistics.gets),
             ];
-            let mut post = Post::new(store, EVENT_QUEUE, format::EVENT, encode(self.reason(), parameters)?.into());
-            post.queue_manager = member.to_owned();
+            let mut message =
+                QmgrMessage::new(store, EVENT_QUEUE, format::EVENT, encode(self.reason(), parameters)?.into());
+            message.queue_manager = member.to_owned();
             if queue.object.owner.is_none() {
-                post.md.correl_id = *first_id.get_or_insert(CorrelId(post.md.msg_id.0));
+                message.md.correl_id = *first_id.get_or_insert(CorrelId(message.md.msg_id.0));
             }
-            outcome = outcome.and(post.put(store, None).await);
+            outcome = outcome.and(message.put(store, None).await);
         }
         outcome
     }

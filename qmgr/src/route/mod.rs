@@ -1,4 +1,4 @@
-//! Every put goes through this module: `resolve` turns a name into a destination, and `deliver` puts a message there.
+//! Every put goes through this module: `resolve` turns a name into its destinations, and `deliver` puts a message there.
 //!
 //! It knows nothing of handles, sockets or commands.
 
@@ -8,7 +8,7 @@ mod events;
 pub mod msg_flags;
 mod origin;
 mod path;
-mod post;
+mod qmgr_message;
 pub mod reports;
 mod resolve;
 mod transfer;
@@ -16,13 +16,13 @@ mod transfer;
 use mqwire::Reason;
 use qstore::MqError;
 
-pub(crate) use self::deliver::{Delivery, check_length, deliver, deliver_run};
+pub(crate) use self::deliver::{Delivery, Putter, check_length, deliver, deliver_run};
 pub(crate) use self::events::QueueEvent;
 pub(crate) use self::origin::{USER_LENGTH, stamp_origin, unique_id};
-pub(crate) use self::path::{Inhibit, Path};
-pub(crate) use self::post::Post;
+pub(crate) use self::path::{Inhibit, Path, Route};
+pub(crate) use self::qmgr_message::QmgrMessage;
 pub(crate) use self::reports::report_expiry;
-pub(crate) use self::resolve::{Putter, Route, find_defined, find_queue};
+pub(crate) use self::resolve::{IntraGroup, find_defined, find_queue, resolve};
 pub(crate) use self::transfer::move_some;
 
 /// The queue managers' character set: UTF-8.

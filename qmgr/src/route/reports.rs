@@ -11,7 +11,7 @@ use mqwire::{CorrelId, Md, Reason, headers_length};
 use qcatalog::Catalog;
 use qstore::{Message, MqError, Store, Unit, now_ms};
 
-use super::post::Post;
+use super::qmgr_message::QmgrMessage;
 use super::{USER_LENGTH, descriptor, require};
 use crate::security::Principal;
 
@@ -89,13 +89,13 @@ pub(crate) async fn send(
     if !event.is_reported(md) {
         return Ok(());
     }
-    let mut post = report_of(store, event, md, body);
+    let mut report = report_of(store, event, md, body);
     // The sender chose the reply-to queue and the data, so the report is put with only the sender's authority.
-    post.authority = match sender {
+    report.authority = match sender {
         Some(sender) => vec![sender.clone()],
         None => possible_senders(&store.catalog(), md),
     };
-    match post.put_or_dead_letter(store, Some(unit)).await {
+    match report.put_or_dead_letter(store, Some(unit)).await {
         Err(error) if error.reason != Reason::CONNECTION_BROKEN => {
             tracing::warn!("a report on message {} for {} is discarded: {error}", md.msg_id, md.reply_to_q);
             Ok(())
@@ -142,7 +142,7 @@ pub(crate) fn report_expiry<'a>(
     Box::pin(send_for(store, unit, Event::Expiry, message))
 }
 
-fn report_of(store: &Store, event: Event, original: &Md, body: &Bytes) -> Post {
+fn report_of(store: &Store, event: Event, original: &Md, body: &Bytes) -> QmgrMessage {
     let asks = |option| original.report & option == option;
     let data = match event.options() {
         [_, _, full] if asks(full) => body.clone(),
@@ -151,7 +151,7 @@ fn report_of(store: &Store, event: Event, original: &Md, body: &Bytes) -> Post {
     };
     // IBM's JMS classes fail on a message whose format promises a header that is not there.
     let format = if data.is_empty() && headers_length(original, body) > 0 { format::NONE } else { &original.format };
-    let Post { md: own, queue, body: data, .. } = Post::new(store, &original.reply_to_q, format, data);
+    let QmgrMessage { md: own, queue, body: data, .. } = QmgrMessage::new(store, &original.reply_to_q, format, data);
     let (report, expiry) = match asks(report::PASS_DISCARD_AND_EXPIRY) {
         true if event == Event::Expiry => (original.report & report::DISCARD_MSG, EXPIRY_REPORT_LIFE),
         true => (original.report & report::DISCARD_MSG, original.expiry),
@@ -180,5 +180,5 @@ fn report_of(store: &Store, event: Event, original: &Md, body: &Bytes) -> Post {
         original_length: if original.original_length < 0 { body.len() as i32 } else { original.original_length },
         ..original.clone()
     };
-    Post { queue, queue_manager: original.reply_to_q_mgr.clone(), md, body: data, authority: Vec::new() }
+    QmgrMessage::to(queue, original.reply_to_q_mgr.clone(), md, data)
 }

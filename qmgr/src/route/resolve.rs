@@ -5,44 +5,28 @@ use std::sync::Arc;
 
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::Reason;
-use qcatalog::{COMMAND_QUEUE, Catalog, Object};
-use qstore::{Binding, MqError, Store, temporary};
+use qcatalog::{Catalog, Object};
+use qstore::{MqError, Store, temporary};
 
-use super::Path;
+use super::path::{Destination, RemoteName, Route};
 
 /// The most definitions that resolution follows. A longer chain is taken to be a loop.
 const MAX_STEPS: usize = 8;
-/// The attributes that say where a definition leads.
-const POINTERS: [Attr; 4] = [Attr::Target, Attr::Rname, Attr::Rqmname, Attr::Xmitq];
 
-/// Where a put goes.
-pub(crate) struct Route {
-    /// The object on which authority is checked, and that gives a message its defaults: the one with the queue's name,
-    /// or, if that name was never looked up, the one with the queue manager's name.
-    pub named: Arc<Object>,
-    /// The aliases and remote definitions on the way.
-    via: Vec<Arc<Object>>,
-    pub base: Arc<Object>,
-    /// The member that owns the base queue, if it is private.
-    pub member: String,
-    /// If the base is a transmission queue: the names of the queue and the queue manager that the message is for.
-    pub destination: Option<(String, String)>,
-}
-
-/// Who makes the put, which decides whether it may go directly to another member's queue.
+/// Whether a message for another member's private queue goes straight there, with no channel.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Putter {
-    /// An application, which may do so only as IGQ and SQQMNAME allow.
-    Application,
-    /// The queue manager, which always may. Otherwise an expiry report's fate would depend on which member sent it.
-    QueueManager,
+pub(crate) enum IntraGroup {
+    /// As IGQ and SQQMNAME say.
+    IfEnabled,
+    /// For reports and events. Otherwise an expiry report's fate would depend on which member sent it.
+    Always,
 }
 
 /// The state of a name resolution in progress.
 struct Walk<'a> {
     store: &'a Arc<Store>,
     catalog: &'a Catalog,
-    putter: Putter,
+    intra_group: IntraGroup,
     member: String,
     queue: String,
     manager: String,
@@ -50,49 +34,34 @@ struct Walk<'a> {
     via: Vec<Arc<Object>>,
 }
 
-impl Route {
-    pub async fn find(
-        store: &Arc<Store>,
-        catalog: &Catalog,
-        putter: Putter,
-        queue: &str,
-        manager: &str,
-    ) -> Result<Self, MqError> {
-        let (member, queue, manager) = (store.member.clone(), queue.to_owned(), manager.to_owned());
-        let mut walk = Walk { store, catalog, putter, member, queue, manager, named: None, via: Vec::new() };
-        for _ in 0..MAX_STEPS {
-            if let Some((base, is_transmission)) = walk.step().await? {
-                let Walk { member, queue, manager, named, via, .. } = walk;
-                let named = named.or_else(|| via.first().cloned()).unwrap_or_else(|| base.clone());
-                return Ok(Self { named, via, base, member, destination: is_transmission.then_some((queue, manager)) });
-            }
+/// Resolves a queue name and a queue manager name, which may be blank, to their destinations.
+pub(crate) async fn resolve(
+    store: &Arc<Store>,
+    intra_group: IntraGroup,
+    queue: &str,
+    manager: &str,
+) -> Result<Route, MqError> {
+    let (member, queue, manager) = (store.member.clone(), queue.to_owned(), manager.to_owned());
+    let catalog = &store.catalog();
+    let mut walk = Walk { store, catalog, intra_group, member, queue, manager, named: None, via: Vec::new() };
+    for _ in 0..MAX_STEPS {
+        if let Some((base, is_transmission)) = walk.step().await? {
+            return Ok(walk.end_at(base, is_transmission));
         }
-        Err(walk.no_route("its definitions go round in a circle"))
     }
-
-    /// Whether the route is the same as opening the queue on `member` by its name alone.
-    pub fn is_plain(&self, member: &str) -> bool {
-        let is_remote = |object: &Arc<Object>| !object.attrs.text(Attr::Rname).is_empty();
-        self.destination.is_none() && self.member == member && !self.via.iter().any(is_remote)
-    }
-
-    /// The current definitions along the route, or OBJECT_CHANGED if one now leads elsewhere. `binding` is the base's.
-    pub fn path(self: &Arc<Self>, store: &Store, catalog: &Catalog, binding: &Binding) -> Result<Path, MqError> {
-        let current = |old: &Arc<Object>| {
-            let is_same =
-                |new: &&Arc<Object>| POINTERS.iter().all(|&attr| new.attrs.text(attr) == old.attrs.text(attr));
-            let changed = || MqError::new(Reason::OBJECT_CHANGED, format!("queue {} leads elsewhere now", old.name));
-            catalog.by_id(old.id).filter(is_same).cloned().ok_or_else(changed)
-        };
-        let via = self.via.iter().map(current).collect::<Result<Vec<_>, _>>()?;
-        let alias = via.iter().find(|object| object.id == self.named.id).cloned();
-        let queue = store.queue(catalog, binding)?;
-        let base = queue.object.clone();
-        Ok(Path { alias, via, queue: (base.name != COMMAND_QUEUE).then_some(queue), base, route: Some(self.clone()) })
-    }
+    Err(walk.no_route("its definitions go round in a circle"))
 }
 
 impl Walk<'_> {
+    fn end_at(self, base: Arc<Object>, is_transmission: bool) -> Route {
+        let Self { store, member, queue, manager, named, via, .. } = self;
+        let named = named.or_else(|| via.first().cloned()).unwrap_or_else(|| base.clone());
+        let is_remote = |object: &Arc<Object>| !object.attrs.text(Attr::Rname).is_empty();
+        let is_local = !is_transmission && member == store.member && !via.iter().any(is_remote);
+        let remote = is_transmission.then(|| Arc::new(RemoteName { queue, queue_manager: manager }));
+        Route { named, destinations: vec![Destination { via, is_local, remote, ..Destination::at(base) }] }
+    }
+
     /// Follows one definition. At the local queue, returns that queue and whether the message is to be transmitted.
     async fn step(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
         let manager = &self.manager;
@@ -119,13 +88,13 @@ impl Walk<'_> {
 
     /// Continues resolution on the named member, or here if the queue is reachable here. False if a channel is needed.
     async fn enter_member(&mut self) -> Result<bool, MqError> {
-        let (attrs, is_own) = (&self.catalog.qmgr(&self.member).attrs, self.putter == Putter::QueueManager);
+        let attrs = &self.catalog.qmgr(&self.member).attrs;
         let is_common = |queue: Arc<Object>| {
             queue.is_temporary() || queue.disposition == Disposition::Shared && attrs.text(Attr::Sqqmname) == "IGNORE"
         };
         if find_queue(self.store, self.catalog, &self.manager, &self.queue).await?.is_some_and(is_common) {
             self.manager.clear();
-        } else if is_own || attrs.flag(Attr::Igq) {
+        } else if self.intra_group == IntraGroup::Always || attrs.flag(Attr::Igq) {
             self.member = std::mem::take(&mut self.manager);
         }
         Ok(self.manager.is_empty())

@@ -7,7 +7,6 @@ use cfstruct::Refusal;
 use futures_util::future::BoxFuture;
 use mqwire::Reason;
 
-use super::queue::deleted;
 use super::{Binding, Queue, Store, temporary};
 use crate::error::MqError;
 
@@ -51,7 +50,7 @@ impl Queue {
         match error {
             cfstruct::Error::Refused(Refusal::Stale) => Fault::Stale(self.binding.clone()),
             cfstruct::Error::Refused(Refusal::Closed) => Fault::Shut(self.list),
-            cfstruct::Error::Refused(Refusal::Deleted) => deleted(&self.object).into(),
+            cfstruct::Error::Refused(Refusal::Deleted) => MqError::deleted(&self.object).into(),
             cfstruct::Error::Refused(Refusal::InUse) => {
                 refuse(Reason::OBJECT_IN_USE, format!("queue {name} is in use"))
             }
@@ -92,7 +91,7 @@ impl Retries {
             Fault::Stale(Binding::Temporary(latest)) => {
                 let old = latest.lock().clone();
                 let found = temporary::find(store, &old.name).await?;
-                *latest.lock() = found.filter(|found| found.id == old.id).ok_or_else(|| deleted(&old))?;
+                *latest.lock() = found.filter(|found| found.id == old.id).ok_or_else(|| MqError::deleted(&old))?;
             }
             Fault::Shut(list) => store.reopen(list).await?,
             Fault::Unsettled => {}

@@ -39,7 +39,7 @@ impl Store {
     pub fn queue(&self, catalog: &Catalog, binding: &Binding) -> Result<Queue, MqError> {
         let (object, structure_ref, seen) = match binding {
             Binding::Defined(bound) => {
-                let object = catalog.by_id(bound.id).ok_or_else(|| deleted(bound))?;
+                let object = catalog.by_id(bound.id).ok_or_else(|| MqError::deleted(bound))?;
                 (object.clone(), self.structure_of(catalog, object)?, catalog.version)
             }
             Binding::Temporary(latest) => {
@@ -74,8 +74,4 @@ impl Store {
             )
         })
     }
-}
-
-pub(super) fn deleted(queue: &Object) -> MqError {
-    MqError::new(Reason::Q_DELETED, format!("queue {} has been deleted", queue.name))
 }

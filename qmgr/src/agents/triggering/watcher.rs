@@ -15,7 +15,7 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::rule::{self, Rule};
-use crate::route::Post;
+use crate::route::QmgrMessage;
 
 /// The pause after a check that wrote no trigger, so that a busy queue is not checked for every message.
 const IDLE_PAUSE: Duration = Duration::from_millis(10);
@@ -209,10 +209,11 @@ impl Watcher {
         let trigger = rule::message(&store.catalog(), &store.member, queue);
         let mut count = 0;
         while count < most {
-            let mut post = Post::new(store, queue.attrs.text(Attr::Initq), format::TRIGGER, Default::default());
-            post.body = trigger.clone().into_body(&mut post.md);
-            post.md.persistence = if persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
-            match post.put(store, Some(&mut unit)).await {
+            let mut message =
+                QmgrMessage::new(store, queue.attrs.text(Attr::Initq), format::TRIGGER, Default::default());
+            message.body = trigger.clone().into_body(&mut message.md);
+            message.md.persistence = if persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
+            match message.put(store, Some(&mut unit)).await {
                 Ok(()) => count += 1,
                 Err(refusal) if count == 0 => return Err(refusal),
                 Err(_) => break,

@@ -1,20 +1,20 @@
-//! The puts that the queue manager makes by itself, for no connection: reports, trigger messages and events.
+//! The puts that the queue manager makes by itself: reports, trigger messages, events and
+//! command replies.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use mqsc::Attr;
-use mqsc::access::Authority;
 use mqwire::constants::{appl_type, report};
 use mqwire::{DeadLetter, Md, MsgId, Reason};
-use qstore::{Binding, Fault, MqError, Store, Unit, retrying};
+use qstore::{Fault, MqError, Store, Unit, retrying};
 
-use super::{CCSID, Delivery, Putter, Route, deliver, stamp_origin, unique_id};
+use super::{CCSID, Delivery, IntraGroup, Putter, deliver, resolve, stamp_origin, unique_id};
 use crate::security::Principal;
 
 /// A message from the queue manager, and where it is to go.
-pub(crate) struct Post {
+pub(crate) struct QmgrMessage {
     pub queue: String,
     /// The destination queue manager. Blank, or the group's name, means this member.
     pub queue_manager: String,
@@ -23,9 +23,15 @@ pub(crate) struct Post {
     pub body: Bytes,
     /// The principals that must all have PUT authority on the queue.
     pub authority: Vec<Principal>,
+    pub intra_group: IntraGroup,
 }
 
-impl Post {
+impl QmgrMessage {
+    /// A message as it is, which needs nobody's authority.
+    pub fn to(queue: String, queue_manager: String, md: Md, body: Bytes) -> Self {
+        Self { queue, queue_manager, md, body, authority: Vec::new(), intra_group: IntraGroup::Always }
+    }
+
     /// A datagram for one of this member's queues, with a new id and the queue manager's origin context.
     pub fn new(store: &Store, queue: &str, format: &str, body: Bytes) -> Self {
         let mut md = Md {
@@ -36,7 +42,7 @@ impl Post {
             ..Md::default()
         };
         stamp_origin(&mut md, appl_type::QMGR, &store.member);
-        Self { queue: queue.to_owned(), queue_manager: String::new(), md, body, authority: Vec::new() }
+        Self::to(queue.to_owned(), String::new(), md, body)
     }
 
     /// Puts the message in `unit`, or with none commits it at once. A refusal leaves the unit as it was.
@@ -80,8 +86,7 @@ impl Post {
             put_time: now.put_time,
         };
         let body = header.wrap(&mut md, &body);
-        let letter = Self { queue: dead_letter_queue, queue_manager: String::new(), md, body, authority: Vec::new() };
-        let outcome = letter.put(store, unit).await;
+        let outcome = Self::to(dead_letter_queue, String::new(), md, body).put(store, unit).await;
         outcome.map_err(|last| MqError::new(last.reason, format!("{}, and {}", refusal.detail, last.detail)))
     }
 
@@ -91,13 +96,9 @@ impl Post {
     }
 
     async fn resolve_and_deliver(&self, store: &Arc<Store>, unit: Option<&mut Unit>) -> Result<(), Fault> {
-        let catalog = store.catalog();
-        let route = Route::find(store, &catalog, Putter::QueueManager, &self.queue, &self.queue_manager).await?;
-        let route = Arc::new(route);
-        let path = route.path(store, &catalog, &Binding::to(route.base.clone()))?;
-        for principal in &self.authority {
-            principal.require_on_queue(&catalog, path.first(), Authority::PUT)?;
-        }
-        deliver(store, unit, Delivery::admit(&path, &self.md, self.body.clone())?).await
+        let route = resolve(store, self.intra_group, &self.queue, &self.queue_manager).await?;
+        let (catalog, putter) = (store.catalog(), Putter::QueueManager(&self.authority));
+        let paths = route.paths(store, &catalog)?;
+        deliver(store, unit, Delivery::admit(&catalog, &paths, putter, &self.md, self.body.clone())?).await
     }
 }
