@@ -12,11 +12,13 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{
-    CertificateDer, CertificateRevocationListDer, ServerName, SignatureVerificationAlgorithm, UnixTime,
+    CertificateDer, CertificateRevocationListDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer,
+    UnixTime,
 };
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, RootCertStore, SignatureScheme};
+use webpki::RawPublicKeyEntity;
 use x509_parser::prelude::{CertificateRevocationList, FromDer, X509Certificate, X509Version};
 
 use crate::CipherSpec;
@@ -124,13 +126,9 @@ fn is_signed_by(
     message: &[u8],
     signature: &[u8],
 ) -> bool {
-    let (info, key) = (signer.public_key().raw, &signer.public_key().subject_public_key.data);
-    let heading = &info[..info.len().saturating_sub(key.len())];
-    algorithms.iter().any(|algorithm| {
-        let id = algorithm.public_key_alg_id();
-        heading.windows(id.len()).any(|window| window == &*id)
-            && algorithm.verify_signature(key, message, signature).is_ok()
-    })
+    let key = SubjectPublicKeyInfoDer::from(signer.public_key().raw);
+    let key = RawPublicKeyEntity::try_from(&key);
+    key.is_ok_and(|key| algorithms.iter().any(|algorithm| key.verify_signature(*algorithm, message, signature).is_ok()))
 }
 
 /// The verifier methods that check the handshake signature, which proves that the peer has its certificate's private

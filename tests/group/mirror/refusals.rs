@@ -23,13 +23,14 @@ async fn a_mirror_refuses_strangers_other_groups_and_damage() {
     assert_contains(&refusal("dr promote absent --port 0").await, "holds no mirror");
     assert_contains(&refusal("dr export mirror copy").await, "no whole state");
 
-    // Another protocol, and a frame that is far too long for one who has proved nothing.
-    let too_long = [&b"QSG MIRR\0\0\0\x01"[..], &[0; 32], &[0x7f; 12]].concat();
-    for bytes in [b"GET / HTTP/1.1\r\n\r\n".to_vec(), too_long] {
+    // Another protocol, an older version, and a frame that is far too long for one who has proved nothing.
+    let older = [&b"QSG MIRR\0\0\0\x01"[..], &[0; 32]].concat();
+    let too_long = [&b"QSG MIRR\0\0\0\x02"[..], &[0x7f; 12]].concat();
+    for bytes in [b"GET / HTTP/1.1\r\n\r\n".to_vec(), older, too_long] {
         let (mut stream, mut answer) = (TcpStream::connect(site.port.local_addr().unwrap()).await.unwrap(), Vec::new());
         stream.write_all(&bytes).await.unwrap();
         let _ = stream.read_to_end(&mut answer).await;
-        assert!(answer.len() <= 44, "it said more than its greeting");
+        assert!(answer.len() <= 12, "it said more than its greeting");
     }
 
     let with_secret = |secret: &str| format!("{}secret = '{secret}'", site.config("asynchronous"));

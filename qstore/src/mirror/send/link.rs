@@ -93,7 +93,7 @@ impl Link {
         let opening = async {
             let (mut reader, mut writer) = wire::split(connect(mirror).await?);
             let secret = mirror.secret.as_ref().map_or("", |secret| secret.expose());
-            handshake::greet(&mut reader, &mut writer, secret, identity).await?;
+            handshake::initiate(&mut reader, &mut writer, secret, identity).await?;
             // The mirror sends a first receipt unasked, which accepts this group and says what the mirror has.
             let receipt = next_receipt(&mut reader, TIMEOUT).await?;
             Ok(Self { reader, writer, unanswered: 0, time_limit: TIMEOUT, receipt })

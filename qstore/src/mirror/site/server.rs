@@ -134,7 +134,8 @@ impl Shared {
                 None => Box::new(stream),
             };
             let (mut reader, mut writer) = wire::split(socket);
-            let identity = handshake::admit(&mut reader, &mut writer, self.secret.as_ref().map_or("", Secret::expose));
+            let identity =
+                handshake::respond(&mut reader, &mut writer, self.secret.as_ref().map_or("", Secret::expose));
             Ok::<_, Error>((identity.await?, reader, writer))
         };
         let greeted = timeout(handshake::TIMEOUT, greeting).await.map_err(|_| wire::silent(handshake::TIMEOUT))?;
