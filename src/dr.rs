@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use chrono::{DateTime, Utc};
 use qconfig::{Config, MirrorConfig, Secret};
-use qstore::mirror::{self, Holdings, Listening, Receiver};
+use qstore::mirror::{self, Listening, MirrorContents, Receiver};
 use supervisor::signals;
 
 use crate::locate::Locator;
@@ -109,11 +109,11 @@ impl Args {
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     match args.command {
         Command::Receive(args) => receive(args).await,
-        Command::Status { directory: Some(directory) } => print(describe(&mirror::holdings(&directory)?)),
+        Command::Status { directory: Some(directory) } => print(describe(&mirror::contents(&directory)?)),
         Command::Status { directory: None } => show_status(&locator.for_tool()?).await,
         Command::Promote { directory, no_start, up } => {
             // A mistyped name must not leave a new, empty group behind.
-            mirror::holdings(&directory)?;
+            mirror::contents(&directory)?;
             up::run_after(up, locator, async |config| promote(config, &directory).await.map(|()| !no_start)).await
         }
         Command::Export { directory, backup } => {
@@ -147,7 +147,7 @@ async fn receive(Receive { directory, listen, secret_file, cert, key, allow_clea
         allows_clear_text: allow_clear_text,
     };
     let receiver = Receiver::bind(&directory, listening).await.context("the mirror cannot run")?;
-    if mirror::holdings(&directory)?.is_promoted {
+    if mirror::contents(&directory)?.is_promoted {
         tracing::warn!("this mirror has been promoted, so it only tells the old site to stop");
     }
     logging::announce(&format!("{READY}: the mirror in {} is on {}", directory.display(), receiver.address()));
@@ -168,7 +168,9 @@ async fn show_status(config: &Config) -> Result<()> {
     print(format_args!("{status}\n"))
 }
 
-fn describe(Holdings { group, moment, in_step, heard, is_receiving, is_promoted, .. }: &Holdings) -> String {
+fn describe(
+    MirrorContents { group, moment, in_step, heard, is_receiving, is_promoted, .. }: &MirrorContents,
+) -> String {
     let time = |at: &DateTime<Utc>| {
         let age = (Utc::now() - at).num_milliseconds().max(0) as f64 / 1000.0;
         format!("{}, {age:.1} s ago", at.format("%Y-%m-%d %H:%M:%S%.3f UTC"))

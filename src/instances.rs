@@ -23,7 +23,7 @@ pub struct Instance {
 }
 
 /// This process's instance file, which is deleted when this is dropped.
-pub struct Notice {
+pub struct InstanceFile {
     path: PathBuf,
     _locked: File,
 }
@@ -46,7 +46,7 @@ pub fn follow(config: &mut Config) {
 
 /// Chooses this process's addresses, and writes its instance file. It takes the member's first set of addresses on this
 /// host that no other instance uses, or else its first on this host.
-pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Result<Notice>) {
+pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Result<InstanceFile>) {
     // Lock the directory, where the file system allows it, so that instances that start together choose in turn.
     let turn = File::open(make_directory(config));
     let _ = turn.as_ref().map(File::lock);
@@ -60,7 +60,7 @@ pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Res
     let is_left_over =
         |path: &PathBuf| is_locked(path) == Some(false) && read(path).is_none_or(|it| it.is_on_this_host);
     files(config).filter(is_left_over).for_each(|path| drop(fs::remove_file(path)));
-    let notice = Notice::post(config, &place);
+    let notice = InstanceFile::post(config, &place);
     (place, notice)
 }
 
@@ -69,7 +69,7 @@ pub fn is_on_this_host(address: SocketAddr) -> bool {
     UdpSocket::bind((address.ip(), 0)).is_ok()
 }
 
-impl Notice {
+impl InstanceFile {
     /// Writes and locks the instance file. It may fail before the group's first start has created the data directory.
     pub fn post(config: &Config, place: &MemberConfig) -> io::Result<Self> {
         let directory = &make_directory(config);
@@ -87,7 +87,7 @@ impl Notice {
     }
 }
 
-impl Drop for Notice {
+impl Drop for InstanceFile {
     fn drop(&mut self) {
         // If this fails, the file is left unlocked, and so is ignored.
         let _ = fs::remove_file(&self.path);

@@ -53,7 +53,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     let address = describe(&place, &config);
     let announce = |role| {
         if notice.is_err() {
-            notice = instances::Notice::post(&config, &place);
+            notice = instances::InstanceFile::post(&config, &place);
         }
         if let Err(error) = &notice {
             tracing::warn!(

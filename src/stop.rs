@@ -61,10 +61,11 @@ pub async fn run(Args { member, switchover, standby, force, access }: Args, loca
     if switchover {
         let mut before = group.instances();
         before.retain(|it| it.name.eq_ignore_ascii_case(&member));
-        let heir = tokio::time::timeout(TIMEOUT, heir(&connector, &before, is_ending)).await;
-        let heir =
-            heir.ok().with_context(|| format!("no standby of {member} serves after {TIMEOUT:?}; see their logs"))?;
-        return print(format_args!("{member} has switched over{heir}\n"));
+        let successor = tokio::time::timeout(TIMEOUT, successor(&connector, &before, is_ending)).await;
+        let successor = successor
+            .ok()
+            .with_context(|| format!("no standby of {member} serves after {TIMEOUT:?}; see their logs"))?;
+        return print(format_args!("{member} has switched over{successor}\n"));
     }
     let gone = tokio::time::timeout(TIMEOUT, gone(&connector)).await;
     gone.ok().with_context(|| format!("{member} is still there after {TIMEOUT:?}; see its log"))?;
@@ -79,7 +80,7 @@ fn is_warning(line: &&str) -> bool {
 ///
 /// With `is_ending`, the old instance confirmed the stop and accepts no connection, so whichever answers next has taken
 /// over. Without that reply it may only have been fenced, and may serve again itself.
-async fn heir(connector: &Connector, before: &[GroupInstance], is_ending: bool) -> String {
+async fn successor(connector: &Connector, before: &[GroupInstance], is_ending: bool) -> String {
     let standbys = || before.iter().filter(|it| !it.is_active);
     let stood_by = |it: &GroupInstance| standbys().any(|was| share_a_port(was, it) && was.process == it.process);
     let name = |it: &GroupInstance| format!(" to process {} on {}, at {}", it.process, it.host, it.address);

@@ -10,11 +10,10 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, ConnectionAddr};
 use tokio::sync::watch;
 
-use crate::Error;
 use crate::identity::Identity;
-use crate::library;
 use crate::sentinel::Sentinels;
 use crate::server::{Access, Server};
+use crate::{Error, library};
 
 /// The version of the keys' layout, which every key carries.
 const KEY_FORMAT: u32 = 1;
@@ -58,7 +57,7 @@ pub struct Origin {
     /// The epochs still running, with their watermarks.
     pub watermarks: Vec<(u32, u64)>,
     /// Whether those epochs may have handles to restore. Opens for input wait until each has called
-    /// [`Link::arrive`](crate::Link::arrive) or is fenced.
+    /// [`Link::report_restored`](crate::Link::report_restored) or is fenced.
     pub awaits_arrival: bool,
 }
 
@@ -199,7 +198,7 @@ impl Session {
 
     /// Returns once [`Facility::inspect`] has found that this connection should be dropped. Connecting again gives the
     /// reason.
-    pub fn deposed(&self) -> impl Future<Output = ()> + Send + use<> {
+    pub fn until_demoted(&self) -> impl Future<Output = ()> + Send + use<> {
         let (mut inspections, address, identity) =
             (self.inspections.clone(), self.address.clone(), self.identity.clone());
         async move {

@@ -213,7 +213,7 @@ impl LinkTask {
     async fn serve_while_primary(&mut self, session: Session) -> Result<Infallible, LinkState> {
         tokio::select! {
             biased;
-            () = session.deposed() => Err(LinkState::Down("its Redis is no longer the one to use".into())),
+            () = session.until_demoted() => Err(LinkState::Down("its Redis is no longer the one to use".into())),
             ended = self.serve(session) => ended,
         }
     }

@@ -66,7 +66,7 @@ impl Db2 {
             check_level(&mut connection).await?;
         }
         within(MIGRATION_TIMEOUT, migrate(&mut connection)).await?;
-        let group = found_group(&mut connection, group).await?;
+        let group = create_group(&mut connection, group).await?;
         with_timeout(connection.close()).await?;
         let pool = server::pool(server::FULL_POOL).connect_lazy_with(options.clone());
         Ok(Self { pool, options, sightings: PendingEvents::default(), group, connection_limit })
@@ -155,7 +155,7 @@ async fn migrate(connection: &mut PgConnection) -> Result<(), sqlx::migrate::Mig
     migrator.run_direct(None, connection, false).await
 }
 
-async fn found_group(connection: &mut PgConnection, name: &str) -> Result<GroupRecord, Error> {
+async fn create_group(connection: &mut PgConnection, name: &str) -> Result<GroupRecord, Error> {
     let found = sqlx::query(
         "INSERT INTO group_record (name, format_level, oldest_release) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
     );

@@ -71,7 +71,7 @@ impl Db2 {
     }
 
     /// Clears a data set's failure state, once an operator has declared it recovered.
-    pub async fn mend_data_set(&self, id: u32, owner: u16) -> Result<(), Error> {
+    pub async fn restore_data_set(&self, id: u32, owner: u16) -> Result<(), Error> {
         let update = sqlx::query(
             "UPDATE data_sets SET failed_at = NULL, problem = '', recovered_at = now()
              WHERE structure = $1 AND owner = $2 AND failed_at IS NOT NULL",

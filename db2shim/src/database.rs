@@ -59,7 +59,11 @@ impl Database<'_> {
         }
         let asked = setting("sslmode").map_or(Ok(PgSslMode::Prefer), |mode| mode.parse())?;
         let mode = mode(asked, root.is_some(), self.allows_clear_text || mqtls::is_loopback(&host))?;
-        Ok(root.into_iter().fold(options.ssl_mode(mode), PgConnectOptions::ssl_root_cert))
+        let options = options.ssl_mode(mode);
+        Ok(match root {
+            Some(root) => options.ssl_root_cert(root),
+            None => options,
+        })
     }
 }
 

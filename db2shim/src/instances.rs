@@ -14,7 +14,7 @@ const KEPT_SILENT: i64 = 100;
 
 /// Where a process runs.
 #[derive(Debug, Clone, sqlx::FromRow)]
-pub struct Whereabouts {
+pub struct InstanceAddress {
     pub host: String,
     #[sqlx(try_from = "i64")]
     pub process: u32,
@@ -28,7 +28,7 @@ pub struct InstanceRow {
     pub id: i64,
     pub member: String,
     #[sqlx(flatten)]
-    pub at: Whereabouts,
+    pub at: InstanceAddress,
     pub is_active: bool,
     /// When it last polled as a standby, if it has.
     pub seen: Option<DateTime<Utc>>,
@@ -71,7 +71,7 @@ impl StandbyLock {
 
 impl Db2 {
     /// Records a process that has started under a member's name, and returns its number.
-    pub async fn add_instance(&self, member: &str, at: &Whereabouts) -> Result<i64, Error> {
+    pub async fn add_instance(&self, member: &str, at: &InstanceAddress) -> Result<i64, Error> {
         let insert = sqlx::query_scalar(
             "WITH forgotten AS (
                  DELETE FROM instances WHERE id IN (

@@ -34,7 +34,7 @@ pub use definitions::{Definitions, Delta, ObjectRow, Transaction, UserRow};
 pub use epochs::{Claim, EpochLock, EpochRow, EpochState, MemberRow, Progress, Registration};
 pub use error::Error;
 pub use import::{Dump, DumpedEpoch, DumpedMember, DumpedStructure};
-pub use instances::{InstanceRow, LiveEpoch, MemberState, StandbyLock, Whereabouts};
+pub use instances::{InstanceAddress, InstanceRow, LiveEpoch, MemberState, StandbyLock};
 pub use logouts::{KEPT_LOGOUTS, LogoutRow};
 pub use mirror::{MirrorRow, MirrorState, Mirrored};
 pub use relay::Withdrawn;

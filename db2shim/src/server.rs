@@ -46,7 +46,7 @@ const SETTINGS: [(&str, &str); 11] = [
 ];
 
 #[derive(sqlx::FromRow)]
-struct Facts {
+struct ServerSettings {
     version: i32,
     fsync: bool,
     is_read_only: bool,
@@ -114,16 +114,18 @@ async fn check(connection: &mut PgConnection) -> Result<(), Error> {
              current_setting('server_encoding') AS encoding,
              current_setting('search_path') = 'qsg' AND current_setting('statement_timeout') = '10s' AS has_our_settings",
     );
-    let facts: Facts = with_timeout(facts.persistent(false).fetch_one(connection)).await?;
+    let facts: ServerSettings = with_timeout(facts.persistent(false).fetch_one(connection)).await?;
     let unsuitable = |why: &str| Err(Error::Unsuitable(why.to_owned()));
     match facts {
-        Facts { version: ..150_000, .. } => unsuitable(TOO_OLD),
-        Facts { has_our_settings: false, .. } => unsuitable(POOLER),
-        Facts { fsync: false, .. } => unsuitable("Postgres runs with fsync off, so it can forget what it committed"),
+        ServerSettings { version: ..150_000, .. } => unsuitable(TOO_OLD),
+        ServerSettings { has_our_settings: false, .. } => unsuitable(POOLER),
+        ServerSettings { fsync: false, .. } => {
+            unsuitable("Postgres runs with fsync off, so it can forget what it committed")
+        }
         // A standby's records may be older than those that this member has already seen.
-        Facts { is_read_only: true, .. } => Err(Error::ReadOnly),
+        ServerSettings { is_read_only: true, .. } => Err(Error::ReadOnly),
         // SQL_ASCII keeps whatever bytes it is given.
-        Facts { encoding, .. } if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) => {
+        ServerSettings { encoding, .. } if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) => {
             unsuitable(&format!("the database has the encoding {encoding}, which lacks characters: make it with UTF8"))
         }
         _ => Ok(()),

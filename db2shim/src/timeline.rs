@@ -72,7 +72,7 @@ impl Db2 {
         Ok(rows.iter().filter_map(|row| EventRow::from_row(row).ok()).collect())
     }
 
-    /// Buffers an event that the member `witness` has observed, for [`record_sightings`](Self::record_sightings).
+    /// Buffers an event that the member `witness` has observed, for [`record_pending_events`](Self::record_pending_events).
     pub fn note(&self, witness: &str, kind: EventKind, subject: &str, detail: &str) {
         let mut waiting = self.waiting();
         if waiting.len() == MAX_WAITING {
@@ -92,12 +92,12 @@ impl Db2 {
     }
 
     /// The buffered events that are not in the timeline yet, oldest first.
-    pub fn unrecorded_sightings(&self) -> Vec<EventRow> {
+    pub fn pending_events(&self) -> Vec<EventRow> {
         self.waiting().iter().cloned().collect()
     }
 
-    pub async fn record_sightings(&self) -> Result<(), Error> {
-        for event in self.unrecorded_sightings() {
+    pub async fn record_pending_events(&self) -> Result<(), Error> {
+        for event in self.pending_events() {
             let insert = sqlx::query(
                 "INSERT INTO timeline (at, kind, subject, detail, witness) VALUES ($1, $2, $3, $4, $5)
                  ON CONFLICT DO NOTHING",

@@ -57,16 +57,16 @@ impl Selector {
 
     /// Whether the condition is true of a message, rather than false or unknown.
     pub fn matches(&self, md: &Md, body: &Bytes) -> bool {
-        self.judge(md, body).0
+        self.evaluate(md, body).0
     }
 
     /// Like [`matches`](Self::matches), given only the start of the body. `None` if that is too little to tell.
     pub fn matches_start(&self, md: &Md, start: &Bytes) -> Option<bool> {
-        let (matches, was_cut_short) = self.judge(md, start);
+        let (matches, was_cut_short) = self.evaluate(md, start);
         (!was_cut_short || start.len() >= MAX_PROPERTY_BYTES).then_some(matches)
     }
 
-    fn judge(&self, md: &Md, body: &Bytes) -> (bool, bool) {
+    fn evaluate(&self, md: &Md, body: &Bytes) -> (bool, bool) {
         let subject = Subject::new(md, body.slice(..body.len().min(MAX_PROPERTY_BYTES)));
         (Evaluation::of(&subject).truth(&self.condition) == Some(true), subject.was_cut_short())
     }

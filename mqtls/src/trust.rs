@@ -58,7 +58,7 @@ impl Trust {
     }
 
     /// Checks revocation, then accepts the chain if webpki did (`by_webpki`) or if it is one of the two special cases.
-    fn judge(
+    fn verify(
         &self,
         end: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
@@ -187,7 +187,7 @@ impl ClientCertVerifier for Trust {
             Ok(verifier) => verifier.verify_client_cert(end, intermediates, now).map(drop),
             Err(_) => Err(CertificateError::UnknownIssuer.into()),
         };
-        self.judge(end, intermediates, now, by_webpki).map(|()| ClientCertVerified::assertion())
+        self.verify(end, intermediates, now, by_webpki).map(|()| ClientCertVerified::assertion())
     }
 
     proof_of_key!();
@@ -215,7 +215,7 @@ impl ServerCertVerifier for ServerCheck {
         let by_webpki = ParsedCertificate::try_from(end).and_then(|end| {
             verify_server_cert_signed_by_trust_anchor(&end, &self.trust.authorities, intermediates, now, ALGORITHMS.all)
         });
-        self.trust.judge(end, intermediates, now, by_webpki)?;
+        self.trust.verify(end, intermediates, now, by_webpki)?;
         if !matches!(parse(end)?.subject_alternative_name(), Ok(None)) {
             let end = ParsedCertificate::try_from(end)?;
             let verdict = self.host.iter().map(|host| verify_server_name(&end, host)).reduce(|a, b| b.or(a));

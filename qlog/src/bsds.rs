@@ -159,7 +159,7 @@ pub(crate) fn merge(copies: &[Found]) -> Option<Bootstrap> {
     })
 }
 
-/// The writer's open BSDS files. A failed write is ignored until [`Bsds::mend`] finds and repairs the file.
+/// The writer's open BSDS files. A failed write is ignored until [`Bsds::repair`] finds and repairs the file.
 pub(crate) struct Bsds {
     epoch: u32,
     /// The bytes that each file should hold.
@@ -209,7 +209,7 @@ impl Bsds {
     }
 
     /// Restores each copy that differs from what was written.
-    pub(crate) fn mend(&mut self, log: &Log) -> Result<(), Error> {
+    pub(crate) fn repair(&mut self, log: &Log) -> Result<(), Error> {
         let mut outcome = Ok(());
         for (copy, file) in log.read_bsds()?.iter().zip(&mut self.files) {
             if copy.bytes != self.whole {

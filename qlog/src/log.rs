@@ -155,7 +155,7 @@ impl Log {
     }
 
     /// The RBA range of each file, for a log that ends at `end`. A lost file's range is added to the one before it.
-    pub(crate) fn stretches(&self, end: Rba) -> Vec<Range<Rba>> {
+    pub(crate) fn ranges(&self, end: Rba) -> Vec<Range<Rba>> {
         let bounds: Vec<Rba> = self.starts().range(..end).copied().chain([end]).collect();
         bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
@@ -213,12 +213,12 @@ impl OpenFile {
     }
 
     /// Writes zeros, which no reader takes for a record.
-    pub(crate) fn clear(&self, stretch: Range<Rba>) -> Result<(), Error> {
+    pub(crate) fn clear(&self, range: Range<Rba>) -> Result<(), Error> {
         // Small writes keep the page cache's folios small. That matters because each later sync processes a whole
         // folio.
         const ZEROS: &[u8] = &[0; 16 << 10];
-        let clear = |at: Rba| self.write(at, &ZEROS[..ZEROS.len().min((stretch.end - at) as usize)]);
-        stretch.clone().step_by(ZEROS.len()).try_for_each(clear)
+        let clear = |at: Rba| self.write(at, &ZEROS[..ZEROS.len().min((range.end - at) as usize)]);
+        range.clone().step_by(ZEROS.len()).try_for_each(clear)
     }
 
     pub(crate) fn begin_sync(&self) {

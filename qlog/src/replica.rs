@@ -131,9 +131,9 @@ impl Replica {
 
     /// Deletes the files, other than the last, whose RBA ranges are not needed.
     pub fn retain(&mut self, is_needed: impl Fn(&Range<Rba>) -> bool) -> Result<(), Error> {
-        let closed = self.log.stretches(self.last_file.unwrap_or(0));
-        let mut spare = closed.iter().filter(|stretch| !is_needed(stretch));
-        let removed = spare.try_for_each(|stretch| self.log.remove_file(&self.log.path(0, stretch.start)));
+        let closed = self.log.ranges(self.last_file.unwrap_or(0));
+        let mut spare = closed.iter().filter(|range| !is_needed(range));
+        let removed = spare.try_for_each(|range| self.log.remove_file(&self.log.path(0, range.start)));
         self.held.start = self.last_gap();
         removed
     }
@@ -153,7 +153,7 @@ impl Replica {
         let is_whole = |file: &Range<Rba>| {
             self.log.disk.stamp(&self.log.path(0, file.start)).is_ok_and(|it| it.bytes == offset(file.start, file.end))
         };
-        self.log.stretches(last).into_iter().rev().take_while(is_whole).last().map_or(last, |first| first.start)
+        self.log.ranges(last).into_iter().rev().take_while(is_whole).last().map_or(last, |first| first.start)
     }
 
     fn start_file(&mut self, start: Rba) -> Result<(), Error> {

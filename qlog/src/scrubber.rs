@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use disk::Stamp;
 
 use crate::log::offset;
-use crate::mend::{Job, RepairOutcome};
+use crate::repair::{Job, RepairOutcome};
 use crate::{Condition, Error, Log, Rba, Writer};
 
 /// How often one apparently unchanged file is verified again, to detect silent disk corruption.
@@ -56,7 +56,7 @@ pub struct Findings {
     /// Records that recovery needs and that no copy has.
     pub losses: Vec<Error>,
     /// All other problems that could not be repaired.
-    pub troubles: Vec<Error>,
+    pub problems: Vec<Error>,
     /// How many files were moved to the archives.
     pub archived: u64,
     /// How many copies of log files were restored.
@@ -97,23 +97,23 @@ impl Scrubber {
         for charge in charges {
             match self.closed_end(charge, &mut findings) {
                 Ok(end) => jobs.extend(list_jobs(charge, end, &mut findings)),
-                Err(error) => findings.troubles.push(error),
+                Err(error) => findings.problems.push(error),
             }
         }
         expire(&mut jobs, retention, &mut findings);
         for charge in charges.iter().filter(|charge| matches!(charge.stage, Stage::Retired)) {
-            findings.troubles.extend(remove_if_empty(&charge.log).err());
+            findings.problems.extend(remove_if_empty(&charge.log).err());
         }
         let scrubbed = self.next_to_scrub();
         let mut known = std::mem::take(&mut self.files);
         for job in jobs.iter().rev() {
-            let key = (job.log.epoch, job.stretch.start);
+            let key = (job.log.epoch, job.range.start);
             match check(job, known.remove(&key), scrubbed == Some(key), &mut findings) {
                 Ok(checked) => drop(self.files.insert(key, checked)),
-                Err(error) => findings.troubles.push(error),
+                Err(error) => findings.problems.push(error),
             }
             findings.kept_files += 1;
-            findings.kept_bytes += offset(job.stretch.start, job.stretch.end);
+            findings.kept_bytes += offset(job.range.start, job.range.end);
         }
         self.sealed.retain(|epoch, _| charges.iter().any(|charge| charge.log.epoch == *epoch));
         findings
@@ -134,13 +134,13 @@ impl Scrubber {
     }
 
     fn maintain_writer(&mut self, log: &Log, writer: &Writer, findings: &mut Findings) -> Result<Rba, Error> {
-        findings.troubles.extend(writer.mend_bsds().err());
+        findings.problems.extend(writer.repair_bsds().err());
         for path in log.bsds_paths() {
             // A BSDS that can't be synced also fails to be restored, and is reported then.
             let _ = log.disk.open(&path).and_then(|file| file.sync());
         }
         let returning = writer.unusable_copy().map(|(copy, _)| copy);
-        let is_prepared = writer.prepare_dropped_copy().map_err(|error| findings.troubles.push(error)) == Ok(true);
+        let is_prepared = writer.prepare_dropped_copy().map_err(|error| findings.problems.push(error)) == Ok(true);
         // A damaged file is closed, and then restored like any other.
         if is_prepared || !self.is_open_file_sound(log, writer)? {
             let (report, switched) = mpsc::channel();
@@ -193,7 +193,7 @@ impl Scrubber {
         let lowered = log.copies().filter(|&copy| !matches!(log.check_fence(copy), Err(Error::Fenced)));
         match lowered.map(|copy| log.raise_fence(copy)).fold(log.record_seal(seal), Result::and) {
             Ok(()) => drop(self.sealed.insert(log.epoch, (stamps, seal))),
-            Err(error) => findings.troubles.push(error),
+            Err(error) => findings.problems.push(error),
         }
         Ok(seal)
     }
@@ -214,27 +214,27 @@ fn list_jobs<'a>(
     end: Rba,
     findings: &mut Findings,
 ) -> Vec<Job<'a>> {
-    let (is_ended, stretches) = (!matches!(stage, Stage::Own(_)), log.stretches(end));
+    let (is_ended, ranges) = (!matches!(stage, Stage::Own(_)), log.ranges(end));
     let floor = if matches!(stage, Stage::Retired) { end } else { *floor };
-    if stretches.first().map_or(end, |first| first.start) > floor {
+    if ranges.first().map_or(end, |first| first.start) > floor {
         findings.losses.push(log.reader().damaged(floor));
     }
     if is_ended {
         for &start in log.starts().range(end..) {
-            findings.troubles.extend(remove_everywhere(log, start).err());
+            findings.problems.extend(remove_everywhere(log, start).err());
         }
     }
-    let job = |stretch: Range<Rba>| Job { log, is_last: is_ended && stretch.end == end, stretch, floor };
-    stretches.into_iter().map(job).collect()
+    let job = |range: Range<Rba>| Job { log, is_last: is_ended && range.end == end, range, floor };
+    ranges.into_iter().map(job).collect()
 }
 
 /// Deletes the oldest files that recovery does not need, while they exceed the retention limits.
 fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
-    let is_spare = |job: &Job| job.stretch.end <= job.floor;
-    let weight = |job: &Job| offset(job.stretch.start, job.stretch.end).max(MIN_FILE_WEIGHT);
+    let is_spare = |job: &Job| job.range.end <= job.floor;
+    let weight = |job: &Job| offset(job.range.start, job.range.end).max(MIN_FILE_WEIGHT);
     let mut spare_bytes: u64 = jobs.iter().filter(|job| is_spare(job)).map(weight).sum();
     let is_old = |job: &Job| {
-        let written = job.log.stamps(job.stretch.start).into_iter().flatten().map(|stamp| stamp.modified).min();
+        let written = job.log.stamps(job.range.start).into_iter().flatten().map(|stamp| stamp.modified).min();
         written.and_then(|at| SystemTime::now().duration_since(at).ok()).is_some_and(|age| age >= retention.time)
     };
     // A log must have no gaps, so once one of its files is kept, all its later files are kept too.
@@ -246,7 +246,7 @@ fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
             return true;
         }
         spare_bytes -= weight(job);
-        findings.troubles.extend(remove_everywhere(job.log, job.stretch.start).err());
+        findings.problems.extend(remove_everywhere(job.log, job.range.start).err());
         findings.expired += 1;
         false
     });
@@ -261,13 +261,13 @@ fn check(job: &Job, last: Option<Checked>, scrub: bool, findings: &mut Findings)
             let mended = job.run(&distrusted)?;
             findings.archived += u64::from(mended.archived);
             findings.restored += mended.restored;
-            Checked { at: Instant::now(), end: job.stretch.end, floor: job.floor, mended }
+            Checked { at: Instant::now(), end: job.range.end, floor: job.floor, mended }
         }
     };
-    findings.troubles.extend(checked.mended.faults.iter().map(|(_, error)| error.clone()));
+    findings.problems.extend(checked.mended.faults.iter().map(|(_, error)| error.clone()));
     match &checked.mended.loss {
         Some(loss @ Error::Damaged { position, .. }) if *position >= job.floor => findings.losses.push(loss.clone()),
-        loss => findings.troubles.extend(loss.clone()),
+        loss => findings.problems.extend(loss.clone()),
     }
     Ok(checked)
 }
@@ -277,10 +277,10 @@ impl Checked {
         let (log, mended) = (job.log, &self.mended);
         let may_work = |(place, _): &(usize, Error)| log.create_dirs(&log.places[*place]).is_ok();
         let is_retry_due = self.at.elapsed() >= RETRY_INTERVAL && mended.faults.iter().any(may_work);
-        let is_same_job = self.end == job.stretch.end
+        let is_same_job = self.end == job.range.end
             && log.target_places(self.end > self.floor) == job.target_places()
             && (mended.loss.is_none() || self.floor == job.floor);
-        is_same_job && !is_retry_due && mended.stamps.as_ref() == Some(&log.stamps(job.stretch.start))
+        is_same_job && !is_retry_due && mended.stamps.as_ref() == Some(&log.stamps(job.range.start))
     }
 }
 

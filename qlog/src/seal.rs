@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::mend::Patch;
+use crate::repair::Patch;
 use crate::{Error, Log, Rba};
 
 impl Log {

@@ -35,7 +35,7 @@ pub struct FileCopy {
 #[derive(Debug, Clone)]
 pub struct FileSurvey {
     /// The RBA range that the file should hold.
-    pub stretch: Range<Rba>,
+    pub range: Range<Rba>,
     pub records: u64,
     /// The LRSNs of its first and last records.
     pub lrsns: Option<RangeInclusive<Lrsn>>,
@@ -64,40 +64,40 @@ impl Log {
 
     /// The RBA range of each existing file, up to [`Log::known_end`].
     pub fn kept(&self) -> Result<Vec<Range<Rba>>, Error> {
-        Ok(self.stretches(self.known_end()?))
+        Ok(self.ranges(self.known_end()?))
     }
 
     /// Verifies every copy of every file.
     pub fn survey(&self) -> Result<Survey, Error> {
         let (found, end) = (self.read_bsds()?, self.known_end()?);
-        let file = |stretch: Range<Rba>| {
-            let first = self.survey_file(stretch.clone())?;
+        let file = |range: Range<Rba>| {
+            let first = self.survey_file(range.clone())?;
             // A file that looks damaged may have been moving to the archives, so it is checked again.
             let is_sound = first.copies.iter().all(|copy| copy.condition == Condition::Sound);
-            if is_sound { Ok(first) } else { self.survey_file(stretch) }
+            if is_sound { Ok(first) } else { self.survey_file(range) }
         };
         Ok(Survey {
             bootstrap: bsds::merge(&found),
             bsds: found.into_iter().map(|copy| FileCopy { path: copy.path, condition: copy.condition }).collect(),
             end,
-            files: self.stretches(end).into_iter().map(file).collect::<Result<_, _>>()?,
+            files: self.ranges(end).into_iter().map(file).collect::<Result<_, _>>()?,
         })
     }
 
-    fn survey_file(&self, stretch: Range<Rba>) -> Result<FileSurvey, Error> {
-        let stamps = self.stamps(stretch.start);
+    fn survey_file(&self, range: Range<Rba>) -> Result<FileSurvey, Error> {
+        let stamps = self.stamps(range.start);
         let is_archived = stamps[self.archives()].iter().any(Option::is_some);
         let expected = if is_archived { self.archives() } else { self.copies() };
         let places = (0..stamps.len()).filter(|place| expected.contains(place) || stamps[*place].is_some());
-        Ok(FileSurvey { is_archived, ..self.verify(stretch, &places.collect::<Vec<_>>())? })
+        Ok(FileSurvey { is_archived, ..self.verify(range, &places.collect::<Vec<_>>())? })
     }
 
     /// Verifies an RBA range of one file in each of `places`.
-    pub(crate) fn verify(&self, stretch: Range<Rba>, places: &[usize]) -> Result<FileSurvey, Error> {
-        let (start, mut reader) = (stretch.start, self.reader_of([stretch.start].into()));
+    pub(crate) fn verify(&self, range: Range<Rba>, places: &[usize]) -> Result<FileSurvey, Error> {
+        let (start, mut reader) = (range.start, self.reader_of([range.start].into()));
         let mut sound = places.iter().map(|&place| reader.has_header(place, start)).collect::<Result<Vec<_>, _>>()?;
         let (mut position, mut records, mut lrsns, mut loss) = (start, 0, None::<RangeInclusive<Lrsn>>, None);
-        while position < stretch.end {
+        while position < range.end {
             let Some((record, bytes)) = reader.find(position)? else {
                 sound.fill(false);
                 loss = Some(reader.damaged(position));
@@ -119,6 +119,6 @@ impl Log {
             FileCopy { path, condition }
         };
         let copies = places.iter().zip(sound).map(copy).collect();
-        Ok(FileSurvey { stretch, records, lrsns, is_archived: false, copies, loss })
+        Ok(FileSurvey { range, records, lrsns, is_archived: false, copies, loss })
     }
 }

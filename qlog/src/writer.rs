@@ -171,8 +171,8 @@ impl Writer {
         }
     }
 
-    pub(crate) fn mend_bsds(&self) -> Result<(), Error> {
-        self.shared.bsds.lock().mend(&self.log)
+    pub(crate) fn repair_bsds(&self) -> Result<(), Error> {
+        self.shared.bsds.lock().repair(&self.log)
     }
 
     fn enqueue(&self, on_forced: OnForced, write: impl FnOnce(&mut State)) -> Result<Appended, Error> {

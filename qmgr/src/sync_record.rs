@@ -29,7 +29,7 @@ const MAX_PARTNERS: usize = 1000;
 
 /// The sync record of one end of a channel, for one queue manager at the other end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Saved {
+pub(crate) struct SyncRecord {
     pub version: u32,
     pub channel: String,
     /// `None` if the channel is shared.
@@ -46,22 +46,22 @@ pub(crate) struct Saved {
     /// The sequence number and the LUWID of the last batch that is known to have arrived.
     pub sequence: u32,
     pub luwid: u64,
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<InDoubtBatch>,
 }
 
 /// An in-doubt batch, which the partner may or may not have committed. Its messages are still on their queue.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Doubt {
+pub(crate) struct InDoubtBatch {
     pub sequence: u32,
     pub luwid: u64,
     pub messages: u32,
     pub queue: u64,
-    /// The batch's entries. They are stored in the record's body, which [`Saved::all`] does not read.
+    /// The batch's entries. They are stored in the record's body, which [`SyncRecord::all`] does not read.
     #[serde(skip)]
     pub entries: Vec<EntryId>,
 }
 
-impl Saved {
+impl SyncRecord {
     /// Every sync record, including changes that are not yet committed.
     pub async fn all(store: &Store) -> Result<Vec<Self>, MqError> {
         sync_records::descriptors(store).await?.iter().map(|descriptor| Self::decode(descriptor)).collect()
@@ -247,26 +247,30 @@ mod tests {
     fn a_record_keeps_its_bytes() {
         let stored = r#"{"version":1,"channel":"A.TO.B","member":null,"partner":"B","sends":true,"address":"b(1414)",
             "queue":"B","sequence":7,"luwid":8,"doubt":{"sequence":9,"luwid":10,"messages":2,"queue":100}}"#;
-        let saved = Saved::decode(stored.as_bytes()).unwrap();
+        let saved = SyncRecord::decode(stored.as_bytes()).unwrap();
         assert_eq!(hex::encode(saved.key()), "f1cd0c2ea2931f469bece94e9f7ddb6d37cdd0ea77ac34ee");
         assert_eq!([true, false].map(|has_arrived| saved.resolved(has_arrived).sequence), [9, 7]);
-        let claimed = Saved { partner_qmid: "B.1".into(), ..saved.clone() };
+        let claimed = SyncRecord { partner_qmid: "B.1".into(), ..saved.clone() };
         assert_eq!(claimed.key(), saved.key());
-        assert_ne!(Saved { version: 2, ..claimed }.key(), Saved { version: 2, ..saved }.key());
-        assert!(Saved::decode(stored.replace(":1,", ":3,").as_bytes()).is_err());
+        assert_ne!(SyncRecord { version: 2, ..claimed }.key(), SyncRecord { version: 2, ..saved }.key());
+        assert!(SyncRecord::decode(stored.replace(":1,", ":3,").as_bytes()).is_err());
     }
 
     #[test]
     fn each_end_has_room_for_so_many_partners() {
-        let with = |number: usize| Saved { channel: "IN".into(), partner: format!("QM{number}"), ..Saved::default() };
+        let with = |number: usize| SyncRecord {
+            channel: "IN".into(),
+            partner: format!("QM{number}"),
+            ..SyncRecord::default()
+        };
         let (all, next) = ((0..MAX_PARTNERS).map(with).collect::<Vec<_>>(), with(MAX_PARTNERS));
         assert!(next.require_room(&all[1..]).is_ok());
         assert!(next.require_room(&all).is_err_and(|error| error.reason == Reason::RESOURCE_PROBLEM));
 
         let others = [
-            Saved { channel: "OTHER".into(), ..next.clone() },
-            Saved { member: Some("QM1".into()), ..next.clone() },
-            Saved { sends: true, ..next },
+            SyncRecord { channel: "OTHER".into(), ..next.clone() },
+            SyncRecord { member: Some("QM1".into()), ..next.clone() },
+            SyncRecord { sends: true, ..next },
         ];
         assert!(others.iter().all(|other| other.require_room(&all).is_ok()));
     }

@@ -56,14 +56,14 @@ enum Mark {
 }
 
 /// Makes and marks the directories of a group that has not run yet. Fails if one is another group's. This blocks.
-pub(crate) fn found(config: &Config, uid: &str) -> Result<(), Error> {
+pub(crate) fn create(config: &Config, uid: &str) -> Result<(), Error> {
     let marks = read_marks(config, uid)?;
     create_with_parents(&config.data).map_err(unusable(&config.data))?;
     complete(config, uid, &marks)
 }
 
 /// Fails unless the directories are the ones that the group has been using, and creates what they lack. This blocks.
-pub(crate) fn claim(config: &Config, uid: &str) -> Result<(), Error> {
+pub(crate) fn open(config: &Config, uid: &str) -> Result<(), Error> {
     let marks = read_marks(config, uid)?;
     let marked = || marks.iter().filter(|(_, mark)| *mark != Mark::Missing).map(|(directory, _)| *directory);
     // A marker anywhere in the data directory identifies that directory, and any log copy inside it.

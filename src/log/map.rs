@@ -52,7 +52,7 @@ fn readable(epoch: &Epoch, survey: &Survey) -> String {
     lines.extend(survey.bsds.iter().map(copy));
     for file in &survey.files {
         let kind = if file.is_archived { "Archive" } else { "Active log" };
-        let (from, to) = (digits(file.stretch.start), digits(file.stretch.end));
+        let (from, to) = (digits(file.range.start), digits(file.range.end));
         lines.push(format!("  {kind}, RBA {from} to {to}, {}", plural(file.records, "record")));
         if let Some((first, last)) = file.lrsns.clone().map(|lrsns| lrsns.into_inner()) {
             lines.push(format!(
@@ -77,8 +77,8 @@ fn json(epoch: &Epoch, survey: &Survey) -> Value {
     let file = |file: &FileSurvey| {
         json!({
             "archived": file.is_archived,
-            "start_rba": digits(file.stretch.start),
-            "end_rba": digits(file.stretch.end),
+            "start_rba": digits(file.range.start),
+            "end_rba": digits(file.range.end),
             "first_lrsn": file.lrsns.as_ref().map(|lrsns| digits(*lrsns.start())),
             "last_lrsn": file.lrsns.as_ref().map(|lrsns| digits(*lrsns.end())),
             "records": file.records,

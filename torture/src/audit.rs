@@ -8,7 +8,7 @@ use db2shim::EpochState;
 use qclient::Get;
 use qlog::BackupFile;
 
-use super::client::{Books, Client};
+use super::client::{Client, Shared};
 use super::damage::files_under;
 use super::ledger::Pass;
 use super::queues::Queue;
@@ -23,16 +23,16 @@ const LASTING_KEYS: [&str; 4] = ["meta", "epochs", "settled", "lists"];
 const CHANNELS: &str = "3.";
 
 /// Takes every message, and checks their order. Call it until it succeeds.
-pub async fn drain(books: &Arc<Books>) -> Result<()> {
-    two_phase::recover(books).await?;
+pub async fn drain(shared: &Arc<Shared>) -> Result<()> {
+    two_phase::recover(shared).await?;
     // Once no handle is open and nothing is uncommitted, no in-doubt unit can still take effect, and no backout can
     // return a message ahead of those already drained.
-    check_queues(books, false).await?;
-    let mut client = Client::connect(books, 0).await?;
+    check_queues(shared, false).await?;
+    let mut client = Client::connect(shared, 0).await?;
     for queue in Queue::all() {
         let (mut pass, mut taken) = (Pass::default(), 0);
         while let Some((number, _)) = client.get(queue, Get::new()).await? {
-            books.ledger.lock().check_order(&mut pass, number);
+            shared.ledger.lock().check_order(&mut pass, number);
             taken += 1;
             if taken % DRAIN_UNIT == 0 {
                 client.commit().await?;
@@ -44,8 +44,8 @@ pub async fn drain(books: &Arc<Books>) -> Result<()> {
 }
 
 /// Fails if a drained group still has a message, handle, epoch, Redis key, segment or backup that it should have freed.
-pub async fn check_for_leaks(rig: &Rig, books: &Books) -> Result<()> {
-    check_queues(books, true).await?;
+pub async fn check_for_leaks(rig: &Rig, shared: &Shared) -> Result<()> {
+    check_queues(shared, true).await?;
     let records = rig.records().await?;
     let unsealed = records.epochs.iter().filter(|epoch| epoch.state != EpochState::Sealed).count();
     ensure!(unsealed == rig.members.len(), "{unsealed} epochs of {} members are not sealed", rig.members.len());
@@ -85,8 +85,8 @@ pub fn check_processes(rig: &Rig) -> Result<()> {
     panic.or_else(|| victims.find_map(|victim| victim.unexpected_exit())).map_or(Ok(()), |what| anyhow::bail!(what))
 }
 
-async fn check_queues(books: &Books, are_drained: bool) -> Result<()> {
-    let mut connection = books.connect(0).await?;
+async fn check_queues(shared: &Shared, are_drained: bool) -> Result<()> {
+    let mut connection = shared.connect(0).await?;
     for queue in Queue::all() {
         let reply = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?;
         let status = reply.objects().pop().with_context(|| format!("{queue} has no status: {reply}"))?;

@@ -18,7 +18,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(40);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What all clients share.
-pub struct Books {
+pub struct Shared {
     pub ledger: Mutex<Ledger>,
     pub bodies: Bodies,
     /// Where each member listens.
@@ -29,7 +29,7 @@ pub struct Books {
 
 /// A test client. Dropping it drops the connection, which backs out its unit of work.
 pub struct Client {
-    pub books: Arc<Books>,
+    pub shared: Arc<Shared>,
     member: usize,
     pub connection: Connection,
     handles: [Option<Handle>; Queue::COUNT],
@@ -37,7 +37,7 @@ pub struct Client {
     unit: Option<(Work, Outcome)>,
 }
 
-impl Books {
+impl Shared {
     pub async fn connect(&self, member: usize) -> Result<Connection, Error> {
         self.connector(member).connect().await
     }
@@ -48,9 +48,9 @@ impl Books {
 }
 
 impl Client {
-    pub async fn connect(books: &Arc<Books>, member: usize) -> Result<Self, Error> {
-        let connection = books.connect(member).await?;
-        Ok(Self { books: books.clone(), member, connection, handles: Default::default(), unit: None })
+    pub async fn connect(shared: &Arc<Shared>, member: usize) -> Result<Self, Error> {
+        let connection = shared.connect(member).await?;
+        Ok(Self { shared: shared.clone(), member, connection, handles: Default::default(), unit: None })
     }
 
     /// Puts a message in the unit of work. Gives `None` if the queue is full.
@@ -100,7 +100,7 @@ impl Client {
         let steps = std::iter::once(GetOptions::BROWSE_FIRST).chain(std::iter::repeat(GetOptions::BROWSE_NEXT));
         for step in steps.take(most) {
             let Some((number, _)) = self.receive(&handle, queue, Get::new().options(step)).await? else { break };
-            self.books.ledger.lock().check_order(&mut pass, number);
+            self.shared.ledger.lock().check_order(&mut pass, number);
         }
         Ok(())
     }
@@ -130,20 +130,20 @@ impl Client {
     }
 
     async fn send(&mut self, handle: &Handle, shape: Shape, options: PutOptions) -> Result<Option<Number>, Error> {
-        let books = self.books.clone();
+        let shared = self.shared.clone();
         let (work, _) = self.work();
-        let number = books.ledger.lock().put(work, shape);
+        let number = shared.ledger.lock().put(work, shape);
         let persistence = if shape.persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
         let md = Md { msg_id: msg_id(number), persistence, ..Md::default() };
-        let sent = self.connection.put(handle, md, options, books.bodies.make(number, shape.length as usize)).await;
+        let sent = self.connection.put(handle, md, options, shared.bodies.make(number, shape.length as usize)).await;
         match self.counted(sent) {
             Ok(_) => {
-                books.ledger.lock().placed(number);
+                shared.ledger.lock().placed(number);
                 Ok(Some(number))
             }
             Err(error @ Error::Refused { reason, .. }) => {
                 let (work, _) = self.work();
-                books.ledger.lock().refuse_last_put(work);
+                shared.ledger.lock().refuse_last_put(work);
                 if reason == Reason::Q_FULL { Ok(None) } else { Err(error) }
             }
             Err(error) => Err(error),
@@ -154,13 +154,13 @@ impl Client {
     async fn receive(&mut self, handle: &Handle, queue: Queue, get: Get) -> Result<Option<(Number, Shape)>, Error> {
         let got = self.connection.try_get(handle, get).await;
         let Some(message) = self.counted(got)? else { return Ok(None) };
-        let mut ledger = self.books.ledger.lock();
+        let mut ledger = self.shared.ledger.lock();
         let claimed = Bodies::number_of(&message.body).and_then(|number| Some((number, ledger.shape(number)?)));
         let intact = claimed.filter(|&(number, shape)| {
             shape.queue == queue
                 && shape.persistent == (message.md.persistence == persistence::PERSISTENT)
                 && message.md.msg_id == msg_id(number)
-                && self.books.bodies.is_intact(number, shape.length as usize, &message.body)
+                && self.shared.bodies.is_intact(number, shape.length as usize, &message.body)
         });
         match intact {
             Some((number, _)) => ledger.seen(number),
@@ -174,17 +174,17 @@ impl Client {
     }
 
     pub fn counted<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
-        result.inspect_err(|error| self.books.ledger.lock().count_refusal(error.reason()))
+        result.inspect_err(|error| self.shared.ledger.lock().count_refusal(error.reason()))
     }
 
     fn work(&mut self) -> &mut (Work, Outcome) {
-        self.unit.get_or_insert_with(|| (self.books.ledger.lock().begin(self.member), Outcome::Refused))
+        self.unit.get_or_insert_with(|| (self.shared.ledger.lock().begin(self.member), Outcome::Refused))
     }
 
     pub fn committing(&mut self) {
-        let books = self.books.clone();
+        let shared = self.shared.clone();
         let (work, outcome) = self.work();
-        books.ledger.lock().committing(work);
+        shared.ledger.lock().committing(work);
         *outcome = Outcome::Unknown;
     }
 
@@ -200,7 +200,7 @@ impl Client {
 
     pub fn close_unit(&mut self, outcome: Outcome) {
         if let Some((work, _)) = self.unit.take() {
-            self.books.ledger.lock().end(work, outcome);
+            self.shared.ledger.lock().end(work, outcome);
         }
     }
 }

@@ -15,7 +15,7 @@ use supervisor::directory::remove_if_present;
 use tokio::time::sleep;
 
 use super::channels::Channels;
-use super::client::Books;
+use super::client::Shared;
 use super::damage::{Damage, Dual};
 use super::ledger::Violation;
 use super::proxy::{Mode, Proxy};
@@ -26,14 +26,14 @@ use super::victim::Victim;
 pub struct Faults<'a> {
     pub rig: &'a Rig,
     pub channels: Option<&'a Channels>,
-    pub books: &'a Arc<Books>,
+    pub shared: &'a Arc<Shared>,
     pub damage: Damage,
     pub counts: Mutex<BTreeMap<Kind, u64>>,
 }
 
 impl<'a> Faults<'a> {
-    pub fn new(rig: &'a Rig, channels: Option<&'a Channels>, books: &'a Arc<Books>) -> Self {
-        Self { rig, channels, books, damage: Damage::default(), counts: Mutex::default() }
+    pub fn new(rig: &'a Rig, channels: Option<&'a Channels>, shared: &'a Arc<Shared>) -> Self {
+        Self { rig, channels, shared, damage: Damage::default(), counts: Mutex::default() }
     }
 
     pub fn total(&self) -> u64 {
@@ -49,7 +49,7 @@ impl<'a> Faults<'a> {
 
     /// Records in the ledger that the group did not recover from a fault.
     pub fn breach(&self, what: String) {
-        self.books.ledger.lock().breach(Violation::Stalled, what);
+        self.shared.ledger.lock().breach(Violation::Stalled, what);
     }
 
     /// Returns once the fault is over. Dropping the future ends it early.

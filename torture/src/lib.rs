@@ -37,7 +37,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::bodies::Bodies;
 use self::channels::Channels;
-use self::client::Books;
+use self::client::Shared;
 use self::faults::Faults;
 use self::rig::{LOG_FILE, Rig};
 use self::schedule::{Kind, Random, Schedule};
@@ -153,22 +153,22 @@ async fn try_group(
     let mut random = Random::seed_from_u64(seed);
     let schedule = Schedule { random: Random::from_rng(&mut random), kinds, members: rig.members.len() };
     let members = rig.config.members.iter().map(|member| member.listen).collect();
-    let books = &Arc::new(Books {
+    let shared = &Arc::new(Shared {
         ledger: Default::default(),
         bodies: Bodies::new(&mut random),
         members,
         unanswered: Default::default(),
     });
-    let faults = &Faults::new(rig, channels, books);
-    let trial = Trial { faults, books, goal: args.goal(), deadline: Duration::from_secs(args.deadline) };
+    let faults = &Faults::new(rig, channels, shared);
+    let trial = Trial { faults, shared, goal: args.goal(), deadline: Duration::from_secs(args.deadline) };
     trial.set_up().await?;
 
     let started = Instant::now();
     tokio::select! {
         () = trial.run(schedule, args.clients, &mut random, stop) => {}
-        never = report::show_progress(faults, books) => match never {},
+        never = report::show_progress(faults, shared) => match never {},
     }
-    let (toured, ledger) = (channels.map(Channels::summary), books.ledger.lock());
+    let (toured, ledger) = (channels.map(Channels::summary), shared.ledger.lock());
     print(report::summary(&faults.counts.lock(), &ledger.totals, toured, started.elapsed()))?;
     Ok(ledger.is_clean())
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use qclient::Reason;
 
-use super::client::Books;
+use super::client::Shared;
 use super::faults::Faults;
 use super::ledger::Totals;
 use super::schedule::Kind;
@@ -14,11 +14,11 @@ use super::schedule::Kind;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Says on standard error how far the run has come.
-pub async fn show_progress(faults: &Faults<'_>, books: &Books) -> Infallible {
+pub async fn show_progress(faults: &Faults<'_>, shared: &Shared) -> Infallible {
     let started = Instant::now();
     loop {
         tokio::time::sleep(PROGRESS_INTERVAL).await;
-        let messages = books.ledger.lock().totals.put;
+        let messages = shared.ledger.lock().totals.put;
         eprintln!("{} s: {} faults, {messages} messages", started.elapsed().as_secs(), faults.total());
     }
 }

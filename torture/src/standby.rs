@@ -18,9 +18,9 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Runs one takeover. The standby uses the member's ports and proxies, so clients find it as after a restart.
 pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Duration) -> Option<()> {
-    let (rig, books, member) = (faults.rig, faults.books, &faults.rig.members[index]);
+    let (rig, shared, member) = (faults.rig, faults.shared, &faults.rig.members[index]);
     let name = &member.name;
-    within(START_TIMEOUT, async || books.connect(index).await.ok()).await?;
+    within(START_TIMEOUT, async || shared.connect(index).await.ok()).await?;
     let mut command = rig::member_command(name, &rig.log).ok()?;
     // If the run ends early, dropping this future kills the standby.
     let mut standby = process::spawn(command.arg("--standby").kill_on_drop(true), Signal::SIGKILL, None).ok()?;
@@ -33,7 +33,7 @@ pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Dur
         Kind::StandbyPause => Some(member.process.pause()),
         _ => {
             // Give up without a reply: if the member has not stopped, the wait below would blame the standby.
-            let reply = books.connect(index).await.ok()?.command("STOP QMGR SWITCHOVER").await.ok()?;
+            let reply = shared.connect(index).await.ok()?.command("STOP QMGR SWITCHOVER").await.ok()?;
             reply.succeeded().then_some(None)?
         }
     };
@@ -44,7 +44,7 @@ pub async fn take_over(faults: &Faults<'_>, kind: Kind, index: usize, lasts: Dur
     if standby.try_wait().ok()?.is_some_and(|status| status.success()) {
         return None;
     }
-    if !has_name || within(STEP_TIMEOUT, async || books.connect(index).await.ok()).await.is_none() {
+    if !has_name || within(STEP_TIMEOUT, async || shared.connect(index).await.ok()).await.is_none() {
         faults.breach(format!("after {kind}, the standby of {name} did not take over"));
     }
     sleep(lasts).await;

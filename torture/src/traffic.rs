@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::bodies;
-use super::client::{Books, Client, by_number};
+use super::client::{Client, Shared, by_number};
 use super::ledger::Shape;
 use super::queues::{Queue, STRUCTURES, Stage};
 use super::schedule::{Random, millis};
@@ -21,10 +21,10 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(20);
 const PROBE_WAIT: Duration = Duration::from_secs(1);
 
 /// One client. It stays with a member for a while, or until a call fails, and then picks another.
-pub async fn run_client(books: Arc<Books>, mut random: Random, stop: CancellationToken) {
+pub async fn run_client(shared: Arc<Shared>, mut random: Random, stop: CancellationToken) {
     while !stop.is_cancelled() {
         let visit = async {
-            let mut client = Client::connect(&books, random.random_range(0..books.members.len())).await?;
+            let mut client = Client::connect(&shared, random.random_range(0..shared.members.len())).await?;
             for _ in 0..random.random_range(10..200) {
                 do_something(&mut client, &mut random).await?;
                 if stop.is_cancelled() {
@@ -41,13 +41,13 @@ pub async fn run_client(books: Arc<Books>, mut random: Random, stop: Cancellatio
 }
 
 /// Issues BACKUP CFSTRUCT and ARCHIVE LOG at random intervals, since a short run would otherwise have neither.
-pub async fn run_operator(books: Arc<Books>, mut random: Random, stop: CancellationToken) {
+pub async fn run_operator(shared: Arc<Shared>, mut random: Random, stop: CancellationToken) {
     while stop.run_until_cancelled(sleep(millis(&mut random, 0..8000))).await.is_some() {
         let command = match STRUCTURES.get(random.random_range(0..3)) {
             Some(structure) => format!("BACKUP CFSTRUCT({structure})"),
             None => "ARCHIVE LOG".into(),
         };
-        if let Ok(mut connection) = books.connect(random.random_range(0..books.members.len())).await {
+        if let Ok(mut connection) = shared.connect(random.random_range(0..shared.members.len())).await {
             // It fails whenever a fault is in the way.
             let _ = connection.command(&command).await;
         }
@@ -139,8 +139,8 @@ pub fn probe_message() -> Shape {
 }
 
 /// Puts, moves and gets one message through a member. Gives `None` if any step failed.
-pub async fn probe(books: &Arc<Books>, member: usize) -> Option<()> {
-    let (mut client, shape) = (Client::connect(books, member).await.ok()?, probe_message());
+pub async fn probe(shared: &Arc<Shared>, member: usize) -> Option<()> {
+    let (mut client, shape) = (Client::connect(shared, member).await.ok()?, probe_message());
     let number = client.put_alone(shape).await.ok()??;
     client.get(shape.queue, by_number(number).wait(PROBE_WAIT)).await.ok()??;
     let shape = shape.moved_to(Stage::Probe);

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::client::Books;
+use super::client::Shared;
 use super::faults::Faults;
 use super::ledger::Violation;
 use super::queues::{Queue, STRUCTURES};
@@ -36,7 +36,7 @@ pub struct Goal {
 
 pub struct Trial<'a> {
     pub faults: &'a Faults<'a>,
-    pub books: &'a Arc<Books>,
+    pub shared: &'a Arc<Shared>,
     pub goal: Goal,
     /// The time limit for any step of the group's recovery or of the checks, while no fault is in force.
     pub deadline: Duration,
@@ -49,17 +49,17 @@ impl Trial<'_> {
     /// Waits for the group, and defines the queues.
     pub async fn set_up(&self) -> Result<()> {
         let defining = async {
-            self.each_member(async |member| self.books.connect(member).await.ok().map(drop)).await?;
-            let mut connection = self.books.connect(0).await?;
+            self.each_member(async |member| self.shared.connect(member).await.ok().map(drop)).await?;
+            let mut connection = self.shared.connect(0).await?;
             let structures = STRUCTURES.map(|name| format!("DEFINE CFSTRUCT({name}) CFLEVEL(5) RECOVER(YES)"));
             for command in structures.into_iter().chain(Queue::all().map(Queue::definition)) {
                 let reply = connection.command(&command).await?;
                 ensure!(reply.succeeded(), "{command} failed: {reply}");
             }
             if let Some(channels) = self.faults.channels {
-                channels.set_up(self.books, self.deadline).await?;
+                channels.set_up(self.shared, self.deadline).await?;
             }
-            self.each_member(async |member| traffic::probe(self.books, member).await).await
+            self.each_member(async |member| traffic::probe(self.shared, member).await).await
         };
         defining.await.with_context(|| format!("the group did not start. {}", process::quote_log(&self.faults.rig.log)))
     }
@@ -68,13 +68,13 @@ impl Trial<'_> {
     pub async fn run(&self, schedule: Schedule, clients: u16, random: &mut Random, stop: &CancellationToken) {
         let (mut traffic, quiet) = (JoinSet::new(), CancellationToken::new());
         for _ in 0..clients {
-            traffic.spawn(traffic::run_client(self.books.clone(), Random::from_rng(random), quiet.clone()));
+            traffic.spawn(traffic::run_client(self.shared.clone(), Random::from_rng(random), quiet.clone()));
         }
         if clients > 0 {
-            traffic.spawn(traffic::run_operator(self.books.clone(), Random::from_rng(random), quiet.clone()));
+            traffic.spawn(traffic::run_operator(self.shared.clone(), Random::from_rng(random), quiet.clone()));
         }
         if let Some(channels) = self.faults.channels {
-            channels.run(self.books, Random::from_rng(random), &quiet, &mut traffic);
+            channels.run(self.shared, Random::from_rng(random), &quiet, &mut traffic);
         }
         let steps = async {
             tokio::select! {
@@ -89,7 +89,7 @@ impl Trial<'_> {
         };
         // A violation ends the run at once, so that the end of the log is about its cause.
         let violated = async {
-            while self.books.ledger.lock().is_clean() {
+            while self.shared.ledger.lock().is_clean() {
                 sleep(POLL_INTERVAL).await;
             }
             Ok(())
@@ -101,7 +101,7 @@ impl Trial<'_> {
         let mut rigs = [self.faults.rig].into_iter().chain(self.faults.channels.map(|channels| &channels.partner));
         let crashed = rigs.try_for_each(audit::check_processes).map_err(|error| (Violation::Crashed, error));
         for (breach, error) in [halted, crashed].into_iter().filter_map(Result::err) {
-            self.books.ledger.lock().breach(breach, format!("{error:#}"));
+            self.shared.ledger.lock().breach(breach, format!("{error:#}"));
         }
     }
 
@@ -130,8 +130,8 @@ impl Trial<'_> {
     ) -> Result<(), Halt> {
         let started = Instant::now();
         let is_time_up = || goal.duration.is_some_and(|duration| started.elapsed() >= duration);
-        let messages = || self.books.ledger.lock().totals.put;
-        let units = || self.books.ledger.lock().totals.acknowledged;
+        let messages = || self.shared.ledger.lock().totals.put;
+        let units = || self.shared.ledger.lock().totals.acknowledged;
         let faults_left = || match (goal.faults, goal.messages) {
             (Some(faults), _) => faults.saturating_sub(self.faults.total()),
             (None, Some(goal)) if messages() >= goal => 0,
@@ -160,7 +160,7 @@ impl Trial<'_> {
             }
             let units_due = units() + if has_traffic { UNITS_BETWEEN_ROUNDS } else { 0 };
             loop {
-                let any_member = async || traffic::probe(self.books, random.random_range(0..schedule.members)).await;
+                let any_member = async || traffic::probe(self.shared, random.random_range(0..schedule.members)).await;
                 let stalled = || anyhow!("no message could be put, moved and got for {:?}", self.deadline);
                 within(self.deadline, any_member).await.ok_or_else(|| (Violation::Stalled, stalled()))?;
                 if messages() >= messages_due() && units() >= units_due || is_time_up() {
@@ -173,24 +173,24 @@ impl Trial<'_> {
     }
 
     async fn settle(&self) -> Result<(), Halt> {
-        let (rig, books) = (self.faults.rig, self.books);
-        let probed = self.each_member(async |member| traffic::probe(books, member).await).await;
+        let (rig, shared) = (self.faults.rig, self.shared);
+        let probed = self.each_member(async |member| traffic::probe(shared, member).await).await;
         probed.map_err(|error| (Violation::Stalled, error))?;
         if let Some(channels) = self.faults.channels {
-            self.notify_with_reminders(async || channels.drain(books).await)
+            self.notify_with_reminders(async || channels.drain(shared).await)
                 .await
                 .map_err(|error| (Violation::Stalled, error))?;
-            channels.balance(books);
+            channels.balance(shared);
         }
-        self.notify_with_reminders(async || audit::drain(books).await)
+        self.notify_with_reminders(async || audit::drain(shared).await)
             .await
             .map_err(|error| (Violation::Leaked, error))?;
         let records = self
             .notify_with_reminders(async || rig.records().await)
             .await
             .map_err(|error| (Violation::Stalled, error))?;
-        let leaks = self.notify_with_reminders(async || audit::check_for_leaks(rig, books).await).await;
-        books.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));
+        let leaks = self.notify_with_reminders(async || audit::check_for_leaks(rig, shared).await).await;
+        shared.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));
         leaks.map_err(|error| (Violation::Leaked, error))?;
         self.notify_with_reminders(async || self.faults.damage.check_restored(rig))
             .await

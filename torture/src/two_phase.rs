@@ -9,7 +9,7 @@ use qclient::{Error, Vote, XaCode, XaFlags, Xid};
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
-use super::client::{Books, Client};
+use super::client::{Client, Shared};
 use super::ledger::{Outcome, Violation};
 use super::schedule::{Random, millis};
 
@@ -35,15 +35,15 @@ impl Client {
 
     /// Prepares the unit, and then commits it or rolls it back through randomly chosen members.
     pub async fn end_global(&mut self, xid: &Xid, commits: bool, random: &mut Random) -> Result<(), Error> {
-        let books = self.books.clone();
+        let shared = self.shared.clone();
         self.connection.xa_end(xid, XaFlags::SUCCESS).await?;
         let vote = self.connection.xa_prepare(xid).await;
         match self.counted(vote) {
-            Ok(Vote::Prepared) => books.ledger.lock().totals.prepared += 1,
+            Ok(Vote::Prepared) => shared.ledger.lock().totals.prepared += 1,
             Ok(Vote::ReadOnly) => return self.back_out().await,
             Err(error @ Error::OutcomeUnknown { .. }) => {
-                books.unanswered.lock().insert(xid.clone());
-                resolve(&books, xid, false, Random::from_rng(random)).await;
+                shared.unanswered.lock().insert(xid.clone());
+                resolve(&shared, xid, false, Random::from_rng(random)).await;
                 return Err(error);
             }
             Err(error) => return Err(error),
@@ -56,11 +56,11 @@ impl Client {
             self.committing();
         }
         let racers = if random.random_ratio(1, 10) { 2 } else { 1 };
-        let ends = join_all((0..racers).map(|_| resolve(&books, xid, commits, Random::from_rng(random)))).await;
+        let ends = join_all((0..racers).map(|_| resolve(&shared, xid, commits, Random::from_rng(random)))).await;
         if ends.iter().all(|end| *end == Resolved::No) {
-            books.ledger.lock().breach(Violation::Lost, format!("transaction {xid} was prepared, and is now unknown"));
+            shared.ledger.lock().breach(Violation::Lost, format!("transaction {xid} was prepared, and is now unknown"));
         } else if ends.iter().filter(|end| **end == Resolved::Yes).count() > 1 {
-            books.ledger.lock().breach(Violation::Duplicated, format!("transaction {xid} was resolved twice"));
+            shared.ledger.lock().breach(Violation::Duplicated, format!("transaction {xid} was resolved twice"));
         }
         self.close_unit(if commits { Outcome::Acknowledged } else { Outcome::Refused });
         Ok(())
@@ -68,11 +68,11 @@ impl Client {
 }
 
 /// Tries one member after another until the transaction is known to be over.
-async fn resolve(books: &Arc<Books>, xid: &Xid, commits: bool, mut random: Random) -> Resolved {
+async fn resolve(shared: &Arc<Shared>, xid: &Xid, commits: bool, mut random: Random) -> Resolved {
     let mut if_gone = Resolved::No;
     loop {
         let attempt = async {
-            let mut connection = books.connect(random.random_range(0..books.members.len())).await?;
+            let mut connection = shared.connect(random.random_range(0..shared.members.len())).await?;
             if commits { connection.xa_commit(xid).await } else { connection.xa_rollback(xid).await }
         };
         match attempt.await {
@@ -86,10 +86,10 @@ async fn resolve(books: &Arc<Books>, xid: &Xid, commits: bool, mut random: Rando
 }
 
 /// Rolls back the transactions whose prepares took effect after their clients had given up. No other may be left.
-pub async fn recover(books: &Books) -> Result<()> {
-    let mut connection = books.connect(0).await?;
+pub async fn recover(shared: &Shared) -> Result<()> {
+    let mut connection = shared.connect(0).await?;
     for xid in connection.xa_recover().await? {
-        ensure!(books.unanswered.lock().contains(&xid), "transaction {xid} was resolved, and is still in doubt");
+        ensure!(shared.unanswered.lock().contains(&xid), "transaction {xid} was resolved, and is still in doubt");
         connection.xa_rollback(&xid).await?;
     }
     Ok(())

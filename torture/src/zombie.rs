@@ -26,7 +26,7 @@ const SEAL_TIMEOUT: Duration = Duration::from_secs(20);
 pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<()> {
     let (member, shape) = (&faults.rig.members[index], Shape { persistent, ..probe_message() });
     faults.note(format!("zombie: {} moves a message, and is cut off", member.name));
-    let mut zombie = Client::connect(faults.books, index).await.ok()?;
+    let mut zombie = Client::connect(faults.shared, index).await.ok()?;
     let number = zombie.put_alone(shape).await.ok()??;
     zombie.get(shape.queue, by_number(number)).await.ok()??;
     // A unit skips the log only if it stays in one structure.
@@ -41,7 +41,7 @@ pub async fn run(faults: &Faults<'_>, index: usize, persistent: bool) -> Option<
     within(SEAL_TIMEOUT, is_sealed).await?;
     let peer = (index + 1) % faults.rig.members.len();
     let take_over = async || {
-        let mut heir = Client::connect(faults.books, peer).await.ok()?;
+        let mut heir = Client::connect(faults.shared, peer).await.ok()?;
         // The message is absent if a rebuild has dropped it, or if an earlier attempt took it after all.
         heir.get(shape.queue, by_number(number).wait(ZOMBIE_TIMEOUT)).await.ok()?;
         heir.commit().await.ok()

@@ -29,7 +29,7 @@ impl Link {
 
     /// Copies entries that this epoch holds to new ids, as uncommitted puts that take no depth or space until they are
     /// committed. Returns the copies, with empty payloads for those that are not persistent.
-    pub async fn succeed(
+    pub async fn copy_to_successors(
         &self,
         old_and_new: &[[EntryId; 2]],
         doubt: Option<Doubt>,

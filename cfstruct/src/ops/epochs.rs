@@ -53,7 +53,7 @@ impl Link {
     }
 
     /// Queues a report that this epoch has restored its handles and temporary lists after a rebuild.
-    pub fn arrive(&self) {
+    pub fn report_restored(&self) {
         drop(self.call(Op::Arrive, vec![], ""));
     }
 

@@ -23,8 +23,8 @@ pub use messages::{Get, Limits, MAX_CHOICES, Search};
 pub use plain::{Heads, MAX_RUN};
 pub use rebuild::Cursor;
 pub use surveys::{Page, Progress};
-pub use temporary::{Defining, Owner, Temporary};
-pub use triggers::{Claim, Occasion, TriggerState};
+pub use temporary::{DefineMode, Owner, Temporary};
+pub use triggers::{Claim, Retrigger, TriggerState};
 
 use crate::{EntryId, Error, Header, ListId, Refusal};
 

@@ -39,7 +39,7 @@ pub struct Owner {
 
 /// Why a temporary list is being defined.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Defining {
+pub enum DefineMode {
     Alter,
     /// For the first time, or again after a rebuild.
     Make(Owner),
@@ -51,12 +51,12 @@ impl Link {
     pub fn define_temporary(
         &self,
         list: &Temporary,
-        defining: Defining,
+        defining: DefineMode,
     ) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         let (how, owner) = match defining {
-            Defining::Alter => (0, Owner { id: ListId(0), time_limit: Duration::ZERO }),
-            Defining::Make(owner) => (1, owner),
-            Defining::Adopt(owner) => (2, owner),
+            DefineMode::Alter => (0, Owner { id: ListId(0), time_limit: Duration::ZERO }),
+            DefineMode::Make(owner) => (1, owner),
+            DefineMode::Adopt(owner) => (2, owner),
         };
         let mut arguments = [list.id.0.to_be_bytes(), list.version.to_be_bytes()].concat();
         arguments.put_u8(how);

@@ -20,7 +20,7 @@ pub struct TriggerState {
 
 /// Why a list may need triggers beyond those for its arrivals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum Retrigger {
     None,
     /// The queue's trigger attributes have changed. It needs one trigger, unless a claim was made under this
     /// definition.
@@ -53,12 +53,12 @@ impl Link {
         &self,
         list: ListRef,
         ranks: u8,
-        occasion: Occasion,
+        retrigger: Retrigger,
         written: Claim,
     ) -> Result<Claim, Error> {
         let mut arguments = list.arguments();
         arguments.put_u8(ranks);
-        arguments.put_u8(occasion as u8);
+        arguments.put_u8(retrigger as u8);
         arguments.put_u64(list.changed);
         arguments.put_u64(written.serial);
         arguments.put_u64(written.count);

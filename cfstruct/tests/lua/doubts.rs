@@ -18,7 +18,7 @@ fn a_prepared_put_stays_hidden_until_one_member_resolves_it() {
         assert_eq!(other.take_doubts(&[put], true).await.unwrap()[0].doubt, Some(Doubt::Put));
         assert_eq!(refusal(member.take_doubts(&[put], true).await), Some(Refusal::Busy));
         let copy = other.header(QUEUE).id;
-        other.succeed(&[[put, copy]], None, false).await.unwrap();
+        other.copy_to_successors(&[[put, copy]], None, false).await.unwrap();
         other.apply(record(2, 0, 10, &[copy, put])).await.unwrap();
 
         assert_eq!(member.texts(QUEUE).await, ["prepared", "later"]);

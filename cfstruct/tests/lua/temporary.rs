@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfstruct::{Defining, ListId, Owner, Refusal, Temporary};
+use cfstruct::{DefineMode, ListId, Owner, Refusal, Temporary};
 
 use crate::harness::*;
 
@@ -18,7 +18,7 @@ fn owner(epoch: u32, time_limit: Duration) -> Owner {
 fn a_temporary_list_goes_with_its_owners_epoch() {
     scenario(async |structure| {
         let (member, peer, queue) = (structure.member(1), structure.member(2), reply_queue());
-        member.define_temporary(&queue, Defining::Make(owner(1, Duration::ZERO))).await.unwrap();
+        member.define_temporary(&queue, DefineMode::Make(owner(1, Duration::ZERO))).await.unwrap();
         peer.send_all(list(queue.id.0), &["reply"]).await;
         assert_eq!(peer.temporaries().await.unwrap(), [reply_queue()]);
 
@@ -36,12 +36,12 @@ fn an_orphan_keeps_its_messages_for_the_owner_that_adopts_it() {
     scenario(async |structure| {
         let (member, other, queue) = (structure.member(1), structure.member(2), reply_queue());
         let (old, new) = (owner(1, TIME_LIMIT), owner(2, TIME_LIMIT));
-        member.define_temporary(&queue, Defining::Make(old)).await.unwrap();
+        member.define_temporary(&queue, DefineMode::Make(old)).await.unwrap();
         member.send_all(list(queue.id.0), &["reply"]).await;
 
         member.give_up_temporary(queue.id, old, true).await.unwrap();
         other.drop_orphans().await.unwrap();
-        other.define_temporary(&Temporary { version: 2, ..reply_queue() }, Defining::Adopt(new)).await.unwrap();
+        other.define_temporary(&Temporary { version: 2, ..reply_queue() }, DefineMode::Adopt(new)).await.unwrap();
         member.give_up_temporary(queue.id, old, false).await.unwrap();
         assert_eq!(other.depth(queue.id).await.unwrap(), 1);
 

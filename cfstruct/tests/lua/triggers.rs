@@ -1,6 +1,6 @@
 //! The counts that triggering rests on.
 
-use cfstruct::{Claim, Header, Limits, Occasion, OpenMode};
+use cfstruct::{Claim, Header, Limits, OpenMode, Retrigger};
 
 use crate::harness::*;
 
@@ -33,7 +33,7 @@ fn each_message_is_owed_one_trigger_which_one_member_claims() {
     scenario(async |structure| {
         let (member, other) = (structure.member(1), structure.member(2));
         let claim =
-            async |by: &Member, written| by.claim_triggers(QUEUE, RANKS, Occasion::None, written).await.unwrap();
+            async |by: &Member, written| by.claim_triggers(QUEUE, RANKS, Retrigger::None, written).await.unwrap();
         for _ in 0..3 {
             let put = member.try_put(member.header(QUEUE), Limits { triggering_ranks: RANKS, ..NO_LIMITS }, "x").await;
             member.commit(&[put.unwrap()]).await.unwrap();

@@ -100,7 +100,7 @@ impl Attrs {
 
     /// The attribute, if any, whose [`Effect::Closed`] value makes this object refuse all connections, with the reason.
     pub fn closed_by(&self, kind: ObjectType) -> Option<(Attr, &'static str)> {
-        Spec::all(kind).filter(|spec| spec.shuts).find_map(|spec| match spec.effect_of(&spec.value_in(self)) {
+        Spec::all(kind).filter(|spec| spec.closes_channel).find_map(|spec| match spec.effect_of(&spec.value_in(self)) {
             Effect::Closed(reason) => Some((spec.attr, reason)),
             _ => None,
         })

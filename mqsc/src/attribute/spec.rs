@@ -69,7 +69,7 @@ pub struct Spec {
     pub is_secret: bool,
     default: &'static str,
     strict_default: &'static str,
-    pub(super) shuts: bool,
+    pub(super) closes_channel: bool,
     pub(crate) is_optional: bool,
 }
 
@@ -129,7 +129,7 @@ impl Spec {
             strict_default: default,
             zos_length: None,
             is_secret: false,
-            shuts: false,
+            closes_channel: false,
             is_optional: false,
         }
     }
@@ -201,7 +201,7 @@ impl Spec {
     }
 
     /// Makes an [`Effect::Closed`] value close the object that has the attribute, not just the objects that use it.
-    pub(super) const fn shuts(self) -> Self {
-        Self { shuts: true, ..self }
+    pub(super) const fn closes_channel(self) -> Self {
+        Self { closes_channel: true, ..self }
     }
 }

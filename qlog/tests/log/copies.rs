@@ -89,11 +89,11 @@ fn a_copy_that_fails_at_any_step_is_dropped_and_then_restored_durably() {
         commit(&writer, b"two").unwrap();
         commit(&writer, b"three").unwrap();
         assert_eq!(records.dropped(), Some(copy));
-        assert!(!round(&log, Stage::Own(&writer), 0).troubles.is_empty());
+        assert!(!round(&log, Stage::Own(&writer), 0).problems.is_empty());
         assert_eq!(writer.unusable_copy().map(|(copy, _)| copy), Some(copy));
 
         disk.heal();
-        assert!(round(&log, Stage::Own(&writer), 0).troubles.is_empty());
+        assert!(round(&log, Stage::Own(&writer), 0).problems.is_empty());
         assert_eq!(records.dropped(), None);
         disk.lose_power();
         disk.delete(other);

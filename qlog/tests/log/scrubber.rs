@@ -61,7 +61,7 @@ fn any_harm_to_one_copy_of_any_file_is_put_right() {
         let stage = if is_sealed { Stage::Sealed(end) } else { Stage::Own(&writer) };
         let repaired = (0..5000).any(|_| {
             let findings = scrubber.round(&[ScrubTarget { log: log.clone(), stage, floor: 0 }], FOR_EVER);
-            assert!(findings.losses.is_empty() && findings.troubles.is_empty(), "{findings:?}");
+            assert!(findings.losses.is_empty() && findings.problems.is_empty(), "{findings:?}");
             std::thread::sleep(Duration::from_millis(1));
             is_sound(&log)
         });
@@ -161,7 +161,7 @@ fn a_power_loss_at_any_step_of_archiving_leaves_each_record_in_both_copies() {
         let ends = one_a_file(&writer, &three());
         disk.fail_after(Some(step));
         let findings = round(&log, Stage::Own(&writer), 0);
-        assert!(step < 129 || findings.troubles.is_empty());
+        assert!(step < 129 || findings.problems.is_empty());
         disk.lose_power();
         ["/a", "/x"].iter().for_each(|side| disk.delete(side));
         assert_eq!(payloads(&log, ends[2]).unwrap(), three(), "{archives:?}, step {step}");

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use qconfig::Config;
 use qstore::Error;
-use qstore::membership::{self, Epoch, Joiner};
+use qstore::membership::{self, Epoch, Membership};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -56,21 +56,23 @@ pub async fn run(
     let mut ports = Ports::new(&config, &settings);
     // Health checks are answered while the member joins. If the port is taken, it is tried again later.
     let _ = ports.web.listen().await;
-    let Some(joiner) = stop.run_until_cancelled(Joiner::new(config, name)).await.transpose()? else { return Ok(()) };
-    let Some(number) = stop.run_until_cancelled(joiner.add_instance(&settings)).await.transpose()? else {
+    let Some(membership) = stop.run_until_cancelled(Membership::new(config, name)).await.transpose()? else {
+        return Ok(());
+    };
+    let Some(number) = stop.run_until_cancelled(membership.add_instance(&settings)).await.transpose()? else {
         return Ok(());
     };
     let notifier = RoleNotifier { announce, last: None };
     let mut instance =
-        Instance { joiner, number, credentials, ports, stop, notifier, may_follow: role == Role::Standby };
+        Instance { membership, number, credentials, ports, stop, notifier, may_follow: role == Role::Standby };
     let outcome = instance.live().await;
-    instance.joiner.withdraw(number).await;
+    instance.membership.withdraw(number).await;
     outcome
 }
 
 /// One process of a member, through all its epochs.
 struct Instance<F> {
-    joiner: Joiner,
+    membership: Membership,
     number: i64,
     credentials: Credentials,
     ports: Ports,
@@ -96,7 +98,7 @@ impl<F: FnMut(Role)> RoleNotifier<F> {
 
 impl<F: FnMut(Role)> Instance<F> {
     async fn live(&mut self) -> Result<(), Error> {
-        let (name, mut previous, mut retries) = (self.joiner.name.clone(), None, 0..START_RETRIES);
+        let (name, mut previous, mut retries) = (self.membership.name.clone(), None, 0..START_RETRIES);
         while let Some(epoch) = self.next_epoch(previous).await? {
             previous = Some(epoch.number());
             let outcome = self.run_epoch(epoch).await;
@@ -123,10 +125,10 @@ impl<F: FnMut(Role)> Instance<F> {
     /// Registers the next epoch, standing by first if need be. Gives `None` if the process is to end.
     async fn next_epoch(&mut self, previous: Option<u32>) -> Result<Option<Epoch>, Error> {
         if previous.is_some() {
-            self.stop.run_until_cancelled(self.joiner.until_directories_are_back()).await;
+            self.stop.run_until_cancelled(self.membership.until_directories_are_back()).await;
         }
         if previous.is_some() || !self.may_follow {
-            match self.joiner.register(Some(self.number), previous, &self.stop).await {
+            match self.membership.register(Some(self.number), previous, &self.stop).await {
                 Err(Error::AlreadyRunning(name)) if previous.is_some() => {
                     tracing::warn!("another instance has taken over {name}, so this one is its standby now");
                     self.ports.close_channels();
@@ -136,12 +138,12 @@ impl<F: FnMut(Role)> Instance<F> {
             }
         }
         let standing_by = || self.notifier.announce(Role::Standby);
-        membership::take_over(&self.joiner, self.number, &mut self.ports, &self.stop, standing_by).await
+        membership::take_over(&self.membership, self.number, &mut self.ports, &self.stop, standing_by).await
     }
 
     /// Serves until the member is stopped or its epoch ends, and returns why.
     async fn run_epoch(&mut self, epoch: Epoch) -> Result<String, Error> {
-        let (store, _recovery) = self.joiner.open_store(epoch, crate::route::report_expiry).await?;
+        let (store, _recovery) = self.membership.open_store(epoch, crate::route::report_expiry).await?;
         let member =
             Arc::new(Member::new(store.clone(), self.credentials.clone(), &admin::Commands, self.stop.clone()));
         let prepared = member.unless_leaving(prepare(&member, &mut self.ports, self.may_follow)).await.transpose();
@@ -175,7 +177,7 @@ impl<F: FnMut(Role)> Instance<F> {
                 self.ports.close_channels();
                 self.ports.web.close();
             }
-            qstore::mirror::hand_over(&store).await;
+            qstore::mirror::send_final_moment(&store).await;
         }
         if store.is_terminated() {
             return Err(Error::Terminated(store.why_ended().to_owned()));

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use db2shim::Whereabouts;
+use db2shim::InstanceAddress;
 use qconfig::{Config, MemberConfig};
 use qstore::Error;
 use qstore::membership::StandbyPorts;
@@ -72,7 +72,7 @@ impl Ports {
 
 impl StandbyPorts for Ports {
     /// Opens the standby's HTTP port for health checks, or closes it if the active instance needs the same port.
-    async fn make_way_for(&mut self, active: &Whereabouts) {
+    async fn make_way_for(&mut self, active: &InstanceAddress) {
         let theirs = active.http.as_ref().and_then(|address| address.parse::<SocketAddr>().ok());
         let overlap = |(ours, theirs): (SocketAddr, SocketAddr)| {
             ours == theirs || ours.port() == theirs.port() && [ours, theirs].iter().any(|it| it.ip().is_unspecified())

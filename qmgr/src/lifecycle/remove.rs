@@ -7,7 +7,7 @@ use mqsc::{Disposition, ObjectType};
 use mqwire::Reason;
 use qcatalog::Object;
 use qconfig::Config;
-use qstore::membership::{self, Joiner};
+use qstore::membership::{self, Membership};
 use qstore::{Binding, Error, MqError, Store, retrying};
 use tokio_util::sync::CancellationToken;
 
@@ -35,24 +35,24 @@ pub struct Removed {
 /// Takes a member that is not running out of the group. The other members then free its logs and its page sets, and
 /// its data sets as their messages are got.
 pub async fn remove_member(config: Config, name: &str, messages: PrivateMessages) -> Result<Removed, Error> {
-    let joiner = Joiner::new(config, name).await?;
-    let records = joiner.records().await?;
-    let heir = if let PrivateMessages::MoveTo(heir) = &messages { Some(heir.as_str()) } else { None };
-    if let Some(stranger) = [name].into_iter().chain(heir).find(|name| records.member(name).is_none()) {
+    let membership = Membership::new(config, name).await?;
+    let records = membership.records().await?;
+    let successor = if let PrivateMessages::MoveTo(successor) = &messages { Some(successor.as_str()) } else { None };
+    if let Some(stranger) = [name].into_iter().chain(successor).find(|name| records.member(name).is_none()) {
         let members: Vec<_> = records.current_members().map(|member| member.name.as_str()).collect();
         return Err(Error::Refused(format!("the group has no member {stranger}, only {}", members.join(", "))));
     }
-    if heir == Some(name) {
+    if successor == Some(name) {
         return Err(Error::Refused(format!("the messages must move to a member other than {name}")));
     }
-    let lock = match joiner.register(None, None, &CancellationToken::new()).await {
+    let lock = match membership.register(None, None, &CancellationToken::new()).await {
         Ok(Some(lock)) => lock,
         Ok(None) | Err(Error::AlreadyRunning(_)) => {
             return Err(Error::Refused(format!("{name} is running: `qsg stop {name}` first")));
         }
         Err(error) => return Err(error),
     };
-    let (store, _recovery) = joiner.open_store(lock, crate::route::report_expiry).await?;
+    let (store, _recovery) = membership.open_store(lock, crate::route::report_expiry).await?;
     let outcome = retire(&store, &messages).await;
     membership::leave(&store).await;
     outcome.map_err(|error| Error::Refused(error.to_string()))
@@ -78,12 +78,12 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
             let detail = format!("{} has messages on private queues: {}; {advice}", store.member, queues.join(", "));
             return Err(MqError::new(Reason::Q_NOT_EMPTY, detail));
         }
-        PrivateMessages::MoveTo(heir) => {
+        PrivateMessages::MoveTo(successor) => {
             for (queue, _) in &held {
                 crate::front::mca::require_no_doubt(store, queue).await?;
             }
             for (queue, _) in held {
-                let route = [queue.clone(), namesake(store, queue, heir).await?].map(Binding::to);
+                let route = [queue.clone(), same_named_queue(store, queue, successor).await?].map(Binding::to);
                 while retrying!(store, move_some(store, &route, u64::MAX).await)? > 0 {}
             }
         }
@@ -100,19 +100,24 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
     Ok(Removed { emptied })
 }
 
-/// The local queue of the same name on the member `heir`. If there is none, it is defined with the same attributes.
-async fn namesake(store: &Arc<Store>, queue: &Object, heir: &str) -> Result<Arc<Object>, MqError> {
+/// The local queue of the same name on the member `successor`. If there is none, it is defined with the same attributes.
+async fn same_named_queue(store: &Arc<Store>, queue: &Object, successor: &str) -> Result<Arc<Object>, MqError> {
     let mut change = store.change().await?;
-    let existing = change.catalog().live(heir, queue.kind, &queue.name).next().cloned();
-    let namesake = match existing {
+    let existing = change.catalog().live(successor, queue.kind, &queue.name).next().cloned();
+    let same_named_queue = match existing {
         Some(found) if found.kind == queue.kind => found,
         Some(_) => {
-            return Err(MqError::new(Reason::Q_TYPE_ERROR, format!("on {heir}, {} is no local queue", queue.name)));
+            return Err(MqError::new(
+                Reason::Q_TYPE_ERROR,
+                format!("on {successor}, {} is no local queue", queue.name),
+            ));
         }
         None => {
-            change.create(queue.kind, &queue.name, Disposition::Qmgr, Some(heir.into()), queue.attrs.clone()).await?
+            change
+                .create(queue.kind, &queue.name, Disposition::Qmgr, Some(successor.into()), queue.attrs.clone())
+                .await?
         }
     };
     change.commit().await?;
-    Ok(namesake)
+    Ok(same_named_queue)
 }

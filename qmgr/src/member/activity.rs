@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::member::Port;
 
 /// One running instance of a client channel, which is one socket.
-pub(crate) struct Activity {
+pub(crate) struct ClientInstance {
     pub terms: Id,
     pub peer: SocketAddr,
     pub port: Port,
@@ -64,13 +64,13 @@ pub(crate) struct Session {
     pub is_waiting: AtomicBool,
 }
 
-/// Keeps a session in its `Activity`'s list until this guard is dropped.
-pub(crate) struct Listed {
-    activity: Arc<Activity>,
+/// Keeps a session in its `ClientInstance`'s list until this guard is dropped.
+pub(crate) struct SessionGuard {
+    activity: Arc<ClientInstance>,
     pub session: Arc<Session>,
 }
 
-impl Activity {
+impl ClientInstance {
     pub(crate) fn new(terms: Id, peer: SocketAddr, port: Port, tls: Attrs, closed: CancellationToken) -> Self {
         let (sent, received, calls, last_call_ms, stopping, sessions) = Default::default();
         Self {
@@ -104,13 +104,13 @@ impl Activity {
         user: &str,
         application: &str,
         options: ConnectOptions,
-    ) -> Listed {
+    ) -> SessionGuard {
         let (stop, ended, handles, unit_began_ms, is_waiting) = Default::default();
         let (user, application) = (user.to_owned(), application.to_owned());
         let session =
             Arc::new(Session { id, user, application, options, stop, ended, handles, unit_began_ms, is_waiting });
         self.sessions.lock().insert(id, session.clone());
-        Listed { activity: self.clone(), session }
+        SessionGuard { activity: self.clone(), session }
     }
 }
 
@@ -142,7 +142,7 @@ impl Session {
     }
 }
 
-impl Drop for Listed {
+impl Drop for SessionGuard {
     fn drop(&mut self) {
         self.activity.sessions.lock().remove(&self.session.id);
         self.session.ended.cancel();

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::activity::Activity;
+use super::activity::ClientInstance;
 
 type Counts = Arc<Mutex<HashMap<String, ChannelCounts>>>;
 
@@ -15,7 +15,7 @@ type Counts = Arc<Mutex<HashMap<String, ChannelCounts>>>;
 pub(crate) struct Instances {
     counts: Counts,
     /// The instances that have negotiated with their clients, oldest first. Ended ones are removed at the next add.
-    activities: Mutex<Vec<Weak<Activity>>>,
+    activities: Mutex<Vec<Weak<ClientInstance>>>,
 }
 
 #[derive(Default)]
@@ -32,12 +32,12 @@ pub(crate) struct Instance {
 }
 
 impl Instances {
-    pub fn running(&self) -> Vec<Arc<Activity>> {
+    pub fn running(&self) -> Vec<Arc<ClientInstance>> {
         self.activities.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Adds an instance to the list, where it shows until the returned `Arc` and its clones are dropped.
-    pub(crate) fn list(&self, activity: Activity) -> Arc<Activity> {
+    pub(crate) fn list(&self, activity: ClientInstance) -> Arc<ClientInstance> {
         let (activity, mut all) = (Arc::new(activity), self.activities.lock());
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&activity));

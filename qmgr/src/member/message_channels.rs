@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::member::Member;
-use crate::sync_record::Saved;
+use crate::sync_record::SyncRecord;
 
 /// How long a channel that is told to stop has to finish its batch.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -31,26 +31,26 @@ pub(crate) struct Instance {
     pub stop: CancellationToken,
     /// Cancel it, and `stop` too, to have the channel end at once.
     pub closed: CancellationToken,
-    pub progress: Mutex<Progress>,
+    pub progress: Mutex<ChannelStatus>,
     deadline: OnceLock<Instant>,
 }
 
 /// The current status and counters of a channel instance.
 #[derive(Clone, Default)]
-pub(crate) struct Progress {
+pub(crate) struct ChannelStatus {
     /// STATUS and SUBSTATE.
     pub state: (&'static str, &'static str),
     /// The version from which STOP CHANNEL commands apply to this instance. Older ones are ignored.
     pub since: u64,
     /// The version of a STOP CHANNEL command that selected this instance by its partner.
-    pub singled_out: Option<u64>,
+    pub stopped_by_partner_filter: Option<u64>,
     /// The partner's network address.
     pub address: String,
     /// The partner's initial offer, and the negotiated values.
     pub agreement: Option<(Offer, Offer)>,
     pub tls: Attrs,
     pub user: String,
-    pub saved: Saved,
+    pub saved: SyncRecord,
     /// The current batch: its LUWID, its last sequence number, and its number of messages.
     pub batch: Option<(u64, u32, u32)>,
     pub messages: u64,
@@ -80,8 +80,11 @@ impl Instance {
         is_shared: bool,
         parent: &CancellationToken,
     ) -> Arc<Self> {
-        let progress =
-            Progress { state: ("BINDING", "OTHER"), since: member.store.view().version(), ..Progress::default() };
+        let progress = ChannelStatus {
+            state: ("BINDING", "OTHER"),
+            since: member.store.view().version(),
+            ..ChannelStatus::default()
+        };
         let instance = Arc::new(Self {
             channel,
             is_shared,
@@ -112,7 +115,7 @@ impl Instance {
         progress.messages += 1;
     }
 
-    pub(crate) fn count_batch(&self, saved: &Saved) {
+    pub(crate) fn count_batch(&self, saved: &SyncRecord) {
         let mut progress = self.progress.lock();
         (progress.saved, progress.batch, progress.is_healthy) = (saved.clone(), None, true);
         progress.batches += 1;

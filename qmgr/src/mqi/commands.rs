@@ -17,7 +17,9 @@ use super::handle::Target;
 use super::present::present;
 use super::{Connection, GetRequest, Got};
 use crate::member::PcfResponse;
-use crate::route::{CCSID, IntraGroup, Path, QmgrMessage, descriptor, refuse_if, require, stamp_origin, unique_id};
+use crate::route::{
+    CCSID, IntraGroup, Path, QmgrMessage, descriptor, require, stamp_origin, unique_id, unsupported_if,
+};
 use crate::security::Principal;
 
 /// A temporary queue created from one of these models is only a buffer in its connection's memory.
@@ -54,7 +56,7 @@ impl Replies {
     }
 
     pub fn get(&mut self, mode: Mode, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
-        refuse_if(mode != Mode::Take, "browsing a command reply queue is")?;
+        unsupported_if(mode != Mode::Take, "browsing a command reply queue is")?;
         let matches = |Message { header, .. }: &Message| {
             (request.msg_id.is_none() || request.msg_id.0 == header.msg_id)
                 && (request.correl_id.is_none() || request.correl_id.0 == header.correl_id)

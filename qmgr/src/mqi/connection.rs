@@ -10,18 +10,18 @@ use mqtls::CertificateNames;
 use mqwire::constants::appl_type;
 use mqwire::{ConnectOptions, MsgId, Reason};
 use qcatalog::Catalog;
-use qstore::{Finds, MAX_UNIT_MESSAGES, MqError, Store, Tag, Unit};
+use qstore::{MAX_UNIT_MESSAGES, MqError, Prefetched, Store, Tag, Unit};
 use tokio::sync::Notify;
 
 use super::commands::CommandMessage;
-use super::groups::{Progress, Side};
+use super::groups::{GroupPosition, Side};
 use super::handle::Handle;
 use super::reconnection::Reconnection;
 use super::tags;
 use super::xa::Enlistment;
 use crate::member::{Identity, Member, Port};
 use crate::route::{require, unique_id};
-use crate::security::{self, Applicant, Principal};
+use crate::security::{self, ConnectingClient, Principal};
 
 /// What a client sends when it connects, and where it connects from.
 pub(crate) struct ConnectRequest {
@@ -55,12 +55,12 @@ pub(crate) struct Connection {
     pub(super) last_handle: i32,
     pub(super) unit: Unit,
     /// Messages that have been found in advance for the client's remaining pipelined gets.
-    pub(super) finds: Finds,
+    pub(super) finds: Prefetched,
     pub(super) xa: Enlistment,
     /// Commands that were put under syncpoint, and so run at commit.
     pub(super) commands: Vec<CommandMessage>,
     /// Each handle's position in its message group before the unit of work, which a backout restores.
-    pub(super) groups_before_unit: HashMap<(i32, Side), Progress>,
+    pub(super) groups_before_unit: HashMap<(i32, Side), GroupPosition>,
     /// Declared after `unit` and `finds`, so that a drop releases their messages before the connection tag.
     tag: Option<Tag>,
     pub(super) wakeup: Arc<Notify>,
@@ -77,7 +77,7 @@ impl Connection {
         if !(asked.is_empty() || asked.starts_with('*') || asked == member.name() || asked == member.config().group) {
             return Err(MqError::new(Reason::Q_MGR_NAME_ERROR, format!("this is {}, not {asked}", identity.name)));
         }
-        let applicant = Applicant {
+        let applicant = ConnectingClient {
             channel: &request.channel,
             address: request.peer.ip().to_canonical(),
             os_user: &request.os_user,
@@ -116,7 +116,7 @@ impl Connection {
             handles: HashMap::new(),
             last_handle: 0,
             unit: Unit::default(),
-            finds: Finds::default(),
+            finds: Prefetched::default(),
             commands: Vec::new(),
             groups_before_unit: HashMap::new(),
             tag: None,
@@ -179,7 +179,7 @@ impl Connection {
     }
 
     async fn end(mut self, vanished: bool) {
-        self.finds = Finds::default();
+        self.finds = Prefetched::default();
         std::mem::take(&mut self.unit).back_out().await;
         self.xa.leave().await;
         release_all(self.store.clone(), std::mem::take(&mut self.handles), vanished).await;
@@ -236,7 +236,8 @@ impl Drop for Connection {
 }
 
 async fn release_all(store: Arc<Store>, handles: HashMap<i32, Handle>, vanished: bool) {
-    futures_util::future::join_all(handles.into_values().map(|handle| handle.let_go(&store, vanished))).await;
+    futures_util::future::join_all(handles.into_values().map(|handle| handle.release_or_orphan(&store, vanished)))
+        .await;
 }
 
 pub(super) fn unknown_handle(hobj: i32) -> MqError {

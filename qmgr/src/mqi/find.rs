@@ -44,7 +44,7 @@ impl Connection {
             return Ok((handle.locked.take_if(|_| !got.is_refused()).unwrap_or(unheld), got));
         }
         if let Some(waiter) = handle.waiter.take() {
-            waiter.look();
+            waiter.consume();
         }
         if search.waiting {
             let selects = handle.selection.is_some()

@@ -6,14 +6,14 @@ use bytes::Bytes;
 use mqsc::Disposition;
 use mqwire::{CorrelId, GetOptions, GroupId, Md, MsgId, MsgToken, OpenOptions, Reason};
 use qcatalog::{IndexType, Object};
-use qstore::{Fault, Finds, Found, MqError, Unit, retrying};
+use qstore::{Fault, Found, MqError, Prefetched, Unit, retrying};
 
 use super::get_options::Mode;
-use super::groups::{Progress, Side};
+use super::groups::{GroupPosition, Side};
 use super::handle::{Cursor, Handle, INPUT, Target};
 use super::{Connection, logical};
 use crate::route::reports::{self, Event};
-use crate::route::{Inhibit, QueueEvent, refuse_if, require};
+use crate::route::{Inhibit, QueueEvent, require, unsupported_if};
 
 /// What a get asks for. An id that is `NONE` matches any.
 #[derive(Debug, Clone, Default)]
@@ -92,14 +92,14 @@ impl Connection {
     }
 
     /// One attempt at a get, under the current definitions.
-    async fn try_get(&mut self, hobj: i32, mode: Mode, request: &GetRequest, finds: Finds) -> Result<Got, Fault> {
+    async fn try_get(&mut self, hobj: i32, mode: Mode, request: &GetRequest, finds: Prefetched) -> Result<Got, Fault> {
         let catalog = self.store.catalog();
         let path = self.path(&catalog, self.handle(hobj)?)?;
         path.require_enabled(Inhibit::Get)?;
         let store = self.store.clone();
         let handle = self.handle_mut(hobj)?;
         if let Target::Replies(replies) = &mut handle.target {
-            refuse_if(handle.selection.is_some(), "a selector on a command reply queue is")?;
+            unsupported_if(handle.selection.is_some(), "a selector on a command reply queue is")?;
             return Ok(replies.get(mode, request, &path, &store.memory)?);
         }
         let Some(queue) = &path.queue else { return Err(no_message(mode).into()) };
@@ -162,7 +162,7 @@ impl Connection {
         let handle = self.handle_mut(hobj)?;
         handle.saved_context = handle.options.contains(OpenOptions::SAVE_ALL_CONTEXT).then(|| got.md.clone().into());
         got.warning = got.warning.or(handle.groups.got.check_got(&got.md, request, syncpoint));
-        let progress = Progress::after(&got.md, message.body.len(), request.is_logical(), syncpoint);
+        let progress = GroupPosition::after(&got.md, message.body.len(), request.is_logical(), syncpoint);
         self.advance(hobj, Side::Get, progress, syncpoint);
         Ok(())
     }
@@ -178,7 +178,7 @@ impl Handle {
             // In logical order, the search for the next group resumes from where the current group began.
             let start = self.cursor.take().filter(|_| self.next_in_group(mode, request).is_some());
             self.cursor = Some(Cursor { order: start.map_or_else(|| header.order(), |it| it.order), entry: header.id });
-            self.groups.browsed = Progress::after(md, found.message.body.len(), request.is_logical(), false);
+            self.groups.browsed = GroupPosition::after(md, found.message.body.len(), request.is_logical(), false);
         }
         match &found.hold {
             Some(hold) if request.options.contains(GetOptions::LOCK) => {

@@ -4,7 +4,7 @@ use mqwire::{GetOptions, Reason};
 use qstore::MqError;
 
 use super::{GetRequest, at_most_one, marks};
-use crate::route::{refuse_if, require};
+use crate::route::{require, unsupported_if};
 
 /// Which message a get is after, and what becomes of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl Mode {
         require(is_valid, Reason::OPTIONS_ERROR, "the get options are unknown or in conflict")?;
         let has_fields = !request.is_version_1 || !request.is_logical();
         require(has_fields, Reason::WRONG_MD_VERSION, "logical order needs a version 2 MQMD")?;
-        refuse_if(options.contains(GetOptions::SET_SIGNAL), "signals are")?;
+        unsupported_if(options.contains(GetOptions::SET_SIGNAL), "signals are")?;
         Ok(mode)
     }
 

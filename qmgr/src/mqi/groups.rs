@@ -14,14 +14,14 @@ const MAX_NUMBER: i32 = 999_999_999;
 /// A handle's position in message groups, kept separately for puts, gets and browses.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Groups {
-    pub put: Progress,
-    pub got: Progress,
-    pub browsed: Progress,
+    pub put: GroupPosition,
+    pub got: GroupPosition,
+    pub browsed: GroupPosition,
 }
 
 /// A position in a message group: which message must follow the last one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Progress {
+pub(super) struct GroupPosition {
     /// `None` unless a group, or a message in segments, is incomplete.
     pub next: Option<Next>,
     /// Whether the last call asked for logical order.
@@ -39,7 +39,7 @@ pub(super) struct Next {
     pub syncpoint: bool,
 }
 
-impl Progress {
+impl GroupPosition {
     /// The position after a message with `length` bytes of data has been put, got or browsed.
     pub fn after(md: &Md, length: usize, is_logical: bool, syncpoint: bool) -> Self {
         let (sequence, offset) = match is_cut_short(md) {
@@ -106,7 +106,7 @@ impl Next {
 
 impl Connection {
     /// Updates a handle's group position after a put or a get. Under syncpoint, a backout restores the old position.
-    pub(super) fn advance(&mut self, hobj: i32, side: Side, progress: Progress, syncpoint: bool) {
+    pub(super) fn advance(&mut self, hobj: i32, side: Side, progress: GroupPosition, syncpoint: bool) {
         let Some(handle) = self.handles.get_mut(&hobj) else { return };
         let before = std::mem::replace(side.of(&mut handle.groups), progress);
         if syncpoint && before != progress {
@@ -132,7 +132,7 @@ pub(super) enum Side {
 }
 
 impl Side {
-    fn of(self, groups: &mut Groups) -> &mut Progress {
+    fn of(self, groups: &mut Groups) -> &mut GroupPosition {
         match self {
             Self::Put => &mut groups.put,
             Self::Get => &mut groups.got,

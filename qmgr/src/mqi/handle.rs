@@ -88,11 +88,11 @@ impl Handle {
     }
 
     pub async fn release(self, store: &Store) {
-        self.let_go(store, false).await;
+        self.release_or_orphan(store, false).await;
     }
 
     /// Releases the handle. If the client has `vanished`, it may still reconnect and reclaim its temporary queue.
-    pub async fn let_go(mut self, store: &Store, vanished: bool) {
+    pub async fn release_or_orphan(mut self, store: &Store, vanished: bool) {
         self.unlock().await;
         if let Some(open) = self.open {
             store.structures.close(open).await;

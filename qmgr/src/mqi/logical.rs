@@ -7,7 +7,7 @@ use qstore::MqError;
 
 use super::GetRequest;
 use super::get_options::Mode;
-use super::groups::{Next, Progress};
+use super::groups::{GroupPosition, Next};
 use super::handle::Handle;
 use crate::route::require;
 
@@ -69,7 +69,7 @@ impl Handle {
     }
 }
 
-impl Progress {
+impl GroupPosition {
     /// The warning for a get without LOGICAL_ORDER that does not continue the group which the last get, with it, began.
     pub fn check_got(self, md: &Md, request: &GetRequest, syncpoint: bool) -> Option<Reason> {
         let next = self.next.filter(|_| self.is_logical && !request.is_logical())?;

@@ -13,7 +13,7 @@ use super::handle::{Handle, INPUT, READING, Target, is_exclusive};
 use super::resolve::mqi_number;
 use super::selection::Selection;
 use super::{Connection, at_most_one};
-use crate::route::{Route, find_defined, refuse_if, require};
+use crate::route::{Route, find_defined, require, unsupported_if};
 
 /// The most handles of one connection, whatever MAXHANDS says.
 const MAX_HANDLES: usize = 100_000;
@@ -77,8 +77,8 @@ impl Connection {
     /// The checks that MQOPEN and MQPUT1 share.
     pub(super) fn check_open(&self, od: &Od, fail_if_quiescing: bool) -> Result<(), MqError> {
         self.check_quiescing(fail_if_quiescing)?;
-        refuse_if(od.object_type == object_type::TOPIC, "topics are")?;
-        refuse_if(od.recs_present != 0, "distribution lists are")?;
+        unsupported_if(od.object_type == object_type::TOPIC, "topics are")?;
+        unsupported_if(od.recs_present != 0, "distribution lists are")?;
         match od.object_type {
             object_type::Q | object_type::Q_MGR | object_type::NAMELIST | object_type::PROCESS => {}
             other => return Err(MqError::new(Reason::OBJECT_TYPE_ERROR, format!("{other} is no object type"))),
@@ -198,7 +198,8 @@ impl Connection {
             Handle::new(options, Target::Replies(Replies::new(queue)))
         } else {
             let attrs = attrs.with(Attr::Creator, &*self.principal.user);
-            let (queue, ownership) = temporary::create(&self.store, &name, attrs, self.heir(options)).await?;
+            let (queue, ownership) =
+                temporary::create(&self.store, &name, attrs, self.reconnection_key(options)).await?;
             Handle { temporary: Some(ownership), ..Handle::new(options, Target::Queue(Route::to(queue))) }
         };
         od.object_name = name;

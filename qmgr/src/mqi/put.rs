@@ -11,11 +11,13 @@ use qstore::{Fault, MqError, retrying};
 
 use super::authority::opened_by_put1;
 use super::context::CONTEXT_OPTIONS;
-use super::groups::{Progress, Side};
+use super::groups::{GroupPosition, Side};
 use super::handle::Target;
 use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
-use crate::route::{Delivery, Inhibit, Path, Putter, check_length, deliver, refuse_if, reports, require, unique_id};
+use crate::route::{
+    Delivery, Inhibit, Path, Putter, check_length, deliver, reports, require, unique_id, unsupported_if,
+};
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
 const UNKNOWN_FLAGS: i32 = 0x000F_FFE0;
@@ -143,12 +145,12 @@ impl Connection {
             self.unit_room(&catalog)?;
         }
         let warning = handle.groups.put.check_put(&delivery.md, is_logical, syncpoint)?;
-        let progress = Progress::after(&delivery.md, body.len(), is_logical, syncpoint);
+        let progress = GroupPosition::after(&delivery.md, body.len(), is_logical, syncpoint);
         if paths[0].queue.is_some() {
             deliver(&self.store, syncpoint.then_some(&mut self.unit), delivery).await?;
         } else {
-            refuse_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
-            refuse_if(delivery.delay_ms > 0, "delaying a command is")?;
+            unsupported_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
+            unsupported_if(delivery.delay_ms > 0, "delaying a command is")?;
             self.put_command(delivery.md, body, syncpoint).await?;
         }
         self.advance(hobj, Side::Put, progress, syncpoint);
@@ -166,7 +168,7 @@ fn check_options(Pmo { options, recs_present, .. }: &Pmo) -> Result<(), MqError>
         && !options.contains(PutOptions::RETAIN)
         && alternatives.iter().all(|set| at_most_one((*options & *set).bits()));
     require(is_valid, Reason::OPTIONS_ERROR, "the put options are unknown or in conflict")?;
-    refuse_if(*recs_present != 0, "distribution lists are")
+    unsupported_if(*recs_present != 0, "distribution lists are")
 }
 
 fn check_descriptor(md: &Md, length: usize) -> Result<(), MqError> {

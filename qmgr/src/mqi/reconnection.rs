@@ -16,7 +16,7 @@ pub(crate) struct Reconnection {
 
 impl Connection {
     /// The key by which this client can reclaim, after reconnecting, a temporary queue that it creates with `options`.
-    pub(super) fn heir(&self, options: OpenOptions) -> Option<String> {
+    pub(super) fn reconnection_key(&self, options: OpenOptions) -> Option<String> {
         self.reconnection.map(|_| format!("{} {}", hex::encode(&self.id()[..20]), self.opener(options)))
     }
 
@@ -31,13 +31,16 @@ impl Connection {
             let handle = self.handle(hobj)?;
             let Some(binding @ Binding::Temporary(queue)) = handle.binding() else { continue };
             let (queue, opener) = (queue.lock().id, self.opener(handle.options));
-            let Some(next_heir) = self.heir(handle.options).filter(|_| !adopted.contains(&queue)) else { continue };
-            let is_claimant = |heir: &str| {
-                heir.split_once(' ')
+            let Some(next_key) = self.reconnection_key(handle.options).filter(|_| !adopted.contains(&queue)) else {
+                continue;
+            };
+            let is_claimant = |reconnection_key: &str| {
+                reconnection_key
+                    .split_once(' ')
                     .is_some_and(|(id, rest)| rest == opener && previous_id.is_none_or(|own| hex::encode(own) == id))
             };
             if handle.temporary.is_none() {
-                let ownership = temporary::adopt(&self.store, binding, is_claimant, &next_heir).await?;
+                let ownership = temporary::adopt(&self.store, binding, is_claimant, &next_key).await?;
                 self.handle_mut(hobj)?.temporary = ownership;
             }
             adopted.extend(self.handle(hobj)?.temporary.is_some().then_some(queue));

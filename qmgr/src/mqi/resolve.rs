@@ -76,7 +76,7 @@ impl Connection {
     /// Reloads a temporary queue's definition. Otherwise only a call that reaches the structure notices a change.
     pub(super) async fn reload(&self, handle: &Handle) -> Result<(), MqError> {
         let Some(binding @ Binding::Temporary(_)) = handle.binding() else { return Ok(()) };
-        Retries::default().overcome(&self.store, Fault::Stale(binding.clone())).await
+        Retries::default().prepare_retry(&self.store, Fault::Stale(binding.clone())).await
     }
 
     /// Reloads a temporary queue's definition if it inhibits this call, so that a stale copy does not refuse it.

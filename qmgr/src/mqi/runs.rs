@@ -7,12 +7,12 @@ use std::sync::atomic::Ordering;
 use mqwire::constants::{EXPIRY_UNLIMITED, format, priority};
 use mqwire::protocol::Put;
 use mqwire::{GetOptions, PutOptions};
-use qstore::{Fault, Find, Finds, Queue};
+use qstore::{Fault, PrefetchOutcome, Prefetched, Queue};
 
 use super::find::search_for;
 use super::get::no_message;
 use super::get_options::Mode;
-use super::groups::Progress;
+use super::groups::GroupPosition;
 use super::present::present;
 use super::{Connection, GetRequest, Got};
 use crate::route::{Path, Putter, QueueEvent, deliver_run};
@@ -21,7 +21,7 @@ impl Connection {
     /// Does the puts in order, until one fails or needs the usual path. Returns how many were done.
     pub async fn put_run(&mut self, hobj: i32, puts: Vec<&mut Put>) -> usize {
         let (store, catalog) = (self.store.clone(), self.store.catalog());
-        let handle = self.handle(hobj).ok().filter(|handle| handle.groups.put == Progress::default());
+        let handle = self.handle(hobj).ok().filter(|handle| handle.groups.put == GroupPosition::default());
         let paths = handle.and_then(|handle| self.paths(&catalog, handle).ok()).unwrap_or_default();
         let ([path], Ok(room)) = (&paths[..], self.unit_room(&catalog)) else { return 0 };
         if path.queue.is_none() {
@@ -47,7 +47,7 @@ impl Connection {
         hobj: i32,
         request: &GetRequest,
         (queue, path): (&Queue, &Path),
-        mut finds: Finds,
+        mut finds: Prefetched,
     ) -> Result<Option<Got>, Fault> {
         let handle = self.handle(hobj)?;
         let is_usual = request.options & (GetOptions::SYNCPOINT | GetOptions::WAIT) == GetOptions::SYNCPOINT
@@ -64,12 +64,12 @@ impl Connection {
             finds = self.store.find_run(queue, &search, gets).await?;
         }
         let found = match finds.next().await? {
-            Find::Message(found) => *found,
-            Find::Miss => {
+            PrefetchOutcome::Message(found) => *found,
+            PrefetchOutcome::Miss => {
                 self.finds = finds;
                 return Err(no_message(Mode::Take).into());
             }
-            Find::Unknown => return Ok(None),
+            PrefetchOutcome::Unknown => return Ok(None),
         };
         let mut got = present(&found.message, request, path, &self.store.memory)?;
         if got.is_refused() {

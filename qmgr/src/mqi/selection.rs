@@ -35,7 +35,7 @@ impl Selection {
 
     /// Whether the selector matches a message whose whole body is in memory.
     pub fn matches(&mut self, message: &Message) -> bool {
-        BySelector(&mut self.selector).judge(message) == Verdict::Take
+        BySelector(&mut self.selector).evaluate(message) == Verdict::Take
     }
 
     /// Copies a MsgId or CorrelId that the selector requires into `search`, if it has none, so that an index is used.
@@ -70,7 +70,7 @@ pub(crate) async fn get(
 struct BySelector<'a>(&'a mut Selector);
 
 impl Filter for BySelector<'_> {
-    fn judge(&mut self, message: &Message) -> Verdict {
+    fn evaluate(&mut self, message: &Message) -> Verdict {
         let Some(md) = descriptor::to_md(message, now_ms()) else { return Verdict::Skip };
         let body = &message.body;
         let matches = if body.len() < message.header.length as usize {

@@ -8,7 +8,7 @@ use qstore::{MqError, retrying, temporary};
 
 use super::Connection;
 use super::inquire::MAX_SELECTORS;
-use crate::route::{refuse_if, require};
+use crate::route::{require, unsupported_if};
 
 /// The CharAttrs buffer of MQSET, and the dialect that decodes its text.
 type Chars<'a> = (&'a [u8], Dialect);
@@ -19,7 +19,10 @@ impl Connection {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::SET, Reason::NOT_OPEN_FOR_SET)?;
         require(selectors.len() <= MAX_SELECTORS, Reason::SELECTOR_LIMIT_EXCEEDED, "there are too many selectors")?;
-        refuse_if(matches!(handle.target, super::handle::Target::Replies(_)), "changing a command reply queue is")?;
+        unsupported_if(
+            matches!(handle.target, super::handle::Target::Replies(_)),
+            "changing a command reply queue is",
+        )?;
         self.reload(handle).await?;
         let changed = |queue: &Object| changed(queue, selectors, ints, chars);
         let path = self.path(&self.store.catalog(), handle)?;

@@ -85,7 +85,7 @@ impl Connection {
             return Ok(refusal);
         }
         self.authorize_xa(call).await?;
-        let code = self.carry_out(call).await?;
+        let code = self.run_xa(call).await?;
         // The handles' message group positions are committed or backed out with the connection's last branch.
         let was_ours = !self.xa.is_active() && self.xa.last.as_ref() == Some(&call.xid);
         match (call.verb, code) {
@@ -123,7 +123,7 @@ impl Connection {
         self.principal.user.chars().take(Branch::MAX_USER_CHARS).collect()
     }
 
-    async fn carry_out(&mut self, call: &mut Xa) -> Result<XaCode, MqError> {
+    async fn run_xa(&mut self, call: &mut Xa) -> Result<XaCode, MqError> {
         let (branches, xid) = (self.xa.branches.clone(), &call.xid);
         match call.verb {
             XaVerb::Close if self.xa.is_active() => Ok(XaCode::PROTOCOL),

@@ -34,6 +34,6 @@ pub(crate) fn require(condition: bool, reason: Reason, detail: &str) -> Result<(
 }
 
 /// Fails if the caller asks for something that MQ has and this product lacks.
-pub(crate) fn refuse_if(asked: bool, feature: &str) -> Result<(), MqError> {
+pub(crate) fn unsupported_if(asked: bool, feature: &str) -> Result<(), MqError> {
     if asked { Err(MqError::new(Reason::FUNCTION_NOT_SUPPORTED, format!("{feature} not supported"))) } else { Ok(()) }
 }

@@ -131,7 +131,7 @@ impl Walk<'_> {
                 format!("alias {} names no local or remote queue", alias.name),
             )),
             (ObjectType::QAlias, None) => {
-                super::refuse_if(found.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
+                super::unsupported_if(found.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
                 self.queue = found.attrs.text(Attr::Target).to_owned();
                 self.via.push(found);
                 Ok(None)

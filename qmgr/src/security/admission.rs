@@ -11,8 +11,8 @@ use qstore::MqError;
 use tokio::time::Instant;
 
 use super::policy::{Check, Policy};
-use super::principal::Standing;
-use super::{Denial, Principal, Security, channel_rules, claimed, operator};
+use super::principal::Privilege;
+use super::{Denial, Principal, Security, channel_rules, operator, sanitized};
 
 /// Once a password is set this channel is the administrators', unless a mapping or its MCAUSER says otherwise.
 const ADMIN_CHANNEL: &str = "DEV.ADMIN.SVRCONN";
@@ -20,7 +20,7 @@ const ADMIN_CHANNEL: &str = "DEV.ADMIN.SVRCONN";
 const USUAL_DELAY: Duration = Duration::from_secs(1);
 
 /// What is known of a client that asks to connect.
-pub(crate) struct Applicant<'a> {
+pub(crate) struct ConnectingClient<'a> {
     pub channel: &'a str,
     pub address: IpAddr,
     /// The user that the client runs as, unchecked.
@@ -32,20 +32,20 @@ pub(crate) struct Applicant<'a> {
 }
 
 /// Applies CONNAUTH, CHLAUTH, MCAUSER and the authority to connect, in that order.
-pub(crate) async fn admit(security: &Security, applicant: &Applicant<'_>) -> Result<Principal, MqError> {
-    let Applicant { channel, address, .. } = *applicant;
+pub(crate) async fn admit(security: &Security, applicant: &ConnectingClient<'_>) -> Result<Principal, MqError> {
+    let ConnectingClient { channel, address, .. } = *applicant;
     let catalog = security.store.catalog();
     let identified = if channel == operator::CHANNEL {
         operator::check_key(&security.store.config, applicant.credentials)
-            .map(|()| (operator::USER.into(), Standing::Operator))
+            .map(|()| (operator::USER.into(), Privilege::Operator))
     } else {
         identify(security, &catalog, applicant).await
     };
-    let (user, standing) = identified.map_err(|denial| {
-        let name = claimed(applicant.credentials.map_or(applicant.os_user, |(user, _)| user));
+    let (user, privilege) = identified.map_err(|denial| {
+        let name = sanitized(applicant.credentials.map_or(applicant.os_user, |(user, _)| user));
         denial.report(format_args!("user {name:?} at {address}"), format_args!("connect on channel {channel}"))
     })?;
-    let principal = Principal { user, standing, origin: format!("at {address} on channel {channel}") };
+    let principal = Principal { user, privilege, origin: format!("at {address} on channel {channel}") };
     principal.require(&catalog, Resource::QMgr, QMGR_PROFILE, Authority::CONNECT)?;
     Ok(principal)
 }
@@ -60,7 +60,7 @@ pub(crate) async fn log_in(
     let catalog = security.store.catalog();
     let principal = Principal::known(user, format!("at {address} over HTTP"));
     if is_open_to(security, &catalog, address).map_err(|denial| denial.report(&principal, "log in"))? {
-        return Ok(Principal { standing: Standing::Guest, ..principal });
+        return Ok(Principal { privilege: Privilege::Guest, ..principal });
     }
     let delay = Policy::of(&catalog, &security.store.member).map_or(USUAL_DELAY, |policy| policy.delay);
     let checked = check_password(security, &catalog, address, (user, password), delay).await;
@@ -82,8 +82,8 @@ pub(super) fn is_open_to(security: &Security, catalog: &Catalog, address: IpAddr
 async fn identify(
     security: &Security,
     catalog: &Catalog,
-    applicant: &Applicant<'_>,
-) -> Result<(String, Standing), Denial> {
+    applicant: &ConnectingClient<'_>,
+) -> Result<(String, Privilege), Denial> {
     let (access, address) = (&catalog.access, applicant.address);
     let channel = usable_channel(catalog, &security.store.member, applicant.channel)?;
     let policy = Policy::of(catalog, &security.store.member)?;
@@ -99,7 +99,7 @@ async fn identify(
     let adopted = proven.filter(|_| policy.adopts && policy.check > Check::None);
     let named = applicant.credentials.map(|(user, _)| user).filter(|user| !user.is_empty());
     let is_set_aside = proven.is_some() && policy.check > Check::None && !policy.adopts;
-    let client_user = claimed(named.filter(|_| !is_set_aside).unwrap_or(applicant.os_user));
+    let client_user = sanitized(named.filter(|_| !is_set_aside).unwrap_or(applicant.os_user));
 
     let has_rules = channel_rules::are_enabled(catalog, &security.store.member);
     let CertificateNames { subject, issuer } = applicant.certificate.cloned().unwrap_or_default();
@@ -119,10 +119,10 @@ async fn identify(
         check_password_is_optional(catalog, &policy, rule, is_administrator)?;
     }
     if assigned.is_some() {
-        return Ok((user, Standing::User));
+        return Ok((user, Privilege::User));
     }
     if is_open_to(security, catalog, address)? {
-        return Ok((user, Standing::Guest));
+        return Ok((user, Privilege::Guest));
     }
     if is_administrator && proven != Some(&user) {
         let remedy = format!("connect as {user} with its password, under ADOPTCTX(YES)");
@@ -132,7 +132,7 @@ async fn identify(
         let remedy = format!("SET CHLAUTH({ADMIN_CHANNEL}) TYPE(USERMAP) CLNTUSER({}) USERSRC(CHANNEL)", quoted(&user));
         return Err(Denial::new("the channel is for administrators", remedy));
     }
-    Ok((user, Standing::User))
+    Ok((user, Privilege::User))
 }
 
 /// Looks up the channel again, since it may have been changed or deleted after its socket was accepted.
@@ -160,7 +160,7 @@ fn check_password_is_optional(
     let (source, relaxation) = match rule.filter(insists) {
         Some(rule) => (rule.to_string(), ChannelRule { check_client: None, ..rule.clone() }.as_mqsc()),
         None if policy.check.needs_password(is_administrator) => {
-            (format!("AUTHINFO({})", policy.name), policy.relaxation())
+            (format!("AUTHINFO({})", policy.name), policy.command_to_relax())
         }
         None => return Ok(()),
     };
@@ -185,7 +185,7 @@ async fn check_password(
     (user, password): (&str, &str),
     delay: Duration,
 ) -> Result<(), Denial> {
-    let (started, shown) = (Instant::now(), claimed(user));
+    let (started, shown) = (Instant::now(), sanitized(user));
     let denial = match catalog.access.password_hash(user) {
         Some(hash) if security.logins.verify(address, user, password, hash).await => return Ok(()),
         Some(_) => {

@@ -34,7 +34,7 @@ use tokio_util::sync::CancellationToken;
 use self::logins::Logins;
 use self::tls::Tls;
 
-pub(crate) use self::admission::{Applicant, admit, log_in};
+pub(crate) use self::admission::{ConnectingClient, admit, log_in};
 pub(crate) use self::channel_rules::{blocks_address, mapping_for};
 pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_clear_text, check_tls, connect_tls};
 pub(crate) use self::environment::store_passwords;
@@ -129,7 +129,7 @@ impl Denial {
 }
 
 /// Sanitizes a name from a client. One that is too long is cut and ends in `...`, so that it is not another user's.
-fn claimed(name: &str) -> String {
+fn sanitized(name: &str) -> String {
     let mut kept: String = name.chars().take(MAX_NAME_LENGTH).collect();
     if kept.len() < name.len() {
         kept.push_str("...");

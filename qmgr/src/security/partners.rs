@@ -9,8 +9,8 @@ use qcatalog::{Catalog, Object};
 use qstore::MqError;
 
 use super::admission::is_open_to;
-use super::principal::Standing;
-use super::{Denial, Principal, Security, channel_rules, claimed};
+use super::principal::Privilege;
+use super::{Denial, Principal, Security, channel_rules, sanitized};
 
 /// What is known of the other end of a message channel.
 pub(crate) struct Partner<'a> {
@@ -29,7 +29,7 @@ pub(crate) fn admit_partner(
     channel: &Object,
     partner: &Partner<'_>,
 ) -> Result<Principal, MqError> {
-    let (name, address) = (claimed(partner.name), partner.address.to_canonical());
+    let (name, address) = (sanitized(partner.name), partner.address.to_canonical());
     let who = format!("queue manager {name:?} at {address}");
     let refuse = |denial: Denial| denial.report(&who, format_args!("use channel {}", channel.name));
 
@@ -42,16 +42,17 @@ pub(crate) fn admit_partner(
         Some(UserSource::Map(user)) => user.as_str(),
         _ => channel.attrs.text(Attr::Mcauser),
     };
-    let standing = match user {
-        "" if is_open_to(security, catalog, address).map_err(refuse)? => Standing::Guest,
+    let privilege = match user {
+        "" if is_open_to(security, catalog, address).map_err(refuse)? => Privilege::Guest,
         "" => {
             let (name, kind) = (quoted(&channel.name), channel.kind.code());
             let remedy = format!("ALTER CHANNEL({name}) CHLTYPE({kind}) MCAUSER('user'), or map it with SET CHLAUTH");
             return Err(refuse(Denial::new("neither MCAUSER nor a rule gives it a user", remedy)));
         }
-        _ => Standing::User,
+        _ => Privilege::User,
     };
-    let principal = Principal { user: user.to_owned(), standing, origin: format!("{who} on channel {}", channel.name) };
+    let principal =
+        Principal { user: user.to_owned(), privilege, origin: format!("{who} on channel {}", channel.name) };
     principal.require(catalog, Resource::QMgr, QMGR_PROFILE, Authority::CONNECT)?;
     Ok(principal)
 }

@@ -68,7 +68,7 @@ impl<'a> Policy<'a> {
     }
 
     /// The MQSC command that would make passwords optional.
-    pub fn relaxation(&self) -> String {
+    pub fn command_to_relax(&self) -> String {
         format!("ALTER AUTHINFO({}) AUTHTYPE(IDPWOS) CHCKCLNT(OPTIONAL)", quoted(self.name))
     }
 }

@@ -7,7 +7,7 @@ use mqsc::{Attr, ObjectType};
 use qcatalog::{ADMINISTRATORS_GROUP, AuthorityTarget, Catalog, Object};
 use qstore::MqError;
 
-use super::{Denial, claimed};
+use super::{Denial, sanitized};
 
 /// By convention, the users that MCAUSER names to shut a channel.
 const NO_ACCESS: [&str; 3] = ["nobody", "*NOACCESS", "NOACCESS"];
@@ -16,13 +16,13 @@ const NO_ACCESS: [&str; 3] = ["nobody", "*NOACCESS", "NOACCESS"];
 #[derive(Clone, Debug)]
 pub(crate) struct Principal {
     pub user: String,
-    pub(super) standing: Standing,
+    pub(super) privilege: Privilege,
     /// Where it came from, for the log.
     pub(super) origin: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum Privilege {
     /// It has the authority of its user.
     User,
     /// It connected unauthenticated while no password was set. It may do anything until one is, and nothing afterwards.
@@ -39,15 +39,15 @@ impl fmt::Display for Principal {
 impl Principal {
     /// A user whose identity is already established. `origin` says where it came from, for the log.
     pub fn known(user: &str, origin: impl Into<String>) -> Self {
-        Self { user: claimed(user), standing: Standing::User, origin: origin.into() }
+        Self { user: sanitized(user), privilege: Privilege::User, origin: origin.into() }
     }
 
     /// Whether the principal has every authority.
     pub fn is_administrator(&self, catalog: &Catalog) -> bool {
-        match self.standing {
-            Standing::User => catalog.access.is_administrator(&self.user),
-            Standing::Guest => !catalog.access.has_passwords(),
-            Standing::Operator => true,
+        match self.privilege {
+            Privilege::User => catalog.access.is_administrator(&self.user),
+            Privilege::Guest => !catalog.access.has_passwords(),
+            Privilege::Operator => true,
         }
     }
 
@@ -55,7 +55,7 @@ impl Principal {
     pub fn acting_as(&self, catalog: &Catalog, user: &str) -> Result<Self, MqError> {
         self.require(catalog, Resource::QMgr, QMGR_PROFILE, Authority::ALTUSR)?;
         // As in IBM MQ, a blank alternate user leaves the checks to the connection's.
-        if self.standing != Standing::User || user.is_empty() {
+        if self.privilege != Privilege::User || user.is_empty() {
             return Ok(self.clone());
         }
         Ok(Self::known(user, format!("the alternate user of {self}")))
@@ -74,7 +74,7 @@ impl Principal {
     pub fn require_on_queue(&self, catalog: &Catalog, queue: &Object, wanted: Authority) -> Result<(), MqError> {
         let is_temporary = queue.kind == ObjectType::QLocal && queue.is_temporary();
         let is_own = is_temporary && !self.user.is_empty() && queue.attrs.text(Attr::Creator) == self.user;
-        if is_own && self.standing == Standing::User {
+        if is_own && self.privilege == Privilege::User {
             return Ok(());
         }
         self.require_on(
@@ -109,7 +109,7 @@ impl Principal {
         if self.is_administrator(catalog) {
             return Ok(());
         }
-        let is_shut_out = self.standing == Standing::Guest || self.is_nobody();
+        let is_shut_out = self.privilege == Privilege::Guest || self.is_nobody();
         let held = if is_shut_out { Authority::empty() } else { catalog.access.authority(&self.user, thing) };
         if held.contains(wanted) { Ok(()) } else { Err(wanted - held) }
     }
@@ -119,7 +119,7 @@ impl Principal {
     }
 
     fn denial(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, lacking: Authority) -> Denial {
-        if self.standing == Standing::Guest {
+        if self.privilege == Privilege::Guest {
             return Denial::new("it connected before the first password was set", "connect again, with a password");
         }
         if self.is_nobody() {

@@ -62,13 +62,13 @@ pub(crate) async fn ask(db2: &Db2, lrsn: Lrsn, deadline: Instant) -> Result<(Lrs
     let cut = db2.call_for_cut(lrsn).await?;
     loop {
         let (records, _) = db2.snapshot(u64::MAX).await?;
-        let unheard = records.epochs.iter().filter(|epoch| epoch.state != EpochState::Sealed && epoch.cut < cut);
-        let unheard: Vec<_> = unheard.map(|epoch| epoch.member.as_str()).collect();
+        let unanswered = records.epochs.iter().filter(|epoch| epoch.state != EpochState::Sealed && epoch.cut < cut);
+        let unanswered: Vec<_> = unanswered.map(|epoch| epoch.member.as_str()).collect();
         if Instant::now() >= deadline {
-            let who = if unheard.is_empty() { "the group".into() } else { unheard.join(", ") };
+            let who = if unanswered.is_empty() { "the group".into() } else { unanswered.join(", ") };
             return Err(Error::Refused(format!("{who} did not settle on a moment: start a member, and try again")));
         }
-        if unheard.is_empty() {
+        if unanswered.is_empty() {
             return Ok((cut, records));
         }
         tokio::time::sleep(POLL_INTERVAL).await;

@@ -74,7 +74,7 @@ pub(crate) async fn make_ready_for(config: &Config, group: &str) -> Result<Db2, 
         return Err(in_use());
     }
     crate::checkpoint::check(config, &db2).await?;
-    directories::found(config, &db2.group().uid)?;
+    directories::create(config, &db2.group().uid)?;
     directories::check_mounts(config).map(|()| db2)
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use db2shim::{Claim, Db2, EpochLock, EpochRow, EpochState, Registration, Snapshot, Whereabouts};
+use db2shim::{Claim, Db2, EpochLock, EpochRow, EpochState, InstanceAddress, Registration, Snapshot};
 use qconfig::{CfConfig, Config, MemberConfig};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -23,7 +23,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 /// The configuration and connections that a member keeps from one epoch to the next.
-pub struct Joiner {
+pub struct Membership {
     pub name: String,
     pub config: Arc<Config>,
     pub(super) db2: Db2,
@@ -39,7 +39,7 @@ impl Epoch {
     }
 }
 
-impl Joiner {
+impl Membership {
     /// Waits for Postgres, and makes sure that it and the directories belong together.
     pub async fn new(config: Config, name: &str) -> Result<Self, Error> {
         let missing = |what: &str| Error::Config(format!("the configuration has no {what}"));
@@ -57,10 +57,10 @@ impl Joiner {
         if cfs.is_empty() {
             return Err(missing("[[cf]]"));
         }
-        let joiner = Self { name: name.to_owned(), config, db2, cfs: Arc::new(cfs) };
-        while outage.wait_out(joiner.check_storage().await).await?.is_none() {}
-        crate::mirror::check_admitted(&joiner.config, &joiner.db2).await?;
-        Ok(joiner)
+        let membership = Self { name: name.to_owned(), config, db2, cfs: Arc::new(cfs) };
+        while outage.wait_out(membership.check_storage().await).await?.is_none() {}
+        crate::mirror::check_admitted(&membership.config, &membership.db2).await?;
+        Ok(membership)
     }
 
     /// Fails unless the directories are the group's, and the database knows everything that they and Redis show
@@ -69,7 +69,7 @@ impl Joiner {
         let is_new = self.records().await?.last_epoch == 0;
         let (config, uid) = (self.config.clone(), self.db2.group().uid.clone());
         blocking(move || {
-            if is_new { directories::found(&config, &uid) } else { directories::claim(&config, &uid) }?;
+            if is_new { directories::create(&config, &uid) } else { directories::open(&config, &uid) }?;
             directories::check_mounts(&config)
         })
         .await?;
@@ -87,7 +87,7 @@ impl Joiner {
         let mut has_complained = false;
         loop {
             let (config, uid) = (self.config.clone(), self.db2.group().uid.clone());
-            let Err(error) = blocking(move || directories::claim(&config, &uid)).await else { return };
+            let Err(error) = blocking(move || directories::open(&config, &uid)).await else { return };
             if !std::mem::replace(&mut has_complained, true) {
                 tracing::error!("{} is waiting for its directory: {error}", self.name);
             }
@@ -97,7 +97,7 @@ impl Joiner {
 
     /// Records this process as one of the member's instances, and returns its number.
     pub async fn add_instance(&self, settings: &MemberConfig) -> Result<i64, Error> {
-        let at = Whereabouts {
+        let at = InstanceAddress {
             host: super::host_name(),
             process: std::process::id(),
             listen: settings.listen.to_string(),

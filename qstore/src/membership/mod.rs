@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-pub use self::join::{Epoch, Joiner};
+pub use self::join::{Epoch, Membership};
 pub use self::standby::{StandbyPorts, take_over};
 pub use self::startup::{
     seal_predecessors, until_predecessors_are_settled, until_recovered, until_structures_are_back,

@@ -6,13 +6,13 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use db2shim::{Claim, EventKind, MemberState, Registration, StandbyLock, Whereabouts};
+use db2shim::{Claim, EventKind, InstanceAddress, MemberState, Registration, StandbyLock};
 use futures_util::future::join_all;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::Epoch;
-use super::join::Joiner;
+use super::join::Membership;
 use crate::store::Cf;
 use crate::{Error, recovery};
 
@@ -28,7 +28,7 @@ const CUT_OFF_FACTOR: u32 = 3;
 /// The ports of a standby's process.
 pub trait StandbyPorts {
     /// Closes any port that the active instance needs.
-    fn make_way_for(&mut self, active: &Whereabouts) -> impl Future<Output = ()> + Send;
+    fn make_way_for(&mut self, active: &InstanceAddress) -> impl Future<Output = ()> + Send;
 
     /// Whether no process is listening on the ports for channels.
     fn are_free(&self) -> bool;
@@ -37,23 +37,24 @@ pub trait StandbyPorts {
 /// Waits until this process has an epoch. Calls `standing_by` once it has found another process to be active. Gives
 /// `None` if it is stopped or dismissed first.
 pub async fn take_over(
-    joiner: &Joiner,
+    membership: &Membership,
     instance: i64,
     ports: &mut impl StandbyPorts,
     stop: &CancellationToken,
     standing_by: impl FnOnce(),
 ) -> Result<Option<Epoch>, Error> {
     let watched = AtomicU32::new(0);
-    let ears = joiner.cfs.values().map(|cf| recovery::watch_heartbeats(cf, || vec![watched.load(Ordering::Relaxed)]));
-    let mut standby = Standby { joiner, instance, watched: &watched, unlocked_since: None, free_since: None };
+    let watchers =
+        membership.cfs.values().map(|cf| recovery::watch_heartbeats(cf, || vec![watched.load(Ordering::Relaxed)]));
+    let mut standby = Standby { membership, instance, watched: &watched, unlocked_since: None, free_since: None };
     tokio::select! {
         outcome = standby.wait(ports, stop, standing_by) => outcome,
-        _ = join_all(ears) => unreachable!("there is a facility, and listening in it never ends"),
+        _ = join_all(watchers) => unreachable!("there is a facility, and listening in it never ends"),
     }
 }
 
 struct Standby<'a> {
-    joiner: &'a Joiner,
+    membership: &'a Membership,
     instance: i64,
     /// The epoch whose heartbeats are watched, or 0.
     watched: &'a AtomicU32,
@@ -68,12 +69,12 @@ impl Standby<'_> {
         stop: &CancellationToken,
         standing_by: impl FnOnce(),
     ) -> Result<Option<Epoch>, Error> {
-        let Joiner { name, config, db2, .. } = self.joiner;
+        let Membership { name, config, db2, .. } = self.membership;
         let (mut lock, mut unannounced) = (StandbyLock::new(self.instance), Some(standing_by));
         let (mut stands_by, mut is_cut_off) = (false, false);
         while let Some(looked) = stop.run_until_cancelled(db2.poll_as_standby(name, &mut lock, stands_by)).await {
-            let outlook = match looked {
-                Ok(Some(outlook)) => outlook,
+            let state = match looked {
+                Ok(Some(state)) => state,
                 Ok(None) => break,
                 Err(error) => {
                     if !std::mem::replace(&mut is_cut_off, true) {
@@ -88,20 +89,20 @@ impl Standby<'_> {
                 tracing::info!("Postgres is back");
             }
             // A process that would be refused an epoch must not be listed as a standby, nor be switched over to.
-            crate::mirror::admit(config, outlook.mirror)?;
-            if outlook.is_locked && !std::mem::replace(&mut stands_by, true) {
+            crate::mirror::admit(config, state.mirror)?;
+            if state.is_locked && !std::mem::replace(&mut stands_by, true) {
                 // Query again, so that Postgres lists it as a standby before it announces that.
                 continue;
             }
-            if let Some(active) = outlook.others.iter().find(|other| other.is_active) {
+            if let Some(active) = state.others.iter().find(|other| other.is_active) {
                 ports.make_way_for(&active.at).await;
             }
             if let Some(standing_by) = unannounced.take_if(|_| stands_by) {
                 standing_by();
             }
-            if let Some(why) = self.why_due(&outlook, ports) {
-                let claim = Claim { instance: Some(self.instance), replacing: outlook.epoch.map(|it| (it.id, why)) };
-                match self.joiner.ask_for_epoch(claim).await {
+            if let Some(why) = self.why_due(&state, ports) {
+                let claim = Claim { instance: Some(self.instance), replacing: state.epoch.map(|it| (it.id, why)) };
+                match self.membership.ask_for_epoch(claim).await {
                     Ok(Registration::Registered(lock)) => {
                         if stands_by {
                             tracing::warn!("the standby takes over {name}: {why}");
@@ -121,13 +122,13 @@ impl Standby<'_> {
     }
 
     /// The reason for this standby to take over now. `None` if the member is running, or another standby goes first.
-    fn why_due(&mut self, outlook: &MemberState, ports: &impl StandbyPorts) -> Option<&'static str> {
-        let why = self.why_free(outlook);
+    fn why_due(&mut self, state: &MemberState, ports: &impl StandbyPorts) -> Option<&'static str> {
+        let why = self.why_free(state);
         self.free_since = why.map(|_| self.free_since.unwrap_or_else(Instant::now));
         let free_for = self.free_since?.elapsed();
-        let standbys = outlook.others.iter().filter(|other| !other.is_active);
+        let standbys = state.others.iter().filter(|other| !other.is_active);
         // The oldest standby goes first, unless its ports are taken or it reaches no facility.
-        let ahead = match ports.are_free() && self.joiner.cfs.values().any(Cf::is_reachable) {
+        let ahead = match ports.are_free() && self.membership.cfs.values().any(Cf::is_reachable) {
             true => standbys.filter(|other| other.id < self.instance).count().min(1),
             false => standbys.count().min(1) * 2,
         };
@@ -135,15 +136,15 @@ impl Standby<'_> {
     }
 
     /// The reason why the member can be taken over, if it can.
-    fn why_free(&mut self, outlook: &MemberState) -> Option<&'static str> {
-        let watched = outlook.epoch.as_ref().map_or(0, |epoch| epoch.id);
-        if self.watched.swap(watched, Ordering::Relaxed) != watched || outlook.is_locked {
+    fn why_free(&mut self, state: &MemberState) -> Option<&'static str> {
+        let watched = state.epoch.as_ref().map_or(0, |epoch| epoch.id);
+        if self.watched.swap(watched, Ordering::Relaxed) != watched || state.is_locked {
             self.unlocked_since = None;
         }
-        let Some(epoch) = &outlook.epoch else { return Some("no instance is active") };
-        let Joiner { cfs, config, .. } = self.joiner;
+        let Some(epoch) = &state.epoch else { return Some("no instance is active") };
+        let Membership { cfs, config, .. } = self.membership;
         let silence = cfs.values().filter_map(|cf| cf.silence(epoch.id)).min();
-        if !outlook.is_locked {
+        if !state.is_locked {
             let unlocked_for = self.unlocked_since.get_or_insert_with(Instant::now).elapsed();
             let is_dead = silence.map_or(unlocked_for >= UNLOCKED_AFTER, |silence| silence >= recovery::DEAD_AFTER);
             return is_dead.then_some("its process has ended");

@@ -14,9 +14,9 @@ mod wire;
 
 pub(crate) use control::{add_instance, admit, check_admitted};
 pub use control::{resume, suspend, until_in_step};
-pub use send::hand_over;
+pub use send::send_final_moment;
 pub(crate) use send::{confirm, run, send_peer_logs};
-pub use site::{Holdings, Listening, Receiver, export, holdings, promote};
+pub use site::{Listening, MirrorContents, Receiver, contents, export, promote};
 pub use status::{Condition, Status, status};
 
 /// Why an exchange between the sites failed.

@@ -56,7 +56,7 @@ pub async fn status(config: &Config) -> Result<Option<Status>, Error> {
     let Some(mirror) = &config.mirror else { return Ok(None) };
     let db2 = crate::copy::connect(config).await?;
     let (records, _) = db2.snapshot(u64::MAX).await?;
-    Ok(Some(Status::asking(mirror, &db2, &records).await))
+    Ok(Some(Status::query_mirror(mirror, &db2, &records).await))
 }
 
 impl Status {
@@ -70,12 +70,12 @@ impl Status {
         let (mirror, view) = (store.config.mirror.as_ref()?, store.latest_view().await);
         let status = match store.db2_outage() {
             Some(_) => Self::of(mirror, &view.records, false),
-            None => Self::asking(mirror, &store.db2, &view.records).await,
+            None => Self::query_mirror(mirror, &store.db2, &view.records).await,
         };
         Some(status.with_barrier(store))
     }
 
-    async fn asking(mirror: &MirrorConfig, db2: &Db2, records: &Snapshot) -> Self {
+    async fn query_mirror(mirror: &MirrorConfig, db2: &Db2, records: &Snapshot) -> Self {
         if records.mirror.in_step {
             return Self::of(mirror, records, false);
         }

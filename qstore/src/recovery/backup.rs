@@ -8,7 +8,7 @@ use cfstruct::Cursor;
 use db2shim::{BackupRow, EpochRow, EpochState, Snapshot};
 use qlog::BackupFile;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, peer};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, peer};
 use crate::directories::backup_root;
 use crate::store::{self, ConnectedStructure, Fault, Store, StructureRef, blocking, record};
 
@@ -31,27 +31,27 @@ pub(super) async fn back_up_when_due(
     structure_ref: &StructureRef,
     connected: &Arc<ConnectedStructure>,
 ) -> Infallible {
-    let mut complaints = ErrorLogOnce::about(format!("back up {structure_ref}"));
+    let mut errors = ErrorLogOnce::about(format!("back up {structure_ref}"));
     loop {
-        tokio::time::sleep(CHORE_INTERVAL).await;
+        tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         let backed_up = async {
             if is_due(store, &store.view().records, connected).await? {
                 back_up(store, connected).await?;
             }
             Ok(())
         };
-        complaints.note(backed_up.await);
+        errors.note(backed_up.await);
     }
 }
 
 /// Takes backups until a damaged one is no longer kept, so that the structure has two sound ones again.
 pub(super) async fn replace(store: Arc<Store>, structure_ref: StructureRef, damaged: u32) {
-    let mut complaints = ErrorLogOnce::about(format!("replace the damaged backup of {structure_ref}"));
+    let mut errors = ErrorLogOnce::about(format!("replace the damaged backup of {structure_ref}"));
     while store.view().records.backups_of(structure_ref.id()).any(|backup| backup.number == damaged) {
         let taken = async { back_up(&store, &store.structure(&structure_ref).await?).await }.await;
         if !matches!(taken, Ok(Some(_))) {
-            complaints.note(taken.map(drop));
-            tokio::time::sleep(CHORE_INTERVAL).await;
+            errors.note(taken.map(drop));
+            tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         }
     }
 }

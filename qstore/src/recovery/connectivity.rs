@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mqsc::Attr;
 
-use crate::store::{Contact, Store, StructureRef};
+use crate::store::{Connectivity, Store, StructureRef};
 
 /// A shorter break is a broken connection, not a lost facility. It is less than a structure waits before it moves.
 const LOST_AFTER: Duration = Duration::from_millis(500);
@@ -20,7 +20,9 @@ pub(super) async fn terminate_on_loss(store: &Store, structure: u32, cf: &str) -
     }
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
-        let Contact::Lost { since, why, is_silent } = store.structures.facilities[cf].contact() else { continue };
+        let Connectivity::Lost { since, why, is_silent } = store.structures.facilities[cf].connectivity() else {
+            continue;
+        };
         let catalog = store.catalog();
         let Some(structure_ref) = StructureRef::with_id(structure, &catalog) else { continue };
         let (whose, setting) = match structure_ref.attrs().text(Attr::Cfconlos) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use smds::Pointer;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 /// Records each lost body that this member finds, and checks the segments for losses. Returns the reason once the
@@ -15,10 +15,10 @@ pub(super) async fn until_rebuild_is_needed(
     connected: &ConnectedStructure,
 ) -> String {
     let check_segments = async {
-        let mut complaints = ErrorLogOnce::about(format!("check the data sets of {structure_ref}"));
+        let mut errors = ErrorLogOnce::about(format!("check the data sets of {structure_ref}"));
         loop {
-            tokio::time::sleep(CHORE_INTERVAL).await;
-            complaints.note(find_short_segments(connected).await);
+            tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
+            errors.note(find_short_segments(connected).await);
         }
     };
     tokio::select! {
@@ -30,7 +30,7 @@ pub(super) async fn until_rebuild_is_needed(
 
 /// Records losses in Postgres. Returns only for a loss with no data set to record it against, as in a page set.
 async fn record_losses(store: &Store, connected: &ConnectedStructure) -> String {
-    let (generation, mut losses) = (connected.generation, connected.gate.losses.subscribe());
+    let (generation, mut losses) = (connected.generation, connected.access.losses.subscribe());
     loop {
         let first = losses.borrow_and_update().clone().pop_first();
         let Some((owner, problem)) = first else {
@@ -52,10 +52,10 @@ async fn record_losses(store: &Store, connected: &ConnectedStructure) -> String 
                     }
                     None => tracing::warn!("{name} has failed: {problem}"),
                 }
-                connected.gate.losses.send_modify(|losses| drop(losses.remove(&owner)));
+                connected.access.losses.send_modify(|losses| drop(losses.remove(&owner)));
             }
             Ok(false) => return problem,
-            Err(_) => tokio::time::sleep(CHORE_INTERVAL).await,
+            Err(_) => tokio::time::sleep(HOUSEKEEPING_INTERVAL).await,
         }
     }
 }
@@ -78,7 +78,7 @@ async fn until_one_has_failed(store: &Store, structure: u32) -> String {
 async fn find_short_segments(connected: &ConnectedStructure) -> Result<(), Error> {
     let pointers = connected.link.last_pointers().await?;
     let mut pointers: Vec<_> = pointers.iter().filter_map(|bytes| Pointer::decode(bytes)).collect();
-    pointers.retain(|pointer| connected.gate.admit(pointer.owner).is_ok());
+    pointers.retain(|pointer| connected.access.admit(pointer.owner).is_ok());
     if pointers.is_empty() {
         return Ok(());
     }
@@ -93,7 +93,7 @@ async fn find_short_segments(connected: &ConnectedStructure) -> Result<(), Error
     for (pointer, error) in suspects.await? {
         // Its last message may have been got since, and the segment rightly deleted.
         if connected.link.segment_use(&[pointer.segment.into()]).await?.iter().any(|used| used.references > 0) {
-            connected.gate.report_loss(pointer.owner, &error);
+            connected.access.report_loss(pointer.owner, &error);
         }
     }
     Ok(())

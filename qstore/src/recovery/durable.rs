@@ -7,7 +7,7 @@ use qlog::{Lrsn, Rba};
 
 use super::Error;
 use crate::mirror::send_peer_logs;
-use crate::replay::{Source, Stretch};
+use crate::replay::{LogRange, Source};
 use crate::store::{Store, blocking};
 
 /// The units of a sealed epoch that used a structure after `watermark`: where each ends, its LRSN and its entries.
@@ -18,11 +18,11 @@ pub(super) async fn units(
     watermark: Rba,
 ) -> Result<Vec<(Rba, Lrsn, Vec<EntryId>)>, Error> {
     // A watermark below the floor has never moved, so no record below the floor is for this structure.
-    let stretch =
-        Stretch { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
+    let range =
+        LogRange { log: store.log_of(sealed), from: watermark.max(sealed.floor), to: sealed.forced, cut: Lrsn::MAX };
     let read = move || {
         let mut units = Vec::new();
-        let outcome = stretch.replay(structure, |unit| {
+        let outcome = range.replay(structure, |unit| {
             units.push((unit.end, unit.lrsn, unit.section.ids()));
             Ok(())
         });

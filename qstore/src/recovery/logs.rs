@@ -10,24 +10,24 @@ use qlog::{Findings, Retention, ScrubTarget, Scrubber, Stage};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::{CHORE_INTERVAL, rescue};
+use super::{HOUSEKEEPING_INTERVAL, disk_space};
 use crate::directories;
 use crate::store::{QueueName, Round, Store, blocking};
 
 /// How often the disks' free space is measured while no put asks for it.
 const ROOM_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) async fn look_after(store: Arc<Store>) {
+pub(super) async fn maintain(store: Arc<Store>) {
     if crashpoint::is_without_any() {
         return;
     }
     let (has_loss, losses) = watch::channel(false);
     tokio::select! {
-        never = make_rounds(&store, has_loss) => match never {},
-        never = rescue::back_up_when_pressed(&store, losses) => match never {},
+        never = run_rounds(&store, has_loss) => match never {},
+        never = disk_space::back_up_when_pressed(&store, losses) => match never {},
         never = note_names(&store) => match never {},
         never = watch_fences(&store) => match never {},
-        never = watch_room(&store) => match never {},
+        never = watch_disks(&store) => match never {},
     }
 }
 
@@ -39,14 +39,14 @@ struct Rounds {
     known: HashSet<String>,
 }
 
-async fn make_rounds(store: &Arc<Store>, has_loss: watch::Sender<bool>) -> Infallible {
+async fn run_rounds(store: &Arc<Store>, has_loss: watch::Sender<bool>) -> Infallible {
     let mut rounds = Rounds::default();
     loop {
         let theirs = store.clone();
         let is_lost;
         (is_lost, rounds) = blocking(move || (rounds.next(&theirs), rounds)).await;
         has_loss.send_replace(is_lost);
-        let _ = timeout(CHORE_INTERVAL, store.log.housekeeping_wanted.notified()).await;
+        let _ = timeout(HOUSEKEEPING_INTERVAL, store.log.housekeeping_wanted.notified()).await;
     }
 }
 
@@ -56,14 +56,14 @@ impl Rounds {
         let (view, log, began) = (store.view(), &store.config.log, Instant::now());
         let is_short = store.disks.is_short();
         let (mut wrong, mut is_lost) = (HashSet::new(), false);
-        if let Err(error) = directories::claim(&store.config, &store.db2.group().uid) {
+        if let Err(error) = directories::open(&store.config, &store.db2.group().uid) {
             store.end(error.to_string());
             return false;
         }
         let members = members_in_charge(store, &view.records);
         self.scrubbers.retain(|member, _| members.contains(member));
         for member in members {
-            let charges = charges(store, &view.records, &member);
+            let charges = scrub_targets(store, &view.records, &member);
             let scrubber = self.scrubbers.entry(member.clone()).or_default();
             let is_removed = view.records.member(&member).is_none();
             if is_removed {
@@ -81,10 +81,14 @@ impl Rounds {
             }
             for loss in &findings.losses {
                 is_lost = true;
-                self.complain(&mut wrong, format!("part of {member}'s log is LOST: {loss}. {}", rescue::ADVICE), true);
+                self.complain(
+                    &mut wrong,
+                    format!("part of {member}'s log is LOST: {loss}. {}", disk_space::ADVICE),
+                    true,
+                );
             }
-            for trouble in &findings.troubles {
-                self.complain(&mut wrong, format!("a copy of {member}'s log can't be restored yet: {trouble}"), false);
+            for problem in &findings.problems {
+                self.complain(&mut wrong, format!("a copy of {member}'s log can't be restored yet: {problem}"), false);
             }
             if member == store.member {
                 store.log.housekeeping.send_modify(|round| round.follow(began, findings));
@@ -121,11 +125,11 @@ fn members_in_charge(store: &Store, records: &Snapshot) -> Vec<String> {
     std::iter::once(store.member.clone()).chain(down).collect()
 }
 
-fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<ScrubTarget<'a>> {
+fn scrub_targets<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<ScrubTarget<'a>> {
     let directories = crate::directories::log_directories(&store.config, member);
     let recorded = records.epochs.iter().filter(|epoch| epoch.member == member).map(|epoch| epoch.id);
     let epochs: BTreeSet<u32> = directories.epochs().into_iter().chain(recorded).collect();
-    let charge = |epoch: u32| {
+    let target = |epoch: u32| {
         let row = records.epoch(epoch);
         let stage = match row {
             Some(row) if row.member != member => return None,
@@ -136,7 +140,7 @@ fn charges<'a>(store: &'a Store, records: &Snapshot, member: &str) -> Vec<ScrubT
         };
         Some(ScrubTarget { log: directories.log(epoch), stage, floor: row.map_or(0, |row| row.floor) })
     };
-    epochs.into_iter().filter_map(charge).collect()
+    epochs.into_iter().filter_map(target).collect()
 }
 
 /// Records name queues by id alone. This puts their names in the BSDS, for those who read the log.
@@ -157,7 +161,7 @@ async fn note_names(store: &Arc<Store>) -> Infallible {
 /// Forces the log at intervals, so that an idle member notices a lost directory or a raised fence promptly.
 async fn watch_fences(store: &Store) -> Infallible {
     loop {
-        sleep(CHORE_INTERVAL).await;
+        sleep(HOUSEKEEPING_INTERVAL).await;
         // A failure ends the epoch.
         let mut forced = std::pin::pin!(store.force());
         if timeout(store.config.hung_after, &mut forced).await.is_err() {
@@ -169,7 +173,7 @@ async fn watch_fences(store: &Store) -> Infallible {
     }
 }
 
-async fn watch_room(store: &Arc<Store>) -> Infallible {
+async fn watch_disks(store: &Arc<Store>) -> Infallible {
     loop {
         let store = store.clone();
         blocking(move || store.disks.check(&store.config, &store.member)).await;

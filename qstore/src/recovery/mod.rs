@@ -3,17 +3,17 @@
 
 mod abandon;
 mod backup;
-mod beats;
 mod connectivity;
 mod data_sets;
+mod disk_space;
 mod durable;
-mod keeper;
+mod heartbeats;
 mod logs;
 mod operator;
 mod peer;
 mod rebuild;
 mod records;
-mod rescue;
+mod structures;
 mod sweep;
 mod timeline;
 mod trim;
@@ -27,7 +27,7 @@ use tokio::task::JoinSet;
 pub use abandon::abandon_log;
 pub(crate) use abandon::seal_or_abandon;
 pub use backup::{back_up, logs_needed};
-pub(crate) use beats::{DEAD_AFTER, is_beating, watch_heartbeats};
+pub(crate) use heartbeats::{DEAD_AFTER, is_beating, watch_heartbeats};
 pub use operator::{fail, recover};
 pub use rebuild::{Content, is_under_way};
 
@@ -35,7 +35,7 @@ pub use crate::replay::Error;
 use crate::store::Store;
 
 /// How often housekeeping runs, and how long a step that failed waits before it is tried again.
-const CHORE_INTERVAL: Duration = Duration::from_secs(1);
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Runs the epoch's background work until the future is dropped. A panic in any of it ends the epoch.
 pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
@@ -45,13 +45,13 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
     tasks.spawn(records::answer_cuts(store.clone()));
     tasks.spawn(records::keep_lock(store.clone(), lock));
     for name in store.structures.facilities.keys() {
-        tasks.spawn(beats::beat(store.clone(), name.clone()));
-        tasks.spawn(beats::inspect(store.clone(), name.clone()));
+        tasks.spawn(heartbeats::beat(store.clone(), name.clone()));
+        tasks.spawn(heartbeats::inspect(store.clone(), name.clone()));
     }
-    tasks.spawn(beats::find_the_dead(store.clone()));
-    tasks.spawn(peer::seal_the_condemned(store.clone()));
-    tasks.spawn(keeper::keep_all(store.clone()));
-    tasks.spawn(logs::look_after(store.clone()));
+    tasks.spawn(heartbeats::condemn_dead_epochs(store.clone()));
+    tasks.spawn(peer::seal_condemned_epochs(store.clone()));
+    tasks.spawn(structures::supervise_all(store.clone()));
+    tasks.spawn(logs::maintain(store.clone()));
     tasks.spawn(trim::free_space(store.clone()));
     tasks.spawn(crate::checkpoint::keep_current(store.clone()));
     tasks.spawn(timeline::record(store.clone()));
@@ -67,7 +67,7 @@ pub(crate) async fn run(store: Arc<Store>, lock: EpochLock) {
 /// Polls for waiting gets, in case a wake-up was lost: Redis delivers each at most once.
 async fn poll_waiters(store: Arc<Store>) {
     loop {
-        tokio::time::sleep(CHORE_INTERVAL).await;
+        tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         store.structures.waiters.poll();
     }
 }

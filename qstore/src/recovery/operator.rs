@@ -72,7 +72,7 @@ fn obstacle(
     if rebuild::choose_cf(store, structure_ref).is_none() {
         return Some((store.structure_outage(structure_ref)?.detail, TIMEOUT));
     }
-    let epoch = rebuild::unheard(records, row).next()?;
+    let epoch = rebuild::unreported(records, row).next()?;
     let member = &epoch.member;
     let why = match epoch.state {
         EpochState::Live => format!("{member} does not answer"),

@@ -6,19 +6,19 @@ use cfstruct::Apply;
 use db2shim::{EpochRow, EpochState};
 use futures_util::future::try_join_all;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, abandon, durable, next_view};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, abandon, durable, next_view};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
-pub(super) async fn seal_the_condemned(store: Arc<Store>) {
-    let (mut views, mut complaints) = (store.views(), ErrorLogOnce::about("seal a member's log"));
+pub(super) async fn seal_condemned_epochs(store: Arc<Store>) {
+    let (mut views, mut errors) = (store.views(), ErrorLogOnce::about("seal a member's log"));
     loop {
         let view = views.borrow_and_update().clone();
         let mut outcome = Ok(());
         for epoch in view.records.epochs_in(EpochState::Condemned) {
             outcome = outcome.and(abandon::seal_or_abandon(&store, epoch).await);
         }
-        complaints.note(outcome);
-        next_view(&mut views, CHORE_INTERVAL).await;
+        errors.note(outcome);
+        next_view(&mut views, HOUSEKEEPING_INTERVAL).await;
     }
 }
 

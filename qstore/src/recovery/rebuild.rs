@@ -9,7 +9,7 @@ use db2shim::{EpochRow, EpochState, Purge, RebuildFailure, ReportRow, Snapshot, 
 use qlog::Rba;
 use tokio::sync::mpsc;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, durable, next_view};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, durable, next_view};
 use crate::replay::Source;
 use crate::store::{Store, StructureRef, blocking, peers};
 
@@ -30,9 +30,9 @@ pub enum Content {
 }
 
 /// Takes part in replacing a failed generation, or in building the first. Returns once Postgres shows a newer state.
-pub(super) async fn take_part(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
-    let (mut views, mut complaints) = (store.views(), ErrorLogOnce::about(format!("rebuild {structure_ref}")));
-    let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), CHORE_INTERVAL, false);
+pub(super) async fn participate(store: &Arc<Store>, structure_ref: &StructureRef, failed: &StructureRow) {
+    let (mut views, mut errors) = (store.views(), ErrorLogOnce::about(format!("rebuild {structure_ref}")));
+    let (mut silent_since, mut pause, mut has_advised) = (HashMap::new(), HOUSEKEEPING_INTERVAL, false);
     loop {
         let view = views.borrow_and_update().clone();
         let row = view.records.structure(failed.id).filter(|row| !row.active && row.generation == failed.generation);
@@ -47,7 +47,7 @@ pub(super) async fn take_part(store: &Arc<Store>, structure_ref: &StructureRef, 
                 structure_ref.recover_command(&view)
             );
         }
-        if complaints.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
+        if errors.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
             next_view(&mut views, WAIT_INTERVAL).await;
         } else {
             // Back off, unless another member's rebuild succeeds meanwhile.
@@ -68,7 +68,7 @@ async fn step(
     row: &StructureRow,
     silent_since: &mut HashMap<u32, Instant>,
 ) -> Result<(), Error> {
-    if unheard(records, row).any(|epoch| epoch.id == store.epoch) {
+    if unreported(records, row).any(|epoch| epoch.id == store.epoch) {
         let position = store.force().await?;
         store
             .db2
@@ -77,7 +77,7 @@ async fn step(
         crashpoint::at("rebuild.reported");
         return Ok(());
     }
-    for epoch in unheard(records, row).filter(|epoch| epoch.state == EpochState::Live) {
+    for epoch in unreported(records, row).filter(|epoch| epoch.state == EpochState::Live) {
         if silent_since.entry(epoch.id).or_insert_with(Instant::now).elapsed() >= store.config.hung_after {
             peers::condemn(store, epoch.id, &format!("it has not answered for the rebuild of {structure_ref}")).await?;
         }
@@ -99,7 +99,7 @@ pub(super) async fn attempt(
     row: &StructureRow,
     content: Content,
 ) -> Result<Option<u64>, Error> {
-    let Some(cf) = choose_cf(store, structure_ref).filter(|_| unheard(records, row).next().is_none()) else {
+    let Some(cf) = choose_cf(store, structure_ref).filter(|_| unreported(records, row).next().is_none()) else {
         return Ok(None);
     };
     let Some(number) = store.db2.claim_rebuild(row.id, row.generation, store.epoch).await? else { return Ok(None) };
@@ -114,7 +114,7 @@ pub(super) async fn attempt(
 }
 
 /// The epochs that may still be using a failed generation, or whose logs have no known end.
-pub(super) fn unheard<'a>(records: &'a Snapshot, row: &'a StructureRow) -> impl Iterator<Item = &'a EpochRow> {
+pub(super) fn unreported<'a>(records: &'a Snapshot, row: &'a StructureRow) -> impl Iterator<Item = &'a EpochRow> {
     records.epochs.iter().filter(|epoch| end_of(records, row, epoch).is_none())
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use db2shim::{EpochLock, EpochState, Progress};
 use tokio::time::{sleep, timeout};
 
-use super::{CHORE_INTERVAL, next_view};
+use super::{HOUSEKEEPING_INTERVAL, next_view};
 use crate::store::Store;
 
 /// How soon a member tries again while Postgres is down.
@@ -29,7 +29,7 @@ pub(super) async fn follow(store: Arc<Store>) {
         }
         match &mut listener {
             Some(listening) => {
-                if let Ok(false) = timeout(CHORE_INTERVAL, listening.changed()).await {
+                if let Ok(false) = timeout(HOUSEKEEPING_INTERVAL, listening.changed()).await {
                     listener = None;
                 }
             }
@@ -56,7 +56,7 @@ pub(super) async fn publish_progress(store: Arc<Store>) {
         if progress != published && store.db2.record_progress(store.epoch, &published, &progress).await.is_ok() {
             published = progress;
         }
-        next_view(&mut views, CHORE_INTERVAL).await;
+        next_view(&mut views, HOUSEKEEPING_INTERVAL).await;
     }
 }
 
@@ -72,13 +72,13 @@ pub(super) async fn answer_cuts(store: Arc<Store>) {
             // If this fails, the next view still shows the request as unanswered, and it is retried.
             let _ = store.db2.answer_cut(store.epoch, cut, forced.end, forced.lrsn).await;
         }
-        next_view(&mut views, CHORE_INTERVAL).await;
+        next_view(&mut views, HOUSEKEEPING_INTERVAL).await;
     }
 }
 
 /// Holds the lock that shows this process to be running, across restarts of Postgres.
 pub(super) async fn keep_lock(store: Arc<Store>, mut lock: EpochLock) {
     loop {
-        sleep(if store.db2.keep(&mut lock).await.is_ok() { CHORE_INTERVAL } else { RETRY_PAUSE }).await;
+        sleep(if store.db2.keep(&mut lock).await.is_ok() { HOUSEKEEPING_INTERVAL } else { RETRY_PAUSE }).await;
     }
 }

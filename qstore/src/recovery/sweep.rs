@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL};
 use crate::store::{ConnectedStructure, Store, StructureRef, blocking};
 
 /// A segment that has not been written for this long is closed, so that it can be deleted.
@@ -18,22 +18,22 @@ pub(super) async fn sweep(
     structure_ref: &StructureRef,
     connected: &Arc<ConnectedStructure>,
 ) -> Infallible {
-    let mut complaints = ErrorLogOnce::about(format!("tidy {structure_ref}"));
+    let mut errors = ErrorLogOnce::about(format!("tidy {structure_ref}"));
     let mut has_warned = false;
     loop {
-        tokio::time::sleep(CHORE_INTERVAL).await;
+        tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         if store.log.statistics().forced > connected.last_record() + WATERMARK_LAG_BYTES {
             store.advance_watermark(connected);
         }
         if matches!(structure_ref, StructureRef::Temporary) {
-            // An error means that the generation has failed, which `keeper.rs` handles.
+            // An error means that the generation has failed, which `structures.rs` handles.
             let _ = connected.link.drop_orphans().await;
         }
         if store.is_oldest(&store.view().records) {
             warn_when_nearly_full(store, connected, &mut has_warned).await;
         }
         let expired = store.discard_expired(connected).await.map_err(Error::from);
-        complaints.note(expired.and(free_segments(store, connected).await));
+        errors.note(expired.and(free_segments(store, connected).await));
     }
 }
 
@@ -58,7 +58,7 @@ async fn free_segments(store: &Store, connected: &ConnectedStructure) -> Result<
     store.data_sets.close_idle(SEGMENT_IDLE);
     let data_sets = connected.data_sets.clone();
     let mut segments = blocking(move || data_sets.segments()).await?;
-    segments.retain(|segment| connected.gate.admit(segment.owner).is_ok());
+    segments.retain(|segment| connected.access.admit(segment.owner).is_ok());
     // A segment must be known to be closed before its references are counted: it gains none afterwards.
     segments.retain(|segment| segment.id.epoch != store.epoch || store.data_sets.has_closed(segment.id));
     let uses =

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use db2shim::EventKind;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, next_view};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, next_view};
 use crate::store::Store;
 
 pub(super) async fn record(store: Arc<Store>) {
-    let (mut views, mut complaints, mut was_full) =
+    let (mut views, mut errors, mut was_full) =
         (store.views(), ErrorLogOnce::about("add to the timeline"), None::<String>);
     loop {
         let full = store.disks.file_systems().into_iter().find(|disk| disk.is_full());
@@ -19,7 +19,7 @@ pub(super) async fn record(store: Arc<Store>) {
             _ => {}
         }
         was_full = full;
-        complaints.note(store.db2.record_sightings().await.map_err(Error::from));
-        next_view(&mut views, CHORE_INTERVAL).await;
+        errors.note(store.db2.record_pending_events().await.map_err(Error::from));
+        next_view(&mut views, HOUSEKEEPING_INTERVAL).await;
     }
 }

@@ -7,7 +7,7 @@ use db2shim::{EpochRow, EpochState, Snapshot};
 use qlog::{BackupFile, Rba};
 use smds::DataSets;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL};
 use crate::directories::{backup_root, data_set_root};
 use crate::replay::{bases, replay_start};
 use crate::store::{Store, StructureRef, View, blocking};
@@ -19,9 +19,9 @@ fn needed_from(records: &Snapshot, epoch: &EpochRow) -> Rba {
 }
 
 pub(super) async fn free_space(store: Arc<Store>) {
-    let (mut complaints, mut swept) = (ErrorLogOnce::about("free space"), None);
+    let (mut errors, mut swept) = (ErrorLogOnce::about("free space"), None);
     loop {
-        tokio::time::sleep(CHORE_INTERVAL).await;
+        tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         let view = store.view();
         if view.records.is_held {
             continue;
@@ -38,7 +38,7 @@ pub(super) async fn free_space(store: Arc<Store>) {
             swept = state.filter(|_| discarded.is_ok());
             outcome = outcome.and(discarded);
         }
-        complaints.note(outcome);
+        errors.note(outcome);
     }
 }
 

@@ -2,12 +2,12 @@
 //! of the group and a mirror's promotion all do that.
 
 mod bases;
+mod range;
 mod source;
-mod stretch;
 
 pub(crate) use bases::{KEPT_BACKUPS, bases, file_of, oldest_base, replay_start};
+pub(crate) use range::LogRange;
 pub(crate) use source::Source;
-pub(crate) use stretch::Stretch;
 
 use crate::error::MqError;
 use crate::store::Fault;

@@ -7,7 +7,7 @@ use db2shim::{BackupRow, EpochRow, Snapshot};
 use qconfig::Config;
 use qlog::{BackupFile, Lrsn, Rba};
 
-use super::stretch::{Replayed, Stretch, whole_message};
+use super::range::{LogRange, Replayed, whole_message};
 use super::{Error, bases, file_of, replay_start};
 use crate::store::{Message, blocking, log_of, now_ms, record};
 
@@ -15,7 +15,7 @@ use crate::store::{Message, blocking, log_of, now_ms, record};
 pub(crate) struct Source {
     structure: u32,
     backup: Option<BackupFile>,
-    stretches: Vec<Stretch>,
+    ranges: Vec<LogRange>,
     got: HashSet<EntryId>,
     /// The highest backout count that was logged for each message.
     backouts: HashMap<EntryId, u32>,
@@ -28,8 +28,8 @@ pub(crate) struct Source {
 impl Source {
     /// A source with no messages, whose LRSN is the current time.
     pub fn empty(structure: u32) -> Self {
-        let (backup, stretches, got, backouts, passed_over) = Default::default();
-        Self { structure, backup, stretches, got, backouts, lrsn: now_ms() * 1000, passed_over }
+        let (backup, ranges, got, backouts, passed_over) = Default::default();
+        Self { structure, backup, ranges, got, backouts, lrsn: now_ms() * 1000, passed_over }
     }
 
     /// Picks the newest backup that verifies, and reads each log for its gets, up to the position and the LRSN that
@@ -47,23 +47,23 @@ impl Source {
         if let Some(epoch) = records.epochs.iter().find(is_missed) {
             return Err(Error::Other(format!("it needs the log of {}, which has been abandoned", epoch.member)));
         }
-        let stretch = |epoch| {
+        let range = |epoch| {
             let (to, cut) = end_of(epoch);
             let log = log_of(config, epoch);
             let to = if crashpoint::is_without("seal") { log.find_end(to).unwrap_or(to) } else { to };
-            Stretch { log, from: replay_start(base, epoch), to, cut }
+            LogRange { log, from: replay_start(base, epoch), to, cut }
         };
-        let stretches: Vec<_> = records.epochs.iter().map(stretch).collect();
+        let ranges: Vec<_> = records.epochs.iter().map(range).collect();
         let (backup, lrsn) = (base.and_then(|row| file_of(config, row)), base.map_or(0, |row| row.lrsn));
-        Ok(Self { passed_over, ..Self::read(structure, backup, lrsn, stretches).await? })
+        Ok(Self { passed_over, ..Self::read(structure, backup, lrsn, ranges).await? })
     }
 
-    /// Reads the stretches that follow a backup for their gets. `lrsn` is the backup's.
+    /// Reads the ranges that follow a backup for their gets. `lrsn` is the backup's.
     pub async fn read(
         structure: u32,
         backup: Option<BackupFile>,
         mut lrsn: Lrsn,
-        stretches: Vec<Stretch>,
+        ranges: Vec<LogRange>,
     ) -> Result<Self, Error> {
         blocking(move || {
             let (mut got, mut backouts) = (HashSet::new(), HashMap::new());
@@ -76,10 +76,10 @@ impl Source {
                 let highest = backouts.entry(id).or_insert(0);
                 *highest = count.max(*highest);
             };
-            for stretch in &stretches {
-                stretch.replay_with_backouts(structure, &mut note_unit, &mut note_count)?;
+            for range in &ranges {
+                range.replay_with_backouts(structure, &mut note_unit, &mut note_count)?;
             }
-            Ok(Self { structure, backup, stretches, got, backouts, lrsn, passed_over: None })
+            Ok(Self { structure, backup, ranges, got, backouts, lrsn, passed_over: None })
         })
         .await
     }
@@ -102,9 +102,9 @@ impl Source {
                 }
             }
         }
-        for stretch in &self.stretches {
-            let mut chunks = stretch.log.reader();
-            stretch.replay(self.structure, |unit| {
+        for range in &self.ranges {
+            let mut chunks = range.log.reader();
+            range.replay(self.structure, |unit| {
                 let mut puts =
                     unit.section.persistent_puts.into_iter().filter(|put| !self.got.contains(&put.message.header.id));
                 puts.try_for_each(|put| visit(whole_message(&mut chunks, put)?))

@@ -12,8 +12,8 @@ use smds::DataSets;
 use tokio::time::Instant;
 
 use super::backouts::OpenGets;
-use super::data_sets::Gate;
-use super::{Contact, Store, StructureRef};
+use super::data_sets::DataSetAccess;
+use super::{Connectivity, Store, StructureRef};
 use crate::directories::data_set_root;
 use crate::error::MqError;
 use crate::store::page_sets::PageSet;
@@ -30,7 +30,7 @@ pub struct ConnectedStructure {
     pub generation: Generation,
     pub(crate) link: Link,
     pub(crate) data_sets: DataSets,
-    pub(crate) gate: Gate,
+    pub(crate) access: DataSetAccess,
     pub(super) log: Arc<qlog::Writer>,
     pub(super) memory: crate::memory::Memory,
     pub(super) open_gets: OpenGets,
@@ -73,7 +73,7 @@ impl Store {
             open_gets: OpenGets::default(),
             predecessor: watermark.into(),
             retired: false.into(),
-            gate: Gate::new(self, generation.structure),
+            access: DataSetAccess::new(self, generation.structure),
             reported_full: 0.into(),
             page_set: Mutex::default(),
             raising: Mutex::default(),
@@ -163,9 +163,9 @@ impl Store {
         let row = view.records.structure(structure_ref.id());
         let wanted =
             row.filter(|row| row.active).map_or_else(|| structure_ref.preflist(&self.config), |r| vec![r.cf.clone()]);
-        let lost = wanted.iter().map(|name| match self.structures.facilities.get(name).map(|cf| cf.contact()) {
-            Some(Contact::Good { .. }) => None,
-            Some(Contact::Lost { why, .. }) => Some(format!("{name}: {why}")),
+        let lost = wanted.iter().map(|name| match self.structures.facilities.get(name).map(|cf| cf.connectivity()) {
+            Some(Connectivity::Good { .. }) => None,
+            Some(Connectivity::Lost { why, .. }) => Some(format!("{name}: {why}")),
             None => Some(format!("{name} is not in this member's configuration")),
         });
         let unreachable =

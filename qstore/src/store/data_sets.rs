@@ -15,7 +15,7 @@ use super::{Fault, Store, StructureRef, View};
 use crate::error::MqError;
 
 /// Checks access to the data sets of one generation.
-pub struct Gate {
+pub struct DataSetAccess {
     views: watch::Receiver<Arc<View>>,
     structure: u32,
     member: String,
@@ -25,7 +25,7 @@ pub struct Gate {
     pub losses: watch::Sender<BTreeMap<u16, String>>,
 }
 
-impl Gate {
+impl DataSetAccess {
     pub(super) fn new(store: &Store, structure: u32) -> Self {
         let (views, member) = (store.views(), store.member.clone());
         Self { views, structure, member, own_bytes: Mutex::default(), losses: watch::Sender::default() }

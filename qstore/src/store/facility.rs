@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 /// One configured coupling facility.
 pub struct Cf {
     pub(crate) facility: cfstruct::Facility,
-    contact: Mutex<Contact>,
+    connectivity: Mutex<Connectivity>,
 }
 
 /// Whether this member's heartbeats reach a facility.
 #[derive(Debug, Clone)]
-pub enum Contact {
+pub enum Connectivity {
     /// `silences` is each live epoch's time without a heartbeat, counted only while we could reach the facility.
     Good { silences: HashMap<u32, Duration> },
     Lost {
@@ -26,8 +26,8 @@ pub enum Contact {
 
 impl Cf {
     pub(crate) fn new(facility: cfstruct::Facility) -> Self {
-        let contact = Contact::Lost { since: Instant::now(), why: "not reached yet".into(), is_silent: true };
-        Self { facility, contact: Mutex::new(contact) }
+        let connectivity = Connectivity::Lost { since: Instant::now(), why: "not reached yet".into(), is_silent: true };
+        Self { facility, connectivity: Mutex::new(connectivity) }
     }
 
     /// The age of each epoch's last heartbeat here. Empty if the facility does not answer within `time_limit`.
@@ -36,23 +36,23 @@ impl Cf {
         asked.await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
-    pub fn contact(&self) -> Contact {
-        self.contact.lock().clone()
+    pub fn connectivity(&self) -> Connectivity {
+        self.connectivity.lock().clone()
     }
 
-    pub fn set_contact(&self, contact: Contact) {
-        *self.contact.lock() = contact;
+    pub fn set_connectivity(&self, connectivity: Connectivity) {
+        *self.connectivity.lock() = connectivity;
     }
 
     pub fn is_reachable(&self) -> bool {
-        matches!(*self.contact.lock(), Contact::Good { .. })
+        matches!(*self.connectivity.lock(), Connectivity::Good { .. })
     }
 
     /// How long an epoch has written no heartbeat here. `None` if this member can't reach the facility.
     pub fn silence(&self, epoch: u32) -> Option<Duration> {
-        match &*self.contact.lock() {
-            Contact::Good { silences } => Some(silences.get(&epoch).copied().unwrap_or_default()),
-            Contact::Lost { .. } => None,
+        match &*self.connectivity.lock() {
+            Connectivity::Good { silences } => Some(silences.get(&epoch).copied().unwrap_or_default()),
+            Connectivity::Lost { .. } => None,
         }
     }
 }

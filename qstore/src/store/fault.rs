@@ -75,11 +75,11 @@ impl Retries {
     /// Removes the cause of `fault` before the next attempt, or returns the error with which the call fails.
     ///
     /// The future is boxed because it is recursive: the remedy may itself be a call that retries.
-    pub fn overcome<'a>(&'a mut self, store: &'a Arc<Store>, fault: Fault) -> BoxFuture<'a, Result<(), MqError>> {
-        Box::pin(self.remedy(store, fault))
+    pub fn prepare_retry<'a>(&'a mut self, store: &'a Arc<Store>, fault: Fault) -> BoxFuture<'a, Result<(), MqError>> {
+        Box::pin(self.remove_cause(store, fault))
     }
 
-    async fn remedy(&mut self, store: &Arc<Store>, fault: Fault) -> Result<(), MqError> {
+    async fn remove_cause(&mut self, store: &Arc<Store>, fault: Fault) -> Result<(), MqError> {
         let again = self.first_fault.is_some();
         match fault {
             Fault::Final(error) => return Err(error),
@@ -113,7 +113,7 @@ macro_rules! retrying {
                 Ok(done) => break Ok::<_, $crate::MqError>(done),
                 Err(fault) => fault,
             };
-            if let Err(error) = retries.overcome($store, fault).await {
+            if let Err(error) = retries.prepare_retry($store, fault).await {
                 break Err(error);
             }
         }

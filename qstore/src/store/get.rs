@@ -81,7 +81,7 @@ pub(super) async fn read_start(
     let read = match owner {
         None => Message::from_entry(entry, &connected.data_sets),
         Some(owner) => {
-            connected.gate.admit(owner)?;
+            connected.access.admit(owner)?;
             // Reserve no memory for XA branch headers and channel sync records: they must not wait behind messages.
             let length = if entry.header.doubt.is_some() { 0 } else { most.min(entry.header.length as usize) };
             let (reservation, connected) = (connected.memory.reserve(length).await?, connected.clone());
@@ -98,7 +98,7 @@ pub(super) async fn read_start(
             if !connected.link.exists(id).await? {
                 return Ok(None);
             }
-            Err(connected.gate.report_loss(owner.unwrap_or_default(), &error))
+            Err(connected.access.report_loss(owner.unwrap_or_default(), &error))
         }
         Err(error @ Unreadable::Format(_)) => {
             Err(MqError::new(Reason::OBJECT_LEVEL_INCOMPATIBLE, error.to_string()).into())

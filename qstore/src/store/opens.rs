@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use cfstruct::{Defining, ListId, OpenMode, Owner, Temporary};
+use cfstruct::{DefineMode, ListId, OpenMode, Owner, Temporary};
 use tokio::sync::watch;
 
 use super::{ConnectedStructure, Fault, Queue, Store, StructureRef, Structures};
@@ -72,7 +72,7 @@ impl Opens {
     pub(super) fn restore(&self, ConnectedStructure { link, generation, .. }: &ConnectedStructure) {
         if generation.structure == StructureRef::Temporary.id() {
             for (temporary, owner) in self.temporaries.values() {
-                drop(link.define_temporary(temporary, Defining::Make(*owner)));
+                drop(link.define_temporary(temporary, DefineMode::Make(*owner)));
             }
         }
         for (&handle, &(structure, list, mode)) in &self.handles {
@@ -80,7 +80,7 @@ impl Opens {
                 link.restore_handle(list, handle, mode);
             }
         }
-        link.arrive();
+        link.report_restored();
     }
 }
 

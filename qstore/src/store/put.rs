@@ -129,11 +129,11 @@ impl Store {
         owner: u16,
         message: Message,
     ) -> Result<(Entry, Option<smds::Pin>), Fault> {
-        connected.gate.admit(owner)?;
+        connected.access.admit(owner)?;
         let (store, held, limit) = (self.clone(), connected.clone(), self.data_set_limit(structure_ref));
         let written = blocking(move || {
             let write = || message.to_entry(&store.data_sets, &held.data_sets);
-            held.gate.write_within(limit, (&held.data_sets, owner), message.body.len() as u64, write)
+            held.access.write_within(limit, (&held.data_sets, owner), message.body.len() as u64, write)
         });
         written.await.map_err(|error| data_set_error(&error))?.ok_or_else(|| {
             let name = self.view().data_set_name(structure_ref.id(), owner);

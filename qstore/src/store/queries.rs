@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfstruct::{Claim, EntryId, Header, ListId, ListRef, Marked, Marking, Occasion, TriggerState};
+use cfstruct::{Claim, EntryId, Header, ListId, ListRef, Marked, Marking, Retrigger, TriggerState};
 use db2shim::Error as Db2Error;
 
 use super::{Cf, ConnectedStructure, Store};
@@ -17,8 +17,8 @@ impl Store {
         self.db2.fail_data_set(structure, generation, owner, why).await.map(drop)
     }
 
-    pub async fn mend_data_set(&self, structure: u32, owner: u16) -> Result<(), Db2Error> {
-        self.db2.mend_data_set(structure, owner).await
+    pub async fn restore_data_set(&self, structure: u32, owner: u16) -> Result<(), Db2Error> {
+        self.db2.restore_data_set(structure, owner).await
     }
 }
 
@@ -58,9 +58,9 @@ impl ConnectedStructure {
         &self,
         list: ListRef,
         ranks: u8,
-        occasion: Occasion,
+        retrigger: Retrigger,
         written: Claim,
     ) -> Result<Claim, cfstruct::Error> {
-        self.link.claim_triggers(list, ranks, occasion, written).await
+        self.link.claim_triggers(list, ranks, retrigger, written).await
     }
 }

@@ -166,7 +166,7 @@ struct Witness {
 impl qlog::Witness for Witness {
     fn attest(&self, CopyStatus { version, dropped, forced }: CopyStatus) -> AttestOutcome {
         // The log has lost a file. It may create a replacement only in directories that carry the group's marker.
-        if let Err(error) = directories::claim(&self.config, &self.db2.group().uid) {
+        if let Err(error) = directories::open(&self.config, &self.db2.group().uid) {
             tracing::error!("the log can't go on: {error}");
             return AttestOutcome::Refused;
         }

@@ -14,7 +14,7 @@ use crate::memory::Reservation;
 
 /// The messages that the first get of a run has locked for the whole run. Dropping this unlocks those that remain.
 #[derive(Default)]
-pub struct Finds {
+pub struct Prefetched {
     locked: VecDeque<(Arc<ConnectedStructure>, Entry, Hold)>,
     /// How many gets after those found the queue empty.
     misses: usize,
@@ -22,35 +22,37 @@ pub struct Finds {
 }
 
 /// The result that a run has prefetched for its next get.
-pub enum Find {
+pub enum PrefetchOutcome {
     Message(Box<Found>),
     Miss,
-    /// Nothing usable was prefetched. Drop the [`Finds`], and do an ordinary get.
+    /// Nothing usable was prefetched. Drop the [`Prefetched`], and do an ordinary get.
     Unknown,
 }
 
-impl Finds {
+impl Prefetched {
     pub fn is_empty(&self) -> bool {
         self.locked.is_empty() && self.misses == 0
     }
 
-    pub async fn next(&mut self) -> Result<Find, Fault> {
+    pub async fn next(&mut self) -> Result<PrefetchOutcome, Fault> {
         let Some((connected, entry, hold)) = self.locked.pop_front() else {
-            let Some(misses) = self.misses.checked_sub(1) else { return Ok(Find::Unknown) };
+            let Some(misses) = self.misses.checked_sub(1) else { return Ok(PrefetchOutcome::Unknown) };
             self.misses = misses;
-            return Ok(Find::Miss);
+            return Ok(PrefetchOutcome::Miss);
         };
         self.memory.take_if(|_| self.locked.is_empty());
         let message = if hold.is_lost() { None } else { read(&connected, entry).await? };
-        Ok(message.map_or(Find::Unknown, |message| Find::Message(Found { message, hold: Some(hold) }.into())))
+        Ok(message.map_or(PrefetchOutcome::Unknown, |message| {
+            PrefetchOutcome::Message(Found { message, hold: Some(hold) }.into())
+        }))
     }
 }
 
 impl Store {
     /// Locks the messages for up to `gets` gets, provided that `search` simply takes the head of the queue.
-    pub async fn find_run(&self, queue: &Queue, search: &Search, gets: usize) -> Result<Finds, Fault> {
+    pub async fn find_run(&self, queue: &Queue, search: &Search, gets: usize) -> Result<Prefetched, Fault> {
         let (connected, gets) = (self.structure(&queue.structure_ref).await?, gets.min(cfstruct::MAX_RUN));
-        let Some(mut memory) = self.memory.spare(gets * MAX_INLINE_BYTES) else { return Ok(Finds::default()) };
+        let Some(mut memory) = self.memory.spare(gets * MAX_INLINE_BYTES) else { return Ok(Prefetched::default()) };
         let heads = connected.link.get_heads(queue.list, search, gets).await;
         let Heads { entries, is_drained } = heads.map_err(|error| queue.fault(error))?;
         let misses = if is_drained { gets - entries.len() } else { 0 };
@@ -59,7 +61,7 @@ impl Store {
             let hold = Hold::new(&connected, &entry.header);
             (connected.clone(), entry, hold)
         };
-        Ok(Finds { locked: entries.into_iter().map(held).collect(), misses, memory: Some(memory) })
+        Ok(Prefetched { locked: entries.into_iter().map(held).collect(), misses, memory: Some(memory) })
     }
 
     /// Adds messages to a unit in order, until one needs the ordinary [`put`](Self::put). Returns how many were added.

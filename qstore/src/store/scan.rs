@@ -24,7 +24,7 @@ const MAX_MATCHES: usize = 4096;
 pub trait Filter: Send {
     /// Judges a message whose body may be only the start of the `header.length` bytes. Calls come in any order, may
     /// repeat, and may be for messages beyond the one that the get returns.
-    fn judge(&mut self, message: &Message) -> Verdict;
+    fn evaluate(&mut self, message: &Message) -> Verdict;
 }
 
 /// A [`Filter`]'s decision on a message.
@@ -61,10 +61,10 @@ impl Store {
         filter: &mut impl Filter,
     ) -> Result<Option<Found>, Fault> {
         if search.entry.is_some() {
-            return Ok(self.get(queue, search).await?.filter(|found| filter.judge(&found.message) == Verdict::Take));
+            return Ok(self.get(queue, search).await?.filter(|found| filter.evaluate(&found.message) == Verdict::Take));
         }
         let connected = self.structure(&queue.structure_ref).await?;
-        scan.aim(connected.generation, queue.list.id, search);
+        scan.prepare(connected.generation, queue.list.id, search);
         loop {
             if !scan.find_matches(&connected, queue, search, filter).await? {
                 return Ok(None);
@@ -81,7 +81,7 @@ impl Store {
                 let order = found.message.header.order();
                 scan.matches = scan.matches.split_off(&order);
                 // Its backout count may have risen since it was judged.
-                let is_taken = filter.judge(&found.message) == Verdict::Take;
+                let is_taken = filter.evaluate(&found.message) == Verdict::Take;
                 if !is_taken || found.hold.is_some() {
                     scan.matches.remove(&order);
                 }
@@ -95,7 +95,7 @@ impl Store {
 
 impl Scan {
     /// Prepares the scan for `search`, and starts it again unless its cached state still applies.
-    fn aim(&mut self, generation: Generation, list: ListId, search: &Search) {
+    fn prepare(&mut self, generation: Generation, list: ListId, search: &Search) {
         let subject = Some((generation, list, Search { after: None, lock_below: 0, waiting: false, ..search.clone() }));
         if self.subject != subject || search.after < self.after || search.after > self.progress.reached {
             (self.subject, self.after) = (subject, search.after.clone());
@@ -154,7 +154,7 @@ async fn takes(connected: &Arc<ConnectedStructure>, entry: Entry, filter: &mut i
     let (mut message, _) = Message::outline(entry.clone()).map_err(unreadable)?;
     loop {
         let (held, whole) = (message.body.len(), entry.header.length as usize);
-        let length = match filter.judge(&message) {
+        let length = match filter.evaluate(&message) {
             Verdict::NeedsBody(length) if held < length.min(whole) => length,
             verdict => return Ok(verdict == Verdict::Take),
         };

@@ -141,7 +141,7 @@ pub async fn timeline(store: &Store, most: u32) -> Result<Vec<EventRow>, db2shim
 
 /// The timeline entries that are buffered in memory until Postgres is back.
 pub fn unrecorded_events(store: &Store) -> Vec<EventRow> {
-    store.db2.unrecorded_sightings()
+    store.db2.pending_events()
 }
 
 pub async fn usage(store: &Store) -> Usage {

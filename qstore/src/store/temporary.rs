@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cfstruct::{Defining, ListId, Owner, Refusal, Temporary};
+use cfstruct::{DefineMode, ListId, Owner, Refusal, Temporary};
 use chrono::{DateTime, Utc};
 use mqsc::{Attrs, Disposition, ObjectType};
 use mqwire::Reason;
@@ -28,7 +28,7 @@ struct Definition {
     created_ms: i64,
     attributes: Attrs,
     /// Identifies the reconnecting client that may adopt the queue.
-    heir: Option<String>,
+    reconnection_key: Option<String>,
 }
 
 fn stored(name: &str, id: ListId, version: u64, definition: &Definition) -> Temporary {
@@ -44,15 +44,16 @@ fn object(temporary: Temporary) -> Option<Arc<Object>> {
     Some(Arc::new(queue))
 }
 
-/// Creates a temporary queue. If it has an `heir`, it outlives a broken connection for [`ADOPTION_TIME`].
+/// Creates a temporary queue. If it has a `reconnection_key`, it outlives a broken connection for [`ADOPTION_TIME`].
 pub async fn create(
     store: &Arc<Store>,
     name: &str,
     attributes: Attrs,
-    heir: Option<String>,
+    reconnection_key: Option<String>,
 ) -> Result<(Arc<Object>, Ownership), MqError> {
-    let owner = new_owner(store, heir.is_some());
-    let definition = Definition { member: store.member.clone(), created_ms: now_ms() as i64, attributes, heir };
+    let owner = new_owner(store, reconnection_key.is_some());
+    let definition =
+        Definition { member: store.member.clone(), created_ms: now_ms() as i64, attributes, reconnection_key };
     let temporary = stored(name, owner.id, 1, &definition);
     retrying!(store, try_create(store, &temporary, owner).await)?;
     let unreadable = || MqError::new(Reason::UNEXPECTED_ERROR, "a definition does not read back");
@@ -61,7 +62,7 @@ pub async fn create(
 
 async fn try_create(store: &Store, temporary: &Temporary, owner: Owner) -> Result<(), Fault> {
     let connected = store.structure(&StructureRef::Temporary).await?;
-    match connected.link.define_temporary(temporary, Defining::Make(owner)).await {
+    match connected.link.define_temporary(temporary, DefineMode::Make(owner)).await {
         Err(cfstruct::Error::Refused(Refusal::InUse)) => {
             Err(MqError::new(Reason::OBJECT_ALREADY_EXISTS, format!("queue {} already exists", temporary.name)).into())
         }
@@ -72,33 +73,38 @@ async fn try_create(store: &Store, temporary: &Temporary, owner: Owner) -> Resul
     }
 }
 
-/// Adopts a temporary queue and its messages if `is_claimant` accepts its heir. `next_heir` becomes the new heir.
+/// Adopts a temporary queue and its messages if `is_claimant` accepts its reconnection key. `next_key` replaces that.
 pub async fn adopt(
     store: &Arc<Store>,
     binding: &Binding,
     is_claimant: impl Fn(&str) -> bool,
-    next_heir: &str,
+    next_key: &str,
 ) -> Result<Option<Ownership>, MqError> {
     let owner = new_owner(store, true);
-    retrying!(store, try_adopt(store, binding, &is_claimant, next_heir, owner).await)
+    retrying!(store, try_adopt(store, binding, &is_claimant, next_key, owner).await)
 }
 
 async fn try_adopt(
     store: &Store,
     binding: &Binding,
     is_claimant: impl Fn(&str) -> bool,
-    next_heir: &str,
+    next_key: &str,
     owner: Owner,
 ) -> Result<Option<Ownership>, Fault> {
     let queue = store.queue(&store.catalog(), binding)?;
     let (connected, definition) = current_definition(store, &queue).await?;
-    // An interrupted earlier attempt may already have stored `next_heir`.
-    if !definition.heir.as_deref().is_some_and(|heir| is_claimant(heir) || heir == next_heir) {
+    // An interrupted earlier attempt may already have stored `next_key`.
+    if !definition
+        .reconnection_key
+        .as_deref()
+        .is_some_and(|reconnection_key| is_claimant(reconnection_key) || reconnection_key == next_key)
+    {
         return Ok(None);
     }
-    let definition = Definition { member: store.member.clone(), heir: Some(next_heir.to_owned()), ..definition };
+    let definition =
+        Definition { member: store.member.clone(), reconnection_key: Some(next_key.to_owned()), ..definition };
     let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-    connected.link.define_temporary(&temporary, Defining::Adopt(owner)).await.map_err(|error| queue.fault(error))?;
+    connected.link.define_temporary(&temporary, DefineMode::Adopt(owner)).await.map_err(|error| queue.fault(error))?;
     store.structures.remember(&connected, |opens| opens.temporaries.insert(owner.id, (temporary, owner)))?;
     Ok(Some(Ownership(owner.id)))
 }
@@ -108,7 +114,7 @@ pub async fn alter(store: &Store, queue: &Queue, attributes: Attrs) -> Result<()
     let (connected, definition) = current_definition(store, queue).await?;
     let definition = Definition { attributes, ..definition };
     let temporary = stored(&queue.object.name, queue.list.id, queue.object.version + 1, &definition);
-    connected.link.define_temporary(&temporary, Defining::Alter).await.map_err(|error| queue.fault(error))?;
+    connected.link.define_temporary(&temporary, DefineMode::Alter).await.map_err(|error| queue.fault(error))?;
     let mut opens = store.structures.opens.lock();
     if let Some((remembered, _)) = opens.temporaries.values_mut().find(|(known, _)| known.id == temporary.id) {
         *remembered = temporary;
@@ -125,7 +131,7 @@ async fn current_definition(store: &Store, queue: &Queue) -> Result<(Arc<Connect
     Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
 }
 
-/// Deletes a temporary queue and its messages. If its owner has `vanished` and it has an heir, it awaits adoption.
+/// Deletes a temporary queue and its messages. If its owner has `vanished` and it has a reconnection key, it awaits adoption.
 pub async fn release(store: &Store, Ownership(owner): Ownership, vanished: bool) {
     let owned = store.structures.opens.lock().temporaries.remove(&owner);
     if let Some(((temporary, owner), connected)) = owned.zip(store.structures.connected(StructureRef::Temporary.id())) {
@@ -134,8 +140,8 @@ pub async fn release(store: &Store, Ownership(owner): Ownership, vanished: bool)
     }
 }
 
-fn new_owner(store: &Store, has_heir: bool) -> Owner {
-    let time_limit = if has_heir { ADOPTION_TIME } else { Duration::ZERO };
+fn new_owner(store: &Store, has_key: bool) -> Owner {
+    let time_limit = if has_key { ADOPTION_TIME } else { Duration::ZERO };
     Owner { id: store.structures.opens.lock().next_temporary(store.epoch), time_limit }
 }
 

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::Store;
 
 /// How many CorrelId waiters one poll wakes on each list. Successive polls take them in turn.
-const POLLED_CORRELATORS: usize = 16;
+const POLLED_CORREL_IDS: usize = 16;
 
 /// What a waiter is waiting for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,17 +27,17 @@ pub enum Wanted {
 
 /// The waiters of each list that has any.
 #[derive(Default)]
-pub struct Waiters(Mutex<HashMap<ListId, Line>>);
+pub struct Waiters(Mutex<HashMap<ListId, ListWaiters>>);
 
 /// A CorrelId, and the waiter's ticket (a serial number).
-type Correlator = ([u8; 24], u64);
+type CorrelKey = ([u8; 24], u64);
 
 /// One list's waiters by ticket, so longest waiting first.
 #[derive(Default)]
-struct Line {
-    takers: BTreeMap<u64, Arc<Notify>>,
-    correlators: BTreeMap<Correlator, Arc<Notify>>,
-    choosers: BTreeMap<u64, Arc<Notify>>,
+struct ListWaiters {
+    for_any: BTreeMap<u64, Arc<Notify>>,
+    by_correl_id: BTreeMap<CorrelKey, Arc<Notify>>,
+    selective: BTreeMap<u64, Arc<Notify>>,
     /// The CorrelId that the last poll ended with.
     polled: [u8; 24],
 }
@@ -64,9 +64,9 @@ impl Waiters {
         let mut lines = self.0.lock();
         let line = lines.entry(list).or_default();
         match wanted {
-            Wanted::Any => line.takers.insert(ticket, wakeup),
-            Wanted::Correlated(id) => line.correlators.insert((id, ticket), wakeup),
-            Wanted::Some => line.choosers.insert(ticket, wakeup),
+            Wanted::Any => line.for_any.insert(ticket, wakeup),
+            Wanted::Correlated(id) => line.by_correl_id.insert((id, ticket), wakeup),
+            Wanted::Some => line.selective.insert(ticket, wakeup),
         };
         Waiter { waiters: self.clone(), list, wanted, ticket, passes_on: wanted == Wanted::Any }
     }
@@ -77,8 +77,8 @@ impl Waiters {
         let Some(line) = lines.get_mut(&list) else { return };
         line.wake(count);
         match correl_ids {
-            Some(ids) => ids.iter().for_each(|&id| _ = line.wake_correlators((id, 0)..=(id, u64::MAX), usize::MAX)),
-            None => _ = line.wake_correlators(.., usize::MAX),
+            Some(ids) => ids.iter().for_each(|&id| _ = line.wake_by_correl_id((id, 0)..=(id, u64::MAX), usize::MAX)),
+            None => _ = line.wake_by_correl_id(.., usize::MAX),
         }
     }
 
@@ -87,29 +87,29 @@ impl Waiters {
         self.0.lock().retain(|_, line| {
             line.wake(1);
             let next = (Excluded((line.polled, u64::MAX)), Unbounded);
-            let last = line.wake_correlators(next, POLLED_CORRELATORS);
-            line.polled = last.or_else(|| line.wake_correlators(.., POLLED_CORRELATORS)).unwrap_or_default();
-            !line.takers.is_empty() || !line.correlators.is_empty()
+            let last = line.wake_by_correl_id(next, POLLED_CORREL_IDS);
+            line.polled = last.or_else(|| line.wake_by_correl_id(.., POLLED_CORREL_IDS)).unwrap_or_default();
+            !line.for_any.is_empty() || !line.by_correl_id.is_empty()
         });
     }
 
     pub fn wake_all(&self) {
         for (_, mut line) in self.0.lock().drain() {
             line.wake(u32::MAX);
-            line.wake_correlators(.., usize::MAX);
+            line.wake_by_correl_id(.., usize::MAX);
         }
     }
 }
 
-impl Line {
-    fn wake(&mut self, takers: u32) {
-        let takers = std::iter::from_fn(|| self.takers.pop_first()).take(takers as usize);
-        takers.chain(std::mem::take(&mut self.choosers)).for_each(|(_, wakeup)| wakeup.notify_one());
+impl ListWaiters {
+    fn wake(&mut self, for_any: u32) {
+        let for_any = std::iter::from_fn(|| self.for_any.pop_first()).take(for_any as usize);
+        for_any.chain(std::mem::take(&mut self.selective)).for_each(|(_, wakeup)| wakeup.notify_one());
     }
 
     /// Wakes up to `most` of the CorrelId waiters in `range`, and returns the CorrelId of the last.
-    fn wake_correlators(&mut self, range: impl RangeBounds<Correlator>, most: usize) -> Option<[u8; 24]> {
-        self.correlators.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), wakeup)| {
+    fn wake_by_correl_id(&mut self, range: impl RangeBounds<CorrelKey>, most: usize) -> Option<[u8; 24]> {
+        self.by_correl_id.extract_if(range, |_, _| true).take(most).fold(None, |_, ((id, _), wakeup)| {
             wakeup.notify_one();
             Some(id)
         })
@@ -118,7 +118,7 @@ impl Line {
 
 impl Waiter {
     /// Deregisters the waiter because it is about to look for a message, so its wake-up is not passed on.
-    pub fn look(mut self) {
+    pub fn consume(mut self) {
         self.passes_on = false;
     }
 }
@@ -127,13 +127,13 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         if let Some(line) = self.waiters.0.lock().get_mut(&self.list) {
             let place = match self.wanted {
-                Wanted::Any => line.takers.remove(&self.ticket),
-                Wanted::Correlated(id) => line.correlators.remove(&(id, self.ticket)),
-                Wanted::Some => line.choosers.remove(&self.ticket),
+                Wanted::Any => line.for_any.remove(&self.ticket),
+                Wanted::Correlated(id) => line.by_correl_id.remove(&(id, self.ticket)),
+                Wanted::Some => line.selective.remove(&self.ticket),
             };
             if place.is_none()
                 && self.passes_on
-                && let Some((_, wakeup)) = line.takers.pop_first()
+                && let Some((_, wakeup)) = line.for_any.pop_first()
             {
                 wakeup.notify_one();
             }

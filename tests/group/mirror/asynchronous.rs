@@ -135,7 +135,7 @@ async fn a_moment_taken_in_traffic_has_each_unit_of_work_whole_and_all_that_it_f
     let mut growing = Queue::open(&group, "QM1", TRAIL).await;
     eventually("the batons go round", async || growing.depth().await > 30).await;
     let since = Some(chrono::Utc::now());
-    let has_caught_up = async || qstore::mirror::holdings(&site.path("mirror")).unwrap().moment > since;
+    let has_caught_up = async || qstore::mirror::contents(&site.path("mirror")).unwrap().moment > since;
     eventually("the mirror has a later moment", has_caught_up).await;
     site.kill().await;
     stop.cancel();

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::relay::{Break, Relay};
 use self::tally::Tally;
-use super::client::Books;
+use super::client::Shared;
 use super::queues::STRUCTURES;
 use super::rig::Rig;
 use super::schedule::{Kind, Random};
@@ -53,7 +53,7 @@ impl Channels {
     }
 
     /// Defines the channels, and starts them. Both groups have the default name, so each knows the other by an alias.
-    pub async fn set_up(&self, books: &Books, time_limit: Duration) -> Result<()> {
+    pub async fn set_up(&self, shared: &Shared, time_limit: Duration) -> Result<()> {
         let ([there, back], [left, right]) = (self.relays.each_ref().map(Relay::conname), STRUCTURES);
         let partners = [
             "DEFINE QLOCAL(BACK) USAGE(XMITQ)".to_owned(),
@@ -76,7 +76,7 @@ impl Channels {
             within(time_limit, serves).await.context("the second group did not start")?;
         }
         let partner = Connector::new([self.partner.config.members[0].listen]).connect().await?;
-        for (mut connection, commands) in [(books.connect(0).await?, &own[..]), (partner, &partners)] {
+        for (mut connection, commands) in [(shared.connect(0).await?, &own[..]), (partner, &partners)] {
             for command in commands {
                 let reply = connection.command(command).await?;
                 ensure!(reply.succeeded(), "{command} failed: {reply}");
@@ -86,9 +86,9 @@ impl Channels {
     }
 
     /// Starts the one client that puts, and the one that gets.
-    pub fn run(&self, books: &Arc<Books>, random: Random, stop: &CancellationToken, tasks: &mut JoinSet<()>) {
-        tasks.spawn(traffic::produce(books.clone(), self.tally.clone(), random, stop.clone()));
-        tasks.spawn(traffic::consume(books.clone(), self.tally.clone(), stop.clone()));
+    pub fn run(&self, shared: &Arc<Shared>, random: Random, stop: &CancellationToken, tasks: &mut JoinSet<()>) {
+        tasks.spawn(traffic::produce(shared.clone(), self.tally.clone(), random, stop.clone()));
+        tasks.spawn(traffic::consume(shared.clone(), self.tally.clone(), stop.clone()));
     }
 
     /// Injects one of the faults for which [`Kind::is_of_channels`] holds. `announce` is called with its target.
@@ -116,10 +116,10 @@ impl Channels {
     }
 
     /// Gets every message that has returned, and stops the channels. Call it until it succeeds.
-    pub async fn drain(&self, books: &Books) -> Result<()> {
+    pub async fn drain(&self, shared: &Shared) -> Result<()> {
         let partner = Connector::new([self.partner.config.members[0].listen]).connect().await?;
         // Check the queues in the order that messages travel, so that none moves to a queue already checked.
-        for (mut connection, queue) in [(books.connect(0).await?, "THERE"), (partner, "BACK")] {
+        for (mut connection, queue) in [(shared.connect(0).await?, "THERE"), (partner, "BACK")] {
             let status = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?.objects().pop();
             let is_empty = |status: &qclient::ResponseObject| {
                 [status.text("CURDEPTH"), status.text("UNCOM")] == [Some("0"), Some("NO")]
@@ -129,17 +129,17 @@ impl Channels {
                 "the transmission queue {queue} has not drained: {status:?}"
             );
         }
-        traffic::take_all(books, &self.tally).await?;
+        traffic::take_all(shared, &self.tally).await?;
         for channel in ["THERE", "BACK"] {
-            let reply = books.connect(0).await?.command(&format!("STOP CHANNEL({channel})")).await?;
+            let reply = shared.connect(0).await?.command(&format!("STOP CHANNEL({channel})")).await?;
             ensure!(reply.succeeded(), "channel {channel} would not stop: {reply}");
         }
         Ok(())
     }
 
     /// Records in the ledger each acknowledged message that has not returned.
-    pub fn balance(&self, books: &Books) {
-        self.tally.lock().balance(&mut books.ledger.lock());
+    pub fn balance(&self, shared: &Shared) {
+        self.tally.lock().balance(&mut shared.ledger.lock());
     }
 
     pub fn summary(&self) -> String {

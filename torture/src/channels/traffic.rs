@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::tally::Tally;
 use super::{HOME, OUT};
 use crate::bodies::{self, Bodies};
-use crate::client::Books;
+use crate::client::Shared;
 use crate::ledger::{Number, Outcome, Violation};
 use crate::schedule::Random;
 
@@ -33,16 +33,16 @@ fn outcome_of(commit: &Result<(), Error>) -> Outcome {
     }
 }
 
-pub async fn produce(books: Arc<Books>, tally: Arc<Mutex<Tally>>, mut random: Random, stop: CancellationToken) {
+pub async fn produce(shared: Arc<Shared>, tally: Arc<Mutex<Tally>>, mut random: Random, stop: CancellationToken) {
     let md = Md { persistence: persistence::PERSISTENT, ..Md::default() };
     while stop.run_until_cancelled(sleep(PAUSE)).await.is_some() {
         let visit = async {
-            let mut connection = books.connect(random.random_range(0..books.members.len())).await?;
+            let mut connection = shared.connect(random.random_range(0..shared.members.len())).await?;
             let queue = connection.open(OUT, OpenOptions::OUTPUT).await?;
             while stop.run_until_cancelled(sleep(PAUSE)).await.is_some() {
                 let numbers = tally.lock().begin(random.random_range(1..=MOST_IN_UNIT));
                 for number in numbers.clone() {
-                    let body = books.bodies.make(number, length_of(number));
+                    let body = shared.bodies.make(number, length_of(number));
                     connection.put(&queue, md.clone(), PutOptions::SYNCPOINT, body).await?;
                 }
                 tally.lock().put(numbers.clone(), Outcome::Unknown);
@@ -57,12 +57,12 @@ pub async fn produce(books: Arc<Books>, tally: Arc<Mutex<Tally>>, mut random: Ra
     }
 }
 
-pub async fn consume(books: Arc<Books>, tally: Arc<Mutex<Tally>>, stop: CancellationToken) {
-    for member in (0..books.members.len()).cycle() {
+pub async fn consume(shared: Arc<Shared>, tally: Arc<Mutex<Tally>>, stop: CancellationToken) {
+    for member in (0..shared.members.len()).cycle() {
         let visit = async {
-            let (mut connection, queue) = open_home(&books, member).await?;
+            let (mut connection, queue) = open_home(&shared, member).await?;
             while !stop.is_cancelled() {
-                take_some(&books, &tally, &mut connection, &queue).await?;
+                take_some(&shared, &tally, &mut connection, &queue).await?;
             }
             connection.disconnect().await
         };
@@ -72,14 +72,14 @@ pub async fn consume(books: Arc<Books>, tally: Arc<Mutex<Tally>>, stop: Cancella
     }
 }
 
-pub async fn take_all(books: &Books, tally: &Mutex<Tally>) -> Result<(), Error> {
-    let (mut connection, queue) = open_home(books, 0).await?;
-    while take_some(books, tally, &mut connection, &queue).await? > 0 {}
+pub async fn take_all(shared: &Shared, tally: &Mutex<Tally>) -> Result<(), Error> {
+    let (mut connection, queue) = open_home(shared, 0).await?;
+    while take_some(shared, tally, &mut connection, &queue).await? > 0 {}
     connection.disconnect().await
 }
 
-async fn open_home(books: &Books, member: usize) -> Result<(Connection, Handle), Error> {
-    let connector = books.connector(member).options(ConnectOptions::SERIALIZE_CONN_TAG_QSG).tag(HOME);
+async fn open_home(shared: &Shared, member: usize) -> Result<(Connection, Handle), Error> {
+    let connector = shared.connector(member).options(ConnectOptions::SERIALIZE_CONN_TAG_QSG).tag(HOME);
     let mut connection = connector.connect().await?;
     let queue = connection.open(HOME, OpenOptions::INPUT_SHARED).await?;
     Ok((connection, queue))
@@ -87,7 +87,7 @@ async fn open_home(books: &Books, member: usize) -> Result<(Connection, Handle),
 
 /// One unit of work. Returns how many messages it got.
 async fn take_some(
-    books: &Books,
+    shared: &Shared,
     tally: &Mutex<Tally>,
     connection: &mut Connection,
     queue: &Handle,
@@ -96,16 +96,16 @@ async fn take_some(
     while numbers.len() < MOST_IN_UNIT
         && let Some(message) = connection.try_get(queue, Get::new().syncpoint().wait(PAUSE)).await?
     {
-        let is_intact = |number: &Number| books.bodies.is_intact(*number, length_of(*number), &message.body);
+        let is_intact = |number: &Number| shared.bodies.is_intact(*number, length_of(*number), &message.body);
         match Bodies::number_of(&message.body).filter(is_intact) {
             Some(number) => numbers.push(number),
-            None => books.ledger.lock().breach(Violation::Corrupted, "a message of the channels is not what was put"),
+            None => shared.ledger.lock().breach(Violation::Corrupted, "a message of the channels is not what was put"),
         }
     }
     let committed = connection.commit().await;
     match outcome_of(&committed) {
         Outcome::Refused => {}
-        outcome => tally.lock().got(&numbers, outcome, &mut books.ledger.lock()),
+        outcome => tally.lock().got(&numbers, outcome, &mut shared.ledger.lock()),
     }
     committed.map(|()| numbers.len())
 }

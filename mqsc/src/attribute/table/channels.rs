@@ -24,9 +24,9 @@ rows! {
         row(CLIENT_CHANNELS, List(&MESSAGE_COMPRESSION), "NONE").id(1576).unless(&["NONE"], NO_COMPRESSION);
     Monchl: statistic(RUNNING_CHANNELS, RATE_OR_QMGR, "QMGR").id(122);
     Statchl: statistic(RUNNING_CHANNELS, RATE_OR_QMGR, "QMGR").id(129);
-    Scyexit: exit(MQ_CHANNELS, Text(128)).id(3508).shuts();
-    Sendexit: exit(MQ_CHANNELS, List(&Text(128))).id(3510).shuts();
-    Rcvexit: exit(MQ_CHANNELS, List(&Text(128))).id(3511).shuts();
+    Scyexit: exit(MQ_CHANNELS, Text(128)).id(3508).closes_channel();
+    Sendexit: exit(MQ_CHANNELS, List(&Text(128))).id(3510).closes_channel();
+    Rcvexit: exit(MQ_CHANNELS, List(&Text(128))).id(3511).closes_channel();
     Scydata: exit(MQ_CHANNELS, Text(32)).id(3513);
     Senddata: exit(MQ_CHANNELS, List(&Text(32))).id(3515);
     Rcvdata: exit(MQ_CHANNELS, List(&Text(32))).id(3516);
@@ -49,7 +49,7 @@ rows! {
     Propctl: row(SENDING, Choice(&[("COMPAT", 0), ("NONE", 1), ("ALL", 2)]), "COMPAT").id(190);
     Mcaname: row(MESSAGE_CHANNELS, Text(20), "").id(3507).unless(BLANK, UNUSED);
     Mcatype: row(MESSAGE_CHANNELS, Choice(&[("PROCESS", 1), ("THREAD", 2)]), "THREAD").id(1517).unless(&["THREAD"], UNUSED);
-    Msgexit: exit(MESSAGE_CHANNELS, List(&Text(128))).id(3509).shuts(),
+    Msgexit: exit(MESSAGE_CHANNELS, List(&Text(128))).id(3509).closes_channel(),
         row(CLIENT_CHANNELS, List(&Text(128)), "").id(3509).distributed().unless(BLANK, NO_MESSAGE_EXITS);
     Msgdata: exit(MESSAGE_CHANNELS, List(&Text(32))).id(3514),
         row(CLIENT_CHANNELS, List(&Text(32)), "").id(3514).distributed().unless(BLANK, NO_MESSAGE_EXITS);
@@ -57,9 +57,9 @@ rows! {
     Seqwrap: row(MESSAGE_CHANNELS, int(100, 999_999_999), "999999999").id(1509);
     Usedlq: row(MESSAGE_CHANNELS, Choice(&[("NO", 1), ("YES", 2)]), "YES").id(234);
     Splprot: row(MESSAGE_CHANNELS, Choice(&[("PASSTHRU", 0), ("REMOVE", 1), ("ASPOLICY", 2)]), "PASSTHRU").id(1646)
-        .unless(&["PASSTHRU"], NO_PROTECTION).shuts();
+        .unless(&["PASSTHRU"], NO_PROTECTION).closes_channel();
     Resetseq: row(MESSAGE_CHANNELS, int_or(1, 999_999_999, &[("NO", 0)]), "NO").id(1623).fixed();
-    Mrexit: exit(RECEIVING, Text(128)).id(3534).shuts();
+    Mrexit: exit(RECEIVING, Text(128)).id(3534).closes_channel();
     Mrdata: exit(RECEIVING, Text(32)).id(3535);
     Mrrty: row(RECEIVING, COUNT, "10").id(1544);
     Mrtmr: row(RECEIVING, COUNT, "1000").id(1545);

@@ -19,7 +19,7 @@ const NO_CRL_SERVERS: Effect =
 const PEM_FILES: Effect = Recorded("certificates and keys are the PEM files of [tls] in sysplex.toml");
 
 rows! {
-    Sslciph: row(CHANNELS, Text(64), "").id(3544).unless(CIPHER_SPECS, NO_CIPHER).shuts();
+    Sslciph: row(CHANNELS, Text(64), "").id(3544).unless(CIPHER_SPECS, NO_CIPHER).closes_channel();
     Sslpeer: row(PEERED, Text(1024), "").id(3545);
     Sslcauth: row(RESPONDING, Choice(&[("REQUIRED", 0), ("OPTIONAL", 1)]), "REQUIRED").id(1568);
     Certlabl: row(PEERED, Text(64), "").id(2121), row(QMGR, Text(64), "").id(2121);

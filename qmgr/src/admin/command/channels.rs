@@ -15,7 +15,7 @@ use qstore::MqError;
 use super::display::{figure, moment, set_moment};
 use super::failure::Failure;
 use super::{locate, message_channels};
-use crate::member::activity::Activity;
+use crate::member::activity::ClientInstance;
 use crate::member::{Member, Port};
 
 /// Whether a command is START or STOP CHANNEL for a client channel, which every member runs separately.
@@ -64,7 +64,10 @@ pub(super) async fn control(
     instances.retain(|it| it.terms.channel == name && client.as_deref().is_none_or(|client| is_at(it.peer, client)));
     // A STOP CHANNEL with QMNAME matches no client.
     instances.retain(|_| partner.is_none());
-    instances.iter().for_each(|instance| if *force { &instance.closed } else { &instance.stopping }.cancel());
+    for instance in &instances {
+        let token = if *force { &instance.closed } else { &instance.stopping };
+        token.cancel();
+    }
     let after = if *stays_stopped { ". It refuses clients until START CHANNEL" } else { "" };
     reply.say(Message::Note, format!("CHANNEL ({name}): instances ended: {}{after}", instances.len()));
     Ok(())
@@ -112,8 +115,8 @@ pub(super) fn statuses(member: &Member) -> Vec<Row> {
     rows
 }
 
-fn status(instance: &Activity) -> Attrs {
-    let Activity { terms, sent, received, .. } = instance;
+fn status(instance: &ClientInstance) -> Attrs {
+    let ClientInstance { terms, sent, received, .. } = instance;
     let (sessions, count) = (instance.sessions(), |counter: &AtomicU64| figure(counter.load(Relaxed)));
     let is_stopping = instance.stopping.is_cancelled() || instance.closed.is_cancelled();
     let (product, version) = terms.product.split_at_checked(4).unwrap_or_default();

@@ -10,7 +10,7 @@ use mqwire::OpenOptions;
 use super::display::{moment, set_moment};
 use super::failure::Failure;
 use crate::member::Member;
-use crate::member::activity::{Activity, OpenObject, Session};
+use crate::member::activity::{ClientInstance, OpenObject, Session};
 use crate::mqi::INPUT;
 
 /// How long STOP CONN waits for the connection to finish the call that it is in.
@@ -76,13 +76,13 @@ pub(super) async fn stop(member: &Member, number: u64, reply: &mut Reply) -> Res
     Ok(())
 }
 
-pub(super) fn sessions(member: &Member) -> impl Iterator<Item = (Arc<Activity>, Arc<Session>)> + use<> {
+pub(super) fn sessions(member: &Member) -> impl Iterator<Item = (Arc<ClientInstance>, Arc<Session>)> + use<> {
     let on_socket =
-        |activity: Arc<Activity>| activity.sessions().into_iter().map(move |session| (activity.clone(), session));
+        |activity: Arc<ClientInstance>| activity.sessions().into_iter().map(move |session| (activity.clone(), session));
     member.channel_instances().running().into_iter().flat_map(on_socket)
 }
 
-fn application(activity: &Activity, session: &Session) -> Attrs {
+fn application(activity: &ClientInstance, session: &Session) -> Attrs {
     Attrs::default()
         .with(Attr::Channel, activity.terms.channel.as_str())
         .with(Attr::Conname, activity.peer.ip().to_canonical().to_string())
@@ -92,7 +92,7 @@ fn application(activity: &Activity, session: &Session) -> Attrs {
         .with(Attr::Urtype, "QMGR")
 }
 
-fn connection(activity: &Activity, session: &Session) -> Attrs {
+fn connection(activity: &ClientInstance, session: &Session) -> Attrs {
     let began = moment(session.unit_began_ms.load(Relaxed));
     let options = session.options.iter_names().map(|(name, _)| format!("MQCNO_{name}"));
     let mut attrs = application(activity, session)

@@ -8,7 +8,7 @@ use qstore::status;
 
 use super::edit::Edit;
 use super::failure::{Failure, already_exists, label};
-use super::locate::occupant;
+use super::locate::owned_by;
 
 impl Edit<'_> {
     /// Gives every member, active or not, a copy of a GROUP object with these attributes.
@@ -23,7 +23,7 @@ impl Edit<'_> {
     /// Deletes every member's copy of a GROUP object.
     pub async fn delete_copies(&mut self, group: &Object, purge: bool) -> Result<(), Failure> {
         for member in self.change.members().to_vec() {
-            let result = match occupant(self.change.catalog(), Some(&member), group.kind, &group.name) {
+            let result = match owned_by(self.change.catalog(), Some(&member), group.kind, &group.name) {
                 Some(copy) if copy.disposition == Disposition::Copy => self.delete_one(&copy, purge).await,
                 _ => Ok(()),
             };
@@ -66,7 +66,7 @@ impl Edit<'_> {
     /// GROUP object has gone. Returns whether there were any.
     pub async fn refresh_copies(&mut self) -> bool {
         let (on, catalog) = (self.on, self.change.catalog());
-        let counterpart = |object: &Object, owner| occupant(catalog, owner, object.kind, &object.name);
+        let counterpart = |object: &Object, owner| owned_by(catalog, owner, object.kind, &object.name);
         let is_due = |object: &&Arc<Object>| match object.disposition {
             Disposition::Group if object.kind.has_disposition() => counterpart(object, Some(on))
                 .is_none_or(|copy| copy.disposition == Disposition::Copy && copy.version < object.version),
@@ -91,7 +91,7 @@ impl Edit<'_> {
     }
 
     async fn write_copy(&mut self, member: &str, group: &Object, attrs: &Attrs, force: bool) -> Result<(), Failure> {
-        match occupant(self.change.catalog(), Some(member), group.kind, &group.name) {
+        match owned_by(self.change.catalog(), Some(member), group.kind, &group.name) {
             Some(copy) if copy.disposition == Disposition::Copy && copy.kind == group.kind => {
                 self.rewrite_one(&copy, attrs.clone(), force).await
             }

@@ -102,7 +102,7 @@ async fn set_failed(
         let why = "RESET SMDS STATUS(FAILED) was given";
         let done = match failed {
             true => store.fail_data_set(structure.id, structure.generation, row.owner, why).await,
-            false => store.mend_data_set(structure.id, row.owner).await,
+            false => store.restore_data_set(structure.id, row.owner).await,
         };
         done.map_err(MqError::from)?;
     }

@@ -12,7 +12,7 @@ use qstore::MqError;
 
 use super::edit::Edit;
 use super::failure::Failure;
-use super::locate::occupant;
+use super::locate::owned_by;
 use crate::member::Member;
 use crate::security::{self, DEV_DEAD_LETTER_QUEUE};
 
@@ -154,7 +154,7 @@ impl Edit<'_> {
     }
 
     async fn install_queue_manager(&mut self) -> Result<bool, Failure> {
-        let is_missing = occupant(self.change.catalog(), Some(self.on), QMgr, self.on).is_none();
+        let is_missing = owned_by(self.change.catalog(), Some(self.on), QMgr, self.on).is_none();
         let Some(group) = self.group_qmgr().filter(|_| is_missing) else { return Ok(false) };
         self.create(QMgr, self.on, Disposition::Qmgr, group.attrs.recast(QMgr)).await?;
         Ok(true)

@@ -10,7 +10,7 @@ use qstore::MqError;
 use super::defaults::supplied;
 use super::edit::{Edit, Outcome};
 use super::failure::{Failure, already_exists, label_of};
-use super::locate::{choose, is_visible, occupant, of_any_subtype, visible, wrong_type};
+use super::locate::{choose, is_visible, of_any_subtype, owned_by, visible, wrong_type};
 use super::rules::Draft;
 use crate::member::Member;
 use crate::security::{self, Principal};
@@ -57,7 +57,7 @@ impl Edit<'_> {
             return Ok(self.outcome);
         }
         let disposition = self.disposition_for(target)?;
-        let old = occupant(self.change.catalog(), disposition.is_private().then_some(self.on), kind, name);
+        let old = owned_by(self.change.catalog(), disposition.is_private().then_some(self.on), kind, name);
         match &old {
             Some(old) if old.kind != kind => return Err(wrong_type(kind, old)),
             Some(old) if old.disposition != disposition && !self.stands_for_own(old) => {
@@ -154,8 +154,8 @@ impl Edit<'_> {
     fn inherited(&self, define: &Define, disposition: Disposition, old: Option<&Object>) -> Result<Attrs, Failure> {
         let Target { kind, name, .. } = &define.target;
         let live = |name| {
-            let own = self.referent(*kind, name, Selection::Private);
-            own.or_else(|_| self.referent(*kind, name, Selection::Live))
+            let own = self.find_referenced(*kind, name, Selection::Private);
+            own.or_else(|_| self.find_referenced(*kind, name, Selection::Live))
         };
         let pattern = match (&define.like, disposition) {
             (Some(_), Disposition::Copy) => {

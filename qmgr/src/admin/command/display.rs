@@ -17,10 +17,10 @@ use crate::mqi::{COMMAND_LEVEL, VERSION};
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
 
 pub(super) async fn display(member: &Member, query: &Query, command: &str, turn: Turn<'_>, reply: &mut Reply) {
-    let mut survey = Survey { member, query, troubles: BTreeMap::new() };
+    let mut collector = RowCollector { member, query, errors: BTreeMap::new() };
     let mut found = false;
-    for (subject, object) in survey.candidates(turn).await {
-        let rows = survey.rows_of(subject, &object).await.into_iter();
+    for (subject, object) in collector.candidates(turn).await {
+        let rows = collector.rows_of(subject, &object).await.into_iter();
         for row in rows.map(|attrs| Row { subject, name: object.name.clone(), attrs }).filter(|row| query.accepts(row))
         {
             reply.show(query, &row);
@@ -30,8 +30,8 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, turn:
     if !found {
         none_found(command, reply);
     }
-    for trouble in survey.troubles.into_values() {
-        reply.say(Message::Warning, trouble);
+    for error in collector.errors.into_values() {
+        reply.say(Message::Warning, error);
     }
 }
 
@@ -41,14 +41,14 @@ pub(super) fn none_found(command: &str, reply: &mut Reply) {
 }
 
 /// Gathers rows. A store that is down leaves blanks and a warning, not a failure: that is when DISPLAY is most needed.
-struct Survey<'a> {
+struct RowCollector<'a> {
     member: &'a Member,
     query: &'a Query,
     /// The error of each structure that has failed to answer, so that none is waited for twice.
-    troubles: BTreeMap<String, String>,
+    errors: BTreeMap<String, String>,
 }
 
-impl Survey<'_> {
+impl RowCollector<'_> {
     /// The objects that the query names, in order, each with what is to be shown of it.
     async fn candidates(&mut self, turn: Turn<'_>) -> Vec<(Subject, Arc<Object>)> {
         let (query, view) = (self.query, self.member.store.view());
@@ -134,7 +134,7 @@ impl Survey<'_> {
             Some(owner) => format!("on the page set of {owner}"),
             None => format!("in CFSTRUCT({})", queue.attrs.text(Attr::Cfstruct)),
         };
-        if !self.troubles.contains_key(&place) {
+        if !self.errors.contains_key(&place) {
             match status::of_queue(&self.member.store, queue).await {
                 Ok(status) => return queue_figures(&status),
                 Err(error) => self.note(place.clone(), format!("Depths and handles {place} are unknown: {error}")),
@@ -145,8 +145,8 @@ impl Survey<'_> {
 
     async fn reset_statistics(&mut self, queue: &Object) -> Option<Attrs> {
         let statistics = status::reset_statistics(&self.member.store, queue).await;
-        let trouble = |error: &_| format!("Some statistics are unknown, and may not have been reset: {error}");
-        let statistics = statistics.inspect_err(|error| self.note(trouble(error), trouble(error))).ok()?;
+        let warning = |error: &_| format!("Some statistics are unknown, and may not have been reset: {error}");
+        let statistics = statistics.inspect_err(|error| self.note(warning(error), warning(error))).ok()?;
         let attrs = Attrs::default()
             .with(Attr::Qsgdisp, queue.disposition.keyword())
             .with(Attr::Resetint, figure(statistics.interval_ms / 1000))
@@ -222,8 +222,8 @@ impl Survey<'_> {
         vec![attrs]
     }
 
-    fn note(&mut self, place: String, trouble: String) {
-        self.troubles.insert(place, trouble);
+    fn note(&mut self, place: String, error: String) {
+        self.errors.insert(place, error);
     }
 }
 

@@ -10,7 +10,7 @@ use qcatalog::{Catalog, Object};
 use qstore::View;
 
 use super::defaults::{Supplied, supplied};
-use super::locate::occupant;
+use super::locate::owned_by;
 use crate::member::Member;
 use crate::security;
 
@@ -62,7 +62,7 @@ impl Dump<'_> {
 
     fn object(&self, object: &Object) -> Vec<String> {
         let Object { kind, name, attrs, disposition, .. } = object;
-        let in_group = occupant(self.catalog, None, *kind, name).filter(|it| it.disposition == Disposition::Group);
+        let in_group = owned_by(self.catalog, None, *kind, name).filter(|it| it.disposition == Disposition::Group);
         let is_as_supplied =
             |supplied: &Supplied| supplied.is(object) && changes(object, &[&supplied.attrs]).is_empty();
         match (kind, disposition, in_group) {
@@ -122,7 +122,7 @@ impl Dump<'_> {
     /// The ALTER QMGR for `qmgr`. Without CMDSCOPE it sets every member, but in a strict group each needs its own.
     fn queue_manager(&self, qmgr: &Object) -> Option<String> {
         let usual = Attrs::defaults(ObjectType::QMgr, Strictness::Default);
-        let common = occupant(self.catalog, None, ObjectType::QMgr, self.group).filter(|_| !self.strict);
+        let common = owned_by(self.catalog, None, ObjectType::QMgr, self.group).filter(|_| !self.strict);
         let (mut changed, scope) = match (&qmgr.owner, &common) {
             (None, None) => return None,
             (None, Some(_)) => (changes(qmgr, &[&usual]), String::new()),

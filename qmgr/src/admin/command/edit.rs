@@ -74,7 +74,7 @@ impl<'a> Edit<'a> {
     }
 
     /// The object that another's definition names, as LIKE and CFSTRUCT do.
-    pub fn referent(&self, kind: ObjectType, name: &str, selection: Selection) -> Result<Arc<Object>, Failure> {
+    pub fn find_referenced(&self, kind: ObjectType, name: &str, selection: Selection) -> Result<Arc<Object>, Failure> {
         let target = Target { kind, name: name.to_owned(), disposition: None };
         locate::find(self.change.catalog(), self.on, &target, selection)
     }

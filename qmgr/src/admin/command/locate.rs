@@ -26,7 +26,7 @@ pub(super) fn visible(catalog: &Catalog, on: &str, kind: ObjectType, name: &str)
 }
 
 /// The object of this name that member `owner` owns, or with no `owner`, the group's.
-pub(super) fn occupant(catalog: &Catalog, owner: Option<&str>, kind: ObjectType, name: &str) -> Option<Arc<Object>> {
+pub(super) fn owned_by(catalog: &Catalog, owner: Option<&str>, kind: ObjectType, name: &str) -> Option<Arc<Object>> {
     catalog.named(kind, name).find(|object| object.owner.as_deref() == owner).cloned()
 }
 

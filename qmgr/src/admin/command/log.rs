@@ -112,7 +112,7 @@ fn has_failed(findings: &Findings, kind: Kind, directory: &Path) -> bool {
         _ => Kind::Active,
     };
     let is_here = |path: &Path| path.strip_prefix(directory).is_ok_and(|inside| kind_of(inside) == kind);
-    findings.troubles.iter().any(|trouble| matches!(trouble, qlog::Error::Io { path, .. } if is_here(path)))
+    findings.problems.iter().any(|problem| matches!(problem, qlog::Error::Io { path, .. } if is_here(path)))
 }
 
 fn statistics(store: &Store, findings: &Findings, reply: &mut Reply) {
@@ -145,7 +145,7 @@ fn warn_of(findings: &Findings, reply: &mut Reply) {
     /// One broken disk can cause an error for every file.
     const MOST_SHOWN: usize = 10;
     let losses = findings.losses.iter().map(|loss| format!("Recovery needs what is lost: {loss}"));
-    for warning in losses.chain(findings.troubles.iter().map(ToString::to_string)).take(MOST_SHOWN) {
+    for warning in losses.chain(findings.problems.iter().map(ToString::to_string)).take(MOST_SHOWN) {
         reply.say(Message::Warning, warning);
     }
 }

@@ -12,8 +12,8 @@ use super::strictness::CommandDefaults;
 use super::wording::MqscBuilder;
 use crate::front::mca;
 use crate::member::Member;
-use crate::member::message_channels::{Instance, Progress};
-use crate::sync_record::Saved;
+use crate::member::message_channels::{ChannelStatus, Instance};
+use crate::sync_record::SyncRecord;
 
 /// How long a DISPLAY waits for the other members' channels.
 const PEER_WAIT: Duration = Duration::from_secs(3);
@@ -111,13 +111,13 @@ async fn of_peer(member: &Member, peer: &str, command: &Command) -> Option<Vec<R
 }
 
 async fn saved(member: &Member, is_group_wide: bool, reply: &mut Reply) -> Vec<Row> {
-    let mut all = Saved::all(&member.store).await.unwrap_or_else(|error| {
+    let mut all = SyncRecord::all(&member.store).await.unwrap_or_else(|error| {
         reply.say(Message::Warning, format!("Saved statuses can't be listed: {}", error.detail));
         Vec::new()
     });
     all.retain(|saved| is_group_wide || saved.member.as_deref().is_none_or(|owner| owner == member.name()));
     let (catalog, controls) = (member.catalog(), member.store.view().channel_controls());
-    let of_record = |saved: &Saved| {
+    let of_record = |saved: &SyncRecord| {
         let mut defined = catalog.named(ObjectType::Sender, &saved.channel);
         let channel = defined.find(|it| it.owner.is_some() && qcatalog::channels::sends(it.kind) == saved.sends)?;
         let control = controls.find(&saved.channel, saved.member.as_deref());
@@ -143,7 +143,7 @@ fn addressed(channel: &Object, address: &str) -> Attrs {
 }
 
 /// Adds the LUWIDs and sequence numbers of the last committed batch, and of the one in doubt or in progress.
-fn positions(attrs: Attrs, saved: &Saved, batch: Option<(u64, u32, u32)>) -> Attrs {
+fn positions(attrs: Attrs, saved: &SyncRecord, batch: Option<(u64, u32, u32)>) -> Attrs {
     let doubt = saved.doubt.as_ref().map(|doubt| (doubt.luwid, doubt.sequence, doubt.messages));
     let (luwid, sequence, messages) = doubt.or(batch).unwrap_or((saved.luwid, saved.sequence, 0));
     attrs
@@ -157,7 +157,7 @@ fn positions(attrs: Attrs, saved: &Saved, batch: Option<(u64, u32, u32)>) -> Att
 
 fn status(instance: &Instance) -> Attrs {
     let progress = instance.progress.lock().clone();
-    let Progress { state: (state, substate), sent, received, .. } = progress;
+    let ChannelStatus { state: (state, substate), sent, received, .. } = progress;
     let is_stopping = instance.stop.is_cancelled();
     let mut attrs = positions(addressed(&instance.channel, &progress.address), &progress.saved, progress.batch)
         .with(Attr::Status, if is_stopping { "STOPPING" } else { state })

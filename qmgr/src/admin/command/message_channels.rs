@@ -12,7 +12,7 @@ use super::failure::Failure;
 use super::strictness::CommandDefaults;
 use crate::front::mca::{self, controls};
 use crate::member::Member;
-use crate::sync_record::Saved;
+use crate::sync_record::SyncRecord;
 
 /// One command, and the definition that it found on the member that runs it.
 struct ChannelCommand<'a> {
@@ -184,7 +184,9 @@ impl ChannelCommand<'_> {
         }
         for saved in in_doubt {
             let resolved = mca::resolve(store, saved, commits).await.map_err(|error| self.lock_failure(error))?;
-            messages = messages.into_iter().chain(resolved).reduce(|a, b| a + b);
+            if let Some(count) = resolved {
+                *messages.get_or_insert(0) += count;
+            }
         }
         let fate = if commits { "are taken to have arrived, and are removed" } else { "will be sent again" };
         Ok(messages.map_or("it is not in doubt".to_owned(), |count| format!("the {count} messages in doubt {fate}")))
@@ -208,8 +210,8 @@ impl ChannelCommand<'_> {
     }
 
     /// The sync records of the definitions that the command applies to.
-    async fn sync_records(&self) -> Result<Vec<Saved>, MqError> {
-        let mut records = Saved::all(&self.member.store).await?;
+    async fn sync_records(&self) -> Result<Vec<SyncRecord>, MqError> {
+        let mut records = SyncRecord::all(&self.member.store).await?;
         records.retain(|saved| {
             let is_ours = self.is_for_all || saved.member.as_deref().is_none_or(|owner| owner == self.member.name());
             is_ours && saved.channel == self.channel.name

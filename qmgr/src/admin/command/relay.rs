@@ -84,7 +84,7 @@ pub(crate) async fn serve_peers(member: &Arc<Member>) {
 }
 
 async fn answer(member: Arc<Member>, id: i64, request: serde_json::Value) {
-    let reply = match understand(&member, request) {
+    let reply = match parse_relayed(&member, request) {
         Ok(command) => {
             if !command.action.is_read_only() {
                 tracing::info!(command = command.name, "command received from another member");
@@ -105,7 +105,7 @@ async fn answer(member: Arc<Member>, id: i64, request: serde_json::Value) {
 }
 
 /// Parses a relayed command. This fails only if the members differ in release or in `strict`.
-fn understand(member: &Member, request: serde_json::Value) -> Result<Command, String> {
+fn parse_relayed(member: &Member, request: serde_json::Value) -> Result<Command, String> {
     if let Some(version) = request["format"].as_u64().filter(|&version| version > REQUEST_VERSION) {
         return Err(format!("the relayed command has format version {version}, which needs a newer release"));
     }

@@ -143,7 +143,7 @@ impl Edit<'_> {
             return Err(draft.invalid("a shared queue needs CFSTRUCT"));
         }
         let structure = self
-            .referent(ObjectType::CfStruct, &name, Selection::All)
+            .find_referenced(ObjectType::CfStruct, &name, Selection::All)
             .map_err(|failure| failure.or_hint(format!("Make it first, with DEFINE CFSTRUCT({name})")))?;
         if current != Some(&name) && queues_on(self.change.catalog(), &name).len() >= MAX_QUEUES_PER_STRUCTURE {
             let text = format!("{} has {MAX_QUEUES_PER_STRUCTURE} queues, which is the limit", label(&structure));

@@ -30,7 +30,7 @@ pub(super) async fn run(
             reply.say(Message::Note, format!("{}: standbys told to end: {count}", member.name()));
             return Ok(());
         }
-        Instances::Active => roll_call(member).await?,
+        Instances::Active => require_live_standby(member).await?,
         // A member must be able to stop with Postgres down.
         Instances::All => {
             let is_told = store.db2_outage().is_none() && store.dismiss_standbys().await.is_ok();
@@ -54,7 +54,7 @@ pub(super) async fn run(
 }
 
 /// Fails unless some standby gives a new sign of life, which one that has just been paused does not.
-async fn roll_call(member: &Member) -> Result<(), Failure> {
+async fn require_live_standby(member: &Member) -> Result<(), Failure> {
     let (deadline, before) = (Instant::now() + ROLL_CALL.0, required_standbys(member).await?);
     let has_spoken = |now: &InstanceRow| before.iter().all(|then| then.id != now.id || then.seen != now.seen);
     while Instant::now() < deadline {

@@ -8,7 +8,7 @@ mod figures;
 mod health;
 mod history;
 mod metrics;
-mod pulse;
+mod overview;
 mod timeline;
 mod viewer;
 

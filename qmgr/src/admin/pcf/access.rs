@@ -1,6 +1,6 @@
 //! Channel authentication records and authority records, whose keywords are not in the attribute table.
 
-use super::families::Spelling::{Choice, Choices, List, Value};
+use super::families::MqscForm::{Choice, Choices, List, Value};
 use super::families::{CHANNEL_NAME, Family, Spellings, Words, family};
 
 pub(super) const ENTITY_NAME: i32 = 3068;

@@ -1,7 +1,7 @@
 //! Each `MQCMD_*` number, as an MQSC verb and the family that it acts on.
 
 use super::access::{AUTHREC, CHLAUTH, ENTAUTH, RECORD, RULE};
-use super::families::Spelling::{Choice, Number, Value, Word};
+use super::families::MqscForm::{Choice, Number, Value, Word};
 use super::families::*;
 
 pub(super) const ESCAPE: i32 = 38;
@@ -30,7 +30,7 @@ impl Verb {
     }
 
     /// The parameters that it takes besides a name and attributes.
-    pub fn parameters(self, family: &Family) -> impl Iterator<Item = &'static (i32, Spelling)> {
+    pub fn parameters(self, family: &Family) -> impl Iterator<Item = &'static (i32, MqscForm)> {
         let own = match self {
             Self::Create | Self::Copy => CREATING,
             Self::Change => CHANGING,
@@ -45,9 +45,9 @@ impl Verb {
 const NO_YES: Words = &[("NO", 0), ("YES", 1)];
 const DISPOSITIONS: Words =
     &[("ALL", -1), ("QMGR", 0), ("COPY", 1), ("SHARED", 2), ("GROUP", 3), ("PRIVATE", 4), ("LIVE", 6)];
-const IGNORE_STATE: (i32, Spelling) = (1423, Choice("IGNSTATE", NO_YES));
-const IN_DOUBT: (i32, Spelling) = (1516, Choice("ACTION", &[("COMMIT", 1), ("BACKOUT", 2)]));
-const MODE: (i32, Spelling) = (1008, Choice("MODE", &[("FORCE", 0), ("QUIESCE", 1), ("TERMINATE", 2)]));
+const IGNORE_STATE: (i32, MqscForm) = (1423, Choice("IGNSTATE", NO_YES));
+const IN_DOUBT: (i32, MqscForm) = (1516, Choice("ACTION", &[("COMMIT", 1), ("BACKOUT", 2)]));
+const MODE: (i32, MqscForm) = (1008, Choice("MODE", &[("FORCE", 0), ("QUIESCE", 1), ("TERMINATE", 2)]));
 
 const COMMON: Spellings = &[(63, Choice("QSGDISP", DISPOSITIONS)), (3080, Value("CMDSCOPE"))];
 const CREATING: Spellings = &[(1006, Word(&[("NOREPLACE", 0), ("REPLACE", 1)]))];

@@ -19,7 +19,7 @@ pub(super) type Words = &'static [(&'static str, i32)];
 
 /// How MQSC spells a parameter that is not an attribute.
 #[derive(Clone, Copy)]
-pub(super) enum Spelling {
+pub(super) enum MqscForm {
     /// `KEYWORD(value)`, for text or a number.
     Value(&'static str),
     /// `KEYWORD(WORD)` for each number. An empty word is the default, and is left out.
@@ -35,7 +35,7 @@ pub(super) enum Spelling {
 }
 
 /// Parameters by their ids.
-pub(super) type Spellings = &'static [(i32, Spelling)];
+pub(super) type Spellings = &'static [(i32, MqscForm)];
 
 pub(super) struct Family {
     /// What MQSC calls it.
@@ -115,22 +115,22 @@ const CHANNEL_TYPES: Words = &[
 ];
 const CHANNEL_DISPOSITIONS: Words = &[("", -1), ("", 1), ("SHARED", 2), ("PRIVATE", 4), ("FIXSHARED", 5)];
 
-pub(super) const BY_CHANNEL_TYPE: (i32, Spelling) = (CHANNEL_TYPE, Spelling::Choice("CHLTYPE", CHANNEL_TYPES));
-pub(super) const BY_CHANNEL_DISPOSITION: (i32, Spelling) = (1580, Spelling::Choice("CHLDISP", CHANNEL_DISPOSITIONS));
-pub(super) const BY_CONNECTION_NAME: (i32, Spelling) = (3506, Spelling::Value("CONNAME"));
-pub(super) const BY_STRUCTURE: (i32, Spelling) = (CF_STRUC_NAME, Spelling::Value("CFSTRUCT"));
+pub(super) const BY_CHANNEL_TYPE: (i32, MqscForm) = (CHANNEL_TYPE, MqscForm::Choice("CHLTYPE", CHANNEL_TYPES));
+pub(super) const BY_CHANNEL_DISPOSITION: (i32, MqscForm) = (1580, MqscForm::Choice("CHLDISP", CHANNEL_DISPOSITIONS));
+pub(super) const BY_CONNECTION_NAME: (i32, MqscForm) = (3506, MqscForm::Value("CONNAME"));
+pub(super) const BY_STRUCTURE: (i32, MqscForm) = (CF_STRUC_NAME, MqscForm::Value("CFSTRUCT"));
 /// A page set's number, or `MQPSID_ALL`.
-pub(super) const BY_PAGE_SET: (i32, Spelling) = (62, Spelling::Value("PSID"));
+pub(super) const BY_PAGE_SET: (i32, MqscForm) = (62, MqscForm::Value("PSID"));
 
 pub(super) const QMGR: Family = family("QMGR", 0, 1001);
 pub(super) const QUEUE: Family = family("QUEUE", Q_NAME, 1002).copied(3001, 3002).listed(3011).by(&[
-    (Q_TYPE, Spelling::Choice("TYPE", QUEUE_TYPES)),
+    (Q_TYPE, MqscForm::Choice("TYPE", QUEUE_TYPES)),
     BY_STRUCTURE,
     BY_PAGE_SET,
-    (2022, Spelling::Value("STGCLASS")),
-    (2029, Spelling::Value("CLUSTER")),
-    (2030, Spelling::Value("CLUSNL")),
-    (1083, Spelling::Word(&[("", 0), ("CLUSINFO", 1)])),
+    (2022, MqscForm::Value("STGCLASS")),
+    (2029, MqscForm::Value("CLUSTER")),
+    (2030, MqscForm::Value("CLUSNL")),
+    (1083, MqscForm::Word(&[("", 0), ("CLUSINFO", 1)])),
 ]);
 pub(super) const CHANNEL: Family =
     family("CHANNEL", CHANNEL_NAME, 1015).copied(3007, 3008).listed(3512).by(&[BY_CHANNEL_TYPE]);
@@ -138,16 +138,16 @@ pub(super) const PROCESS: Family = family("PROCESS", 2012, 1003).copied(3003, 30
 pub(super) const NAMELIST: Family = family("NAMELIST", 2010, 1004)
     .copied(3005, 3006)
     .listed(3013)
-    .by(&[(72, Spelling::Choice("NLTYPE", &[("NONE", 0), ("QUEUE", 1), ("CLUSTER", 2), ("AUTHINFO", 4), ("", 1001)]))]);
+    .by(&[(72, MqscForm::Choice("NLTYPE", &[("NONE", 0), ("QUEUE", 1), ("CLUSTER", 2), ("AUTHINFO", 4), ("", 1001)]))]);
 pub(super) const AUTHINFO: Family = family("AUTHINFO", 2045, 1019)
     .copied(3009, 3010)
     .listed(3048)
-    .by(&[(66, Spelling::Choice("AUTHTYPE", &[("", 0), ("CRLLDAP", 1), ("OCSP", 2), ("IDPWOS", 3), ("IDPWLDAP", 4)]))]);
+    .by(&[(66, MqscForm::Choice("AUTHTYPE", &[("", 0), ("CRLLDAP", 1), ("OCSP", 2), ("IDPWOS", 3), ("IDPWLDAP", 4)]))]);
 pub(super) const CFSTRUCT: Family = family("CFSTRUCT", CF_STRUC_NAME, 1133).copied(3093, 3094).listed(3095);
 pub(super) const STGCLASS: Family = family("STGCLASS", 2022, 1156).copied(3104, 3105).listed(3106).by(&[BY_PAGE_SET]);
 pub(super) const LISTENER: Family = family("LISTENER", 3554, 1222)
     .copied(3124, 3125)
-    .by(&[(1501, Spelling::Choice("TRPTYPE", &[("", -1), ("LU62", 1), ("TCP", 2), ("NETBIOS", 3), ("SPX", 4)]))]);
+    .by(&[(1501, MqscForm::Choice("TRPTYPE", &[("", -1), ("LU62", 1), ("TCP", 2), ("NETBIOS", 3), ("SPX", 4)]))]);
 pub(super) const SERVICE: Family = family("SERVICE", 2077, 1224).copied(3126, 3127);
 pub(super) const TOPIC: Family = family("TOPIC", 2092, 1269).copied(3150, 3149).listed(3151);
 pub(super) const SUB: Family = family("SUB", 3152, 1287).copied(3163, 3164);
@@ -157,13 +157,13 @@ pub(super) const BUFFPOOL: Family = family("BUFFPOOL", 1158, 0);
 
 pub(super) const QSTATUS: Family =
     family("QSTATUS", Q_NAME, 1026).of(|it| matches!(it, Subject::QueueStatus | Subject::QueueHandle)).by(&[
-        (Q_STATUS_TYPE, Spelling::Choice("TYPE", &[("HANDLE", 1104), ("QUEUE", 1105)])),
-        (1023, Spelling::Choice("OPENTYPE", &[("", 1), ("INPUT", 2), ("OUTPUT", 3)])),
+        (Q_STATUS_TYPE, MqscForm::Choice("TYPE", &[("HANDLE", 1104), ("QUEUE", 1105)])),
+        (1023, MqscForm::Choice("OPENTYPE", &[("", 1), ("INPUT", 2), ("OUTPUT", 3)])),
     ]);
 pub(super) const QSTATS: Family = family("QSTATS", Q_NAME, 0);
 pub(super) const CHSTATUS: Family = family("CHSTATUS", CHANNEL_NAME, 1524).of(|it| it == Subject::ChannelStatus).by(&[
-    (CHANNEL_INSTANCE_TYPE, Spelling::Word(&[("", 1011), ("SAVED", 1012), ("SHORT", 1015)])),
-    (3505, Spelling::Value("XMITQ")),
+    (CHANNEL_INSTANCE_TYPE, MqscForm::Word(&[("", 1011), ("SAVED", 1012), ("SHORT", 1015)])),
+    (3505, MqscForm::Value("XMITQ")),
     BY_CONNECTION_NAME,
     BY_CHANNEL_DISPOSITION,
 ]);
@@ -172,12 +172,12 @@ pub(super) const SVSTATUS: Family = family("SVSTATUS", 2077, 1225).of(|it| it ==
 pub(super) const QMSTATUS: Family = family("QMSTATUS", 0, 1229).of(|it| it == Subject::MemberStatus);
 pub(super) const CONN: Family =
     family("CONN", CONNECTION_ID, 1107).of(|it| matches!(it, Subject::Connection | Subject::ConnectionHandle)).by(&[
-        (CONN_INFO_TYPE, Spelling::Choice("TYPE", &[("CONN", 1111), ("HANDLE", 1112), ("ALL", 1113)])),
-        (222, Spelling::Choice("URDISP", &[("", -1), ("QMGR", 0), ("GROUP", 3)])),
+        (CONN_INFO_TYPE, MqscForm::Choice("TYPE", &[("CONN", 1111), ("HANDLE", 1112), ("ALL", 1113)])),
+        (222, MqscForm::Choice("URDISP", &[("", -1), ("QMGR", 0), ("GROUP", 3)])),
     ]);
 pub(super) const CFSTATUS: Family = family("CFSTATUS", CF_STRUC_NAME, 0)
     .of(|it| matches!(it, Subject::StructureStatus(_)))
-    .by(&[(CF_STATUS_TYPE, Spelling::Choice("TYPE", CF_STATUS_TYPES))]);
+    .by(&[(CF_STATUS_TYPE, MqscForm::Choice("TYPE", CF_STATUS_TYPES))]);
 pub(super) const CF_STATUS_TYPES: Words = &[("SUMMARY", 1136), ("CONNECT", 1137), ("BACKUP", 1138), ("SMDS", 1333)];
 pub(super) const SMDS: Family = family("SMDS", 3183, 1334).of(|it| it == Subject::DataSet).by(&[BY_STRUCTURE]);
 pub(super) const SMDSCONN: Family =

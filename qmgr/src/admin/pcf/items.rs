@@ -49,16 +49,16 @@ pub(super) fn figures(row: &[(i32, mqsc::Value)]) -> Vec<Parameter> {
 
 /// A CHLAUTH rule or an authority record. Its fields use the same parameter ids as its commands.
 pub(super) fn record(family: &Family, fields: &[(String, String)]) -> Vec<Parameter> {
-    let parameter = |(id, spelling): &(i32, Spelling)| {
+    let parameter = |(id, spelling): &(i32, MqscForm)| {
         let text = |keyword| fields.iter().find(|(candidate, _)| candidate == keyword).map(|(_, text)| text);
         let value = match *spelling {
-            Spelling::Value(keyword) => Value::Text(text(keyword)?.clone()),
-            Spelling::List(keyword) => Value::TextList(text(keyword)?.split(',').map(str::to_owned).collect()),
-            Spelling::Choice(keyword, words) => Value::Int(number_for(words, text(keyword)?)?),
-            Spelling::Choices(keyword, words) => {
+            MqscForm::Value(keyword) => Value::Text(text(keyword)?.clone()),
+            MqscForm::List(keyword) => Value::TextList(text(keyword)?.split(',').map(str::to_owned).collect()),
+            MqscForm::Choice(keyword, words) => Value::Int(number_for(words, text(keyword)?)?),
+            MqscForm::Choices(keyword, words) => {
                 Value::IntList(text(keyword)?.split(',').filter_map(|word| number_for(words, word)).collect())
             }
-            Spelling::Number(..) | Spelling::Word(_) => return None,
+            MqscForm::Number(..) | MqscForm::Word(_) => return None,
         };
         Some(Parameter { id: *id, value })
     };

@@ -7,7 +7,7 @@ use mqwire::pcf::{Message, Parameter, Value, kind};
 
 use super::access;
 use super::commands::{self, ESCAPE, Verb};
-use super::families::{self, CONNECTION_ID, Family, Q_TYPE, Spelling, Words, word_for};
+use super::families::{self, CONNECTION_ID, Family, MqscForm, Q_TYPE, Words, word_for};
 use super::reason::{self, Refusal};
 use crate::admin::command::wording::{MqscBuilder, queue_keyword};
 use crate::member::Member;
@@ -222,7 +222,7 @@ impl<'a> Reader<'a> {
         let (options, kind) = (number(self.take(access::AUTH_OPTIONS))?, number(self.take(access::ENTITY_TYPE))?);
         if let Some(entity) = self.take(access::ENTITY_NAME) {
             let kind = word_for(access::ENTITY_TYPES, kind).ok_or_else(|| Refusal::missing(access::ENTITY_TYPE))?;
-            self.spell(entity, Spelling::Value(kind))?;
+            self.add_as_mqsc(entity, MqscForm::Value(kind))?;
         }
         if options & access::NAME_AS_WILDCARD != 0 {
             let is_any = |value: &Value| matches!(value, Value::Text(name) if trimmed(name) == "*");
@@ -259,8 +259,8 @@ impl<'a> Reader<'a> {
     }
 
     fn parameter(&mut self, parameter: &Parameter) -> Result<(), Refusal> {
-        if let Some((_, spelling)) = self.verb.parameters(self.family).find(|(id, _)| *id == parameter.id) {
-            return self.spell(parameter, *spelling);
+        if let Some((_, form)) = self.verb.parameters(self.family).find(|(id, _)| *id == parameter.id) {
+            return self.add_as_mqsc(parameter, *form);
         } else if !matches!(self.verb, Verb::Create | Verb::Copy | Verb::Change) {
             return Err(Refusal::foreign(parameter));
         }
@@ -273,31 +273,31 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn spell(&mut self, parameter: &Parameter, spelling: Spelling) -> Result<(), Refusal> {
+    fn add_as_mqsc(&mut self, parameter: &Parameter, form: MqscForm) -> Result<(), Refusal> {
         let word = |words, number| word_for(words, number).ok_or_else(|| Refusal::bad_value(parameter.id));
-        match (spelling, &parameter.value) {
+        match (form, &parameter.value) {
             // A blank, or -1 for all, restricts nothing and is left out.
-            (Spelling::Value(_), Value::Text(text)) if trimmed(text).is_empty() => {}
-            (Spelling::Value(_), Value::Int(-1)) => {}
-            (Spelling::Value(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
-            (Spelling::Value(keyword), Value::Int(number)) => _ = self.wording.value(keyword, &number.to_string()),
-            (Spelling::Choice(_, words) | Spelling::Word(words), Value::Int(number))
+            (MqscForm::Value(_), Value::Text(text)) if trimmed(text).is_empty() => {}
+            (MqscForm::Value(_), Value::Int(-1)) => {}
+            (MqscForm::Value(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
+            (MqscForm::Value(keyword), Value::Int(number)) => _ = self.wording.value(keyword, &number.to_string()),
+            (MqscForm::Choice(_, words) | MqscForm::Word(words), Value::Int(number))
                 if word(words, *number)?.is_empty() => {}
-            (Spelling::Choice(keyword, words), Value::Int(number)) => {
+            (MqscForm::Choice(keyword, words), Value::Int(number)) => {
                 _ = self.wording.value(keyword, word(words, *number)?)
             }
-            (Spelling::Number(keyword, words), Value::Int(number)) => {
+            (MqscForm::Number(keyword, words), Value::Int(number)) => {
                 self.wording.value(keyword, word_for(words, *number).unwrap_or(&number.to_string()));
             }
-            (Spelling::List(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
-            (Spelling::List(keyword), Value::TextList(texts)) => {
+            (MqscForm::List(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
+            (MqscForm::List(keyword), Value::TextList(texts)) => {
                 self.wording.values(keyword, &texts.iter().map(|text| trimmed(text)).collect::<Vec<_>>());
             }
-            (Spelling::Choices(keyword, words), Value::IntList(numbers)) => {
+            (MqscForm::Choices(keyword, words), Value::IntList(numbers)) => {
                 let words = numbers.iter().map(|number| word(words, *number)).collect::<Result<Vec<_>, _>>()?;
                 self.wording.values(keyword, &words);
             }
-            (Spelling::Word(words), Value::Int(number)) => _ = self.wording.word(word(words, *number)?),
+            (MqscForm::Word(words), Value::Int(number)) => _ = self.wording.word(word(words, *number)?),
             _ => return Err(Refusal::foreign(parameter)),
         }
         Ok(())

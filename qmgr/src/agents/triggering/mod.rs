@@ -25,7 +25,7 @@ pub(crate) async fn run(store: Arc<Store>) {
     let mut obstacles = HashMap::new();
     loop {
         let view = views.borrow_and_update().clone();
-        let (mut before, said) = (std::mem::take(&mut watched), std::mem::take(&mut obstacles));
+        let (mut before, last_logged) = (std::mem::take(&mut watched), std::mem::take(&mut obstacles));
         for queue in view.catalog.objects() {
             match Rule::of(&view, &store.member, queue) {
                 Ok(None) => {}
@@ -38,7 +38,7 @@ pub(crate) async fn run(store: Arc<Store>) {
                     watched.insert(rule, stop);
                 }
                 Err(obstacle) => {
-                    if said.get(&queue.id) != Some(&obstacle) {
+                    if last_logged.get(&queue.id) != Some(&obstacle) {
                         tracing::info!("queue {} has TRIGGER, but will not trigger while {obstacle}", queue.name);
                     }
                     obstacles.insert(queue.id, obstacle);

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cfstruct::{Claim, Generation, ListId, Occasion, TriggerState};
+use cfstruct::{Claim, Generation, ListId, Retrigger, TriggerState};
 use db2shim::EpochState;
 use mqsc::Attr;
 use mqwire::Reason;
@@ -32,16 +32,16 @@ pub(super) struct Watcher {
     monitors: watch::Receiver<Inputs>,
     servers: watch::Receiver<Inputs>,
     /// The state of the group at the last check.
-    era: Option<Era>,
+    group_state: Option<GroupState>,
     /// For TRIGTYPE(FIRST): the last trigger's time and queue state. Cleared when that trigger may have been lost.
     fired: Option<(Instant, TriggerState)>,
     /// For TRIGTYPE(EVERY): why the next claim needs extra triggers, and the last claim whose triggers were written.
-    occasion: Occasion,
+    retrigger: Retrigger,
     written: Claim,
 }
 
 /// The state that is compared between checks. While it stays the same, no trigger message can have been lost.
-struct Era {
+struct GroupState {
     generations: [Generation; 2],
     first_opens: u64,
     live_epochs: Vec<u32>,
@@ -50,26 +50,26 @@ struct Era {
 impl Watcher {
     pub fn new(store: &Arc<Store>, rule: Rule) -> Self {
         let monitors = store.structures.inputs(ListId(rule.initiation_queue));
-        let occasion = if monitors.borrow().count > 0 { Occasion::Definition } else { Occasion::Monitor };
+        let retrigger = if monitors.borrow().count > 0 { Retrigger::Definition } else { Retrigger::Monitor };
         let (servers, written) = (store.structures.inputs(ListId(rule.queue)), Claim::default());
-        Self { store: store.clone(), rule, monitors, servers, era: None, fired: None, occasion, written }
+        Self { store: store.clone(), rule, monitors, servers, group_state: None, fired: None, retrigger, written }
     }
 
     /// Watches the queue until `stop` is cancelled. It stops only between checks, so none is left half done.
     pub async fn run(mut self, stop: CancellationToken) {
-        let (store, wakeup, mut complaint) = (self.store.clone(), Arc::new(Notify::new()), String::new());
+        let (store, wakeup, mut last_error) = (self.store.clone(), Arc::new(Notify::new()), String::new());
         while stop.run_until_cancelled(self.monitors.wait_for(|open| open.count > 0)).await.is_some() {
             let _waiter = store.wait_on(ListId(self.rule.queue), Wanted::Some, wakeup.clone());
-            let pause = match retrying!(&store, self.look().await) {
+            let pause = match retrying!(&store, self.check().await) {
                 Ok(has_triggered) => {
-                    complaint.clear();
+                    last_error.clear();
                     if has_triggered { Duration::ZERO } else { IDLE_PAUSE }
                 }
                 Err(error) => {
-                    if error.detail != complaint && !stop.is_cancelled() && error.reason != Reason::Q_DELETED {
+                    if error.detail != last_error && !stop.is_cancelled() && error.reason != Reason::Q_DELETED {
                         tracing::warn!("a trigger message must wait: {}", error.detail);
                     }
-                    complaint = error.detail;
+                    last_error = error.detail;
                     FAILURE_PAUSE
                 }
             };
@@ -85,14 +85,17 @@ impl Watcher {
     }
 
     /// Writes the triggers that are due, and returns whether there were any.
-    async fn look(&mut self) -> Result<bool, Fault> {
+    async fn check(&mut self) -> Result<bool, Fault> {
         let (queue, initiation) = (self.queue(self.rule.queue)?, self.queue(self.rule.initiation_queue)?);
         // The definitions may have changed before `triggering::run` has replaced this watcher.
         if Rule::of(&self.store.view(), &self.store.member, &queue.object) != Ok(Some(self.rule)) {
             return Ok(false);
         }
         let connected = self.store.structure(&queue.structure_ref).await?;
-        self.enter_era([connected.generation, self.store.structure(&initiation.structure_ref).await?.generation]);
+        self.note_group_state([
+            connected.generation,
+            self.store.structure(&initiation.structure_ref).await?.generation,
+        ]);
         if self.rule.kind == TriggerType::Every {
             return self.trigger_every(&connected, &queue).await;
         }
@@ -125,24 +128,24 @@ impl Watcher {
     }
 
     /// Compares the group's state with that at the last check, and arranges to trigger again after a relevant change.
-    fn enter_era(&mut self, generations: [Generation; 2]) {
+    fn note_group_state(&mut self, generations: [Generation; 2]) {
         let live_epochs = self.store.view().records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
-        let now = Era { generations, first_opens: self.monitors.borrow().first_opens, live_epochs };
-        if let Some(before) = &self.era {
+        let now = GroupState { generations, first_opens: self.monitors.borrow().first_opens, live_epochs };
+        if let Some(before) = &self.group_state {
             let has_lost_a_member = before.live_epochs.iter().any(|epoch| !now.live_epochs.contains(epoch));
             let is_rebuilt = before.generations != now.generations;
             let is_loss = is_rebuilt || has_lost_a_member && !self.rule.is_shared_initiation;
             if is_loss || has_lost_a_member || before.first_opens != now.first_opens {
                 self.fired = None;
-                if self.occasion != Occasion::Loss {
-                    self.occasion = if is_loss { Occasion::Loss } else { Occasion::Monitor };
+                if self.retrigger != Retrigger::Loss {
+                    self.retrigger = if is_loss { Retrigger::Loss } else { Retrigger::Monitor };
                 }
             }
             if before.generations[0] != now.generations[0] {
                 self.written = Claim::default();
             }
         }
-        self.era = Some(now);
+        self.group_state = Some(now);
     }
 
     fn is_first_due(&self, now: TriggerState) -> bool {
@@ -156,9 +159,9 @@ impl Watcher {
     async fn trigger_every(&mut self, connected: &ConnectedStructure, queue: &Queue) -> Result<bool, Fault> {
         let mut has_triggered = false;
         loop {
-            let claim = connected.claim_triggers(queue.list, self.rule.ranks, self.occasion, self.written).await;
+            let claim = connected.claim_triggers(queue.list, self.rule.ranks, self.retrigger, self.written).await;
             let mut claim = claim.map_err(|error| queue.fault(error))?;
-            self.occasion = Occasion::None;
+            self.retrigger = Retrigger::None;
             if claim.count == 0 {
                 return Ok(has_triggered);
             }

@@ -15,7 +15,7 @@ use super::consumers::Consumers;
 use super::gets::WaitingGet;
 use super::inbox::Inbox;
 use super::link::Link;
-use crate::member::activity::Listed;
+use crate::member::activity::SessionGuard;
 use crate::mqi::Connection;
 
 /// Replies to pipelined calls are buffered for one write until they reach this size.
@@ -40,7 +40,7 @@ pub(super) struct Conversation {
     pub credentials: Option<Credentials>,
     pub connection: Option<Connection>,
     /// The connection's entry in DISPLAY CONN, by which STOP CONN also finds it.
-    pub listed: Option<Listed>,
+    pub listed: Option<SessionGuard>,
     /// Whether STOP CONN has ended the connection.
     pub was_stopped: bool,
     /// A token of `Link::busy`, held from the first put or get under syncpoint until the commit or backout.
@@ -102,7 +102,7 @@ impl Conversation {
             match event {
                 Event::Segment(segment) => {
                     self.receive(segment).await;
-                    self.make_room().await;
+                    self.reserve_memory().await;
                 }
                 Event::Overdue => self.abort("it has stopped in the middle of a call"),
                 Event::Woken => self.wake(),
@@ -189,7 +189,7 @@ impl Conversation {
     }
 
     /// Reserves memory for the whole of a partly received call before reading on. Between calls, frees the reservation.
-    async fn make_room(&mut self) {
+    async fn reserve_memory(&mut self) {
         if self.assembler.is_idle() {
             self.overdue = None;
             return self.memory.shrink_to(0);

@@ -21,7 +21,7 @@ use crate::security::{self, PendingSocket, operator};
 const MAX_CONVERSATIONS: usize = 256;
 /// The most offers in one handshake. A normal client needs two.
 const MAX_OFFERS: usize = 4;
-/// How long [`turn_away`] waits for a client's first offer before it closes the socket.
+/// How long [`refuse_as_unavailable`] waits for a client's first offer before it closes the socket.
 const TURN_AWAY_LIMIT: Duration = Duration::from_secs(2);
 
 /// What has connected: a client, or another queue manager's message channel.
@@ -143,7 +143,7 @@ impl<'a> Handshake<'a> {
 }
 
 /// Tells a client that the member is not available, so that it tries its next address.
-pub(super) async fn turn_away(
+pub(super) async fn refuse_as_unavailable(
     member: Arc<Member>,
     port: Port,
     stream: TcpStream,

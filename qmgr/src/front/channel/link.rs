@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::transport::Writer;
-use crate::member::activity::Activity;
+use crate::member::activity::ClientInstance;
 use crate::member::{Member, Port};
 use crate::security::TlsSession;
 
@@ -32,7 +32,7 @@ pub(super) struct Link {
     /// The byte order and CCSID of the flows that the server sends unprompted.
     pub dialect: Dialect,
     pub tls: Option<TlsSession>,
-    pub activity: Arc<Activity>,
+    pub activity: Arc<ClientInstance>,
     pub user: OnceLock<UserId>,
     /// How many MQCONN calls have failed on this socket.
     pub refusals: AtomicU32,
@@ -60,7 +60,13 @@ impl Link {
     ) -> Self {
         let (closed, agreed) = (member.ended().child_token(), tls.as_ref().map(TlsSession::status).unwrap_or_default());
         Self {
-            activity: member.channel_instances().list(Activity::new(terms.clone(), peer, port, agreed, closed.clone())),
+            activity: member.channel_instances().list(ClientInstance::new(
+                terms.clone(),
+                peer,
+                port,
+                agreed,
+                closed.clone(),
+            )),
             closed,
             member,
             port,

@@ -56,7 +56,7 @@ pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Por
         let place = unconnected.enter(peer.ip());
         if sockets.is_closed() {
             // Refuse promptly, so that a reconnecting client goes on to another member.
-            tokio::spawn(handshake::turn_away(Arc::clone(&member), port, stream, peer, place));
+            tokio::spawn(handshake::refuse_as_unavailable(Arc::clone(&member), port, stream, peer, place));
         } else {
             sockets.spawn(socket::run(Arc::clone(&member), port, stream, peer, place));
         }

@@ -66,12 +66,12 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
         let _ = stream.set_nodelay(true);
         let (web, router, waiting) = (web.clone(), router.clone(), pending_sockets.enter(address.ip()));
         tokio::spawn(async move {
-            let spoke = CancellationToken::new();
+            let first_request = CancellationToken::new();
             tokio::select! {
-                served = serve_socket(&web, stream, address, router, spoke.clone()) => if let Err(error) = served {
+                served = serve_socket(&web, stream, address, router, first_request.clone()) => if let Err(error) = served {
                     tracing::warn!(peer = %address, "refused an HTTP client: {error}");
                 },
-                () = crowded_out(waiting, &spoke) => {}
+                () = until_evicted(waiting, &first_request) => {}
             }
             drop(place);
         });
@@ -79,8 +79,8 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
 }
 
 /// Returns only if the connection is evicted before its first request.
-async fn crowded_out(waiting: PendingSocket, spoke: &CancellationToken) {
-    if spoke.run_until_cancelled(waiting.lost()).await.is_none() {
+async fn until_evicted(waiting: PendingSocket, first_request: &CancellationToken) {
+    if first_request.run_until_cancelled(waiting.lost()).await.is_none() {
         drop(waiting);
         std::future::pending().await
     }
@@ -92,7 +92,7 @@ async fn serve_socket(
     stream: TcpStream,
     address: SocketAddr,
     router: Router,
-    spoke: CancellationToken,
+    first_request: CancellationToken,
 ) -> io::Result<()> {
     let mut first = [0];
     let Ok(Ok(1..)) = timeout(HEADER_TIME, stream.peek(&mut first)).await else { return Ok(()) };
@@ -100,11 +100,11 @@ async fn serve_socket(
     if peer.is_tls {
         let acceptor =
             web.tls_acceptor().ok_or_else(|| io::Error::other("it wants HTTPS, and sysplex.toml has no [tls]"))?;
-        serve_connection(timeout(HEADER_TIME, acceptor.accept(stream)).await??, web, peer, router, spoke).await;
+        serve_connection(timeout(HEADER_TIME, acceptor.accept(stream)).await??, web, peer, router, first_request).await;
     } else if web.config.tls.is_none() && web.config.security.allow_clear_text
         || address.ip().to_canonical().is_loopback()
     {
-        serve_connection(stream, web, peer, router, spoke).await;
+        serve_connection(stream, web, peer, router, first_request).await;
     } else {
         return Err(io::Error::other("it must use HTTPS"));
     }
@@ -116,12 +116,12 @@ async fn serve_connection(
     web: &Web,
     peer: Peer,
     router: Router,
-    spoke: CancellationToken,
+    first_request: CancellationToken,
 ) {
     let socket = TokioIo::new(Socket::new(stream, peer.flushed.clone()));
     let (address, router) = (peer.address, TowerToHyperService::new(router));
     let service = service_fn(move |mut request: Request<Incoming>| {
-        spoke.cancel();
+        first_request.cancel();
         request.extensions_mut().insert(peer.clone());
         let (request, room) = bodies::bound(web, request);
         router.call(request).inspect(|_| drop(room))

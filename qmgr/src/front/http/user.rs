@@ -38,7 +38,7 @@ pub(crate) struct User {
 }
 
 /// The credentials in a request.
-enum Proof {
+enum Credentials {
     Password(String, String),
     Token(String),
     None,
@@ -48,7 +48,7 @@ impl FromRequestParts<Arc<Web>> for User {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, ApiError> {
-        let proof = proof_in(&parts.headers)?;
+        let proof = credentials_in(&parts.headers)?;
         let user = Self::prove(parts, web, proof).await?;
         if !parts.method.is_safe() && !parts.headers.contains_key(CSRF_HEADER) {
             let text = format!("The request has no {CSRF_HEADER} header.");
@@ -61,10 +61,10 @@ impl FromRequestParts<Arc<Web>> for User {
 impl User {
     /// The user that a login names, if the password is right.
     pub async fn log_in(parts: &mut Parts, web: &Arc<Web>, name: String, password: String) -> Result<Self, ApiError> {
-        Self::prove(parts, web, Proof::Password(name, password)).await
+        Self::prove(parts, web, Credentials::Password(name, password)).await
     }
 
-    async fn prove(parts: &mut Parts, web: &Arc<Web>, proof: Proof) -> Result<Self, ApiError> {
+    async fn prove(parts: &mut Parts, web: &Arc<Web>, proof: Credentials) -> Result<Self, ApiError> {
         let Serving(member) = Serving::from_request_parts(parts, web).await?;
         let peer = parts.extensions.get::<Peer>().expect("the server gives every request a peer").clone();
         let address = peer.address.ip().to_canonical();
@@ -79,16 +79,16 @@ impl User {
         if !member.catalog().access.has_passwords() {
             // Check the site again: the member may have become ready since `sites::guard` ran.
             web.check_site(&parts.headers)?;
-            let name = if let Proof::Password(name, _) = &proof { name.as_str() } else { "" };
+            let name = if let Credentials::Password(name, _) = &proof { name.as_str() } else { "" };
             return Ok(user(log_in(if name.is_empty() { ANONYMOUS } else { name }, "").await?, None));
         }
         match &proof {
-            Proof::Password(name, password) => Ok(user(log_in(name, password).await?, None)),
-            Proof::Token(text) => match web.signer.check(&member, text).await {
+            Credentials::Password(name, password) => Ok(user(log_in(name, password).await?, None)),
+            Credentials::Token(text) => match web.signer.check(&member, text).await {
                 Some(token) => Ok(user(Principal::known(token.user(), format!("at {address} over HTTP")), Some(token))),
                 None => Err(unauthenticated("MQWB0112E", "The login has ended, or its token is not this group's.")),
             },
-            Proof::None => Err(unauthenticated("MQWB0104E", "The request names no user.")),
+            Credentials::None => Err(unauthenticated("MQWB0104E", "The request names no user.")),
         }
     }
 
@@ -142,18 +142,18 @@ impl User {
     }
 }
 
-fn proof_in(headers: &HeaderMap) -> Result<Proof, ApiError> {
+fn credentials_in(headers: &HeaderMap) -> Result<Credentials, ApiError> {
     if let Some(Authorization(basic)) = headers.typed_get::<Authorization<Basic>>() {
-        return Ok(Proof::Password(basic.username().to_owned(), basic.password().to_owned()));
+        return Ok(Credentials::Password(basic.username().to_owned(), basic.password().to_owned()));
     }
     if let Some(Authorization(bearer)) = headers.typed_get::<Authorization<Bearer>>() {
-        return Ok(Proof::Token(bearer.token().to_owned()));
+        return Ok(Credentials::Token(bearer.token().to_owned()));
     }
     if headers.contains_key(AUTHORIZATION) {
         return Err(unauthenticated("MQWB0105E", "The Authorization header is neither Basic, in UTF-8, nor Bearer."));
     }
     let token = headers.typed_get::<Cookie>().and_then(|cookie| cookie.get(COOKIE_NAME).map(str::to_owned));
-    Ok(token.map_or(Proof::None, Proof::Token))
+    Ok(token.map_or(Credentials::None, Credentials::Token))
 }
 
 fn unauthenticated(id: &'static str, text: &str) -> ApiError {

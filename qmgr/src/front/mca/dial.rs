@@ -28,7 +28,7 @@ pub(super) async fn dial(
     member: &Member,
     instance: &Arc<Instance>,
     channel: &Object,
-    only: Option<&crate::sync_record::Saved>,
+    only: Option<&crate::sync_record::SyncRecord>,
 ) -> Result<Wire, End> {
     let (conname, own) = (channel.attrs.text(Attr::Conname), terms::offer(member, channel, instance.is_shared)?);
     if channel.attrs.text(Attr::Trptype) != "TCP" {

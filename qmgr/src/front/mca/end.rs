@@ -20,7 +20,7 @@ pub(crate) enum End {
     #[error("{2}")]
     Fault(Status, u32, String),
     #[error("the other end {}", meaning(*.0))]
-    Told(Status, u32),
+    PartnerStatus(Status, u32),
 }
 
 impl End {
@@ -39,13 +39,13 @@ impl End {
             Self::Idle
                 | Self::Stopped
                 | Self::Fault(Status::USER_CLOSED, ..)
-                | Self::Told(Status::USER_CLOSED | Status::TIMEOUT_EXPIRED, _)
+                | Self::PartnerStatus(Status::USER_CLOSED | Status::TIMEOUT_EXPIRED, _)
         )
     }
 
     /// Whether the failure is transient, so that the channel retries soon without using up SHORTRTY or LONGRTY.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Recovering(_) | Self::Told(Status::IN_RECOVERY, _))
+        matches!(self, Self::Recovering(_) | Self::PartnerStatus(Status::IN_RECOVERY, _))
     }
 
     /// The status and value to send to the other end. `None` if it ended the channel itself or the link is broken.
@@ -55,7 +55,7 @@ impl End {
             Self::Stopped => Some((Status::USER_CLOSED, 0)),
             Self::Recovering(_) => Some((Status::IN_RECOVERY, 0)),
             Self::Fault(status, value, _) => Some((*status, *value)),
-            Self::Link(_) | Self::Told(..) => None,
+            Self::Link(_) | Self::PartnerStatus(..) => None,
         }
     }
 

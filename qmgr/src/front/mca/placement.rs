@@ -13,7 +13,7 @@ const INITIATION_QUEUE: &str = "SYSTEM.CHANNEL.INITQ";
 
 /// Why a member has a task for a channel.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Duty {
+pub(super) enum StartCondition {
     /// It was last started under this version.
     Started(u64),
     /// It starts once its transmission queue has `depth` messages of the highest `ranks` priorities.
@@ -35,20 +35,20 @@ pub(crate) fn host<'a>(view: &'a View, channel: &str, control: Option<&'a Channe
 }
 
 /// Whether the member that owns this definition is to run the channel, wait for its trigger, or neither (`None`).
-pub(super) fn duty(view: &View, controls: &ChannelControls, channel: &Object) -> Option<Duty> {
+pub(super) fn start_condition(view: &View, controls: &ChannelControls, channel: &Object) -> Option<StartCondition> {
     let (catalog, control) = (&view.catalog, controls.governing(&view.catalog, channel));
     if is_shared(catalog, channel) && host(view, &channel.name, control) != channel.owner.as_deref() {
         return None;
     }
     match control {
         _ if channel.attrs.text(Attr::Conname).is_empty() => None,
-        Some(control) if control.state == DesiredState::Started => Some(Duty::Started(control.started)),
+        Some(control) if control.state == DesiredState::Started => Some(StartCondition::Started(control.started)),
         Some(control) if control.state == DesiredState::Stopped => None,
         _ => trigger(catalog, channel),
     }
 }
 
-fn trigger(catalog: &Catalog, channel: &Object) -> Option<Duty> {
+fn trigger(catalog: &Catalog, channel: &Object) -> Option<StartCondition> {
     let queue = transmission_queue(catalog, channel)?;
     let definition = queue.queue();
     let depth = match definition.trigger_type? {
@@ -59,7 +59,7 @@ fn trigger(catalog: &Catalog, channel: &Object) -> Option<Duty> {
         && definition.get_enabled
         && matches!(queue.attrs.text(Attr::Initq), "" | INITIATION_QUEUE);
     let is_due = triggers && triggered_channel(catalog, channel.owner.as_deref()?, queue)? == channel.name;
-    is_due.then(|| Duty::Triggered { queue: queue.clone(), ranks: definition.triggering_ranks(), depth })
+    is_due.then(|| StartCondition::Triggered { queue: queue.clone(), ranks: definition.triggering_ranks(), depth })
 }
 
 /// The channel that a queue's TRIGDATA names, or else its process's USERDATA, or else the first that serves it.

@@ -19,7 +19,7 @@ use super::wire::Wire;
 use crate::member::Member;
 use crate::mqi::{Connection, Disposal};
 use crate::security::Principal;
-use crate::sync_record::{ChannelLock, Saved};
+use crate::sync_record::{ChannelLock, SyncRecord};
 
 /// How long to wait for the previous instance to end by itself, and then after it has been told to (ADOPTMCA).
 const OWN_END_WAIT: Duration = Duration::from_secs(1);
@@ -32,7 +32,7 @@ struct Receiver<'a> {
     wire: &'a mut Wire,
     channel: &'a Object,
     connection: &'a mut Connection,
-    saved: Saved,
+    saved: SyncRecord,
     batch: Option<Batch>,
 }
 
@@ -202,7 +202,7 @@ impl Receiver<'_> {
         let (instance, until) = (self.wire.instance.clone(), Instant::now() + interval);
         instance.enter("PAUSED", "MQPUT");
         loop {
-            let beat = self.wire.heartbeat_interval().map(|interval| self.wire.spoke + interval);
+            let beat = self.wire.heartbeat_interval().map(|interval| self.wire.last_sent + interval);
             let beat = beat.filter(|beat| *beat <= until);
             tokio::select! {
                 biased;

@@ -23,7 +23,7 @@ use super::xmitq::{self, TransmissionQueue};
 use crate::member::Member;
 use crate::mqi::{self, Disposal};
 use crate::route::descriptor;
-use crate::sync_record::{Doubt, Saved};
+use crate::sync_record::{InDoubtBatch, SyncRecord};
 
 /// A batch ends at this size whatever BATCHLIM says, well within what the other end's unit of work can hold.
 const MAX_BATCH_BYTES: usize = 1 << 30;
@@ -37,7 +37,7 @@ struct Sender<'a> {
     wire: &'a mut Wire,
     channel: &'a Object,
     xmitq: &'a TransmissionQueue,
-    saved: Saved,
+    saved: SyncRecord,
     wakeup: Arc<Notify>,
 }
 
@@ -73,12 +73,12 @@ pub(super) async fn run(
 }
 
 /// Resolves any batch in doubt with the other end, and checks that both ends expect the same sequence number.
-async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Saved, End> {
+async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Result<SyncRecord, End> {
     wire.instance.enter("BINDING", "RESYNCH");
     let (store, name) = (&member.store, &channel.name);
     let mut saved = wire.sync_record(store, channel).await?;
     let (luwid, theirs) = status(wire.ask(Signal::Resync(saved.sequence), Luwid(saved.luwid)).await?)?;
-    if let Some(Doubt { luwid: sent, messages, .. }) = saved.doubt {
+    if let Some(InDoubtBatch { luwid: sent, messages, .. }) = saved.doubt {
         if luwid != sent && luwid != saved.luwid {
             let cause = "the other end knows neither the batch in doubt nor the one before: use RESOLVE CHANNEL";
             return Err(End::fault(Status::SEQUENCE_ERROR, cause));
@@ -169,7 +169,7 @@ impl Sender<'_> {
     /// Waits for a message to arrive, and sends a heartbeat when one is due.
     async fn wait(&mut self, until: Option<Instant>) -> Result<(), End> {
         self.wire.flush().await?;
-        let beat = self.wire.spoke + self.wire.heartbeat_interval().unwrap_or(A_LONG_TIME);
+        let beat = self.wire.last_sent + self.wire.heartbeat_interval().unwrap_or(A_LONG_TIME);
         if beat <= Instant::now() {
             return self.wire.ask(Signal::Heartbeat, Luwid::default()).await.map(drop);
         }
@@ -266,7 +266,7 @@ impl Sender<'_> {
         instance.enter("RUNNING", "ENDBATCH");
         self.wire.flush().await?;
         let quiet_limit = Duration::from_millis(self.channel.attrs.int(Attr::Batchhb).unsigned_abs());
-        if !quiet_limit.is_zero() && self.wire.heard.elapsed() > quiet_limit {
+        if !quiet_limit.is_zero() && self.wire.last_received.elapsed() > quiet_limit {
             self.wire.ask(Signal::Heartbeat, Luwid::default()).await?;
         }
         // A structure rebuild has released the batch's gets, so the batch may contain a message twice.
@@ -278,13 +278,13 @@ impl Sender<'_> {
         // Log the in-doubt record before asking the other end to commit.
         let Batch { luwid, sequence, messages, .. } = *batch;
         let (queue, entries) = (self.xmitq.queue()?.object.id, std::mem::take(&mut batch.entries));
-        self.saved.doubt = Some(Doubt { sequence, luwid, messages, queue, entries });
+        self.saved.doubt = Some(InDoubtBatch { sequence, luwid, messages, queue, entries });
         self.saved.store(store).await?;
         instance.progress.lock().saved = self.saved.clone();
         crashpoint::at("channel.in-doubt");
         match self.wire.ask(Signal::Status(Status::OK, 0), Luwid(luwid)).await.and_then(status) {
             // The other end sends CANNOT_STORE only after it has backed the batch out.
-            Err(end @ End::Told(Status::CANNOT_STORE, _)) => {
+            Err(end @ End::PartnerStatus(Status::CANNOT_STORE, _)) => {
                 let saved = xmitq::settle(store, &self.saved, false).await?;
                 instance.progress.lock().saved = saved;
                 return Err(end);

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::end::End;
-use super::placement::{self, Duty};
+use super::placement::{self, StartCondition};
 use super::xmitq::TransmissionQueue;
 use super::{controls, dial, receiver, sender};
 use crate::member::Member;
@@ -26,12 +26,14 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const RECOVERY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Runs the channel with this id whenever it is due, until `stop` is cancelled.
-pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken) {
+pub(super) async fn run_when_due(member: Arc<Member>, id: u64, stop: CancellationToken) {
     while let Some(channel) = stop.run_until_cancelled(until_due(&member, id)).await {
         let instance = Instance::list(&member, channel.clone(), is_shared(&member.catalog(), &channel), &stop);
         let own_end = keep_running(&member, &instance).await.map(|state| (state, member.store.view().version()));
-        let singled_out = instance.progress.lock().singled_out;
-        if let Some((state, version)) = own_end.or(singled_out.map(|version| (DesiredState::Inactive, version))) {
+        let stopped_by_partner_filter = instance.progress.lock().stopped_by_partner_filter;
+        if let Some((state, version)) =
+            own_end.or(stopped_by_partner_filter.map(|version| (DesiredState::Inactive, version)))
+        {
             let conclude = |controls: &mut ChannelControls, catalog: &Catalog| {
                 let control = controls.entry(catalog, &channel);
                 // A START CHANNEL issued since the channel ended takes precedence.
@@ -48,10 +50,10 @@ pub(super) async fn attend(member: Arc<Member>, id: u64, stop: CancellationToken
     }
 }
 
-fn duty_of(member: &Member, id: u64) -> Option<(Arc<Object>, Duty)> {
+fn start_condition_of(member: &Member, id: u64) -> Option<(Arc<Object>, StartCondition)> {
     let view = member.store.view();
     let channel = view.catalog.by_id(id)?;
-    Some((channel.clone(), placement::duty(&view, &view.channel_controls(), channel)?))
+    Some((channel.clone(), placement::start_condition(&view, &view.channel_controls(), channel)?))
 }
 
 async fn until_due(member: &Member, id: u64) -> Arc<Object> {
@@ -59,9 +61,9 @@ async fn until_due(member: &Member, id: u64) -> Arc<Object> {
     let mut views = store.views();
     loop {
         let version = views.borrow_and_update().version();
-        match duty_of(member, id) {
-            Some((channel, Duty::Started(_))) => return channel,
-            Some((channel, Duty::Triggered { queue, ranks, depth })) => {
+        match start_condition_of(member, id) {
+            Some((channel, StartCondition::Started(_))) => return channel,
+            Some((channel, StartCondition::Triggered { queue, ranks, depth })) => {
                 let _waiter = store.wait_on(cfstruct::ListId(queue.id), Wanted::Some, wakeup.clone());
                 if retrying!(store, waiting_messages(store, &queue, ranks).await).is_ok_and(|count| count >= depth) {
                     return channel;
@@ -86,9 +88,9 @@ async fn waiting_messages(store: &Store, queue: &Arc<Object>, ranks: u8) -> Resu
 /// Runs the channel, with retries. Returns the state to record, or `None` if it was stopped or needs a new instance.
 async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<DesiredState> {
     let (id, name) = (instance.channel.id, &instance.channel.name);
-    let (mut used, mut first_batch, mut said) = (0, None, String::new());
+    let (mut used, mut first_batch, mut last_logged) = (0, None, String::new());
     loop {
-        let (channel, duty) = duty_of(member, id)?;
+        let (channel, condition) = start_condition_of(member, id)?;
         // XMITQ changed between shared and private. That needs a new instance: its name, tag and records depend on it.
         if is_shared(&member.catalog(), &channel) != instance.is_shared {
             return None;
@@ -104,9 +106,9 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
         if was_healthy {
             used = 0;
         }
-        if was_healthy || !end.is_transient() || end.to_string() != said {
+        if was_healthy || !end.is_transient() || end.to_string() != last_logged {
             end.log(name);
-            said = end.to_string();
+            last_logged = end.to_string();
         }
         let pause = match end {
             _ if instance.stop.is_cancelled() => return None,
@@ -115,7 +117,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             End::Idle => return Some(DesiredState::Inactive),
             _ if !sends(channel.kind) => return Some(DesiredState::Inactive),
             // Resend the messages before the undeliverable one as a shorter batch, so that it does not block them.
-            End::Told(Status::CANNOT_STORE, stored @ 1..) => {
+            End::PartnerStatus(Status::CANNOT_STORE, stored @ 1..) => {
                 first_batch = Some(stored);
                 Duration::ZERO
             }
@@ -134,16 +136,18 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
         instance.enter("RETRYING", "OTHER");
         tokio::select! {
             () = sleep(pause.max(SHORTEST_PAUSE)) => {}
-            () = started_again(member, id, &duty) => used = 0,
+            () = started_again(member, id, &condition) => used = 0,
             () = instance.stopping() => return None,
         }
     }
 }
 
 /// Returns when a new START CHANNEL has replaced the duty `before`.
-async fn started_again(member: &Member, id: u64, before: &Duty) {
+async fn started_again(member: &Member, id: u64, before: &StartCondition) {
     let mut views = member.store.views();
-    while !duty_of(member, id).is_some_and(|(_, duty)| matches!(duty, Duty::Started(_)) && duty != *before) {
+    while !start_condition_of(member, id)
+        .is_some_and(|(_, condition)| matches!(condition, StartCondition::Started(_)) && condition != *before)
+    {
         // The store outlives this task.
         let _ = views.changed().await;
     }

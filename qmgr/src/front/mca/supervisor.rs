@@ -17,7 +17,7 @@ use crate::member::message_channels::Instance;
 /// Returns once the member quiesces or ends, and its channels have stopped.
 pub(crate) async fn run(member: &Arc<Member>) {
     let (mut views, mut tasks) = (member.store.views(), JoinSet::new());
-    let (mut attended, mut reviewed) = (HashMap::<u64, DropGuard>::new(), (0, Vec::new()));
+    let (mut running, mut reviewed) = (HashMap::<u64, DropGuard>::new(), (0, Vec::new()));
     loop {
         let view = views.borrow_and_update().clone();
         let live = || view.records.epochs_in(EpochState::Live).map(|epoch| epoch.id);
@@ -28,15 +28,16 @@ pub(crate) async fn run(member: &Arc<Member>) {
                 enforce(&view, &controls, instance);
             }
             let own = view.catalog.objects().filter(|object| object.owner.as_deref() == Some(member.name()));
-            let due = own.filter(|it| is_message_channel(it.kind) && placement::duty(&view, &controls, it).is_some());
-            let mut before = std::mem::take(&mut attended);
+            let due = own
+                .filter(|it| is_message_channel(it.kind) && placement::start_condition(&view, &controls, it).is_some());
+            let mut before = std::mem::take(&mut running);
             for channel in due {
                 let stop = before.remove(&channel.id).unwrap_or_else(|| {
                     let stop = member.quiescing().child_token();
-                    tasks.spawn(starter::attend(member.clone(), channel.id, stop.clone()));
+                    tasks.spawn(starter::run_when_due(member.clone(), channel.id, stop.clone()));
                     stop.drop_guard()
                 });
-                attended.insert(channel.id, stop);
+                running.insert(channel.id, stop);
             }
         }
         drop(view);
@@ -47,7 +48,7 @@ pub(crate) async fn run(member: &Arc<Member>) {
             () = member.ended().cancelled() => break,
         }
     }
-    drop(attended);
+    drop(running);
     while tasks.join_next().await.is_some() {}
 }
 
@@ -59,7 +60,7 @@ fn enforce(view: &View, controls: &ChannelControls, instance: &Instance) {
         // Advance `since`, so that a stop request which does not match now can't match once it reaches another queue manager.
         progress.since = progress.since.max(view.version());
         if let Some(request) = request.filter(|request| request.partner.is_some() || request.address.is_some()) {
-            progress.singled_out = Some(request.version);
+            progress.stopped_by_partner_filter = Some(request.version);
         }
     }
     if request.is_some() || view.catalog.by_id(instance.channel.id).is_none() {

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::end::End;
 use crate::member::Member;
 use crate::member::message_channels::Instance;
-use crate::sync_record::Saved;
+use crate::sync_record::SyncRecord;
 
 /// How long an answer may take until the channel is running. The other end may be waiting for a recovery.
 const STARTING_TIMEOUT: Duration = Duration::from_secs(60);
@@ -44,8 +44,8 @@ pub(super) struct Wire {
     pub terms: Offer,
     pub partner: Offer,
     /// When a frame was last received, and when one was last sent.
-    pub heard: Instant,
-    pub spoke: Instant,
+    pub last_received: Instant,
+    pub last_sent: Instant,
     socket: Socket,
     output: BytesMut,
     encoder: Encoder,
@@ -82,8 +82,8 @@ impl Wire {
             address: socket.address,
             terms: own.clone(),
             partner: own.clone(),
-            heard: Instant::now(),
-            spoke: Instant::now(),
+            last_received: Instant::now(),
+            last_sent: Instant::now(),
             socket,
             output: BytesMut::new(),
             encoder: Encoder::default(),
@@ -102,15 +102,15 @@ impl Wire {
     }
 
     /// Loads this end's sync record for the partner queue manager, and copies it to the instance's status.
-    pub async fn sync_record(&mut self, store: &Arc<Store>, channel: &Object) -> Result<Saved, MqError> {
-        let saved = Saved::of(store, channel, self.instance.owner(), &self.partner).await?;
+    pub async fn sync_record(&mut self, store: &Arc<Store>, channel: &Object) -> Result<SyncRecord, MqError> {
+        let saved = SyncRecord::of(store, channel, self.instance.owner(), &self.partner).await?;
         let mut progress = self.instance.progress.lock();
-        progress.saved = Saved { address: progress.address.clone(), ..saved };
+        progress.saved = SyncRecord { address: progress.address.clone(), ..saved };
         Ok(progress.saved.clone())
     }
 
     /// Fails if a batch is in doubt with a different queue manager: only the one that was sent it knows its outcome.
-    pub fn check_partner(&self, in_doubt: Option<&Saved>) -> Result<(), End> {
+    pub fn check_partner(&self, in_doubt: Option<&SyncRecord>) -> Result<(), End> {
         let Some(saved) = in_doubt.filter(|saved| !saved.is_with(&self.partner)) else { return Ok(()) };
         let (name, found) = (&saved.partner, &self.partner.queue_manager);
         let found =
@@ -194,7 +194,7 @@ impl Wire {
         if length > 4 * WRITE_BYTES {
             self.output = BytesMut::new();
         }
-        self.spoke = Instant::now();
+        self.last_sent = Instant::now();
         let sent = &mut self.instance.progress.lock().sent;
         *sent = (sent.0 + length as u64, sent.1 + 1);
         Ok(())
@@ -214,7 +214,7 @@ impl Wire {
         self.memory.shrink_to(self.decoder.expected());
         loop {
             if let Some(frame) = self.take()? {
-                self.heard = Instant::now();
+                self.last_received = Instant::now();
                 return Ok(frame);
             }
             if self.decoder.expected() > self.memory.room() {
@@ -243,7 +243,7 @@ impl Wire {
             Some(Frame { signal: Signal::Status(status, value), flags, .. })
                 if status != Status::OK || flags.intersects(Flags::ERROR | Flags::CLOSE_CHANNEL) =>
             {
-                Err(End::Told(status, value))
+                Err(End::PartnerStatus(status, value))
             }
             frame => Ok(frame),
         }

@@ -13,7 +13,7 @@ use qstore::{Binding, Fault, Found, MqError, Open, Queue, Store, Unit, retrying}
 use super::end::End;
 use crate::member::Member;
 use crate::member::message_channels::Instance;
-use crate::sync_record::{ChannelLock, Saved};
+use crate::sync_record::{ChannelLock, SyncRecord};
 
 /// How long a start, or RESOLVE CHANNEL, waits for the channel's last instance to end.
 const START_TIMEOUT: Duration = Duration::from_secs(1);
@@ -26,7 +26,7 @@ pub(super) struct TransmissionQueue {
     open: Open,
     lock: ChannelLock,
     /// The sync record of an unconfirmed batch, if the channel is in doubt.
-    pub in_doubt: Option<Saved>,
+    pub in_doubt: Option<SyncRecord>,
 }
 
 impl TransmissionQueue {
@@ -66,10 +66,11 @@ impl TransmissionQueue {
 }
 
 /// The channel's in-doubt sync record, if any. Fails if another channel is in doubt about messages on this queue.
-async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> Result<Option<Saved>, MqError> {
-    let is_own = |saved: &Saved| saved.channel == instance.channel.name && saved.member.as_deref() == instance.owner();
+async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> Result<Option<SyncRecord>, MqError> {
+    let is_own =
+        |saved: &SyncRecord| saved.channel == instance.channel.name && saved.member.as_deref() == instance.owner();
     let mut own = None;
-    for listed in Saved::all(store).await? {
+    for listed in SyncRecord::all(store).await? {
         if !listed.sends || !is_own(&listed) && listed.queue != queue.name {
             continue;
         }
@@ -91,21 +92,21 @@ pub(crate) async fn require_no_doubt(store: &Store, queue: &Object) -> Result<()
     if !queue.queue().is_transmission {
         return Ok(());
     }
-    let is_about_it = |saved: &&Saved| saved.doubt.as_ref().is_some_and(|doubt| doubt.queue == queue.id);
-    Saved::all(store).await?.iter().find(is_about_it).map_or(Ok(()), |saved| Err(in_doubt(saved, queue)))
+    let is_about_it = |saved: &&SyncRecord| saved.doubt.as_ref().is_some_and(|doubt| doubt.queue == queue.id);
+    SyncRecord::all(store).await?.iter().find(is_about_it).map_or(Ok(()), |saved| Err(in_doubt(saved, queue)))
 }
 
-fn in_doubt(Saved { channel, .. }: &Saved, Object { name, .. }: &Object) -> MqError {
+fn in_doubt(SyncRecord { channel, .. }: &SyncRecord, Object { name, .. }: &Object) -> MqError {
     let detail = format!("channel {channel} is in doubt about messages on {name}: start it, or use RESOLVE CHANNEL");
     MqError::new(Reason::OBJECT_IN_USE, detail)
 }
 
 /// Resolves a batch in doubt. If it arrived, its messages are removed in the unit of work that updates the sync record.
-pub(super) async fn settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Result<Saved, MqError> {
+pub(super) async fn settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -> Result<SyncRecord, MqError> {
     retrying!(store, try_settle(store, saved, has_arrived).await)
 }
 
-async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Result<Saved, Fault> {
+async fn try_settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -> Result<SyncRecord, Fault> {
     let (catalog, mut unit) = (store.catalog(), Unit::default());
     if let Some(doubt) = saved.doubt.as_ref().filter(|_| has_arrived)
         && let Some(queue) = catalog.by_id(doubt.queue)
@@ -131,7 +132,7 @@ async fn try_settle(store: &Arc<Store>, saved: &Saved, has_arrived: bool) -> Res
 }
 
 /// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the channel no longer is.
-pub(crate) async fn resolve(store: &Arc<Store>, listed: Saved, has_arrived: bool) -> Result<Option<u32>, MqError> {
+pub(crate) async fn resolve(store: &Arc<Store>, listed: SyncRecord, has_arrived: bool) -> Result<Option<u32>, MqError> {
     let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_TIMEOUT).await?;
     let resolving = async {
         let saved = listed.reload(store).await?;

@@ -29,7 +29,7 @@ use crate::store::{View, blocking};
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// The time-out for a request that may make the mirror sync or delete gigabytes.
 const LONG_TIMEOUT: Duration = Duration::from_secs(100);
-/// How many requests may be unanswered before [`Link::post`] waits.
+/// How many requests may be unanswered before [`Link::send`] waits.
 const WINDOW: usize = 256;
 /// A backup's items are sent in batches of about this many bytes.
 const ITEMS_BYTES: usize = 1 << 20;
@@ -107,7 +107,7 @@ impl Link {
     }
 
     /// Sends a request, and does not wait for its reply.
-    pub async fn post(&mut self, request: &MirrorRequest, data: &[u8]) -> Result<(), Error> {
+    pub async fn send(&mut self, request: &MirrorRequest, data: &[u8]) -> Result<(), Error> {
         self.read_until(WINDOW).await?;
         if matches!(request, MirrorRequest::EndBackup | MirrorRequest::Moment { .. }) {
             self.time_limit = LONG_TIMEOUT;
@@ -118,22 +118,22 @@ impl Link {
     }
 
     /// Waits for every reply, and returns the last.
-    pub async fn settle(&mut self) -> Result<&Receipt, Error> {
+    pub async fn await_replies(&mut self) -> Result<&Receipt, Error> {
         self.read_until(0).await?;
         self.time_limit = TIMEOUT;
         Ok(&self.receipt)
     }
 
     pub async fn ask(&mut self, request: &MirrorRequest) -> Result<&Receipt, Error> {
-        self.post(request, &[]).await?;
-        self.settle().await
+        self.send(request, &[]).await?;
+        self.await_replies().await
     }
 
     /// Brings the mirror up to a view, and returns the outline that it sent.
     pub async fn update(&mut self, db2: &Db2, view: &View) -> Result<Outline, Error> {
         let update = update_to(db2, view, self.receipt.version).await?;
         let outline = update.outline.clone();
-        self.post(&MirrorRequest::Update(update), &[]).await.map(|()| outline)
+        self.send(&MirrorRequest::Update(update), &[]).await.map(|()| outline)
     }
 
     /// Where the mirror's copy of each log ends.
@@ -148,7 +148,7 @@ impl Link {
     pub async fn send_log(&mut self, log: Log, mirrored: Rba, needed: Range<Rba>) -> Result<(), Error> {
         let mut cursor = Cursor::new(log, mirrored, needed.start);
         while let Some((request, records)) = cursor.next(needed.end).await? {
-            self.post(&request, &records).await?;
+            self.send(&request, &records).await?;
         }
         Ok(())
     }
@@ -160,13 +160,13 @@ impl Link {
             Ok(items) => items,
             Err(error) => return Ok(Err(error)),
         };
-        self.post(&MirrorRequest::BeginBackup(name), &[]).await?;
+        self.send(&MirrorRequest::BeginBackup(name), &[]).await?;
         loop {
             let some;
             (some, items) = blocking(move || (some_of(&mut items), items)).await;
             match some {
-                Ok(bytes) if bytes.is_empty() => return self.post(&MirrorRequest::EndBackup, &[]).await.map(Ok),
-                Ok(bytes) => self.post(&MirrorRequest::Items, &bytes).await?,
+                Ok(bytes) if bytes.is_empty() => return self.send(&MirrorRequest::EndBackup, &[]).await.map(Ok),
+                Ok(bytes) => self.send(&MirrorRequest::Items, &bytes).await?,
                 Err(error) => return Ok(Err(error)),
             }
         }

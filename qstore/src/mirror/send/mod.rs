@@ -17,7 +17,7 @@ use super::Error;
 use super::control::PROMOTED;
 use crate::store::{Store, View};
 
-pub use self::moment_sender::hand_over;
+pub use self::moment_sender::send_final_moment;
 pub(crate) use self::peer_logs::send_peer_logs;
 
 /// How soon a connection that failed is made again.
@@ -53,21 +53,21 @@ pub(crate) async fn confirm(config: &Config, db2: &Db2) -> Result<(), crate::Err
         let mirror = config.mirror.as_ref().ok_or_else(|| Error::Refused("this configuration lacks it".into()))?;
         let mut link = Link::open(mirror, db2).await?;
         link.update(db2, &View::default()).await?;
-        link.settle().await?.in_step.then_some(()).ok_or_else(|| Error::Refused("it is not in step".into()))
+        link.await_replies().await?.in_step.then_some(()).ok_or_else(|| Error::Refused("it is not in step".into()))
     };
     let unconfirmed = |error| format!("the change is made here, but the mirror has not confirmed it: {error}");
     sent.await.map_err(|error: Error| crate::Error::Refused(unconfirmed(error)))
 }
 
 /// Logs why a link fails, once for each cause, and when it works again.
-struct Troubles<'a> {
+struct FailureLog<'a> {
     mirror: &'a MirrorConfig,
     /// The effect of a failure, for the log message.
     consequence: &'static str,
     last: Option<String>,
 }
 
-impl Troubles<'_> {
+impl FailureLog<'_> {
     fn failed(&mut self, error: &Error) {
         let text = error.to_string();
         if self.last.replace(text.clone()).is_none_or(|last| last != text) {

@@ -12,7 +12,7 @@ use qlog::{Lrsn, Rba};
 use tokio::time::{sleep, timeout};
 
 use super::link::{Link, TIMEOUT};
-use super::{RETRY_PAUSE, Troubles};
+use super::{FailureLog, RETRY_PAUSE};
 use crate::copy::cut;
 use crate::directories::backup_root;
 use crate::mirror::Error;
@@ -77,14 +77,14 @@ fn is_moment_sender(store: &Store, records: &Snapshot) -> bool {
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
     // Once this is the oldest sending epoch it stays so, since every new epoch is younger.
     let _ = store.views().wait_for(|view| is_moment_sender(store, &view.records)).await;
-    let mut troubles = Troubles { mirror, consequence: "it falls behind meanwhile", last: None };
+    let mut failures = FailureLog { mirror, consequence: "it falls behind meanwhile", last: None };
     loop {
-        match deliver(store, mirror, &mut troubles).await {
+        match deliver(store, mirror, &mut failures).await {
             Err(Error::Promoted) => return,
             // The loss of Postgres is logged where it is found.
             Err(Error::Db2(error)) if error.is_outage() => {}
             Err(error) => {
-                troubles.failed(&error);
+                failures.failed(&error);
                 let _ = store.db2.record_mirror_problem(&error.to_string()).await;
             }
         }
@@ -92,11 +92,11 @@ pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
     }
 }
 
-async fn deliver(store: &Store, mirror: &MirrorConfig, troubles: &mut Troubles<'_>) -> Result<Infallible, Error> {
+async fn deliver(store: &Store, mirror: &MirrorConfig, failures: &mut FailureLog<'_>) -> Result<Infallible, Error> {
     let (mut moment_sender, mut views) = (MomentSender::connect(store, mirror).await?, store.views());
     loop {
         if moment_sender.round().await? {
-            troubles.worked();
+            failures.worked();
         }
         let term = views.borrow_and_update().records.mirror.term;
         if moment_sender.link.receipt.in_step {
@@ -110,7 +110,7 @@ async fn deliver(store: &Store, mirror: &MirrorConfig, troubles: &mut Troubles<'
 }
 
 /// Call this when a member has stopped. If it was the last and commits don't wait, this sends a final moment.
-pub async fn hand_over(store: &Store) {
+pub async fn send_final_moment(store: &Store) {
     let Some(mirror) = &store.config.mirror else { return };
     let last_moment = async {
         let view = store.refresh().await?;

@@ -50,7 +50,7 @@ async fn send(store: &Store, mirror: &MirrorConfig, logs: &[&(&EpochRow, Rba)]) 
     for &&(epoch, end) in logs {
         link.send_log(store.log_of(epoch), ends.get(&epoch.id).copied().unwrap_or(0), epoch.floor..end).await?;
     }
-    link.settle().await?;
+    link.await_replies().await?;
     while !link.receipt.in_step {
         sleep(POLL_INTERVAL).await;
         // The term may have changed meanwhile.

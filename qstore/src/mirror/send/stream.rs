@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::link::{self, Cursor, Link};
-use super::{RETRY_PAUSE, Troubles};
+use super::{FailureLog, RETRY_PAUSE};
 use crate::mirror::Error;
 use crate::mirror::protocol::MirrorRequest;
 use crate::mirror::state::Outline;
@@ -25,11 +25,11 @@ const WINDOW: usize = 64 << 10;
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
     let Some(barrier) = &store.log.barrier else { return std::future::pending().await };
     let consequence = "commits wait for it, unless `qsg dr suspend` has said that they need not";
-    let mut troubles = Troubles { mirror, consequence, last: None };
+    let mut failures = FailureLog { mirror, consequence, last: None };
     loop {
-        match stream(store, barrier, mirror, &mut troubles).await {
+        match stream(store, barrier, mirror, &mut failures).await {
             Err(Error::Promoted) => return,
-            Err(error) => troubles.failed(&error),
+            Err(error) => failures.failed(&error),
         }
         sleep(RETRY_PAUSE).await;
     }
@@ -39,7 +39,7 @@ async fn stream(
     store: &Store,
     barrier: &Barrier,
     mirror: &MirrorConfig,
-    troubles: &mut Troubles<'_>,
+    failures: &mut FailureLog<'_>,
 ) -> Result<Infallible, Error> {
     let mut link = Link::open(mirror, &store.db2).await?;
     let mut seen = store.view();
@@ -82,7 +82,7 @@ async fn stream(
         loop {
             let mark = awaited.recv().await.flatten();
             let receipt = link::next_receipt(&mut reader, link::TIMEOUT).await?;
-            troubles.worked();
+            failures.worked();
             if let Some(mark) = mark.filter(|_| receipt.in_step) {
                 barrier.release(mark);
             }

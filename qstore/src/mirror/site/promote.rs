@@ -15,13 +15,13 @@ use crate::copy::{self, Manifest, Role, Summary};
 use crate::mirror::control;
 use crate::mirror::handshake::Identity;
 use crate::mirror::state::{Definitions, Moment};
-use crate::replay::{Source, Stretch};
+use crate::replay::{LogRange, Source};
 use crate::store::{LEASE, blocking};
 
 /// What a mirror's directory holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Holdings {
+pub struct MirrorContents {
     /// The name of its group, once that has connected.
     pub group: Option<String>,
     /// The latest moment of the group that it has whole. Without one it can't be promoted.
@@ -37,10 +37,10 @@ pub struct Holdings {
 }
 
 /// Says what the mirror in a directory holds.
-pub fn holdings(directory: &Path) -> Result<Holdings, Error> {
+pub fn contents(directory: &Path) -> Result<MirrorContents, Error> {
     let files = Files::existing(directory)?;
     let (group, moment) = (files.identity()?.map(|identity| identity.group), files.moment()?);
-    Ok(Holdings {
+    Ok(MirrorContents {
         heard: files.heard().filter(|_| group.is_some()).map(Into::into),
         group,
         in_step: moment.as_ref().is_some_and(|moment| moment.in_step),
@@ -114,10 +114,10 @@ async fn write_backup(
     let directory = &copy::make_directory(directory)?;
     let (mut structures, mut lrsn) = (Vec::new(), moment.lrsn);
     for (&id, structure) in &moment.outline.structures {
-        let stretches = moment.logs.iter().map(|(&epoch, part)| {
+        let ranges = moment.logs.iter().map(|(&epoch, part)| {
             let watermark = structure.base.as_ref().and_then(|base| base.watermarks.get(&epoch));
             let from = watermark.map_or(part.floor, |&mark| mark.max(part.floor));
-            Stretch {
+            LogRange {
                 log: files.log(epoch),
                 from,
                 to: part.end,
@@ -126,7 +126,7 @@ async fn write_backup(
         });
         let backup = moment.backups().find(|name| name.structure == id).map(|name| name.file_in(&files.backups()));
         let written = async {
-            let source = Source::read(id, backup, moment.lrsn, stretches.collect()).await?;
+            let source = Source::read(id, backup, moment.lrsn, ranges.collect()).await?;
             lrsn = lrsn.max(source.lrsn);
             copy::write_structure(source, id, structure.generation, directory).await
         };

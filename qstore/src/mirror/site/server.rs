@@ -17,15 +17,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::keeper::Keeper;
 use super::session::Session;
+use super::store::MirrorStore;
 use crate::mirror::protocol::{MirrorRequest, Reply};
 use crate::mirror::wire::{self, FrameReader, FrameWriter, MAX_FRAME_BYTES, Socket};
 use crate::mirror::{Error, handshake};
 use crate::store::blocking;
 
 /// The most connections that have yet to prove the secret. Further ones are closed at once.
-const MAX_STRANGERS: usize = 256;
+const MAX_UNAUTHENTICATED: usize = 256;
 /// The most connections in all.
 const MAX_CONNECTIONS: usize = 1024;
 /// How much of one connection's requests may wait in memory for the disk, beside the one that is being read.
@@ -36,7 +36,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a sender gets to read a refusal.
 const LINGER: Duration = Duration::from_secs(5);
 /// Failed connections are logged no more often than this.
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(5);
+const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(5);
 
 /// How a receiver is reached.
 #[derive(Debug, Clone)]
@@ -59,10 +59,10 @@ pub struct Receiver {
 }
 
 struct Shared {
-    keeper: Arc<Keeper>,
+    store: Arc<MirrorStore>,
     secret: Option<Secret>,
     tls: Option<TlsAcceptor>,
-    complained: Mutex<Option<Instant>>,
+    last_logged: Mutex<Option<Instant>>,
 }
 
 impl Receiver {
@@ -81,11 +81,11 @@ impl Receiver {
         }
         let tls = certificate.map(|(certificate, key)| acceptor(&certificate, &key)).transpose()?;
         let directory = directory.to_owned();
-        let keeper = Arc::new(blocking(move || Keeper::open(&directory)).await?);
+        let store = Arc::new(blocking(move || MirrorStore::open(&directory)).await?);
         let unbound = |cause| crate::Error::Listen { address, cause };
         let listener = TcpListener::bind(address).await.map_err(unbound)?;
         let address = listener.local_addr().map_err(unbound)?;
-        Ok(Self { listener, address, shared: Arc::new(Shared { keeper, secret, tls, complained: Mutex::default() }) })
+        Ok(Self { listener, address, shared: Arc::new(Shared { store, secret, tls, last_logged: Mutex::default() }) })
     }
 
     /// Where it listens.
@@ -95,18 +95,18 @@ impl Receiver {
 
     /// Serves for ever. It is safe to cancel or kill at any point.
     pub async fn serve(self) -> Infallible {
-        let (strangers, mut number) = (Arc::new(Semaphore::new(MAX_STRANGERS)), 0);
+        let (unauthenticated_permits, mut number) = (Arc::new(Semaphore::new(MAX_UNAUTHENTICATED)), 0);
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
             let (stream, peer) = crate::open_files::accept(&self.listener).await;
-            let Ok(stranger) = strangers.clone().try_acquire_owned() else { continue };
+            let Ok(unauthenticated) = unauthenticated_permits.clone().try_acquire_owned() else { continue };
             let Ok(place) = places.clone().try_acquire_owned() else { continue };
             let shared = self.shared.clone();
             number += 1;
             tokio::spawn(async move {
-                let Err(error) = shared.converse(stream, stranger, number).await;
+                let Err(error) = shared.serve_connection(stream, unauthenticated, number).await;
                 drop(place);
-                shared.complain(peer, &error);
+                shared.log_failure(peer, &error);
             });
         }
     }
@@ -121,10 +121,10 @@ fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, crate::Error>
 }
 
 impl Shared {
-    async fn converse(
+    async fn serve_connection(
         &self,
         stream: TcpStream,
-        stranger: OwnedSemaphorePermit,
+        unauthenticated: OwnedSemaphorePermit,
         number: u64,
     ) -> Result<Infallible, Error> {
         let greeting = async {
@@ -140,11 +140,11 @@ impl Shared {
         };
         let greeted = timeout(handshake::TIMEOUT, greeting).await.map_err(|_| wire::silent(handshake::TIMEOUT))?;
         let (identity, mut reader, mut writer) = greeted?;
-        drop(stranger);
-        let keeper = self.keeper.clone();
+        drop(unauthenticated);
+        let store = self.store.clone();
         let served = async {
-            blocking(move || keeper.admit(identity)).await?;
-            serve(Session::new(self.keeper.clone(), number), &mut reader, &mut writer).await
+            blocking(move || store.admit(identity)).await?;
+            serve(Session::new(self.store.clone(), number), &mut reader, &mut writer).await
         };
         let Err(error) = served.await;
         if !matches!(error, Error::Link(_)) {
@@ -154,11 +154,11 @@ impl Shared {
         Err(error)
     }
 
-    fn complain(&self, peer: SocketAddr, error: &Error) {
+    fn log_failure(&self, peer: SocketAddr, error: &Error) {
         let is_hang_up =
             |kind| [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset, ErrorKind::BrokenPipe].contains(&kind);
-        let mut last = self.complained.lock();
-        let is_due = last.is_none_or(|last| last.elapsed() > COMPLAINT_INTERVAL);
+        let mut last = self.last_logged.lock();
+        let is_due = last.is_none_or(|last| last.elapsed() > FAILURE_LOG_INTERVAL);
         if is_due && !matches!(error, Error::Link(error) if is_hang_up(error.kind())) {
             *last = Some(Instant::now());
             tracing::warn!("closing the connection from {peer}: {error}");

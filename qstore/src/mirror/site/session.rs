@@ -13,13 +13,13 @@ use parking_lot::Mutex;
 use qlog::{BackupWriter, Rba, Replica};
 
 use super::files;
-use super::keeper::Keeper;
+use super::store::MirrorStore;
 use crate::mirror::Error;
 use crate::mirror::protocol::{Answer, MirrorRequest, Receipt, Reply};
 use crate::mirror::state::BackupName;
 
 pub(super) struct Session {
-    keeper: Arc<Keeper>,
+    store: Arc<MirrorStore>,
     /// The term in the sender's last update.
     term: Option<u64>,
     /// The log replicas that were written since the last sync, each with the position up to which to sync it.
@@ -30,34 +30,34 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(keeper: Arc<Keeper>, number: u64) -> Self {
-        let incoming = keeper.files.incoming().join(number.to_string());
-        Self { keeper, term: None, unsynced: BTreeMap::new(), incoming, backup: None }
+    pub fn new(store: Arc<MirrorStore>, number: u64) -> Self {
+        let incoming = store.files.incoming().join(number.to_string());
+        Self { store, term: None, unsynced: BTreeMap::new(), incoming, backup: None }
     }
 
     /// A reply to each request, once all are durable.
     pub fn serve(&mut self, requests: impl IntoIterator<Item = (MirrorRequest, Bytes)>) -> Result<Vec<Reply>, Error> {
-        self.keeper.check_fence()?;
+        self.store.check_fence()?;
         let answers = requests.into_iter().map(|(request, data)| self.take(request, data));
         let answers = answers.collect::<Result<Vec<_>, _>>()?;
         self.sync()?;
-        let receipt = self.keeper.receipt(self.term)?;
+        let receipt = self.store.receipt(self.term)?;
         Ok(answers.into_iter().map(|answer| Reply::Done(Receipt { answer, ..receipt.clone() })).collect())
     }
 
     fn take(&mut self, request: MirrorRequest, data: Bytes) -> Result<Answer, Error> {
         match request {
             MirrorRequest::Ping => {}
-            MirrorRequest::Ends => return Ok(Answer::Ends(self.keeper.ends())),
+            MirrorRequest::Ends => return Ok(Answer::Ends(self.store.ends())),
             MirrorRequest::Update(update) => {
                 self.term = Some(update.outline.term);
-                self.keeper.update(update)?;
+                self.store.update(update)?;
             }
             MirrorRequest::Log { position: EpochRow::ABANDONED.., .. } => {
                 return Err(Error::Refused("no log is that long".into()));
             }
             MirrorRequest::Log { epoch, position, is_floor } => {
-                if let Some(replica) = self.keeper.append(epoch, position, is_floor, &data)? {
+                if let Some(replica) = self.store.append(epoch, position, is_floor, &data)? {
                     self.unsynced.insert(epoch, (replica, position + data.len() as u64));
                 }
             }
@@ -71,14 +71,14 @@ impl Session {
             MirrorRequest::EndBackup => {
                 let (name, writer) = self.backup.take().ok_or_else(no_backup)?;
                 writer.finish()?;
-                let (from, root) = (name.file_in(&self.incoming).path(), self.keeper.files.backups());
+                let (from, root) = (name.file_in(&self.incoming).path(), self.store.files.backups());
                 files::at(&from, fs::rename(&from, name.file_in(&root).path()))?;
                 files::sync_directory(&root)?;
             }
             MirrorRequest::Moment { moment, update } => {
                 self.sync()?;
                 self.term = Some(update.outline.term);
-                return self.keeper.offer(moment, update);
+                return self.store.offer(moment, update);
             }
         }
         Ok(Answer::None)

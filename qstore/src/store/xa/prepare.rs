@@ -8,7 +8,7 @@ use mqwire::Reason;
 
 use super::branch::{Branch, Contents, State};
 use super::headers::add_header;
-use super::successors::{Becoming, copy_to_successors};
+use super::successors::{SuccessorState, copy_to_successors};
 use super::{Claim, IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::retrying;
@@ -71,7 +71,7 @@ async fn put_in_doubt(store: &Store, unit: &mut Unit, at: usize) -> Result<(Vec<
     }
     let changed = try_join_all(puts.chunks(IDS_STEP).map(|ids| connected.link.doubt_puts(ids)).collect::<Vec<_>>());
     let (connected, gets) = (connected.clone(), section.gets.clone());
-    let pairs = copy_to_successors(store, unit, &connected, &gets, Becoming::GotInDoubt).await?;
+    let pairs = copy_to_successors(store, unit, &connected, &gets, SuccessorState::GotInDoubt).await?;
     changed.await?;
     Ok((puts, pairs))
 }

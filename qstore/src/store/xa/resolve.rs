@@ -9,7 +9,7 @@ use mqwire::protocol::Xid;
 
 use super::branch::{Branch, Contents, State, key_of};
 use super::headers::{add_header, branch_of, headers_after, unknown_format};
-use super::successors::{Becoming, copy_to_successors};
+use super::successors::{SuccessorState, copy_to_successors};
 use super::{IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::retrying;
@@ -99,8 +99,11 @@ async fn resolve_entries(
     contents: Contents,
     decision: Decision,
 ) -> Result<Vec<[EntryId; 2]>, Fault> {
-    let (stays, becoming) =
-        if decision.step().commits() { (Doubt::Put, Becoming::Committed) } else { (Doubt::Get, Becoming::BackedOut) };
+    let (stays, state) = if decision.step().commits() {
+        (Doubt::Put, SuccessorState::Committed)
+    } else {
+        (Doubt::Get, SuccessorState::BackedOut)
+    };
     let mut successors = Vec::new();
     for (structure, ids) in contents.0 {
         let Some(connected) = unless_deleted(store, structure).await? else { continue };
@@ -112,7 +115,7 @@ async fn resolve_entries(
             }
         }
         crashpoint::at("xa.entries-locked");
-        successors.extend(copy_to_successors(store, unit, &connected, &staying, becoming).await?);
+        successors.extend(copy_to_successors(store, unit, &connected, &staying, state).await?);
     }
     Ok(successors)
 }

@@ -12,7 +12,7 @@ const COPY_STEP: usize = 64;
 
 /// The state of the new entries.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Becoming {
+pub(super) enum SuccessorState {
     GotInDoubt,
     /// Ordinary messages on their queues.
     Committed,
@@ -26,16 +26,16 @@ pub(super) async fn copy_to_successors(
     unit: &mut Unit,
     connected: &Arc<ConnectedStructure>,
     old: &[EntryId],
-    becoming: Becoming,
+    state: SuccessorState,
 ) -> Result<Vec<[EntryId; 2]>, Fault> {
     let pairs: Vec<_> = old.iter().map(|&old| [old, EntryId::new(store.epoch, store.next_serial())]).collect();
-    let doubt = (becoming == Becoming::GotInDoubt).then_some(Doubt::Get);
+    let doubt = (state == SuccessorState::GotInDoubt).then_some(Doubt::Get);
     for step in pairs.chunks(COPY_STEP) {
         // List the new ids as puts for now, so that a backout removes the copies that are not yet enlisted.
         let others = &mut unit.section(connected).other_puts;
         let provisional = others.len()..others.len() + step.len();
         others.extend(step.iter().map(|[_, new]| *new));
-        for copy in connected.link.succeed(step, doubt, becoming == Becoming::BackedOut).await? {
+        for copy in connected.link.copy_to_successors(step, doubt, state == SuccessorState::BackedOut).await? {
             let message = match copy.header.persistent {
                 true => read(connected, copy).await?.ok_or(Fault::Unsettled)?,
                 false => Message { header: copy.header, data_set: None, descriptor: "".into(), body: "".into() },

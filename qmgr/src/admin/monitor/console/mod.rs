@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 use super::figures::{self, Queue};
 use super::history::{History, Point};
-use super::pulse::Pulse;
+use super::overview::Overview;
 use super::timeline::Timeline;
 use super::viewer::Viewer;
 use crate::front::http::{ApiError, Web};
@@ -35,7 +35,7 @@ const DEFAULT_EVENTS: u32 = 200;
 pub(super) fn routes(web: &Arc<Web>, history: Arc<History>) -> Router<Arc<Web>> {
     let routes = [
         ("session", get(session)),
-        ("pulse", get(pulse)),
+        ("pulse", get(overview)),
         ("figures", get(figures)),
         ("history", get(points).layer(Extension(history))),
         ("timeline", get(timeline)),
@@ -65,12 +65,12 @@ async fn session(Viewer(user): Viewer) -> Json<Value> {
     Json(json!({ "user": is_logged_in.then_some(&user.name), "token": token }))
 }
 
-async fn pulse(Viewer(user): Viewer, request: Parts) -> Json<Pulse> {
-    let mut pulse = Pulse::of(&user.member).await;
-    for member in &mut pulse.members {
+async fn overview(Viewer(user): Viewer, request: Parts) -> Json<Overview> {
+    let mut overview = Overview::of(&user.member).await;
+    for member in &mut overview.members {
         member.origin = member.http.and_then(|address| origins::of_member(address, &request));
     }
-    Json(pulse)
+    Json(overview)
 }
 
 async fn figures(viewer: Viewer) -> Json<Value> {

@@ -7,7 +7,7 @@ use mqsc::access::Resource;
 use mqsc::{Attr, ObjectType};
 use qstore::now_ms;
 
-use super::sheet::Row;
+use super::exposition::Row;
 use crate::admin::monitor::figures::Queue;
 use crate::admin::monitor::viewer::Viewer;
 use crate::admin::page_set_usage::PageSetUsage;

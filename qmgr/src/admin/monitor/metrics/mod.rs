@@ -1,8 +1,8 @@
 //! `/metrics`. A figure that is unavailable is left out, never given as zero.
 
+mod exposition;
 mod ibm;
 mod own;
-mod sheet;
 
 use std::time::Duration;
 
@@ -11,9 +11,9 @@ use axum::response::IntoResponse;
 use mqsc::access::Resource;
 use qcatalog::Object;
 
-use self::sheet::Sheet;
+use self::exposition::Exposition;
 use super::figures;
-use super::pulse::Pulse;
+use super::overview::Overview;
 use super::timeline::Timeline;
 use super::viewer::Viewer;
 
@@ -30,16 +30,16 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     };
     // Refresh the view, since another member may have only just allocated a structure.
     let view = store.latest_view().await;
-    let (pulse, page_sets, structures, queues, timeline) = tokio::join!(
-        Pulse::of(member),
+    let (overview, page_sets, structures, queues, timeline) = tokio::join!(
+        Overview::of(member),
         tokio::time::timeout(TIMEOUT, member.page_sets()),
         figures::structures(member, TIMEOUT),
         figures::queues(member, TIMEOUT, is_reported),
         Timeline::read(store, RECENT_EVENTS),
     );
 
-    let mut sheet = Sheet::default();
-    let mut all = sheet.row();
+    let mut exposition = Exposition::default();
+    let mut all = exposition.row();
     let mut row = all.with(&[("qmgr", member.name())]);
     let mut as_ibm = row.with(&[("platform", "ZOS")]);
     ibm::queue_manager(&mut as_ibm, member);
@@ -49,11 +49,11 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     for queue in queues.iter() {
         ibm::queue(&mut as_ibm, queue);
     }
-    own::group(&mut row, member, &pulse);
+    own::group(&mut row, member, &overview);
     own::structures(&mut row, &structures);
     own::queues(&mut row, &view, &queues);
     own::log(&mut row, store);
     own::mirror(&mut row, store, &view);
     own::recoveries(&mut row, &timeline);
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], sheet.to_string())
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], exposition.to_string())
 }

@@ -6,25 +6,25 @@ use db2shim::EventKind;
 use qstore::mirror::{self, Condition};
 use qstore::{Store, View};
 
-use super::sheet::Row;
+use super::exposition::Row;
 use crate::admin::monitor::figures::{self, Queue, Structure};
 use crate::admin::monitor::health::why_not_ready;
-use crate::admin::monitor::pulse::{Pulse, State};
+use crate::admin::monitor::overview::{Overview, State};
 use crate::admin::monitor::timeline::Timeline;
 use crate::member::Member;
 
-pub(super) fn group(row: &mut Row, member: &Member, pulse: &Pulse) {
+pub(super) fn group(row: &mut Row, member: &Member, overview: &Overview) {
     let identity = [("group", member.config().group.as_str()), ("version", env!("CARGO_PKG_VERSION"))];
     row.with(&identity).gauge("qsg_info", 1, "The member's group and release");
     row.gauge("qsg_epoch", member.store.epoch, "The number of this run of the member");
     row.gauge("qsg_body_memory_bytes", member.store.memory.used() as u64, "Memory that bodies on their way take");
     row.flag("qsg_ready", why_not_ready(member).is_none(), "Whether /readyz says ready");
-    row.flag("qsg_postgres_up", pulse.postgres_problem.is_none(), "Whether this member reaches Postgres");
-    for facility in &pulse.facilities {
+    row.flag("qsg_postgres_up", overview.postgres_problem.is_none(), "Whether this member reaches Postgres");
+    for facility in &overview.facilities {
         let is_up = facility.problem.is_none();
         row.with(&[("cf", &facility.name)]).flag("qsg_cf_up", is_up, "Whether this member reaches the facility");
     }
-    for peer in &pulse.members {
+    for peer in &overview.members {
         let mut row = row.with(&[("member", &peer.name)]);
         if peer.state != State::Unknown {
             let is_up = matches!(peer.state, State::Active | State::Quiescing);
@@ -37,7 +37,7 @@ pub(super) fn group(row: &mut Row, member: &Member, pulse: &Pulse) {
         );
         row.counter("qsg_member_failures_total", peer.failures, "Runs of the member that had to be recovered");
     }
-    for disk in &pulse.disks {
+    for disk in &overview.disks {
         let mut row = row.with(&[("directory", &disk.directory)]);
         row.gauge("qsg_disk_size_bytes", disk.total_bytes, "Size of a file system that holds logs or data sets");
         row.gauge("qsg_disk_free_bytes", disk.free_bytes, "Free space on it");

@@ -1,4 +1,4 @@
-//! Reads what a stretch of a log did in one structure. All of it blocks on the disk.
+//! Reads what a range of a log did in one structure. All of it blocks on the disk.
 
 use cfstruct::EntryId;
 use qlog::{Kind, Log, Lrsn, Rba, Reader};
@@ -8,7 +8,7 @@ use crate::store::record::{self, LoggedPut, Section};
 use crate::store::{Message, read_chunks};
 
 /// Part of one epoch's log, from one record boundary to another.
-pub(crate) struct Stretch {
+pub(crate) struct LogRange {
     pub log: Log,
     pub from: Rba,
     pub to: Rba,
@@ -23,8 +23,8 @@ pub(crate) struct Replayed {
     pub section: Section,
 }
 
-impl Stretch {
-    /// Visits each unit that used `structure`, in order. Every record of the stretch must be there.
+impl LogRange {
+    /// Visits each unit that used `structure`, in order. Every record of the range must be there.
     pub(crate) fn replay(&self, structure: u32, visit: impl FnMut(Replayed) -> Result<(), Error>) -> Result<(), Error> {
         self.replay_with_backouts(structure, visit, |_| {})
     }

@@ -10,7 +10,7 @@ use db2shim::{EpochRow, EpochState, EventKind};
 use tokio::time::{sleep, timeout};
 
 use super::{Error, ErrorLogOnce};
-use crate::store::{Cf, Contact, Store, peers};
+use crate::store::{Cf, Connectivity, Store, peers};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(100);
 /// A heartbeat that takes longer has failed.
@@ -29,19 +29,19 @@ pub(super) async fn inspect(store: Arc<Store>, name: String) {
 
 /// Writes heartbeats to one facility, and records how long each peer has been silent there.
 pub(super) async fn beat(store: Arc<Store>, name: String) {
-    let mut complaints = HashSet::new();
+    let mut errors = HashSet::new();
     let live = || store.view().records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
     let report = |trouble: Option<&str>| match trouble {
-        None if !std::mem::take(&mut complaints).is_empty() => {
+        None if !std::mem::take(&mut errors).is_empty() => {
             tracing::info!("coupling facility {name} is back");
             store.db2.note(&store.member, EventKind::FacilityBack, &name, "");
         }
         None => {}
         Some(why) => {
-            if complaints.is_empty() {
+            if errors.is_empty() {
                 store.db2.note(&store.member, EventKind::FacilityLost, &name, why);
             }
-            if complaints.len() < MAX_COMPLAINTS && complaints.insert(why.to_owned()) {
+            if errors.len() < MAX_COMPLAINTS && errors.insert(why.to_owned()) {
                 tracing::warn!("coupling facility {name} is out of reach: {why}");
             }
         }
@@ -57,7 +57,7 @@ pub(crate) async fn watch_heartbeats(cf: &Cf, epochs: impl Fn() -> Vec<u32>) -> 
     }
 }
 
-/// Keeps a facility's [`Contact`] up to date, and reports the result of each heartbeat.
+/// Keeps a facility's [`Connectivity`] up to date, and reports the result of each heartbeat.
 async fn listen(
     cf: &Cf,
     own: Option<u32>,
@@ -82,14 +82,14 @@ async fn listen(
                 };
                 last_signs = epochs().into_iter().map(sign_of).collect();
                 let silences = last_signs.iter().map(|(&epoch, sign)| (epoch, sign.elapsed())).collect();
-                cf.set_contact(Contact::Good { silences });
+                cf.set_connectivity(Connectivity::Good { silences });
                 report(None);
             }
             Err(error) => {
                 let (why, is_silent) = (error.to_string(), error.is_silence());
                 report(Some(&why));
-                let since = if let Contact::Lost { since, .. } = cf.contact() { since } else { began };
-                cf.set_contact(Contact::Lost { since, why, is_silent });
+                let since = if let Connectivity::Lost { since, .. } = cf.connectivity() { since } else { began };
+                cf.set_connectivity(Connectivity::Lost { since, why, is_silent });
             }
         }
         sleep(BEAT_INTERVAL).await;
@@ -104,7 +104,7 @@ async fn beat_once(
     if let Some(mut session) = kept.take() {
         let ages = tokio::select! {
             biased;
-            () = session.deposed() => None,
+            () = session.until_demoted() => None,
             ages = session.beat(epoch) => ages.ok(),
         };
         if let Some(ages) = ages {
@@ -120,10 +120,10 @@ async fn beat_once(
 }
 
 /// Condemns each epoch whose process is gone, or that is silent in every facility.
-pub(super) async fn find_the_dead(store: Arc<Store>) {
-    let mut complaints = ErrorLogOnce::about("look for dead members");
+pub(super) async fn condemn_dead_epochs(store: Arc<Store>) {
+    let mut errors = ErrorLogOnce::about("look for dead members");
     loop {
-        complaints.note(condemn_the_dead(&store).await.and(condemn_the_hung(&store).await));
+        errors.note(condemn_the_dead(&store).await.and(condemn_the_hung(&store).await));
         sleep(BEAT_INTERVAL).await;
     }
 }
@@ -139,7 +139,7 @@ fn is_silent(store: &Store, epoch: u32, limit: Duration) -> bool {
         .is_some_and(|silence| silence >= limit)
 }
 
-/// Condemns hung epochs that `keeper.rs` misses, since it checks only structures that are in service and reachable.
+/// Condemns hung epochs that `structures.rs` misses, since it checks only structures that are in service and reachable.
 /// Otherwise such an epoch's claim on a rebuild, or its stale report that it reaches a lost facility, would block
 /// rebuilds for ever. An epoch that reports that it is cut off, and is building nothing, blocks nobody.
 async fn condemn_the_hung(store: &Store) -> Result<(), Error> {

@@ -11,44 +11,46 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup, connectivity, data_sets, next_view, peer, rebuild, sweep};
-use crate::store::{ConnectedStructure, Contact, Store, StructureRef, View, peers};
+use super::{
+    Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, connectivity, data_sets, next_view, peer, rebuild, sweep,
+};
+use crate::store::{ConnectedStructure, Connectivity, Store, StructureRef, View, peers};
 
 /// How often a structure is checked, which bounds how long a failure goes unnoticed while nobody uses it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a facility must refuse every member before its structures move to another.
 const MOVE_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) async fn keep_all(store: Arc<Store>) {
-    let (mut views, mut keepers, mut kept) = (store.views(), JoinSet::new(), HashSet::new());
+pub(super) async fn supervise_all(store: Arc<Store>) {
+    let (mut views, mut tasks, mut supervised) = (store.views(), JoinSet::new(), HashSet::new());
     loop {
         let view = views.borrow_and_update().clone();
-        for structure in view.records.structures.iter().filter(|structure| kept.insert(structure.id)) {
-            keepers.spawn(keep(store.clone(), structure.id));
+        for structure in view.records.structures.iter().filter(|structure| supervised.insert(structure.id)) {
+            tasks.spawn(supervise(store.clone(), structure.id));
         }
         tokio::select! {
             _ = views.changed() => {}
-            Some(ended) = keepers.join_next() => match ended {
-                Ok(id) => drop(kept.remove(&id)),
-                Err(error) => store.end(format!("the keeper of a structure failed: {error}")),
+            Some(ended) = tasks.join_next() => match ended {
+                Ok(id) => drop(supervised.remove(&id)),
+                Err(error) => store.end(format!("the task of a structure failed: {error}")),
             }
         }
     }
 }
 
-async fn keep(store: Arc<Store>, id: u32) -> u32 {
+async fn supervise(store: Arc<Store>, id: u32) -> u32 {
     loop {
         let view = store.view();
         let Some(row) = view.records.structure(id) else { return id };
         let is_deleted = StructureRef::is_deleted(id, &view);
         match StructureRef::with_id(id, &view.catalog).filter(|_| !is_deleted) {
             Some(structure_ref) if row.active => serve(&store, &structure_ref, row).await,
-            Some(structure_ref) => rebuild::take_part(&store, &structure_ref, row).await,
+            Some(structure_ref) => rebuild::participate(&store, &structure_ref, row).await,
             None => {
                 if is_deleted {
                     let _ = store.db2.drop_structure(id).await;
                 }
-                next_view(&mut store.views(), CHORE_INTERVAL).await;
+                next_view(&mut store.views(), HOUSEKEEPING_INTERVAL).await;
             }
         }
     }
@@ -125,9 +127,9 @@ async fn until_link_fails(store: &Store, mut states: watch::Receiver<LinkState>)
 async fn until_out_of_reach(store: &Store, structure_ref: &StructureRef, name: &str) -> String {
     loop {
         sleep(WATCH_INTERVAL).await;
-        let (lost_for, why, is_silent) = match store.structures.facilities.get(name).map(|cf| cf.contact()) {
-            Some(Contact::Good { .. }) => continue,
-            Some(Contact::Lost { since, why, is_silent }) => (since.elapsed(), why, is_silent),
+        let (lost_for, why, is_silent) = match store.structures.facilities.get(name).map(|cf| cf.connectivity()) {
+            Some(Connectivity::Good { .. }) => continue,
+            Some(Connectivity::Lost { since, why, is_silent }) => (since.elapsed(), why, is_silent),
             None => (Duration::MAX, "it is not in the configuration".into(), false),
         };
         let time_limit = match (rebuild::choose_cf(store, structure_ref).is_some(), is_silent) {
@@ -150,11 +152,11 @@ async fn watch_epochs(
     connected: &ConnectedStructure,
     cf: &str,
 ) -> Infallible {
-    let (mut views, mut complaints) =
+    let (mut views, mut errors) =
         (store.views(), ErrorLogOnce::about(format!("recover a member's work in {structure_ref}")));
     loop {
         let view = views.borrow_and_update().clone();
-        complaints.note(check_epochs(store, &view, connected, cf).await);
+        errors.note(check_epochs(store, &view, connected, cf).await);
         next_view(&mut views, WATCH_INTERVAL).await;
     }
 }

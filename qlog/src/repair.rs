@@ -84,7 +84,7 @@ impl<'a> Patch<'a> {
 /// A closed log file to verify, archive and repair.
 pub(crate) struct Job<'a> {
     pub log: &'a Log,
-    pub stretch: Range<Rba>,
+    pub range: Range<Rba>,
     /// Recovery needs the log from this record boundary on.
     pub floor: Rba,
     /// Whether the file ends at a seal, past which its owner may have written.
@@ -126,12 +126,12 @@ impl Log {
 
 impl Job<'_> {
     pub(crate) fn target_places(&self) -> Vec<usize> {
-        self.log.target_places(self.stretch.end > self.floor)
+        self.log.target_places(self.range.end > self.floor)
     }
 
     /// Archives and repairs the file. The places in `distrusted` are rewritten even where they read back correctly.
     pub(crate) fn run(&self, distrusted: &[usize]) -> Result<RepairOutcome, Error> {
-        let (log, start, target_places) = (self.log, self.stretch.start, self.target_places());
+        let (log, start, target_places) = (self.log, self.range.start, self.target_places());
         let before = log.stamps(start);
         for (copy, archive) in log.copies().zip(log.archives()) {
             if before[copy].is_some() && before[archive].is_none() {
@@ -146,10 +146,10 @@ impl Job<'_> {
         for mut patch in patches {
             let home = patch.place;
             let mut is_damage = patch.file.is_some();
-            let whole = log::offset(start, self.stretch.end);
+            let whole = log::offset(start, self.range.end);
             if mended.loss.is_none() && stamps[home].is_some_and(|stamp| stamp.bytes > whole) {
                 is_damage |= !self.is_last;
-                patch.cut(start, self.stretch.end);
+                patch.cut(start, self.range.end);
             }
             match patch.complete() {
                 Ok(written) => {
@@ -173,7 +173,7 @@ impl Job<'_> {
 
     /// Writes to each place the records that it lacks. Returns the error for the last record that no place has.
     fn patch(&self, patches: &mut [Patch], distrusted: &[usize]) -> Result<Option<Error>, Error> {
-        let Range { start, end } = self.stretch;
+        let Range { start, end } = self.range;
         let (mut reader, mut position, mut loss) = (self.log.reader_of([start].into()), start, None);
         while position < end {
             let Some((record, bytes)) = reader.find(position)? else {
@@ -199,7 +199,7 @@ impl Job<'_> {
 
     /// Warns of a file that had to be written, unless that was only to archive it. Returns whether it warned.
     fn report(&self, home: usize, before: &[Option<Stamp>], after: &[Option<Stamp>], is_whole: bool) -> bool {
-        let (log, start) = (self.log, self.stretch.start);
+        let (log, start) = (self.log, self.range.start);
         let is_new = before[log.archives()].iter().all(Option::is_none);
         let source = log.copies().zip(log.archives()).find(|(_, archive)| *archive == home).map(|(copy, _)| copy);
         let (culprit, condition) = match source {

@@ -4,7 +4,7 @@
 //!   always can be.
 //! - Before a mirror that is in step stores a new term or a gap in a log, it makes the ends of its logs its moment.
 //!
-//! All of this blocks on the disk. Its locks are taken in the order of [`Keeper`]'s fields, and a replica's last.
+//! All of this blocks on the disk. Its locks are taken in the order of [`MirrorStore`]'s fields, and a replica's last.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
@@ -29,7 +29,7 @@ const HEARD_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a receiver that has just been killed, or a command that is only looking, may still hold the lock.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) struct Keeper {
+pub(super) struct MirrorStore {
     pub files: Files,
     state: Mutex<State>,
     logs: Mutex<BTreeMap<u32, Arc<Mutex<Replica>>>>,
@@ -44,7 +44,7 @@ struct State {
     heard: Option<Instant>,
 }
 
-impl Keeper {
+impl MirrorStore {
     pub fn open(directory: &Path) -> Result<Self, crate::Error> {
         let (files, started) = (Files::create(directory)?, Instant::now());
         let lock = loop {

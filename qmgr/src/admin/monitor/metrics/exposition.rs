@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 
 /// One scrape's samples, by the name of their family.
 #[derive(Default)]
-pub(super) struct Sheet(BTreeMap<&'static str, Family>);
+pub(super) struct Exposition(BTreeMap<&'static str, Family>);
 
 struct Family {
     kind: &'static str,
@@ -19,13 +19,13 @@ struct Family {
 
 /// Adds the samples that share one set of labels.
 pub(super) struct Row<'a> {
-    sheet: &'a mut Sheet,
+    exposition: &'a mut Exposition,
     labels: String,
 }
 
-impl Sheet {
+impl Exposition {
     pub fn row(&mut self) -> Row<'_> {
-        Row { sheet: self, labels: String::new() }
+        Row { exposition: self, labels: String::new() }
     }
 }
 
@@ -34,7 +34,7 @@ impl Row<'_> {
     pub fn with(&mut self, labels: &[(&str, &str)]) -> Row<'_> {
         let escape = |value: &str| value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let more: String = labels.iter().map(|(name, value)| format!(",{name}=\"{}\"", escape(value))).collect();
-        Row { labels: self.labels.clone() + &more, sheet: self.sheet }
+        Row { labels: self.labels.clone() + &more, exposition: self.exposition }
     }
 
     pub fn gauge(&mut self, name: &'static str, value: impl Display, help: &'static str) {
@@ -53,12 +53,12 @@ impl Row<'_> {
     }
 
     fn add(&mut self, kind: &'static str, name: &'static str, value: impl Display, help: &'static str) {
-        let family = self.sheet.0.entry(name).or_insert(Family { kind, help, samples: Vec::new() });
+        let family = self.exposition.0.entry(name).or_insert(Family { kind, help, samples: Vec::new() });
         family.samples.push(format!("{{{}}} {value}", self.labels.trim_start_matches(',')));
     }
 }
 
-impl Display for Sheet {
+impl Display for Exposition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, Family { kind, help, samples }) in &self.0 {
             writeln!(f, "# HELP {name} {help}\n# TYPE {name} {kind}")?;

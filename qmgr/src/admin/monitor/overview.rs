@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use db2shim::{EpochRow, EpochState, MemberRow};
-use qstore::{Cf, Contact, Store, now_ms, status};
+use qstore::{Cf, Connectivity, Store, now_ms, status};
 use serde::Serialize;
 use tokio::time::timeout;
 
@@ -18,11 +18,11 @@ const LOCKS_WAIT: Duration = Duration::from_millis(400);
 const MOST_LOG_PROBLEMS: usize = 3;
 
 #[derive(Serialize)]
-pub(super) struct Pulse {
+pub(super) struct Overview {
     group: String,
     member: String,
     now: u64,
-    pub members: Vec<MemberPulse>,
+    pub members: Vec<MemberOverview>,
     pub facilities: Vec<Facility>,
     pub postgres_problem: Option<String>,
     pub disks: Vec<Disk>,
@@ -30,7 +30,7 @@ pub(super) struct Pulse {
 }
 
 #[derive(Serialize)]
-pub(super) struct MemberPulse {
+pub(super) struct MemberOverview {
     pub name: String,
     pub state: State,
     epoch: Option<u32>,
@@ -86,12 +86,12 @@ pub(super) struct Disk {
     pub is_full: bool,
 }
 
-impl Pulse {
+impl Overview {
     pub async fn of(member: &Member) -> Self {
         let store = &member.store;
         let facilities = store.structures.facilities.iter().map(|(name, cf)| Facility {
             name: name.clone(),
-            problem: if let Contact::Lost { why, .. } = cf.contact() { Some(why) } else { None },
+            problem: if let Connectivity::Lost { why, .. } = cf.connectivity() { Some(why) } else { None },
         });
         let disks = store.disks.file_systems().into_iter().map(|disk| Disk {
             directory: disk.directory.display().to_string(),
@@ -113,7 +113,7 @@ impl Pulse {
 }
 
 /// The members that have joined or are configured, sorted by name.
-async fn members(member: &Member) -> Vec<MemberPulse> {
+async fn members(member: &Member) -> Vec<MemberOverview> {
     let (store, view) = (&member.store, member.store.view());
     let (records, locked) = (&view.records, locks_if_needed(store).await);
     let state_of = |row: Option<&MemberRow>, epoch: Option<&EpochRow>| match (row, epoch) {
@@ -137,7 +137,7 @@ async fn members(member: &Member) -> Vec<MemberPulse> {
             process: instance.at.process,
             address: instance.at.listen.clone(),
         });
-        MemberPulse {
+        MemberOverview {
             name: name.clone(),
             state: state_of(row, epoch),
             epoch: epoch.map(|epoch| epoch.id),
@@ -182,5 +182,5 @@ fn peer_state(store: &Store, epoch: u32, locked: Option<&[u32]>) -> State {
 fn log_problems(store: &Store) -> Vec<String> {
     let round = store.log.housekeeping.borrow();
     let losses = round.findings.losses.iter().map(|loss| format!("recovery needs what is lost: {loss}"));
-    losses.chain(round.findings.troubles.iter().map(ToString::to_string)).take(MOST_LOG_PROBLEMS).collect()
+    losses.chain(round.findings.problems.iter().map(ToString::to_string)).take(MOST_LOG_PROBLEMS).collect()
 }

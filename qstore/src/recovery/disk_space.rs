@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::{CHORE_INTERVAL, Error, ErrorLogOnce, backup};
+use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup};
 use crate::store::{ConnectedStructure, Store, blocking};
 
 pub(super) const ADVICE: &str = "Each structure that is in service is being backed up now, after which that part is not \
@@ -22,16 +22,16 @@ const MAX_PAUSE: Duration = Duration::from_secs(60);
 const WORTHWHILE_BYTES: u64 = 256 << 10;
 
 pub(super) async fn back_up_when_pressed(store: &Store, mut has_loss: watch::Receiver<bool>) -> Infallible {
-    let (mut complaints, mut pause) = (ErrorLogOnce::about("back up the structures"), SETTLING_TIME);
+    let (mut errors, mut pause) = (ErrorLogOnce::about("back up the structures"), SETTLING_TIME);
     loop {
-        if timeout(CHORE_INTERVAL, has_loss.wait_for(|&lost| lost)).await.is_err() {
+        if timeout(HOUSEKEEPING_INTERVAL, has_loss.wait_for(|&lost| lost)).await.is_err() {
             pause = SETTLING_TIME;
             if store.disks.is_short() {
-                complaints.note(make_room(store).await);
+                errors.note(free_disk_space(store).await);
             }
             continue;
         }
-        if complaints.note(back_up_all(store).await) {
+        if errors.note(back_up_all(store).await) {
             tracing::warn!("every structure has been backed up, so that the lost part of the log is no longer needed");
         }
         // The lost part stays needed while a structure is out of service, or an open unit has chunks in it.
@@ -42,12 +42,14 @@ pub(super) async fn back_up_when_pressed(store: &Store, mut has_loss: watch::Rec
 
 /// Switches this member's log file and advances its watermarks, so that the log can be dropped. The oldest member, or
 /// one that has refused a put, also takes the backups that allow that.
-async fn make_room(store: &Store) -> Result<(), Error> {
+async fn free_disk_space(store: &Store) -> Result<(), Error> {
     let own = store.log.statistics();
     if own.forced - own.closed > WORTHWHILE_BYTES {
         store.switch_log().await?;
     }
-    in_service(store).0.iter().for_each(|connected| store.advance_watermark(connected));
+    for connected in &in_service(store).0 {
+        store.advance_watermark(connected);
+    }
     if (store.is_oldest(&store.view().records) || store.disks.has_refused()) && would_make_room(store).await? {
         back_up_all(store).await?;
         sleep(SETTLING_TIME).await;
