@@ -2,22 +2,21 @@
 //!
 //! A failure prints its seed and its last calls. `QSG_TEST_SEED` repeats a run.
 
+mod gets;
+mod puts;
 mod queue;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use qclient::constants::selector;
-use qclient::{
-    BodyLocation, CloseOptions, Connection, CorrelId, Error, Get, GetOptions, Handle, Md, MsgId, MsgToken, OpenOptions,
-    PutOptions, Reason,
-};
+use qclient::{CloseOptions, Connection, Error, Handle, OpenOptions};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use self::queue::{Client, Message, Queue, Start};
+use self::queue::{Client, Queue};
 use crate::harness::{Group, eventually, scaled};
-use crate::mqi::queue::patterned;
+use crate::wire::peer::{CHANNEL, Peer};
 
 const MEMBERS: [&str; 3] = ["QM1", "QM2", "QM3"];
 const CLIENTS: usize = 5;
@@ -47,6 +46,9 @@ async fn random_calls_agree_with_a_queue_in_memory() {
     }
     println!("calls by reason: {:?}", run.reasons);
     assert!(run.reasons.keys().eq(&[0, 2030, 2033, 2034, 2042, 2053, 2079, 2080]), "the run missed some outcome");
+    println!("cases: {:?}", run.cases);
+    let cases = ["delay passed", "delayed", "expired", "pipelined gets", "pipelined puts", "whole group"];
+    assert!(run.cases.keys().eq(&cases), "the run missed some case");
 }
 
 struct Session {
@@ -59,12 +61,16 @@ struct Run<'a> {
     random: StdRng,
     sessions: Vec<Session>,
     observer: Connection,
+    /// Only IBM's own flows can ask for a delay.
+    delayer: Peer,
     /// The observer's handles: one for each queue, then the roll call's.
     observed: Vec<Handle>,
     model: [Queue; QUEUES.len()],
     puts: u32,
     /// How many calls have ended with each reason.
     reasons: BTreeMap<i32, usize>,
+    /// How often each of the rarer cases has come about.
+    cases: BTreeMap<&'static str, usize>,
     calls: VecDeque<String>,
 }
 
@@ -72,11 +78,12 @@ impl<'a> Run<'a> {
     async fn new(group: &'a Group, seed: u64) -> Self {
         let (mut observer, mut observed) = (group.connect("QM3").await, Vec::new());
         for name in QUEUES.into_iter().chain([ROLL_CALL]) {
-            observed.push(observer.open(name, OpenOptions::INQUIRE).await.unwrap());
+            observed.push(observer.open(name, OpenOptions::INQUIRE | OpenOptions::BROWSE).await.unwrap());
         }
         let (random, model) = (StdRng::seed_from_u64(seed), [false, true].map(|fifo| Queue::new(fifo, MAX_DEPTH)));
-        let (sessions, puts, reasons, calls) = Default::default();
-        let mut run = Self { group, random, sessions, observer, observed, model, puts, reasons, calls };
+        let (sessions, puts, reasons, cases, calls) = Default::default();
+        let delayer = Peer::connected(group, CHANNEL).await;
+        let mut run = Self { group, random, sessions, observer, delayer, observed, model, puts, reasons, cases, calls };
         for member in MEMBERS.into_iter().cycle().take(CLIENTS) {
             run.sessions.push(connect(group, member).await);
         }
@@ -89,10 +96,13 @@ impl<'a> Run<'a> {
             (0, _) => self.reconnect(client).await,
             (1..=20, _) => self.end_unit(client).await,
             (21..=28, _) => {
+                self.until_expired_are_gone(queue).await;
+                self.browse_all(queue).await;
                 let counts = self.counts(queue).await;
                 assert_eq!(counts, self.model[queue].counts(), "the depth and handles of {}", QUEUES[queue]);
             }
-            (29..=44, _) => self.put(client, queue, None).await,
+            (29..=42, _) => self.put(client, queue, None).await,
+            (43..=44, _) => self.put_delayed(queue).await,
             (_, None) => self.open(client, queue).await,
             (45..=56, Some(handle)) => {
                 self.note(format!("{client} closes {}", QUEUES[queue]));
@@ -101,6 +111,8 @@ impl<'a> Run<'a> {
                 self.model[queue].close(client);
             }
             (57..=84, Some(handle)) => self.put(client, queue, Some(handle)).await,
+            (85..=90, Some(handle)) => self.put_pipelined(client, queue, handle).await,
+            (91..=100, Some(handle)) => self.get_pipelined(client, queue, handle).await,
             (_, Some(handle)) => self.get(client, queue, handle).await,
         }
     }
@@ -113,79 +125,6 @@ impl<'a> Run<'a> {
         let opened = self.sessions[client].connection.open(QUEUES[queue], options).await;
         let expected = self.model[queue].open(client, exclusive);
         self.sessions[client].handles[queue] = self.agree(opened, expected).map(|(handle, ())| handle);
-    }
-
-    /// MQPUT, or without a handle MQPUT1.
-    async fn put(&mut self, client: Client, queue: usize, handle: Option<Handle>) {
-        self.puts += 1;
-        let length = self.pick(&[0, 1, 10, 10, 300, 300, 5000, LONGEST_INLINE, LONGEST_INLINE + 1, MAX_LENGTH + 1]);
-        let md = Md {
-            priority: self.pick(&[0, 0, 4, 9]),
-            persistence: self.pick(&[0, 1]),
-            msg_id: MsgId(self.id()),
-            correl_id: CorrelId(self.id()),
-            ccsid: 819,
-            reply_to_q_mgr: "ORIGIN".into(),
-            ..Md::default()
-        };
-        let unit = self.pick(&[None, Some(client)]);
-        let options = if unit.is_some() { PutOptions::SYNCPOINT } else { PutOptions::NO_SYNCPOINT };
-        self.note(format!("{client} puts #{} to {}: {length} bytes, {options:?}", self.puts, QUEUES[queue]));
-        let (connection, body) = (&mut self.sessions[client].connection, patterned(self.puts, length));
-        let sent = match handle {
-            Some(handle) => connection.put(&handle, md, options, body).await,
-            None => connection.put1(QUEUES[queue], md, options, body).await,
-        };
-        let expected = if length > MAX_LENGTH { Err(2030) } else { self.model[queue].check_room() };
-        if let Some((sent, ())) = self.agree(sent, expected) {
-            self.model[queue].put(Message { serial: self.puts, md: sent.md, length, token: None }, unit);
-        }
-    }
-
-    async fn get(&mut self, client: Client, queue: usize, handle: Handle) {
-        let (mut options, start, takes) = self.pick(&[
-            (GetOptions::empty(), Start::First, true),
-            (GetOptions::empty(), Start::First, true),
-            (GetOptions::MSG_UNDER_CURSOR, Start::UnderCursor, true),
-            (GetOptions::BROWSE_FIRST, Start::First, false),
-            (GetOptions::BROWSE_NEXT, Start::AfterCursor, false),
-            (GetOptions::BROWSE_MSG_UNDER_CURSOR, Start::UnderCursor, false),
-        ]);
-        let (unit, accepts) = (self.pick(&[None, Some(client)]).filter(|_| takes), self.random.random());
-        options.set(GetOptions::SYNCPOINT, unit.is_some());
-        options.set(GetOptions::ACCEPT_TRUNCATED_MSG, accepts);
-        let room = self.pick(&[0, 10, LONGEST_INLINE, MAX_LENGTH, MAX_LENGTH, MAX_LENGTH]);
-        let (msg_id, correl_id, token) = self.selection(queue);
-        self.note(format!("{client} gets {room} from {}: {options:?} {msg_id} {correl_id} {token}", QUEUES[queue]));
-        let get = Get::new().options(options).buffer_length(room).msg_id(msg_id).correl_id(correl_id).token(token);
-        let got = self.sessions[client].connection.get(&handle, get).await;
-
-        if options.contains(GetOptions::BROWSE_FIRST) {
-            self.model[queue].move_cursor(client, None);
-        }
-        let found = self.model[queue].find(client, unit, start, |message| {
-            (msg_id.is_none() || msg_id == message.md.msg_id)
-                && (correl_id.is_none() || correl_id == message.md.correl_id)
-                && (token.is_none() || Some(token) == message.token)
-        });
-        let expected = found.map(|message| {
-            message.token = message.token.or(got.as_ref().ok().map(|got| got.token));
-            message.clone()
-        });
-        let Some((got, message)) = self.agree(got, expected) else { return };
-        let warning = (message.length > room).then_some(Reason(if accepts { 2079 } else { 2080 }));
-        assert_eq!((&got.md, got.length, got.warning), (&message.md, message.length, warning));
-        assert_eq!(Some(got.token), message.token);
-        assert_eq!(got.token.location() == BodyLocation::Structure, message.length <= LONGEST_INLINE);
-        assert!(got.body == patterned(message.serial, message.length.min(room)), "#{} has changed", message.serial);
-        if let Some(warning) = warning {
-            *self.reasons.entry(warning.0).or_default() += 1;
-        }
-        match (warning, takes) {
-            (Some(Reason::TRUNCATED_MSG_FAILED), _) => {}
-            (_, true) => self.model[queue].take(&message, unit),
-            (_, false) => self.model[queue].move_cursor(client, Some(&message)),
-        }
     }
 
     async fn end_unit(&mut self, client: Client) {
@@ -217,6 +156,15 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// An expired message counts in the depth until a get or a member's own check has met it.
+    async fn until_expired_are_gone(&mut self, queue: usize) {
+        if self.model[queue].discard_expired() {
+            self.browse_all(queue).await;
+            let depth = self.model[queue].counts()[0];
+            eventually("the expired messages are gone", async || self.counts(queue).await[0] == depth).await;
+        }
+    }
+
     async fn counts(&mut self, observed: usize) -> [usize; 2] {
         let selectors = [selector::CURRENT_Q_DEPTH, selector::OPEN_OUTPUT_COUNT];
         let ints = self.observer.inquire(&self.observed[observed], &selectors).await.unwrap().ints;
@@ -232,17 +180,6 @@ impl<'a> Run<'a> {
         actual.ok().zip(expected.ok())
     }
 
-    fn selection(&mut self, queue: usize) -> (MsgId, CorrelId, MsgToken) {
-        match self.random.random_range(0..6) {
-            0 | 1 => (MsgId(self.id()), CorrelId(self.id()), MsgToken::NONE),
-            2 => {
-                let token = self.model[queue].tokens().choose(&mut self.random).copied();
-                (MsgId::NONE, CorrelId::NONE, token.unwrap_or_default())
-            }
-            _ => Default::default(),
-        }
-    }
-
     /// None, or one of so few ids that messages share them.
     fn id(&mut self) -> [u8; 24] {
         [self.pick(&[0, 0, 1, 255]); 24]
@@ -250,6 +187,10 @@ impl<'a> Run<'a> {
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         *choices.choose(&mut self.random).unwrap()
+    }
+
+    fn count(&mut self, case: &'static str) {
+        *self.cases.entry(case).or_default() += 1;
     }
 
     fn note(&mut self, call: String) {
