@@ -11,15 +11,6 @@ use crate::harness::{Group, Qsg, assert_contains};
 
 const DLQ: &str = "DEV.DEAD.LETTER.QUEUE";
 
-#[tokio::test]
-async fn messages_move_through_files_and_off_the_dead_letter_queue() {
-    let group = Group::builder().members(1).start().await;
-    a_round_trip_keeps_everything(&group).await;
-    an_unload_that_cannot_write_removes_only_what_it_saved(&group).await;
-    a_failed_load_puts_nothing_twice(&group).await;
-    dead_letters_are_listed_and_retried(&group).await;
-}
-
 fn with_context(number: u8) -> Md {
     Md {
         format: format::STRING.into(),
@@ -56,7 +47,9 @@ async fn content(group: &Group, queue: &str) -> Vec<(Md, Vec<u8>)> {
     all
 }
 
-async fn a_round_trip_keeps_everything(group: &Group) {
+#[tokio::test]
+async fn a_round_trip_keeps_everything() {
+    let group = &Group::builder().members(1).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(FROM)\nDEFINE QLOCAL(TO)\nDEFINE QLOCAL(AGAIN)").await;
     for (number, body) in
         (1..).zip([b"say \"hi\"\r\n".to_vec(), Vec::new(), (0..=255).collect::<Vec<u8>>().repeat(300)])
@@ -77,7 +70,9 @@ async fn a_round_trip_keeps_everything(group: &Group) {
     assert!(content(group, "AGAIN").await == original && content(group, "FROM").await.is_empty());
 }
 
-async fn an_unload_that_cannot_write_removes_only_what_it_saved(group: &Group) {
+#[tokio::test]
+async fn an_unload_that_cannot_write_removes_only_what_it_saved() {
+    let group = &Group::builder().members(1).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(BIG)\nALTER QMGR MAXUMSGS(4)").await;
     let lines: String = (0..20).map(|number| format!("{number}\n")).collect();
     group.qsg(["put", "BIG", "--persistent"]).stdin(&lines).ok().await;
@@ -90,7 +85,9 @@ async fn an_unload_that_cannot_write_removes_only_what_it_saved(group: &Group) {
     assert_eq!(group.qsg(["get", "BIG"]).ok().await + &rest, lines);
 }
 
-async fn a_failed_load_puts_nothing_twice(group: &Group) {
+#[tokio::test]
+async fn a_failed_load_puts_nothing_twice() {
+    let group = &Group::builder().members(1).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(SMALL) MAXDEPTH(6)").await;
     let file: String = (0..10).map(|number| format!("N\nS \"{number}\"\n")).collect();
     fs::write(group.path("bad"), format!("{file}X 4\n")).unwrap();
@@ -102,7 +99,9 @@ async fn a_failed_load_puts_nothing_twice(group: &Group) {
     assert_eq!(group.qsg(["get", "SMALL"]).ok().await, "4\n5\n6\n7\n8\n9\n");
 }
 
-async fn dead_letters_are_listed_and_retried(group: &Group) {
+#[tokio::test]
+async fn dead_letters_are_listed_and_retried() {
+    let group = &Group::builder().members(1).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(WAS.FULL)").await;
     for (number, reason, queue) in [(1, Reason::UNKNOWN_OBJECT_NAME, "NOWHERE"), (2, Reason::Q_FULL, "WAS.FULL")] {
         let header = DeadLetter { reason, queue: queue.into(), queue_manager: "QM1".into(), ..DeadLetter::default() };

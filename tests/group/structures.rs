@@ -9,15 +9,6 @@ use crate::mqi::queue::{Queue, patterned, persistent, refused, with};
 
 const LONGEST_INLINE: usize = 64_512;
 
-#[tokio::test]
-async fn large_bodies_go_to_the_putters_data_set() {
-    let group = Group::start().await;
-    the_boundary_is_63_kb(&group).await;
-    cflevel_and_recover_limit_what_is_put(&group).await;
-    data_set_space_comes_back(&group).await;
-    a_body_is_read_with_its_owner_stopped(&group).await;
-}
-
 async fn data_set_of(group: &Group, member: &str) -> BodyLocation {
     let members = group.try_mqsc(member, "DISPLAY GROUP").await.members();
     BodyLocation::DataSet { member: members.iter().find(|row| row.name == member).unwrap().number as u16 }
@@ -35,7 +26,9 @@ fn data_set_bytes(group: &Group) -> u64 {
     bytes_under(&group.config.data.join("smds"))
 }
 
-async fn the_boundary_is_63_kb(group: &Group) {
+#[tokio::test]
+async fn the_boundary_is_63_kb() {
+    let group = &Group::start().await;
     let mut getter = Queue::open(group, "QM3", "DEV.QUEUE.1").await;
     for member in ["QM1", "QM2"] {
         let (mut putter, data_set) =
@@ -50,7 +43,9 @@ async fn the_boundary_is_63_kb(group: &Group) {
     }
 }
 
-async fn cflevel_and_recover_limit_what_is_put(group: &Group) {
+#[tokio::test]
+async fn cflevel_and_recover_limit_what_is_put() {
+    let group = &Group::start().await;
     for (level, recover) in [(1, "NO"), (2, "NO"), (3, "NO"), (3, "YES"), (4, "YES"), (5, "NO")] {
         let name = format!("L{level}{recover}");
         group.mqsc("QM1", &format!("DEFINE CFSTRUCT({name}) CFLEVEL({level}) RECOVER({recover})")).await;
@@ -71,7 +66,9 @@ async fn cflevel_and_recover_limit_what_is_put(group: &Group) {
     assert!(queue.body(Get::new()).await == patterned(3, 100_000));
 }
 
-async fn data_set_space_comes_back(group: &Group) {
+#[tokio::test]
+async fn data_set_space_comes_back() {
+    let group = &Group::start().await;
     const MEGABYTE: usize = 1 << 20;
     let shrinks_to =
         async |bytes| eventually("the space is freed", async || data_set_bytes(group) <= bytes as u64).await;
@@ -98,7 +95,9 @@ async fn data_set_space_comes_back(group: &Group) {
     shrinks_to(0).await;
 }
 
-async fn a_body_is_read_with_its_owner_stopped(group: &Group) {
+#[tokio::test]
+async fn a_body_is_read_with_its_owner_stopped() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "ORPHAN", "").await;
     let data_set = data_set_of(group, "QM1").await;
     for (seed, md) in [(1, Md::default()), (2, persistent())] {
@@ -127,19 +126,17 @@ async fn a_message_holds_100_mb() {
     eventually("the space is freed", async || data_set_bytes(&group) == 0).await;
 }
 
-#[tokio::test]
-async fn a_structure_offloads_as_it_fills_and_drains_when_full() {
+async fn start() -> Group {
     let policy = [("SMALL", "1M"), ("CSQTEMPQ", "8K"), ("CSQPAGESET", "16K")]
         .map(|(name, size)| format!("[[structure]]\nname = 'QSG1{name}'\nsize = '{size}'\n"));
     let group = Group::builder().config(&policy.concat()).start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(SMALL)").await;
-    each_rule_starts_at_its_threshold(&group).await;
-    the_rules_can_be_changed(&group).await;
-    system_structures_have_sizes_too(&group).await;
-    redis_at_its_maxmemory_is_full(&group).await;
+    group
 }
 
-async fn each_rule_starts_at_its_threshold(group: &Group) {
+#[tokio::test]
+async fn each_rule_starts_at_its_threshold() {
+    let group = &start().await;
     for (name, member) in [("HOG", "QM1"), ("VICTIM", "QM2"), ("SECOND", "QM1")] {
         group.mqsc(member, &format!("DEFINE QLOCAL({name}) CFSTRUCT(SMALL) DEFPSIST(YES)")).await;
     }
@@ -187,7 +184,9 @@ async fn location(queue: &mut Queue, length: usize) -> BodyLocation {
     queue.get(Get::new()).await.unwrap().token.location()
 }
 
-async fn the_rules_can_be_changed(group: &Group) {
+#[tokio::test]
+async fn the_rules_can_be_changed() {
+    let group = &start().await;
     let (mut queue, data_set) = (Queue::open(group, "QM2", "VICTIM").await, data_set_of(group, "QM2").await);
     for rule in 1..=3 {
         group.mqsc("QM1", &format!("ALTER CFSTRUCT(SMALL) OFFLD{rule}TH(0) OFFLD{rule}SZ(8K)")).await;
@@ -209,7 +208,9 @@ pub async fn fill(queue: &mut Queue, length: usize) -> usize {
     panic!("{} never filled", queue.handle.name());
 }
 
-async fn system_structures_have_sizes_too(group: &Group) {
+#[tokio::test]
+async fn system_structures_have_sizes_too() {
+    let group = &start().await;
     let mut temporary = Queue::open(group, "QM1", "SYSTEM.DEFAULT.MODEL.QUEUE").await;
     assert_eq!(fill(&mut temporary, 0).await, 8 * 1024 / 768);
     group.logged(&format!("biggest queue is {}", temporary.handle.name())).await;
@@ -217,7 +218,9 @@ async fn system_structures_have_sizes_too(group: &Group) {
     assert_eq!([fill(&mut first, 0).await, fill(&mut second, 0).await], [16 * 1024 * 95 / 100 / 768; 2]);
 }
 
-async fn redis_at_its_maxmemory_is_full(group: &Group) {
+#[tokio::test]
+async fn redis_at_its_maxmemory_is_full() {
+    let group = &start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(ROOMY)").await;
     let (mut putter, _) = Queue::pair(group, "MEMORY", "CFSTRUCT(ROOMY) DEFPSIST(YES)").await;
     let mut redis = group.redis().await;

@@ -6,13 +6,14 @@ use qclient::{Md, Od};
 
 use super::delivery::dead_letter;
 use super::{link, persistent, put, put_with, status, take};
-use crate::harness::Group;
 
 fn text_in(ccsid: i32) -> Md {
     Md { format: format::STRING.into(), ccsid, ..persistent() }
 }
 
-pub async fn batchlim_ends_a_batch(east: &Group, west: &Group) {
+#[tokio::test]
+async fn batchlim_ends_a_batch() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "SMALL", "BATCHLIM(1)", "").await;
     // With their headers, two of these are over 1 KB and one is not.
     put(east, "SMALL", [[0_u8; 200]; 6]).await;
@@ -20,7 +21,9 @@ pub async fn batchlim_ends_a_batch(east: &Group, west: &Group) {
     status(east, "SMALL", "MSGS(6) BATCHES(3)").await;
 }
 
-pub async fn each_technique_compresses(east: &Group, west: &Group) {
+#[tokio::test]
+async fn each_technique_compresses() {
+    let (east, west) = &super::two_groups().await;
     let body: Vec<u8> = (0..200_u8).flat_map(|byte| [byte; 500]).collect();
     for name in ["RLE", "ZLIBHIGH"] {
         link(east, west, name, &format!("COMPMSG({name})"), "COMPMSG(ANY)").await;
@@ -32,7 +35,9 @@ pub async fn each_technique_compresses(east: &Group, west: &Group) {
     }
 }
 
-pub async fn a_sender_converts(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_sender_converts() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "LATIN", "CONVERT(YES)", "").await;
     put_with(east, Od::queue("LATIN"), Md { ccsid: 819, ..persistent() }, ["no format"]).await;
     put_with(east, Od::queue("LATIN"), text_in(819), [b"caf\xe9".to_vec()]).await;
@@ -42,7 +47,9 @@ pub async fn a_sender_converts(east: &Group, west: &Group) {
     assert_eq!((got.md.ccsid, &got.body[..]), (1208, "café".as_bytes()));
 }
 
-pub async fn only_propctl_none_drops_properties(east: &Group, west: &Group) {
+#[tokio::test]
+async fn only_propctl_none_drops_properties() {
+    let (east, west) = &super::two_groups().await;
     let mut md = text_in(1208);
     let colour = Property { name: "usr.colour".into(), value: "red".into(), kind: String::new() };
     let whole = rfh2::prepend(&mut md, &[colour], b"text").to_vec();
@@ -56,7 +63,10 @@ pub async fn only_propctl_none_drops_properties(east: &Group, west: &Group) {
 }
 
 /// WEST has a `connection_memory` of 1 MB.
-pub async fn connection_memory_lowers_maxmsgl(east: &Group, west: &Group) {
+#[tokio::test]
+async fn connection_memory_lowers_maxmsgl() {
+    let west = super::named("WEST", 1).config("[limits]\nconnection_memory = '1M'");
+    let (east, west) = &tokio::join!(super::named("EAST", 2).start(), west.start());
     link(east, west, "LONG", "", "MAXMSGL(0)").await;
     put(east, "LONG", [vec![0_u8; 1 << 20]]).await;
     east.mqsc("QM1", "START CHANNEL(LONG)").await;

@@ -10,7 +10,9 @@ pub async fn inactive(group: &Group, channel: &str) {
     eventually("the channel is inactive", async || group.try_mqsc("QM1", &command).await.objects().is_empty()).await;
 }
 
-pub async fn a_trigger_starts_a_channel_and_idleness_ends_it(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_trigger_starts_a_channel_and_idleness_ends_it() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "LAZY", "DISCINT(1)", "").await;
     east.mqsc("QM1", "ALTER QLOCAL(LAZY.X) TRIGGER TRIGDATA(LAZY) INITQ(SYSTEM.CHANNEL.INITQ)").await;
     put(east, "LAZY", ["wake"]).await;
@@ -22,7 +24,9 @@ pub async fn a_trigger_starts_a_channel_and_idleness_ends_it(east: &Group, west:
     shows(east, "DISPLAY CHSTATUS(LAZY) SAVED ALL", "LSTSEQNO(2) INDOUBT(NO) RQMNAME(WEST)").await;
 }
 
-pub async fn a_channel_is_stopped_pinged_and_reset(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_channel_is_stopped_pinged_and_reset() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "OPS", "", "").await;
     assert_contains(&east.mqsc("QM1", "PING CHANNEL(OPS) DATALEN(32768)").await, "WEST has answered");
     assert_contains(&refusal(west, "PING CHANNEL(OPS)").await, "only a sender");
@@ -48,7 +52,9 @@ pub async fn a_channel_is_stopped_pinged_and_reset(east: &Group, west: &Group) {
     shows(east, "DISPLAY CHANNEL(OPS)", "RESETSEQ(NO)").await;
 }
 
-pub async fn retries_run_out(east: &Group, west: &Group) {
+#[tokio::test]
+async fn retries_run_out() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "WRAP", "SHORTTMR(0) SHORTRTY(1) LONGTMR(0) LONGRTY(1)", "SEQWRAP(100)").await;
     east.mqsc("QM1", "START CHANNEL(WRAP)").await;
     status(east, "WRAP", "STATUS(STOPPED)").await;
@@ -65,7 +71,9 @@ pub async fn retries_run_out(east: &Group, west: &Group) {
     assert_contains(&refusal(east, "START CHANNEL(WRAP)").await, "PLAIN is no transmission queue");
 }
 
-pub async fn a_requester_has_messages_sent_to_it(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_requester_has_messages_sent_to_it() {
+    let (east, west) = &super::two_groups().await;
     for (name, kind) in [("PULL", "SVR".to_owned()), ("CALL", format!("SDR) CONNAME('{}'", address_of(west)))] {
         let sending = format!(
             "DEFINE QLOCAL({name}.X) USAGE(XMITQ)
@@ -81,7 +89,9 @@ pub async fn a_requester_has_messages_sent_to_it(east: &Group, west: &Group) {
     }
 }
 
-pub async fn a_stop_that_names_another_end_changes_nothing(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_stop_that_names_another_end_changes_nothing() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "SOME", "", "").await;
     east.mqsc("QM1", "START CHANNEL(SOME)").await;
     status(east, "SOME", "STATUS(RUNNING)").await;
@@ -95,7 +105,9 @@ pub async fn a_stop_that_names_another_end_changes_nothing(east: &Group, west: &
     assert_contains(&refusal(east, "PING CHANNEL(SOME)").await, "has its channel stopped");
 }
 
-pub async fn a_channel_is_not_stopped_while_it_is_stopping(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_channel_is_not_stopped_while_it_is_stopping() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "HELD", "", "MRRTY(999999)").await;
     west.mqsc("QM1", "ALTER QLOCAL(HELD) PUT(DISABLED)").await;
     put(east, "HELD", ["held"]).await;
@@ -111,7 +123,9 @@ pub async fn a_channel_is_not_stopped_while_it_is_stopping(east: &Group, west: &
     west.mqsc("QM1", "STOP CHANNEL(HELD)").await;
 }
 
-pub async fn each_members_doubt_takes_its_own_verdict(east: &Group, west: &Group) {
+#[tokio::test]
+async fn each_members_doubt_takes_its_own_verdict() {
+    let (east, west) = &super::two_groups().await;
     west.mqsc("QM1", "DEFINE QLOCAL(TWO) PUT(DISABLED)\nDEFINE CHANNEL(TWO) CHLTYPE(RCVR) MRRTY(999999)").await;
     let sender = format!("DEFINE CHANNEL(TWO) CHLTYPE(SDR) XMITQ(TWO.X) CONNAME('{}')", address_of(west));
     east.mqsc("QM1", &format!("{sender}\nDEFINE QREMOTE(TWO) RNAME(TWO) RQMNAME(WEST) XMITQ(TWO.X)")).await;
@@ -138,7 +152,9 @@ pub async fn each_members_doubt_takes_its_own_verdict(east: &Group, west: &Group
     west.mqsc("QM1", "STOP CHANNEL(TWO)").await;
 }
 
-pub async fn a_depth_trigger_waits_for_enough_messages(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_depth_trigger_waits_for_enough_messages() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "DEEP", "", "").await;
     put(east, "DEEP", ["one", "two"]).await;
     east.mqsc("QM1", "ALTER QLOCAL(DEEP.X) TRIGGER TRIGTYPE(DEPTH) TRIGDPTH(3) INITQ(SYSTEM.CHANNEL.INITQ)").await;
@@ -150,7 +166,9 @@ pub async fn a_depth_trigger_waits_for_enough_messages(east: &Group, west: &Grou
 }
 
 /// QM1 must be the oldest member, so that it runs the channel under both dispositions.
-pub async fn a_retrying_channel_takes_the_disposition_of_its_new_queue(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_retrying_channel_takes_the_disposition_of_its_new_queue() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "MOVED", "", "").await;
     west.mqsc("QM1", "STOP CHANNEL(MOVED)").await;
     let definitions = "ALTER QLOCAL(MOVED.X) TRIGGER

@@ -9,7 +9,9 @@ use crate::harness::Group;
 
 const DEAD: &str = "DEV.DEAD.LETTER.QUEUE";
 
-pub async fn messages_arrive_whole_and_in_order(east: &Group, west: &Group) {
+#[tokio::test]
+async fn messages_arrive_whole_and_in_order() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "BULK", "BATCHSZ(50) SEQWRAP(100) COMPMSG(ZLIBFAST,RLE)", "BATCHSZ(20) SEQWRAP(100) COMPMSG(ANY)")
         .await;
     put(east, "BULK", numbered(0..130)).await;
@@ -49,7 +51,9 @@ pub async fn messages_arrive_whole_and_in_order(east: &Group, west: &Group) {
     assert_eq!(texts(west, "EVEN", 2).await, ["kept", "in turn"]);
 }
 
-pub async fn heartbeats_find_an_end_that_hangs(east: &Group, west: &Group) {
+#[tokio::test]
+async fn heartbeats_find_an_end_that_hangs() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "BEAT", "HBINT(1)", "HBINT(1)").await;
     east.mqsc("QM1", "START CHANNEL(BEAT)").await;
     status(east, "BEAT", "STATUS(RUNNING)").await;
@@ -61,7 +65,9 @@ pub async fn heartbeats_find_an_end_that_hangs(east: &Group, west: &Group) {
     assert_eq!(texts(west, "BEAT", 1).await, ["after"]);
 }
 
-pub async fn replies_and_reports_find_their_way_back(east: &Group, west: &Group) {
+#[tokio::test]
+async fn replies_and_reports_find_their_way_back() {
+    let (east, west) = &super::two_groups().await;
     // Both groups have a QM1, so the requests name EAST.
     let back = format!(
         "DEFINE QLOCAL(EAST) USAGE(XMITQ)
@@ -107,7 +113,9 @@ pub async fn dead_letter(group: &Group) -> (i32, String, usize) {
     (header.reason.0, header.queue, body.len())
 }
 
-pub async fn what_cannot_be_delivered_is_dead_lettered(east: &Group, west: &Group) {
+#[tokio::test]
+async fn what_cannot_be_delivered_is_dead_lettered() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "FULL", "", "MAXMSGL(1000) MRRTY(999999) MRTMR(20)").await;
     west.mqsc("QM1", "ALTER QLOCAL(FULL) MAXDEPTH(1)").await;
     east.mqsc("QM1", "START CHANNEL(FULL)\nDEFINE QREMOTE(ASTRAY) RNAME(ABSENT) RQMNAME(WEST) XMITQ(FULL.X)").await;
@@ -132,7 +140,9 @@ pub async fn what_cannot_be_delivered_is_dead_lettered(east: &Group, west: &Grou
     assert_eq!([texts(west, "FULL", 1).await, texts(west, "FULL", 1).await], [["first"], ["second"]]);
 }
 
-pub async fn a_message_that_cannot_be_stored_holds_up_only_those_behind_it(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_message_that_cannot_be_stored_holds_up_only_those_behind_it() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "STUCK", "SHORTTMR(3600)", "USEDLQ(NO)").await;
     west.mqsc("QM1", "ALTER QLOCAL(STUCK) MAXMSGL(6)").await;
     put(east, "STUCK", ["one", "two", "too long", "four"]).await;

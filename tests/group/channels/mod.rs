@@ -113,41 +113,7 @@ async fn refusal(group: &Group, command: &str) -> String {
     reply.to_string()
 }
 
-#[tokio::test]
-async fn two_groups_exchange_messages() {
-    let (east, west) = tokio::join!(named("EAST", 2).start(), named("WEST", 1).start());
-    let (east, west) = (&east, &west);
-    routes::names_resolve_to_transmission_queues(east).await;
-    routes::another_members_private_queue_needs_no_channel(east).await;
-    delivery::messages_arrive_whole_and_in_order(east, west).await;
-    delivery::replies_and_reports_find_their_way_back(east, west).await;
-    delivery::what_cannot_be_delivered_is_dead_lettered(east, west).await;
-    delivery::a_message_that_cannot_be_stored_holds_up_only_those_behind_it(east, west).await;
-    commands::a_trigger_starts_a_channel_and_idleness_ends_it(east, west).await;
-    commands::a_channel_is_stopped_pinged_and_reset(east, west).await;
-    commands::a_stop_that_names_another_end_changes_nothing(east, west).await;
-    commands::a_channel_is_not_stopped_while_it_is_stopping(east, west).await;
-    commands::each_members_doubt_takes_its_own_verdict(east, west).await;
-    commands::retries_run_out(east, west).await;
-    commands::a_requester_has_messages_sent_to_it(east, west).await;
-    delivery::heartbeats_find_an_end_that_hangs(east, west).await;
-}
-
-#[tokio::test]
-async fn channels_keep_to_their_settings_and_outlast_outages() {
-    let west = named("WEST", 1).config("[limits]\nconnection_memory = '1M'");
-    let (east, west) = tokio::join!(named("EAST", 2).start(), west.start());
-    let (east, west) = (&east, &west);
-    attributes::batchlim_ends_a_batch(east, west).await;
-    attributes::each_technique_compresses(east, west).await;
-    attributes::a_sender_converts(east, west).await;
-    attributes::only_propctl_none_drops_properties(east, west).await;
-    attributes::connection_memory_lowers_maxmsgl(east, west).await;
-    commands::a_depth_trigger_waits_for_enough_messages(east, west).await;
-    security::an_address_gives_the_user_and_context_the_authority(east, west).await;
-    security::a_blocked_address_is_not_answered(east, west).await;
-    outages::what_is_a_members_own_waits_for_it(east, west).await;
-    let _qm2 = outages::a_new_member_has_a_stopped_receiver_stopped(east, west).await;
-    commands::a_retrying_channel_takes_the_disposition_of_its_new_queue(east, west).await;
-    outages::a_running_channel_needs_no_postgres(east, west).await;
+/// EAST, with two members, and WEST, with one.
+async fn two_groups() -> (Group, Group) {
+    tokio::join!(named("EAST", 2).start(), named("WEST", 1).start())
 }

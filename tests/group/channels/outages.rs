@@ -14,7 +14,9 @@ async fn start_qm2(group: &Group) -> Running {
 }
 
 /// A FIXSHARED channel, and a private queue that another member puts to. It leaves QM2 stopped.
-pub async fn what_is_a_members_own_waits_for_it(east: &Group, west: &Group) {
+#[tokio::test]
+async fn what_is_a_members_own_waits_for_it() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "FIXED", "", "").await;
     link(east, west, "LOOSE", "", "").await;
     let commands = "DEFINE QLOCAL(OWN) QSGDISP(QMGR)\nSTART CHANNEL(FIXED) CHLDISP(FIXSHARED)\nSTART CHANNEL(LOOSE)";
@@ -42,22 +44,25 @@ pub async fn what_is_a_members_own_waits_for_it(east: &Group, west: &Group) {
 }
 
 /// QM2 must be stopped. Returns the new member of that name.
-pub async fn a_new_member_has_a_stopped_receiver_stopped(east: &Group, west: &Group) -> Running {
+#[tokio::test]
+async fn a_new_member_has_a_stopped_receiver_stopped() {
+    let (east, west) = &super::two_groups().await;
     east.qsg(["member", "remove", "QM2", "--purge"]).ok().await;
     link(west, east, "SHUT", "", "").await;
     let address = conname(east.config.members[1].group_listen);
     west.mqsc("QM1", &format!("ALTER CHANNEL(SHUT) CHLTYPE(SDR) CONNAME('{address}')")).await;
     east.mqsc("QM1", "STOP CHANNEL(SHUT)").await;
 
-    let member = start_qm2(east).await;
+    let _qm2 = start_qm2(east).await;
     assert_contains(&refusal(west, "PING CHANNEL(SHUT)").await, "has its channel stopped");
     east.mqsc("QM1", "START CHANNEL(SHUT)").await;
     west.mqsc("QM1", "PING CHANNEL(SHUT)").await;
-    member
 }
 
 /// It leaves both groups without Postgres.
-pub async fn a_running_channel_needs_no_postgres(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_running_channel_needs_no_postgres() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "STEADY", "", "").await;
     east.mqsc("QM1", "START CHANNEL(STEADY)").await;
     let carry = async |body: &str| {

@@ -17,7 +17,9 @@ async fn resolve(group: &Group, member: &str, od: Od) -> Result<String, i32> {
     Ok(format!("{} at {}", pmo.resolved_q_name, pmo.resolved_q_mgr_name))
 }
 
-pub async fn names_resolve_to_transmission_queues(group: &Group) {
+#[tokio::test]
+async fn names_resolve_to_transmission_queues() {
+    let (group, _) = &super::two_groups().await;
     let definitions = "DEFINE QLOCAL(FAR) USAGE(XMITQ)
         DEFINE QLOCAL(PLAIN)
         DEFINE QREMOTE(R) RNAME(THERE) RQMNAME(FAR) DEFPRTY(6) DEFPSIST(YES)
@@ -75,7 +77,9 @@ pub async fn names_resolve_to_transmission_queues(group: &Group) {
     }
 }
 
-pub async fn another_members_private_queue_needs_no_channel(group: &Group) {
+#[tokio::test]
+async fn another_members_private_queue_needs_no_channel() {
+    let (group, _) = &super::two_groups().await;
     group.mqsc("QM2", "DEFINE QLOCAL(OWN) QSGDISP(QMGR)").await;
     group.mqsc("QM1", "DEFINE QREMOTE(THEIRS) RNAME(OWN) RQMNAME(QM2)").await;
     assert_eq!(resolve(group, "QM1", at("QM2", "OWN")).await.unwrap(), "OWN at QM2");

@@ -4,7 +4,7 @@ use qclient::{Md, PutOptions};
 
 use super::delivery::dead_letter;
 use super::{link, named, persistent, put, refusal, status, texts};
-use crate::harness::{Group, assert_contains};
+use crate::harness::assert_contains;
 use crate::security::certificates::Certificates;
 
 #[tokio::test]
@@ -53,7 +53,9 @@ async fn a_channel_is_held_to_tls_and_to_the_rules() {
     assert_eq!(refused.reason().0, 2035);
 }
 
-pub async fn an_address_gives_the_user_and_context_the_authority(east: &Group, west: &Group) {
+#[tokio::test]
+async fn an_address_gives_the_user_and_context_the_authority() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "MAPPED", "", "PUTAUT(CTX)").await;
     let rules = "SET CHLAUTH(MAPPED) TYPE(ADDRESSMAP) ADDRESS('*') USERSRC(NOACCESS)
         SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('porter') AUTHADD(CONNECT,ALTUSR)
@@ -73,7 +75,9 @@ pub async fn an_address_gives_the_user_and_context_the_authority(east: &Group, w
     status(west, "MAPPED", "MCAUSER(porter)").await;
 }
 
-pub async fn a_blocked_address_is_not_answered(east: &Group, west: &Group) {
+#[tokio::test]
+async fn a_blocked_address_is_not_answered() {
+    let (east, west) = &super::two_groups().await;
     link(east, west, "BARRED", "", "").await;
     let rule = "SET CHLAUTH('*') TYPE(BLOCKADDR) ADDRLIST('127.*')";
     west.mqsc("QM1", rule).await;

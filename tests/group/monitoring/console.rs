@@ -4,10 +4,12 @@ use qclient::{CorrelId, Get, Md};
 use serde_json::{Value, json};
 
 use super::{Site, items, named};
-use crate::harness::{Group, assert_contains};
+use crate::harness::assert_contains;
 use crate::mqi::queue::{Queue, persistent};
 
-pub(super) async fn the_page_is_built_in(group: &Group) {
+#[tokio::test]
+async fn the_page_is_built_in() {
+    let group = &super::start().await;
     let site = Site::of(group, "QM1");
     for path in ["/", "/console", "/ibmmq/console", "/ibmmq/console/"] {
         site.get(path).await.is(200, "<title>OpenQSG</title>");
@@ -22,7 +24,9 @@ pub(super) async fn the_page_is_built_in(group: &Group) {
     site.get("/console/..%2Ftypes.js").await.is(404, "The console has no");
 }
 
-pub(super) async fn private_queues_are_told_apart(group: &Group) {
+#[tokio::test]
+async fn private_queues_are_told_apart() {
+    let group = &super::start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(OWN) QSGDISP(GROUP) PUT(ENABLED) GET(DISABLED)").await;
     Queue::open(group, "QM2", "OWN").await.put("mine").await.unwrap();
     let site = Site::of(group, "QM1");
@@ -40,7 +44,9 @@ pub(super) async fn private_queues_are_told_apart(group: &Group) {
     Site::of(group, "QM2").get(&path).await.is(405, "2016");
 }
 
-pub(super) async fn messages_are_browsed_in_pages(group: &Group) {
+#[tokio::test]
+async fn messages_are_browsed_in_pages() {
+    let group = &super::start().await;
     let (mut first, mut second) = Queue::pair(group, "BROWSED", "").await;
     second.put_md(persistent(), "é".repeat(50_000)).await.unwrap();
     let mut order = CorrelId::NONE;
@@ -76,7 +82,9 @@ pub(super) async fn messages_are_browsed_in_pages(group: &Group) {
     assert_eq!(site.api(&after(&page)).await["messages"][0]["body"]["text"], "newer");
 }
 
-pub(super) async fn the_prompt_runs_scripts(group: &Group) {
+#[tokio::test]
+async fn the_prompt_runs_scripts() {
+    let group = &super::start().await;
     let site = Site::of(group, "QM2");
     let script = "* a comment\nDEFINE QLOCAL(TYPED) +\n  MAXDEPTH(7)\nNONSENSE\nDISPLAY QLOCAL(TYPED) MAXDEPTH";
     let replies = site.post("mqsc", json!({ "script": script })).await.json();
@@ -86,7 +94,9 @@ pub(super) async fn the_prompt_runs_scripts(group: &Group) {
     assert_eq!(completion, json!({ "stem": "DEFINE QLOCAL(Q) DESCR('é') ", "candidates": ["MAXDEPTH("] }));
 }
 
-pub(super) async fn bad_requests_are_refused(group: &Group) {
+#[tokio::test]
+async fn bad_requests_are_refused() {
+    let group = &super::start().await;
     let site = Site::of(group, "QM1");
     let browse = format!("/console/api/messages?queue={}", site.queue_id("DEV.QUEUE.1").await);
     site.get(&format!("{browse}&id={}", "x".repeat(25))).await.is(400, "48 hexadecimal digits");

@@ -9,24 +9,14 @@ use super::{Site, items, named};
 use crate::harness::{Group, Process, assert_contains, eventually};
 use crate::mqi::queue::{Queue, persistent};
 
-#[tokio::test]
-async fn failures_are_shown_and_remembered() {
-    let mut group = Group::start().await;
+async fn start() -> Group {
+    let group = Group::start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(WATCHED)\nDEFINE QLOCAL(Q) QSGDISP(SHARED) CFSTRUCT(WATCHED)").await;
     let mut queue = Queue::open(&group, "QM1", "Q").await;
     queue.put_md(persistent(), "kept").await.unwrap();
     queue.put_md(Md::default(), "lost").await.unwrap();
     drop(queue);
-
-    a_member_dies(&group).await;
-    redis_dies_and_then_a_member(&group).await;
-    postgres_dies_and_then_a_member(&group).await;
-    let history = format!("history?queue={}", Site::of(&group, "QM1").queue_id("Q").await);
-    Site::of(&group, "QM1")
-        .until(&history, "the depth has a past", |points| items(points).any(|it| it["depth"] == 1))
-        .await;
-    a_quiescing_member_is_not_ready(&group).await;
-    the_timeline_outlives_the_members(&mut group).await;
+    group
 }
 
 async fn until_state(site: &Site, member: &str, state: &str) {
@@ -50,7 +40,9 @@ async fn until_ready(group: &Group) {
     }
 }
 
-async fn a_member_dies(group: &Group) {
+#[tokio::test]
+async fn a_member_dies() {
+    let group = &start().await;
     let site = Site::of(group, "QM1");
     group.up.pid.freeze();
     group.kill("QM2").await;
@@ -64,7 +56,9 @@ async fn a_member_dies(group: &Group) {
     until_state(&site, "QM2", "active").await;
 }
 
-async fn redis_dies_and_then_a_member(group: &Group) {
+#[tokio::test]
+async fn redis_dies_and_then_a_member() {
+    let group = &start().await;
     let site = Site::of(group, "QM1");
     group.up.pid.freeze();
     group.kill(Process::Redis).await;
@@ -90,7 +84,9 @@ async fn redis_dies_and_then_a_member(group: &Group) {
     Scrape::of(&site).await.has("WATCHED", &[("qsg_structure_up", 1), ("qsg_structure_failures_total", 1)]);
 }
 
-async fn postgres_dies_and_then_a_member(group: &Group) {
+#[tokio::test]
+async fn postgres_dies_and_then_a_member() {
+    let group = &start().await;
     let site = Site::of(group, "QM1");
     group.up.pid.freeze();
     let postgres = group.pid(Process::Postgres);
@@ -109,9 +105,15 @@ async fn postgres_dies_and_then_a_member(group: &Group) {
     until_ready(group).await;
     event(&site, "postgres_back", "Postgres").await;
     event(&Site::of(group, "QM2"), "postgres_lost", "Postgres").await;
+    let history = format!("history?queue={}", Site::of(group, "QM1").queue_id("Q").await);
+    Site::of(group, "QM1")
+        .until(&history, "the depth has a past", |points| items(points).any(|it| it["depth"] == 1))
+        .await;
 }
 
-async fn a_quiescing_member_is_not_ready(group: &Group) {
+#[tokio::test]
+async fn a_quiescing_member_is_not_ready() {
+    let group = &start().await;
     let site = Site::of(group, "QM3");
     // A client that stays keeps it quiescing.
     let client = group.connect("QM3").await;
@@ -122,7 +124,11 @@ async fn a_quiescing_member_is_not_ready(group: &Group) {
     until_state(&Site::of(group, "QM1"), "QM3", "stopped").await;
 }
 
-async fn the_timeline_outlives_the_members(group: &mut Group) {
+#[tokio::test]
+async fn the_timeline_outlives_the_members() {
+    let group = &mut start().await;
+    group.kill("QM2").await;
+    group.serving("QM2").await;
     let failure = event(&Site::of(group, "QM1"), "member_failed", "QM2").await;
     group.stop().await;
     group.start_again().await;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use qclient::Get;
 
 use super::Site;
-use crate::harness::{Group, assert_contains, eventually};
+use crate::harness::{assert_contains, eventually};
 use crate::mqi::queue::{Queue, persistent};
 
 pub(super) struct Scrape(String);
@@ -37,7 +37,9 @@ impl Scrape {
     }
 }
 
-pub(super) async fn figures_are_true(group: &Group) {
+#[tokio::test]
+async fn figures_are_true() {
+    let group = &super::start().await;
     group.mqsc("QM3", "DEFINE CFSTRUCT(METERS)").await;
     let attributes = r#"QSGDISP(SHARED) CFSTRUCT(METERS) MAXDEPTH(50) DESCR('a "b" \c')"#;
     let (mut first, mut second) = Queue::pair(group, "METERED", attributes).await;
@@ -83,7 +85,9 @@ pub(super) async fn figures_are_true(group: &Group) {
     Scrape::of(&Site::of(group, "QM1")).await.has("METERED", &cleared);
 }
 
-pub(super) async fn a_sender_has_its_own_type(group: &Group) {
+#[tokio::test]
+async fn a_sender_has_its_own_type() {
+    let group = &super::start().await;
     // It calls its own member, which refuses it, so it is retrying.
     let (site, port) = (Site::of(group, "QM1"), group.address("QM1").port());
     let sender = format!("DEFINE CHANNEL(OUT) CHLTYPE(SDR) XMITQ(OUT.X) CONNAME('127.0.0.1({port})')");

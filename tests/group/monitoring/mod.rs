@@ -9,20 +9,13 @@ use serde_json::Value;
 
 use crate::harness::{Group, TIMEOUT, assert_contains, eventually_some};
 
-#[tokio::test]
-async fn a_healthy_group_is_shown_as_it_is() {
-    let group = Group::builder().env("QSG_LOG_FORMAT", "json").start().await;
-    metrics::figures_are_true(&group).await;
-    console::the_page_is_built_in(&group).await;
-    console::private_queues_are_told_apart(&group).await;
-    console::messages_are_browsed_in_pages(&group).await;
-    console::the_prompt_runs_scripts(&group).await;
-    console::bad_requests_are_refused(&group).await;
-    each_line_of_the_log_is_json(&group);
-    metrics::a_sender_has_its_own_type(&group).await;
+async fn start() -> Group {
+    Group::builder().env("QSG_LOG_FORMAT", "json").start().await
 }
 
-fn each_line_of_the_log_is_json(group: &Group) {
+#[tokio::test]
+async fn each_line_of_the_log_is_json() {
+    let group = &start().await;
     let lines: Vec<Value> = group.log().lines().map(|line| serde_json::from_str(line).expect(line)).collect();
     let command = lines.iter().find(|line| line["object"] == "METERED").unwrap();
     assert_eq!([&command["process"], &command["level"], &command["message"]], ["QM3", "INFO", "command received"]);

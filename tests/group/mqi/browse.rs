@@ -12,17 +12,8 @@ const TAKE: GetOptions = GetOptions::MSG_UNDER_CURSOR;
 const LOCK: GetOptions = GetOptions::LOCK;
 
 #[tokio::test]
-async fn a_browse_keeps_its_place() {
-    let group = Group::start().await;
-    the_cursor_moves_forward(&group).await;
-    the_cursor_outlasts_its_message(&group).await;
-    a_browse_selects_and_truncates(&group).await;
-    a_lock_hides_a_message_from_others(&group).await;
-    a_locked_message_is_its_handles_to_get(&group).await;
-    conflicting_options_are_refused(&group).await;
-}
-
-async fn the_cursor_moves_forward(group: &Group) {
+async fn the_cursor_moves_forward() {
+    let group = &Group::start().await;
     let (mut browser, mut other) = Queue::pair(group, "FORWARD", "").await;
     other.put_all(&["a", "b"]).await;
     refused(browser.get(with(AGAIN)).await, 2034);
@@ -41,7 +32,9 @@ async fn the_cursor_moves_forward(group: &Group) {
     assert_eq!(other.drain().await, "urgent b c");
 }
 
-async fn the_cursor_outlasts_its_message(group: &Group) {
+#[tokio::test]
+async fn the_cursor_outlasts_its_message() {
+    let group = &Group::start().await;
     let (mut browser, mut other) = Queue::pair(group, "OUTLAST", "").await;
     other.put_all(&["a", "b", "c"]).await;
     assert_eq!(browser.body(with(FIRST)).await, "a");
@@ -54,7 +47,9 @@ async fn the_cursor_outlasts_its_message(group: &Group) {
     assert_eq!(browser.body(with(FIRST)).await, "b");
 }
 
-async fn a_browse_selects_and_truncates(group: &Group) {
+#[tokio::test]
+async fn a_browse_selects_and_truncates() {
+    let group = &Group::start().await;
     let (mut browser, _) = Queue::pair(group, "SELECT", "").await;
     for (body, id) in [("first", 1), ("other", 2), ("second", 1)] {
         browser.put_md(Md { correl_id: CorrelId([id; 24]), ..Md::default() }, body).await.unwrap();
@@ -68,7 +63,9 @@ async fn a_browse_selects_and_truncates(group: &Group) {
     assert_eq!(browser.depth().await, 3);
 }
 
-async fn a_lock_hides_a_message_from_others(group: &Group) {
+#[tokio::test]
+async fn a_lock_hides_a_message_from_others() {
+    let group = &Group::start().await;
     let (mut locker, mut other) = Queue::pair(group, "LOCKED", "").await;
     other.put_all(&["a", "b"]).await;
     let mut first_visible = async || other.body(with(FIRST)).await;
@@ -100,7 +97,9 @@ async fn a_lock_hides_a_message_from_others(group: &Group) {
     assert_eq!(other.get(Get::new()).await.unwrap().md.backout_count, 0);
 }
 
-async fn a_locked_message_is_its_handles_to_get(group: &Group) {
+#[tokio::test]
+async fn a_locked_message_is_its_handles_to_get() {
+    let group = &Group::start().await;
     let (mut locker, mut other) = Queue::pair(group, "OWN", "").await;
     other.put_all(&["a", "b", "c"]).await;
     locker.get(with(FIRST | LOCK)).await.unwrap();
@@ -110,7 +109,9 @@ async fn a_locked_message_is_its_handles_to_get(group: &Group) {
     assert_eq!(locker.drain().await, "urgent b c");
 }
 
-async fn conflicting_options_are_refused(group: &Group) {
+#[tokio::test]
+async fn conflicting_options_are_refused() {
+    let group = &Group::start().await;
     let mut queue = Queue::open(group, "QM1", "OWN").await;
     for options in [
         FIRST | NEXT,

@@ -8,21 +8,20 @@ use crate::harness::{Group, assert_contains};
 
 const COMMAND_QUEUE: &str = "SYSTEM.COMMAND.INPUT";
 
-#[tokio::test]
-async fn a_put_to_the_command_queue_runs_a_command() {
+async fn start() -> (Group, Queue, Queue) {
     let group = Group::builder().members(2).start().await;
-    let mut commands = Queue::open_for(&group, "QM1", COMMAND_QUEUE, OpenOptions::OUTPUT).await;
-    let mut replies = Queue::open(&group, "QM2", "DEV.QUEUE.1").await;
-    replies_go_to_any_queue(&mut commands, &mut replies).await;
-    a_command_in_a_unit_runs_at_commit(&mut commands, &mut replies).await;
-    bad_requests_do_no_harm(&mut commands, &mut replies).await;
+    let commands = Queue::open_for(&group, "QM1", COMMAND_QUEUE, OpenOptions::OUTPUT).await;
+    let replies = Queue::open(&group, "QM2", "DEV.QUEUE.1").await;
+    (group, commands, replies)
 }
 
 fn request(reply_to: &str) -> Md {
     Md { msg_type: msg_type::REQUEST, format: format::STRING.into(), reply_to_q: reply_to.into(), ..Md::default() }
 }
 
-async fn replies_go_to_any_queue(commands: &mut Queue, replies: &mut Queue) {
+#[tokio::test]
+async fn replies_go_to_any_queue() {
+    let (_, commands, replies) = &mut start().await;
     // PING QMGR, in EBCDIC.
     let ping = &b"\xD7\xC9\xD5\xC7\x40\xD8\xD4\xC7\xD9"[..];
     let sent = commands.put_md(Md { ccsid: 500, ..request("DEV.QUEUE.1") }, ping).await.unwrap();
@@ -31,7 +30,9 @@ async fn replies_go_to_any_queue(commands: &mut Queue, replies: &mut Queue) {
     assert_contains(&bodies(&lines), "CSQ9022I");
 }
 
-async fn a_command_in_a_unit_runs_at_commit(commands: &mut Queue, replies: &mut Queue) {
+#[tokio::test]
+async fn a_command_in_a_unit_runs_at_commit() {
+    let (_, commands, replies) = &mut start().await;
     for commits in [false, true] {
         commands.try_put(request("DEV.QUEUE.1"), PutOptions::SYNCPOINT, "DEFINE QLOCAL(LATER)").await.unwrap();
         refused(replies.connection.open("LATER", OpenOptions::OUTPUT).await, 2085);
@@ -46,7 +47,9 @@ async fn a_command_in_a_unit_runs_at_commit(commands: &mut Queue, replies: &mut 
     replies.connection.open("LATER", OpenOptions::OUTPUT).await.unwrap();
 }
 
-async fn bad_requests_do_no_harm(commands: &mut Queue, replies: &mut Queue) {
+#[tokio::test]
+async fn bad_requests_do_no_harm() {
+    let (_, commands, replies) = &mut start().await;
     refused(commands.connection.open(COMMAND_QUEUE, OpenOptions::INPUT_SHARED).await, 2042);
     refused(commands.put_md(request("DEV.QUEUE.1"), vec![b' '; (128 << 10) + 1]).await, 2030);
     refused(commands.put_md(Md { ccsid: 9999, ..request("DEV.QUEUE.1") }, "PING QMGR").await, 2111);

@@ -10,15 +10,8 @@ use crate::harness::{Group, scaled};
 const MEMBERS: [&str; 3] = ["QM1", "QM2", "QM3"];
 
 #[tokio::test]
-async fn every_member_obeys_a_change_at_once() {
-    let group = Group::start().await;
-    a_change_holds_while_others_put_and_get(&group).await;
-    a_redefined_queue_is_a_new_one(&group).await;
-    a_queue_in_use_is_not_deleted(&group).await;
-    deleting_a_queue_strands_no_put(&group).await;
-}
-
-async fn a_change_holds_while_others_put_and_get(group: &Group) {
+async fn a_change_holds_while_others_put_and_get() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "BUSY", "").await;
     let mut probes = Vec::new();
     for member in MEMBERS {
@@ -62,7 +55,9 @@ async fn a_change_holds_while_others_put_and_get(group: &Group) {
     assert_eq!(received, acknowledged);
 }
 
-async fn a_redefined_queue_is_a_new_one(group: &Group) {
+#[tokio::test]
+async fn a_redefined_queue_is_a_new_one() {
+    let group = &Group::start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(OTHER)").await;
     for (member, structure) in MEMBERS.into_iter().zip(["DEFAULT1", "OTHER", "OTHER"]) {
         group.mqsc(member, &format!("DEFINE QLOCAL(AGAIN) CFSTRUCT({structure})")).await;
@@ -79,7 +74,9 @@ async fn a_redefined_queue_is_a_new_one(group: &Group) {
     }
 }
 
-async fn a_queue_in_use_is_not_deleted(group: &Group) {
+#[tokio::test]
+async fn a_queue_in_use_is_not_deleted() {
+    let group = &Group::start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(HELD)").await;
     let is_refused = async |command| !group.try_mqsc("QM1", command).await.succeeded();
     let reader = Queue::open_for(group, "QM2", "HELD", OpenOptions::BROWSE).await;
@@ -94,7 +91,9 @@ async fn a_queue_in_use_is_not_deleted(group: &Group) {
 }
 
 /// Of a put and a deletion that race, exactly one succeeds.
-async fn deleting_a_queue_strands_no_put(group: &Group) {
+#[tokio::test]
+async fn deleting_a_queue_strands_no_put() {
+    let group = &Group::start().await;
     let (mut administrator, mut putter) = (group.connect("QM1").await, group.connect("QM2").await);
     for round in 0..scaled(12, 60) {
         group.mqsc("QM3", "DEFINE QLOCAL(RACE) REPLACE").await;

@@ -10,19 +10,11 @@ use crate::harness::Group;
 
 const NAME: &str = "DEV.QUEUE.1";
 
-#[tokio::test]
-async fn the_descriptor_travels_with_its_message() {
+async fn start() -> (Group, Queue, Queue) {
     let group = Group::builder().members(2).start().await;
-    let mut putter = Queue::open_for(&group, "QM1", NAME, EVERYTHING | OpenOptions::SET_ALL_CONTEXT).await;
-    let mut getter = Queue::open_for(&group, "QM2", NAME, EVERYTHING | OpenOptions::SAVE_ALL_CONTEXT).await;
-    every_field_survives(&mut putter, &mut getter).await;
-    defaults_are_filled_in(&mut putter, &mut getter).await;
-    new_ids_are_unique(&mut putter, &mut getter).await;
-    bad_fields_are_refused(&mut putter).await;
-    context_is_set_as_asked(&mut putter, &mut getter).await;
-    context_is_passed_on(&mut putter, &mut getter).await;
-    context_needs_its_open_option(&group).await;
-    an_alternate_user_is_named(&mut putter, &mut getter).await;
+    let putter = Queue::open_for(&group, "QM1", NAME, EVERYTHING | OpenOptions::SET_ALL_CONTEXT).await;
+    let getter = Queue::open_for(&group, "QM2", NAME, EVERYTHING | OpenOptions::SAVE_ALL_CONTEXT).await;
+    (group, putter, getter)
 }
 
 /// No field has its default.
@@ -71,7 +63,9 @@ fn assert_own_origin(md: &Md) {
     assert!((chrono::Utc::now().naive_utc() - put.unwrap()).num_minutes().abs() < 10, "{md:?}");
 }
 
-async fn every_field_survives(putter: &mut Queue, getter: &mut Queue) {
+#[tokio::test]
+async fn every_field_survives() {
+    let (_, putter, getter) = &mut start().await;
     for length in [0, 1000, 100_000] {
         let (md, body) = (Md { backout_count: 5, ..unusual() }, patterned(1, length));
         putter.try_put(md, PutOptions::SET_ALL_CONTEXT, body.clone()).await.unwrap();
@@ -80,7 +74,9 @@ async fn every_field_survives(putter: &mut Queue, getter: &mut Queue) {
     }
 }
 
-async fn defaults_are_filled_in(putter: &mut Queue, getter: &mut Queue) {
+#[tokio::test]
+async fn defaults_are_filled_in() {
+    let (_, putter, getter) = &mut start().await;
     let sent = putter.put("").await.unwrap().md;
     let filled = Md { priority: 0, persistence: 0, ccsid: 1208, reply_to_q_mgr: "QM1".into(), ..sent };
     assert_eq!(getter.get(Get::new()).await.unwrap().md, filled);
@@ -94,7 +90,9 @@ async fn defaults_are_filled_in(putter: &mut Queue, getter: &mut Queue) {
     assert_eq!((got.group_id, got.msg_flags), (sent.group_id, msg_flags::LAST_MSG_IN_GROUP | msg_flags::MSG_IN_GROUP));
 }
 
-async fn new_ids_are_unique(first: &mut Queue, second: &mut Queue) {
+#[tokio::test]
+async fn new_ids_are_unique() {
+    let (_, first, second) = &mut start().await;
     let mut ids = HashSet::from([unusual().msg_id.0, unusual().correl_id.0, [0; 24]]);
     for _ in 0..10 {
         for queue in [&mut *first, &mut *second] {
@@ -107,7 +105,9 @@ async fn new_ids_are_unique(first: &mut Queue, second: &mut Queue) {
     }
 }
 
-async fn bad_fields_are_refused(putter: &mut Queue) {
+#[tokio::test]
+async fn bad_fields_are_refused() {
+    let (_, putter, _) = &mut start().await;
     let md = Md::default;
     for (md, reason) in [
         (Md { expiry: 0, ..md() }, 2013),
@@ -132,7 +132,9 @@ async fn bad_fields_are_refused(putter: &mut Queue) {
     assert_eq!(putter.depth().await, 0);
 }
 
-async fn context_is_set_as_asked(putter: &mut Queue, getter: &mut Queue) {
+#[tokio::test]
+async fn context_is_set_as_asked() {
+    let (_, putter, getter) = &mut start().await;
     let mut put = async |options| {
         let sent = putter.try_put(unusual(), options, "").await.unwrap().md;
         let got = getter.get(Get::new()).await.unwrap().md;
@@ -152,7 +154,9 @@ async fn context_is_set_as_asked(putter: &mut Queue, getter: &mut Queue) {
     assert_own_origin(&md);
 }
 
-async fn context_is_passed_on(putter: &mut Queue, mover: &mut Queue) {
+#[tokio::test]
+async fn context_is_passed_on() {
+    let (_, putter, mover) = &mut start().await;
     let output = mover.connection.open(NAME, OpenOptions::OUTPUT | OpenOptions::PASS_ALL_CONTEXT).await.unwrap();
     let pass = |options, context| Pmo { options, context, ..Pmo::default() };
     let (all, source) = (PutOptions::PASS_ALL_CONTEXT, mover.handle.hobj);
@@ -172,7 +176,9 @@ async fn context_is_passed_on(putter: &mut Queue, mover: &mut Queue) {
     assert_own_origin(&md);
 }
 
-async fn context_needs_its_open_option(group: &Group) {
+#[tokio::test]
+async fn context_needs_its_open_option() {
+    let (group, _, _) = &start().await;
     let mut plain = Queue::open(group, "QM1", NAME).await;
     for (options, reason) in [
         (PutOptions::PASS_ALL_CONTEXT, 2093),
@@ -184,7 +190,9 @@ async fn context_needs_its_open_option(group: &Group) {
     }
 }
 
-async fn an_alternate_user_is_named(putter: &mut Queue, getter: &mut Queue) {
+#[tokio::test]
+async fn an_alternate_user_is_named() {
+    let (_, putter, getter) = &mut start().await;
     let (connection, od) = (&mut putter.connection, Od { alternate_user_id: "deputy".into(), ..Od::queue(NAME) });
     let options = OpenOptions::OUTPUT | OpenOptions::ALTERNATE_USER_AUTHORITY;
     let handle = connection.open_with(od.clone(), options).await.unwrap();

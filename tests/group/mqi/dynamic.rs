@@ -9,24 +9,18 @@ use super::queue::{EVERYTHING, Queue, persistent, refused};
 use crate::harness::{Group, eventually, eventually_some, scaled};
 use crate::wire::peer::{CHANNEL, Peer};
 
-#[tokio::test]
-async fn models_make_dynamic_queues() {
+async fn start() -> Group {
     let group = Group::start().await;
     let models = "DEFINE QMODEL(TEMP) DEFTYPE(TEMPDYN) MAXDEPTH(7)
         DEFINE QMODEL(PERM) DEFTYPE(PERMDYN)
         DEFINE QMODEL(SHAREDYN) DEFTYPE(SHAREDYN)";
     group.mqsc("QM1", models).await;
-    names_follow_the_pattern(&group).await;
-    a_temporary_queue_is_seen_through_every_member(&group).await;
-    a_temporary_queue_goes_with_its_maker(&group).await;
-    an_orphan_goes_when_nobody_has_adopted_it(&group).await;
-    every_handle_obeys_a_change_to_a_temporary_queue(&group).await;
-    for model in ["PERM", "SHAREDYN"] {
-        a_permanent_queue_stays_until_it_is_deleted(&group, model).await;
-    }
+    group
 }
 
-async fn names_follow_the_pattern(group: &Group) {
+#[tokio::test]
+async fn names_follow_the_pattern() {
+    let group = &start().await;
     let (mut first, mut second) = (group.connect("QM1").await, group.connect("QM2").await);
     let named = |model: &str, name: &str| Od { dynamic_q_name: name.into(), ..Od::queue(model) };
     let one = first.open_with(named("TEMP", "REPLY.*"), EVERYTHING).await.unwrap();
@@ -47,7 +41,9 @@ async fn names_follow_the_pattern(group: &Group) {
     }
 }
 
-async fn a_temporary_queue_is_seen_through_every_member(group: &Group) {
+#[tokio::test]
+async fn a_temporary_queue_is_seen_through_every_member() {
+    let group = &start().await;
     let mut maker = Queue::open(group, "QM1", "TEMP").await;
     assert_eq!((maker.int(selector::DEFINITION_TYPE).await, maker.int(selector::MAX_Q_DEPTH).await), (3, 7));
     let request = Md { reply_to_q: maker.handle.name().into(), ..Md::default() };
@@ -63,7 +59,9 @@ async fn a_temporary_queue_is_seen_through_every_member(group: &Group) {
     assert!(maker.body(Get::new()).await == large);
 }
 
-async fn a_temporary_queue_goes_with_its_maker(group: &Group) {
+#[tokio::test]
+async fn a_temporary_queue_goes_with_its_maker() {
+    let group = &start().await;
     let mut maker = Queue::open(group, "QM1", "TEMP").await;
     let mut other = Queue::open(group, "QM2", maker.handle.name()).await;
     other.put("committed").await.unwrap();
@@ -85,7 +83,9 @@ async fn a_temporary_queue_goes_with_its_maker(group: &Group) {
     .await;
 }
 
-async fn an_orphan_goes_when_nobody_has_adopted_it(group: &Group) {
+#[tokio::test]
+async fn an_orphan_goes_when_nobody_has_adopted_it() {
+    let group = &start().await;
     let mut maker = Peer::dial(group.address("QM1")).await;
     maker.negotiate(CHANNEL, Dialect::default()).await.unwrap();
     maker.succeed(0, Verb::Connect(Connect { options: ConnectOptions::RECONNECT, ..Connect::default() }.into())).await;
@@ -109,7 +109,9 @@ async fn an_orphan_goes_when_nobody_has_adopted_it(group: &Group) {
     refused(other.connection.open("ORPHAN", EVERYTHING).await, 2085);
 }
 
-async fn every_handle_obeys_a_change_to_a_temporary_queue(group: &Group) {
+#[tokio::test]
+async fn every_handle_obeys_a_change_to_a_temporary_queue() {
+    let group = &start().await;
     let mut maker = Queue::open(group, "QM1", "TEMP").await;
     let mut other = Queue::open(group, "QM2", maker.handle.name()).await;
     maker.set(selector::INHIBIT_PUT, 1).await.unwrap();
@@ -125,22 +127,26 @@ async fn every_handle_obeys_a_change_to_a_temporary_queue(group: &Group) {
     assert_eq!(other.drain().await, "allowed again");
 }
 
-async fn a_permanent_queue_stays_until_it_is_deleted(group: &Group, model: &str) {
-    let mut maker = Queue::open(group, "QM1", model).await;
-    let name = maker.handle.name().to_owned();
-    maker.put_md(persistent(), "kept").await.unwrap();
-    maker.disconnect().await;
+#[tokio::test]
+async fn a_permanent_queue_stays_until_it_is_deleted() {
+    let group = &start().await;
+    for model in ["PERM", "SHAREDYN"] {
+        let mut maker = Queue::open(group, "QM1", model).await;
+        let name = maker.handle.name().to_owned();
+        maker.put_md(persistent(), "kept").await.unwrap();
+        maker.disconnect().await;
 
-    let (mut deleter, mut other) = (Queue::open(group, "QM2", &name).await, Queue::open(group, "QM3", &name).await);
-    refused(deleter.close(CloseOptions::DELETE).await, 2055);
-    assert_eq!(other.body(Get::new().syncpoint()).await, "kept");
-    refused(deleter.close(CloseOptions::DELETE_PURGE).await, 2055);
-    other.back_out().await;
-    deleter.close(CloseOptions::DELETE_PURGE).await.unwrap();
-    refused(other.put("").await, 2052);
-    refused(other.connection.open(&name, OpenOptions::OUTPUT).await, 2085);
+        let (mut deleter, mut other) = (Queue::open(group, "QM2", &name).await, Queue::open(group, "QM3", &name).await);
+        refused(deleter.close(CloseOptions::DELETE).await, 2055);
+        assert_eq!(other.body(Get::new().syncpoint()).await, "kept");
+        refused(deleter.close(CloseOptions::DELETE_PURGE).await, 2055);
+        other.back_out().await;
+        deleter.close(CloseOptions::DELETE_PURGE).await.unwrap();
+        refused(other.put("").await, 2052);
+        refused(other.connection.open(&name, OpenOptions::OUTPUT).await, 2085);
 
-    let mut empty = Queue::open(group, "QM1", model).await;
-    empty.close(CloseOptions::DELETE).await.unwrap();
-    refused(other.connection.open(empty.handle.name(), OpenOptions::OUTPUT).await, 2085);
+        let mut empty = Queue::open(group, "QM1", model).await;
+        empty.close(CloseOptions::DELETE).await.unwrap();
+        refused(other.connection.open(empty.handle.name(), OpenOptions::OUTPUT).await, 2085);
+    }
 }

@@ -8,19 +8,8 @@ use super::queue::{EVERYTHING, Queue, at_priority, bodies, patterned, persistent
 use crate::harness::{Group, eventually};
 
 #[tokio::test]
-async fn a_get_takes_the_right_message() {
-    let group = Group::start().await;
-    order_is_by_priority_or_by_arrival(&group).await;
-    ids_select_a_message(&group).await;
-    a_match_is_found_behind_many_others(&group).await;
-    a_token_selects_a_message(&group).await;
-    a_short_buffer_truncates(&group).await;
-    text_is_converted_on_request(&group).await;
-    properties_are_dropped_on_request(&group).await;
-    expired_messages_are_discarded(&group).await;
-}
-
-async fn order_is_by_priority_or_by_arrival(group: &Group) {
+async fn order_is_by_priority_or_by_arrival() {
+    let group = &Group::start().await;
     for (sequence, order) in [("PRIORITY", "c e b f a d"), ("FIFO", "a b c d e f")] {
         let (mut first, mut second) = Queue::pair(group, sequence, &format!("MSGDLVSQ({sequence})")).await;
         for (body, priority) in [("a", 0), ("b", 5), ("c", 9), ("d", 0), ("e", 12), ("f", 5)] {
@@ -37,7 +26,9 @@ fn with_ids(msg_id: u8, correl_id: u8) -> Md {
     Md { msg_id: MsgId([msg_id; 24]), correl_id: CorrelId([correl_id; 24]), ..Md::default() }
 }
 
-async fn ids_select_a_message(group: &Group) {
+#[tokio::test]
+async fn ids_select_a_message() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "IDS", "").await;
     for (body, msg_id, correl_id) in [("a", 1, 0), ("b", 2, 255), ("c", 2, 8), ("d", 3, 255), ("e", 4, 8), ("f", 2, 0)]
     {
@@ -55,7 +46,9 @@ async fn ids_select_a_message(group: &Group) {
     assert_eq!(bodies(&getter.all(unmatched).await), "a e");
 }
 
-async fn a_match_is_found_behind_many_others(group: &Group) {
+#[tokio::test]
+async fn a_match_is_found_behind_many_others() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "DEEP", "").await;
     for _ in 0..450 {
         putter.put_md(with_ids(1, 1), "").await.unwrap();
@@ -64,7 +57,9 @@ async fn a_match_is_found_behind_many_others(group: &Group) {
     assert_eq!(getter.body(Get::new().msg_id(MsgId([1; 24])).correl_id(CorrelId([2; 24]))).await, "last");
 }
 
-async fn a_token_selects_a_message(group: &Group) {
+#[tokio::test]
+async fn a_token_selects_a_message() {
+    let group = &Group::start().await;
     let (mut browser, mut getter) = Queue::pair(group, "TOKENS", "").await;
     for body in ["a", "b", "c"] {
         browser.put_md(with_ids(1, 1), body).await.unwrap();
@@ -78,7 +73,9 @@ async fn a_token_selects_a_message(group: &Group) {
     assert_eq!(getter.drain().await, "a c");
 }
 
-async fn a_short_buffer_truncates(group: &Group) {
+#[tokio::test]
+async fn a_short_buffer_truncates() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "LONG", "").await;
     let accept = GetOptions::ACCEPT_TRUNCATED_MSG;
     for length in [1, 100, 100_000] {
@@ -100,7 +97,9 @@ async fn a_short_buffer_truncates(group: &Group) {
     }
 }
 
-async fn text_is_converted_on_request(group: &Group) {
+#[tokio::test]
+async fn text_is_converted_on_request() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "TEXT", "").await;
     let text = |ccsid| Md { ccsid, format: format::STRING.into(), ..Md::default() };
     let to = |ccsid| {
@@ -121,7 +120,9 @@ async fn text_is_converted_on_request(group: &Group) {
     assert_eq!(putter.depth().await, 0);
 }
 
-async fn properties_are_dropped_on_request(group: &Group) {
+#[tokio::test]
+async fn properties_are_dropped_on_request() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "PROPERTIES", "PROPCTL(NONE)").await;
     let (before, after) = ([2, 60, 0x222, 1208].map(i32::to_le_bytes), [0, 1208, 20].map(i32::to_le_bytes));
     let whole = [&b"RFH "[..], &before.concat(), b"MQSTR   ", &after.concat(), b"<usr><a>1</a></usr> text"].concat();
@@ -174,7 +175,9 @@ async fn a_false_header_is_refused_among_pipelined_puts_and_one_that_is_stored_s
     assert_eq!(queue.drain().await, "no header no header");
 }
 
-async fn expired_messages_are_discarded(group: &Group) {
+#[tokio::test]
+async fn expired_messages_are_discarded() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "EXPIRY", "").await;
     putter.put_md(Md { expiry: 1, ..persistent() }, "brief").await.unwrap();
     putter.put_md(Md { expiry: 36_000, ..persistent() }, "lasting").await.unwrap();

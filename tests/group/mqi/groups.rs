@@ -12,22 +12,6 @@ const FIRST: GetOptions = GetOptions::BROWSE_FIRST;
 const NEXT: GetOptions = GetOptions::BROWSE_NEXT;
 const IN_ORDER: PutOptions = PutOptions::LOGICAL_ORDER;
 
-#[tokio::test]
-async fn groups_keep_their_logical_order() {
-    let group = Group::start().await;
-    a_put_in_logical_order_is_numbered(&group).await;
-    a_get_follows_one_group_at_a_time(&group).await;
-    a_get_can_wait_for_a_whole_group(&group).await;
-    a_browse_returns_to_where_its_group_began(&group).await;
-    a_get_matches_on_each_field(&group).await;
-    a_backout_restores_the_handles_place(&group).await;
-    breaking_off_is_refused_or_warned_of(&group).await;
-    segments_travel_as_they_were_put(&group).await;
-    version_1_has_an_extension(&group).await;
-    a_get_passes_over_any_number_of_messages_at_once(&group).await;
-    groups_survive_a_rebuild(&group).await;
-}
-
 fn flagged(msg_flags: i32) -> Md {
     Md { msg_flags, ..Md::default() }
 }
@@ -63,7 +47,9 @@ fn matching(group: Option<u8>, number: Option<i32>, offset: Option<i32>) -> Get 
     get
 }
 
-async fn a_put_in_logical_order_is_numbered(group: &Group) {
+#[tokio::test]
+async fn a_put_in_logical_order_is_numbered() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "NUMBERED", "").await;
     let mut sent = Vec::new();
     for flags in [MSG_IN_GROUP, MSG_IN_GROUP, LAST_MSG_IN_GROUP, 0, LAST_MSG_IN_GROUP] {
@@ -82,7 +68,9 @@ async fn a_put_in_logical_order_is_numbered(group: &Group) {
     refused(putter.put_md(Md { msg_seq_number: 1_000_000_000, ..flagged(MSG_IN_GROUP) }, "").await, 2250);
 }
 
-async fn a_get_follows_one_group_at_a_time(group: &Group) {
+#[tokio::test]
+async fn a_get_follows_one_group_at_a_time() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "FOLLOWED", "").await;
     put(&mut one, "a3. b2. a1 -x b1 c2. a2 -y").await;
     assert_eq!(one.body(with(LOGICAL)).await, "a1");
@@ -95,7 +83,9 @@ async fn a_get_follows_one_group_at_a_time(group: &Group) {
     assert_eq!((rest, one.drain().await), ("d2.".into(), "c2. -z".into()));
 }
 
-async fn a_get_can_wait_for_a_whole_group(group: &Group) {
+#[tokio::test]
+async fn a_get_can_wait_for_a_whole_group() {
+    let group = &Group::start().await;
     let (mut getter, mut putter) = Queue::pair(group, "WHOLE", "").await;
     put(&mut putter, "a1 a1 a3. b2. c1 -x b1").await;
     assert_eq!(all(&mut getter, with(LOGICAL | WHOLE | NEXT)).await, "-x b1 b2.");
@@ -115,7 +105,9 @@ async fn a_get_can_wait_for_a_whole_group(group: &Group) {
     assert_eq!(all(&mut getter, with(WHOLE)).await, "c1");
 }
 
-async fn a_browse_returns_to_where_its_group_began(group: &Group) {
+#[tokio::test]
+async fn a_browse_returns_to_where_its_group_began() {
+    let group = &Group::start().await;
     let (mut browser, _) = Queue::pair(group, "BROWSED", "").await;
     put(&mut browser, "b2. a1 b1 -x a3. a2").await;
     assert_eq!(all(&mut browser, with(LOGICAL | NEXT)).await, "a1 a2 a3. b1 b2. -x");
@@ -128,7 +120,9 @@ async fn a_browse_returns_to_where_its_group_began(group: &Group) {
     assert_eq!(all(&mut browser, with(LOGICAL | NEXT)).await, "a3. b1 b2. -x");
 }
 
-async fn a_get_matches_on_each_field(group: &Group) {
+#[tokio::test]
+async fn a_get_matches_on_each_field() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "MATCHED", "").await;
     put(&mut queue, "a3. b2 -x a1 b1 a2 b3.").await;
     assert_eq!(all(&mut queue, matching(None, Some(2), None)).await, "b2 a2");
@@ -144,7 +138,9 @@ async fn a_get_matches_on_each_field(group: &Group) {
     assert_eq!(all(&mut queue, with(LOGICAL)).await, "b2 b3. -y");
 }
 
-async fn a_backout_restores_the_handles_place(group: &Group) {
+#[tokio::test]
+async fn a_backout_restores_the_handles_place() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "RESTORED", "").await;
     let mut put = async |flags, body, commits| {
         let sent = putter.try_put(flagged(flags), IN_ORDER | PutOptions::SYNCPOINT, body).await.unwrap();
@@ -178,7 +174,9 @@ async fn a_backout_restores_the_handles_place(group: &Group) {
     }
 }
 
-async fn breaking_off_is_refused_or_warned_of(group: &Group) {
+#[tokio::test]
+async fn breaking_off_is_refused_or_warned_of() {
+    let group = &Group::start().await;
     let (mut putter, mut getter) = Queue::pair(group, "BROKEN", "").await;
     putter.try_put(flagged(MSG_IN_GROUP), IN_ORDER, "1").await.unwrap();
     refused(putter.try_put(flagged(0), IN_ORDER, "").await, 2241);
@@ -196,7 +194,9 @@ async fn breaking_off_is_refused_or_warned_of(group: &Group) {
     refused(getter.get(old).await, 2256);
 }
 
-async fn segments_travel_as_they_were_put(group: &Group) {
+#[tokio::test]
+async fn segments_travel_as_they_were_put() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "SEGMENTS", "").await;
     queue.try_put(flagged(SEGMENT), IN_ORDER, "abc").await.unwrap();
     refused(queue.try_put(flagged(0), IN_ORDER, "x").await, 2242);
@@ -210,7 +210,9 @@ async fn segments_travel_as_they_were_put(group: &Group) {
     refused(indexed.put_md(flagged(SEGMENT), "abc").await, 2365);
 }
 
-async fn version_1_has_an_extension(group: &Group) {
+#[tokio::test]
+async fn version_1_has_an_extension() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "EXTENDED", "").await;
     put(&mut queue, "a2. -x").await;
     let mut old = Get::new();
@@ -230,7 +232,9 @@ async fn version_1_has_an_extension(group: &Group) {
 }
 
 /// Counts Redis's commands, and so needs no clock.
-async fn a_get_passes_over_any_number_of_messages_at_once(group: &Group) {
+#[tokio::test]
+async fn a_get_passes_over_any_number_of_messages_at_once() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "DEEP", "").await;
     let depth = scaled(500, 5000);
     for (number, flags) in [(2, LAST_MSG_IN_GROUP), (1, MSG_IN_GROUP)] {
@@ -253,7 +257,9 @@ async fn a_get_passes_over_any_number_of_messages_at_once(group: &Group) {
     assert!(used < 2 * depth, "{used} commands");
 }
 
-async fn groups_survive_a_rebuild(group: &Group) {
+#[tokio::test]
+async fn groups_survive_a_rebuild() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "REBUILT", "").await;
     put(&mut queue, "a1 b2. c1 a2. b1").await;
     assert_eq!(queue.body(with(LOGICAL | WHOLE)).await, "a1");

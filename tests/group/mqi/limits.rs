@@ -7,17 +7,8 @@ use super::queue::{Queue, refused, with};
 use crate::harness::Group;
 
 #[tokio::test]
-async fn each_refusal_has_its_reason() {
-    let group = Group::start().await;
-    maxdepth_counts_every_member_and_uncommitted_puts(&group).await;
-    maxmsgl_is_the_queues_and_the_channels(&group).await;
-    put_and_get_can_be_disabled(&group).await;
-    absent_features_are_refused(&group).await;
-    maxumsgs_limits_a_unit(&group).await;
-    maxhands_limits_a_connection(&group).await;
-}
-
-async fn maxdepth_counts_every_member_and_uncommitted_puts(group: &Group) {
+async fn maxdepth_counts_every_member_and_uncommitted_puts() {
+    let group = &Group::start().await;
     let (mut first, mut second) = Queue::pair(group, "SHALLOW", "MAXDEPTH(2)").await;
     first.put("a").await.unwrap();
     second.put_in_unit("dropped").await.unwrap();
@@ -32,7 +23,9 @@ async fn maxdepth_counts_every_member_and_uncommitted_puts(group: &Group) {
     assert_eq!(second.drain().await, "a b c");
 }
 
-async fn maxmsgl_is_the_queues_and_the_channels(group: &Group) {
+#[tokio::test]
+async fn maxmsgl_is_the_queues_and_the_channels() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "SHORT", "MAXMSGL(5)").await;
     queue.put_in_unit("12345").await.unwrap();
     refused(queue.put_in_unit("123456").await, 2030);
@@ -52,7 +45,9 @@ async fn maxmsgl_is_the_queues_and_the_channels(group: &Group) {
     assert_eq!(wide.depth().await, 1);
 }
 
-async fn put_and_get_can_be_disabled(group: &Group) {
+#[tokio::test]
+async fn put_and_get_can_be_disabled() {
+    let group = &Group::start().await;
     let (mut base, _) = Queue::pair(group, "GATED", "").await;
     group.mqsc("QM2", "DEFINE QALIAS(GATE) TARGET(GATED)").await;
     let mut alias = Queue::open(group, "QM3", "GATE").await;
@@ -72,7 +67,9 @@ async fn put_and_get_can_be_disabled(group: &Group) {
     assert_eq!(base.drain().await, "before");
 }
 
-async fn absent_features_are_refused(group: &Group) {
+#[tokio::test]
+async fn absent_features_are_refused() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "PLAIN", "").await;
     queue.put("untouched").await.unwrap();
     let topic = Od { object_type: object_type::TOPIC, object_string: "news".into(), ..Od::default() };
@@ -81,7 +78,9 @@ async fn absent_features_are_refused(group: &Group) {
     assert_eq!(queue.drain().await, "untouched");
 }
 
-async fn maxumsgs_limits_a_unit(group: &Group) {
+#[tokio::test]
+async fn maxumsgs_limits_a_unit() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "UNITS", "").await;
     group.mqsc("QM2", "ALTER QMGR MAXUMSGS(2)").await;
     queue.put_all(&["a", "b"]).await;
@@ -95,7 +94,9 @@ async fn maxumsgs_limits_a_unit(group: &Group) {
     assert_eq!(queue.drain().await, "b c d");
 }
 
-async fn maxhands_limits_a_connection(group: &Group) {
+#[tokio::test]
+async fn maxhands_limits_a_connection() {
+    let group = &Group::start().await;
     group.mqsc("QM2", "ALTER QMGR MAXHANDS(2)").await;
     let mut queue = Queue::open(group, "QM1", "PLAIN").await;
     queue.connection.open_with(Od::queue_manager(), OpenOptions::INQUIRE).await.unwrap();

@@ -13,23 +13,19 @@ const UNMARKED: GetOptions = FIRST.union(GetOptions::UNMARKED_BROWSE_MSG);
 const OWN: GetOptions = GetOptions::MARK_BROWSE_HANDLE;
 const SHARED: GetOptions = GetOptions::MARK_BROWSE_CO_OP;
 
-#[tokio::test]
-async fn a_mark_hides_a_message_from_a_browse() {
+async fn start() -> Group {
     let group = Group::start().await;
     group.mqsc("QM1", "ALTER QMGR MARKINT(NOLIMIT) CMDSCOPE(*)").await;
-    a_handles_marks_are_its_own(&group).await;
-    cooperating_handles_share_marks(&group).await;
-    dispatchers_never_hand_out_one_message_twice(&group).await;
-    a_shared_mark_lapses(&group).await;
-    conflicting_options_are_refused(&group).await;
-    a_marked_get_outlasts_one_backout(&group).await;
+    group
 }
 
 async fn cooperating(group: &Group, member: &str, name: &str) -> Queue {
     Queue::open_for(group, member, name, EVERYTHING | OpenOptions::CO_OP).await
 }
 
-async fn a_handles_marks_are_its_own(group: &Group) {
+#[tokio::test]
+async fn a_handles_marks_are_its_own() {
+    let group = &start().await;
     let (mut marker, mut other) = Queue::pair(group, "OWN", "").await;
     other.put_all(&["a", "b", "c"]).await;
     assert_eq!(marker.get(with(UNMARKED | OWN).buffer_length(0)).await.unwrap().length, 1);
@@ -43,7 +39,9 @@ async fn a_handles_marks_are_its_own(group: &Group) {
     assert_eq!(marker.drain().await, "a b c");
 }
 
-async fn cooperating_handles_share_marks(group: &Group) {
+#[tokio::test]
+async fn cooperating_handles_share_marks() {
+    let group = &start().await;
     let (mut outsider, _) = Queue::pair(group, "SHARED", "").await;
     let (mut one, mut other) = (cooperating(group, "QM1", "SHARED").await, cooperating(group, "QM2", "SHARED").await);
     outsider.put_all(&["a", "b", "c"]).await;
@@ -61,7 +59,9 @@ async fn cooperating_handles_share_marks(group: &Group) {
     assert_eq!(bodies(&cooperating(group, "QM3", "SHARED").await.all(with(UNMARKED | SHARED)).await), "a b c");
 }
 
-async fn dispatchers_never_hand_out_one_message_twice(group: &Group) {
+#[tokio::test]
+async fn dispatchers_never_hand_out_one_message_twice() {
+    let group = &start().await;
     let (mut putter, _) = Queue::pair(group, "DISPATCHED", "").await;
     for number in 0..300 {
         putter.put_in_unit(number.to_string()).await.unwrap();
@@ -76,7 +76,9 @@ async fn dispatchers_never_hand_out_one_message_twice(group: &Group) {
     assert_eq!((seen.len(), HashSet::<_>::from_iter(seen).len()), (300, 300));
 }
 
-async fn a_shared_mark_lapses(group: &Group) {
+#[tokio::test]
+async fn a_shared_mark_lapses() {
+    let group = &start().await;
     group.mqsc("QM3", "ALTER QMGR MARKINT(50)\nDEFINE QLOCAL(LAPSED)").await;
     let (mut hasty, mut other) = (cooperating(group, "QM3", "LAPSED").await, cooperating(group, "QM2", "LAPSED").await);
     other.put("a").await.unwrap();
@@ -84,7 +86,9 @@ async fn a_shared_mark_lapses(group: &Group) {
     assert_eq!(other.body(with(UNMARKED | SHARED).wait(TIMEOUT)).await, "a");
 }
 
-async fn conflicting_options_are_refused(group: &Group) {
+#[tokio::test]
+async fn conflicting_options_are_refused() {
+    let group = &start().await;
     let mut queue = Queue::open(group, "QM1", "OWN").await;
     refused(queue.connection.open("OWN", OpenOptions::INPUT_SHARED | OpenOptions::CO_OP).await, 2046);
     for options in [
@@ -101,7 +105,9 @@ async fn conflicting_options_are_refused(group: &Group) {
     }
 }
 
-async fn a_marked_get_outlasts_one_backout(group: &Group) {
+#[tokio::test]
+async fn a_marked_get_outlasts_one_backout() {
+    let group = &start().await;
     let (mut getter, mut other) = Queue::pair(group, "SPARED", "DEFPSIST(YES)").await;
     let marked = with(GetOptions::MARK_SKIP_BACKOUT).syncpoint();
     other.put_all(&["poison", "b"]).await;

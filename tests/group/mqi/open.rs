@@ -7,21 +7,8 @@ use super::queue::{EVERYTHING, Queue, persistent, refused};
 use crate::harness::{Group, eventually};
 
 #[tokio::test]
-async fn names_resolve_and_handles_do_what_they_were_opened_for() {
-    let group = Group::start().await;
-    a_client_names_a_member_or_the_group(&group).await;
-    a_shared_queue_is_one_queue(&group).await;
-    a_private_queue_is_its_members_alone(&group).await;
-    an_alias_gives_its_own_defaults(&group).await;
-    bad_names_and_options_are_refused(&group).await;
-    a_handle_allows_only_its_options(&group).await;
-    exclusive_input_holds_across_the_group(&group).await;
-    attributes_are_inquired(&group).await;
-    a_namelist_is_inquired(&group).await;
-    attributes_are_set(&group).await;
-}
-
-async fn a_client_names_a_member_or_the_group(group: &Group) {
+async fn a_client_names_a_member_or_the_group() {
+    let group = &Group::start().await;
     for name in ["QM2", "QSG1", "", "*ANY"] {
         assert_eq!(group.connector("QM2").queue_manager(name).connect().await.unwrap().queue_manager(), "QM2");
     }
@@ -34,7 +21,9 @@ async fn a_client_names_a_member_or_the_group(group: &Group) {
     assert_ne!(group.connect("QM1").await.qmid(), group.connect("QM2").await.qmid());
 }
 
-async fn a_shared_queue_is_one_queue(group: &Group) {
+#[tokio::test]
+async fn a_shared_queue_is_one_queue() {
+    let group = &Group::start().await;
     let (mut first, mut second) = Queue::pair(group, "SHARED", "QSGDISP(SHARED)").await;
     let sent = first.put("put").await.unwrap();
     assert_eq!((&*sent.pmo.resolved_q_name, &*sent.pmo.resolved_q_mgr_name), ("SHARED", "QSG1"));
@@ -48,7 +37,9 @@ async fn a_shared_queue_is_one_queue(group: &Group) {
     refused(first.get(Get::new()).await, 2033);
 }
 
-async fn a_private_queue_is_its_members_alone(group: &Group) {
+#[tokio::test]
+async fn a_private_queue_is_its_members_alone() {
+    let group = &Group::start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(PRIVATE) QSGDISP(QMGR)").await;
     let mut own = Queue::open(group, "QM1", "PRIVATE").await;
     assert_eq!(own.put_md(persistent(), "mine").await.unwrap().pmo.resolved_q_mgr_name, "QM1");
@@ -68,7 +59,9 @@ async fn a_private_queue_is_its_members_alone(group: &Group) {
     other.open("BOTH", EVERYTHING).await.unwrap();
 }
 
-async fn an_alias_gives_its_own_defaults(group: &Group) {
+#[tokio::test]
+async fn an_alias_gives_its_own_defaults() {
+    let group = &Group::start().await;
     let (mut base, _) = Queue::pair(group, "BASE", "DEFPRTY(2)").await;
     let aliases = "DEFINE QALIAS(ALIAS) TARGET(BASE) DEFPRTY(7) DEFPSIST(YES)
         DEFINE QALIAS(DANGLING) TARGET(NOWHERE)
@@ -91,7 +84,9 @@ async fn an_alias_gives_its_own_defaults(group: &Group) {
     refused(alias.put("lost?").await, 2041);
 }
 
-async fn bad_names_and_options_are_refused(group: &Group) {
+#[tokio::test]
+async fn bad_names_and_options_are_refused() {
+    let group = &Group::start().await;
     let mut connection = group.connect("QM1").await;
     for name in ["MISSING", "shared", ""] {
         refused(connection.open(name, EVERYTHING).await, 2085);
@@ -115,7 +110,9 @@ async fn bad_names_and_options_are_refused(group: &Group) {
     }
 }
 
-async fn a_handle_allows_only_its_options(group: &Group) {
+#[tokio::test]
+async fn a_handle_allows_only_its_options() {
+    let group = &Group::start().await;
     let mut output = Queue::open_for(group, "QM1", "SHARED", OpenOptions::OUTPUT).await;
     refused(output.get(Get::new().browse()).await, 2036);
     refused(output.get(Get::new()).await, 2037);
@@ -130,7 +127,9 @@ async fn a_handle_allows_only_its_options(group: &Group) {
     refused(output.close(CloseOptions::empty()).await, 2019);
 }
 
-async fn exclusive_input_holds_across_the_group(group: &Group) {
+#[tokio::test]
+async fn exclusive_input_holds_across_the_group() {
+    let group = &Group::start().await;
     let queues = "DEFINE QLOCAL(ONE)
         DEFINE QALIAS(ONE.ALIAS) TARGET(ONE)
         DEFINE QLOCAL(UNSHARED) NOSHARE
@@ -160,7 +159,9 @@ async fn exclusive_input_holds_across_the_group(group: &Group) {
     }
 }
 
-async fn attributes_are_inquired(group: &Group) {
+#[tokio::test]
+async fn attributes_are_inquired() {
+    let group = &Group::start().await;
     let (mut queue, _other) = Queue::pair(group, "ASKED", "MAXDEPTH(50) BOTHRESH(3) BOQNAME(POISON)").await;
     let _putter = Queue::open_for(group, "QM3", "ASKED", OpenOptions::OUTPUT).await;
     queue.put_all(&["a", "b"]).await;
@@ -198,7 +199,9 @@ async fn attributes_are_inquired(group: &Group) {
     }
 }
 
-async fn a_namelist_is_inquired(group: &Group) {
+#[tokio::test]
+async fn a_namelist_is_inquired() {
+    let group = &Group::start().await;
     const SELECTORS: [i32; 3] = [19, 2010, 2020]; // MQIA_NAME_COUNT, MQCA_NAMELIST_NAME and MQCA_NAMES
     group.mqsc("QM1", "DEFINE NAMELIST(PAIR) NAMES(ONE, TWO)").await;
     let (mut connection, od) =
@@ -213,7 +216,9 @@ async fn a_namelist_is_inquired(group: &Group) {
     refused(connection.inquire(&namelist, &SELECTORS).await, 2041);
 }
 
-async fn attributes_are_set(group: &Group) {
+#[tokio::test]
+async fn attributes_are_set() {
+    let group = &Group::start().await;
     let (mut setter, mut other) = Queue::pair(group, "SET", "").await;
     let inhibits = [selector::INHIBIT_PUT, selector::INHIBIT_GET];
     refused(setter.connection.set(&setter.handle, &inhibits, &[1, 2], "").await, 2020);

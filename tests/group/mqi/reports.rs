@@ -10,19 +10,11 @@ use qclient::{CorrelId, Get, GetOptions, Md, Message, MsgId, PutOptions, Reason}
 use super::queue::{Queue, patterned, refused, with};
 use crate::harness::{Group, TIMEOUT};
 
-#[tokio::test]
-async fn reports_follow_their_messages() {
+async fn start() -> (Group, Queue, Queue) {
     let group = Group::start().await;
-    let (mut queue, _) = Queue::pair(&group, "ORDERS", "").await;
-    let (_, mut reports) = Queue::pair(&group, "REPORTS", "").await;
-    a_report_describes_its_message(&mut queue, &mut reports).await;
-    a_report_has_the_data_that_was_asked_for(&mut queue, &mut reports).await;
-    a_report_shares_the_unit_of_work(&mut queue, &mut reports).await;
-    only_a_get_that_removes_is_a_delivery(&mut queue, &mut reports).await;
-    expiry_is_reported_once(&mut queue, &mut reports).await;
-    a_report_reaches_a_private_queue(&group, &mut queue).await;
-    a_refused_report_is_a_dead_letter(&group, &mut queue).await;
-    bad_options_are_refused(&mut queue).await;
+    let (queue, _) = Queue::pair(&group, "ORDERS", "").await;
+    let (_, reports) = Queue::pair(&group, "REPORTS", "").await;
+    (group, queue, reports)
 }
 
 fn asking(report: i32) -> Md {
@@ -33,7 +25,9 @@ async fn feedbacks(reports: &mut Queue) -> Vec<i32> {
     reports.all(Get::new()).await.iter().map(|report| report.md.feedback).collect()
 }
 
-async fn a_report_describes_its_message(queue: &mut Queue, reports: &mut Queue) {
+#[tokio::test]
+async fn a_report_describes_its_message() {
+    let (_, queue, reports) = &mut start().await;
     let md = Md { priority: 7, persistence: persistence::PERSISTENT, expiry: 9000, ..asking(report::COA) };
     let sent = queue.put_md(Md { format: format::STRING.into(), ..md.clone() }, "order").await.unwrap().md;
     let Message { md: got, body, .. } = reports.get(Get::new()).await.unwrap();
@@ -53,7 +47,9 @@ async fn a_report_describes_its_message(queue: &mut Queue, reports: &mut Queue) 
     assert_eq!(feedbacks(reports).await, [0; 0]);
 }
 
-async fn a_report_has_the_data_that_was_asked_for(queue: &mut Queue, reports: &mut Queue) {
+#[tokio::test]
+async fn a_report_has_the_data_that_was_asked_for() {
+    let (_, queue, reports) = &mut start().await;
     let data = patterned(1, 100_000);
     queue.put_md(asking(report::COA_WITH_DATA | report::COD_WITH_FULL_DATA), data.clone()).await.unwrap();
     assert_eq!(reports.body(Get::new()).await, data.slice(..100));
@@ -71,7 +67,9 @@ async fn a_report_has_the_data_that_was_asked_for(queue: &mut Queue, reports: &m
     assert_eq!(reports.body(Get::new()).await, body.slice(..136));
 }
 
-async fn a_report_shares_the_unit_of_work(queue: &mut Queue, reports: &mut Queue) {
+#[tokio::test]
+async fn a_report_shares_the_unit_of_work() {
+    let (_, queue, reports) = &mut start().await;
     let md = asking(report::COA | report::COD);
     queue.try_put(md.clone(), PutOptions::SYNCPOINT, "").await.unwrap();
     assert_eq!(feedbacks(reports).await, [0; 0]);
@@ -87,7 +85,9 @@ async fn a_report_shares_the_unit_of_work(queue: &mut Queue, reports: &mut Queue
     assert_eq!(feedbacks(reports).await, [feedback::COD]);
 }
 
-async fn only_a_get_that_removes_is_a_delivery(queue: &mut Queue, reports: &mut Queue) {
+#[tokio::test]
+async fn only_a_get_that_removes_is_a_delivery() {
+    let (_, queue, reports) = &mut start().await;
     queue.put_md(asking(report::COD | report::EXCEPTION), "long").await.unwrap();
     queue.get(with(GetOptions::BROWSE_FIRST | GetOptions::LOCK)).await.unwrap();
     queue.get(Get::new().buffer_length(1)).await.unwrap();
@@ -102,7 +102,9 @@ async fn only_a_get_that_removes_is_a_delivery(queue: &mut Queue, reports: &mut 
     assert_eq!(feedbacks(reports).await, [0; 0]);
 }
 
-async fn expiry_is_reported_once(queue: &mut Queue, reports: &mut Queue) {
+#[tokio::test]
+async fn expiry_is_reported_once() {
+    let (_, queue, reports) = &mut start().await;
     let options = report::EXPIRATION_WITH_FULL_DATA | report::COD | report::PASS_DISCARD_AND_EXPIRY;
     let md = Md { expiry: 1, persistence: persistence::PERSISTENT, ..asking(options) };
     // Nobody looks at the queue, so the members find these by themselves.
@@ -125,7 +127,9 @@ async fn expiry_is_reported_once(queue: &mut Queue, reports: &mut Queue) {
     assert_eq!((queue.depth().await, reports.depth().await), (0, 0));
 }
 
-async fn a_report_reaches_a_private_queue(group: &Group, queue: &mut Queue) {
+#[tokio::test]
+async fn a_report_reaches_a_private_queue() {
+    let (group, queue, _) = &mut start().await;
     group.mqsc("QM3", "DEFINE QLOCAL(OWN) QSGDISP(QMGR)\nDEFINE QALIAS(OWN.ALIAS) TARGET(OWN) QSGDISP(QMGR)").await;
     let md = Md { reply_to_q: "OWN.ALIAS".into(), reply_to_q_mgr: "QM3".into(), ..asking(report::COD) };
     queue.put_md(md, "").await.unwrap();
@@ -133,7 +137,9 @@ async fn a_report_reaches_a_private_queue(group: &Group, queue: &mut Queue) {
     assert_eq!(feedbacks(&mut Queue::open(group, "QM3", "OWN").await).await, [feedback::COD]);
 }
 
-async fn a_refused_report_is_a_dead_letter(group: &Group, queue: &mut Queue) {
+#[tokio::test]
+async fn a_refused_report_is_a_dead_letter() {
+    let (group, queue, _) = &mut start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(FULL) MAXDEPTH(0)\nDEFINE QLOCAL(SHUT) PUT(DISABLED)").await;
     let mut dead = Queue::open(group, "QM2", "DEV.DEAD.LETTER.QUEUE").await;
     let to = |name: &str, options| Md { reply_to_q: name.into(), ..asking(report::COA_WITH_DATA | options) };
@@ -154,7 +160,9 @@ async fn a_refused_report_is_a_dead_letter(group: &Group, queue: &mut Queue) {
     assert_eq!(queue.depth().await, 6);
 }
 
-async fn bad_options_are_refused(queue: &mut Queue) {
+#[tokio::test]
+async fn bad_options_are_refused() {
+    let (_, queue, _) = &mut start().await;
     for options in [report::COA_WITH_DATA - report::COA, report::COD_WITH_FULL_DATA - 0x1000, 0x4_0000] {
         refused(queue.put_md(asking(options), "").await, 2061);
     }

@@ -12,16 +12,6 @@ use crate::harness::{Group, TIMEOUT};
 
 const WANTED: &str = "Root.MQMD.Feedback = 65536";
 
-#[tokio::test]
-async fn a_selector_misses_nothing() {
-    let group = Group::start().await;
-    what_turns_up_behind_it_comes_first(&group).await;
-    it_agrees_with_a_model(&group).await;
-    it_browses_and_locks(&group).await;
-    it_takes_no_wake_up_from_another_getter(&group).await;
-    rivals_share_the_matches(&group).await;
-}
-
 async fn selecting(group: &Group, member: &str, name: &str, selector: &str) -> Queue {
     let mut connection = group.connect(member).await;
     let od = Od { selection_string: selector.into(), ..Od::queue(name) };
@@ -39,7 +29,9 @@ async fn put_many(queue: &mut Queue, md: Md, count: usize) {
     queue.commit().await;
 }
 
-async fn what_turns_up_behind_it_comes_first(group: &Group) {
+#[tokio::test]
+async fn what_turns_up_behind_it_comes_first() {
+    let group = &Group::start().await;
     let (mut slow, mut other) = Queue::pair(group, "BEHIND", "").await;
     other.put_md(wanted(0), "backed-out").await.unwrap();
     slow.get(with(GetOptions::SYNCPOINT)).await.unwrap();
@@ -57,7 +49,9 @@ async fn what_turns_up_behind_it_comes_first(group: &Group) {
     assert_eq!(other.depth().await, 600);
 }
 
-async fn it_agrees_with_a_model(group: &Group) {
+#[tokio::test]
+async fn it_agrees_with_a_model() {
+    let group = &Group::start().await;
     let (mut putter, mut holder) = Queue::pair(group, "MODEL", "").await;
     let correl_id = CorrelId([7; 24]);
     let pinned = format!("{WANTED} AND Root.MQMD.CorrelId = \"0x{correl_id}\"");
@@ -92,7 +86,9 @@ async fn it_agrees_with_a_model(group: &Group) {
     }
 }
 
-async fn it_browses_and_locks(group: &Group) {
+#[tokio::test]
+async fn it_browses_and_locks() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "BROWSED", "").await;
     for (md, body) in [(Md::default(), "x"), (wanted(0), "a"), (Md::default(), "y"), (wanted(0), "b")] {
         queue.put_md(md, body).await.unwrap();
@@ -111,7 +107,9 @@ async fn it_browses_and_locks(group: &Group) {
 }
 
 /// Were the plain getter woken only by the poll that backs up notifications, this would outlast our patience.
-async fn it_takes_no_wake_up_from_another_getter(group: &Group) {
+#[tokio::test]
+async fn it_takes_no_wake_up_from_another_getter() {
+    let group = &Group::start().await;
     let (mut putter, mut plain) = Queue::pair(group, "WOKEN", "").await;
     let mut selective = selecting(group, "QM2", "WOKEN", WANTED).await;
     let next = || Get::new().wait(Duration::MAX);
@@ -126,7 +124,9 @@ async fn it_takes_no_wake_up_from_another_getter(group: &Group) {
     assert_eq!(body, "wanted");
 }
 
-async fn rivals_share_the_matches(group: &Group) {
+#[tokio::test]
+async fn rivals_share_the_matches() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "RIVALS", "").await;
     put_many(&mut queue, wanted(0), 300).await;
     let rivals =

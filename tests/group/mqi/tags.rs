@@ -11,15 +11,6 @@ const IN_GROUP: ConnectOptions = ConnectOptions::SERIALIZE_CONN_TAG_QSG;
 const SHARED_ON_MEMBER: ConnectOptions = ConnectOptions::RESTRICT_CONN_TAG_Q_MGR;
 const SHARED_IN_GROUP: ConnectOptions = ConnectOptions::RESTRICT_CONN_TAG_QSG;
 
-#[tokio::test]
-async fn a_tag_keeps_other_connections_out() {
-    let group = Group::start().await;
-    each_option_has_its_scope(&group).await;
-    one_of_many_rivals_wins(&group).await;
-    a_tag_outlasts_the_structures(&group).await;
-    the_next_holder_finds_the_last_ones_work_backed_out(&group).await;
-}
-
 /// Its connections end with their work still in the structures, which the tag's next holder would overtake.
 #[tokio::test]
 async fn a_condemned_epoch_cannot_give_a_tag_up() {
@@ -43,7 +34,9 @@ async fn connect(group: &Group, member: &str, options: ConnectOptions, tag: &str
     group.connector(member).options(options).tag(tag).connect().await
 }
 
-async fn each_option_has_its_scope(group: &Group) {
+#[tokio::test]
+async fn each_option_has_its_scope() {
+    let group = &Group::start().await;
     let options = [ON_MEMBER, IN_GROUP, SHARED_ON_MEMBER, SHARED_IN_GROUP];
     // For each holder on QM1: which options get in through QM1, and through QM2.
     for (held, expected) in options.into_iter().zip(["....y.y.", "........", "..yyy.y.", "..yy...."]) {
@@ -67,13 +60,17 @@ async fn each_option_has_its_scope(group: &Group) {
     refused(connect(group, "QM1", IN_GROUP | ON_MEMBER, "scope").await, 2046);
 }
 
-async fn one_of_many_rivals_wins(group: &Group) {
+#[tokio::test]
+async fn one_of_many_rivals_wins() {
+    let group = &Group::start().await;
     let rivals = ["QM1", "QM2", "QM3"].repeat(4).into_iter().map(|member| connect(group, member, IN_GROUP, "race"));
     let outcomes = futures_util::future::join_all(rivals).await;
     assert_eq!(outcomes.iter().filter(|outcome| outcome.is_ok()).count(), 1);
 }
 
-async fn a_tag_outlasts_the_structures(group: &Group) {
+#[tokio::test]
+async fn a_tag_outlasts_the_structures() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "REBUILT", "").await;
     queue.put_md(persistent(), "kept").await.unwrap();
     let holder = connect(group, "QM1", IN_GROUP, "rebuild").await.unwrap();
@@ -84,7 +81,9 @@ async fn a_tag_outlasts_the_structures(group: &Group) {
     connect(group, "QM2", IN_GROUP, "rebuild").await.unwrap();
 }
 
-async fn the_next_holder_finds_the_last_ones_work_backed_out(group: &Group) {
+#[tokio::test]
+async fn the_next_holder_finds_the_last_ones_work_backed_out() {
+    let group = &Group::start().await;
     let (_, mut putter) = Queue::pair(group, "SERIAL", "").await;
     putter.put_all(&["first", "second"]).await;
     let take_over = async |member: &str, backouts| {

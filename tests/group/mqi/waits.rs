@@ -10,17 +10,6 @@ use tokio::time::timeout;
 use super::queue::{Queue, refused, with};
 use crate::harness::{Group, TIMEOUT, eventually};
 
-#[tokio::test]
-async fn a_waiting_get_is_woken_through_any_member() {
-    let group = Group::start().await;
-    a_put_wakes_it_at_once(&group).await;
-    a_commit_or_a_backout_wakes_it(&group).await;
-    each_message_goes_to_one_waiter(&group).await;
-    it_waits_for_its_own_message(&group).await;
-    disabling_or_deleting_its_queue_ends_it(&group).await;
-    a_vanished_waiter_takes_nothing(&group).await;
-}
-
 type Waiting = JoinHandle<Result<Message, Error>>;
 
 /// Starts a get that waits for ever, and returns once a brief wait that began after it has run out.
@@ -37,7 +26,9 @@ async fn outcome(waiting: Waiting) -> Result<Message, Error> {
 }
 
 /// Were the getters woken only by the poll that backs up notifications, this would outlast our patience.
-async fn a_put_wakes_it_at_once(group: &Group) {
+#[tokio::test]
+async fn a_put_wakes_it_at_once() {
+    let group = &Group::start().await;
     let ((mut ping_out, mut ping_in), (mut pong_in, mut pong_out)) =
         (Queue::pair(group, "PING", "").await, Queue::pair(group, "PONG", "").await);
     let next = || Get::new().wait(Duration::MAX);
@@ -55,7 +46,9 @@ async fn a_put_wakes_it_at_once(group: &Group) {
     timeout(TIMEOUT, async { tokio::join!(client, server) }).await.unwrap();
 }
 
-async fn a_commit_or_a_backout_wakes_it(group: &Group) {
+#[tokio::test]
+async fn a_commit_or_a_backout_wakes_it() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "SETTLED", "DEFPSIST(YES)").await;
     queue.put_in_unit("committed").await.unwrap();
     let waiting = wait(group, "QM2", "SETTLED", Get::new()).await;
@@ -69,7 +62,9 @@ async fn a_commit_or_a_backout_wakes_it(group: &Group) {
     assert_eq!(outcome(waiting).await.unwrap().md.backout_count, 1);
 }
 
-async fn each_message_goes_to_one_waiter(group: &Group) {
+#[tokio::test]
+async fn each_message_goes_to_one_waiter() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "MANY", "").await;
     let mut waiters = Vec::new();
     for (member, body) in ["QM1", "QM2", "QM3"].repeat(2).into_iter().zip(["a", "b", "c", "d", "e", "f"]) {
@@ -85,7 +80,9 @@ async fn each_message_goes_to_one_waiter(group: &Group) {
     assert_eq!(bodies, ["a", "b", "c", "d", "e", "f"]);
 }
 
-async fn it_waits_for_its_own_message(group: &Group) {
+#[tokio::test]
+async fn it_waits_for_its_own_message() {
+    let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "CHOSEN", "").await;
     let correl_id = CorrelId([1; 24]);
     let chooser = wait(group, "QM2", "CHOSEN", Get::new().correl_id(correl_id)).await;
@@ -101,7 +98,9 @@ async fn it_waits_for_its_own_message(group: &Group) {
     refused(queue.get(negative).await, 2090);
 }
 
-async fn disabling_or_deleting_its_queue_ends_it(group: &Group) {
+#[tokio::test]
+async fn disabling_or_deleting_its_queue_ends_it() {
+    let group = &Group::start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(DISABLED)").await;
     let waiters = [wait(group, "QM1", "DISABLED", Get::new()).await, wait(group, "QM2", "DISABLED", Get::new()).await];
     group.mqsc("QM3", "ALTER QLOCAL(DISABLED) GET(DISABLED)").await;
@@ -120,7 +119,9 @@ async fn disabling_or_deleting_its_queue_ends_it(group: &Group) {
     refused(outcome(waiting).await, 2052);
 }
 
-async fn a_vanished_waiter_takes_nothing(group: &Group) {
+#[tokio::test]
+async fn a_vanished_waiter_takes_nothing() {
+    let group = &Group::start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(LEFT)").await;
     let mut queue = Queue::open(group, "QM1", "LEFT").await;
     wait(group, "QM2", "LEFT", Get::new()).await.abort();

@@ -11,14 +11,8 @@ use crate::harness::Group;
 use crate::wire::peer::{CHANNEL, Peer};
 
 #[tokio::test]
-async fn messages_are_moved_counted_and_given_room() {
-    let group = Group::builder().members(2).start().await;
-    moving(&group).await;
-    delayed_messages_keep_their_places(&group).await;
-    resizing(&group).await;
-}
-
-async fn moving(group: &Group) {
+async fn messages_are_moved_and_counted() {
+    let group = &Group::builder().members(2).start().await;
     let definitions =
         "DEFINE QLOCAL(A) QSGDISP(QMGR)\nDEFINE QLOCAL(A) QSGDISP(SHARED)\nDEFINE QLOCAL(IN) QSGDISP(QMGR)
         DEFINE QLOCAL(SMALL) MAXDEPTH(5)\nDEFINE QLOCAL(NARROW) MAXMSGL(100)\nDEFINE QLOCAL(OUT)";
@@ -68,7 +62,9 @@ async fn moving(group: &Group) {
     check(group, "QM1> RESET QSTATS(A) CMDSCOPE(QM2)\nMSGSOUT(250)").await;
 }
 
-async fn delayed_messages_keep_their_places(group: &Group) {
+#[tokio::test]
+async fn delayed_messages_keep_their_places() {
+    let group = &Group::builder().members(2).start().await;
     const DELAY_MS: i32 = 2000;
     group.mqsc("QM1", "DEFINE QLOCAL(EARLY)\nDEFINE QLOCAL(LATE)").await;
     let mut peer = Peer::connected(group, CHANNEL).await;
@@ -89,7 +85,9 @@ async fn delayed_messages_keep_their_places(group: &Group) {
     }
 }
 
-async fn resizing(group: &Group) {
+#[tokio::test]
+async fn a_structure_in_use_is_resized() {
+    let group = &Group::builder().members(2).start().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(TIGHT) CFLEVEL(4) SIZE(64K)\nDEFINE QLOCAL(T) CFSTRUCT(TIGHT)").await;
     let one_more = || put(group, "QM2", "T", persistent(), 40_000);
     assert_eq!((one_more().await, one_more().await), (Ok(()), Err(Reason::STORAGE_MEDIUM_FULL)));

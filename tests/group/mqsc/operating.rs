@@ -8,10 +8,9 @@ use super::{check, names, persistent, put};
 use crate::harness::{Group, eventually};
 
 #[tokio::test]
-async fn one_member_shows_and_ends_the_work_of_another() {
+async fn a_stopped_channel_and_a_listener_outlast_a_restart() {
     let mut group = Group::builder().members(2).start().await;
-    connections(&group).await;
-    channels(&group).await;
+    group.mqsc("QM1", "DEFINE CHANNEL(APP) CHLTYPE(SVRCONN)").await;
     let port = listeners(&group).await;
 
     group.mqsc("QM1", "STOP CHANNEL(APP) CMDSCOPE(QM2)").await;
@@ -30,7 +29,9 @@ async fn refusal(connector: Connector) -> Option<Reason> {
     connector.connect().await.err().map(|error| error.reason())
 }
 
-async fn connections(group: &Group) {
+#[tokio::test]
+async fn one_member_shows_and_ends_the_connections_of_another() {
+    let group = &Group::builder().members(2).start().await;
     group
         .mqsc("QM1", "DEFINE QLOCAL(WORK)\nDEFINE QALIAS(TO.WORK) TARGET(WORK)\nDEFINE CHANNEL(APP) CHLTYPE(SVRCONN)")
         .await;
@@ -76,7 +77,9 @@ async fn connections(group: &Group) {
     assert_eq!(next.get(&queue, Get::new()).await.unwrap().md.backout_count, 1);
 }
 
-async fn channels(group: &Group) {
+#[tokio::test]
+async fn one_member_shows_and_ends_the_channels_of_another() {
+    let group = &Group::builder().members(2).start().await;
     let through = |member| group.connector(member).channel("APP");
     let mut client = through("QM2").connect().await.unwrap();
     group.mqsc("QM1", "STOP CHANNEL(APP) MODE(FORCE) QMNAME(QM2)").await;

@@ -8,7 +8,9 @@ use crate::harness::{Group, assert_contains};
 const MESSAGE: &str = "v3/messaging/qmgr/QSG1/queue/DEV.QUEUE.1/message";
 const MQSC: &str = "v3/admin/action/qmgr/QM1/mqsc";
 
-pub fn other_sites_pages_are_refused(group: &Group) {
+#[tokio::test]
+async fn other_sites_pages_are_refused() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
     let origin = |member| format!("http://localhost:{}", Client::of(group, member).address.port());
 
@@ -22,7 +24,9 @@ pub fn other_sites_pages_are_refused(group: &Group) {
     client.with("host", "localhost:8080").with("origin", "http://localhost:8080").get(MESSAGE).expect(204);
 }
 
-pub fn bad_requests_are_refused(group: &Group) {
+#[tokio::test]
+async fn bad_requests_are_refused() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
     let as_json = client.with("content-type", "application/json");
 

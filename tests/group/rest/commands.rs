@@ -22,7 +22,9 @@ fn run(client: &Client, command: &str, name: &str, parameters: Value, wanted: &[
     body["commandResponse"].take()
 }
 
-pub fn members_are_listed(group: &Group) {
+#[tokio::test]
+async fn members_are_listed() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM2");
     let running = |name| json!({ "name": name, "state": "running" });
 
@@ -32,7 +34,9 @@ pub fn members_are_listed(group: &Group) {
     assert_eq!(client.get("v3/admin/installation").json()["installation"][0]["version"], "9.4.3.0");
 }
 
-pub fn text_is_answered_as_on_zos(group: &Group) {
+#[tokio::test]
+async fn text_is_answered_as_on_zos() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
 
     let shown = client.mqsc("QM1", "DISPLAY QMGR QSGNAME");
@@ -49,7 +53,9 @@ pub fn text_is_answered_as_on_zos(group: &Group) {
     client.json("POST", "v3/admin/action/qmgr/QM2/mqsc", change).error(404);
 }
 
-pub fn json_reads_back_as_it_was_set(group: &Group) {
+#[tokio::test]
+async fn json_reads_back_as_it_was_set() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
     let description = "it's ') PUT(DISABLED) é";
     let given = json!({ "qsgdisp": "shared", "MaxDepth": 50, "descr": description, "noshare": "yes", "defpsist": "yes", "REPLACE": "NO" });
@@ -75,7 +81,9 @@ pub fn json_reads_back_as_it_was_set(group: &Group) {
     assert_eq!((&copies[1]["sourceQmgr"], &copies[1]["parameters"]["names"]), (&json!("QM2"), &json!(["one", "TWO"])));
 }
 
-pub fn json_failures_have_reason_codes(group: &Group) {
+#[tokio::test]
+async fn json_failures_have_reason_codes() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
     let reason = |command, name, parameters| {
         let body = send(&client, command, name, parameters, &[]).expect(200).json();

@@ -7,27 +7,22 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::harness::{Group, TIMEOUT, eventually, scaled};
+use crate::harness::{Group, TIMEOUT, eventually};
 
 const MOST: usize = 2048;
 const MOST_SILENT: usize = 1024;
 
-#[tokio::test]
-async fn connections_are_bounded_in_number_and_time() {
+async fn start() -> (Group, SocketAddr) {
     let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, hard, hard).unwrap();
     let group = Group::builder().members(1).start().await;
     let address = group.config.members[0].http.unwrap();
-
-    silent_ones_make_way(address).await;
-    one_too_many_is_closed(address).await;
-    // It takes 30 s.
-    if scaled(false, true) {
-        slow_ones_are_closed(address).await;
-    }
+    (group, address)
 }
 
-async fn silent_ones_make_way(address: SocketAddr) {
+#[tokio::test]
+async fn silent_ones_make_way() {
+    let (_group, address) = start().await;
     let mut silent = Vec::new();
     for _ in 0..MOST_SILENT {
         silent.push(TcpStream::connect(address).await.unwrap());
@@ -37,9 +32,10 @@ async fn silent_ones_make_way(address: SocketAddr) {
     assert!(is_served(&mut newcomer).await);
 }
 
-async fn one_too_many_is_closed(address: SocketAddr) {
+#[tokio::test]
+async fn one_too_many_is_closed() {
+    let (_group, address) = start().await;
     let mut kept = Vec::new();
-    // Those of an earlier case may not all have been seen to close.
     eventually("the member has as many as it allows", async || {
         while let Some(stream) = served(address).await {
             kept.push(stream);
@@ -53,7 +49,9 @@ async fn one_too_many_is_closed(address: SocketAddr) {
     eventually("there is room again", async || served(address).await.is_some()).await;
 }
 
-async fn slow_ones_are_closed(address: SocketAddr) {
+#[tokio::test]
+async fn slow_ones_are_closed() {
+    let (_group, address) = start().await;
     let mut silent = TcpStream::connect(address).await.unwrap();
     let mut halfway = TcpStream::connect(address).await.unwrap();
     halfway.write_all(b"GET /healthz HTTP/1.1\r\n").await.unwrap();

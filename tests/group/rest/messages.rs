@@ -23,7 +23,9 @@ fn delete_request(path: &str) -> String {
     format!("DELETE /ibmmq/rest/{path} HTTP/1.1\r\n{CSRF}: any\r\nConnection: close\r\n\r\n")
 }
 
-pub async fn text_keeps_its_descriptor_and_properties(group: &Group) {
+#[tokio::test]
+async fn text_keeps_its_descriptor_and_properties() {
+    let group = &Group::builder().members(2).start().await;
     let (path, first, second) = (queue(group, "WHOLE").await, Client::of(group, "QM1"), Client::of(group, "QM2"));
     let headers = [
         ("ibm-mq-md-correlationId", "order <7>"),
@@ -54,7 +56,9 @@ pub async fn text_keeps_its_descriptor_and_properties(group: &Group) {
     second.delete(&path).expect(204);
 }
 
-pub async fn ids_select(group: &Group) {
+#[tokio::test]
+async fn ids_select() {
+    let group = &Group::builder().members(2).start().await;
     let (path, client) = (queue(group, "CHOSEN").await, Client::of(group, "QM1"));
     let (old, hex, stem) = (path.replace("v3", "v2"), "ab".repeat(24), "x".repeat(24));
     let put = |path: &str, id: &str| {
@@ -72,7 +76,9 @@ pub async fn ids_select(group: &Group) {
     assert_eq!(client.delete(&format!("{path}?correlationId=ID:{hex}")).text, hex);
 }
 
-pub async fn bad_messages_are_refused(group: &Group) {
+#[tokio::test]
+async fn bad_messages_are_refused() {
+    let group = &Group::builder().members(2).start().await;
     let (path, client) = (queue(group, "REFUSING").await, Client::of(group, "QM1"));
     for (name, value) in [
         ("ibm-mq-md-correlationId", "ID:12"),
@@ -99,7 +105,9 @@ pub async fn bad_messages_are_refused(group: &Group) {
     assert_eq!(client.delete(&path).error(405)["reasonCode"], 2016);
 }
 
-pub async fn what_is_not_text_stays(group: &Group) {
+#[tokio::test]
+async fn what_is_not_text_stays() {
+    let group = &Group::builder().members(2).start().await;
     let (path, client) = (queue(group, "BINARY").await, Client::of(group, "QM1"));
     let mut connection = group.connect("QM2").await;
     let ebcdic = Md { format: "MQSTR".into(), ccsid: 500, ..Md::default() };
@@ -112,7 +120,9 @@ pub async fn what_is_not_text_stays(group: &Group) {
     assert_eq!(connection.get(&handle, qclient::Get::new()).await.unwrap().md.backout_count, 0);
 }
 
-pub async fn a_client_that_leaves_loses_nothing(group: &Group) {
+#[tokio::test]
+async fn a_client_that_leaves_loses_nothing() {
+    let group = &Group::builder().members(2).start().await;
     let (path, client) = (queue(group, "LEFT").await, Client::of(group, "QM1"));
 
     let waiting = client.raw(&delete_request(&format!("{path}?wait=600000")));
@@ -132,7 +142,9 @@ pub async fn a_client_that_leaves_loses_nothing(group: &Group) {
     assert!(back.await.text == long);
 }
 
-pub async fn a_wait_ends_with_a_message_or_with_the_member(group: &Group) {
+#[tokio::test]
+async fn a_wait_ends_with_a_message_or_with_the_member() {
+    let group = &Group::builder().members(2).start().await;
     let (path, second) = (queue(group, "AWAITED").await, Client::of(group, "QM2"));
     let request = delete_request(&format!("{path}?wait=600000"));
 

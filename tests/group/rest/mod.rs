@@ -137,24 +137,6 @@ fn status_on(stream: &mut TcpStream) -> String {
 }
 
 #[tokio::test]
-async fn a_group_with_no_passwords() {
-    let group = Group::builder().members(2).start().await;
-    access::other_sites_pages_are_refused(&group);
-    access::bad_requests_are_refused(&group);
-    commands::members_are_listed(&group);
-    commands::text_is_answered_as_on_zos(&group);
-    commands::json_reads_back_as_it_was_set(&group);
-    commands::json_failures_have_reason_codes(&group);
-    queues::version_1_has_queues(&group);
-    messages::text_keeps_its_descriptor_and_properties(&group).await;
-    messages::ids_select(&group).await;
-    messages::bad_messages_are_refused(&group).await;
-    messages::what_is_not_text_stays(&group).await;
-    messages::a_client_that_leaves_loses_nothing(&group).await;
-    messages::a_wait_ends_with_a_message_or_with_the_member(&group).await;
-}
-
-#[tokio::test]
 async fn a_body_keeps_to_its_connections_memory() {
     let group = Group::builder().members(1).config("[limits]\nconnection_memory = '1M'").start().await;
     let (client, path) = (Client::of(&group, "QM1"), "v3/messaging/qmgr/QM1/queue/DEV.QUEUE.1/message");

@@ -7,7 +7,9 @@ use crate::harness::Group;
 
 const QUEUES: &str = "v1/admin/qmgr/QM1/queue";
 
-pub fn version_1_has_queues(group: &Group) {
+#[tokio::test]
+async fn version_1_has_queues() {
+    let group = &Group::builder().members(2).start().await;
     let client = Client::of(group, "QM1");
     let definition = json!({ "name": "OLD/IN", "storage": { "maximumDepth": 7 }, "general": { "inhibitGet": true } });
     let created = client.json("POST", QUEUES, definition.clone()).expect(201);

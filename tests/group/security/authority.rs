@@ -15,8 +15,8 @@ async fn open(connection: &mut Connection, queue: &str, options: OpenOptions) ->
     reason(connection.open(queue, options).await)
 }
 
-#[tokio::test]
-async fn a_user_has_the_authority_of_its_own_records_and_its_groups() {
+/// A group in which carol, one of the clerks, has some authority over the PAY queues.
+async fn start() -> (Group, Connection) {
     let group = Group::builder().members(2).env("MQ_APP_PASSWORD", PASSWORD).start().await;
     add_user(&group, "carol", &["--group", "clerks"]).await;
     let objects = "DEFINE QLOCAL(PAY.IN)
@@ -28,16 +28,18 @@ async fn a_user_has_the_authority_of_its_own_records_and_its_groups() {
     assert_eq!(reason(connect(&group, "carol").await), REFUSED);
     follow_advice(&group, "may not have CONNECT").await;
     let mut carol = connect(&group, "carol").await.unwrap();
-    queues(&group, &mut carol).await;
-    context_and_alternate_user(&group, &mut carol).await;
-    dynamic_queues(&group, &mut carol).await;
-    commands(&group, &mut carol).await;
-    losing_a_race_to_define_gives_no_authority(&group, &mut carol).await;
-    reports_for_a_long_name(&group).await;
-    a_clients_text_starts_no_entry_of_the_log(&group).await;
+    assert_eq!(open(&mut carol, "PAY.IN", OpenOptions::OUTPUT).await, REFUSED);
+    let records = "SET AUTHREC PROFILE('PAY.**') OBJTYPE(QUEUE) GROUP('clerks') AUTHADD(PUT, DSP)
+        SET AUTHREC PROFILE('PAY.S*') OBJTYPE(QUEUE) GROUP('clerks') AUTHADD(NONE)
+        SET AUTHREC PROFILE('*.IN') OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(BROWSE)
+        SET AUTHREC PROFILE(SLOT) OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(PUT)";
+    run(&group, records).await;
+    (group, carol)
 }
 
-async fn losing_a_race_to_define_gives_no_authority(group: &Group, carol: &mut Connection) {
+#[tokio::test]
+async fn losing_a_race_to_define_gives_no_authority() {
+    let (group, carol) = &mut start().await;
     run(group, "DELETE AUTHREC PROFILE('SYSTEM.**') OBJTYPE(QUEUE) PRINCIPAL('carol')").await;
     let (mut lock, (has_asked, asked)) = (group.lock_definitions().await, tokio::sync::oneshot::channel());
     let referee = async {
@@ -55,7 +57,9 @@ async fn losing_a_race_to_define_gives_no_authority(group: &Group, carol: &mut C
     assert_eq!(open(carol, "CONTESTED", OpenOptions::BROWSE).await, REFUSED);
 }
 
-async fn a_clients_text_starts_no_entry_of_the_log(group: &Group) {
+#[tokio::test]
+async fn a_clients_text_starts_no_entry_of_the_log() {
+    let (group, _) = &start().await;
     let request = Md { format: constants::format::STRING.into(), reply_to_q: "ODD\nFORGED".into(), ..Md::default() };
     let mut app = connect(group, "app").await.unwrap();
     app.put1("SYSTEM.COMMAND.INPUT", request, PutOptions::empty(), "PING QMGR").await.unwrap();
@@ -63,7 +67,9 @@ async fn a_clients_text_starts_no_entry_of_the_log(group: &Group) {
     assert!(!line.starts_with("FORGED"), "{line}");
 }
 
-async fn reports_for_a_long_name(group: &Group) {
+#[tokio::test]
+async fn reports_for_a_long_name() {
+    let (group, _) = &start().await;
     add_user(group, "payments_app_reader", &[]).await;
     let records = "SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('payments_app_reader') AUTHADD(CONNECT)
         SET AUTHREC PROFILE(DEV.QUEUE.1) OBJTYPE(QUEUE) PRINCIPAL('payments_app_reader') AUTHADD(PUT)
@@ -84,13 +90,9 @@ async fn reports_for_a_long_name(group: &Group) {
     }
 }
 
-async fn queues(group: &Group, carol: &mut Connection) {
-    assert_eq!(open(carol, "PAY.IN", OpenOptions::OUTPUT).await, REFUSED);
-    let records = "SET AUTHREC PROFILE('PAY.**') OBJTYPE(QUEUE) GROUP('clerks') AUTHADD(PUT, DSP)
-        SET AUTHREC PROFILE('PAY.S*') OBJTYPE(QUEUE) GROUP('clerks') AUTHADD(NONE)
-        SET AUTHREC PROFILE('*.IN') OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(BROWSE)
-        SET AUTHREC PROFILE(SLOT) OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(PUT)";
-    run(group, records).await;
+#[tokio::test]
+async fn a_user_has_the_authority_of_its_own_records_and_its_groups() {
+    let (group, carol) = &mut start().await;
     assert_eq!(open(carol, "PAY.IN", OpenOptions::OUTPUT | OpenOptions::BROWSE).await, Reason::NONE);
     assert_contains(
         &run(group, "DISPLAY ENTAUTH PRINCIPAL('carol') OBJTYPE(QUEUE) OBJNAME(PAY.IN)").await,
@@ -111,7 +113,9 @@ async fn queues(group: &Group, carol: &mut Connection) {
     assert_eq!(open(carol, "SLOT", OpenOptions::OUTPUT).await, REFUSED);
 }
 
-async fn context_and_alternate_user(group: &Group, carol: &mut Connection) {
+#[tokio::test]
+async fn context_and_alternate_user() {
+    let (group, carol) = &mut start().await;
     let setting = async |carol: &mut Connection, option| reason(carol.put1("PAY.IN", Md::default(), option, "x").await);
     assert_eq!(setting(carol, PutOptions::SET_IDENTITY_CONTEXT).await, REFUSED);
     follow_advice(group, "may not have SETID").await;
@@ -128,7 +132,9 @@ async fn context_and_alternate_user(group: &Group, carol: &mut Connection) {
     assert_eq!((as_app(carol, "DEV.QUEUE.1").await, as_app(carol, "PAY.IN").await), (Reason::NONE, REFUSED));
 }
 
-async fn dynamic_queues(group: &Group, carol: &mut Connection) {
+#[tokio::test]
+async fn dynamic_queues() {
+    let (group, carol) = &mut start().await;
     let (mut app, mut session) = (connect(group, "app").await.unwrap(), connect(group, "app").await.unwrap());
     let temporary = app.open("SYSTEM.JMS.TEMPQ.MODEL", OpenOptions::INQUIRE).await.unwrap();
     assert_eq!(open(&mut session, temporary.name(), OpenOptions::INPUT_SHARED).await, Reason::NONE);
@@ -147,7 +153,9 @@ async fn dynamic_queues(group: &Group, carol: &mut Connection) {
     assert_contains(&run(group, "DISPLAY AUTHREC PROFILE(DEV.MADE) MATCH(EXACT)").await, "NO AUTHREC FOUND");
 }
 
-async fn commands(group: &Group, carol: &mut Connection) {
+#[tokio::test]
+async fn each_command_needs_its_authority() {
+    let (group, carol) = &mut start().await;
     let shown = carol.command("DISPLAY QUEUE(*)").await.unwrap().objects();
     assert_eq!(shown.iter().map(|queue| queue.name()).collect::<Vec<_>>(), ["PAY.IN", "PAY.MODEL"]);
     assert_eq!(carol.command("RESET QSTATS(*) CMDSCOPE(QM1)").await.unwrap().objects(), []);

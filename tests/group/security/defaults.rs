@@ -20,19 +20,16 @@ async fn admit(group: &Group, user: &str) {
     run(group, &format!("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('{user}') AUTHADD(CONNECT)")).await;
 }
 
-#[tokio::test]
-async fn a_user_has_nothing_that_it_was_not_given() {
+async fn start() -> Group {
     let group = Group::builder().members(2).env("MQ_APP_PASSWORD", PASSWORD).start().await;
     admit(&group, "guest").await;
-    every_open_option_is_checked(&group).await;
-    not_even_an_administrator_inhibits_commands(&group).await;
-    a_branch_is_its_users(&group).await;
-    dead_letters_are_not_the_applications(&group).await;
-    a_removed_user_leaves_nothing(&group).await;
+    group
 }
 
 /// Every call but MQPUT1 needs a handle, so the opens cover them.
-async fn every_open_option_is_checked(group: &Group) {
+#[tokio::test]
+async fn every_open_option_is_checked() {
+    let group = &start().await;
     use OpenOptions as O;
     let mut guest = connect(group, "QM1", "guest").await;
     let contexts = [O::PASS_IDENTITY_CONTEXT, O::PASS_ALL_CONTEXT, O::SET_IDENTITY_CONTEXT, O::SET_ALL_CONTEXT];
@@ -74,7 +71,9 @@ async fn every_open_option_is_checked(group: &Group) {
     assert_eq!(reason(guest.set(&commands, &[selector::INHIBIT_PUT], &[1], "").await), Reason::NOT_OPEN_FOR_SET);
 }
 
-async fn not_even_an_administrator_inhibits_commands(group: &Group) {
+#[tokio::test]
+async fn not_even_an_administrator_inhibits_commands() {
+    let group = &start().await;
     let mut operator = as_operator(group).await;
     for (name, expected) in [(COMMAND_QUEUE, Reason::INHIBIT_VALUE_ERROR), ("DEV.QUEUE.2", Reason::NONE)] {
         let queue = operator.open(name, OpenOptions::SET).await.unwrap();
@@ -84,7 +83,9 @@ async fn not_even_an_administrator_inhibits_commands(group: &Group) {
     assert_contains(&group.logged("has changed PUT of queue DEV.QUEUE.2 with MQSET").await, "*operator");
 }
 
-async fn a_branch_is_its_users(group: &Group) {
+#[tokio::test]
+async fn a_branch_is_its_users() {
+    let group = &start().await;
     let (mut app, [prepared, active]) = (connect(group, "QM1", "app").await, ["a", "b"].map(|it| Xid::new(7, it, "")));
     for xid in [&prepared, &active] {
         app.xa_start(xid, XaFlags::empty()).await.unwrap();
@@ -120,7 +121,9 @@ async fn a_branch_is_its_users(group: &Group) {
     assert_contains(&run(group, "DISPLAY QLOCAL(DEV.QUEUE.1) CURDEPTH").await, "CURDEPTH(2)");
 }
 
-async fn dead_letters_are_not_the_applications(group: &Group) {
+#[tokio::test]
+async fn dead_letters_are_not_the_applications() {
+    let group = &start().await;
     let mut app = connect(group, "QM1", "app").await;
     for (options, expected) in
         [(OpenOptions::BROWSE, REFUSED), (OpenOptions::INPUT_SHARED, REFUSED), (OpenOptions::OUTPUT, Reason::NONE)]
@@ -129,7 +132,9 @@ async fn dead_letters_are_not_the_applications(group: &Group) {
     }
 }
 
-async fn a_removed_user_leaves_nothing(group: &Group) {
+#[tokio::test]
+async fn a_removed_user_leaves_nothing() {
+    let group = &start().await;
     admit(group, "dana").await;
     let rules = "SET AUTHREC PROFILE(DEV.QUEUE.3) OBJTYPE(QUEUE) PRINCIPAL('dana') AUTHADD(GET)
         SET CHLAUTH(DEV.APP.SVRCONN) TYPE(USERMAP) CLNTUSER('dana') MCAUSER('app')";

@@ -13,8 +13,8 @@ async fn outcome(group: &Group, channel: &str, tls: Tls) -> Reason {
     reason(client(group, channel).tls(tls).connect().await)
 }
 
-#[tokio::test]
-async fn a_channel_takes_the_sessions_and_certificates_that_its_definition_names() {
+/// A group with certificates of every kind, and their files.
+async fn start() -> (Group, Certificates) {
     let files = Certificates::new();
     ["ca", "other", "pinned"].into_iter().for_each(|name| files.self_signed(name));
     files.issue("ca", "server", "/CN=QSG1", HERE);
@@ -41,6 +41,12 @@ async fn a_channel_takes_the_sessions_and_certificates_that_its_definition_names
         pair("elsewhere"),
     );
     let group = Group::builder().members(2).config(&config).start().await;
+    (group, files)
+}
+
+#[tokio::test]
+async fn a_channel_takes_the_sessions_and_certificates_that_its_definition_names() {
+    let (group, files) = start().await;
     let define = |name: &str, attributes: &str| format!("DEFINE CHANNEL({name}) CHLTYPE(SVRCONN) {attributes}\n");
     let optional = |name: &str, ciphers: &str| define(name, &format!("SSLCAUTH(OPTIONAL) SSLCIPH({ciphers})"));
     let anonymous = || files.trusting("ca");
@@ -87,13 +93,11 @@ async fn a_channel_takes_the_sessions_and_certificates_that_its_definition_names
         run(&group, &format!("ALTER CHANNEL(LABELLED) CHLTYPE(SVRCONN) CERTLABL('{label}')")).await;
         assert_eq!(outcome(&group, "LABELLED", anonymous()).await, refusal, "{label}");
     }
-
-    https_has_the_same_certificate(&group, &files);
-    commands_carry_a_large_message(&group, &files).await;
-    a_refresh_reaches_every_member(&group, &files).await;
 }
 
-fn https_has_the_same_certificate(group: &Group, files: &Certificates) {
+#[tokio::test]
+async fn https_has_the_same_certificate() {
+    let (group, files) = &start().await;
     let address = group.config.members[0].http.unwrap();
     assert_contains(&group.up.stdout(), &format!("https://{address}"));
     std::fs::write(files.path("request"), "GET /ibmmq/rest/v2/login HTTP/1.0\r\n\r\n").unwrap();
@@ -103,7 +107,10 @@ fn https_has_the_same_certificate(group: &Group, files: &Certificates) {
     assert_contains(&String::from_utf8_lossy(&output.unwrap().stdout), "200 OK");
 }
 
-async fn commands_carry_a_large_message(group: &Group, files: &Certificates) {
+#[tokio::test]
+async fn commands_carry_a_large_message() {
+    let (group, files) = &start().await;
+    run(group, "DEFINE CHANNEL(MUTUAL) CHLTYPE(SVRCONN) SSLCIPH(ANY_TLS13)").await;
     let secured = |arguments: &str| {
         let mut qsg = group.qsg(arguments.split(' '));
         qsg.command.args(["--channel", "MUTUAL"]);
@@ -120,7 +127,10 @@ async fn commands_carry_a_large_message(group: &Group, files: &Certificates) {
     assert_contains(&group.qsg(["put", "DEV.QUEUE.1", "--channel", "MUTUAL"]).fails().await, "needs --ca");
 }
 
-async fn a_refresh_reaches_every_member(group: &Group, files: &Certificates) {
+#[tokio::test]
+async fn a_refresh_reaches_every_member() {
+    let (group, files) = &start().await;
+    run(group, "DEFINE CHANNEL(T13) CHLTYPE(SVRCONN) SSLCAUTH(OPTIONAL) SSLCIPH(ANY_TLS13)").await;
     let second = async |authority| {
         reason(Connector::new([group.address("QM2")]).channel("T13").tls(files.trusting(authority)).connect().await)
     };

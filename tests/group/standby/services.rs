@@ -50,7 +50,9 @@ async fn failure(group: &Group, command: &str) -> String {
     reply.to_string()
 }
 
-async fn commands_start_and_stop_only_what_is_allowed(group: &Group) {
+#[tokio::test]
+async fn commands_start_and_stop_only_what_is_allowed() {
+    let group = &start_group(NEVER_HUNG).await;
     assert_contains(&failure(group, "STOP SERVICE(APP)").await, "it is not running");
     group.mqsc("QM1", "START SERVICE(APP)\nSTART SERVICE(APP) IGNSTATE(YES)").await;
     assert_contains(&failure(group, "START SERVICE(APP)").await, "running already");
@@ -81,7 +83,6 @@ async fn commands_start_and_stop_only_what_is_allowed(group: &Group) {
 #[tokio::test]
 async fn a_service_runs_beside_whichever_instance_is_active() {
     let group = start_group(NEVER_HUNG).await;
-    commands_start_and_stop_only_what_is_allowed(&group).await;
     let stops = || output(&group, "app.out").matches("[stop]").count();
     group.mqsc("QM1", "START SERVICE(APP)").await;
     let first = programs(group.pid("QM1")).await;

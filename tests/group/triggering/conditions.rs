@@ -9,7 +9,9 @@ use crate::mqi::queue::at_priority;
 
 const TRIGGER_CONTROL: i32 = 24;
 
-pub async fn first(group: &Group) {
+#[tokio::test]
+async fn trigtype_first_triggers_once_until_the_queue_is_served() {
+    let group = &Group::builder().members(2).start().await;
     let queue = Triggered::define(group, "FIRST", "TRIGMPRI(5)", "").await;
     let (mut monitor, mut putter) = (queue.monitor("QM1").await, queue.putter("QM2").await);
     putter.put_md(at_priority(4), "too low").await.unwrap();
@@ -54,7 +56,9 @@ pub async fn first(group: &Group) {
     monitor.expect("cleared", 1).await;
 }
 
-pub async fn first_after_its_interval(group: &Group) {
+#[tokio::test]
+async fn trigtype_first_triggers_again_after_its_interval() {
+    let group = &Group::builder().members(2).start().await;
     let queue = Triggered::define(group, "AGAIN", "", "").await;
     let (mut monitor, mut putter) = (queue.monitor("QM1").await, queue.putter("QM2").await);
     group.mqsc("QM1", "ALTER QMGR TRIGINT(0)").await;
@@ -65,7 +69,9 @@ pub async fn first_after_its_interval(group: &Group) {
     group.mqsc("QM1", "ALTER QMGR TRIGINT(999999999)").await;
 }
 
-pub async fn every(group: &Group) {
+#[tokio::test]
+async fn trigtype_every_triggers_for_each_message() {
+    let group = &Group::builder().members(2).start().await;
     let queue = Triggered::define(group, "EVERY", "TRIGTYPE(EVERY) TRIGMPRI(1) DEFPRTY(1)", "MAXDEPTH(90)").await;
     let mut putter = queue.putter("QM2").await;
     putter.put_all(&["before", "any monitor"]).await;
@@ -90,7 +96,9 @@ pub async fn every(group: &Group) {
     monitor.expect("last", 1).await;
 }
 
-pub async fn depth(group: &Group) {
+#[tokio::test]
+async fn trigtype_depth_triggers_once() {
+    let group = &Group::builder().members(2).start().await;
     let queue = Triggered::define(group, "DEPTH", "TRIGTYPE(DEPTH) TRIGDPTH(3)", "").await;
     let (mut monitor, _other) = (queue.monitor("QM1").await, queue.monitor("QM2").await);
     let mut putter = queue.putter("QM2").await;
@@ -106,7 +114,9 @@ pub async fn depth(group: &Group) {
     monitor.expect("set", 1).await;
 }
 
-pub async fn private_initiation_queues(group: &Group) {
+#[tokio::test]
+async fn private_initiation_queues() {
+    let group = &Group::builder().members(2).start().await;
     let queue = Triggered::define(group, "EACH", "", "QSGDISP(GROUP)").await;
     let (mut first, mut second) = (queue.monitor("QM1").await, queue.monitor("QM2").await);
     let server = queue.server("QM1").await;

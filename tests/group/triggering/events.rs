@@ -27,7 +27,9 @@ async fn switches(group: &Group) -> String {
     ["QDPHIEV", "QDPLOEV", "QDPMAXEV"].into_iter().filter(|name| shown.contains(&format!("{name}(ENABLED)"))).collect()
 }
 
-pub async fn switch_each_other(group: &Group) {
+#[tokio::test]
+async fn switch_each_other() {
+    let group = &Group::builder().members(2).start().await;
     let script = format!(
         "DEFINE QLOCAL(DEEP) MAXDEPTH(5) QDEPTHHI(60) QDEPTHLO(20) QDPHIEV(ENABLED)
          DELETE QLOCAL({EVENTS})

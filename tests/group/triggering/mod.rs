@@ -65,15 +65,3 @@ impl Monitor {
         }
     }
 }
-
-#[tokio::test]
-async fn queues_trigger_and_raise_events() {
-    let group = Group::builder().members(2).start().await;
-    conditions::first(&group).await;
-    conditions::first_after_its_interval(&group).await;
-    conditions::every(&group).await;
-    conditions::depth(&group).await;
-    conditions::private_initiation_queues(&group).await;
-    events::switch_each_other(&group).await;
-    monitor::starts_defined_programs(&group).await;
-}

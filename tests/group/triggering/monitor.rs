@@ -8,7 +8,9 @@ use qclient::{Md, PutOptions};
 
 use crate::harness::{Group, assert_contains, eventually};
 
-pub async fn starts_defined_programs(group: &Group) {
+#[tokio::test]
+async fn starts_defined_programs() {
+    let group = &Group::builder().members(2).start().await;
     let serve = format!("printf '%s|' \"$@\" > arguments\nexec '{}' get JOBS >> got\n", env!("CARGO_BIN_EXE_qsg"));
     fs::write(group.path("sérve it.sh"), serve).unwrap();
     let script = r#"DEFINE QLOCAL(JOBS.INIT)

@@ -7,20 +7,8 @@ use crate::harness::{Group, TIMEOUT, eventually};
 use crate::mqi::queue::{Queue, refused, with};
 
 #[tokio::test]
-async fn a_transaction_manager_gets_the_codes_of_the_specification() {
-    let group = Group::start().await;
-    two_phases_and_one(&group).await;
-    calls_out_of_turn(&group).await;
-    local_work_stays_apart(&group).await;
-    suspending_and_joining(&group).await;
-    failed_work(&group).await;
-    other_connections_finish_a_branch(&group).await;
-    a_client_that_vanishes(&group).await;
-    racing_resolvers(&group).await;
-    recovery_in_pages(&group).await;
-}
-
-async fn two_phases_and_one(group: &Group) {
+async fn two_phases_and_one() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "PHASES", "").await;
     let id = putting(&mut one, "two").await;
     prepare(&mut one.connection, &id).await;
@@ -41,7 +29,9 @@ async fn two_phases_and_one(group: &Group) {
     returned(other.connection.xa_commit(&id).await, XaCode::UNKNOWN_XID);
 }
 
-async fn calls_out_of_turn(group: &Group) {
+#[tokio::test]
+async fn calls_out_of_turn() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "TURNS", "").await;
     let (id, manager) = (xid("unknown"), &mut one.connection);
     for flags in [XaFlags::JOIN, XaFlags::RESUME] {
@@ -85,7 +75,9 @@ async fn calls_out_of_turn(group: &Group) {
     assert_eq!(other.drain().await, "kept");
 }
 
-async fn local_work_stays_apart(group: &Group) {
+#[tokio::test]
+async fn local_work_stays_apart() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "LOCAL", "").await;
     put(&mut one, "local").await;
     returned(one.connection.xa_start(&xid("apart"), XaFlags::empty()).await, XaCode::OUTSIDE);
@@ -105,7 +97,9 @@ async fn local_work_stays_apart(group: &Group) {
     assert_eq!(other.drain().await, "global");
 }
 
-async fn suspending_and_joining(group: &Group) {
+#[tokio::test]
+async fn suspending_and_joining() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "JOINED", "").await;
     let mut joiner = Queue::open(group, "QM1", "JOINED").await;
     let id = start(&mut one, "outer").await;
@@ -133,7 +127,9 @@ async fn suspending_and_joining(group: &Group) {
     assert_eq!(other.drain().await, "a b c");
 }
 
-async fn failed_work(group: &Group) {
+#[tokio::test]
+async fn failed_work() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "FAILED", "").await;
     fill(&mut one, "work").await;
     for finish in ["prepare", "commit", "rollback"] {
@@ -159,7 +155,9 @@ async fn failed_work(group: &Group) {
     assert_eq!(other.depth().await, 0);
 }
 
-async fn other_connections_finish_a_branch(group: &Group) {
+#[tokio::test]
+async fn other_connections_finish_a_branch() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "OTHERS", "").await;
     for member in ["QM1", "QM3"] {
         let mut manager = group.connect_as_group(member).await;
@@ -175,7 +173,9 @@ async fn other_connections_finish_a_branch(group: &Group) {
     }
 }
 
-async fn a_client_that_vanishes(group: &Group) {
+#[tokio::test]
+async fn a_client_that_vanishes() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "VANISH", "").await;
     for stage in ["active", "suspended", "ended", "disconnected"] {
         fill(&mut other, stage).await;
@@ -208,7 +208,9 @@ async fn a_client_that_vanishes(group: &Group) {
     assert_eq!(other.drain().await, "prepared");
 }
 
-async fn racing_resolvers(group: &Group) {
+#[tokio::test]
+async fn racing_resolvers() {
+    let group = &Group::start().await;
     let (mut from, mut to) = (Queue::pair(group, "RACE.FROM", "").await.0, Queue::pair(group, "RACE.TO", "").await.1);
     let (mut second, mut third) = (group.connect("QM2").await, group.connect("QM3").await);
     for _ in 0..20 {
@@ -225,7 +227,9 @@ async fn racing_resolvers(group: &Group) {
     }
 }
 
-async fn recovery_in_pages(group: &Group) {
+#[tokio::test]
+async fn recovery_in_pages() {
+    let group = &Group::start().await;
     let (mut one, mut other) = Queue::pair(group, "PAGES", "").await;
     let names: Vec<_> = (100..230).map(|number| number.to_string()).collect();
     for name in &names {

@@ -7,16 +7,15 @@ use super::{fill, in_doubt, moving, prepare, putting, returned, shown};
 use crate::harness::{Group, assert_contains};
 use crate::mqi::queue::Queue;
 
-#[tokio::test]
-async fn an_operator_lists_and_resolves_transactions_and_follows_them_in_the_logs() {
+async fn start() -> Group {
     let group = Group::builder().members(2).start().await;
     group.mqsc("QM1", "DEFINE QLOCAL(FROM)\nDEFINE QLOCAL(TO)").await;
-    the_logs_tell_what_took_effect(&group).await;
-    resolving_by_hand(&group).await;
-    messages_whose_transactions_are_lost(&group).await;
+    group
 }
 
-async fn the_logs_tell_what_took_effect(group: &Group) {
+#[tokio::test]
+async fn the_logs_tell_what_took_effect() {
+    let group = &start().await;
     let mut from = Queue::open(group, "QM1", "FROM").await;
     fill(&mut from, "moved returned pending").await;
     let (moved, returned) = (moving(&mut from, "a", 1, "TO").await, moving(&mut from, "b", 1, "TO").await);
@@ -58,7 +57,9 @@ async fn the_logs_tell_what_took_effect(group: &Group) {
     assert_eq!(Queue::open(group, "QM2", "TO").await.drain().await, "moved pending");
 }
 
-async fn resolving_by_hand(group: &Group) {
+#[tokio::test]
+async fn resolving_by_hand() {
+    let group = &start().await;
     let (mut one, mut other) = (Queue::open(group, "QM1", "TO").await, Queue::open(group, "QM2", "TO").await);
     let (kept, undone) = (putting(&mut one, "kept").await, putting(&mut one, "undone").await);
     let elsewhere = putting(&mut other, "elsewhere").await;
@@ -97,7 +98,9 @@ async fn resolving_by_hand(group: &Group) {
     assert_eq!(other.drain().await, "kept elsewhere");
 }
 
-async fn messages_whose_transactions_are_lost(group: &Group) {
+#[tokio::test]
+async fn messages_whose_transactions_are_lost() {
+    let group = &start().await;
     let mut from = Queue::open(group, "QM1", "FROM").await;
     fill(&mut from, "lost known").await;
     let lost = moving(&mut from, "lost", 1, "TO").await;

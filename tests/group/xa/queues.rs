@@ -6,20 +6,13 @@ use super::{end, fill, moving, prepare, put, putting, returned, shown, start};
 use crate::harness::{Group, assert_contains, eventually};
 use crate::mqi::queue::{Queue, bodies, patterned, persistent, refused};
 
-#[tokio::test]
-async fn messages_in_doubt_keep_their_places_and_hold_their_queues() {
-    let group = Group::builder().config("[[structure]]\nname = 'QSG1TIGHT'\nsize = '16K'").start().await;
-    places_and_depth(&group).await;
-    only_a_commit_counts_as_traffic(&group).await;
-    a_branch_gets_its_own_puts(&group).await;
-    no_limit_refuses_a_resolution(&group).await;
-    a_queue_in_doubt_stays(&group).await;
-    every_kind_of_queue(&group).await;
-    large_bodies_and_many_messages(&group).await;
-    a_structure_that_fails_before_the_prepare(&group).await;
+async fn with_a_tight_structure() -> Group {
+    Group::builder().config("[[structure]]\nname = 'QSG1TIGHT'\nsize = '16K'").start().await
 }
 
-async fn places_and_depth(group: &Group) {
+#[tokio::test]
+async fn places_and_depth() {
+    let group = &with_a_tight_structure().await;
     let (mut one, mut other) = Queue::pair(group, "PLACES", "MAXDEPTH(3)").await;
     fill(&mut one, "a b").await;
     let id = start(&mut one, "places").await;
@@ -39,7 +32,9 @@ async fn places_and_depth(group: &Group) {
     assert_eq!(messages[0].md, Md { backout_count: 1, ..first });
 }
 
-async fn only_a_commit_counts_as_traffic(group: &Group) {
+#[tokio::test]
+async fn only_a_commit_counts_as_traffic() {
+    let group = &with_a_tight_structure().await;
     let (mut one, mut other) = Queue::pair(group, "TRAFFIC", "MAXDEPTH(3)").await;
     fill(&mut one, "a").await;
     group.mqsc("QM1", "RESET QSTATS(TRAFFIC)").await;
@@ -54,7 +49,9 @@ async fn only_a_commit_counts_as_traffic(group: &Group) {
     }
 }
 
-async fn a_branch_gets_its_own_puts(group: &Group) {
+#[tokio::test]
+async fn a_branch_gets_its_own_puts() {
+    let group = &with_a_tight_structure().await;
     let (mut one, mut other) = Queue::pair(group, "TAKEN", "DEFPSIST(YES)").await;
     for left in ["left", ""] {
         let id = start(&mut one, "own").await;
@@ -70,7 +67,9 @@ async fn a_branch_gets_its_own_puts(group: &Group) {
     }
 }
 
-async fn no_limit_refuses_a_resolution(group: &Group) {
+#[tokio::test]
+async fn no_limit_refuses_a_resolution() {
+    let group = &with_a_tight_structure().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(TIGHT)").await;
     let (mut one, mut other) = Queue::pair(group, "TIGHT", "CFSTRUCT(TIGHT)").await;
     fill(&mut one, "old").await;
@@ -90,7 +89,9 @@ async fn no_limit_refuses_a_resolution(group: &Group) {
     assert_contains(&group.mqsc("QM1", "DISPLAY CFSTATUS(TIGHT)").await, "ENTSUSED(0)");
 }
 
-async fn a_queue_in_doubt_stays(group: &Group) {
+#[tokio::test]
+async fn a_queue_in_doubt_stays() {
+    let group = &with_a_tight_structure().await;
     group.mqsc("QM1", "DEFINE QLOCAL(GOT)\nDEFINE QLOCAL(PUT)").await;
     let mut from = Queue::open(group, "QM1", "GOT").await;
     fill(&mut from, "held").await;
@@ -107,7 +108,9 @@ async fn a_queue_in_doubt_stays(group: &Group) {
     group.mqsc("QM2", "DELETE QLOCAL(GOT)\nDELETE QLOCAL(PUT) PURGE").await;
 }
 
-async fn every_kind_of_queue(group: &Group) {
+#[tokio::test]
+async fn every_kind_of_queue() {
+    let group = &with_a_tight_structure().await;
     let script = "DEFINE CFSTRUCT(PLAIN) RECOVER(NO)
         DEFINE QLOCAL(PLAIN) CFSTRUCT(PLAIN)
         DEFINE QLOCAL(OWN) QSGDISP(QMGR)
@@ -133,7 +136,9 @@ async fn every_kind_of_queue(group: &Group) {
     assert_eq!(shown(group, "QM3", "PLAIN").await, "passing");
 }
 
-async fn large_bodies_and_many_messages(group: &Group) {
+#[tokio::test]
+async fn large_bodies_and_many_messages() {
+    let group = &with_a_tight_structure().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(LARGE)\nDEFINE QLOCAL(MOVED) CFSTRUCT(LARGE) MAXDEPTH(20000)").await;
     let (mut one, mut other) = Queue::pair(group, "LARGE", "CFSTRUCT(LARGE)").await;
     let body = patterned(1, 100 << 20);
@@ -163,7 +168,9 @@ async fn large_bodies_and_many_messages(group: &Group) {
     eventually("the data sets are empty", is_freed).await;
 }
 
-async fn a_structure_that_fails_before_the_prepare(group: &Group) {
+#[tokio::test]
+async fn a_structure_that_fails_before_the_prepare() {
+    let group = &with_a_tight_structure().await;
     group.mqsc("QM1", "DEFINE CFSTRUCT(FRAIL)\nDEFINE QLOCAL(FRAIL) CFSTRUCT(FRAIL)").await;
     let mut queue = Queue::open_for(group, "QM1", "FRAIL", OpenOptions::INPUT_SHARED | OpenOptions::OUTPUT).await;
     fill(&mut queue, "kept").await;
