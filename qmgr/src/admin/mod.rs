@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use futures_util::future::BoxFuture;
-use mqsc::Answer;
+use mqsc::{Answer, Disposition, ObjectType};
 use mqwire::Md;
 use qcatalog::Object;
 use qstore::MqError;
@@ -51,4 +51,9 @@ impl CommandServer for Commands {
 /// The routes that the HTTP server is given.
 pub(crate) fn routes(web: &Arc<Web>) -> Router<Arc<Web>> {
     Router::new().merge(rest::routes()).merge(monitor::start(web))
+}
+
+/// Whether `object` is a local queue. A GROUP definition holds no messages: it is only the template for its copies.
+fn holds_messages(object: &Object) -> bool {
+    object.kind == ObjectType::QLocal && object.disposition != Disposition::Group
 }

@@ -19,6 +19,10 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         Some(resource) => issuer.require(catalog, resource, object, wanted),
         None => issuer.require_administrator(catalog, format_args!("run {name}({object})")),
     };
+    let permitted = |query: &Query, is_shown: &dyn Fn(ObjectType) -> bool, resource, wanted| {
+        let named = catalog.objects().filter(|object| is_shown(object.kind) && query.name.matches(&object.name));
+        named.map(|object| object.name.clone()).filter(|name| issuer.may(catalog, resource, name, wanted)).collect()
+    };
     // An application needs authority only on an alias or remote queue, not on its target. So whoever defines one must
     // have authority on the target, and whoever defines a channel must have it on the XMITQ.
     let on_base = |changes: &Attrs| {
@@ -46,7 +50,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         Action::Display(query) => match query.subjects.first().copied().and_then(resource_shown_by) {
             None | Some(Resource::QMgr) => on_queue_manager(Authority::DSP),
             Some(resource) if query.name.is_generic() => {
-                narrow(catalog, issuer, resource, query);
+                query.only =
+                    Some(permitted(query, &|kind| resource_of(kind) == Some(resource), resource, Authority::DSP));
                 Ok(())
             }
             Some(resource) => issuer.require(catalog, resource, &query.name.0, Authority::DSP),
@@ -60,12 +65,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         }
         Action::Operation(Operation::Service { name, .. }) => on_object(ObjectType::Service, name, Authority::CTRL),
         Action::Operation(Operation::ResetStatistics(query)) if query.name.is_generic() => {
-            let named = catalog
-                .objects()
-                .filter(|object| object.kind == ObjectType::QLocal && query.name.matches(&object.name));
-            let may_reset =
-                |name: &&String| issuer.may(catalog, Resource::Queue, name, Authority::DSP | Authority::CHG);
-            query.only = Some(named.map(|queue| &queue.name).filter(may_reset).cloned().collect());
+            let wanted = Authority::DSP | Authority::CHG;
+            query.only = Some(permitted(query, &|kind| kind == ObjectType::QLocal, Resource::Queue, wanted));
             Ok(())
         }
         Action::Operation(Operation::ResetStatistics(query)) => {
@@ -95,12 +96,6 @@ pub(super) async fn grant_creator_authority(member: &Member, before: &Catalog, i
     if let Err(error) = granted.await {
         tracing::warn!("{issuer} has defined {name}, but may have been given no authority on it: {error}");
     }
-}
-
-fn narrow(catalog: &Catalog, issuer: &Principal, resource: Resource, query: &mut Query) {
-    let named = catalog.objects().filter(|object| resource_of(object.kind) == Some(resource));
-    let names = named.map(|object| &object.name).filter(|name| query.name.matches(name));
-    query.only = Some(names.filter(|name| issuer.may(catalog, resource, name, Authority::DSP)).cloned().collect());
 }
 
 /// The type of the authority records that cover an object. Object types that only z/OS has have none.

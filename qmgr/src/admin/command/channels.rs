@@ -9,6 +9,7 @@ use mqsc::{
     Attr, Attrs, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Row, Scope, Selection,
     Subject, Target,
 };
+use qcatalog::channels::is_message_channel;
 use qcatalog::{Catalog, RunningState};
 use qstore::MqError;
 
@@ -19,12 +20,9 @@ use crate::member::activity::ClientInstance;
 use crate::member::{Member, Port};
 
 /// Whether a command is START or STOP CHANNEL for a client channel, which every member runs separately.
-pub(super) fn ends_clients(member: &Member, name: &str, verb: &ChannelVerb) -> bool {
+pub(super) fn controls_client_channel(member: &Member, name: &str, verb: &ChannelVerb) -> bool {
     matches!(verb, ChannelVerb::Start | ChannelVerb::Stop(_))
-        && !member
-            .catalog()
-            .named(ObjectType::Channel, name)
-            .any(|channel| qcatalog::channels::is_message_channel(channel.kind))
+        && !member.catalog().named(ObjectType::Channel, name).any(|channel| is_message_channel(channel.kind))
 }
 
 /// Starts or stops a channel on this member. With `Scope::All`, members that are not running follow when they start.
@@ -40,7 +38,7 @@ pub(super) async fn control(
     let target = Target { kind: ObjectType::Channel, name: name.to_owned(), disposition: None };
     let target = locate::of_any_subtype(&catalog, member.name(), &target);
     let channel = locate::find(&catalog, member.name(), &target, Selection::Private)?;
-    if qcatalog::channels::is_message_channel(channel.kind) {
+    if is_message_channel(channel.kind) {
         return message_channels::control(member, scope, &channel, disposition, verb, reply).await;
     }
     let kind = channel.kind.code();

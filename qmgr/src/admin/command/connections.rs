@@ -8,7 +8,7 @@ use mqsc::{Attr, Attrs, Message, Query, Reply, Row, Subject, Value};
 use mqwire::OpenOptions;
 
 use super::display::{moment, set_moment};
-use super::failure::Failure;
+use super::failure::{Failure, not_found};
 use crate::member::Member;
 use crate::member::activity::{ClientInstance, OpenObject, Session};
 use crate::mqi::INPUT;
@@ -65,7 +65,7 @@ pub(super) fn queue_handles(member: &Member) -> Vec<Row> {
 
 pub(super) async fn stop(member: &Member, number: u64, reply: &mut Reply) -> Result<(), Failure> {
     let Some((_, session)) = sessions(member).find(|(_, session)| session.number() == number) else {
-        return Err(Failure::new(Message::NotFoundInGroup, format!("CONN ({number:016X}) WAS NOT FOUND")));
+        return Err(not_found(format!("CONN ({number:016X})")));
     };
     session.stop.cancel();
     let state = match tokio::time::timeout(STOP_WAIT, session.ended.cancelled()).await {

@@ -56,7 +56,7 @@ impl Edit<'_> {
             let text = format!("{} on {member}", failure.text);
             match failure.message {
                 Message::AlreadyExists => self.outcome.note(Message::Warning, format!("{text}, which has no copy")),
-                _ => return Err(failure.reworded(text)),
+                _ => return Err(Failure { text, ..failure }),
             }
         }
         Ok(())

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use db2shim::{DataSetRow, MemberRow};
 use mqsc::{Attr, Attrs, DataSetChange, Message, Pattern, Query, Reply, Row, Subject, Value};
 use qstore::status::StructureState;
-use qstore::{MqError, Store, StructureRef, View, status};
+use qstore::{Store, StructureRef, View, status};
 
-use super::display::set_moment;
-use super::failure::Failure;
+use super::display::{set_moment, show_rows};
+use super::failure::{Failure, not_found};
 use super::structures::{allocated, find};
 use crate::member::Member;
 
@@ -51,13 +51,13 @@ pub(super) async fn change(
 ) -> Result<(), Failure> {
     let mut transaction = store.change().await?;
     // Read under the definitions lock, so that no other command's change is overwritten.
-    let view = store.refresh().await.map_err(MqError::from)?;
+    let view = store.refresh().await?;
     let structure_ref = find_with_data_sets(&view, structure)?;
     let named = data_sets(&view, &structure_ref).into_iter().filter(|(name, _)| owner.matches(name));
     let rows: Vec<_> = named.map(|(_, row)| changed(row, on, change)).collect();
     if rows.is_empty() {
-        let failure = Failure::new(Message::NotFoundInGroup, format!("SMDS ({}) WAS NOT FOUND", owner.0));
-        return Err(failure.hint("A data set has the name of the member that owns it, or * for all".to_owned()));
+        let hint = "A data set has the name of the member that owns it, or * for all";
+        return Err(not_found(format!("SMDS ({})", owner.0)).hint(hint));
     }
     if let DataSetChange::Reset { failed: Some(failed), .. } = change {
         set_failed(store, &view, &structure_ref, &rows, failed, reply).await?;
@@ -99,20 +99,18 @@ async fn set_failed(
         return Err(Failure::new(Message::AlreadyFailed, format!("The whole of {structure_ref} has already failed")));
     }
     for row in rows {
-        let why = "RESET SMDS STATUS(FAILED) was given";
-        let done = match failed {
-            true => store.fail_data_set(structure.id, structure.generation, row.owner, why).await,
-            false => store.restore_data_set(structure.id, row.owner).await,
-        };
-        done.map_err(MqError::from)?;
+        if failed {
+            let why = "RESET SMDS STATUS(FAILED) was given";
+            store.fail_data_set(structure.id, structure.generation, row.owner, why).await?;
+        } else {
+            store.restore_data_set(structure.id, row.owner).await?;
+        }
     }
     if failed && structure_ref.waits_for_operator() {
         reply.say(Message::Note, format!("It stays FAILED until {}", structure_ref.recover_command(view)));
     } else if failed {
-        reply.say(
-            Message::Note,
-            format!("The whole of {structure_ref} is being rebuilt, without its non-persistent messages"),
-        );
+        let text = format!("The whole of {structure_ref} is being rebuilt, without its non-persistent messages");
+        reply.say(Message::Note, text);
     }
     Ok(())
 }
@@ -132,13 +130,7 @@ pub(super) async fn display(member: &Member, on: &str, query: &Query, reply: &mu
     };
     let mut rows: Vec<_> = data_sets(&view, &structure_ref).into_iter().map(row).collect();
     rows.retain(|row| query.name.matches(&row.name) && query.accepts(row));
-    for row in rows.iter() {
-        reply.show(query, row);
-    }
-    if rows.is_empty() {
-        let what = if subject == Subject::DataSet { "SMDS" } else { "SMDSCONN" };
-        reply.say(Message::NoneFound, format!("NO {what} FOUND MATCHING REQUEST CRITERIA"));
-    }
+    show_rows(query, &rows, if subject == Subject::DataSet { "SMDS" } else { "SMDSCONN" }, reply);
     if let Some(outage) = member.store.db2_outage() {
         reply.say(Message::Warning, format!("This is as the member last saw it: {outage}"));
     }
@@ -184,10 +176,9 @@ pub(super) async fn statuses(
             (_, Some(_)) => "EMPTY",
             (_, None) => "UNKNOWN",
         };
-        problems.extend(
-            row.failed_at
-                .map(|_| format!("{} has failed: {}", view.data_set_name(row.structure, row.owner), row.problem)),
-        );
+        if row.failed_at.is_some() {
+            problems.push(format!("{} has failed: {}", view.data_set_name(row.structure, row.owner), row.problem));
+        }
         let mut attrs = Attrs::default().with(Attr::Type, "SMDS").with(Attr::Smds, name).with(Attr::Status, status);
         attrs.set(Attr::Access, if row.disabled { "DISABLED" } else { "ENABLED" });
         set_moment(&mut attrs, [Attr::Faildate, Attr::Failtime], row.failed_at);

@@ -85,9 +85,8 @@ impl Edit<'_> {
 
     /// Takes the running state out of the definitions, where level 1 kept it.
     async fn migrate_running_state(&mut self) -> Result<bool, Failure> {
-        let objects: Vec<_> = self.change.catalog().objects().cloned().collect();
         let mut changed = false;
-        for object in objects {
+        for object in self.change.catalog().objects().cloned().collect::<Vec<_>>() {
             if let Some(migrated) = self.change.running_state().take_from_level_1(&object) {
                 self.change.amend(&object, migrated.attrs).await?;
                 changed = true;

@@ -61,10 +61,10 @@ impl Edit<'_> {
         match &old {
             Some(old) if old.kind != kind => return Err(wrong_type(kind, old)),
             Some(old) if old.disposition != disposition && !self.stands_for_own(old) => {
-                return Err(already_exists(old).hint("REPLACE cannot change a disposition: delete it first".to_owned()));
+                return Err(already_exists(old).hint("REPLACE cannot change a disposition: delete it first"));
             }
             Some(old) if !define.replace && !self.defaults.replaces_implicitly(old) => {
-                return Err(already_exists(old).hint("Add REPLACE to redefine it, or use ALTER".to_owned()));
+                return Err(already_exists(old).hint("Add REPLACE to redefine it, or use ALTER"));
             }
             Some(_) => {}
             None => self.check_no_temporary_queue(target).await?,
@@ -97,9 +97,8 @@ impl Edit<'_> {
     async fn alter_queue_managers(mut self, changes: &Attrs) -> Result<Outcome, Failure> {
         let is_group_wide = self.defaults.is_group_wide();
         let all = self.change.catalog().objects().filter(|object| object.kind == ObjectType::QMgr);
-        let chosen: Vec<_> =
-            all.filter(|object| is_group_wide || object.owner.as_deref() == Some(self.on)).cloned().collect();
-        for object in chosen {
+        let chosen = all.filter(|object| is_group_wide || object.owner.as_deref() == Some(self.on));
+        for object in chosen.cloned().collect::<Vec<_>>() {
             let mut attrs = object.attrs.clone();
             attrs.apply(changes);
             self.change.alter(&object, attrs).await?;
@@ -143,11 +142,10 @@ impl Edit<'_> {
         let named = visible(self.change.catalog(), self.on, target.kind, &target.name);
         let existing = if self.defaults.is_group_wide() { choose(&named, target.kind, Selection::All)? } else { None };
         // A copy without its GROUP object is a leftover, which the new definition should take over.
-        let existing = existing.map(|object| object.disposition).map(|disposition| match disposition {
-            Disposition::Copy => Disposition::Group,
-            other => other,
-        });
-        Ok(existing.unwrap_or(self.defaults.new_disposition(target.kind)))
+        Ok(match existing.map(|object| object.disposition) {
+            Some(Disposition::Copy) => Disposition::Group,
+            other => other.unwrap_or(self.defaults.new_disposition(target.kind)),
+        })
     }
 
     /// The attributes that DEFINE starts from, before those that it names.
@@ -160,7 +158,7 @@ impl Edit<'_> {
         let pattern = match (&define.like, disposition) {
             (Some(_), Disposition::Copy) => {
                 let text = "LIKE is not allowed with QSGDISP(COPY), which copies the GROUP object of the same name";
-                return Err(Failure::new(Message::NotAllowed, text));
+                return Err(Failure::not_allowed(text));
             }
             (None, Disposition::Copy) => {
                 let group = Some(Selection::Only(Disposition::Group));
@@ -191,7 +189,7 @@ impl Edit<'_> {
         // If their structure is unreachable, no temporary queue is in use, and DEFINE must not be blocked by it.
         let temporary = self.member.temporary_queues().await.unwrap_or_default();
         match temporary.iter().find(|queue| queue.name == target.name) {
-            Some(queue) => Err(already_exists(queue).hint("It is a temporary dynamic queue".to_owned())),
+            Some(queue) => Err(already_exists(queue).hint("It is a temporary dynamic queue")),
             None => Ok(()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mqsc::{Attr, Disposition, Message, ObjectType, Reply, Scope, Selection, Target};
+use mqsc::{Attr, Disposition, Message, ObjectType, Reply, Scope, Target};
 use qcatalog::Object;
 
 use super::authorize::resource_of;
@@ -55,7 +55,7 @@ impl Edit<'_> {
     pub async fn delete_one(&mut self, object: &Object, purge: bool) -> Result<(), Failure> {
         self.change.delete(object, purge).await.map_err(|error| match Failure::on(object, error) {
             failure if failure.message == Message::HasMessages && !purge => {
-                failure.hint("PURGE deletes a queue with its messages".to_owned())
+                failure.hint("PURGE deletes a queue with its messages")
             }
             failure => failure,
         })
@@ -89,10 +89,8 @@ pub(super) async fn clear(
     target: &Target,
     reply: &mut Reply,
 ) -> Result<(), Failure> {
-    // A GROUP object holds no messages: its name means this member's copy.
-    let search =
-        if CommandDefaults::of(member).within(scope).is_group_wide() { Selection::Live } else { Selection::Private };
-    let queue = locate::find(&member.catalog(), on, target, search)?;
+    let queue =
+        locate::find(&member.catalog(), on, target, CommandDefaults::of(member).within(scope).message_search())?;
     let removed = member.clear_queue(&queue).await.map_err(|error| Failure::on(&queue, error))?;
     reply.say(Message::Note, format!("{}: messages removed: {removed}", label(&queue)));
     Ok(())

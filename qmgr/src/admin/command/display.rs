@@ -10,6 +10,7 @@ use qstore::status::{QueueStatus, StructureState, StructureStatus};
 use qstore::{StructureRef, recovery, status};
 
 use super::{Turn, data_sets};
+use crate::admin::holds_messages;
 use crate::member::{Member, Port};
 use crate::mqi::{COMMAND_LEVEL, VERSION};
 
@@ -35,6 +36,17 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, turn:
     }
 }
 
+/// Shows the rows, or says that there are none.
+pub(super) fn show_rows(query: &Query, rows: &[Row], command: &str, reply: &mut Reply) {
+    for row in rows {
+        reply.show(query, row);
+    }
+    if rows.is_empty() {
+        none_found(command, reply);
+    }
+}
+
+/// Says that nothing matched. The last word of `command` is what was looked for.
 pub(super) fn none_found(command: &str, reply: &mut Reply) {
     let what = command.rsplit(' ').next().unwrap_or_default();
     reply.say(Message::NoneFound, format!("NO {what} FOUND MATCHING REQUEST CRITERIA"));
@@ -85,8 +97,7 @@ impl RowCollector<'_> {
             _ => return Vec::new(),
         };
         attrs.set(Attr::Qsgdisp, object.disposition.keyword());
-        let holds_messages = object.kind == ObjectType::QLocal && object.disposition != Disposition::Group;
-        if holds_messages && COUNTS.iter().any(|count| self.query.needs(*count)) {
+        if holds_messages(object) && COUNTS.iter().any(|count| self.query.needs(*count)) {
             attrs.apply(&self.queue_status(object).await);
         }
         vec![attrs]
@@ -100,7 +111,7 @@ impl RowCollector<'_> {
         set_moment(&mut attrs, [Attr::Crdate, Attr::Crtime], Some(object.created));
         set_moment(&mut attrs, [Attr::Altdate, Attr::Alttime], Some(object.altered));
         match object.kind {
-            ObjectType::QLocal if is_on_page_set(object) => {
+            ObjectType::QLocal if object.disposition.is_private() && !object.is_temporary() => {
                 attrs.with(Attr::Psid, self.member.catalog().page_set_of(object).map_or(0, i32::from))
             }
             kind if qcatalog::channels::is_message_channel(kind) => {
@@ -186,11 +197,8 @@ impl RowCollector<'_> {
                     false if is_sound => attrs.clone().with(Attr::Qmname, name).with(Attr::Status, "NONE"),
                     _ => attrs.clone().with(Attr::Qmname, name),
                 };
-                return status::members(&self.member.store)
-                    .await
-                    .into_iter()
-                    .map(|member| connection(member.name))
-                    .collect();
+                let members = status::members(&self.member.store).await;
+                return members.into_iter().map(|member| connection(member.name)).collect();
             }
             StatusType::Backup => {
                 if let Some(backup) = &status.last_backup {
@@ -234,10 +242,6 @@ fn type_behind(subject: Subject) -> ObjectType {
         Subject::StructureStatus(_) => ObjectType::CfStruct,
         _ => ObjectType::QLocal,
     }
-}
-
-fn is_on_page_set(queue: &Object) -> bool {
-    queue.disposition.is_private() && !queue.is_temporary()
 }
 
 fn queue_figures(status: &QueueStatus) -> Attrs {

@@ -2,8 +2,6 @@
 //!
 //! Each command names only the attributes that DEFINE would not default to the right value.
 
-use std::sync::Arc;
-
 use mqsc::access::quoted;
 use mqsc::{Attr, Attrs, Disposition, ObjectType, Platform, Spec, Strictness, setting};
 use qcatalog::{Catalog, Object};
@@ -100,9 +98,7 @@ impl Dump<'_> {
         let settings = self.settings(object, required.iter().copied().chain(others));
         let place = match (kind.has_disposition(), owner) {
             (false, _) => String::new(),
-            (true, Some(owner)) if self.strict && !kind.has_disposition_on_zos() => {
-                format!(" CMDSCOPE({})", quoted(owner))
-            }
+            (true, Some(owner)) if self.strict && !kind.has_disposition_on_zos() => scope(owner),
             (true, _) => place(disposition, owner.as_deref()),
         };
         format!("DEFINE {kind}({}){place}{settings} REPLACE", quoted(name))
@@ -126,10 +122,8 @@ impl Dump<'_> {
         let (mut changed, scope) = match (&qmgr.owner, &common) {
             (None, None) => return None,
             (None, Some(_)) => (changes(qmgr, &[&usual]), String::new()),
-            (Some(owner), _) => {
-                let start = common.as_ref().map_or(&usual, |common: &Arc<Object>| &common.attrs);
-                (changes(qmgr, &[start]), format!(" CMDSCOPE({})", quoted(owner)))
-            }
+            (Some(owner), None) => (changes(qmgr, &[&usual]), scope(owner)),
+            (Some(owner), Some(common)) => (changes(qmgr, &[&common.attrs]), scope(owner)),
         };
         // A new group may start with a DEADQ, so a blank one must be set explicitly.
         if (qmgr.owner.is_none() || self.strict) && qmgr.attrs.text(Attr::Deadq).is_empty() {
@@ -156,8 +150,11 @@ fn changes(object: &Object, starts: &[&Attrs]) -> Vec<&'static Spec> {
 }
 
 fn place(disposition: Disposition, owner: Option<&str>) -> String {
-    let scope = owner.map(|owner| format!(" CMDSCOPE({})", quoted(owner))).unwrap_or_default();
-    format!(" QSGDISP({disposition}){scope}")
+    format!(" QSGDISP({disposition}){}", owner.map(scope).unwrap_or_default())
+}
+
+fn scope(member: &str) -> String {
+    format!(" CMDSCOPE({})", quoted(member))
 }
 
 /// Channel rules and authority records, sorted, so that two groups' dumps can be compared.

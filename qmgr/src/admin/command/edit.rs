@@ -54,13 +54,8 @@ impl Outcome {
 impl<'a> Edit<'a> {
     pub async fn begin(member: &'a Arc<Member>, on: &'a str, scope: &Scope) -> Result<Self, MqError> {
         let change = member.change().await?;
-        Ok(Self {
-            member,
-            change,
-            on,
-            defaults: CommandDefaults::of(member).within(scope),
-            outcome: Outcome::default(),
-        })
+        let defaults = CommandDefaults::of(member).within(scope);
+        Ok(Self { member, change, on, defaults, outcome: Outcome::default() })
     }
 
     pub async fn commit(self) -> Result<Outcome, Failure> {
@@ -129,9 +124,8 @@ impl<'a> Edit<'a> {
         }
         match kind.effect() {
             Effect::Recorded(why) => {
-                return self
-                    .outcome
-                    .note(Message::Recorded, format!("{}: recorded, with no effect: {why}", kind.code()));
+                let text = format!("{}: recorded, with no effect: {why}", kind.code());
+                return self.outcome.note(Message::Recorded, text);
             }
             Effect::Closed(why) => {
                 return self.outcome.note(Message::Closed, format!("{}: stored, but closed: {why}", kind.code()));

@@ -11,9 +11,9 @@ pub(super) struct Failure {
     pub message: Message,
     pub text: String,
     /// What the user can do about it.
-    hint: Option<String>,
+    pub hint: Option<String>,
     /// The reason code for an MQI call that needed the change, such as the MQOPEN of a model queue.
-    reason: Reason,
+    pub reason: Reason,
 }
 
 impl Failure {
@@ -27,16 +27,16 @@ impl Failure {
         Self { message, text: text.into(), hint: None, reason }
     }
 
-    pub fn hint(self, hint: impl Into<Option<String>>) -> Self {
-        Self { hint: hint.into(), ..self }
+    pub fn not_allowed(text: impl Into<String>) -> Self {
+        Self::new(Message::NotAllowed, text)
     }
 
-    pub fn or_hint(self, hint: String) -> Self {
-        Self { hint: self.hint.or(Some(hint)), ..self }
+    pub fn unavailable(text: impl Into<String>) -> Self {
+        Self::new(Message::Unavailable, text)
     }
 
-    pub fn reworded(self, text: String) -> Self {
-        Self { text, ..self }
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 
     /// The failure of an attempt to change, empty or delete this object.
@@ -69,6 +69,12 @@ impl From<MqError> for Failure {
     }
 }
 
+impl From<db2shim::Error> for Failure {
+    fn from(error: db2shim::Error) -> Self {
+        MqError::from(error).into()
+    }
+}
+
 impl From<Failure> for MqError {
     fn from(Failure { text, hint, reason, .. }: Failure) -> Self {
         Self { reason, detail: hint.map_or(text.clone(), |hint| format!("{text}. {hint}")) }
@@ -82,6 +88,10 @@ pub(super) fn label(object: &Object) -> String {
 
 pub(super) fn label_of(kind: ObjectType, name: &str, disposition: Disposition) -> String {
     if kind.has_disposition() { format!("{kind} ({name}) QSGDISP({disposition})") } else { format!("{kind} ({name})") }
+}
+
+pub(super) fn not_found(what: impl std::fmt::Display) -> Failure {
+    Failure::new(Message::NotFoundInGroup, format!("{what} WAS NOT FOUND"))
 }
 
 pub(super) fn already_exists(object: &Object) -> Failure {

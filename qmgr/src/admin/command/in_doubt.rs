@@ -1,10 +1,8 @@
 //! Prepared transactions as operators see them: their rows in DISPLAY CONN, and RESOLVE INDOUBT.
 
-use std::sync::Arc;
-
 use mqsc::{Attr, Attrs, Message, Query, Reply, Resolution, Row, Scope, Subject, Verdict};
 use qstore::xa::{Branch, Decision, State};
-use qstore::{MqError, Store, xa};
+use qstore::{MqError, xa};
 
 use super::display::{moment, set_moment};
 use super::failure::Failure;
@@ -69,16 +67,16 @@ pub(super) async fn resolve(member: &Member, resolution: &Resolution, reply: &mu
         Verdict::Forget => (Decision::Forget, "forgotten"),
     };
     if resolution.ids == [LOST] && decision != Decision::Forget {
-        let count =
-            to_the_end(&member.store, move |store| async move { xa::resolve_orphans(&store, decision).await }).await?;
+        let store = member.store.clone();
+        let count = run_to_end(async move { xa::resolve_orphans(&store, decision).await }).await?;
         tracing::warn!("{count} in-doubt messages of purged transactions are {done} by a command");
         reply.say(Message::Note, format!("{count} in-doubt messages of purged transactions are {done}"));
         return Ok(());
     }
     for branch in chosen(member, resolution, decision).await? {
-        let (nid, xid) = (nid(&branch), branch.xid.clone());
-        let found =
-            to_the_end(&member.store, move |store| async move { xa::resolve(&store, &xid, decision).await }).await?;
+        let (store, xid) = (member.store.clone(), branch.xid.clone());
+        let found = run_to_end(async move { xa::resolve(&store, &xid, decision).await }).await?;
+        let nid = nid(&branch);
         if found.is_some_and(|state| decision.applies_to(state)) {
             tracing::warn!("transaction {} is {done} by a command", branch.xid);
             reply.say(Message::Resolved, format!("NID({nid}) is {done}"));
@@ -105,14 +103,12 @@ async fn chosen(member: &Member, resolution: &Resolution, decision: Decision) ->
     };
     let state = if decision == Decision::Forget { "that an operator has resolved" } else { "in doubt" };
     let text = format!("NID({missing}) is no transaction of {} {state}", connection.0);
-    Err(Failure::new(Message::NotInDoubt, text)
-        .hint("DISPLAY CONN(*) ALL WHERE(URDISP EQ GROUP) lists them".to_owned()))
+    Err(Failure::new(Message::NotInDoubt, text).hint("DISPLAY CONN(*) ALL WHERE(URDISP EQ GROUP) lists them"))
 }
 
 /// Runs `work` in its own task: the issuer may disconnect, and a resolution must not stop with its entries locked.
-async fn to_the_end<T: Send + 'static, F>(store: &Arc<Store>, work: impl FnOnce(Arc<Store>) -> F) -> Result<T, MqError>
-where
-    F: Future<Output = Result<T, MqError>> + Send + 'static,
-{
-    tokio::spawn(work(store.clone())).await.unwrap_or_else(|_| Err(MqError::unknown_outcome()))
+async fn run_to_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T, MqError>> + Send + 'static,
+) -> Result<T, MqError> {
+    tokio::spawn(work).await.unwrap_or_else(|_| Err(MqError::unknown_outcome()))
 }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use chrono::Utc;
-use mqsc::{Attr, Attrs, ListenerChoice, Message, ObjectType, Reply, Row, Selection, Subject, Target};
+use mqsc::{Attr, Attrs, ListenerChoice, Message, ObjectType, Reply, Row, Subject};
 use qcatalog::Object;
 use qconfig::MemberConfig;
 
@@ -33,12 +33,13 @@ pub(crate) async fn start_listeners(member: &Arc<Member>) {
 
 pub(super) async fn start(member: &Arc<Member>, choice: &ListenerChoice, reply: &mut Reply) -> Result<(), Failure> {
     let done = match choice {
-        ListenerChoice::Named(name) => start_named(member, &*find(member, name)?).await?,
+        ListenerChoice::Named(name) => {
+            start_named(member, &*locate::find_private(member, ObjectType::Listener, name)?).await?
+        }
         ListenerChoice::Unnamed { port, address, as_group } => {
             let address = SocketAddr::new(interface(member, address)?, port.unwrap_or(DEFAULT_PORT));
             let port = if *as_group { Port::Group } else { Port::Member };
-            open(member, Listening { name: String::new(), attrs: Attrs::default(), address, port, started: Utc::now() })
-                .await?
+            open(member, "", Attrs::default(), address, port).await?
         }
     };
     reply.say(Message::Note, done);
@@ -49,15 +50,12 @@ pub(super) async fn stop(member: &Member, choice: &ListenerChoice, reply: &mut R
     let listeners = member.listeners();
     let stopped = match choice {
         ListenerChoice::Named(name) => match listeners.stop(|listening| listening.name == *name).await {
-            0 => find(member, name).map(|_| 0)?,
+            0 => locate::find_private(member, ObjectType::Listener, name).map(|_| 0)?,
             stopped => stopped,
         },
         ListenerChoice::Unnamed { port, address, as_group } => {
             if let Some(port) = port.filter(|port| configured(member).any(|own| own.address.port() == *port)) {
-                return Err(Failure::new(
-                    Message::NotAllowed,
-                    format!("Port {port} comes from sysplex.toml, and stays open"),
-                ));
+                return Err(Failure::not_allowed(format!("Port {port} comes from sysplex.toml, and stays open")));
             }
             let ip = (!address.is_empty()).then(|| interface(member, address)).transpose()?;
             let is_meant = |listening: &Listening| {
@@ -88,11 +86,6 @@ pub(super) fn statuses(member: &Member) -> Vec<Row> {
     configured(member).chain(member.listeners().running()).map(row).collect()
 }
 
-fn find(member: &Member, name: &str) -> Result<Arc<Object>, Failure> {
-    let target = Target { kind: ObjectType::Listener, name: name.to_owned(), disposition: None };
-    locate::find(&member.catalog(), member.name(), &target, Selection::Private)
-}
-
 async fn start_named(member: &Arc<Member>, Object { name, attrs, .. }: &Object) -> Result<String, Failure> {
     if let Some(running) = member.listeners().running().iter().find(|listening| listening.name == *name) {
         return Ok(format!("It is running already, on {}", running.address));
@@ -102,16 +95,18 @@ async fn start_named(member: &Arc<Member>, Object { name, attrs, .. }: &Object) 
     }
     let number = u16::try_from(attrs.int(Attr::Port)).ok().filter(|port| *port != 0).unwrap_or(DEFAULT_PORT);
     let address = SocketAddr::new(interface(member, attrs.text(Attr::Ipaddr))?, number);
-    open(
-        member,
-        Listening { name: name.clone(), attrs: attrs.clone(), address, port: Port::Member, started: Utc::now() },
-    )
-    .await
+    open(member, name, attrs.clone(), address, Port::Member).await
 }
 
 /// Opens a listener's port. It is no error if the member has it open already: scripts often start a listener on 1414.
-async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Failure> {
-    let Listening { address, port, .. } = listening;
+async fn open(
+    member: &Arc<Member>,
+    name: &str,
+    attrs: Attrs,
+    address: SocketAddr,
+    port: Port,
+) -> Result<String, Failure> {
+    let listening = Listening { name: name.to_owned(), attrs, address, port, started: Utc::now() };
     let covers = |open: SocketAddr| open == address || open.port() == address.port() && open.ip().is_unspecified();
     let mut own = configured(member).chain(member.listeners().running());
     if let Some(open) = own.find(|open| covers(open.address)) {
@@ -119,20 +114,18 @@ async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Fail
             let whose = if open.port == Port::Group { "the group" } else { "itself" };
             return Ok(format!("{} is listening on {address} already, as {whose}", member.name()));
         }
-        if !listening.name.is_empty() && configured(member).any(|open| covers(open.address)) {
+        if !name.is_empty() && configured(member).any(|open| covers(open.address)) {
             member.listeners().adopt(listening);
         }
         return Ok(format!("{} is listening on {address} already", member.name()));
     }
-    security::check_listen_address(&member.security, address).map_err(|why| Failure::new(Message::NotAllowed, why))?;
+    security::check_listen_address(&member.security, address).map_err(Failure::not_allowed)?;
     let Err(error) = crate::front::channel::listen(member, listening).await else {
         return Ok(format!("{} is listening on {address}", member.name()));
     };
     match member.config().members.iter().find(|peer| ports(peer).any(|(_, open)| covers(open))) {
         Some(peer) => Ok(format!("{} is listening on {address} already", peer.name)),
-        None => {
-            Err(Failure::new(Message::Unavailable, format!("{} cannot listen on {address}: {error}", member.name())))
-        }
+        None => Err(Failure::unavailable(format!("{} cannot listen on {address}: {error}", member.name()))),
     }
 }
 

@@ -6,14 +6,10 @@ use mqsc::{Disposition, Message, ObjectType, Selection, Target};
 use qcatalog::{Catalog, Object};
 
 use super::failure::{Failure, label};
+use crate::member::Member;
 
 /// How alike two names must be for one to be offered in place of the other, from 0 to 1.
 const NEAR_ENOUGH: f64 = 0.7;
-
-/// Whether a command says that its object is the whole group's.
-pub(super) fn names_group_wide_object(target: &Target) -> bool {
-    matches!(target.disposition, Some(Selection::Only(disposition)) if !disposition.is_private())
-}
 
 /// Whether a member's commands can see an object.
 pub(super) fn is_visible(object: &Object, on: &str) -> bool {
@@ -49,7 +45,7 @@ pub(super) fn choose(
         [only] if only.kind == kind => Ok(Some(Arc::clone(only))),
         [first, second, ..] if first.kind == kind => {
             let text = format!("{} and {} both exist: say which with QSGDISP", label(first), label(second));
-            Err(Failure::new(Message::NotAllowed, text))
+            Err(Failure::not_allowed(text))
         }
         [other, ..] => Err(wrong_type(kind, other)),
     }
@@ -62,12 +58,16 @@ pub(super) fn find(catalog: &Catalog, on: &str, target: &Target, search: Selecti
     choose(&named, target.kind, selection)?.ok_or_else(|| not_found(catalog, on, target, selection))
 }
 
+/// The member's private object of this type and name.
+pub(super) fn find_private(member: &Member, kind: ObjectType, name: &str) -> Result<Arc<Object>, Failure> {
+    let target = Target { kind, name: name.to_owned(), disposition: None };
+    find(&member.catalog(), member.name(), &target, Selection::Private)
+}
+
 pub(super) fn wrong_type(wanted: ObjectType, found: &Object) -> Failure {
     let subtype = found.kind.subtype().map(|(attr, word)| format!(" {attr}({word})")).unwrap_or_default();
-    Failure::new(
-        Message::WrongType,
-        format!("{wanted} ({}) HAS WRONG TYPE: it is {}{subtype}", found.name, label(found)),
-    )
+    let text = format!("{wanted} ({}) HAS WRONG TYPE: it is {}{subtype}", found.name, label(found));
+    Failure::new(Message::WrongType, text)
 }
 
 /// Gives `target` the subtype of the existing object, for a command that may omit CHLTYPE or AUTHTYPE.
@@ -93,7 +93,7 @@ fn not_found(catalog: &Catalog, on: &str, target: &Target, selection: Selection)
         Some((label, None)) => Some(format!("There is {label}")),
         None => nearest(catalog, on, *kind, name).map(|nearest| format!("Did you mean '{nearest}'?")),
     };
-    Failure::new(message, format!("{kind} ({name}){scope} WAS NOT FOUND")).hint(hint)
+    Failure { hint, ..Failure::new(message, format!("{kind} ({name}){scope} WAS NOT FOUND")) }
 }
 
 /// The most similar name, for a hint. Case is ignored, since forgetting to quote a lower-case name is the usual slip.

@@ -1,6 +1,6 @@
 //! ARCHIVE LOG and DISPLAY LOG, which concern the member that runs them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use mqsc::{Message, Reply};
@@ -16,9 +16,9 @@ const ARCHIVE_WAIT: Duration = Duration::from_secs(20);
 /// Closes the current file, and waits until it has been archived.
 pub(super) async fn archive(store: &Store, quiesce: bool, reply: &mut Reply) -> Result<(), Failure> {
     if store.config.log.archives.is_empty() {
-        return Err(Failure::new(Message::NotAllowed, "archiving is off: [log] in sysplex.toml has archives = []"));
+        return Err(Failure::not_allowed("archiving is off: [log] in sysplex.toml has archives = []"));
     }
-    let late = |what: &str| Failure::new(Message::Unavailable, format!("{what} has not finished yet: see DISPLAY LOG"));
+    let late = |what: &str| Failure::unavailable(format!("{what} has not finished yet: see DISPLAY LOG"));
     let end = timeout(ARCHIVE_WAIT, store.switch_log()).await.map_err(|_| late("the log switch"))??;
     let (asked, mut rounds) = (Instant::now(), store.log.housekeeping.subscribe());
     store.log.housekeeping_wanted.notify_one();
@@ -30,7 +30,7 @@ pub(super) async fn archive(store: &Store, quiesce: bool, reply: &mut Reply) -> 
     warn_of(&findings, reply);
     let archives = qstore::directories::log_directories(&store.config, &store.member).archives;
     if archives.iter().all(|directory| has_failed(&findings, Kind::Archive, directory)) {
-        return Err(Failure::new(Message::Unavailable, "no archive can be written, so the files stay where they are"));
+        return Err(Failure::unavailable("no archive can be written, so the files stay where they are"));
     }
     reply.say(Message::LogArchived, format!("LOG OFFLOAD COMPLETE: ARCHIVED UP TO RBA {end:016X}"));
     Ok(())
@@ -81,27 +81,25 @@ enum Kind {
 }
 
 fn copies(store: &Store, findings: &Findings, reply: &mut Reply) {
-    let (all, dropped) = (
-        qstore::directories::log_directories(&store.config, &store.member),
-        store.log.unusable_copy().map(|(copy, _)| copy),
-    );
-    let rows = |kind, name: &str, directories: &[PathBuf]| -> Vec<_> {
-        let row = |(copy, directory): (usize, &PathBuf)| {
+    let all = qstore::directories::log_directories(&store.config, &store.member);
+    let dropped = store.log.unusable_copy().map(|(copy, _)| copy);
+    let kinds = [
+        (Kind::Active, "ACTIVE", all.copies),
+        (Kind::Archive, "ARCHIVE", all.archives),
+        (Kind::Bsds, "BSDS", all.bsds),
+    ];
+    let mut rows = Vec::new();
+    for (kind, name, directories) in kinds {
+        for (copy, directory) in directories.iter().enumerate() {
             let status = match kind {
                 Kind::Active if dropped == Some(copy) => "DROPPED",
                 _ if has_failed(findings, kind, directory) => "FAILED",
                 _ => "OK",
             };
-            [name.into(), (copy + 1).to_string(), status.into(), directory.display().to_string()]
-        };
-        directories.iter().enumerate().map(row).collect()
-    };
-    let rows = [
-        rows(Kind::Active, "ACTIVE", &all.copies),
-        rows(Kind::Archive, "ARCHIVE", &all.archives),
-        rows(Kind::Bsds, "BSDS", &all.bsds),
-    ];
-    reply.table(["Kind", "Copy", "Status", "Directory"], rows.concat());
+            rows.push([name.into(), (copy + 1).to_string(), status.into(), directory.display().to_string()]);
+        }
+    }
+    reply.table(["Kind", "Copy", "Status", "Directory"], rows);
 }
 
 /// Whether a file of one kind could not be written under one of the member's directories.

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use db2shim::EpochState;
 use mqsc::{Attr, Attrs, Command, Message, ObjectType, Query, Reply, Row, Subject, Value};
+use qcatalog::channels::{is_message_channel, sends};
 use qcatalog::{DesiredState, Object};
 
+use super::builder::MqscBuilder;
 use super::display::{figure, moment, set_moment};
 use super::relay;
 use super::strictness::CommandDefaults;
-use super::wording::MqscBuilder;
 use crate::front::mca;
 use crate::member::Member;
 use crate::member::message_channels::{ChannelStatus, Instance};
@@ -22,7 +23,7 @@ const PEER_WAIT: Duration = Duration::from_secs(3);
 pub(super) async fn rows(member: &Member, query: &Query, command: &Command, reply: &mut Reply) -> Vec<Row> {
     let catalog = member.catalog();
     let is_asked_for = |object: &Object| {
-        qcatalog::channels::is_message_channel(object.kind)
+        is_message_channel(object.kind)
             && object.kind.default_object() != Some(&object.name)
             && query.name.matches(&object.name)
     };
@@ -119,7 +120,7 @@ async fn saved(member: &Member, is_group_wide: bool, reply: &mut Reply) -> Vec<R
     let (catalog, controls) = (member.catalog(), member.store.view().channel_controls());
     let of_record = |saved: &SyncRecord| {
         let mut defined = catalog.named(ObjectType::Sender, &saved.channel);
-        let channel = defined.find(|it| it.owner.is_some() && qcatalog::channels::sends(it.kind) == saved.sends)?;
+        let channel = defined.find(|it| it.owner.is_some() && sends(it.kind) == saved.sends)?;
         let control = controls.find(&saved.channel, saved.member.as_deref());
         let is_stopped = control.is_some_and(|control| control.state == DesiredState::Stopped);
         let attrs = positions(addressed(channel, &saved.address), saved, None)
@@ -135,11 +136,7 @@ async fn saved(member: &Member, is_group_wide: bool, reply: &mut Reply) -> Vec<R
 
 fn addressed(channel: &Object, address: &str) -> Attrs {
     let attrs = Attrs::default().with(Attr::Conname, address);
-    if qcatalog::channels::sends(channel.kind) {
-        attrs.with(Attr::Xmitq, channel.attrs.text(Attr::Xmitq))
-    } else {
-        attrs
-    }
+    if sends(channel.kind) { attrs.with(Attr::Xmitq, channel.attrs.text(Attr::Xmitq)) } else { attrs }
 }
 
 /// Adds the LUWIDs and sequence numbers of the last committed batch, and of the one in doubt or in progress.

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use mqsc::{Attr, ChannelDisposition, ChannelStop, ChannelVerb, Message, ObjectType, Reply, Scope};
+use qcatalog::channels::{self, sends, transmission_queue};
 use qcatalog::{Catalog, ChannelControls, DesiredState, Object, StopRequest};
 use qstore::MqError;
 
@@ -48,6 +49,10 @@ pub(super) async fn control(
     Ok(())
 }
 
+fn has_conname(channel: &Object) -> bool {
+    !channel.attrs.text(Attr::Conname).is_empty()
+}
+
 impl ChannelCommand<'_> {
     fn refusal(&self, message: Message, why: impl std::fmt::Display) -> Failure {
         Failure::new(message, format!("CHANNEL ({}): {why}", self.channel.name))
@@ -56,29 +61,20 @@ impl ChannelCommand<'_> {
     /// The definitions that the command applies to. A receiver's GROUP definition stands for members that join later.
     fn meant<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Arc<Object>> {
         let is_meant = |other: &&Arc<Object>| {
-            let takes_orders = other.owner.is_some() || !qcatalog::channels::sends(other.kind);
-            other.id == self.channel.id || self.is_for_all && takes_orders && other.kind == self.channel.kind
+            let has_own_state = other.owner.is_some() || !sends(other.kind);
+            other.id == self.channel.id || self.is_for_all && has_own_state && other.kind == self.channel.kind
         };
         catalog.named(self.channel.kind, &self.channel.name).filter(is_meant).collect()
-    }
-
-    fn require_address(&self) -> Result<(), Failure> {
-        if self.channel.attrs.text(Attr::Conname).is_empty() {
-            return Err(self.refusal(Message::NotAllowed, "it has no CONNAME, so only the other end can call"));
-        }
-        Ok(())
     }
 
     /// Checks XMITQ. A sender is shared if its transmission queue is, and in a strict group CHLDISP must agree.
     fn check_queue(&self) -> Result<(), Failure> {
         let (catalog, name) = (self.member.catalog(), self.channel.attrs.text(Attr::Xmitq));
-        if qcatalog::channels::transmission_queue(&catalog, self.channel)
-            .is_none_or(|queue| !queue.queue().is_transmission)
-        {
+        if transmission_queue(&catalog, self.channel).is_none_or(|queue| !queue.queue().is_transmission) {
             let hint = format!("DEFINE QLOCAL({}) USAGE(XMITQ) makes one", mqsc::access::quoted(name));
             return Err(self.refusal(Message::NotFound, format!("{name} is no transmission queue")).hint(hint));
         }
-        let is_shared = qcatalog::channels::is_shared(&catalog, self.channel);
+        let is_shared = channels::is_shared(&catalog, self.channel);
         if self.member.config().strict && is_shared != self.disposition.is_shared() {
             let (is, needs) = if is_shared { ("shared", "SHARED") } else { ("private", "PRIVATE") };
             return Err(self.refusal(Message::NotAllowed, format!("{name} is {is}, so it needs CHLDISP({needs})")));
@@ -91,26 +87,16 @@ impl ChannelCommand<'_> {
         if let Some((attr, why)) = self.channel.attrs.closed_by(kind) {
             return Err(self.refusal(Message::NotAllowed, format!("it has {attr}: {why}")));
         }
-        if qcatalog::channels::sends(kind) {
+        if sends(kind) {
             self.check_queue()?;
         }
-        let calls = |channel: &Object| !channel.attrs.text(Attr::Conname).is_empty();
+        let is_fixed = self.disposition == ChannelDisposition::FixShared;
         let start = |controls: &mut ChannelControls, catalog: &Catalog| {
             for channel in self.meant(catalog) {
                 // Start a requester on this member only, because a server can send to just one.
                 let is_own = channel.id == self.channel.id;
-                if calls(channel)
-                    && (is_own
-                        || qcatalog::channels::sends(kind)
-                            && qcatalog::channels::transmission_queue(catalog, channel).is_some())
-                {
-                    controls::start(
-                        controls,
-                        member,
-                        catalog,
-                        channel,
-                        self.disposition == ChannelDisposition::FixShared,
-                    );
+                if has_conname(channel) && (is_own || sends(kind) && transmission_queue(catalog, channel).is_some()) {
+                    controls::start(controls, member, catalog, channel, is_fixed);
                 } else if controls.entry(catalog, channel).state == DesiredState::Stopped {
                     controls.entry(catalog, channel).state = DesiredState::Inactive;
                 }
@@ -118,14 +104,12 @@ impl ChannelCommand<'_> {
         };
         controls::update(member, start).await?;
         let done =
-            if calls(self.channel) { "started. DISPLAY CHSTATUS shows how it fares" } else { "it may be called" };
+            if has_conname(self.channel) { "started. DISPLAY CHSTATUS shows how it fares" } else { "it may be called" };
         Ok(done.to_owned())
     }
 
-    async fn stop(
-        &self,
-        ChannelStop { force, stays_stopped, client, partner }: &ChannelStop,
-    ) -> Result<String, Failure> {
+    async fn stop(&self, stop: &ChannelStop) -> Result<String, Failure> {
+        let ChannelStop { force, stays_stopped, client, partner } = stop;
         let is_partial = client.is_some() || partner.is_some();
         let stop = |controls: &mut ChannelControls, catalog: &Catalog| {
             let (partner, address) = (partner.clone(), client.clone());
@@ -148,10 +132,12 @@ impl ChannelCommand<'_> {
     }
 
     async fn ping(&self, length: usize) -> Result<String, Failure> {
-        if !qcatalog::channels::sends(self.channel.kind) {
+        if !sends(self.channel.kind) {
             return Err(self.refusal(Message::WrongType, "only a sender or a server can be pinged"));
         }
-        self.require_address()?;
+        if !has_conname(self.channel) {
+            return Err(self.refusal(Message::NotAllowed, "it has no CONNAME, so only the other end can call"));
+        }
         let partner = mca::ping(self.member, self.channel, length).await;
         Ok(format!("{} has answered", partner.map_err(|end| self.refusal(Message::ChannelFailed, end))?))
     }
@@ -179,7 +165,7 @@ impl ChannelCommand<'_> {
         in_doubt.retain(|saved| saved.doubt.is_some());
         // One batch may have arrived and another not, so a single verdict would lose or repeat messages.
         if self.is_for_all && in_doubt.len() > 1 {
-            let hint = "Resolve each by itself, with CMDSCOPE(member) CHLDISP(PRIVATE)".to_owned();
+            let hint = "Resolve each by itself, with CMDSCOPE(member) CHLDISP(PRIVATE)";
             return Err(self.refusal(Message::NotAllowed, "several members have a batch in doubt").hint(hint));
         }
         for saved in in_doubt {

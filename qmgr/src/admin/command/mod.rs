@@ -4,6 +4,7 @@
 
 mod access;
 mod authorize;
+pub(crate) mod builder;
 mod channels;
 mod connections;
 mod copies;
@@ -33,7 +34,6 @@ mod stop;
 mod strictness;
 mod structures;
 mod transfer;
-pub(crate) mod wording;
 
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ pub(crate) use define::define_dynamic;
 use edit::{Edit, Outcome};
 use failure::Failure;
 pub(crate) use listeners::start_listeners;
-use mqsc::{Action, Answer, Command, Message, Reply, Scope, Subject, Target};
+use mqsc::{Action, Answer, Command, Message, Reply, Scope, Selection, Subject, Target};
 pub(crate) use relay::serve_peers;
 use strictness::CommandDefaults;
 
@@ -78,19 +78,18 @@ pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal)
 
 async fn run_in_scope(member: &Arc<Member>, text: &str, command: &Command, mut reply: Reply) -> Answer {
     let members = match members_in_scope(member, command).await {
-        Ok(members) => members,
+        Ok(Some(members)) => members,
+        Ok(None) => {
+            let copies = run(member, command, Turn { on: member.name(), is_first: true }, &mut reply).await;
+            if copies.is_empty() {
+                return reply.finish();
+            }
+            return reply.finish_for(Message::ScopeGenerated, &Scope::All, copies);
+        }
         Err(failure) => {
             failure.report(&mut reply);
             return reply.finish();
         }
-    };
-    let Some(members) = members else {
-        let copies = run(member, command, Turn { on: member.name(), is_first: true }, &mut reply).await;
-        return if copies.is_empty() {
-            reply.finish()
-        } else {
-            reply.finish_for(Message::ScopeGenerated, &Scope::All, copies)
-        };
     };
     let mut parts = Vec::new();
     if operations::needs_its_member(&command.action) {
@@ -141,11 +140,10 @@ async fn members_in_scope(member: &Arc<Member>, command: &Command) -> Result<Opt
         return Ok(None);
     }
     let refuse = |message, why: &str| Err(Failure::new(message, format!("{} with {scope} {why}", command.name)));
-    if target_of(&command.action).is_some_and(locate::names_group_wide_object) {
-        return refuse(
-            Message::NotAllowed,
-            "is not allowed for QSGDISP(SHARED) or QSGDISP(GROUP), which reach every member",
-        );
+    let disposition = target_of(&command.action).and_then(|target| target.disposition);
+    if matches!(disposition, Some(Selection::Only(disposition)) if !disposition.is_private()) {
+        let why = "is not allowed for QSGDISP(SHARED) or QSGDISP(GROUP), which reach every member";
+        return refuse(Message::NotAllowed, why);
     }
     let mut active = report::active_members(member).await;
     active.sort_by_key(|name| name != member.name());

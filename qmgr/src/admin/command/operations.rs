@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mqsc::{Action, Attr, Attrs, Command, Inert, Message, Operation, Query, Reply, Row, Scope, Subject};
 
-use super::display::{self, figure, none_found, set_moment};
+use super::display::{self, figure, none_found, set_moment, show_rows};
 use super::failure::Failure;
 use super::strictness::CommandDefaults;
 use super::{Turn, channels, connections, dump, in_doubt, listeners, message_channel_status, services, transfer};
@@ -16,7 +16,7 @@ pub(super) fn imply_scope(member: &Member, command: &mut Command) {
     let (Scope::Local, Action::Operation(operation)) = (&command.scope, &command.action) else { return };
     match operation {
         Operation::Channel { name, disposition, verb }
-            if channels::ends_clients(member, name, verb)
+            if channels::controls_client_channel(member, name, verb)
                 && (disposition.is_shared() || CommandDefaults::of(member).is_group_wide()) =>
         {
             command.scope = Scope::All
@@ -47,9 +47,7 @@ pub(super) fn needs_its_member(action: &Action) -> bool {
 
 /// Whether a DISPLAY asks what a member is doing, as opposed to what is stored.
 pub(super) fn is_of_activity(query: &Query) -> bool {
-    use Subject::{
-        ChannelStatus, Connection, ConnectionHandle, ListenerStatus, MemberStatus, QueueHandle, ServiceStatus,
-    };
+    use Subject::*;
     matches!(
         query.subjects[0],
         Connection | ConnectionHandle | QueueHandle | ChannelStatus | ListenerStatus | ServiceStatus | MemberStatus
@@ -92,15 +90,8 @@ pub(super) async fn run(
 
 /// Runs a DISPLAY of runtime state: one for which [`is_of_activity`] is true.
 pub(super) async fn display_activity(member: &Member, query: &Query, command: &Command, reply: &mut Reply) {
-    let chosen = |rows: Vec<Row>| {
-        rows.into_iter()
-            .filter(|row| {
-                query.name.matches(&row.name)
-                    && query.only.as_ref().is_none_or(|only| only.contains(&row.name))
-                    && query.accepts(row)
-            })
-            .collect()
-    };
+    let is_chosen = |row: &Row| query.name.matches(&row.name) && query.accepts(row);
+    let chosen = |rows: Vec<Row>| rows.into_iter().filter(is_chosen).collect();
     let rows: Vec<_> = match query.subjects[0] {
         Subject::QueueHandle => chosen(connections::queue_handles(member)),
         Subject::ChannelStatus => {
@@ -120,12 +111,7 @@ pub(super) async fn display_activity(member: &Member, query: &Query, command: &C
             connections::connections(member, query).into_iter().chain(chosen(prepared)).collect()
         }
     };
-    for row in rows.iter() {
-        reply.show(query, row);
-    }
-    if rows.is_empty() {
-        none_found(&command.name, reply);
-    }
+    show_rows(query, &rows, &command.name, reply);
 }
 
 async fn member_status(member: &Member) -> Row {

@@ -9,7 +9,7 @@ use nix::sys::time::TimeValLike;
 use crate::member::Member;
 
 /// How long a facility has to answer.
-const QUESTION_WAIT: Duration = Duration::from_secs(2);
+const ANSWER_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn usage(member: &Member, reply: &mut Reply) {
     if let Ok(own) = getrusage(UsageWho::RUSAGE_SELF) {
@@ -17,8 +17,7 @@ pub(super) async fn usage(member: &Member, reply: &mut Reply) {
         reply.show_record(Message::CpuUsage, [("QMNAME", member.name().to_owned()), ("CPUTIME", micros.to_string())]);
     }
     for (name, cf) in member.store.structures.facilities.iter() {
-        let asked = tokio::time::timeout(QUESTION_WAIT, cf.cpu_time());
-        match asked.await {
+        match tokio::time::timeout(ANSWER_WAIT, cf.cpu_time()).await {
             Ok(Ok(time)) => {
                 let micros = time.as_micros().to_string();
                 reply.show_record(Message::CpuUsage, [("CFNAME", name.clone()), ("CPUTIME", micros)]);

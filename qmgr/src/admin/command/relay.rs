@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use db2shim::{EpochState, RELEASE, Withdrawn};
 use mqsc::{Action, Command, Message, Operation, Reply};
-use qstore::{MqError, relay};
+use qstore::relay;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -22,8 +22,9 @@ use crate::member::Member;
 
 /// How long to wait for the other member's reply. IBM's `runmqsc` gives up after 30 s.
 const ANSWER_WAIT: Duration = Duration::from_secs(25);
-/// The first and the longest interval between polls for the reply. The interval doubles each time.
-const POLLS: (Duration, Duration) = (Duration::from_millis(4), Duration::from_millis(250));
+/// The interval between polls for the reply doubles from the first of these to the second.
+const FIRST_POLL: Duration = Duration::from_millis(4);
+const LONGEST_POLL: Duration = Duration::from_millis(250);
 
 const REQUEST_VERSION: u64 = 1;
 
@@ -37,7 +38,7 @@ struct RelayedCommand {
 
 /// Relays `command`, which was parsed from `text`, to member `on`, and returns that member's part of the reply.
 pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command) -> Result<Reply, Failure> {
-    let (store, failure) = (&member.store, |why: &str| Failure::new(Message::Unavailable, format!("{on} {why}")));
+    let (store, failure) = (&member.store, |why: &str| Failure::unavailable(format!("{on} {why}")));
     let live_epoch = || store.view().records.epochs_in(EpochState::Live).find(|row| row.member == on).map(|row| row.id);
     let epoch = live_epoch().ok_or_else(|| failure("has stopped, so the command has not run there"))?;
     let only = match &command.action {
@@ -45,12 +46,12 @@ pub(super) async fn ask(member: &Member, on: &str, text: &str, command: &Command
         _ => None,
     };
     let request = json!(RelayedCommand { format: REQUEST_VERSION, text: text.replace('\0', " "), only });
-    let id = relay::send(store, epoch, &request).await.map_err(MqError::from)?;
+    let id = relay::send(store, epoch, &request).await?;
 
-    let (deadline, mut pause) = (Instant::now() + ANSWER_WAIT, POLLS.0);
+    let (deadline, mut pause) = (Instant::now() + ANSWER_WAIT, FIRST_POLL);
     let answer = loop {
         sleep(pause).await;
-        pause = (pause * 2).min(POLLS.1);
+        pause = (pause * 2).min(LONGEST_POLL);
         if let Ok(Some(answer)) = relay::collect(store, id).await {
             break answer;
         }

@@ -2,8 +2,7 @@
 
 use db2shim::InstanceRow;
 use mqsc::{GroupInstance, GroupMember, Message, Reply, UsageType};
-use qstore::status;
-use qstore::status::{MemberState, MemberStatus, Usage};
+use qstore::status::{self, DataSetUsage, MemberState, MemberStatus, Usage};
 
 use super::{figures, page_sets, processors};
 use crate::member::Member;
@@ -30,7 +29,7 @@ pub(super) async fn group(member: &Member, reply: &mut Reply) {
     };
     let (name, rows) = (&member.config().group, members.iter().map(row).collect::<Vec<_>>());
     reply.group(name, &rows);
-    for row in rows.iter() {
+    for row in &rows {
         reply.figures(figures::member(name, row));
     }
     reply.instances(&instances(member));
@@ -87,18 +86,13 @@ fn log_usage(usage: &Usage, reply: &mut Reply) {
 }
 
 fn data_set_usage(usage: &Usage, reply: &mut Reply) {
-    let rows = usage.data_sets.iter().map(|data_set| {
-        [
-            data_set.structure.clone(),
-            data_set.messages.to_string(),
-            kilobytes(data_set.bytes),
-            kilobytes(data_set.used_bytes),
-        ]
+    let rows = usage.data_sets.iter().map(|DataSetUsage { structure, messages, bytes, used_bytes }| {
+        [structure.clone(), messages.to_string(), kilobytes(*bytes), kilobytes(*used_bytes)]
     });
     reply.say(Message::DataSetUsage, "SMDS usage ...");
     reply.table(["Structure", "Offloaded", "Total KB", "Used KB"], rows.collect());
     reply.report("End of SMDS report");
-    for data_set in usage.data_sets.iter() {
+    for data_set in &usage.data_sets {
         reply.figures(figures::data_set(data_set));
     }
 }

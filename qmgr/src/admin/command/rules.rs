@@ -8,6 +8,7 @@ use qstore::status;
 
 use super::edit::Edit;
 use super::failure::{Failure, label, label_of};
+use crate::admin::holds_messages;
 
 /// As on z/OS.
 const MAX_QUEUES_PER_STRUCTURE: usize = 512;
@@ -28,10 +29,6 @@ pub(super) struct Draft<'a> {
 }
 
 impl Draft<'_> {
-    fn names(&self, attr: Attr) -> bool {
-        self.changes.get(attr).is_some()
-    }
-
     fn invalid(&self, why: impl AsRef<str>) -> Failure {
         let text = format!("{} VALUE INVALID: {}", label_of(self.kind, self.name, self.disposition), why.as_ref());
         Failure::new(Message::BadValue, text)
@@ -89,8 +86,7 @@ impl Edit<'_> {
         }
         let uses_data_sets = draft.attrs.text(Attr::Offload) == "SMDS";
         if !uses_data_sets && was_offloading != Some(true) {
-            let sizes = [Attr::Offld1sz, Attr::Offld2sz, Attr::Offld3sz];
-            for size in sizes {
+            for size in [Attr::Offld1sz, Attr::Offld2sz, Attr::Offld3sz] {
                 draft.attrs.set(size, "64K");
             }
             draft.attrs.apply(draft.changes);
@@ -131,7 +127,8 @@ impl Edit<'_> {
         let current = draft.old.map(|old| old.attrs.text(Attr::Cfstruct));
         let mut name = draft.attrs.text(Attr::Cfstruct).to_owned();
         // A default structure inherited through LIKE was not chosen by the user, and may be full.
-        let is_inherited_default = is_default_structure(&name) && !draft.names(Attr::Cfstruct) && current.is_none();
+        let is_inherited_default =
+            is_default_structure(&name) && draft.changes.get(Attr::Cfstruct).is_none() && current.is_none();
         if self.defaults.chooses_structures() && (name.is_empty() || is_inherited_default) {
             name = match current {
                 Some(current) => current.to_owned(),
@@ -142,9 +139,10 @@ impl Edit<'_> {
         if name.is_empty() {
             return Err(draft.invalid("a shared queue needs CFSTRUCT"));
         }
-        let structure = self
-            .find_referenced(ObjectType::CfStruct, &name, Selection::All)
-            .map_err(|failure| failure.or_hint(format!("Make it first, with DEFINE CFSTRUCT({name})")))?;
+        let structure = self.find_referenced(ObjectType::CfStruct, &name, Selection::All).map_err(|mut failure| {
+            failure.hint.get_or_insert(format!("Make it first, with DEFINE CFSTRUCT({name})"));
+            failure
+        })?;
         if current != Some(&name) && queues_on(self.change.catalog(), &name).len() >= MAX_QUEUES_PER_STRUCTURE {
             let text = format!("{} has {MAX_QUEUES_PER_STRUCTURE} queues, which is the limit", label(&structure));
             return Err(Failure::new(Message::Limit, text));
@@ -162,48 +160,36 @@ impl Edit<'_> {
         let mut names = (1..).map(|number| format!("{DEFAULT_STRUCTURE_STEM}{number}"));
         let has_room = |name: &String| queues_on(self.change.catalog(), name).len() < MAX_QUEUES_PER_STRUCTURE;
         let name = names.find(has_room).unwrap_or_default();
-        self.ensure_structure(&name).await?;
-        Ok(name)
-    }
-
-    /// Creates the structure if it is missing. It has the non-strict defaults, so that it takes any message.
-    async fn ensure_structure(&mut self, name: &str) -> Result<(), Failure> {
-        if self.change.catalog().structure(name).is_none() {
+        if self.change.catalog().structure(&name).is_none() {
             self.check_room_for_structure()?;
-            let attrs = Attrs::defaults(ObjectType::CfStruct, Strictness::Default)
-                .with(Attr::Dsgroup, self.made_up_dsgroup(name));
-            self.create(ObjectType::CfStruct, name, Disposition::Shared, attrs).await?;
+            // It has the non-strict defaults, so that it takes any message.
+            let mut attrs = Attrs::defaults(ObjectType::CfStruct, Strictness::Default);
+            attrs.set(Attr::Dsgroup, self.made_up_dsgroup(&name));
+            self.create(ObjectType::CfStruct, &name, Disposition::Shared, attrs).await?;
         }
-        Ok(())
+        Ok(name)
     }
 
     /// Checks that an object's messages and open handles allow it to take new attributes.
     pub async fn check_transition(&mut self, object: &Object, attrs: &Attrs, force: bool) -> Result<(), Failure> {
         let old = &object.attrs;
         let differs = |attr| old.text(attr) != attrs.text(attr);
-        let must_be_idle = match object.kind {
-            ObjectType::CfStruct
-                if attrs.int(Attr::Cflevel) < old.int(Attr::Cflevel)
-                    || old.flag(Attr::Recover) && !attrs.flag(Attr::Recover) =>
-            {
-                queues_on(self.change.catalog(), &object.name)
-            }
-            _ if is_shared_queue(object)
-                && differs(Attr::Indxtype)
-                && self.defaults.index_change_needs_idle_queue() =>
-            {
-                self.change.catalog().by_id(object.id).into_iter().cloned().collect()
-            }
-            _ => Vec::new(),
+        let turns_off = |attr| old.flag(attr) && !attrs.flag(attr);
+        let is_downgraded = || attrs.int(Attr::Cflevel) < old.int(Attr::Cflevel) || turns_off(Attr::Recover);
+        let must_be_idle = if object.kind == ObjectType::CfStruct && is_downgraded() {
+            queues_on(self.change.catalog(), &object.name)
+        } else if is_shared_queue(object) && differs(Attr::Indxtype) && self.defaults.index_change_needs_idle_queue() {
+            self.change.catalog().by_id(object.id).into_iter().cloned().collect()
+        } else {
+            Vec::new()
         };
         for queue in must_be_idle {
             let hint = format!("This change to {} needs the queue empty and closed", label(object));
             self.change.require_idle(&queue).await.map_err(|error| Failure::on(&queue, error).hint(hint))?;
         }
 
-        let stops_sharing = old.flag(Attr::Share) && !attrs.flag(Attr::Share);
-        let holds_messages = object.kind == ObjectType::QLocal && object.disposition != Disposition::Group;
-        if force || !holds_messages || !(stops_sharing || differs(Attr::Usage)) {
+        let stops_sharing = turns_off(Attr::Share);
+        if force || !holds_messages(object) || !(stops_sharing || differs(Attr::Usage)) {
             return Ok(());
         }
         let status = status::of_queue(&self.member.store, object).await?;

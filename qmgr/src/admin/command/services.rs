@@ -1,9 +1,6 @@
 //! START and STOP SERVICE, and DISPLAY SVSTATUS.
 
-use std::sync::Arc;
-
-use mqsc::{Attr, Message, ObjectType, Reply, Row, Selection, Subject, Target};
-use qcatalog::Object;
+use mqsc::{Attr, Message, ObjectType, Reply, Row, Subject};
 
 use super::display::set_moment;
 use super::failure::Failure;
@@ -24,13 +21,14 @@ pub(super) async fn control(
     ignores_state: bool,
     reply: &mut Reply,
 ) -> Result<(), Failure> {
+    let definition = locate::find_private(member, ObjectType::Service, name);
     let outcome = if start {
-        let definition = find(member, name)?;
+        let definition = definition?;
         services::end_stop(&member.services, name).await?;
         let started = services::start(&member.services, &definition).await;
         started.map(|process| format!("started on {}, as process {process}", member.name()))
     } else {
-        let definition = find(member, name).or_else(|failure| member.services.running(name).ok_or(failure))?;
+        let definition = definition.or_else(|failure| member.services.running(name).ok_or(failure))?;
         services::stop(&member.services, &definition).await.map(|()| format!("stopped on {}", member.name()))
     };
     let done = match outcome {
@@ -52,11 +50,6 @@ pub(super) fn statuses(member: &Member) -> Vec<Row> {
     member.services.servers().into_iter().map(row).collect()
 }
 
-fn find(member: &Member, name: &str) -> Result<Arc<Object>, Failure> {
-    let target = Target { kind: ObjectType::Service, name: name.to_owned(), disposition: None };
-    locate::find(&member.catalog(), member.name(), &target, Selection::Private)
-}
-
 fn failure(name: &str, start: bool, error: &Error, reply: &mut Reply) -> Failure {
     let (message, reason) = match error {
         Error::Running(_) => (Message::InUse, Some(SERVICE_RUNNING)),
@@ -70,5 +63,5 @@ fn failure(name: &str, start: bool, error: &Error, reply: &mut Reply) -> Failure
         reply.fail_with(reason);
     }
     let hint = (!start && reason.is_none()).then(|| "Its programs were ended by a signal instead".to_owned());
-    Failure::new(message, format!("SERVICE ({name}): {error}")).hint(hint)
+    Failure { hint, ..Failure::new(message, format!("SERVICE ({name}): {error}")) }
 }

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use db2shim::InstanceRow;
 use mqsc::{Instances, Message, Reply};
-use qstore::{MqError, View};
+use qstore::View;
 use tokio::time::{Instant, sleep};
 
 use super::failure::Failure;
 use crate::member::Member;
 
 /// How long to wait for a sign of life from a standby, and how often to poll for one.
-const ROLL_CALL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
+const STANDBY_WAIT: Duration = Duration::from_secs(5);
+const STANDBY_POLL: Duration = Duration::from_millis(50);
 /// Under MODE(FORCE), the delay before the member ends, so that the command's reply can be sent.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+const REPLY_GRACE: Duration = Duration::from_millis(250);
 
 pub(super) async fn run(
     member: &Arc<Member>,
@@ -26,7 +27,7 @@ pub(super) async fn run(
     match instances {
         Instances::Standbys => {
             let count = required_standbys(member).await?.len();
-            store.dismiss_standbys().await.map_err(MqError::from)?;
+            store.dismiss_standbys().await?;
             reply.say(Message::Note, format!("{}: standbys told to end: {count}", member.name()));
             return Ok(());
         }
@@ -46,7 +47,7 @@ pub(super) async fn run(
     if force {
         let store = store.clone();
         tokio::spawn(async move {
-            sleep(LAST_WORDS).await;
+            sleep(REPLY_GRACE).await;
             store.end("it was stopped");
         });
     }
@@ -55,27 +56,25 @@ pub(super) async fn run(
 
 /// Fails unless some standby gives a new sign of life, which one that has just been paused does not.
 async fn require_live_standby(member: &Member) -> Result<(), Failure> {
-    let (deadline, before) = (Instant::now() + ROLL_CALL.0, required_standbys(member).await?);
-    let has_spoken = |now: &InstanceRow| before.iter().all(|then| then.id != now.id || then.seen != now.seen);
+    let (deadline, before) = (Instant::now() + STANDBY_WAIT, required_standbys(member).await?);
+    let is_alive = |now: &InstanceRow| before.iter().all(|then| then.id != now.id || then.seen != now.seen);
     while Instant::now() < deadline {
-        sleep(ROLL_CALL.1).await;
-        let view = member.store.refresh().await.map_err(MqError::from)?;
-        if standbys(member, &view).iter().any(has_spoken) {
+        sleep(STANDBY_POLL).await;
+        let view = member.store.refresh().await?;
+        if standbys(member, &view).iter().any(is_alive) {
             return Ok(());
         }
     }
-    Err(Failure::new(
-        Message::NotAllowed,
-        format!("{0} has no standby that answers, so {0} stays active", member.name()),
-    ))
+    Err(Failure::not_allowed(format!("{0} has no standby that answers, so {0} stays active", member.name())))
 }
 
 async fn required_standbys(member: &Member) -> Result<Vec<InstanceRow>, Failure> {
-    let (name, view) = (member.name(), member.store.refresh().await.map_err(MqError::from)?);
-    Some(standbys(member, &view)).filter(|standbys| !standbys.is_empty()).ok_or_else(|| {
-        Failure::new(Message::NotAllowed, format!("{name} has no standby, and stays active"))
-            .hint(format!("`qsg start {name} --standby` starts one"))
-    })
+    let found = standbys(member, &*member.store.refresh().await?);
+    if found.is_empty() {
+        let failure = Failure::not_allowed(format!("{} has no standby, and stays active", member.name()));
+        return Err(failure.hint(format!("`qsg start {} --standby` starts one", member.name())));
+    }
+    Ok(found)
 }
 
 fn standbys(member: &Member, view: &View) -> Vec<InstanceRow> {

@@ -33,7 +33,12 @@ impl CommandDefaults {
         !self.strict && !self.addressed
     }
 
-    /// Where ALTER, DELETE and CLEAR without QSGDISP look.
+    /// Where CLEAR and MOVE without QSGDISP look. A GROUP object holds no messages: its name means this member's copy.
+    pub fn message_search(self) -> Selection {
+        if self.is_group_wide() { Selection::Live } else { Selection::Private }
+    }
+
+    /// Where ALTER and DELETE without QSGDISP look.
     pub fn search(self) -> Selection {
         if self.is_group_wide() { Selection::All } else { Selection::Private }
     }

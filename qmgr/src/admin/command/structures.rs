@@ -6,12 +6,12 @@ use std::time::Duration;
 use db2shim::StructureRow;
 use mqsc::{Message, Pattern, Reply, StructureAction};
 use qstore::recovery::{self, Content};
-use qstore::{MqError, Store, StructureRef, View};
+use qstore::{Store, StructureRef, View};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::data_sets;
-use super::failure::Failure;
+use super::failure::{Failure, not_found};
 use crate::member::Member;
 
 /// How long a command waits for its work, which then goes on in the background. IBM's `runmqsc` gives up after 30 s.
@@ -22,14 +22,12 @@ type Outcome = Result<(Message, String), Failure>;
 /// Runs a structure command on behalf of member `on`.
 pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, reply: &mut Reply) -> Result<(), Failure> {
     let store = &member.store;
-    let view = store.refresh().await.map_err(MqError::from)?;
+    let view = store.refresh().await?;
     let work = match action {
         StructureAction::Backup { name, exclusion } => {
             if exclusion.is_some() {
-                reply.say(
-                    Message::Recorded,
-                    "EXCLINT: accepted, with no effect: a backup holds every committed message",
-                );
+                let text = "EXCLINT: accepted, with no effect: a backup holds every committed message";
+                reply.say(Message::Recorded, text);
             }
             let start = |structure_ref: StructureRef| {
                 (label(&structure_ref), tokio::spawn(back_up(store.clone(), structure_ref)))
@@ -79,8 +77,8 @@ fn label(structure_ref: &StructureRef) -> String {
 }
 
 pub(super) fn find(view: &View, name: &str) -> Result<StructureRef, Failure> {
-    let missing = || Failure::new(Message::NotFoundInGroup, format!("CFSTRUCT ({name}) WAS NOT FOUND"));
-    view.catalog.structure(name).cloned().map(StructureRef::Application).ok_or_else(missing)
+    let structure = view.catalog.structure(name).ok_or_else(|| not_found(format!("CFSTRUCT ({name})")))?;
+    Ok(StructureRef::Application(structure.clone()))
 }
 
 /// The structure's record, if it has ever been allocated.
@@ -179,16 +177,14 @@ async fn fail(store: &Store, view: &View, name: &str, reply: &mut Reply) -> Resu
     let structure_ref = find(view, name)?;
     let why = format!("RESET CFSTRUCT({name}) ACTION(FAIL) was given");
     let failed = recovery::fail(store, &structure_ref, allocated(view, &structure_ref)?.generation, &why).await;
-    if !failed.map_err(|error| Failure::new(Message::Unavailable, error.to_string()))? {
+    if !failed.map_err(|error| Failure::unavailable(error.to_string()))? {
         return Err(Failure::new(Message::AlreadyFailed, format!("{} has already failed", label(&structure_ref))));
     }
     let next = match structure_ref.waits_for_operator() {
         true => format!("It stays FAILED until {}", structure_ref.recover_command(view)),
         false => "It is being rebuilt".to_owned(),
     };
-    reply.say(
-        Message::Note,
-        format!("{} has failed, and its non-persistent messages are gone. {next}", label(&structure_ref)),
-    );
+    let text = format!("{} has failed, and its non-persistent messages are gone. {next}", label(&structure_ref));
+    reply.say(Message::Note, text);
     Ok(())
 }

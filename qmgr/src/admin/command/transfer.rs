@@ -10,6 +10,7 @@ use qstore::{Binding, retrying, status};
 use super::failure::{Failure, label};
 use super::locate;
 use super::strictness::CommandDefaults;
+use crate::front::mca;
 use crate::member::Member;
 use crate::route::move_some;
 
@@ -22,20 +23,17 @@ pub(super) async fn move_messages(
     reply: &mut Reply,
 ) -> Result<(), Failure> {
     let defaults = CommandDefaults::of(member).within(scope);
-    let search = if defaults.is_group_wide() { Selection::Live } else { Selection::Private };
-    let source = locate::find(&member.catalog(), member.name(), from, search)?;
+    let source = locate::find(&member.catalog(), member.name(), from, defaults.message_search())?;
     let target = find_target(member, &source, to)?;
-    if let Some(attr) = defaults.kept_by_move().iter().find(|attr| source.attrs.get(**attr) != target.attrs.get(**attr))
-    {
-        return Err(Failure::new(
-            Message::NotAllowed,
-            format!("{} and {} differ in {attr}", label(&source), label(&target)),
-        ));
+    for &attr in defaults.kept_by_move() {
+        if source.attrs.get(attr) != target.attrs.get(attr) {
+            return Err(Failure::not_allowed(format!("{} and {} differ in {attr}", label(&source), label(&target))));
+        }
     }
     let (count, present) = (idle_depth(member, &source).await?, idle_depth(member, &target).await?);
     if present > 0 && !adds {
         let text = format!("{} HAS MESSAGES ASSOCIATED WITH IT", label(&target));
-        return Err(Failure::new(Message::HasMessages, text).hint("TYPE(ADD) puts the messages after them".to_owned()));
+        return Err(Failure::new(Message::HasMessages, text).hint("TYPE(ADD) puts the messages after them"));
     }
     let room = target.attrs.int(Attr::Maxdepth).unsigned_abs();
     if count + present > room {
@@ -48,14 +46,13 @@ pub(super) async fn move_messages(
     let mode = OpenMode { input: true, exclusive: true, ..OpenMode::default() };
     let open = retrying!(store, store.open_handle(&store.queue(&store.catalog(), &route[0])?, mode).await);
     let open = open.map_err(|error| Failure::on(&source, error))?;
-    let mut outcome =
-        crate::front::mca::require_no_doubt(store, &source).await.map_err(|error| Failure::on(&source, error));
+    let mut outcome = mca::require_no_doubt(store, &source).await.map_err(|error| Failure::on(&source, error));
     let mut moved = 0;
     while moved < count && outcome.is_ok() {
         match retrying!(store, move_some(store, &route, count - moved).await) {
             Ok(0) => break,
             Ok(more) => moved += more,
-            Err(error) => outcome = Err(Failure::from(error).hint("The rest are where they were".to_owned())),
+            Err(error) => outcome = Err(Failure::from(error).hint("The rest are where they were")),
         }
     }
     store.structures.close(open).await;
@@ -70,7 +67,7 @@ fn find_target(member: &Member, source: &Object, name: &str) -> Result<Arc<Objec
     if name != source.name {
         return locate::find(&member.catalog(), member.name(), &target, Selection::Live);
     }
-    let itself = |_| Failure::new(Message::NotAllowed, format!("{} cannot be moved to itself", label(source)));
+    let itself = |_| Failure::not_allowed(format!("{} cannot be moved to itself", label(source)));
     locate::find(&member.catalog(), member.name(), &target, other).map_err(itself)
 }
 

@@ -7,13 +7,14 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use db2shim::StructureRow;
 use futures_util::future::join_all;
-use mqsc::{Attr, Disposition, ObjectType};
+use mqsc::ObjectType;
 use qcatalog::Object;
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
 use qstore::{Binding, StructureRef, View, status};
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
+use crate::admin::holds_messages;
 use crate::member::Member;
 
 /// How many queues are asked about at once. More would hold up the puts and gets that share the link.
@@ -88,14 +89,12 @@ pub(super) async fn queues(
     mut is_wanted: impl FnMut(&Object) -> bool,
 ) -> Vec<Queue> {
     let (store, view, deadline) = (&member.store, member.store.view(), Instant::now() + time_limit);
-    // A GROUP definition holds no messages: it is only the template for its copies.
-    let is_queue = |object: &Object| object.kind == ObjectType::QLocal && object.disposition != Disposition::Group;
     let locate = |object: &Arc<Object>| {
         let structure_ref = store.queue(&view.catalog, &Binding::to(object.clone())).ok()?.structure_ref;
         Some(Queue { object: object.clone(), structure_ref, status: None })
     };
     let mut all: Vec<_> =
-        view.catalog.objects().filter(|it| is_queue(it) && is_wanted(it)).filter_map(locate).collect();
+        view.catalog.objects().filter(|it| holds_messages(it) && is_wanted(it)).filter_map(locate).collect();
     // Query the structures concurrently, so that one that hangs loses only its own figures.
     all.sort_by_key(|queue| queue.structure_ref.id());
     let by_structure: Vec<_> = all.chunk_by_mut(|a, b| a.structure_ref.id() == b.structure_ref.id()).collect();
@@ -156,7 +155,10 @@ async fn structure(member: &Member, view: &View, structure_ref: StructureRef, de
     };
     let figure = |read: fn(&StructureStatus) -> u64| status.as_ref().map_or(0, read);
     let used_bytes = figure(|status| status.used_bytes);
-    let best_facility = || structure_ref.preflist(member.config()).into_iter().next().unwrap_or_default();
+    let data_sets =
+        if state == State::Active { data_sets(member, view, &structure_ref, deadline).await } else { Vec::new() };
+    let config = member.config();
+    let best_facility = || structure_ref.preflist(config).into_iter().next().unwrap_or_default();
     Structure {
         name: name_of(&structure_ref, view),
         is_system: is_system(&structure_ref),
@@ -165,17 +167,11 @@ async fn structure(member: &Member, view: &View, structure_ref: StructureRef, de
         facility: row.map_or_else(best_facility, |row| row.cf.clone()),
         generation: row.map_or(0, |row| row.generation),
         failures: row.map_or(0, |row| row.failures),
-        size_bytes: structure_ref.size(member.config()),
+        size_bytes: structure_ref.size(config),
         used_bytes,
-        resize_advice: structure_ref
-            .is_nearly_full(member.config(), used_bytes)
-            .then(|| structure_ref.resize_advice(member.config())),
+        resize_advice: structure_ref.is_nearly_full(config, used_bytes).then(|| structure_ref.resize_advice(config)),
         entries: figure(|status| status.entries),
-        data_sets: if state == State::Active {
-            data_sets(member, view, &structure_ref, deadline).await
-        } else {
-            Vec::new()
-        },
+        data_sets,
         backup: view.records.backups_of(structure_ref.id()).next().map(|backup| (backup.taken, backup.bytes)),
     }
 }
@@ -188,23 +184,12 @@ async fn data_sets(member: &Member, view: &View, structure_ref: &StructureRef, d
     let touched = view.records.data_sets.iter().filter(|row| row.structure == structure_ref.id()).map(|row| row.owner);
     let owners: BTreeSet<u16> = usages.keys().copied().chain(touched).collect();
     let describe = |owner| {
-        let usage = usages.remove(&owner).unwrap_or_default();
+        let status::DataSetUsage { messages, bytes, used_bytes, .. } = usages.remove(&owner).unwrap_or_default();
         let problem = view.records.data_set(structure_ref.id(), owner).and_then(|row| match row.failed_at {
             Some(_) => Some(row.problem.clone()),
             None => row.disabled.then(|| "it has ACCESS(DISABLED)".to_owned()),
         });
-        let (messages, bytes, used_bytes) = (usage.messages, usage.bytes, usage.used_bytes);
         DataSet { owner: member_name(view, owner), messages, bytes, used_bytes, problem }
     };
     owners.into_iter().map(describe).collect()
-}
-
-impl Queue {
-    pub fn max_depth(&self) -> i64 {
-        self.object.attrs.int(Attr::Maxdepth)
-    }
-
-    pub fn description(&self) -> &str {
-        self.object.attrs.text(Attr::Descr)
-    }
 }

@@ -130,8 +130,8 @@ async fn members(member: &Member) -> Vec<MemberOverview> {
     names.sort_by_key(|name| (name.len(), *name));
     let describe = |name: &String| {
         let (row, epoch) = (records.member(name), records.epochs_in(EpochState::Live).find(|it| it.member == *name));
-        let (active, settings) =
-            (records.active_instance(name).map(|instance| &instance.at), store.config.member(name));
+        let active = records.active_instance(name).map(|instance| &instance.at);
+        let settings = store.config.member(name);
         let standbys = records.standbys_of(name).map(|instance| Standby {
             host: instance.at.host.clone(),
             process: instance.at.process,
@@ -141,9 +141,7 @@ async fn members(member: &Member) -> Vec<MemberOverview> {
             name: name.clone(),
             state: state_of(row, epoch),
             epoch: epoch.map(|epoch| epoch.id),
-            address: active
-                .map(|at| at.listen.clone())
-                .or_else(|| settings.map(|settings| settings.listen.to_string())),
+            address: active.map(|at| at.listen.clone()).or_else(|| Some(settings?.listen.to_string())),
             http: active.map_or_else(|| settings?.http, |at| at.http.as_ref()?.parse().ok()),
             standbys: standbys.collect(),
             origin: None,
@@ -165,13 +163,8 @@ async fn locks_if_needed(store: &Store) -> Option<Vec<u32>> {
 }
 
 fn peer_state(store: &Store, epoch: u32, locked: Option<&[u32]>) -> State {
-    let is_beating = store
-        .structures
-        .facilities
-        .values()
-        .filter_map(|cf| cf.silence(epoch))
-        .min()
-        .map(|silence| silence < SILENT_AFTER);
+    let silence = store.structures.facilities.values().filter_map(|cf| cf.silence(epoch)).min();
+    let is_beating = silence.map(|silence| silence < SILENT_AFTER);
     match is_beating.or(locked.map(|locked| locked.contains(&epoch))) {
         Some(true) => State::Active,
         Some(false) => State::Silent,

@@ -1,7 +1,7 @@
 //! Channel authentication records and authority records, whose keywords are not in the attribute table.
 
 use super::families::MqscForm::{Choice, Choices, List, Value};
-use super::families::{CHANNEL_NAME, Family, Spellings, Words, family};
+use super::families::{CHANNEL_NAME, Family, NO_YES, Spellings, Words, family};
 
 pub(super) const ENTITY_NAME: i32 = 3068;
 pub(super) const ENTITY_TYPE: i32 = 1118;
@@ -35,7 +35,7 @@ pub(super) const RULE: Spellings = &[
     (1086, Choice("ACTION", &[("ADD", 5), ("REPLACE", 6), ("REMOVE", 7), ("REMOVEALL", 8)])),
     (1637, Choice("MATCH", &[("GENERIC", 0), ("RUNCHECK", 1), ("EXACT", 2), ("ALL", 3)])),
     (1638, Choice("USERSRC", &[("MAP", 0), ("NOACCESS", 1), ("CHANNEL", 2)])),
-    (1639, Choice("WARN", &[("NO", 0), ("YES", 1)])),
+    (1639, Choice("WARN", NO_YES)),
     (258, Choice("CHCKCLNT", &[("REQDADM", 2), ("REQUIRED", 3), ("ASQMGR", 4)])),
     (3506, Value("ADDRESS")),
     (3566, List("ADDRLIST")),
@@ -63,7 +63,7 @@ pub(super) const RECORD: Spellings = &[
     (1116, Choices("AUTHADD", AUTHORITIES)),
     (1117, Choices("AUTHRMV", AUTHORITIES)),
     (3069, Value("SERVCOMP")),
-    (1423, Choice("IGNSTATE", &[("NO", 0), ("YES", 1)])),
+    (1423, Choice("IGNSTATE", NO_YES)),
 ];
 
 const OBJECT_TYPES: Words = &[

@@ -42,7 +42,6 @@ impl Verb {
     }
 }
 
-const NO_YES: Words = &[("NO", 0), ("YES", 1)];
 const DISPOSITIONS: Words =
     &[("ALL", -1), ("QMGR", 0), ("COPY", 1), ("SHARED", 2), ("GROUP", 3), ("PRIVATE", 4), ("LIVE", 6)];
 const IGNORE_STATE: (i32, MqscForm) = (1423, Choice("IGNSTATE", NO_YES));
@@ -148,9 +147,10 @@ const OTHER_COMMANDS: &[(i32, Verb, &Family)] = &[
 
 pub(super) fn find(command: i32) -> Option<(Verb, &'static Family)> {
     let verbs = [Verb::Create, Verb::Copy, Verb::Change, Verb::Delete, Verb::Inquire, Verb::Names];
-    let on_objects = OBJECT_COMMANDS.iter().flat_map(|(family, numbers)| {
-        numbers.iter().zip(verbs).filter(|(number, _)| **number != 0).map(|(number, verb)| (*number, verb, *family))
-    });
-    let mut all = on_objects.chain(OTHER_COMMANDS.iter().copied());
-    all.find(|(number, ..)| *number == command).map(|(_, verb, family)| (verb, family))
+    for (family, numbers) in OBJECT_COMMANDS {
+        if let Some(column) = numbers.iter().position(|&number| number != 0 && number == command) {
+            return Some((verbs[column], family));
+        }
+    }
+    OTHER_COMMANDS.iter().find(|(number, ..)| *number == command).map(|&(_, verb, family)| (verb, family))
 }

@@ -2,6 +2,8 @@
 
 use mqsc::{Attr, ObjectType, Spec, Subject};
 
+use self::MqscForm::{Choice, Value, Word};
+
 pub(super) const Q_TYPE: i32 = 20;
 pub(super) const CHANNEL_TYPE: i32 = 1511;
 pub(super) const Q_NAME: i32 = 2016;
@@ -99,6 +101,7 @@ pub(super) fn queue_type(number: i32) -> Option<ObjectType> {
     word_for(QUEUE_TYPES, number).and_then(ObjectType::from_keyword)
 }
 
+pub(super) const NO_YES: Words = &[("NO", 0), ("YES", 1)];
 const QUEUE_TYPES: Words = &[("QLOCAL", 1), ("QMODEL", 2), ("QALIAS", 3), ("QREMOTE", 6), ("QCLUSTER", 7), ("", 1001)];
 const CHANNEL_TYPES: Words = &[
     ("SDR", 1),
@@ -115,22 +118,22 @@ const CHANNEL_TYPES: Words = &[
 ];
 const CHANNEL_DISPOSITIONS: Words = &[("", -1), ("", 1), ("SHARED", 2), ("PRIVATE", 4), ("FIXSHARED", 5)];
 
-pub(super) const BY_CHANNEL_TYPE: (i32, MqscForm) = (CHANNEL_TYPE, MqscForm::Choice("CHLTYPE", CHANNEL_TYPES));
-pub(super) const BY_CHANNEL_DISPOSITION: (i32, MqscForm) = (1580, MqscForm::Choice("CHLDISP", CHANNEL_DISPOSITIONS));
-pub(super) const BY_CONNECTION_NAME: (i32, MqscForm) = (3506, MqscForm::Value("CONNAME"));
-pub(super) const BY_STRUCTURE: (i32, MqscForm) = (CF_STRUC_NAME, MqscForm::Value("CFSTRUCT"));
+pub(super) const BY_CHANNEL_TYPE: (i32, MqscForm) = (CHANNEL_TYPE, Choice("CHLTYPE", CHANNEL_TYPES));
+pub(super) const BY_CHANNEL_DISPOSITION: (i32, MqscForm) = (1580, Choice("CHLDISP", CHANNEL_DISPOSITIONS));
+pub(super) const BY_CONNECTION_NAME: (i32, MqscForm) = (3506, Value("CONNAME"));
+pub(super) const BY_STRUCTURE: (i32, MqscForm) = (CF_STRUC_NAME, Value("CFSTRUCT"));
 /// A page set's number, or `MQPSID_ALL`.
-pub(super) const BY_PAGE_SET: (i32, MqscForm) = (62, MqscForm::Value("PSID"));
+pub(super) const BY_PAGE_SET: (i32, MqscForm) = (62, Value("PSID"));
 
 pub(super) const QMGR: Family = family("QMGR", 0, 1001);
 pub(super) const QUEUE: Family = family("QUEUE", Q_NAME, 1002).copied(3001, 3002).listed(3011).by(&[
-    (Q_TYPE, MqscForm::Choice("TYPE", QUEUE_TYPES)),
+    (Q_TYPE, Choice("TYPE", QUEUE_TYPES)),
     BY_STRUCTURE,
     BY_PAGE_SET,
-    (2022, MqscForm::Value("STGCLASS")),
-    (2029, MqscForm::Value("CLUSTER")),
-    (2030, MqscForm::Value("CLUSNL")),
-    (1083, MqscForm::Word(&[("", 0), ("CLUSINFO", 1)])),
+    (2022, Value("STGCLASS")),
+    (2029, Value("CLUSTER")),
+    (2030, Value("CLUSNL")),
+    (1083, Word(&[("", 0), ("CLUSINFO", 1)])),
 ]);
 pub(super) const CHANNEL: Family =
     family("CHANNEL", CHANNEL_NAME, 1015).copied(3007, 3008).listed(3512).by(&[BY_CHANNEL_TYPE]);
@@ -138,16 +141,16 @@ pub(super) const PROCESS: Family = family("PROCESS", 2012, 1003).copied(3003, 30
 pub(super) const NAMELIST: Family = family("NAMELIST", 2010, 1004)
     .copied(3005, 3006)
     .listed(3013)
-    .by(&[(72, MqscForm::Choice("NLTYPE", &[("NONE", 0), ("QUEUE", 1), ("CLUSTER", 2), ("AUTHINFO", 4), ("", 1001)]))]);
+    .by(&[(72, Choice("NLTYPE", &[("NONE", 0), ("QUEUE", 1), ("CLUSTER", 2), ("AUTHINFO", 4), ("", 1001)]))]);
 pub(super) const AUTHINFO: Family = family("AUTHINFO", 2045, 1019)
     .copied(3009, 3010)
     .listed(3048)
-    .by(&[(66, MqscForm::Choice("AUTHTYPE", &[("", 0), ("CRLLDAP", 1), ("OCSP", 2), ("IDPWOS", 3), ("IDPWLDAP", 4)]))]);
+    .by(&[(66, Choice("AUTHTYPE", &[("", 0), ("CRLLDAP", 1), ("OCSP", 2), ("IDPWOS", 3), ("IDPWLDAP", 4)]))]);
 pub(super) const CFSTRUCT: Family = family("CFSTRUCT", CF_STRUC_NAME, 1133).copied(3093, 3094).listed(3095);
 pub(super) const STGCLASS: Family = family("STGCLASS", 2022, 1156).copied(3104, 3105).listed(3106).by(&[BY_PAGE_SET]);
 pub(super) const LISTENER: Family = family("LISTENER", 3554, 1222)
     .copied(3124, 3125)
-    .by(&[(1501, MqscForm::Choice("TRPTYPE", &[("", -1), ("LU62", 1), ("TCP", 2), ("NETBIOS", 3), ("SPX", 4)]))]);
+    .by(&[(1501, Choice("TRPTYPE", &[("", -1), ("LU62", 1), ("TCP", 2), ("NETBIOS", 3), ("SPX", 4)]))]);
 pub(super) const SERVICE: Family = family("SERVICE", 2077, 1224).copied(3126, 3127);
 pub(super) const TOPIC: Family = family("TOPIC", 2092, 1269).copied(3150, 3149).listed(3151);
 pub(super) const SUB: Family = family("SUB", 3152, 1287).copied(3163, 3164);
@@ -157,13 +160,13 @@ pub(super) const BUFFPOOL: Family = family("BUFFPOOL", 1158, 0);
 
 pub(super) const QSTATUS: Family =
     family("QSTATUS", Q_NAME, 1026).of(|it| matches!(it, Subject::QueueStatus | Subject::QueueHandle)).by(&[
-        (Q_STATUS_TYPE, MqscForm::Choice("TYPE", &[("HANDLE", 1104), ("QUEUE", 1105)])),
-        (1023, MqscForm::Choice("OPENTYPE", &[("", 1), ("INPUT", 2), ("OUTPUT", 3)])),
+        (Q_STATUS_TYPE, Choice("TYPE", &[("HANDLE", 1104), ("QUEUE", 1105)])),
+        (1023, Choice("OPENTYPE", &[("", 1), ("INPUT", 2), ("OUTPUT", 3)])),
     ]);
 pub(super) const QSTATS: Family = family("QSTATS", Q_NAME, 0);
 pub(super) const CHSTATUS: Family = family("CHSTATUS", CHANNEL_NAME, 1524).of(|it| it == Subject::ChannelStatus).by(&[
-    (CHANNEL_INSTANCE_TYPE, MqscForm::Word(&[("", 1011), ("SAVED", 1012), ("SHORT", 1015)])),
-    (3505, MqscForm::Value("XMITQ")),
+    (CHANNEL_INSTANCE_TYPE, Word(&[("", 1011), ("SAVED", 1012), ("SHORT", 1015)])),
+    (3505, Value("XMITQ")),
     BY_CONNECTION_NAME,
     BY_CHANNEL_DISPOSITION,
 ]);
@@ -172,12 +175,12 @@ pub(super) const SVSTATUS: Family = family("SVSTATUS", 2077, 1225).of(|it| it ==
 pub(super) const QMSTATUS: Family = family("QMSTATUS", 0, 1229).of(|it| it == Subject::MemberStatus);
 pub(super) const CONN: Family =
     family("CONN", CONNECTION_ID, 1107).of(|it| matches!(it, Subject::Connection | Subject::ConnectionHandle)).by(&[
-        (CONN_INFO_TYPE, MqscForm::Choice("TYPE", &[("CONN", 1111), ("HANDLE", 1112), ("ALL", 1113)])),
-        (222, MqscForm::Choice("URDISP", &[("", -1), ("QMGR", 0), ("GROUP", 3)])),
+        (CONN_INFO_TYPE, Choice("TYPE", &[("CONN", 1111), ("HANDLE", 1112), ("ALL", 1113)])),
+        (222, Choice("URDISP", &[("", -1), ("QMGR", 0), ("GROUP", 3)])),
     ]);
 pub(super) const CFSTATUS: Family = family("CFSTATUS", CF_STRUC_NAME, 0)
     .of(|it| matches!(it, Subject::StructureStatus(_)))
-    .by(&[(CF_STATUS_TYPE, MqscForm::Choice("TYPE", CF_STATUS_TYPES))]);
+    .by(&[(CF_STATUS_TYPE, Choice("TYPE", CF_STATUS_TYPES))]);
 pub(super) const CF_STATUS_TYPES: Words = &[("SUMMARY", 1136), ("CONNECT", 1137), ("BACKUP", 1138), ("SMDS", 1333)];
 pub(super) const SMDS: Family = family("SMDS", 3183, 1334).of(|it| it == Subject::DataSet).by(&[BY_STRUCTURE]);
 pub(super) const SMDSCONN: Family =

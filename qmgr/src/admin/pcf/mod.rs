@@ -36,11 +36,11 @@ pub(crate) async fn execute(member: &Arc<Member>, md: &Md, body: &[u8], issuer: 
         Err(error) => Responder::new(member, 0, false).refuse(&Refusal::new(error.reason().0, error.to_string())),
     };
     // A response uses the request's encoding and CCSID, and falls back to UTF-8 if those can't represent it.
-    let dialects = [(md.encoding, md.ccsid), (md.encoding, ccsid::UTF_8), (encoding::NATIVE, ccsid::UTF_8)];
+    let encodings = [(md.encoding, md.ccsid), (md.encoding, ccsid::UTF_8), (encoding::NATIVE, ccsid::UTF_8)];
     let encode = |message: &Message| {
         let written =
             |(encoding, ccsid)| Some(PcfResponse { body: message.encode(encoding, ccsid).ok()?, encoding, ccsid });
-        dialects.into_iter().find_map(written)
+        encodings.into_iter().find_map(written)
     };
     responses.iter().filter_map(encode).collect()
 }

@@ -7,9 +7,9 @@ use mqwire::pcf::{Message, Parameter, Value, kind};
 
 use super::access;
 use super::commands::{self, ESCAPE, Verb};
-use super::families::{self, CONNECTION_ID, Family, MqscForm, Q_TYPE, Words, word_for};
+use super::families::{self, CONNECTION_ID, Family, MqscForm, NO_YES, Q_TYPE, Words, word_for};
 use super::reason::{self, Refusal};
-use crate::admin::command::wording::{MqscBuilder, queue_keyword};
+use crate::admin::command::builder::{MqscBuilder, queue_keyword};
 use crate::member::Member;
 
 pub(super) const ESCAPE_TYPE: i32 = 1017;
@@ -64,24 +64,15 @@ impl PcfCommand {
         }
         let unknown = || Refusal::new(reason::CFH_COMMAND_ERROR, format!("command {command} is not supported"));
         let (verb, family) = commands::find(command).ok_or_else(unknown)?;
-        let mut reader = Reader {
-            verb,
-            family,
-            left: message.parameters.iter().collect(),
-            wording: MqscBuilder::new(verb.keyword()),
-        };
+        let left = message.parameters.iter().collect();
+        let mut reader = Reader { verb, family, left, builder: MqscBuilder::new(verb.keyword()) };
         let name = reader.object(member)?;
         reader.attributes_asked_for()?;
         reader.authority_inquiry()?;
         let is_filtered = reader.filter()?;
         std::mem::take(&mut reader.left).into_iter().try_for_each(|parameter| reader.parameter(parameter))?;
-        let text = reader.wording.as_str().to_owned();
-        Ok(Self {
-            text,
-            form: Some((verb, family)),
-            is_generic: name.is_none_or(|name| name.ends_with('*')),
-            is_filtered,
-        })
+        let is_generic = name.is_none_or(|name| name.ends_with('*'));
+        Ok(Self { text: reader.builder.as_str().to_owned(), form: Some((verb, family)), is_generic, is_filtered })
     }
 }
 
@@ -98,10 +89,8 @@ fn check(Message { header, parameters }: &Message) -> Result<(), Refusal> {
     } else if !header.is_last {
         return Err(Refusal::new(reason::CFH_CONTROL_ERROR, "a command is one message"));
     } else if parameters.len() > MAX_PARAMETERS || parameters.iter().any(is_long) {
-        return Err(Refusal::new(
-            reason::PARM_COUNT_TOO_BIG,
-            format!("the limit is {MAX_PARAMETERS} parameters or items"),
-        ));
+        let detail = format!("the limit is {MAX_PARAMETERS} parameters or items");
+        return Err(Refusal::new(reason::PARM_COUNT_TOO_BIG, detail));
     }
     let mut seen = HashSet::new();
     let repeated = parameters.iter().find(|parameter| !is_filter(parameter) && !seen.insert(parameter.id));
@@ -124,7 +113,7 @@ struct Reader<'a> {
     family: &'static Family,
     /// The parameters that have yet to be translated.
     left: Vec<&'a Parameter>,
-    wording: MqscBuilder,
+    builder: MqscBuilder,
 }
 
 impl<'a> Reader<'a> {
@@ -149,7 +138,7 @@ impl<'a> Reader<'a> {
         let (verb, family, keyword) = (self.verb, self.family, self.object_keyword()?);
         let name = match verb {
             _ if family.name == 0 => {
-                self.wording.word(keyword);
+                self.builder.word(keyword);
                 return Ok(None);
             }
             Verb::Copy => self.name(family.copy.1)?,
@@ -157,10 +146,10 @@ impl<'a> Reader<'a> {
             _ => self.name(family.name)?,
         };
         let needs_type = keyword == "QUEUE" && matches!(self.verb, Verb::Delete);
-        self.wording.value(if needs_type { queue_keyword(member, &name) } else { keyword }, &name);
+        self.builder.value(if needs_type { queue_keyword(member, &name) } else { keyword }, &name);
         if let Verb::Copy = self.verb {
             let like = self.name(family.copy.0)?;
-            self.wording.value("LIKE", &like);
+            self.builder.value("LIKE", &like);
         }
         Ok(Some(name))
     }
@@ -170,15 +159,13 @@ impl<'a> Reader<'a> {
         if self.family.keyword != "QUEUE" || matches!(self.verb, Verb::Inquire | Verb::Names) {
             return Ok(self.family.keyword);
         }
-        match self.take(Q_TYPE).map(|parameter| &parameter.value) {
-            None if matches!(self.verb, Verb::Delete) => Ok(self.family.keyword),
-            None => Err(Refusal::missing(Q_TYPE)),
-            Some(value) => {
-                let kind = if let Value::Int(number) = value { families::queue_type(*number) } else { None };
-                kind.map(|kind| kind.keyword())
-                    .ok_or_else(|| Refusal::of(Q_TYPE, reason::Q_TYPE_ERROR, "is no type of queue"))
-            }
-        }
+        let kind = match self.take(Q_TYPE).map(|parameter| &parameter.value) {
+            None if matches!(self.verb, Verb::Delete) => return Ok(self.family.keyword),
+            None => return Err(Refusal::missing(Q_TYPE)),
+            Some(Value::Int(number)) => families::queue_type(*number),
+            Some(_) => None,
+        };
+        kind.map(|kind| kind.keyword()).ok_or_else(|| Refusal::of(Q_TYPE, reason::Q_TYPE_ERROR, "is no type of queue"))
     }
 
     /// Adds the attributes to inquire. Unknown selectors are ignored, since tools ask for every platform's at once.
@@ -204,7 +191,7 @@ impl<'a> Reader<'a> {
         keywords.sort_unstable();
         keywords.dedup();
         for keyword in keywords {
-            self.wording.word(keyword);
+            self.builder.word(keyword);
         }
         Ok(())
     }
@@ -230,7 +217,7 @@ impl<'a> Reader<'a> {
         }
         let matches = [(access::ENTITY_SET, "MEMBERSHIP"), (access::NAME_EXPLICIT, "EXACT")];
         if let Some((_, word)) = matches.into_iter().find(|(option, _)| keyword == "AUTHREC" && options & option != 0) {
-            self.wording.value("MATCH", word);
+            self.builder.value("MATCH", word);
         }
         Ok(())
     }
@@ -254,7 +241,7 @@ impl<'a> Reader<'a> {
         let operator = word_for(OPERATORS, operator)
             .ok_or_else(|| Refusal::of(parameter.id, bad_operator, "has no such operator"))?;
         let (spec, texts) = self.attribute(parameter, &value)?;
-        self.wording.filter(spec.attr.keyword(), operator, &texts.concat());
+        self.builder.filter(spec.attr.keyword(), operator, &texts.concat());
         Ok(true)
     }
 
@@ -264,64 +251,68 @@ impl<'a> Reader<'a> {
         } else if !matches!(self.verb, Verb::Create | Verb::Copy | Verb::Change) {
             return Err(Refusal::foreign(parameter));
         }
-        match self.attribute(parameter, &parameter.value)? {
-            (spec, texts) if spec.value_type == ValueType::Flag => {
-                self.wording.flag(spec.attr.keyword(), texts == ["YES"])
-            }
-            (spec, texts) => self.wording.values(spec.attr.keyword(), &texts),
+        let (spec, texts) = self.attribute(parameter, &parameter.value)?;
+        match spec.value_type {
+            ValueType::Flag => self.builder.flag(spec.attr.keyword(), texts == ["YES"]),
+            _ => self.builder.values(spec.attr.keyword(), &texts),
         };
         Ok(())
     }
 
     fn add_as_mqsc(&mut self, parameter: &Parameter, form: MqscForm) -> Result<(), Refusal> {
         let word = |words, number| word_for(words, number).ok_or_else(|| Refusal::bad_value(parameter.id));
+        let builder = &mut self.builder;
         match (form, &parameter.value) {
             // A blank, or -1 for all, restricts nothing and is left out.
-            (MqscForm::Value(_), Value::Text(text)) if trimmed(text).is_empty() => {}
-            (MqscForm::Value(_), Value::Int(-1)) => {}
-            (MqscForm::Value(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
-            (MqscForm::Value(keyword), Value::Int(number)) => _ = self.wording.value(keyword, &number.to_string()),
+            (MqscForm::Value(_), Value::Text(text)) if trimmed(text).is_empty() => builder,
+            (MqscForm::Value(_), Value::Int(-1)) => builder,
+            (MqscForm::Value(keyword) | MqscForm::List(keyword), Value::Text(text)) => {
+                builder.value(keyword, trimmed(text))
+            }
+            (MqscForm::Value(keyword), Value::Int(number)) => builder.value(keyword, &number.to_string()),
             (MqscForm::Choice(_, words) | MqscForm::Word(words), Value::Int(number))
-                if word(words, *number)?.is_empty() => {}
-            (MqscForm::Choice(keyword, words), Value::Int(number)) => {
-                _ = self.wording.value(keyword, word(words, *number)?)
+                if word(words, *number)?.is_empty() =>
+            {
+                builder
             }
+            (MqscForm::Choice(keyword, words), Value::Int(number)) => builder.value(keyword, word(words, *number)?),
+            (MqscForm::Word(words), Value::Int(number)) => builder.word(word(words, *number)?),
             (MqscForm::Number(keyword, words), Value::Int(number)) => {
-                self.wording.value(keyword, word_for(words, *number).unwrap_or(&number.to_string()));
+                builder.value(keyword, word_for(words, *number).unwrap_or(&number.to_string()))
             }
-            (MqscForm::List(keyword), Value::Text(text)) => _ = self.wording.value(keyword, trimmed(text)),
             (MqscForm::List(keyword), Value::TextList(texts)) => {
-                self.wording.values(keyword, &texts.iter().map(|text| trimmed(text)).collect::<Vec<_>>());
+                builder.values(keyword, &texts.iter().map(|text| trimmed(text)).collect::<Vec<_>>())
             }
             (MqscForm::Choices(keyword, words), Value::IntList(numbers)) => {
                 let words = numbers.iter().map(|number| word(words, *number)).collect::<Result<Vec<_>, _>>()?;
-                self.wording.values(keyword, &words);
+                builder.values(keyword, &words)
             }
-            (MqscForm::Word(words), Value::Int(number)) => _ = self.wording.word(word(words, *number)?),
             _ => return Err(Refusal::foreign(parameter)),
-        }
+        };
         Ok(())
     }
 
     /// The attribute that a parameter names, and `value` as MQSC spells it.
     fn attribute(&self, parameter: &Parameter, value: &Value) -> Result<(&'static Spec, Vec<String>), Refusal> {
         // Integers have the selectors up to 2000, and text those above.
-        let is_text = matches!(value, Value::Text(_) | Value::TextList(_));
-        let is_number = matches!(value, Value::Int(_) | Value::IntList(_));
+        let has_right_type = match value {
+            Value::Int(_) | Value::IntList(_) => parameter.id <= 2000,
+            Value::Text(_) | Value::TextList(_) => parameter.id > 2000,
+            _ => false,
+        };
         let mut specs = self.family.specs(parameter.id).peekable();
-        if specs.peek().is_none() || !if parameter.id > 2000 { is_text } else { is_number } {
+        if specs.peek().is_none() || !has_right_type {
             return Err(Refusal::foreign(parameter));
         }
-        specs
-            .find_map(|spec| Some((spec, texts_of(spec.value_type, value)?)))
-            .ok_or_else(|| Refusal::bad_value(parameter.id))
+        let found = specs.find_map(|spec| Some((spec, texts_of(spec.value_type, value)?)));
+        found.ok_or_else(|| Refusal::bad_value(parameter.id))
     }
 }
 
 fn texts_of(value_type: ValueType, value: &Value) -> Option<Vec<String>> {
     let item_type = if let ValueType::List(item) = value_type { *item } else { value_type };
     let spell = |number: &i32| match item_type {
-        ValueType::Flag => word_for(&[("NO", 0), ("YES", 1)], *number).map(str::to_owned),
+        ValueType::Flag => word_for(NO_YES, *number).map(str::to_owned),
         ValueType::Choice(words) => word_for(words, *number).map(str::to_owned),
         _ => Some(item_type.spell(&mqsc::Value::from(*number))),
     };

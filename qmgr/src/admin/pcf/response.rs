@@ -43,11 +43,8 @@ impl Body {
     }
 
     fn error(reason: i32, detail: &str) -> Self {
-        Self {
-            kind: kind::XR_MSG,
-            failure: Some(reason),
-            parameters: vec![Parameter::text(AUX_ERROR_DATA_STR_1, detail, 0)],
-        }
+        let parameters = vec![Parameter::text(AUX_ERROR_DATA_STR_1, detail, 0)];
+        Self { kind: kind::XR_MSG, failure: Some(reason), parameters }
     }
 
     fn summary(has_failed: bool) -> Self {
@@ -77,17 +74,14 @@ impl<'a> Responder<'a> {
     pub fn answer(&self, request: &PcfCommand, answer: &Answer) -> Vec<Message> {
         let Some((verb, family)) = request.form else { return self.only_set(escaped(answer)) };
         let bodies_of = |part: &Part| -> Vec<Body> {
-            let shown = match verb {
+            let mut shown = match verb {
                 Verb::Names if part.failure.is_none() => vec![items::names(family, &part.items)],
                 _ => part.items.iter().map(|item| items::item(family, item)).collect(),
             };
-            let records = part.records.iter().map(|fields| items::record(family, fields));
-            let shown = shown
-                .into_iter()
-                .chain(records)
-                .chain(part.figures.iter().map(|row| items::figures(row)))
-                .map(Body::item);
-            shown.chain(part.failure.map(|reason| Body::error(reason, &part.messages.join("\n")))).collect()
+            shown.extend(part.records.iter().map(|fields| items::record(family, fields)));
+            shown.extend(part.figures.iter().map(|row| items::figures(row)));
+            let error = part.failure.map(|reason| Body::error(reason, &part.messages.join("\n")));
+            shown.into_iter().map(Body::item).chain(error).collect()
         };
         if let Some(part) = answer.parts().find(|part| part.found_nothing)
             && !answer.shows_anything()
@@ -100,13 +94,14 @@ impl<'a> Responder<'a> {
         } else if self.is_extended {
             return self.sets(answer, bodies_of);
         }
-        let signed = |part: &Part| {
-            let member = Parameter::text(RESPONSE_Q_MGR_NAME, &part.member, NAME_LENGTH);
-            let mut bodies = bodies_of(part);
-            bodies.iter_mut().for_each(|body| body.parameters.push(member.clone()));
-            bodies
-        };
-        self.only_set(answer.members.iter().flat_map(signed).collect())
+        let mut bodies = Vec::new();
+        for part in &answer.members {
+            for mut body in bodies_of(part) {
+                body.parameters.push(Parameter::text(RESPONSE_Q_MGR_NAME, &part.member, NAME_LENGTH));
+                bodies.push(body);
+            }
+        }
+        self.only_set(bodies)
     }
 
     /// The reason code for a command that matched nothing, or `None` if that counts as success.
@@ -117,8 +112,8 @@ impl<'a> Responder<'a> {
     }
 
     fn sets(&self, answer: &Answer, bodies_of: impl Fn(&Part) -> Vec<Body>) -> Vec<Message> {
-        let (ids, last_id): (Vec<[u8; 24]>, _) =
-            (answer.members.iter().map(|_| rand::random()).collect(), rand::random());
+        let ids: Vec<[u8; 24]> = answer.members.iter().map(|_| rand::random()).collect();
+        let last_id = rand::random();
         let how = if answer.is_generated { CMDSCOPE_GENERATED } else { CMDSCOPE_ACCEPTED };
         let mut parameters =
             vec![Parameter::int(COMMAND_INFO, how), Parameter::int(CMDSCOPE_Q_MGR_COUNT, ids.len() as i32)];
@@ -128,22 +123,19 @@ impl<'a> Responder<'a> {
         let mut messages =
             self.set(self.member, rand::random(), vec![Body { kind: kind::XR_MSG, failure: None, parameters }]);
         for (part, id) in answer.members.iter().zip(ids) {
-            messages.extend(self.set(&part.member, id, self.summed_up(bodies_of(part))));
+            messages.extend(self.set(&part.member, id, self.with_summary(bodies_of(part))));
         }
         let parameters = vec![Parameter::int(COMMAND_INFO, CMDSCOPE_COMPLETED)];
-        messages.extend(self.set(
-            self.member,
-            last_id,
-            vec![Body { parameters, ..Body::summary(answer.failed().is_some()) }],
-        ));
+        let summary = Body { parameters, ..Body::summary(answer.failed().is_some()) };
+        messages.extend(self.set(self.member, last_id, vec![summary]));
         messages
     }
 
     fn only_set(&self, bodies: Vec<Body>) -> Vec<Message> {
-        self.set(self.member, rand::random(), self.summed_up(bodies))
+        self.set(self.member, rand::random(), self.with_summary(bodies))
     }
 
-    fn summed_up(&self, mut bodies: Vec<Body>) -> Vec<Body> {
+    fn with_summary(&self, mut bodies: Vec<Body>) -> Vec<Body> {
         let has_failed = bodies.iter().any(|body| body.failure.is_some());
         if self.is_exact || has_failed || bodies.is_empty() {
             bodies.push(Body::summary(has_failed));
@@ -153,18 +145,17 @@ impl<'a> Responder<'a> {
 
     fn set(&self, member: &str, id: [u8; 24], bodies: Vec<Body>) -> Vec<Message> {
         let count = bodies.len();
-        let signature = [
+        let origin = [
             Parameter { id: RESPONSE_ID, value: Value::Bytes(id.into()) },
             Parameter::text(RESPONSE_Q_MGR_NAME, member, NAME_LENGTH),
         ];
         let message = |(place, body): (usize, Body)| {
             let (completion, reason) = reason::codes(body.failure);
-            let (kind, signature) =
-                if self.is_extended { (body.kind, &signature[..]) } else { (kind::RESPONSE, &[][..]) };
+            let (kind, origin) = if self.is_extended { (body.kind, &origin[..]) } else { (kind::RESPONSE, &[][..]) };
             let (sequence, is_last) = (place as i32, place == count);
             let header =
                 Header { sequence, is_last, completion, reason: Reason(reason), ..Header::new(kind, self.command) };
-            Message { header, parameters: signature.iter().cloned().chain(body.parameters).collect() }
+            Message { header, parameters: origin.iter().cloned().chain(body.parameters).collect() }
         };
         (1..).zip(bodies).map(message).collect()
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::request::{JsonBody, Names};
 use super::{elements, members};
-use crate::admin::command::wording::{Keyword, MqscBuilder};
+use crate::admin::command::builder::{Keyword, MqscBuilder};
 use crate::admin::pcf::reason::{self, COMMAND_FAILED};
 use crate::front::http::{ApiError, User};
 
@@ -59,29 +59,29 @@ pub(super) async fn run(
 
 async fn run_json(user: &User, qmgr: &str, given: JsonCommand) -> Result<(Vec<Value>, bool), ApiError> {
     let JsonCommand { command, qualifier, name, parameters, response_parameters } = given;
-    let mut wording = MqscBuilder::new(keyword(&command)?);
+    let mut builder = MqscBuilder::new(keyword(&command)?);
     let qualifier = keyword(&qualifier)?;
     match name {
-        Some(name) => wording.values(qualifier.clone(), &texts("name", &name)?),
-        None => wording.word(qualifier.clone()),
+        Some(name) => builder.values(qualifier.clone(), &texts("name", &name)?),
+        None => builder.word(qualifier.clone()),
     };
     let parameters = parameters.unwrap_or_default();
-    parameters.iter().try_for_each(|(key, value)| add_parameter(&mut wording, key, value))?;
+    parameters.iter().try_for_each(|(key, value)| add_parameter(&mut builder, key, value))?;
     let strict = user.member.config().strict;
     let wanted = response_parameters.unwrap_or_default();
     let mut keywords = wanted.iter().map(|word| keyword(word)).collect::<Result<Vec<_>, _>>()?;
     // Clients ask every DISPLAY for `all`, even a report that has no such keyword.
-    if mqsc::parse(wording.clone().word("ALL").as_str(), Strictness::of(strict)).is_err() {
+    if mqsc::parse(builder.clone().word("ALL").as_str(), Strictness::of(strict)).is_err() {
         keywords.retain(|keyword| keyword.as_str() != "ALL");
     }
     for keyword in keywords {
-        wording.word(keyword);
+        builder.word(keyword);
     }
     let names = |word: &str| parameters.keys().chain(&wanted).any(|key| key.eq_ignore_ascii_case(word));
     let none_found = (!names("WHERE")).then(|| reason::none_found(qualifier.as_str()));
     let hides =
         |item: &Item, attr: Attr| !strict && elements::breaks_distributed_clients(item, attr) && !names(attr.keyword());
-    Ok(elements::as_json(&run_on(user, qmgr, wording.as_str()).await?, none_found, hides))
+    Ok(elements::as_json(&run_on(user, qmgr, builder.as_str()).await?, none_found, hides))
 }
 
 /// Runs a command on this member. If the path names another member, a read-only command is sent there by CMDSCOPE.
@@ -116,7 +116,7 @@ fn texts(key: &str, value: &Value) -> Result<Vec<String>, ApiError> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text).collect()
 }
 
-fn add_parameter(wording: &mut MqscBuilder, key: &str, value: &Value) -> Result<(), ApiError> {
+fn add_parameter(builder: &mut MqscBuilder, key: &str, value: &Value) -> Result<(), ApiError> {
     let (keyword, mut texts) = (keyword(key)?, texts(key, value)?);
     let name = keyword.as_str();
     let has_type = |name: &str, is_it: fn(ValueType) -> bool| {
@@ -129,31 +129,31 @@ fn add_parameter(wording: &mut MqscBuilder, key: &str, value: &Value) -> Result<
         _ => Err(ApiError::bad_request(format!("{key} takes \"yes\" or \"no\"."))),
     };
     if name == "WHERE" {
-        add_filter(wording, &texts.concat())?;
+        add_filter(builder, &texts.concat())?;
     } else if is_switch(name) {
-        wording.flag(keyword.clone(), is_on()?);
+        builder.flag(keyword.clone(), is_on()?);
     } else if let Some(positive) = name.strip_prefix("NO").filter(|name| is_switch(name)).and_then(Keyword::new) {
-        wording.flag(positive, !is_on()?);
+        builder.flag(positive, !is_on()?);
     } else if BARE_WORDS.contains(&name) {
         if is_on()? {
-            wording.word(keyword);
+            builder.word(keyword);
         }
     } else {
         if value.is_string() && (LISTS.contains(&name) || has_type(name, |kind| matches!(kind, ValueType::List(_)))) {
             texts = texts.concat().split(',').map(|item| item.trim().to_owned()).collect();
         }
-        wording.values(keyword, &texts);
+        builder.values(keyword, &texts);
     }
     Ok(())
 }
 
 /// Adds a WHERE clause from text such as `CURDEPTH GT 0`. As in MQSC, the value keeps its case only in single quotes.
-fn add_filter(wording: &mut MqscBuilder, filter: &str) -> Result<(), ApiError> {
+fn add_filter(builder: &mut MqscBuilder, filter: &str) -> Result<(), ApiError> {
     let parts = filter.trim().split_once(' ').and_then(|(name, rest)| Some((name, rest.trim_start().split_once(' ')?)));
     let (name, (operator, value)) =
         parts.ok_or_else(|| ApiError::bad_request("where takes a keyword, an operator and a value: CURDEPTH GT 0."))?;
     let quoted = value.trim_start().strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
     let value = quoted.map_or_else(|| value.trim_start().to_uppercase(), |text| text.replace("''", "'"));
-    wording.filter(keyword(name)?, keyword(operator)?, &value);
+    builder.filter(keyword(name)?, keyword(operator)?, &value);
     Ok(())
 }

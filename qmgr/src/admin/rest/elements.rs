@@ -25,11 +25,10 @@ pub(super) fn as_json(
     };
     let messages = |part: &Part, failure| element(part, failure, "message", json!(part.messages));
     let has_failed = answer.failed().is_some();
-    if answer.parts().any(|part| part.found_nothing) && !answer.shows_anything() && !has_failed {
-        let part = answer.parts().find(|part| part.found_nothing).filter(|_| none_found.is_some());
-        return (part.map(|part| messages(part, none_found)).into_iter().collect(), none_found.is_some());
-    }
     let only_shows = answer.shows_anything();
+    if let Some(part) = answer.parts().find(|part| part.found_nothing).filter(|_| !only_shows && !has_failed) {
+        return if none_found.is_some() { (vec![messages(part, none_found)], true) } else { (Vec::new(), false) };
+    }
     let mut elements = Vec::new();
     for part in answer.parts() {
         elements.extend(part.items.iter().map(|item| element(part, None, "parameters", parameters_of(item, &hides))));

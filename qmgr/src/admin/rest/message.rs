@@ -72,10 +72,8 @@ pub(super) fn from_request(
     if !TEXT_TYPES.contains(&kind.as_str())
         || charset.is_some_and(|name| !matches!(&*name, "utf-8" | "utf8" | "us-ascii"))
     {
-        return Err(unsupported_media(&format!(
-            "The Content-Type must be one of {}, in UTF-8.",
-            TEXT_TYPES.join(", ")
-        )));
+        let types = TEXT_TYPES.join(", ");
+        return Err(unsupported_media(&format!("The Content-Type must be one of {types}, in UTF-8.")));
     } else if str::from_utf8(&body).is_err() {
         return Err(ApiError::bad_request("The body is not UTF-8 text."));
     }
@@ -178,11 +176,8 @@ impl Received {
 
     /// Compares the whole JMSCorrelationID. The MQMD holds only its first 24 bytes, which is all that a get matches on.
     pub fn is_correlated(&self, wanted: &Correlation) -> bool {
-        wanted
-            .text
-            .as_deref()
-            .zip(self.property(JMS_CORRELATION))
-            .is_none_or(|(wanted, actual)| wanted == actual || actual.starts_with("ID:"))
+        let (Some(wanted), Some(actual)) = (&wanted.text, self.property(JMS_CORRELATION)) else { return true };
+        wanted == actual || actual.starts_with("ID:")
     }
 
     pub fn correlation_id(&self, version: Version) -> Option<String> {
@@ -194,13 +189,10 @@ impl Received {
     pub fn to_response(&self, version: Version) -> Result<(HeaderMap, Bytes), ApiError> {
         let md = &self.md;
         let refuse = |why: String| {
-            ApiError::new(
-                StatusCode::NOT_IMPLEMENTED,
-                "QSGW0501E",
-                format!("Message {} {why}.", version.show_id(&md.msg_id.0)),
-            )
-            .action("It stays on its queue. Get it with an MQ client, or ask for another by its id.")
-            .reason(Reason::FORMAT_ERROR)
+            let text = format!("Message {} {why}.", version.show_id(&md.msg_id.0));
+            ApiError::new(StatusCode::NOT_IMPLEMENTED, "QSGW0501E", text)
+                .action("It stays on its queue. Get it with an MQ client, or ask for another by its id.")
+                .reason(Reason::FORMAT_ERROR)
         };
         let text =
             convert::text(md, &self.body).filter(|_| self.property(JMS_CLASS).is_none_or(|class| class == JMS_TEXT));

@@ -10,7 +10,7 @@ mod properties;
 mod queue_fields;
 mod queues;
 mod reader;
-mod request;
+pub(super) mod request;
 
 use std::sync::Arc;
 
@@ -34,10 +34,11 @@ enum Version {
 }
 
 pub(crate) fn routes() -> Router<Arc<Web>> {
-    let nest = |all: Router<Arc<Web>>, version: Version| {
-        all.nest(&format!("/ibmmq/rest/v{}", version as u8), resources(version).layer(Extension(version)))
-    };
-    [Version::V1, Version::V2, Version::V3].into_iter().fold(Router::new(), nest).layer(middleware::from_fn(finish))
+    let mut all = Router::new();
+    for version in [Version::V1, Version::V2, Version::V3] {
+        all = all.nest(&format!("/ibmmq/rest/v{}", version as u8), resources(version).layer(Extension(version)));
+    }
+    all.layer(middleware::from_fn(finish))
 }
 
 fn resources(version: Version) -> Router<Arc<Web>> {
@@ -53,14 +54,15 @@ fn resources(version: Version) -> Router<Arc<Web>> {
     ];
     if version == Version::V1 {
         resources.push(("/admin/qmgr/{qmgr}/queue", get(queues::list).post(queues::create)));
-        resources
-            .push(("/admin/qmgr/{qmgr}/queue/{queue}", get(queues::list).patch(queues::alter).delete(queues::delete)));
+        let queue = get(queues::list).patch(queues::alter).delete(queues::delete);
+        resources.push(("/admin/qmgr/{qmgr}/queue/{queue}", queue));
     }
-    let topics = Router::new().route("/messaging/qmgr/{qmgr}/topic/{*topic}", post(messaging::publish));
-    // IBM's server takes a slash at the end, and some tools send one.
-    resources
-        .into_iter()
-        .fold(topics, |all, (path, methods)| all.route(path, methods.clone()).route(&format!("{path}/"), methods))
+    let mut all = Router::new().route("/messaging/qmgr/{qmgr}/topic/{*topic}", post(messaging::publish));
+    for (path, methods) in resources {
+        // IBM's server takes a slash at the end, and some tools send one.
+        all = all.route(path, methods.clone()).route(&format!("{path}/"), methods);
+    }
+    all
 }
 
 /// Adds the headers that every response has.

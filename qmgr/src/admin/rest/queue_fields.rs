@@ -3,7 +3,7 @@
 use mqsc::{Attr, Item, Spec, ValueType};
 use serde_json::{Value, json};
 
-use crate::admin::command::wording::MqscBuilder;
+use crate::admin::command::builder::MqscBuilder;
 use crate::front::http::ApiError;
 
 /// Words of MQSC, each with the JSON for it: `true`, `false` or a string.
@@ -133,16 +133,16 @@ impl Field {
     }
 
     /// Adds this field with `value` to an MQSC command. The MQSC parser checks the value.
-    pub fn write(&self, value: &Value, wording: &mut MqscBuilder) -> Result<(), ApiError> {
+    pub fn write(&self, value: &Value, builder: &mut MqscBuilder) -> Result<(), ApiError> {
         let text = match value {
             Value::String(text) => text.clone(),
             Value::Number(_) | Value::Bool(_) => value.to_string(),
             _ => return Err(ApiError::bad_request(format!("{} takes a string, a number or a boolean.", self.path))),
         };
         match (self.attr.specs()[0].value_type, value) {
-            (ValueType::Flag, Value::Bool(flag)) => wording.flag(self.attr.keyword(), *flag),
+            (ValueType::Flag, Value::Bool(flag)) => builder.flag(self.attr.keyword(), *flag),
             (ValueType::Flag, _) => return Err(ApiError::bad_request(format!("{} takes true or false.", self.path))),
-            _ => wording.value(self.attr.keyword(), self.word_for(&text).unwrap_or(&text)),
+            _ => builder.value(self.attr.keyword(), self.word_for(&text).unwrap_or(&text)),
         };
         Ok(())
     }

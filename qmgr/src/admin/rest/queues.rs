@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 use super::members::require_here;
 use super::queue_fields::{ATTRIBUTES, Field, STATUS, TYPE};
 use super::request::{JsonBody, Names, Parameters};
-use crate::admin::command::wording::{MqscBuilder, queue_keyword};
+use crate::admin::command::builder::{MqscBuilder, queue_keyword};
 use crate::front::http::{ApiError, User};
 
 /// Each operator of a filter, with the orderings that pass it.
@@ -74,7 +74,7 @@ pub(super) async fn list(
     }
     let queues = run(&user, display.word("ALL")).await?.own.items;
     if let (Some(name), []) = (&path.queue, queues.as_slice()) {
-        return Err(not_found(name));
+        return Err(MqError::new(Reason::UNKNOWN_OBJECT_NAME, format!("there is no queue {name}")).into());
     }
     let statuses = match status.is_empty() {
         true => Vec::new(),
@@ -105,7 +105,7 @@ pub(super) async fn create(
         return Err(ApiError::bad_request("The queue needs a name."));
     };
     let kind = body.remove("type").map_or(Ok("QLOCAL"), |kind| keyword_of(kind.as_str().unwrap_or_default()))?;
-    let mut define = change.word("DEFINE", kind, &name);
+    let mut define = change.command("DEFINE", kind, &name);
     write_fields("", &body, define.flag("REPLACE", change.no_replace.is_none()))?;
     run(&user, &define).await?;
     let name = name.trim_end().replace('%', "%25").replace('/', "%2F");
@@ -121,7 +121,7 @@ pub(super) async fn alter(
 ) -> Result<StatusCode, ApiError> {
     let (name, kind) = find(&user, &path)?;
     let kind = body.remove("type").map_or(Ok(kind), |kind| keyword_of(kind.as_str().unwrap_or_default()))?;
-    let mut alter = change.word("ALTER", kind, name);
+    let mut alter = change.command("ALTER", kind, name);
     write_fields("", &body, &mut alter)?;
     run(&user, &alter).await.map(|_| StatusCode::NO_CONTENT)
 }
@@ -132,30 +132,26 @@ pub(super) async fn delete(
     Parameters(change): Parameters<Change>,
 ) -> Result<StatusCode, ApiError> {
     let (name, kind) = find(&user, &path)?;
-    run(&user, &change.word("DELETE", kind, name)).await.map(|_| StatusCode::NO_CONTENT)
+    run(&user, &change.command("DELETE", kind, name)).await.map(|_| StatusCode::NO_CONTENT)
 }
 
 impl Change {
     /// Begins the MQSC command with these parameters. The MQSC parser refuses any that do not belong in it.
-    fn word(&self, verb: &'static str, kind: &'static str, name: &str) -> MqscBuilder {
-        let mut wording = MqscBuilder::new(verb);
-        wording.value(kind, name);
-        let values = [
-            ("LIKE", &self.like),
-            ("QSGDISP", &self.queue_sharing_group_disposition),
-            ("CMDSCOPE", &self.command_scope),
-        ];
-        for (keyword, value) in values {
+    fn command(&self, verb: &'static str, kind: &'static str, name: &str) -> MqscBuilder {
+        let mut builder = MqscBuilder::new(verb);
+        builder.value(kind, name);
+        let disposition = &self.queue_sharing_group_disposition;
+        for (keyword, value) in [("LIKE", &self.like), ("QSGDISP", disposition), ("CMDSCOPE", &self.command_scope)] {
             if let Some(value) = &value {
-                wording.value(keyword, value);
+                builder.value(keyword, value);
             }
         }
         for (keyword, switch) in [("FORCE", &self.force), ("PURGE", &self.purge)] {
             if switch.is_some() {
-                wording.word(keyword);
+                builder.word(keyword);
             }
         }
-        wording
+        builder
     }
 }
 
@@ -182,10 +178,6 @@ async fn run(user: &User, command: &MqscBuilder) -> Result<Answer, ApiError> {
     })
 }
 
-fn not_found(name: &str) -> ApiError {
-    MqError::new(Reason::UNKNOWN_OBJECT_NAME, format!("there is no queue {name}")).into()
-}
-
 /// The fields that a list such as `general,storage.maximumDepth` names.
 fn chosen(fields: &'static [Field], list: &Option<String>) -> Result<Vec<&'static Field>, ApiError> {
     let names: Vec<_> = list.iter().flat_map(|list| list.split(',')).collect();
@@ -205,12 +197,12 @@ fn add_fields(json: &mut Value, fields: &[&Field], item: &Item) {
 }
 
 /// Adds each field of a JSON object to the command. The JSON parser's nesting limit bounds the recursion.
-fn write_fields(prefix: &str, object: &Map<String, Value>, wording: &mut MqscBuilder) -> Result<(), ApiError> {
+fn write_fields(prefix: &str, object: &Map<String, Value>, builder: &mut MqscBuilder) -> Result<(), ApiError> {
     for (key, value) in object {
         let path = format!("{prefix}{key}");
         match (ATTRIBUTES.iter().find(|field| field.path == path), value) {
-            (Some(field), _) => field.write(value, wording)?,
-            (None, Value::Object(inner)) => write_fields(&format!("{path}."), inner, wording)?,
+            (Some(field), _) => field.write(value, builder)?,
+            (None, Value::Object(inner)) => write_fields(&format!("{path}."), inner, builder)?,
             (None, _) => {
                 return Err(ApiError::bad_request(format!("{path:.64} can't be set here: use the mqsc action.")));
             }

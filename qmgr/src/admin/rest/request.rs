@@ -41,7 +41,7 @@ pub(super) fn unsupported_media(text: &str) -> ApiError {
 }
 
 /// Extracts the path parameters.
-pub(super) struct Names<T>(pub T);
+pub(crate) struct Names<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Names<T> {
     type Rejection = ApiError;
@@ -52,7 +52,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Names<T
 }
 
 /// Extracts the query parameters.
-pub(super) struct Parameters<T>(pub T);
+pub(crate) struct Parameters<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Parameters<T> {
     type Rejection = ApiError;

@@ -5,8 +5,9 @@ use mqsc::{Attr, Message, Reply};
 use qcatalog::{Catalog, Rule, Stored};
 use qstore::Change;
 
-use super::{not_found, warn_of_case};
-use crate::admin::command::failure::Failure;
+use super::warn_of_case;
+use crate::admin::command::display::none_found;
+use crate::admin::command::failure::{Failure, not_found};
 use crate::member::Member;
 use crate::security;
 
@@ -18,17 +19,17 @@ pub(super) async fn set_rule(change: &mut Change, given: &ChannelRule, how: Rule
     let old = access.channel_rules().find(|(_, old)| old.has_key_of(given));
     let mut rule = match (how, old.map(|(_, old)| old)) {
         (RuleChange::RemoveAll, _) => {
-            let kin =
-                access.channel_rules().filter(|(_, old)| (&old.profile, old.kind) == (&given.profile, given.kind));
-            for id in kin.map(|(stored, _)| stored.id).collect::<Vec<_>>() {
-                change.delete_rule(id).await?;
+            for (stored, old) in access.channel_rules() {
+                if old.profile == given.profile && old.kind == given.kind {
+                    change.delete_rule(stored.id).await?;
+                }
             }
             return Ok(());
         }
         // Scripts for a new queue manager remove IBM's default rules, so their absence is no error.
         (RuleChange::Remove, None) if is_ibm_default(given) => return Ok(()),
         (RuleChange::Remove, None) => {
-            return Err(not_found(given).hint("DISPLAY CHLAUTH(*) lists the rules. Case matters in quotes".to_owned()));
+            return Err(not_found(given).hint("DISPLAY CHLAUTH(*) lists the rules. Case matters in quotes"));
         }
         (RuleChange::Remove, Some(old)) => {
             let mut left = old.clone();
@@ -41,12 +42,12 @@ pub(super) async fn set_rule(change: &mut Change, given: &ChannelRule, how: Rule
         }
         (RuleChange::Add, Some(_)) if given.kind.is_mapping() => {
             let exists = Failure::new(Message::AlreadyExists, format!("{given} ALREADY EXISTS"));
-            return Err(exists.hint("Add ACTION(REPLACE) to replace it".to_owned()));
+            return Err(exists.hint("Add ACTION(REPLACE) to replace it"));
         }
         (RuleChange::Add, Some(old)) if old.warns != given.warns => {
-            let conflict =
-                Failure::new(Message::BadValue, format!("{given} has another value of WARN, for its whole list"));
-            return Err(conflict.hint("Give the same WARN, or the whole list with ACTION(REPLACE)".to_owned()));
+            let text = format!("{given} has another value of WARN, for its whole list");
+            let hint = "Give the same WARN, or the whole list with ACTION(REPLACE)";
+            return Err(Failure::new(Message::BadValue, text).hint(hint));
         }
         (RuleChange::Add, Some(old)) => ChannelRule {
             users: [&old.users[..], &given.users].concat(),
@@ -62,10 +63,8 @@ pub(super) async fn set_rule(change: &mut Change, given: &ChannelRule, how: Rule
     rule.addresses.dedup();
     let entries = rule.users.len() + rule.addresses.len();
     if entries > MAX_LIST_ENTRIES {
-        return Err(Failure::new(
-            Message::Limit,
-            format!("A rule lists at most {MAX_LIST_ENTRIES} users or addresses"),
-        ));
+        let text = format!("A rule lists at most {MAX_LIST_ENTRIES} users or addresses");
+        return Err(Failure::new(Message::Limit, text));
     }
     let is_gone = if rule.kind.is_mapping() { how == RuleChange::Remove } else { entries == 0 };
     match (old.map(|(stored, _)| stored.id), is_gone) {
@@ -117,9 +116,8 @@ pub(super) fn display_rules(member: &Member, catalog: &Catalog, query: &RuleQuer
     };
     let passes = |rule: &ChannelRule| {
         filter.as_ref().is_none_or(|(keyword, must_match, wanted)| {
-            let values =
-                rule.fields().into_iter().filter(|field| field.keyword == keyword).flat_map(|field| field.values);
-            values.into_iter().any(|value| wildcard_matches(wanted, value)) == *must_match
+            let fields = rule.fields().into_iter().filter(|field| field.keyword == keyword);
+            fields.flat_map(|field| field.values).any(|value| wildcard_matches(wanted, value)) == *must_match
         })
     };
     let mut rules: Vec<_> = catalog.access.channel_rules().collect();
@@ -134,15 +132,13 @@ pub(super) fn display_rules(member: &Member, catalog: &Catalog, query: &RuleQuer
             reply.say(Message::Note, "No rule decides, so the channel runs with its own MCAUSER, if it has one");
         }
     } else if rules.is_empty() {
-        reply.say(Message::NoneFound, "NO CHLAUTH FOUND MATCHING REQUEST CRITERIA");
+        none_found("CHLAUTH", reply);
     }
 }
 
 fn show_rule(stored: &Stored, rule: &ChannelRule, reply: &mut Reply) {
     let fields = rule.fields().into_iter().map(|Field { keyword, values }| (keyword, values.join(",")));
     let altered = |format| stored.altered.format(format).to_string();
-    reply.show_record(
-        Message::ChannelRule,
-        fields.chain([("ALTDATE", altered("%Y-%m-%d")), ("ALTTIME", altered("%H.%M.%S"))]),
-    );
+    let fields = fields.chain([("ALTDATE", altered("%Y-%m-%d")), ("ALTTIME", altered("%H.%M.%S"))]);
+    reply.show_record(Message::ChannelRule, fields);
 }

@@ -3,15 +3,13 @@
 mod channel_rules;
 mod records;
 
-use std::fmt::Display;
-
 use mqsc::access::{AccessAction, Authority, AuthorityRecord, RuleChange};
 use mqsc::{Message, Reply, Scope};
 use qcatalog::Rule;
 
 use self::channel_rules::{advise_on_rule, display_rules, set_rule};
 use self::records::{advise_on_records, display_records, named, show_record};
-use super::failure::Failure;
+use super::failure::{Failure, not_found};
 use crate::member::Member;
 use crate::security;
 
@@ -77,19 +75,15 @@ pub(super) async fn refresh(member: &Member, certificates: bool, reply: &mut Rep
         reply.say(Message::Note, format!("There is nothing to refresh: {why}"));
         return Ok(());
     }
-    let unusable = |error| Failure::new(Message::Unavailable, format!("The certificates stay as they were: {error}"));
+    let unusable = |error| Failure::unavailable(format!("The certificates stay as they were: {error}"));
     member.security.tls.reload().map_err(unusable)?;
     let mut change = member.change().await?;
     let last = change.catalog().access.rules().find(|stored| matches!(stored.rule, Rule::TlsRefresh));
     change.put_rule(last.map(|stored| stored.id), Rule::TlsRefresh).await?;
     change.commit().await?;
-    reply
-        .say(Message::Note, "Every member reads its certificates again for its next handshake. Running channels go on");
+    let text = "Every member reads its certificates again for its next handshake. Running channels go on";
+    reply.say(Message::Note, text);
     Ok(())
-}
-
-fn not_found(what: impl Display) -> Failure {
-    Failure::new(Message::NotFoundInGroup, format!("{what} WAS NOT FOUND"))
 }
 
 /// Warns if `name` differs from a known name only in case. MQSC folds unquoted names, so `app` becomes `APP`.

@@ -5,6 +5,7 @@ use mqsc::{Message, Reply};
 use qcatalog::Access;
 
 use super::warn_of_case;
+use crate::admin::command::display::none_found;
 
 /// The records that a command names in full.
 pub(super) fn named(query: &RecordQuery, authority: Authority) -> impl Iterator<Item = AuthorityRecord> {
@@ -20,10 +21,8 @@ pub(super) fn named(query: &RecordQuery, authority: Authority) -> impl Iterator<
 
 pub(super) fn advise_on_records(access: &Access, entities: &[Entity], reply: &mut Reply) {
     if !access.has_passwords() {
-        reply.say(
-            Message::Note,
-            "No password is set, so records bind only a user that MCAUSER or a CHLAUTH mapping gives",
-        );
+        let text = "No password is set, so records bind only a user that MCAUSER or a CHLAUTH mapping gives";
+        reply.say(Message::Note, text);
     }
     for entity in entities {
         match entity {
@@ -65,7 +64,7 @@ pub(super) fn display_records(
         if as_mqsc { reply.report(record.as_mqsc()) } else { show_record(record, "PROFILE", reply) }
     }
     if records.is_empty() {
-        reply.say(Message::NoneFound, "NO AUTHREC FOUND MATCHING REQUEST CRITERIA");
+        none_found("AUTHREC", reply);
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::origins;
+use crate::admin::rest::request::Names;
 use crate::front::http::{ApiError, Web};
 
 /// The Content-Security-Policy: only these files may load, no string may become markup, and no page may frame this one.
@@ -50,10 +50,10 @@ pub(super) async fn index(State(web): State<Arc<Web>>, request: Parts) -> Result
 
 pub(super) async fn named(
     State(web): State<Arc<Web>>,
-    name: Result<Path<String>, PathRejection>,
+    Names(name): Names<String>,
     request: Parts,
 ) -> Result<Response, ApiError> {
-    serve(&web, &name?, &request)
+    serve(&web, &name, &request)
 }
 
 fn serve(web: &Web, wanted: &str, request: &Parts) -> Result<Response, ApiError> {

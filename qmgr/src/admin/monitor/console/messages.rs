@@ -3,8 +3,6 @@
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::Query;
-use axum::extract::rejection::QueryRejection;
 use axum::http::StatusCode;
 use mqsc::ObjectType;
 use mqwire::constants::{EXPIRY_UNLIMITED, persistence};
@@ -14,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::admin::monitor::figures::member_name;
+use crate::admin::rest::request::Parameters;
 use crate::front::http::{ApiError, User};
 use crate::mqi::{Connection, GetRequest, Got};
 
@@ -42,8 +41,8 @@ pub(super) struct Page {
     next: Option<String>,
 }
 
-pub(super) async fn browse(user: User, query: Result<Query<Wanted>, QueryRejection>) -> Result<Json<Page>, ApiError> {
-    let (Query(wanted), view) = (query?, user.member.store.view());
+pub(super) async fn browse(user: User, Parameters(wanted): Parameters<Wanted>) -> Result<Json<Page>, ApiError> {
+    let view = user.member.store.view();
     let gone = || ApiError::new(StatusCode::NOT_FOUND, "MQWB0037E", "There is no such queue.");
     // Opening a model would make a queue.
     let queue = view.catalog.by_id(wanted.queue).filter(|it| it.kind == ObjectType::QLocal).ok_or_else(gone)?.clone();

@@ -8,8 +8,6 @@ mod prompt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::Query;
-use axum::extract::rejection::QueryRejection;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Redirect;
@@ -26,7 +24,8 @@ use super::history::{History, Point};
 use super::overview::Overview;
 use super::timeline::Timeline;
 use super::viewer::Viewer;
-use crate::front::http::{ApiError, Web};
+use crate::admin::rest::request::Parameters;
+use crate::front::http::Web;
 
 /// How long the structures get to answer. The page asks again every second.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -103,8 +102,8 @@ fn describe(queue: &Queue, view: &View) -> Value {
         "name": queue.object.name,
         "owner": queue.object.owner,
         "structure": figures::name_of(&queue.structure_ref, view),
-        "description": queue.description(),
-        "max_depth": queue.max_depth(),
+        "description": queue.object.attrs.text(Attr::Descr),
+        "max_depth": queue.object.attrs.int(Attr::Maxdepth),
         "allows_put": allows(Attr::Put),
         "allows_get": allows(Attr::Get),
         "status": status,
@@ -119,9 +118,8 @@ struct WhichQueue {
 async fn points(
     viewer: Viewer,
     Extension(history): Extension<Arc<History>>,
-    query: Result<Query<WhichQueue>, QueryRejection>,
-) -> Result<Json<Vec<Point>>, ApiError> {
-    let queue = query?.queue;
+    Parameters(WhichQueue { queue }): Parameters<WhichQueue>,
+) -> Json<Vec<Point>> {
     let may_see = match queue {
         Some(id) => {
             viewer.0.member.catalog().by_id(id).is_some_and(|queue| viewer.may_see(Resource::Queue, &queue.name))
@@ -129,7 +127,7 @@ async fn points(
         // The totals cover every queue, so only an administrator may see them.
         None => viewer.0.may_administer(),
     };
-    Ok(Json(if may_see { history.points(queue) } else { Vec::new() }))
+    Json(if may_see { history.points(queue) } else { Vec::new() })
 }
 
 #[derive(Deserialize)]
@@ -137,9 +135,6 @@ struct HowMany {
     limit: Option<u32>,
 }
 
-async fn timeline(
-    Viewer(user): Viewer,
-    query: Result<Query<HowMany>, QueryRejection>,
-) -> Result<Json<Timeline>, ApiError> {
-    Ok(Json(Timeline::read(&user.member.store, query?.limit.unwrap_or(DEFAULT_EVENTS)).await))
+async fn timeline(Viewer(user): Viewer, Parameters(HowMany { limit }): Parameters<HowMany>) -> Json<Timeline> {
+    Json(Timeline::read(&user.member.store, limit.unwrap_or(DEFAULT_EVENTS)).await)
 }

@@ -47,9 +47,9 @@ pub(super) fn queue_manager(row: &mut Row, member: &Member) {
 pub(super) fn queue(row: &mut Row, queue: &Queue) {
     let (name, attrs) = (queue.object.name.as_str(), &queue.object.attrs);
     let usage = attrs.text(Attr::Usage);
-    let labels = [("queue", name), ("usage", usage), ("description", queue.description()), ("cluster", "")];
+    let labels = [("queue", name), ("usage", usage), ("description", attrs.text(Attr::Descr)), ("cluster", "")];
     let mut row = row.with(&labels);
-    row.gauge("ibmmq_queue_attribute_max_depth", queue.max_depth(), "MAXDEPTH");
+    row.gauge("ibmmq_queue_attribute_max_depth", attrs.int(Attr::Maxdepth), "MAXDEPTH");
     let Some(status) = queue.status else { return };
     let age = if status.oldest_ms == 0 { 0 } else { seconds_since(status.oldest_ms) };
     let uncommitted = status.uncommitted_puts + status.uncommitted_gets;
@@ -80,10 +80,11 @@ pub(super) fn page_sets(row: &mut Row, member: &Member, page_sets: &[PageSetUsag
         row.gauge("ibmmq_pageset_expansion_count", usage.expansions, "Extents in use beyond its size");
     }
     for pool in member.buffer_pools(page_sets) {
-        let (number, location, class) = (pool.number.to_string(), Attr::Location, Attr::Pageclas);
-        let labels =
-            [("bufferpool", &*number), ("location", pool.attrs.text(location)), ("pageclass", pool.attrs.text(class))];
-        let mut row = row.with(&labels);
+        let mut row = row.with(&[
+            ("bufferpool", &pool.number.to_string()),
+            ("location", pool.attrs.text(Attr::Location)),
+            ("pageclass", pool.attrs.text(Attr::Pageclas)),
+        ]);
         row.gauge("ibmmq_bufferpool_buffers_total", pool.buffers, "Its size in 4 KB buffers");
         row.gauge("ibmmq_bufferpool_buffers_free", pool.free_buffers(), "Free buffers");
         row.gauge("ibmmq_bufferpool_buffers_free_percent", pool.free_percent(), "The same, in per cent");
@@ -104,8 +105,8 @@ pub(super) fn channels(row: &mut Row, viewer: &Viewer) {
             row.with(&[("channel", name), ("description", description), ("type", "SVRCONN"), ("rqmname", "-")]);
         for it in instances {
             // The start time keeps `jobname` unique when one client port is connected to both of a member's ports.
-            let (address, job) =
-                (it.peer.ip().to_string(), format!("{}.{}", it.peer.port(), it.started.timestamp_micros()));
+            let job = format!("{}.{}", it.peer.port(), it.started.timestamp_micros());
+            let address = it.peer.ip().to_string();
             let cipher = it.tls.get(Attr::Sslciph).map_or("", |_| it.tls.text(Attr::Sslciph));
             let mut row = row.with(&[("connname", &address), ("jobname", &job), ("sslciph", cipher)]);
             row.gauge("ibmmq_channel_status", CHANNEL_RUNNING, "3, for running");

@@ -46,7 +46,7 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     ibm::channels(&mut as_ibm, &viewer);
     ibm::message_channels(&mut as_ibm, &viewer);
     ibm::page_sets(&mut as_ibm, member, &page_sets.unwrap_or_default());
-    for queue in queues.iter() {
+    for queue in &queues {
         ibm::queue(&mut as_ibm, queue);
     }
     own::group(&mut row, member, &overview);

@@ -17,7 +17,7 @@ pub(super) fn group(row: &mut Row, member: &Member, overview: &Overview) {
     let identity = [("group", member.config().group.as_str()), ("version", env!("CARGO_PKG_VERSION"))];
     row.with(&identity).gauge("qsg_info", 1, "The member's group and release");
     row.gauge("qsg_epoch", member.store.epoch, "The number of this run of the member");
-    row.gauge("qsg_body_memory_bytes", member.store.memory.used() as u64, "Memory that bodies on their way take");
+    row.gauge("qsg_body_memory_bytes", member.store.memory.used(), "Memory that bodies on their way take");
     row.flag("qsg_ready", why_not_ready(member).is_none(), "Whether /readyz says ready");
     row.flag("qsg_postgres_up", overview.postgres_problem.is_none(), "Whether this member reaches Postgres");
     for facility in &overview.facilities {
@@ -30,11 +30,7 @@ pub(super) fn group(row: &mut Row, member: &Member, overview: &Overview) {
             let is_up = matches!(peer.state, State::Active | State::Quiescing);
             row.flag("qsg_member_up", is_up, "Whether the member is running, as far as this one can tell");
         }
-        row.gauge(
-            "qsg_member_standbys",
-            peer.standbys.len() as u64,
-            "Standbys that are waiting to take the member over",
-        );
+        row.gauge("qsg_member_standbys", peer.standbys.len(), "Standbys that are waiting to take the member over");
         row.counter("qsg_member_failures_total", peer.failures, "Runs of the member that had to be recovered");
     }
     for disk in &overview.disks {
@@ -56,11 +52,8 @@ pub(super) fn structures(row: &mut Row, structures: &[Structure]) {
         row.counter("qsg_structure_failures_total", it.failures, "Allocations of it that have failed");
         if is_up {
             row.gauge("qsg_structure_used_bytes", it.used_bytes, "What its messages take");
-            row.flag(
-                "qsg_structure_nearly_full",
-                it.resize_advice.is_some(),
-                "1 from 80%: ALTER CFSTRUCT SIZE makes room",
-            );
+            let is_nearly_full = it.resize_advice.is_some();
+            row.flag("qsg_structure_nearly_full", is_nearly_full, "1 from 80%: ALTER CFSTRUCT SIZE makes room");
             row.gauge("qsg_structure_entries", it.entries, "Messages in it, uncommitted ones included");
         }
         if let Some((taken, bytes)) = it.backup {
@@ -97,11 +90,8 @@ pub(super) fn log(row: &mut Row, store: &Store) {
     row.counter("qsg_log_switches_total", log.switches, "Files closed");
     row.counter("qsg_log_archived_files_total", findings.archived, "Files archived");
     row.counter("qsg_log_restored_files_total", findings.restored, "Missing or damaged files restored");
-    row.gauge(
-        "qsg_log_needed_bytes",
-        log.forced.saturating_sub(floor),
-        "How much of this run's log a rebuild may need",
-    );
+    let needed = log.forced.saturating_sub(floor);
+    row.gauge("qsg_log_needed_bytes", needed, "How much of this run's log a rebuild may need");
     row.gauge("qsg_log_closed_bytes", findings.kept_bytes, "Size of the closed files that are kept, in one copy");
     row.gauge("qsg_log_copies", copies, "Copies of the log that are configured");
     row.gauge("qsg_log_copies_in_use", copies - usize::from(store.log.unusable_copy().is_some()), "Those that work");

@@ -2,8 +2,6 @@
 //!
 //! User input can't inject MQSC: a keyword is only letters and digits, and a value is always quoted.
 
-use std::fmt::{self, Write};
-
 use mqsc::ObjectType;
 use mqsc::access::quoted;
 
@@ -42,12 +40,14 @@ impl MqscBuilder {
 
     /// Adds a keyword alone.
     pub fn word(&mut self, keyword: impl Into<Keyword>) -> &mut Self {
-        self.write(format_args!(" {}", keyword.into().0))
+        self.0 += &format!(" {}", keyword.into().0);
+        self
     }
 
     /// Adds a keyword, with NO before it unless `is_on`.
     pub fn flag(&mut self, keyword: impl Into<Keyword>, is_on: bool) -> &mut Self {
-        self.write(format_args!(" {}{}", if is_on { "" } else { "NO" }, keyword.into().0))
+        self.0 += &format!(" {}{}", if is_on { "" } else { "NO" }, keyword.into().0);
+        self
     }
 
     pub fn value(&mut self, keyword: impl Into<Keyword>, value: &str) -> &mut Self {
@@ -57,22 +57,18 @@ impl MqscBuilder {
     pub fn values(&mut self, keyword: impl Into<Keyword>, values: &[impl AsRef<str>]) -> &mut Self {
         let values: Vec<_> = values.iter().map(|value| quoted(value.as_ref())).collect();
         let values = if values.is_empty() { quoted("") } else { values.join(",") };
-        self.write(format_args!(" {}({values})", keyword.into().0))
+        self.0 += &format!(" {}({values})", keyword.into().0);
+        self
     }
 
     /// Adds a WHERE clause.
     pub fn filter(&mut self, keyword: impl Into<Keyword>, operator: impl Into<Keyword>, value: &str) -> &mut Self {
-        self.write(format_args!(" WHERE({} {} {})", keyword.into().0, operator.into().0, quoted(value)))
+        self.0 += &format!(" WHERE({} {} {})", keyword.into().0, operator.into().0, quoted(value));
+        self
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-
-    fn write(&mut self, text: fmt::Arguments<'_>) -> &mut Self {
-        // Writing to a String cannot fail.
-        let _ = self.0.write_fmt(text);
-        self
     }
 }
 
