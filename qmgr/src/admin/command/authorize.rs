@@ -1,8 +1,10 @@
 //! The authority that each command needs. A change that is not listed here is for administrators alone.
 
+use std::sync::Arc;
+
 use mqsc::access::{AccessAction, Authority, Resource};
 use mqsc::{Action, Attr, Attrs, ChannelVerb, Command, Define, ObjectType, Operation, Query, Subject, Target};
-use qcatalog::Catalog;
+use qcatalog::{Catalog, Object};
 use qstore::MqError;
 
 use crate::member::Member;
@@ -18,10 +20,6 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
     let on_object = |kind, object: &str, wanted| match resource_of(kind) {
         Some(resource) => issuer.require(catalog, resource, object, wanted),
         None => issuer.require_administrator(catalog, format_args!("run {name}({object})")),
-    };
-    let permitted = |query: &Query, is_shown: &dyn Fn(ObjectType) -> bool, resource, wanted| {
-        let named = catalog.objects().filter(|object| is_shown(object.kind) && query.name.matches(&object.name));
-        named.map(|object| object.name.clone()).filter(|name| issuer.may(catalog, resource, name, wanted)).collect()
     };
     // An application needs authority only on an alias or remote queue, not on its target. So whoever defines one must
     // have authority on the target, and whoever defines a channel must have it on the XMITQ.
@@ -50,8 +48,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         Action::Display(query) => match query.subjects.first().copied().and_then(resource_shown_by) {
             None | Some(Resource::QMgr) => on_queue_manager(Authority::DSP),
             Some(resource) if query.name.is_generic() => {
-                query.only =
-                    Some(permitted(query, &|kind| resource_of(kind) == Some(resource), resource, Authority::DSP));
+                let objects = catalog.objects().filter(|object| resource_of(object.kind) == Some(resource));
+                narrow(query, objects, |name| issuer.may(catalog, resource, name, Authority::DSP));
                 Ok(())
             }
             Some(resource) => issuer.require(catalog, resource, &query.name.0, Authority::DSP),
@@ -65,8 +63,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         }
         Action::Operation(Operation::Service { name, .. }) => on_object(ObjectType::Service, name, Authority::CTRL),
         Action::Operation(Operation::ResetStatistics(query)) if query.name.is_generic() => {
-            let wanted = Authority::DSP | Authority::CHG;
-            query.only = Some(permitted(query, &|kind| kind == ObjectType::QLocal, Resource::Queue, wanted));
+            let queues = catalog.objects().filter(|object| object.kind == ObjectType::QLocal);
+            narrow(query, queues, |name| issuer.may(catalog, Resource::Queue, name, Authority::DSP | Authority::CHG));
             Ok(())
         }
         Action::Operation(Operation::ResetStatistics(query)) => {
@@ -96,6 +94,11 @@ pub(super) async fn grant_creator_authority(member: &Member, before: &Catalog, i
     if let Err(error) = granted.await {
         tracing::warn!("{issuer} has defined {name}, but may have been given no authority on it: {error}");
     }
+}
+
+fn narrow<'a>(query: &mut Query, objects: impl Iterator<Item = &'a Arc<Object>>, is_allowed: impl Fn(&str) -> bool) {
+    let names = objects.map(|object| &object.name).filter(|name| query.name.matches(name) && is_allowed(name));
+    query.only = Some(names.cloned().collect());
 }
 
 /// The type of the authority records that cover an object. Object types that only z/OS has have none.

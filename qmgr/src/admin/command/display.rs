@@ -21,9 +21,8 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, turn:
     let mut collector = RowCollector { member, query, errors: BTreeMap::new() };
     let mut found = false;
     for (subject, object) in collector.candidates(turn).await {
-        let rows = collector.rows_of(subject, &object).await.into_iter();
-        for row in rows.map(|attrs| Row { subject, name: object.name.clone(), attrs }).filter(|row| query.accepts(row))
-        {
+        let row = |attrs| Row { subject, name: object.name.clone(), attrs };
+        for row in collector.rows_of(subject, &object).await.into_iter().map(row).filter(|row| query.accepts(row)) {
             reply.show(query, &row);
             found = true;
         }
@@ -82,10 +81,7 @@ impl RowCollector<'_> {
             let subject = *query.subjects.iter().find(|subject| type_behind(**subject) == object.kind)?;
             (matches!(subject, Subject::Object(_)) || object.disposition != Disposition::Group).then_some(subject)
         };
-        objects
-            .into_iter()
-            .filter_map(|object| Some((subject_of(&object)?, view.running.applied_to(&object))))
-            .collect()
+        objects.iter().filter_map(|object| Some((subject_of(object)?, view.running.applied_to(object)))).collect()
     }
 
     async fn rows_of(&mut self, subject: Subject, object: &Object) -> Vec<Attrs> {

@@ -10,7 +10,7 @@ use qconfig::MemberConfig;
 
 use super::display::set_moment;
 use super::failure::Failure;
-use super::locate;
+use super::locate::find_private;
 use crate::member::listeners::Listening;
 use crate::member::{Member, Port};
 use crate::security;
@@ -33,13 +33,12 @@ pub(crate) async fn start_listeners(member: &Arc<Member>) {
 
 pub(super) async fn start(member: &Arc<Member>, choice: &ListenerChoice, reply: &mut Reply) -> Result<(), Failure> {
     let done = match choice {
-        ListenerChoice::Named(name) => {
-            start_named(member, &*locate::find_private(member, ObjectType::Listener, name)?).await?
-        }
+        ListenerChoice::Named(name) => start_named(member, &*find_private(member, ObjectType::Listener, name)?).await?,
         ListenerChoice::Unnamed { port, address, as_group } => {
             let address = SocketAddr::new(interface(member, address)?, port.unwrap_or(DEFAULT_PORT));
             let port = if *as_group { Port::Group } else { Port::Member };
-            open(member, "", Attrs::default(), address, port).await?
+            let started = Utc::now();
+            open(member, Listening { name: String::new(), attrs: Attrs::default(), address, port, started }).await?
         }
     };
     reply.say(Message::Note, done);
@@ -50,7 +49,7 @@ pub(super) async fn stop(member: &Member, choice: &ListenerChoice, reply: &mut R
     let listeners = member.listeners();
     let stopped = match choice {
         ListenerChoice::Named(name) => match listeners.stop(|listening| listening.name == *name).await {
-            0 => locate::find_private(member, ObjectType::Listener, name).map(|_| 0)?,
+            0 => find_private(member, ObjectType::Listener, name).map(|_| 0)?,
             stopped => stopped,
         },
         ListenerChoice::Unnamed { port, address, as_group } => {
@@ -95,18 +94,13 @@ async fn start_named(member: &Arc<Member>, Object { name, attrs, .. }: &Object) 
     }
     let number = u16::try_from(attrs.int(Attr::Port)).ok().filter(|port| *port != 0).unwrap_or(DEFAULT_PORT);
     let address = SocketAddr::new(interface(member, attrs.text(Attr::Ipaddr))?, number);
-    open(member, name, attrs.clone(), address, Port::Member).await
+    let started = Utc::now();
+    open(member, Listening { name: name.clone(), attrs: attrs.clone(), address, port: Port::Member, started }).await
 }
 
 /// Opens a listener's port. It is no error if the member has it open already: scripts often start a listener on 1414.
-async fn open(
-    member: &Arc<Member>,
-    name: &str,
-    attrs: Attrs,
-    address: SocketAddr,
-    port: Port,
-) -> Result<String, Failure> {
-    let listening = Listening { name: name.to_owned(), attrs, address, port, started: Utc::now() };
+async fn open(member: &Arc<Member>, listening: Listening) -> Result<String, Failure> {
+    let Listening { address, port, .. } = listening;
     let covers = |open: SocketAddr| open == address || open.port() == address.port() && open.ip().is_unspecified();
     let mut own = configured(member).chain(member.listeners().running());
     if let Some(open) = own.find(|open| covers(open.address)) {
@@ -114,7 +108,7 @@ async fn open(
             let whose = if open.port == Port::Group { "the group" } else { "itself" };
             return Ok(format!("{} is listening on {address} already, as {whose}", member.name()));
         }
-        if !name.is_empty() && configured(member).any(|open| covers(open.address)) {
+        if !listening.name.is_empty() && configured(member).any(|open| covers(open.address)) {
             member.listeners().adopt(listening);
         }
         return Ok(format!("{} is listening on {address} already", member.name()));

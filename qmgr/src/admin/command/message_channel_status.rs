@@ -72,10 +72,11 @@ fn current(member: &Member) -> Vec<Row> {
     let of_instance = |it: &Instance| row(own, &it.channel.name, it.channel.kind, it.is_shared, status(it));
     let mut rows: Vec<_> = running.iter().map(|instance| of_instance(instance)).collect();
     for control in &view.channel_controls().all {
-        let answers =
+        let is_responsible =
             control.member.as_deref().or_else(|| mca::host(&view, &control.channel, Some(control))) == Some(own);
-        let is_shown =
-            answers && control.state != DesiredState::Inactive && rows.iter().all(|row| row.name != control.channel);
+        let is_shown = is_responsible
+            && control.state != DesiredState::Inactive
+            && rows.iter().all(|row| row.name != control.channel);
         let Some(channel) = catalog.live(own, ObjectType::Sender, &control.channel).next().filter(|_| is_shown) else {
             continue;
         };

@@ -51,11 +51,10 @@ use crate::security::Principal;
 
 /// Runs one command, and returns its reply.
 pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal) -> Answer {
-    let mut command = match mqsc::parse(text, CommandDefaults::of(member).strictness()) {
+    let mut command = match parse(member, text) {
         Ok(command) => command,
         Err(error) => return Reply::syntax_error(member.name(), text, &error),
     };
-    operations::imply_scope(member, &mut command);
     let (reply, before) = (Reply::new(member.name(), &command.name), member.catalog());
     if let Err(refusal) = authorize::authorize(&before, issuer, &mut command) {
         return reply.not_authorized(refusal.detail);
@@ -74,6 +73,12 @@ pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal)
         authorize::grant_creator_authority(member, &before, issuer, &command).await;
     }
     answer
+}
+
+fn parse(member: &Member, text: &str) -> Result<Command, mqsc::SyntaxError> {
+    let mut command = mqsc::parse(text, CommandDefaults::of(member).strictness())?;
+    operations::imply_scope(member, &mut command);
+    Ok(command)
 }
 
 async fn run_in_scope(member: &Arc<Member>, text: &str, command: &Command, mut reply: Reply) -> Answer {

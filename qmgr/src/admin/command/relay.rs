@@ -15,9 +15,8 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
+use super::Turn;
 use super::failure::Failure;
-use super::strictness::CommandDefaults;
-use super::{Turn, operations};
 use crate::member::Member;
 
 /// How long to wait for the other member's reply. IBM's `runmqsc` gives up after 30 s.
@@ -111,9 +110,7 @@ fn parse_relayed(member: &Member, request: serde_json::Value) -> Result<Command,
         return Err(format!("the relayed command has format version {version}, which needs a newer release"));
     }
     let RelayedCommand { text, only, .. } = serde_json::from_value(request).map_err(|error| error.to_string())?;
-    let mut command =
-        mqsc::parse(&text, CommandDefaults::of(member).strictness()).map_err(|error| error.to_string())?;
-    operations::imply_scope(member, &mut command);
+    let mut command = super::parse(member, &text).map_err(|error| error.to_string())?;
     if let Action::Display(query) | Action::Operation(Operation::ResetStatistics(query)) = &mut command.action {
         query.only = only;
     }

@@ -23,31 +23,30 @@ type Outcome = Result<(Message, String), Failure>;
 pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, reply: &mut Reply) -> Result<(), Failure> {
     let store = &member.store;
     let view = store.refresh().await?;
-    let work = match action {
+    let mut work = Vec::new();
+    match action {
         StructureAction::Backup { name, exclusion } => {
             if exclusion.is_some() {
                 let text = "EXCLINT: accepted, with no effect: a backup holds every committed message";
                 reply.say(Message::Recorded, text);
             }
-            let start = |structure_ref: StructureRef| {
-                (label(&structure_ref), tokio::spawn(back_up(store.clone(), structure_ref)))
-            };
-            to_back_up(&view, name)?.into_iter().map(start).collect()
+            for structure_ref in to_back_up(&view, name)? {
+                work.push((label(&structure_ref), tokio::spawn(back_up(store.clone(), structure_ref))));
+            }
         }
         StructureAction::Recover { names, purge } => {
             // Check every name before starting any recovery.
             let failed = names.iter().map(|name| to_recover(store, &view, on, name)).collect::<Result<Vec<_>, _>>()?;
             let content = if *purge { Content::Purged } else { Content::Recovered };
-            let start = |(structure_ref, row): (StructureRef, _)| {
-                (label(&structure_ref), tokio::spawn(recover(store.clone(), structure_ref, row, content)))
-            };
-            failed.into_iter().map(start).collect()
+            for (structure_ref, row) in failed {
+                work.push((label(&structure_ref), tokio::spawn(recover(store.clone(), structure_ref, row, content))));
+            }
         }
         StructureAction::Fail { name } => return fail(store, &view, name, reply).await,
         StructureAction::DataSet { owner, structure, change } => {
             return data_sets::change(store, on, owner, structure, *change, reply).await;
         }
-    };
+    }
     report(work, reply).await;
     Ok(())
 }

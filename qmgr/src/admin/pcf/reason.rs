@@ -35,7 +35,6 @@ pub(crate) fn none_found(what: &str) -> i32 {
 }
 
 /// Why a message is not a command that can be run.
-#[derive(Debug)]
 pub(super) struct Refusal {
     pub reason: i32,
     pub detail: String,

@@ -15,7 +15,6 @@ use crate::member::Member;
 use crate::mqi::{Connection, GetRequest, Got};
 
 /// Which messages a request is after.
-#[derive(Clone, Default)]
 pub(super) struct Selection {
     pub msg_id: MsgId,
     pub correlation: Correlation,
