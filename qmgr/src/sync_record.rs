@@ -99,8 +99,7 @@ impl SyncRecord {
         let mut found = by_name.committed(store).await?;
         if found.as_ref().is_some_and(|found| found.partner_qmid.is_empty()) {
             let name = serde_json::json!([self.partner]).to_string();
-            let lock =
-                ChannelLock::take(store, &self.channel, self.member.as_deref(), Some(&name), CLAIM_TIMEOUT).await?;
+            let lock = lock(store, &self.channel, self.member.as_deref(), Some(&name), CLAIM_TIMEOUT).await?;
             let claimed = by_name.claim(store).await;
             lock.release().await;
             found = claimed?;
@@ -125,9 +124,8 @@ impl SyncRecord {
 
     /// DELETE CHSTATUS. It fails with CONN_TAG_IN_USE while the channel runs, and returns false if it is in doubt.
     pub async fn delete(self, store: &Arc<Store>) -> Result<bool, MqError> {
-        let partner = (!self.sends).then(|| ChannelLock::partner(&self.partner, &self.partner_qmid));
-        let lock =
-            ChannelLock::take(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_TIMEOUT).await?;
+        let partner = (!self.sends).then(|| partner_key(&self.partner, &self.partner_qmid));
+        let lock = lock(store, &self.channel, self.member.as_deref(), partner.as_deref(), DELETE_TIMEOUT).await?;
         let deleting = async {
             let is_in_doubt = self.committed(store).await?.is_some_and(|saved| saved.doubt.is_some());
             if is_in_doubt { Ok(false) } else { sync_records::delete(store, &self.key()).await.map(|()| true) }
@@ -200,42 +198,33 @@ impl SyncRecord {
     }
 }
 
-/// The exclusive lock on a channel's sync records. The previous holder's work is complete in every structure.
-pub(crate) struct ChannelLock {
-    tag: Tag,
+/// The key that identifies a partner to [`lock`].
+pub(crate) fn partner_key(name: &str, qmid: &str) -> String {
+    serde_json::json!([name, qmid]).to_string()
 }
 
-impl ChannelLock {
-    /// The key that identifies a partner to [`take`](Self::take).
-    pub fn partner(name: &str, qmid: &str) -> String {
-        serde_json::json!([name, qmid]).to_string()
-    }
-
-    /// Takes the lock. A receiving end has one for each `partner`, and a sending end one for all. Fails with
-    /// CONN_TAG_IN_USE if another instance still holds it after `time_limit`.
-    pub async fn take(
-        store: &Arc<Store>,
-        channel: &str,
-        member: Option<&str>,
-        partner: Option<&str>,
-        time_limit: Duration,
-    ) -> Result<Self, MqError> {
-        let name = format!("{:APPLICATION_TAG_BYTES$}{}", "channel", serde_json::json!([channel, member, partner]));
-        let deadline = Instant::now() + time_limit;
-        loop {
-            match Tag::take(store, name.as_bytes(), true, false).await {
-                Ok(tag) => return Ok(Self { tag }),
-                Err(error) if error.reason != Reason::CONN_TAG_IN_USE => return Err(error),
-                Err(error) if Instant::now() >= deadline => {
-                    return Err(MqError::new(error.reason, "another instance of the channel has yet to end"));
-                }
-                Err(_) => sleep(LOCK_POLL).await,
-            }
+/// Takes the exclusive lock on a channel's sync records. The previous holder's work is complete in every structure.
+///
+/// A receiving end has a lock for each `partner`, and a sending end one for all. Fails with CONN_TAG_IN_USE if another
+/// instance still holds it after `time_limit`.
+pub(crate) async fn lock(
+    store: &Arc<Store>,
+    channel: &str,
+    member: Option<&str>,
+    partner: Option<&str>,
+    time_limit: Duration,
+) -> Result<Tag, MqError> {
+    let name = format!("{:APPLICATION_TAG_BYTES$}{}", "channel", serde_json::json!([channel, member, partner]));
+    let deadline = Instant::now() + time_limit;
+    loop {
+        match Tag::take(store, name.as_bytes(), true, false).await {
+            Err(error) if error.reason == Reason::CONN_TAG_IN_USE => {}
+            taken => return taken,
         }
-    }
-
-    pub async fn release(self) {
-        self.tag.release().await;
+        if Instant::now() >= deadline {
+            return Err(MqError::new(Reason::CONN_TAG_IN_USE, "another instance of the channel has yet to end"));
+        }
+        sleep(LOCK_POLL).await;
     }
 }
 

@@ -3,3 +3,4 @@
 pub mod channel;
 pub mod http;
 pub mod mca;
+mod transport;

@@ -3,6 +3,7 @@
 use mqwire::constants::persistence;
 use mqwire::protocol::{Call, Completion, Put, Stat, Verb};
 use mqwire::{PutOptions, Reason};
+use qstore::MqError;
 
 use super::link::Link;
 
@@ -53,9 +54,9 @@ impl AsyncPuts {
     }
 
     /// MQSTAT: fills in `stat` and resets the counts.
-    pub fn report(&mut self, stat: &mut Stat) -> Result<(), Reason> {
+    pub fn report(&mut self, stat: &mut Stat) -> Result<(), MqError> {
         if stat.kind != ASYNC_ERROR {
-            return Err(Reason::STAT_TYPE_ERROR);
+            return Err(MqError::new(Reason::STAT_TYPE_ERROR, "unknown type"));
         }
         *stat = Stat { version: stat.version, ..std::mem::take(&mut self.stat) };
         Ok(())

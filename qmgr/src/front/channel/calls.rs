@@ -51,9 +51,7 @@ impl Conversation {
             Verb::Set(attributes) => self.set(*hobj, attributes, reply.dialect).await,
             Verb::Commit => self.end_unit_of_work(true).await,
             Verb::BackOut => self.end_unit_of_work(false).await,
-            Verb::Stat(stat) => {
-                self.async_puts.report(stat).map(|()| None).map_err(|it| MqError::new(it, "unknown type"))
-            }
+            Verb::Stat(stat) => self.async_puts.report(stat).map(|()| None),
             Verb::Spi(spi) => self.spi(hobj, &mut spi.verb).await,
             Verb::Subscribe(_) | Verb::SubscriptionRequest(_) => self.unsupported("subscriptions to topics"),
         };

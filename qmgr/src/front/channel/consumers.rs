@@ -158,7 +158,7 @@ impl Conversation {
             Err(error) => self.fail(push, hobj, error.reason),
         }
         if waits_for_end {
-            if let (true, Some(handle)) = (reads_ahead, self.consumers.handles.get_mut(&hobj)) {
+            if reads_ahead && let Some(handle) = self.consumers.handles.get_mut(&hobj) {
                 handle.ran_dry = self.consumers.index == index;
                 self.pause(push, hobj);
             }
@@ -321,19 +321,13 @@ impl Conversation {
     }
 
     fn fail(&mut self, push: Header, hobj: i32, reason: Reason) {
-        self.notify_with_reminders(
-            push,
-            Notification { hobj, code: Notification::GET_FAILED, value: reason.0 },
-            REMINDERS,
-        );
+        let failed = Notification { hobj, code: Notification::GET_FAILED, value: reason.0 };
+        self.notify_with_reminders(push, failed, REMINDERS);
     }
 
     fn pause(&mut self, push: Header, hobj: i32) {
-        self.notify_with_reminders(
-            push,
-            Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 },
-            REMINDERS,
-        );
+        let paused = Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 };
+        self.notify_with_reminders(push, paused, REMINDERS);
     }
 
     fn notify_with_reminders(&mut self, push: Header, notification: Notification, pauses: &'static [Duration]) {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Buf;
+use futures_util::future::OptionFuture;
 use mqwire::protocol::{Assembler, Credentials, Flags, Flow, Header, MAX_FLOW_OVERHEAD, Output, Segment, Status};
 use qstore::memory::Reservation;
 use tokio::time::{Instant, sleep_until};
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::async_puts::{self, AsyncPuts};
@@ -90,13 +90,13 @@ impl Conversation {
         self.link.send(&mut self.output).await;
         let (mut busy, mut quiescing) = (None, false);
         loop {
-            let stop = self.listed.as_ref().map(|listed| listed.session.stop.clone());
-            let overdue = self.overdue;
+            let stop = self.listed.as_ref().map(|listed| listed.session.stop.clone().cancelled_owned());
+            let overdue = self.overdue.map(sleep_until);
             let event = tokio::select! {
                 biased;
-                () = until_stopped(stop) => Event::Stopped,
+                Some(()) = OptionFuture::from(stop) => Event::Stopped,
                 event = self.next_event(&mut quiescing) => event,
-                () = until(overdue) => Event::Overdue,
+                Some(()) = OptionFuture::from(overdue) => Event::Overdue,
             };
             busy.get_or_insert_with(|| self.link.busy.token());
             match event {
@@ -112,9 +112,7 @@ impl Conversation {
             self.serve_waiting_get().await;
             self.serve_consumers().await;
             if let Some(listed) = &self.listed {
-                listed
-                    .session
-                    .note(self.unit_of_work.is_some(), self.waiting_get.is_some() || self.consumers.is_active());
+                listed.session.note(self.unit_of_work.is_some(), self.is_waiting());
             }
             // Delay the write while more calls are queued, so that the replies to pipelined calls share it.
             if !self.inbox.is_empty() && self.output.remaining() < GATHERED_BYTES {
@@ -147,9 +145,12 @@ impl Conversation {
         self.unit_of_work.get_or_insert_with(|| self.link.busy.token());
     }
 
+    fn is_waiting(&self) -> bool {
+        self.waiting_get.is_some() || self.consumers.is_active()
+    }
+
     async fn next_event(&mut self, quiescing: &mut bool) -> Event {
-        let waits = self.waiting_get.is_some() || self.consumers.is_active();
-        let connection = self.connection.as_ref().filter(|_| waits && !self.is_gone());
+        let connection = self.connection.as_ref().filter(|_| self.is_waiting() && !self.is_gone());
         let Some(connection) = connection else { return self.inbox.next().await.map_or(Event::Ended, Event::Segment) };
         let alarm =
             self.waiting_get.as_ref().and_then(WaitingGet::alarm).into_iter().chain(self.consumers.alarm()).min();
@@ -158,7 +159,7 @@ impl Conversation {
             biased;
             segment = self.inbox.next() => return segment.map_or(Event::Ended, Event::Segment),
             () = connection.woken() => {}
-            () = until(alarm) => {}
+            Some(()) = OptionFuture::from(alarm.map(sleep_until)) => {}
             () = self.link.member.quiescing().cancelled(), if !*quiescing => *quiescing = true,
         }
         Event::Woken
@@ -173,7 +174,10 @@ impl Conversation {
         if let Some(connection) = self.connection.take() {
             connection.abandon().await;
         }
-        (self.listed, self.unit_of_work, self.async_puts, self.was_stopped) = (None, None, AsyncPuts::default(), true);
+        self.listed = None;
+        self.unit_of_work = None;
+        self.async_puts = AsyncPuts::default();
+        self.was_stopped = true;
         self.wake();
     }
 
@@ -243,19 +247,5 @@ impl Conversation {
         self.link.abort(cause);
         self.inbox.discard();
         (self.is_aborted, self.assembler, self.overdue) = (true, Assembler::default(), None);
-    }
-}
-
-async fn until_stopped(stop: Option<CancellationToken>) {
-    match stop {
-        Some(stop) => stop.cancelled().await,
-        None => std::future::pending().await,
-    }
-}
-
-async fn until(alarm: Option<Instant>) {
-    match alarm {
-        Some(alarm) => sleep_until(alarm).await,
-        None => std::future::pending().await,
     }
 }

@@ -12,7 +12,7 @@ use mqwire::{ByteOrder, Dialect, WireError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::transport::Transport;
+use crate::front::transport::Transport;
 use crate::member::client_channels::Instance;
 use crate::member::{Member, Port};
 use crate::security::{self, PendingSocket, operator};
@@ -192,10 +192,8 @@ fn admit(
         return Err(refused(Status::CHANNEL_WRONG_TYPE, format!("channel {name} is not CHLTYPE(SVRCONN)")));
     }
     if member.store.view().running.is_stopped(channel) {
-        return Err(refused(
-            Status::CHANNEL_UNAVAILABLE,
-            format!("channel {name} is stopped: START CHANNEL starts it"),
-        ));
+        let cause = format!("channel {name} is stopped: START CHANNEL starts it");
+        return Err(refused(Status::CHANNEL_UNAVAILABLE, cause));
     }
     if let Some((attr, why)) = channel.attrs.closed_by(ObjectType::Channel) {
         let status = if attr == Attr::Sslciph { Status::CIPHER_SPEC } else { Status::CHANNEL_UNAVAILABLE };

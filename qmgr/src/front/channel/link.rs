@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::transport::Writer;
+use crate::front::transport::Writer;
 use crate::member::activity::ClientInstance;
 use crate::member::{Member, Port};
 use crate::security::TlsSession;
@@ -58,15 +58,11 @@ impl Link {
         writer: Writer,
         tls: Option<TlsSession>,
     ) -> Self {
-        let (closed, agreed) = (member.ended().child_token(), tls.as_ref().map(TlsSession::status).unwrap_or_default());
+        let closed = member.ended().child_token();
+        let tls_status = tls.as_ref().map(TlsSession::status).unwrap_or_default();
+        let activity = ClientInstance::new(terms.clone(), peer, port, tls_status, closed.clone());
         Self {
-            activity: member.channel_instances().list(ClientInstance::new(
-                terms.clone(),
-                peer,
-                port,
-                agreed,
-                closed.clone(),
-            )),
+            activity: member.channel_instances().list(activity),
             closed,
             member,
             port,

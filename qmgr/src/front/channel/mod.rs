@@ -15,7 +15,6 @@ mod inbox;
 mod link;
 mod runs;
 mod socket;
-mod transport;
 mod xa;
 
 use std::sync::Arc;

@@ -12,7 +12,7 @@ use mqwire::WireError;
 use mqwire::protocol::{Flags, Flow, Header, MAX_SEGMENT_LENGTH, Route, Segment, SocketAction, Status};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
@@ -20,8 +20,8 @@ use super::conversation::Conversation;
 use super::handshake::{Agreement, Caller, Failure, Handshake};
 use super::inbox::{self, Inbox};
 use super::link::Link;
-use super::transport::{Reader, Transport};
 use crate::front::mca;
+use crate::front::transport::{Reader, Transport};
 use crate::member::{Member, Port};
 use crate::security::PendingSocket;
 
@@ -58,9 +58,8 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     };
     let (Agreement { terms, dialect, instance }, Transport { reader, writer, tls, .. }) = match handshake {
         Ok(Ok((Caller::Client(agreement), transport))) => (*agreement, transport),
-        Ok(Ok((Caller::QueueManager(offer), Transport { reader, writer, tls, is_local, .. }))) => {
-            let call = mca::Call { offer: *offer, reader, writer, input, tls, is_local, port, peer };
-            return mca::respond(member, call, place).await;
+        Ok(Ok((Caller::QueueManager(offer), transport))) => {
+            return mca::respond(member, mca::Call { offer: *offer, transport, input, port, peer }, place).await;
         }
         Ok(Err(Failure::Gone(_))) => return,
         Ok(Err(failure)) => return tracing::warn!(%peer, "refused a client: {failure}"),
@@ -69,15 +68,9 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
 
     let link = Arc::new(Link::new(member, port, peer, terms, dialect, writer, tls));
     // Check again: a STOP CHANNEL between the handshake's check and `Link::new` would have missed this instance.
-    let view = link.member.store.view();
-    if view
-        .catalog
-        .live(link.member.name(), ObjectType::Channel, &link.terms.channel)
-        .any(|it| view.running.is_stopped(it))
-    {
+    if is_stopped(&link.member, &link.terms.channel) {
         link.closed.cancel();
     }
-    drop(view);
     let (heartbeats, heartbeats_due) = mpsc::channel(2);
     let tasks = TaskTracker::new();
     let places = Arc::new(Semaphore::new(2 * link.terms.conversations.max(1)));
@@ -97,6 +90,11 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     drop((router, instance));
     tasks.close();
     tasks.wait().await;
+}
+
+fn is_stopped(member: &Member, channel: &str) -> bool {
+    let view = member.store.view();
+    view.catalog.live(member.name(), ObjectType::Channel, channel).any(|it| view.running.is_stopped(it))
 }
 
 /// Returns, with the cause, only if no conversation connects in time.
@@ -182,7 +180,7 @@ struct Router<'a> {
 impl Router<'_> {
     /// Returns when the client closes the socket, or says that it will.
     async fn run(&mut self, mut reader: Reader, mut input: BytesMut) -> Result<(), Fault> {
-        self.start(1, None, self.place().await)?;
+        self.start(1, None).await?;
         let (mut received, mut in_bulk, mut count) = (0, false, 0);
         loop {
             while let Some(segment) = Segment::take(&mut input, self.link.terms.max_segment_length)? {
@@ -252,7 +250,7 @@ impl Router<'_> {
             Flow::Heartbeat | Flow::Status(_) => {}
             Flow::UserId(user) => self.link.user.set(user).map_err(|_| Fault::Unexpected)?,
             Flow::SocketAction(SocketAction { conversation, action }) => match action {
-                SocketAction::START => self.start(conversation, Some(header), self.place().await)?,
+                SocketAction::START => self.start(conversation, Some(header)).await?,
                 SocketAction::END => drop(self.inboxes.remove(&conversation)),
                 _ => return Err(Fault::Unexpected),
             },
@@ -261,12 +259,9 @@ impl Router<'_> {
         Ok(())
     }
 
-    async fn place(&self) -> OwnedSemaphorePermit {
-        self.places.clone().acquire_owned().await.expect("the semaphore is never closed")
-    }
-
     /// Starts a conversation, which answers `request` if there is one.
-    fn start(&mut self, id: u32, request: Option<Header>, place: OwnedSemaphorePermit) -> Result<(), Fault> {
+    async fn start(&mut self, id: u32, request: Option<Header>) -> Result<(), Fault> {
+        let place = self.places.clone().acquire_owned().await.expect("the semaphore is never closed");
         if self.inboxes.contains_key(&id) || self.inboxes.len() >= self.link.terms.conversations.max(1) {
             return Err(Fault::BadStart(id));
         }
@@ -274,8 +269,8 @@ impl Router<'_> {
         let mut conversation = Conversation::new(Arc::clone(self.link), inbox);
         if let Some(Header { dialect, .. }) = request {
             let header = Header { dialect, ..Header::new(Route::Conversation { id, request: 0 }) };
-            conversation
-                .send(header, Flow::SocketAction(SocketAction { conversation: id, action: SocketAction::STARTED }));
+            let started = SocketAction { conversation: id, action: SocketAction::STARTED };
+            conversation.send(header, Flow::SocketAction(started));
         }
         self.inboxes.insert(id, sender);
         self.tasks.spawn(conversation.run().map(|()| drop(place)));

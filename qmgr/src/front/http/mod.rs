@@ -108,18 +108,16 @@ impl Server {
     pub async fn listen(&mut self) -> Result<(), Error> {
         let Some(address) = self.address.filter(|_| self.accepting.is_none()) else { return Ok(()) };
         let listener = TcpListener::bind(address).await.map_err(|cause| Error::Listen { address, cause })?;
-        let router = self
-            .router
-            .get_or_insert_with(|| {
-                (self.routes)(&self.web)
-                    .fallback(no_such_resource)
-                    .method_not_allowed_fallback(no_such_method)
-                    .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-                    .layer(middleware::from_fn_with_state(self.web.clone(), sites::guard))
-                    .with_state(self.web.clone())
-            })
-            .clone();
-        self.accepting = Some(AbortOnDropHandle::new(tokio::spawn(server::accept(listener, self.web.clone(), router))));
+        let router = self.router.get_or_insert_with(|| {
+            (self.routes)(&self.web)
+                .fallback(no_such_resource)
+                .method_not_allowed_fallback(no_such_method)
+                .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+                .layer(middleware::from_fn_with_state(self.web.clone(), sites::guard))
+                .with_state(self.web.clone())
+        });
+        let accept = server::accept(listener, self.web.clone(), router.clone());
+        self.accepting = Some(AbortOnDropHandle::new(tokio::spawn(accept)));
         Ok(())
     }
 

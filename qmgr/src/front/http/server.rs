@@ -22,14 +22,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::socket::Socket;
 use super::{Web, bodies};
+use crate::front::transport::TLS_HANDSHAKE;
 use crate::security::{PendingSocket, PendingSockets};
 
 /// The most connections at once. Further ones are closed at once.
 const MAX_CONNECTIONS: usize = 2048;
 /// The most connections that have yet to send a request. A further one evicts an old one.
 const MAX_SILENT_CONNECTIONS: usize = 1024;
-/// A TLS handshake starts with this byte, and no request does.
-const TLS_HANDSHAKE: u8 = 0x16;
 /// How long a connection may take over a request's headers, or lie idle before them.
 const HEADER_TIME: Duration = Duration::from_secs(30);
 /// The most bytes in a request's line and headers.
@@ -51,8 +50,8 @@ impl Peer {
 }
 
 pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router) {
-    let (places, pending_sockets) =
-        (Arc::new(Semaphore::new(MAX_CONNECTIONS)), PendingSockets::new(MAX_SILENT_CONNECTIONS));
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let pending_sockets = PendingSockets::new(MAX_SILENT_CONNECTIONS);
     loop {
         let (stream, address) = open_files::accept(&listener).await;
         if open_files::exceeds_fd_limit(&stream) {
@@ -64,14 +63,14 @@ pub(super) async fn accept(listener: TcpListener, web: Arc<Web>, router: Router)
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let (web, router, waiting) = (web.clone(), router.clone(), pending_sockets.enter(address.ip()));
+        let waiting = pending_sockets.enter(address.ip());
+        let client = Client { web: web.clone(), router: router.clone(), address, first_request: Default::default() };
         tokio::spawn(async move {
-            let first_request = CancellationToken::new();
             tokio::select! {
-                served = serve_socket(&web, stream, address, router, first_request.clone()) => if let Err(error) = served {
+                served = client.serve(stream) => if let Err(error) = served {
                     tracing::warn!(peer = %address, "refused an HTTP client: {error}");
                 },
-                () = until_evicted(waiting, &first_request) => {}
+                () = until_evicted(waiting, &client.first_request) => {}
             }
             drop(place);
         });
@@ -86,51 +85,47 @@ async fn until_evicted(waiting: PendingSocket, first_request: &CancellationToken
     }
 }
 
-/// Serves one connection. TLS is required except on loopback, or if the group has no `[tls]` and allows clear text.
-async fn serve_socket(
-    web: &Web,
-    stream: TcpStream,
-    address: SocketAddr,
+struct Client {
+    web: Arc<Web>,
     router: Router,
+    address: SocketAddr,
     first_request: CancellationToken,
-) -> io::Result<()> {
-    let mut first = [0];
-    let Ok(Ok(1..)) = timeout(HEADER_TIME, stream.peek(&mut first)).await else { return Ok(()) };
-    let peer = Peer { address, is_tls: first == [TLS_HANDSHAKE], flushed: Arc::default() };
-    if peer.is_tls {
-        let acceptor =
-            web.tls_acceptor().ok_or_else(|| io::Error::other("it wants HTTPS, and sysplex.toml has no [tls]"))?;
-        serve_connection(timeout(HEADER_TIME, acceptor.accept(stream)).await??, web, peer, router, first_request).await;
-    } else if web.config.tls.is_none() && web.config.security.allow_clear_text
-        || address.ip().to_canonical().is_loopback()
-    {
-        serve_connection(stream, web, peer, router, first_request).await;
-    } else {
-        return Err(io::Error::other("it must use HTTPS"));
-    }
-    Ok(())
 }
 
-async fn serve_connection(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    web: &Web,
-    peer: Peer,
-    router: Router,
-    first_request: CancellationToken,
-) {
-    let socket = TokioIo::new(Socket::new(stream, peer.flushed.clone()));
-    let (address, router) = (peer.address, TowerToHyperService::new(router));
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        first_request.cancel();
-        request.extensions_mut().insert(peer.clone());
-        let (request, room) = bodies::bound(web, request);
-        router.call(request).inspect(|_| drop(room))
-    });
-    let mut http = http1::Builder::new();
-    // Otherwise a response's body is copied, and the copy is outside the member's budget for bodies.
-    http.writev(true);
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MAX_HEADER_BYTES);
-    if let Err(error) = http.serve_connection(socket, service).await {
-        tracing::debug!(peer = %address, "an HTTP connection ended: {error}");
+impl Client {
+    /// Serves one connection. TLS is required except on loopback, or if the group has no `[tls]` and allows clear text.
+    async fn serve(&self, stream: TcpStream) -> io::Result<()> {
+        let mut first = [0];
+        let Ok(Ok(1..)) = timeout(HEADER_TIME, stream.peek(&mut first)).await else { return Ok(()) };
+        let allows_clear_text = self.web.config.tls.is_none() && self.web.config.security.allow_clear_text;
+        if first == [TLS_HANDSHAKE] {
+            let no_tls = || io::Error::other("it wants HTTPS, and sysplex.toml has no [tls]");
+            let acceptor = self.web.tls_acceptor().ok_or_else(no_tls)?;
+            self.serve_requests(timeout(HEADER_TIME, acceptor.accept(stream)).await??, true).await;
+        } else if allows_clear_text || self.address.ip().to_canonical().is_loopback() {
+            self.serve_requests(stream, false).await;
+        } else {
+            return Err(io::Error::other("it must use HTTPS"));
+        }
+        Ok(())
+    }
+
+    async fn serve_requests(&self, stream: impl AsyncRead + AsyncWrite + Unpin, is_tls: bool) {
+        let peer = Peer { address: self.address, is_tls, flushed: Arc::default() };
+        let socket = TokioIo::new(Socket::new(stream, peer.flushed.clone()));
+        let router = TowerToHyperService::new(self.router.clone());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            self.first_request.cancel();
+            request.extensions_mut().insert(peer.clone());
+            let (request, room) = bodies::bound(&self.web, request);
+            router.call(request).inspect(|_| drop(room))
+        });
+        let mut http = http1::Builder::new();
+        // Otherwise a response's body is copied, and the copy is outside the member's budget for bodies.
+        http.writev(true);
+        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MAX_HEADER_BYTES);
+        if let Err(error) = http.serve_connection(socket, service).await {
+            tracing::debug!(peer = %self.address, "an HTTP connection ended: {error}");
+        }
     }
 }

@@ -17,10 +17,10 @@ use super::{ApiError, Web};
 
 pub(super) async fn guard(State(web): State<Arc<Web>>, request: Request, next: Next) -> Response {
     let is_open = web.member().is_some_and(|member| !member.catalog().access.has_passwords());
-    let refusal = is_open.then(|| web.check_site(request.headers()).err()).flatten();
-    let mut response = match refusal {
-        Some(refusal) => refusal.into_response(),
-        None => next.run(request).await,
+    let mut response = if is_open && let Err(refusal) = web.check_site(request.headers()) {
+        refusal.into_response()
+    } else {
+        next.run(request).await
     };
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
@@ -35,12 +35,8 @@ impl Web {
         };
         let port = origin.port_u16().unwrap_or(if scheme == "http" { 80 } else { 443 });
         let is_host = |ip: IpAddr| address_in(host) == Some(ip) || (ip.is_loopback() && is_loopback(host));
-        self.config
-            .members
-            .iter()
-            .chain(&self.config.standbys)
-            .filter_map(|member| member.http)
-            .any(|http| http.port() == port && is_host(http.ip()))
+        let instances = self.config.members.iter().chain(&self.config.standbys);
+        instances.filter_map(|member| member.http).any(|http| http.port() == port && is_host(http.ip()))
     }
 
     pub(super) fn check_site(&self, headers: &HeaderMap) -> Result<(), ApiError> {

@@ -10,7 +10,7 @@ use mqwire::constants::persistence;
 use mqwire::protocol::transfer::{Frame, Luwid, Signal, Transmission};
 use mqwire::protocol::{Flags, Status};
 use qcatalog::{Catalog, ChannelControls, Object, StopRequest};
-use qstore::{MqError, Store, retrying};
+use qstore::{MqError, Store, Tag, retrying};
 use tokio::time::{Instant, sleep_until};
 
 use super::controls;
@@ -19,7 +19,7 @@ use super::wire::Wire;
 use crate::member::Member;
 use crate::mqi::{Connection, Disposal};
 use crate::security::Principal;
-use crate::sync_record::{ChannelLock, SyncRecord};
+use crate::sync_record::{self, SyncRecord};
 
 /// How long to wait for the previous instance to end by itself, and then after it has been told to (ADOPTMCA).
 const OWN_END_WAIT: Duration = Duration::from_secs(1);
@@ -44,19 +44,20 @@ struct Batch {
 }
 
 /// Receives until the channel ends, and puts as `principal`.
-pub(super) async fn run(member: &Arc<Member>, wire: &mut Wire, channel: &Object, principal: Principal) -> End {
+pub(super) async fn run(
+    member: &Arc<Member>,
+    wire: &mut Wire,
+    channel: &Object,
+    principal: Principal,
+) -> Result<Infallible, End> {
     wire.instance.progress.lock().user.clone_from(&principal.user);
-    let running = async {
-        answer_pings(wire).await?;
-        let lock = lock_channel(member, wire, channel).await?;
-        let mut connection = Connection::local(member, principal, &channel.name)?;
-        let outcome = receive(member, wire, channel, &mut connection).await;
-        connection.abandon().await;
-        lock.release().await;
-        outcome
-    };
-    let Err(end) = running.await;
-    end
+    answer_pings(wire).await?;
+    let lock = lock_channel(member, wire, channel).await?;
+    let mut connection = Connection::local(member, principal, &channel.name)?;
+    let outcome = receive(member, wire, channel, &mut connection).await;
+    connection.abandon().await;
+    lock.release().await;
+    outcome
 }
 
 /// Returns once the other end asks to resynchronize.
@@ -73,12 +74,12 @@ async fn answer_pings(wire: &mut Wire) -> Result<(), End> {
 
 /// Takes the channel's lock, ending the previous instance if ADOPTMCA allows. A sender that reconnects has abandoned
 /// its previous connection, though that instance may not have noticed.
-async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Result<ChannelLock, End> {
+async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Tag, End> {
     let (instance, partner, qmid) = (&wire.instance, &wire.partner.queue_manager, &wire.partner.qmid);
-    let lock_name = ChannelLock::partner(partner, qmid);
+    let lock_name = sync_record::partner_key(partner, qmid);
     instance.enter("BINDING", "RESYNCH");
     let take =
-        |time_limit| ChannelLock::take(&member.store, &channel.name, instance.owner(), Some(&lock_name), time_limit);
+        |time_limit| sync_record::lock(&member.store, &channel.name, instance.owner(), Some(&lock_name), time_limit);
     let adopts = member.catalog().qmgr(member.name()).attrs.text(Attr::Adoptmca) != "NO";
     match take(OWN_END_WAIT).await {
         Err(error) if error.reason == Reason::CONN_TAG_IN_USE && adopts => {}

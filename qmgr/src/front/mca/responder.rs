@@ -1,5 +1,6 @@
 //! Serves an inbound connection from another queue manager's message channel.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -11,12 +12,12 @@ use mqwire::protocol::transfer::{Luwid, Offer, Signal};
 use mqwire::protocol::{Flags, Id, Status};
 use qcatalog::channels::{is_shared, sends, transmission_queue};
 use qcatalog::{Catalog, ChannelControls, DesiredState, Object};
-use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::end::End;
 use super::wire::{Socket, Wire};
 use super::xmitq::TransmissionQueue;
 use super::{controls, receiver, sender, terms};
+use crate::front::transport::Transport;
 use crate::member::message_channels::Instance;
 use crate::member::{Member, Port};
 use crate::security::{self, Partner, PendingSocket, Principal, TlsSession};
@@ -24,13 +25,9 @@ use crate::security::{self, Partner, PendingSocket, Principal, TlsSession};
 /// A socket whose first offer is a queue manager's.
 pub(crate) struct Call {
     pub offer: Id,
-    pub reader: Box<dyn AsyncRead + Send + Unpin>,
-    pub writer: Box<dyn AsyncWrite + Send + Unpin>,
+    pub transport: Transport,
     /// What has arrived since the offer.
     pub input: BytesMut,
-    pub tls: Option<TlsSession>,
-    /// Whether the caller is on the member's own host.
-    pub is_local: bool,
     pub port: Port,
     pub peer: SocketAddr,
 }
@@ -43,7 +40,7 @@ pub(crate) fn respond(member: Arc<Member>, call: Call, place: PendingSocket) -> 
 }
 
 async fn answer(member: Arc<Member>, call: Call, place: PendingSocket) {
-    let Call { offer, reader, writer, input, tls, is_local, port, peer } = call;
+    let Call { offer, transport: Transport { reader, writer, tls, is_local, .. }, input, port, peer } = call;
     let (other, address) = (Offer::from_id(offer), peer.ip().to_canonical());
     if security::blocks_address(&member.catalog(), member.name(), address) {
         return;
@@ -67,8 +64,8 @@ async fn answer(member: Arc<Member>, call: Call, place: PendingSocket) {
     let (channel, mut wire) = (&instance.channel, Wire::new(&member, socket, instance.clone(), &agreed));
     wire.push(Signal::Id(agreed.to_id().into()), Flags::empty(), Luwid::default());
     wire.agree(agreed, other);
-    let end = match channel.kind {
-        ObjectType::Sender => call_back(&member, channel).await,
+    let Err(end) = match channel.kind {
+        ObjectType::Sender => Err(call_back(&member, channel).await),
         ObjectType::Server => serve(&member, &mut wire, channel).await,
         _ => receiver::run(&member, &mut wire, channel, principal).await,
     };
@@ -106,22 +103,20 @@ fn admit(
     }
     // List the instance first, so that a STOP CHANNEL which this check misses still finds it.
     let instance = Instance::list(member, channel.clone(), is_shared, member.quiescing());
-    if member
-        .store
-        .view()
-        .channel_controls()
-        .governing(&catalog, channel)
-        .is_some_and(|control| control.state == DesiredState::Stopped)
-    {
+    if is_stopped(&member.store.view().channel_controls(), &catalog, channel) {
         return Err(End::fault(Status::CHANNEL_UNAVAILABLE, "it is stopped: START CHANNEL starts it"));
     }
     Ok((instance, principal, terms::agree(&own, other)?))
 }
 
+fn is_stopped(controls: &ChannelControls, catalog: &Catalog, channel: &Object) -> bool {
+    controls.governing(catalog, channel).is_some_and(|control| control.state == DesiredState::Stopped)
+}
+
 /// Answers a requester by starting the sender, which calls its own CONNAME whoever the requester was.
 async fn call_back(member: &Member, channel: &Object) -> End {
     let start = |controls: &mut ChannelControls, catalog: &Catalog| {
-        if controls.governing(catalog, channel).is_none_or(|control| control.state != DesiredState::Stopped) {
+        if !is_stopped(controls, catalog, channel) {
             controls::start(controls, member, catalog, channel, false);
         }
     };
@@ -129,18 +124,13 @@ async fn call_back(member: &Member, channel: &Object) -> End {
     controls::update(member, start).await.map_or_else(End::from, |()| End::fault(Status::USER_CLOSED, cause))
 }
 
-async fn serve(member: &Arc<Member>, wire: &mut Wire, channel: &Object) -> End {
-    if let Err(end) = wire.flush().await {
-        return end;
-    }
-    let xmitq = match TransmissionQueue::open(member, &wire.instance, channel).await {
-        Ok(xmitq) => xmitq,
-        Err(end) => return end,
-    };
-    let end = match wire.check_partner(xmitq.in_doubt.as_ref()) {
+async fn serve(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Infallible, End> {
+    wire.flush().await?;
+    let xmitq = TransmissionQueue::open(member, &wire.instance, channel).await?;
+    let outcome = match wire.check_partner(xmitq.in_doubt.as_ref()) {
         Ok(()) => sender::run(member, wire, channel, &xmitq, None).await,
-        Err(end) => end,
+        Err(end) => Err(end),
     };
     xmitq.close().await;
-    end
+    outcome
 }

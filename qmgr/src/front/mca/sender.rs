@@ -62,14 +62,10 @@ pub(super) async fn run(
     channel: &Object,
     xmitq: &TransmissionQueue,
     first_batch: Option<u32>,
-) -> End {
-    let running = async {
-        let saved = resynchronize(member, wire, channel).await?;
-        wire.begin_running();
-        Sender { store: &member.store, wire, channel, xmitq, saved, wakeup: Arc::default() }.run(first_batch).await
-    };
-    let Err(end) = running.await;
-    end
+) -> Result<Infallible, End> {
+    let saved = resynchronize(member, wire, channel).await?;
+    wire.begin_running();
+    Sender { store: &member.store, wire, channel, xmitq, saved, wakeup: Arc::default() }.run(first_batch).await
 }
 
 /// Resolves any batch in doubt with the other end, and checks that both ends expect the same sequence number.
@@ -205,21 +201,20 @@ impl Sender<'_> {
                 return Ok(self.store.commit(alone).await.map(|()| true)?);
             }
         };
+        let unit = if is_fast { &mut alone } else { &mut batch.unit };
+        if let Some(hold) = hold {
+            unit.adopt(hold);
+        }
         if is_fast {
-            if let Some(hold) = hold {
-                alone.adopt(hold);
-            }
             self.store.commit(alone).await?;
         } else {
-            if let Some(hold) = hold {
-                batch.unit.adopt(hold);
-            }
             batch.entries.push(message.header.id);
         }
         if batch.messages == 0 {
             batch.began = Instant::now();
         }
-        (batch.messages, batch.bytes) = (batch.messages + 1, batch.bytes + data.len());
+        batch.messages += 1;
+        batch.bytes += data.len();
         batch.sequence = self.wire.terms.sequence_after(batch.sequence);
         self.wire.instance.count_message(batch.luwid, batch.sequence, batch.messages);
         self.wire.push(Signal::Message(batch.sequence, data), Flags::empty(), Luwid(batch.luwid));

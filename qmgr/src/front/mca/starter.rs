@@ -1,5 +1,6 @@
 //! Runs an outbound channel: waits until it is started or triggered, and retries whenever it fails.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,10 +31,8 @@ pub(super) async fn run_when_due(member: Arc<Member>, id: u64, stop: Cancellatio
     while let Some(channel) = stop.run_until_cancelled(until_due(&member, id)).await {
         let instance = Instance::list(&member, channel.clone(), is_shared(&member.catalog(), &channel), &stop);
         let own_end = keep_running(&member, &instance).await.map(|state| (state, member.store.view().version()));
-        let stopped_by_partner_filter = instance.progress.lock().stopped_by_partner_filter;
-        if let Some((state, version)) =
-            own_end.or(stopped_by_partner_filter.map(|version| (DesiredState::Inactive, version)))
-        {
+        let stopped_at = instance.progress.lock().stopped_by_partner_filter;
+        if let Some((state, version)) = own_end.or(stopped_at.map(|version| (DesiredState::Inactive, version))) {
             let conclude = |controls: &mut ChannelControls, catalog: &Catalog| {
                 let control = controls.entry(catalog, &channel);
                 // A START CHANNEL issued since the channel ended takes precedence.
@@ -101,7 +100,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             instance.progress.lock().retries = sends(channel.kind).then_some(left);
         };
         show(used);
-        let end = attempt(member, instance, &channel, first_batch.take()).await;
+        let Err(end) = attempt(member, instance, &channel, first_batch.take()).await;
         let was_healthy = std::mem::take(&mut instance.progress.lock().is_healthy);
         if was_healthy {
             used = 0;
@@ -142,7 +141,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
     }
 }
 
-/// Returns when a new START CHANNEL has replaced the duty `before`.
+/// Returns when a new START CHANNEL has replaced the condition `before`.
 async fn started_again(member: &Member, id: u64, before: &StartCondition) {
     let mut views = member.store.views();
     while !start_condition_of(member, id)
@@ -154,38 +153,37 @@ async fn started_again(member: &Member, id: u64, before: &StartCondition) {
 }
 
 /// Runs the channel over one connection.
-async fn attempt(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Object, first_batch: Option<u32>) -> End {
+async fn attempt(
+    member: &Arc<Member>,
+    instance: &Arc<Instance>,
+    channel: &Object,
+    first_batch: Option<u32>,
+) -> Result<Infallible, End> {
     instance.enter("BINDING", "NETCONNECT");
     instance.progress.lock().batch = None;
     if !sends(channel.kind) {
         return request(member, instance, channel).await;
     }
-    let xmitq = match TransmissionQueue::open(member, instance, channel).await {
-        Ok(xmitq) => xmitq,
-        Err(end) => return end,
-    };
-    let (end, wire) = match dial::dial(member, instance, channel, xmitq.in_doubt.as_ref()).await {
+    let xmitq = TransmissionQueue::open(member, instance, channel).await?;
+    let (Err(end), wire) = match dial::dial(member, instance, channel, xmitq.in_doubt.as_ref()).await {
         Ok(mut wire) => (sender::run(member, &mut wire, channel, &xmitq, first_batch).await, Some(wire)),
-        Err(end) => (end, None),
+        Err(end) => (Err(end), None),
     };
     xmitq.close().await;
     if let Some(wire) = wire {
         wire.close(&end).await;
     }
-    end
+    Err(end)
 }
 
-async fn request(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Object) -> End {
-    let mut wire = match dial::dial(member, instance, channel, None).await {
-        Ok(wire) => wire,
-        Err(end) => return end,
-    };
+async fn request(member: &Arc<Member>, instance: &Arc<Instance>, channel: &Object) -> Result<Infallible, End> {
+    let mut wire = dial::dial(member, instance, channel, None).await?;
     let partner =
         Partner { name: &wire.partner.queue_manager, address: wire.address, certificate: None, is_caller: false };
-    let end = match security::admit_partner(&member.security, &member.catalog(), channel, &partner) {
+    let Err(end) = match security::admit_partner(&member.security, &member.catalog(), channel, &partner) {
         Ok(principal) => receiver::run(member, &mut wire, channel, principal).await,
-        Err(error) => error.into(),
+        Err(error) => Err(error.into()),
     };
     wire.close(&end).await;
-    end
+    Err(end)
 }

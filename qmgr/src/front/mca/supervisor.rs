@@ -17,12 +17,13 @@ use crate::member::message_channels::Instance;
 /// Returns once the member quiesces or ends, and its channels have stopped.
 pub(crate) async fn run(member: &Arc<Member>) {
     let (mut views, mut tasks) = (member.store.views(), JoinSet::new());
-    let (mut running, mut reviewed) = (HashMap::<u64, DropGuard>::new(), (0, Vec::new()));
+    let mut running = HashMap::<u64, DropGuard>::new();
+    let (mut seen_version, mut seen_epochs) = (0, Vec::new());
     loop {
         let view = views.borrow_and_update().clone();
-        let live = || view.records.epochs_in(EpochState::Live).map(|epoch| epoch.id);
-        if view.version() != reviewed.0 || !live().eq(reviewed.1.iter().copied()) {
-            reviewed = (view.version(), live().collect());
+        let live: Vec<_> = view.records.epochs_in(EpochState::Live).map(|epoch| epoch.id).collect();
+        if view.version() != seen_version || live != seen_epochs {
+            (seen_version, seen_epochs) = (view.version(), live);
             let controls = view.channel_controls();
             for instance in member.message_channels().running().iter() {
                 enforce(&view, &controls, instance);
@@ -57,7 +58,8 @@ fn enforce(view: &View, controls: &ChannelControls, instance: &Instance) {
     let request = request.filter(|request| is_for(request, instance));
     {
         let mut progress = instance.progress.lock();
-        // Advance `since`, so that a stop request which does not match now can't match once it reaches another queue manager.
+        // Advance `since`, so that a stop request which does not match now can't match once it reaches another queue
+        // manager.
         progress.since = progress.since.max(view.version());
         if let Some(request) = request.filter(|request| request.partner.is_some() || request.address.is_some()) {
             progress.stopped_by_partner_filter = Some(request.version);

@@ -20,11 +20,10 @@ pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Resul
     let identity = member.identity(if is_shared { Port::Group } else { Port::Member });
     // A batch is at most half of MAXUMSGS, because each message may add a report to the unit of work.
     let room = (member.catalog().qmgr(member.name()).attrs.int(Attr::Maxumsgs) / 2).max(1);
-    let named = |word: &String| {
-        let is_any = word == "ANY";
-        let word = word.clone();
-        Compression::ALL.into_iter().filter(move |technique| is_any || technique.keyword() == word)
-    };
+    let mut compression = Vec::new();
+    for word in attrs.list(Attr::Compmsg) {
+        compression.extend(Compression::ALL.into_iter().filter(|it| word == "ANY" || it.keyword() == word));
+    }
     Ok(Offer {
         qmid: member.qmid_for_partners(&identity.name),
         is_request: channel.kind == ObjectType::Requester,
@@ -34,7 +33,7 @@ pub(super) fn offer(member: &Member, channel: &Object, is_shared: bool) -> Resul
         heartbeat_interval: attrs.int(Attr::Hbint) as usize,
         is_fast: attrs.text(Attr::Npmspeed) == "FAST",
         compresses_headers: attrs.list(Attr::Comphdr).iter().any(|word| word == "SYSTEM"),
-        compression: attrs.list(Attr::Compmsg).iter().flat_map(named).collect(),
+        compression,
         ..Offer::new(&channel.name, &identity.name)
     })
 }

@@ -11,10 +11,11 @@ use qcatalog::Object;
 use qcatalog::channels::sends;
 use qstore::memory::Reservation;
 use qstore::{MqError, Store};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::end::End;
+use crate::front::transport::{Reader, Writer};
 use crate::member::Member;
 use crate::member::message_channels::Instance;
 use crate::sync_record::SyncRecord;
@@ -31,8 +32,8 @@ const MAX_UNREAD_BYTES: usize = 1 << 20;
 const WRITE_BYTES: usize = 64 << 10;
 
 pub(super) struct Socket {
-    pub reader: Box<dyn AsyncRead + Send + Unpin>,
-    pub writer: Box<dyn AsyncWrite + Send + Unpin>,
+    pub reader: Reader,
+    pub writer: Writer,
     pub input: BytesMut,
     pub address: IpAddr,
 }
@@ -223,12 +224,13 @@ impl Wire {
             }
             let Socket { reader, input, .. } = &mut self.socket;
             input.reserve(MAX_SEGMENT_LENGTH);
-            let count = tokio::select! {
+            let read = tokio::select! {
                 biased;
                 () = self.instance.interrupted() => return Err(End::Stopped),
-                read = reader.read_buf(input) => read.map_err(|error| End::Link(format!("its connection broke: {error}")))?,
+                read = reader.read_buf(input) => read,
                 () = sleep(time_limit) => return Err(silent(time_limit)),
             };
+            let count = read.map_err(|error| End::Link(format!("its connection broke: {error}")))?;
             if count == 0 {
                 return Err(closed());
             }

@@ -8,12 +8,12 @@ use mqsc::Attr;
 use mqwire::Reason;
 use qcatalog::Object;
 use qcatalog::channels::transmission_queue;
-use qstore::{Binding, Fault, Found, MqError, Open, Queue, Store, Unit, retrying};
+use qstore::{Binding, Fault, Found, MqError, Open, Queue, Store, Tag, Unit, retrying};
 
 use super::end::End;
 use crate::member::Member;
 use crate::member::message_channels::Instance;
-use crate::sync_record::{ChannelLock, SyncRecord};
+use crate::sync_record::{self, SyncRecord};
 
 /// How long a start, or RESOLVE CHANNEL, waits for the channel's last instance to end.
 const START_TIMEOUT: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ pub(super) struct TransmissionQueue {
     store: Arc<Store>,
     binding: Binding,
     open: Open,
-    lock: ChannelLock,
+    lock: Tag,
     /// The sync record of an unconfirmed batch, if the channel is in doubt.
     pub in_doubt: Option<SyncRecord>,
 }
@@ -35,9 +35,9 @@ impl TransmissionQueue {
         let queue = transmission_queue(&catalog, channel).filter(|queue| queue.queue().is_transmission);
         let unfit = || MqError::new(Reason::UNKNOWN_XMIT_Q, format!("{name} is no local queue with USAGE(XMITQ)"));
         let queue = queue.ok_or_else(unfit)?;
-        let lock = ChannelLock::take(store, &channel.name, instance.owner(), None, START_TIMEOUT).await?;
-        let (binding, mode) =
-            (Binding::to(queue.clone()), OpenMode { input: true, exclusive: true, ..OpenMode::default() });
+        let lock = sync_record::lock(store, &channel.name, instance.owner(), None, START_TIMEOUT).await?;
+        let binding = Binding::to(queue.clone());
+        let mode = OpenMode { input: true, exclusive: true, ..OpenMode::default() };
         let open = retrying!(store, store.open_handle(&store.queue(&store.catalog(), &binding)?, mode).await)?;
         let mut xmitq = Self { store: store.clone(), binding, open, lock, in_doubt: None };
         match find_doubt(store, instance, queue).await {
@@ -114,10 +114,8 @@ async fn try_settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -
         let queue = store.queue(&catalog, &Binding::to(queue.clone()))?;
         let connected = store.structure(&queue.structure_ref).await?;
         for &id in &doubt.entries {
-            match store
-                .get(&queue, &Search { entry: Some(id), lock_below: u32::MAX.into(), ..Search::default() })
-                .await?
-            {
+            let search = Search { entry: Some(id), lock_below: u32::MAX.into(), ..Search::default() };
+            match store.get(&queue, &search).await? {
                 Some(Found { hold: Some(hold), .. }) => unit.adopt(hold),
                 // Another unit of work has the entry locked, and may yet back out.
                 _ if connected.exists(id).await? => return Err(Fault::Unsettled),
@@ -133,7 +131,7 @@ async fn try_settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -
 
 /// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the channel no longer is.
 pub(crate) async fn resolve(store: &Arc<Store>, listed: SyncRecord, has_arrived: bool) -> Result<Option<u32>, MqError> {
-    let lock = ChannelLock::take(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_TIMEOUT).await?;
+    let lock = sync_record::lock(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_TIMEOUT).await?;
     let resolving = async {
         let saved = listed.reload(store).await?;
         let Some(doubt) = &saved.doubt else { return Ok(None) };

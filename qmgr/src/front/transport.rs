@@ -1,4 +1,4 @@
-//! A client's socket, with or without TLS. Both come to the same ports, and the first byte tells them apart.
+//! An inbound channel's socket, with or without TLS. Both come to the same ports, and the first byte tells them apart.
 
 use std::io;
 use std::net::SocketAddr;
@@ -9,14 +9,14 @@ use tokio::net::TcpStream;
 use crate::member::{Member, Port};
 use crate::security::{self, TlsSession};
 
-/// A TLS handshake starts with this byte, and no segment does.
-const TLS_HANDSHAKE: u8 = 0x16;
+/// A TLS handshake starts with this byte, and no segment or HTTP request does.
+pub(super) const TLS_HANDSHAKE: u8 = 0x16;
 
 pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 /// A TLS writer buffers, so callers must flush.
 pub(super) type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
-pub(super) struct Transport {
+pub(crate) struct Transport {
     pub reader: Reader,
     pub writer: Writer,
     pub tls: Option<TlsSession>,
@@ -31,23 +31,20 @@ impl Transport {
     pub async fn open(member: &Member, port: Port, stream: TcpStream, peer: SocketAddr) -> io::Result<Self> {
         // A failure means that the socket is broken, which the first read will report.
         let _ = stream.set_nodelay(true);
-        let (is_local, mut first) = (security::is_local(&stream, peer), [0]);
+        let is_local = security::is_local(&stream, peer);
         let exceeds_fd_limit = qstore::open_files::exceeds_fd_limit(&stream);
+        let mut first = [0];
         stream.peek(&mut first).await?;
-        if first != [TLS_HANDSHAKE] {
+        let (reader, writer, tls): (Reader, Writer, _) = if first == [TLS_HANDSHAKE] {
+            let accepted = security::accept_tls(&member.security, port == Port::Group, stream).await;
+            let (stream, session) = accepted
+                .inspect_err(|error| tracing::warn!(%peer, "refused a client: its TLS handshake failed: {error}"))?;
+            let (reader, writer) = tokio::io::split(stream);
+            (Box::new(reader), Box::new(writer), Some(session))
+        } else {
             let (reader, writer) = stream.into_split();
-            return Ok(Self {
-                reader: Box::new(reader),
-                writer: Box::new(writer),
-                tls: None,
-                is_local,
-                exceeds_fd_limit,
-            });
-        }
-        let accepted = security::accept_tls(&member.security, port == Port::Group, stream).await;
-        let (stream, session) = accepted
-            .inspect_err(|error| tracing::warn!(%peer, "refused a client: its TLS handshake failed: {error}"))?;
-        let (reader, writer) = tokio::io::split(stream);
-        Ok(Self { reader: Box::new(reader), writer: Box::new(writer), tls: Some(session), is_local, exceeds_fd_limit })
+            (Box::new(reader), Box::new(writer), None)
+        };
+        Ok(Self { reader, writer, tls, is_local, exceeds_fd_limit })
     }
 }
