@@ -48,6 +48,7 @@ pub(crate) struct Traffic {
 }
 
 /// One MQI connection.
+#[derive(Default)]
 pub(crate) struct Session {
     pub id: [u8; 24],
     pub user: String,
@@ -72,20 +73,19 @@ pub(crate) struct SessionGuard {
 
 impl ClientInstance {
     pub(crate) fn new(terms: Id, peer: SocketAddr, port: Port, tls: Attrs, closed: CancellationToken) -> Self {
-        let (sent, received, calls, last_call_ms, stopping, sessions) = Default::default();
         Self {
             terms,
             peer,
             port,
             started: Utc::now(),
             tls,
-            sent,
-            received,
-            calls,
-            last_call_ms,
-            stopping,
+            sent: Traffic::default(),
+            received: Traffic::default(),
+            calls: AtomicU64::new(0),
+            last_call_ms: AtomicU64::new(0),
+            stopping: CancellationToken::new(),
             closed,
-            sessions,
+            sessions: Mutex::default(),
         }
     }
 
@@ -105,10 +105,8 @@ impl ClientInstance {
         application: &str,
         options: ConnectOptions,
     ) -> SessionGuard {
-        let (stop, ended, handles, unit_began_ms, is_waiting) = Default::default();
         let (user, application) = (user.to_owned(), application.to_owned());
-        let session =
-            Arc::new(Session { id, user, application, options, stop, ended, handles, unit_began_ms, is_waiting });
+        let session = Arc::new(Session { id, user, application, options, ..Session::default() });
         self.sessions.lock().insert(id, session.clone());
         SessionGuard { activity: self.clone(), session }
     }

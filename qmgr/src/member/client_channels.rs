@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 
 use super::activity::ClientInstance;
 
-type Counts = Arc<Mutex<HashMap<String, ChannelCounts>>>;
+/// The number of running instances, for each channel and client address that has any.
+type Counts = Arc<Mutex<HashMap<(String, IpAddr), usize>>>;
 
 /// The running instances of a member's channels, on all of its ports.
 #[derive(Default)]
@@ -18,17 +19,10 @@ pub(crate) struct Instances {
     activities: Mutex<Vec<Weak<ClientInstance>>>,
 }
 
-#[derive(Default)]
-struct ChannelCounts {
-    total: usize,
-    by_client: HashMap<IpAddr, usize>,
-}
-
 /// One running instance, counted until it is dropped.
 pub(crate) struct Instance {
     counts: Counts,
-    channel: String,
-    client: IpAddr,
+    key: (String, IpAddr),
 }
 
 impl Instances {
@@ -53,35 +47,29 @@ impl Instances {
         max_per_client: usize,
         max_of_all_channels: usize,
     ) -> Result<Instance, &'static str> {
-        let mut channels = self.counts.lock();
-        if channels.values().map(|counts| counts.total).sum::<usize>() >= max_of_all_channels {
+        let mut counts = self.counts.lock();
+        if counts.values().sum::<usize>() >= max_of_all_channels {
             return Err("the member's limit, `connections` in [limits]");
         }
-        let running = channels.get(channel);
-        if running.map_or(0, |counts| counts.total) >= max_total {
+        let of_channel = counts.iter().filter(|((name, _), _)| name == channel);
+        if of_channel.map(|(_, count)| count).sum::<usize>() >= max_total {
             return Err("its MAXINST");
         }
-        if running.and_then(|counts| counts.by_client.get(&client).copied()).unwrap_or(0) >= max_per_client {
+        let key = (channel.to_owned(), client);
+        if counts.get(&key).copied().unwrap_or(0) >= max_per_client {
             return Err("its MAXINSTC");
         }
-        let counts = channels.entry(channel.to_owned()).or_default();
-        counts.total += 1;
-        *counts.by_client.entry(client).or_default() += 1;
-        Ok(Instance { counts: Arc::clone(&self.counts), channel: channel.to_owned(), client })
+        *counts.entry(key.clone()).or_default() += 1;
+        Ok(Instance { counts: Arc::clone(&self.counts), key })
     }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        let mut channels = self.counts.lock();
-        let Some(counts) = channels.get_mut(&self.channel) else { return };
-        counts.total -= 1;
-        match counts.by_client.get_mut(&self.client) {
+        let mut counts = self.counts.lock();
+        match counts.get_mut(&self.key) {
             Some(count) if *count > 1 => *count -= 1,
-            _ => drop(counts.by_client.remove(&self.client)),
-        }
-        if counts.total == 0 {
-            channels.remove(&self.channel);
+            _ => _ = counts.remove(&self.key),
         }
     }
 }

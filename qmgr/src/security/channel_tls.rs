@@ -8,8 +8,8 @@ use mqsc::{Attr, ObjectType};
 use mqtls::{ALLOW_CLEAR_TEXT, CertificateNames, CipherSpec};
 use mqwire::protocol::Status;
 use qcatalog::{Catalog, Object};
-use rustls::SupportedCipherSuite;
 use rustls::pki_types::ServerName;
+use rustls::{CommonState, SupportedCipherSuite};
 use tokio::net::TcpStream;
 use tokio_rustls::server::TlsStream;
 use tokio_rustls::{LazyConfigAcceptor, TlsConnector};
@@ -27,6 +27,12 @@ pub(crate) struct TlsSession {
 }
 
 impl TlsSession {
+    fn of(connection: &CommonState, label: &str) -> Result<Self, &'static str> {
+        let suite = connection.negotiated_cipher_suite().ok_or("no cipher suite was agreed")?;
+        let certificate = connection.peer_certificates().and_then(|chain| CertificateNames::of(chain.first()?));
+        Ok(Self { suite, label: label.to_owned(), certificate })
+    }
+
     /// What DISPLAY CHSTATUS shows of it.
     pub fn status(&self) -> mqsc::Attrs {
         let mut attrs = mqsc::Attrs::default().with(Attr::Sslciph, CipherSpec::name_of(self.suite.suite()));
@@ -57,15 +63,13 @@ pub(crate) async fn accept_tls(
     let own_label = channel.map(|channel| channel.attrs.text(Attr::Certlabl)).filter(|label| !label.is_empty());
     let attrs = &catalog.qmgr(&security.store.member).attrs;
     let of_group = Some(attrs.text(Attr::Certqsgl)).filter(|label| is_group_port && !label.is_empty());
-    let label = own_label.or(of_group).unwrap_or(attrs.text(Attr::Certlabl)).to_owned();
+    let label = own_label.or(of_group).unwrap_or(attrs.text(Attr::Certlabl));
 
-    let config = security.tls.current(&catalog).server_config(&label, ciphers, true);
+    let config = security.tls.current(&catalog).server_config(label, ciphers, true);
     let config = config.ok_or_else(|| io::Error::other("sysplex.toml has no [tls]"))?;
     let stream = start.into_stream(config).await?;
-    let (_, connection) = stream.get_ref();
-    let suite = connection.negotiated_cipher_suite().ok_or_else(|| io::Error::other("no cipher suite was agreed"))?;
-    let certificate = connection.peer_certificates().and_then(|chain| CertificateNames::of(chain.first()?));
-    Ok((stream, TlsSession { suite, label, certificate }))
+    let session = TlsSession::of(stream.get_ref().1, label).map_err(io::Error::other)?;
+    Ok((stream, session))
 }
 
 /// Starts TLS on an outbound channel to `host`, and applies SSLCIPH, CERTLABL and SSLPEER.
@@ -96,14 +100,12 @@ pub(crate) async fn connect_tls(
     let connected = TlsConnector::from(Arc::new(config)).connect(name, stream).await;
     let stream = connected.map_err(|error| format!("its TLS handshake failed: {error}"))?;
 
-    let (_, connection) = stream.get_ref();
-    let suite = connection.negotiated_cipher_suite().ok_or("no cipher suite was agreed")?;
-    let certificate = connection.peer_certificates().and_then(|chain| CertificateNames::of(chain.first()?));
-    let (pattern, subject) = (text(Attr::Sslpeer), certificate.clone().unwrap_or_default().subject);
+    let session = TlsSession::of(stream.get_ref().1, label)?;
+    let (pattern, subject) = (text(Attr::Sslpeer), session.certificate.clone().unwrap_or_default().subject);
     if !pattern.is_empty() && !PeerPattern::parse(pattern).is_ok_and(|pattern| pattern.matches(&subject)) {
         return Err(format!("it has SSLPEER({pattern}), and the other end is {:?}", CertificateNames::spell(&subject)));
     }
-    Ok((stream, TlsSession { suite, label: label.to_owned(), certificate }))
+    Ok((stream, session))
 }
 
 /// Fails unless a channel may do without TLS. `is_local` says whether its other end is on the member's own host.

@@ -23,8 +23,8 @@ pub(crate) async fn store_passwords(security: &Security) -> Result<(), Error> {
             }
             _ => continue,
         };
-        let (stored, given) =
-            (security.store.catalog().access.password_hash(name).map(str::to_owned), password.clone());
+        let stored = security.store.catalog().access.password_hash(name).map(str::to_owned);
+        let given = password.clone();
         if !blocking(move || stored.is_some_and(|stored| logins::matches(&given, &stored))).await {
             let hash = hash(&password).await.map_err(|error| Error::Config(format!("{variable}: {error}")))?;
             changed.push((name, hash));
@@ -34,9 +34,9 @@ pub(crate) async fn store_passwords(security: &Security) -> Result<(), Error> {
         return Ok(());
     }
     store(&security.store, changed).await.map_err(Error::starting)?;
-    no_password_warning(&security.store.catalog(), &security.store.member)
-        .into_iter()
-        .for_each(|warning| tracing::warn!("{warning}"));
+    if let Some(warning) = no_password_warning(&security.store.catalog(), &security.store.member) {
+        tracing::warn!("{warning}");
+    }
     Ok(())
 }
 

@@ -22,9 +22,7 @@ const PENALTY: Duration = Duration::from_secs(1);
 
 type Fingerprint = [u8; 32];
 
-pub(super) struct Logins(Arc<Shared>);
-
-struct Shared {
+pub(super) struct Logins {
     /// A SHA-256 of each user's last good password and stored hash. It saves Argon2 for each session of a JMS client.
     remembered: Mutex<HashMap<String, Fingerprint>>,
     salt: [u8; 32],
@@ -42,18 +40,23 @@ struct Lane {
 impl Logins {
     /// `places_per_lane` is how many logins may fail each second, for one address and user.
     pub fn new(places_per_lane: usize) -> Self {
-        let (remembered, lanes) = Default::default();
-        Self(Arc::new(Shared { remembered, salt: rand::random(), lanes, places_per_lane, hashing: Semaphore::new(1) }))
+        Self {
+            remembered: Mutex::default(),
+            salt: rand::random(),
+            lanes: Mutex::default(),
+            places_per_lane,
+            hashing: Semaphore::new(1),
+        }
     }
 
     /// Whether `password` is the one that `hash` was made from. Cancel-safe.
-    pub async fn verify(&self, address: IpAddr, user: &str, password: &str, hash: &str) -> bool {
-        let (shared, lane) = (self.0.clone(), self.0.lane(address, user));
+    pub async fn verify(self: &Arc<Self>, address: IpAddr, user: &str, password: &str, hash: &str) -> bool {
+        let (logins, lane) = (self.clone(), self.lane(address, user));
         let place = lane.places.clone().acquire_owned().await;
         let (user, password, hash) = (user.to_owned(), password.to_owned(), hash.to_owned());
         let (verdict, is_right) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
-            let is_right = shared.check(&lane, user, password, hash).await;
+            let is_right = logins.check(&lane, user, password, hash).await;
             let _ = verdict.send(is_right);
             if !is_right {
                 tokio::time::sleep(PENALTY).await;
@@ -62,9 +65,7 @@ impl Logins {
         });
         is_right.await.unwrap_or(false)
     }
-}
 
-impl Shared {
     fn lane(&self, address: IpAddr, user: &str) -> Arc<Lane> {
         let mut lanes = self.lanes.lock();
         lanes.retain(|_, lane| lane.strong_count() > 0);
@@ -118,9 +119,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_full_lane_holds_back_its_own_logins_alone() {
-        let (logins, stored) = (Logins::new(1), hash("right").unwrap());
+        let (logins, stored) = (Arc::new(Logins::new(1)), hash("right").unwrap());
         let (guesser, other) = (IpAddr::from(Ipv4Addr::LOCALHOST), IpAddr::from([127, 0, 0, 2]));
-        let lane = logins.0.lane(guesser, "app");
+        let lane = logins.lane(guesser, "app");
 
         let started = std::time::Instant::now();
         assert!(!logins.verify(guesser, "app", "wrong", &stored).await);

@@ -3,6 +3,7 @@
 //! A new socket is never refused. At the limit, the oldest socket of the address that has the most is closed, so silent
 //! clients can't keep others out.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -39,12 +40,17 @@ impl PendingSockets {
         let mut waiting = self.waiting.lock();
         if waiting.count >= self.capacity {
             let oldest = |(address, places): (&IpAddr, &BTreeMap<u64, _>)| {
-                Some((places.len(), std::cmp::Reverse(*places.keys().next()?), *address))
+                Some((places.len(), Reverse(*places.keys().next()?), *address))
             };
             let victim = waiting.by_address.iter().filter_map(oldest).max();
-            victim.and_then(|(_, ticket, address)| waiting.remove(address, ticket.0)).inspect(|lost| lost.cancel());
+            if let Some((_, Reverse(ticket), address)) = victim
+                && let Some(lost) = waiting.remove(address, ticket)
+            {
+                lost.cancel();
+            }
         }
-        (waiting.count, waiting.last_ticket) = (waiting.count + 1, waiting.last_ticket + 1);
+        waiting.count += 1;
+        waiting.last_ticket += 1;
         let (ticket, lost) = (waiting.last_ticket, CancellationToken::new());
         waiting.by_address.entry(address).or_default().insert(ticket, lost.clone());
         PendingSocket { waiting: self.waiting.clone(), address, ticket, lost }

@@ -77,11 +77,8 @@ impl Principal {
         if is_own && self.privilege == Privilege::User {
             return Ok(());
         }
-        self.require_on(
-            catalog,
-            AuthorityTarget { is_temporary, ..AuthorityTarget::new(Resource::Queue, &queue.name) },
-            wanted,
-        )
+        let target = AuthorityTarget { is_temporary, ..AuthorityTarget::new(Resource::Queue, &queue.name) };
+        self.require_on(catalog, target, wanted)
     }
 
     /// Whether any authority record applies to this user and this queue.
@@ -98,19 +95,19 @@ impl Principal {
         Err(Denial::new("only an administrator may", remedy).report(self, what))
     }
 
-    fn require_on(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, wanted: Authority) -> Result<(), MqError> {
-        self.check(catalog, thing, wanted).map_err(|lacking| {
-            self.denial(catalog, thing, lacking).report(self, format_args!("have {lacking} on {thing}"))
+    fn require_on(&self, catalog: &Catalog, target: AuthorityTarget<'_>, wanted: Authority) -> Result<(), MqError> {
+        self.check(catalog, target, wanted).map_err(|lacking| {
+            self.denial(catalog, target, lacking).report(self, format_args!("have {lacking} on {target}"))
         })
     }
 
     /// Checks authority without logging. The error is the authority that is missing.
-    fn check(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, wanted: Authority) -> Result<(), Authority> {
+    fn check(&self, catalog: &Catalog, target: AuthorityTarget<'_>, wanted: Authority) -> Result<(), Authority> {
         if self.is_administrator(catalog) {
             return Ok(());
         }
         let is_shut_out = self.privilege == Privilege::Guest || self.is_nobody();
-        let held = if is_shut_out { Authority::empty() } else { catalog.access.authority(&self.user, thing) };
+        let held = if is_shut_out { Authority::empty() } else { catalog.access.authority(&self.user, target) };
         if held.contains(wanted) { Ok(()) } else { Err(wanted - held) }
     }
 
@@ -118,7 +115,7 @@ impl Principal {
         self.user.is_empty() || NO_ACCESS.iter().any(|name| name.eq_ignore_ascii_case(&self.user))
     }
 
-    fn denial(&self, catalog: &Catalog, thing: AuthorityTarget<'_>, lacking: Authority) -> Denial {
+    fn denial(&self, catalog: &Catalog, target: AuthorityTarget<'_>, lacking: Authority) -> Denial {
         if self.privilege == Privilege::Guest {
             return Denial::new("it connected before the first password was set", "connect again, with a password");
         }
@@ -127,14 +124,14 @@ impl Principal {
                 "give it another user, with ALTER CHANNEL(name) MCAUSER('user') or a CHLAUTH rule that maps it";
             return Denial::new("that user has no access to anything", remedy);
         }
-        let deciding: Vec<_> = catalog.access.deciding(&self.user, thing).collect();
+        let deciding: Vec<_> = catalog.access.deciding(&self.user, target).collect();
         let gives: Vec<_> = deciding.iter().map(|record| format!("{record} gives {}", record.authority)).collect();
         let why = if gives.is_empty() { "no AUTHREC covers it for this user".to_owned() } else { gives.join(", and ") };
         // The suggested record would override the user's generic one for this object, so it includes that authority.
         let own = deciding.iter().find(|record| matches!(record.entity, Entity::Principal(_)));
         let record = AuthorityRecord {
-            resource: thing.resource,
-            profile: thing.profile().to_owned(),
+            resource: target.resource,
+            profile: target.profile().to_owned(),
             entity: Entity::Principal(self.user.clone()),
             authority: lacking | own.map(|record| record.authority).unwrap_or_default(),
         };

@@ -31,8 +31,7 @@ struct Keys {
 
 impl Tls {
     pub fn load(config: &Config, member: &str) -> Result<Self, FileError> {
-        let (keys, followed) = Default::default();
-        let tls = Self { config: config.tls.clone(), member: member.to_owned(), keys, followed };
+        let tls = Self { config: config.tls.clone(), member: member.to_owned(), keys: None.into(), followed: 0.into() };
         tls.reload().map(|()| tls)
     }
 

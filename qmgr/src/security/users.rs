@@ -148,13 +148,12 @@ fn edited(catalog: &Catalog, name: &str, edit: Edit, hash: Option<String>) -> Re
         (1..=MAX_NAME_LENGTH).contains(&name.len())
             && name.chars().all(|c| c.is_alphanumeric() || "._-@#$%/+".contains(c))
     };
-    let invalid = user.groups.iter().chain([&user.name]).find(|name| !is_valid(name)).cloned();
-    match invalid {
-        Some(bad) => {
-            Err(format!("{bad:?} must be 1 to {MAX_NAME_LENGTH} letters, digits and the characters . _ - @ # $ % / +"))
-        }
-        None => Ok(Some(user)),
+    if let Some(bad) = user.groups.iter().chain([&user.name]).find(|name| !is_valid(name)) {
+        return Err(format!(
+            "{bad:?} must be 1 to {MAX_NAME_LENGTH} letters, digits and the characters . _ - @ # $ % / +"
+        ));
     }
+    Ok(Some(user))
 }
 
 pub(super) async fn hash(password: &str) -> Result<String, Error> {
@@ -185,7 +184,8 @@ fn is_untouched(catalog: &Catalog) -> bool {
 pub(super) fn no_password_warning(catalog: &Catalog, member: &str) -> Option<String> {
     let is_lax = Policy::of(catalog, member).is_ok_and(|policy| policy.check < Check::Required);
     (is_lax && catalog.access.has_passwords()).then(|| {
-        "CONNAUTH lacks CHCKCLNT(REQUIRED), so a client that CHLAUTH lets in can be any user but an administrator without a password"
+        "CONNAUTH lacks CHCKCLNT(REQUIRED), so a client that CHLAUTH lets in can be any user but an \
+         administrator without a password"
             .to_owned()
     })
 }
