@@ -28,7 +28,8 @@ pub enum Error {
     #[error("the log record at RBA {0:016X} {1}")]
     UnknownFormat(Rba, String),
     #[error(
-        "epoch {0} is sealed already. What its log has lost can only be put back, or given up with the structures that need it"
+        "epoch {0} is sealed already. What its log has lost can only be put back, or given up with the structures \
+         that need it"
     )]
     Sealed(u32),
 }
@@ -89,9 +90,9 @@ impl Logs {
         for (member, number) in qstore::directories::logged_epochs(config) {
             let epoch = Epoch::new(config, &member, number);
             let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
-            names.extend(
-                notes.iter().filter_map(|note| QueueName::decode(note)).map(|QueueName { id, name }| (id, name)),
-            );
+            for QueueName { id, name } in notes.iter().filter_map(|note| QueueName::decode(note)) {
+                names.insert(id, name);
+            }
             epochs.push(epoch);
         }
         Ok(Self { epochs, names })
@@ -111,11 +112,8 @@ impl Logs {
 impl Epoch {
     /// The log of an epoch of a member, whether or not any of it is on the disks.
     pub fn new(config: &Config, member: &str, number: u32) -> Self {
-        Self {
-            member: member.to_owned(),
-            number,
-            log: qstore::directories::log_directories(config, member).log(number),
-        }
+        let log = qstore::directories::log_directories(config, member).log(number);
+        Self { member: member.to_owned(), number, log }
     }
 
     /// Allows the epoch to be sealed at its first unreadable record. It is the only write in this module.
@@ -194,8 +192,8 @@ fn decode(record: qlog::Record) -> Result<Unit, record::UnknownFormat> {
         }
     }
     if !note.is_empty() {
-        unit.transaction =
-            Some(transaction::separate(&mut unit, Note::decode(&note).ok_or(record::UnknownFormat::Malformed)?));
+        let note = Note::decode(&note).ok_or(record::UnknownFormat::Malformed)?;
+        unit.transaction = Some(transaction::separate(&mut unit, note));
     }
     Ok(unit)
 }

@@ -70,14 +70,14 @@ impl Table {
             true => live.end_suspension(party),
             false => live.parties.get(&party) != Some(&Association::Suspended),
         };
-        Some(match fits {
-            false => Err(XaCode::PROTOCOL),
-            true if live.is_rollback_only => Err(XaCode::ROLLED_BACK),
-            true => {
-                live.parties.insert(party, Association::Active);
-                Ok(std::mem::take(&mut live.unit))
-            }
-        })
+        if !fits {
+            return Some(Err(XaCode::PROTOCOL));
+        }
+        if live.is_rollback_only {
+            return Some(Err(XaCode::ROLLED_BACK));
+        }
+        live.parties.insert(party, Association::Active);
+        Some(Ok(std::mem::take(&mut live.unit)))
     }
 
     /// Transfers a suspended association to `party`, for `xa_end`. Gives false if there is none, or `ending` suspends.
@@ -97,10 +97,8 @@ impl Table {
         };
         work.absorb(std::mem::take(&mut live.unit));
         let is_sound = !live.is_rollback_only && ending != Ending::Incomplete && work.is_within_limits();
-        live.parties.insert(
-            party,
-            if is_sound && ending == Ending::Suspend { Association::Suspended } else { Association::Ended },
-        );
+        let suspends = is_sound && ending == Ending::Suspend;
+        live.parties.insert(party, if suspends { Association::Suspended } else { Association::Ended });
         live.is_rollback_only = !is_sound || ending == Ending::Fail;
         if !live.is_rollback_only {
             live.unit = std::mem::take(&mut work);

@@ -151,7 +151,7 @@ impl<F: FnMut(Role)> Instance<F> {
             let Ports { channels, web, .. } = &mut self.ports;
             web.begin(&member);
             let _triggering = AbortOnDropHandle::new(tokio::spawn(crate::agents::triggering::run(store.clone())));
-            let in_office = async {
+            let while_active = async {
                 if !are_open {
                     ports::until_open(channels, web).await;
                     command::start_listeners(&member).await;
@@ -161,11 +161,11 @@ impl<F: FnMut(Role)> Instance<F> {
                 std::future::pending::<()>().await;
             };
             // Stop the services before the epoch ends, so that they never overlap with a standby's.
-            let term = async {
-                member.unless_leaving(in_office).await;
+            let run_services = async {
+                member.unless_leaving(while_active).await;
                 services::stop_all(&member.services).await;
             };
-            tokio::join!(serve(&member, channels), term);
+            tokio::join!(serve(&member, channels), run_services);
             web.end().await;
         }
         membership::leave(&store).await;

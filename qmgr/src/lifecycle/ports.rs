@@ -37,12 +37,11 @@ pub(super) struct ChannelPort {
 
 impl Ports {
     pub fn new(config: &Config, settings: &MemberConfig) -> Self {
-        let addresses = [(Port::Member, Some(settings.listen)), (Port::Group, settings.group_listen)];
-        let closed = |(port, address): (Port, Option<SocketAddr>)| {
-            Some(ChannelPort { port, address: address?, listener: OnceCell::new() })
-        };
+        let closed = |port, address| ChannelPort { port, address, listener: OnceCell::new() };
+        let mut channels = vec![closed(Port::Member, settings.listen)];
+        channels.extend(settings.group_listen.map(|address| closed(Port::Group, address)));
         Self {
-            channels: addresses.into_iter().filter_map(closed).collect(),
+            channels,
             web: http::Server::new(config, &settings.name, settings.http, crate::admin::routes),
             http: settings.http,
         }
@@ -104,11 +103,8 @@ impl ChannelPort {
     }
 
     async fn open(&self) -> Result<&TcpListener, Error> {
-        let address = self.address;
-        self.listener
-            .get_or_try_init(|| TcpListener::bind(address))
-            .await
-            .map_err(|cause| Error::Listen { address, cause })
+        let bound = self.listener.get_or_try_init(|| TcpListener::bind(self.address)).await;
+        bound.map_err(|cause| Error::Listen { address: self.address, cause })
     }
 
     async fn when_open(&self) -> &TcpListener {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mqsc::{Disposition, ObjectType};
 use mqwire::Reason;
-use qcatalog::Object;
+use qcatalog::{Catalog, Object};
 use qconfig::Config;
 use qstore::membership::{self, Membership};
 use qstore::{Binding, Error, MqError, Store, retrying};
@@ -59,8 +59,7 @@ pub async fn remove_member(config: Config, name: &str, messages: PrivateMessages
 }
 
 async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Removed, MqError> {
-    let own: Vec<_> =
-        store.catalog().objects().filter(|object| object.owner.as_ref() == Some(&store.member)).cloned().collect();
+    let own = owned_by(&store.catalog(), &store.member);
     for number in store.catalog().page_sets(&store.member) {
         membership::until_recovered(store, number).await?;
     }
@@ -90,9 +89,7 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
         _ => {}
     }
     let mut change = store.change().await?;
-    let own: Vec<_> =
-        change.catalog().objects().filter(|object| object.owner.as_ref() == Some(&store.member)).cloned().collect();
-    for object in &own {
+    for object in &owned_by(change.catalog(), &store.member) {
         change.delete(object, *messages == PrivateMessages::Purge).await?;
     }
     change.remove_member(&store.member).await?;
@@ -100,22 +97,23 @@ async fn retire(store: &Arc<Store>, messages: &PrivateMessages) -> Result<Remove
     Ok(Removed { emptied })
 }
 
-/// The local queue of the same name on the member `successor`. If there is none, it is defined with the same attributes.
+fn owned_by(catalog: &Catalog, member: &str) -> Vec<Arc<Object>> {
+    catalog.objects().filter(|object| object.owner.as_deref() == Some(member)).cloned().collect()
+}
+
+/// The local queue of the same name on `successor`. If there is none, it is defined with the same attributes.
 async fn same_named_queue(store: &Arc<Store>, queue: &Object, successor: &str) -> Result<Arc<Object>, MqError> {
     let mut change = store.change().await?;
     let existing = change.catalog().live(successor, queue.kind, &queue.name).next().cloned();
     let same_named_queue = match existing {
         Some(found) if found.kind == queue.kind => found,
         Some(_) => {
-            return Err(MqError::new(
-                Reason::Q_TYPE_ERROR,
-                format!("on {successor}, {} is no local queue", queue.name),
-            ));
+            let detail = format!("on {successor}, {} is no local queue", queue.name);
+            return Err(MqError::new(Reason::Q_TYPE_ERROR, detail));
         }
         None => {
-            change
-                .create(queue.kind, &queue.name, Disposition::Qmgr, Some(successor.into()), queue.attrs.clone())
-                .await?
+            let owner = Some(successor.into());
+            change.create(queue.kind, &queue.name, Disposition::Qmgr, owner, queue.attrs.clone()).await?
         }
     };
     change.commit().await?;

@@ -240,10 +240,10 @@ async fn spawn(
     let prepare =
         move || Launcher::new(&store.config, &store.member, &object.name, server).command(&object.attrs, step);
     let command = blocking(prepare).await?;
-    let on_duty = process_group.take().filter(ProcessGroup::is_leader_alive).map_or_else(ProcessGroup::new, Ok);
-    let on_duty = on_duty.map_err(|error| Error::Failed(format!("cannot run /bin/sh, to watch over it: {error}")))?;
+    let group = process_group.take().filter(ProcessGroup::is_leader_alive).map_or_else(ProcessGroup::new, Ok);
+    let group = group.map_err(|error| Error::Failed(format!("cannot run /bin/sh, to watch over it: {error}")))?;
     let program = command.as_std().get_program().to_owned();
-    let spawned = process_group.insert(on_duty).spawn(command);
+    let spawned = process_group.insert(group).spawn(command);
     spawned.map_err(|error| Error::Failed(format!("cannot run {}: {error}", program.display())))
 }
 
@@ -257,10 +257,12 @@ fn defined(services: &Services) -> Vec<Arc<Object>> {
         object.kind == ObjectType::Service && object.owner.as_deref() == Some(services.store.member.as_str())
     };
     // The default object is only a template for other definitions.
-    let is_pattern = |object: &Arc<Object>| object.kind.default_object() == Some(object.name.as_str());
+    let is_template = |object: &Arc<Object>| object.kind.default_object() == Some(object.name.as_str());
     let view = services.store.view();
     let own = view.catalog.objects().filter(is_own);
-    own.filter(|object| !is_pattern(object) && !view.running.stopped_services.contains(&object.name)).cloned().collect()
+    own.filter(|object| !is_template(object) && !view.running.stopped_services.contains(&object.name))
+        .cloned()
+        .collect()
 }
 
 fn is_server(definition: &Object) -> bool {

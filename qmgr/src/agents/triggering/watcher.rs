@@ -92,10 +92,8 @@ impl Watcher {
             return Ok(false);
         }
         let connected = self.store.structure(&queue.structure_ref).await?;
-        self.note_group_state([
-            connected.generation,
-            self.store.structure(&initiation.structure_ref).await?.generation,
-        ]);
+        let initiation_generation = self.store.structure(&initiation.structure_ref).await?.generation;
+        self.note_group_state([connected.generation, initiation_generation]);
         if self.rule.kind == TriggerType::Every {
             return self.trigger_every(&connected, &queue).await;
         }
