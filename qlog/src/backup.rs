@@ -77,11 +77,12 @@ impl BackupFile {
         if frame::parse_header(&path, BACKUP_MAGIC, self.epoch, &header)? != Some(self.identity()) {
             return Err(Error::DamagedBackup(path));
         }
-        let mut checksum = Some(1);
-        Ok(std::iter::from_fn(move || match next_item(&mut input, checksum.take()?, &path) {
+        // `None` once the items have ended.
+        let mut previous = Some(1);
+        Ok(std::iter::from_fn(move || match next_item(&mut input, previous.take()?, &path) {
             Ok((item, _)) if item.is_empty() => None,
-            Ok((item, next)) => {
-                checksum = Some(next);
+            Ok((item, checksum)) => {
+                previous = Some(checksum);
                 Some(Ok(item))
             }
             Err(error) => Some(Err(error)),
@@ -133,8 +134,12 @@ impl BackupWriter {
         self.checksum = checksum_of(self.checksum, length as u32, parts);
         self.bytes += 8 + length as u64;
         let prefix = [(length as u32).to_be_bytes(), self.checksum.to_be_bytes()].concat();
-        let written = self.out.write_all(&prefix).and_then(|()| parts.iter().try_for_each(|p| self.out.write_all(p)));
-        written.or_else(|error| Err(error).at(&self.file.path()))
+        for part in [&prefix[..]].iter().chain(parts) {
+            if let Err(error) = self.out.write_all(part) {
+                return Err(error).at(&self.file.path());
+            }
+        }
+        Ok(())
     }
 
     /// Ends the file and makes it durable. Returns its size.

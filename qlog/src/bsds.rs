@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use disk::{DiskFile, Mode};
 
-use crate::error::At;
+use crate::error::{At, any_ok};
 use crate::frame::{self, HEADER_BYTES, Kind};
 use crate::{Condition, Error, Log, Rba};
 
@@ -49,12 +49,12 @@ impl Bootstrap {
         let Some(forced) = frame::parse_header(path, BSDS_MAGIC, epoch, bytes)? else { return Ok(None) };
         let seal = frame::parse_header(path, SEAL_MAGIC, epoch, &bytes[HEADER_BYTES..])?;
         let mut at = NOTES_OFFSET;
-        let notes = std::iter::from_fn(|| {
-            let end = at + frame::length(bytes.get(at..)?).filter(|length| at + length <= bytes.len())?;
-            let start = std::mem::replace(&mut at, end);
-            Some(frame::decode(epoch, start as u64, bytes.slice(start..end)).ok()??.payload)
-        });
-        Ok(Some(Self { forced, seal, notes: notes.collect() }))
+        let mut notes = Vec::new();
+        while let Ok(Some(note)) = frame::decode_at(epoch, at as u64, bytes, at) {
+            at = note.end as usize;
+            notes.push(note.payload);
+        }
+        Ok(Some(Self { forced, seal, notes }))
     }
 }
 
@@ -82,11 +82,13 @@ impl Log {
         let copies = self.read_bsds()?;
         let notes = merge(&copies).unwrap_or_default().notes;
         let whole = Bootstrap { forced: seal, seal: Some(seal), notes }.encode(self.epoch);
-        let write = |copy: &Found| match copy.condition {
-            Condition::Sound => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
-            // A missing BSDS is not reported here: the log may never have been created, and has lost nothing.
-            _ if seal == 0 => self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop),
-            _ => self.restore_bsds(copy, &whole).map(drop),
+        let write = |copy: &Found| {
+            // At seal 0 a missing BSDS is not reported: the log may never have been created, and has lost nothing.
+            if copy.condition == Condition::Sound || seal == 0 {
+                self.write_bsds(&copy.path, &whole, Mode::Cached).map(drop)
+            } else {
+                self.restore_bsds(copy, &whole).map(drop)
+            }
         };
         copies.iter().filter(|copy| copy.bytes != whole).map(write).fold(Ok(()), Result::and)
     }
@@ -99,9 +101,8 @@ impl Log {
             return Ok(false);
         }
         let whole = Bootstrap { forced: 0, ..known }.encode(self.epoch);
-        let written: Vec<_> =
-            self.bsds_paths().map(|path| self.write_bsds(&path, &whole, Mode::Cached).map(drop)).collect();
-        written.into_iter().reduce(Result::or).unwrap_or(Ok(())).map(|()| true)
+        any_ok(self.bsds_paths().map(|path| self.write_bsds(&path, &whole, Mode::Cached).map(drop)))?;
+        Ok(true)
     }
 
     /// The highest forced position in any BSDS. The BSDS beside a dropped log copy may be far out of date, so this

@@ -18,7 +18,7 @@ use crate::{Error, Log, Rba};
 /// Once a log file has reached this size, the next batch starts a new file.
 const FILE_BYTES: u64 = 16 << 20;
 /// A sync takes less than half as long if the file has not grown, so a busy log preallocates this many zero bytes.
-const AHEAD_BYTES: u64 = 512 << 10;
+const PREALLOCATE_BYTES: u64 = 512 << 10;
 /// A log counts as busy after this many forces.
 const BUSY_FORCES: u64 = 256;
 /// For a batch larger than this, preallocating would cost more than it saves.
@@ -55,7 +55,7 @@ pub enum AttestOutcome {
 /// The group's database, where a log's owner records which copies it uses, and learns whether it has been condemned.
 pub trait Witness: Send + Sync {
     /// Records which copies are in use, if the epoch is still live. Blocks for a limited time.
-    fn attest(&self, standing: CopyStatus) -> AttestOutcome;
+    fn attest(&self, status: CopyStatus) -> AttestOutcome;
     /// Whether the owner has ended its epoch, in which case the log stops waiting and retrying.
     fn has_ended(&self) -> bool;
 }
@@ -92,7 +92,7 @@ pub(crate) struct Copies {
     pub start: Rba,
     pub end: Rba,
     /// Where the preallocated zeros end. No record has ever been written past `end` plus the current batch.
-    cleared: Rba,
+    preallocated: Rba,
     forces: u64,
     /// A copy that has just been dropped, and why.
     pub newly_dropped: Option<(Dropped, Error)>,
@@ -100,16 +100,15 @@ pub(crate) struct Copies {
 
 impl Copies {
     pub(crate) fn create(log: &Log, witness: Option<Arc<dyn Witness>>) -> Result<Self, Error> {
-        let files = log.copies().map(|_| None).collect();
         let mut copies = Self {
             log: log.clone(),
             witness,
-            files,
+            files: log.copies().map(|_| None).collect(),
             dropped: None,
             version: 0,
             start: 0,
             end: 0,
-            cleared: 0,
+            preallocated: 0,
             forces: 0,
             newly_dropped: None,
         };
@@ -133,14 +132,15 @@ impl Copies {
             let Some((copy, error)) = faults.first().cloned() else { break };
             let Some(witness) = self.witness.clone() else { return Err(error) };
             let has_survivor = faults.len() < self.in_use().count();
-            let full = faults.iter().map(|(_, error)| error).find(|error| error.is_full());
-            if let Some(full) = full.filter(|_| full_since.is_none()) {
-                tracing::warn!("commits are waiting for room: {full}");
-                full_since = Some(Instant::now());
+            let mut waits_for_room = false;
+            if let Some((_, full)) = faults.iter().find(|(_, error)| error.is_full()) {
+                let since = full_since.get_or_insert_with(|| {
+                    tracing::warn!("commits are waiting for room: {full}");
+                    Instant::now()
+                });
+                waits_for_room = !has_survivor || since.elapsed() < ROOM_WAIT;
             }
-            let waits =
-                full.is_some() && (!has_survivor || full_since.is_some_and(|since| since.elapsed() < ROOM_WAIT));
-            if waits && !witness.has_ended() {
+            if waits_for_room && !witness.has_ended() {
                 thread::sleep(RETRY_PAUSE);
             } else if has_survivor {
                 self.drop_copy(copy, error, bytes)?;
@@ -169,7 +169,7 @@ impl Copies {
                 *outcome = self.write(*copy, bytes);
                 crashpoint::at("commit.written-once");
             }
-            self.clear_ahead(bytes.len());
+            self.preallocate(bytes.len());
             if outcomes.len() > 1 {
                 self.files.iter().flatten().for_each(OpenFile::begin_sync);
             }
@@ -200,12 +200,12 @@ impl Copies {
     }
 
     /// Preallocates more zeros if a batch of `length` bytes uses up the last of them.
-    fn clear_ahead(&mut self, length: usize) {
+    fn preallocate(&mut self, length: usize) {
         let from = self.end + length as u64;
-        if from > self.cleared && length <= SMALL_BATCH_BYTES && self.forces >= BUSY_FORCES {
-            self.cleared = (from + AHEAD_BYTES).min(self.start + FILE_BYTES);
+        if from > self.preallocated && length <= SMALL_BATCH_BYTES && self.forces >= BUSY_FORCES {
+            self.preallocated = (from + PREALLOCATE_BYTES).min(self.start + FILE_BYTES);
             // Errors are ignored: on a full disk the log works without preallocation.
-            self.files.iter().flatten().for_each(|file| drop(file.clear(from..self.cleared)));
+            self.files.iter().flatten().for_each(|file| drop(file.clear(from..self.preallocated)));
         }
     }
 
@@ -236,10 +236,10 @@ impl Copies {
 
     /// Waits until the witness has recorded which copies are in use.
     fn attest(&mut self) -> Result<(), Error> {
-        let standing = self.next_standing();
+        let status = self.next_status();
         let Some(witness) = &self.witness else { return Ok(()) };
         loop {
-            match witness.attest(standing) {
+            match witness.attest(status) {
                 AttestOutcome::Live => return Ok(()),
                 AttestOutcome::Refused => return Err(Error::Fenced),
                 AttestOutcome::Unknown if witness.has_ended() => return Err(Error::Closed),
@@ -248,14 +248,14 @@ impl Copies {
         }
     }
 
-    fn next_standing(&mut self) -> CopyStatus {
+    fn next_status(&mut self) -> CopyStatus {
         self.version += 1;
         CopyStatus { version: self.version, dropped: self.dropped, forced: self.end }
     }
 
     /// Closes the current file. The next batch starts another.
     pub(crate) fn close(&mut self) {
-        if std::mem::take(&mut self.cleared) > self.end {
+        if std::mem::take(&mut self.preallocated) > self.end {
             // If this truncation fails, the scrubber removes the zeros later.
             self.files.iter().flatten().for_each(|file| drop(file.cut(self.end).and_then(|()| file.sync())));
         }
@@ -268,7 +268,7 @@ impl Copies {
     pub(crate) fn readmit(&mut self, _prepared: Dropped) -> CopyStatus {
         self.close();
         self.dropped = None;
-        self.next_standing()
+        self.next_status()
     }
 }
 

@@ -52,6 +52,11 @@ fn list(files: &[PathBuf]) -> String {
     files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Succeeds if any outcome does, or if there are none, and otherwise gives the last error. Takes every outcome.
+pub(crate) fn any_ok(outcomes: impl Iterator<Item = Result<(), Error>>) -> Result<(), Error> {
+    outcomes.reduce(Result::or).unwrap_or(Ok(()))
+}
+
 /// Names the file in an I/O error.
 pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T, Error>;

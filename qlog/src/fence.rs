@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use disk::Mode;
 
-use crate::error::At;
+use crate::error::{At, any_ok};
 use crate::frame::{self, HEADER_BYTES};
 use crate::{Error, Log};
 
@@ -22,7 +22,7 @@ impl Log {
         let raised: Vec<_> = self.copies().map(|copy| (copy, self.raise_fence(copy))).collect();
         let heeded = raised.into_iter().filter(|(copy, _)| Some(*copy) != self.dropped).map(|(_, outcome)| outcome);
         crashpoint::at("peer.fenced");
-        heeded.reduce(Result::or).unwrap_or(Ok(()))
+        any_ok(heeded)
     }
 
     pub(crate) fn raise_fence(&self, copy: usize) -> Result<(), Error> {
@@ -49,10 +49,10 @@ impl Log {
 
     /// Succeeds only if the fence is clear.
     pub(crate) fn check_fence(&self, copy: usize) -> Result<(), Error> {
-        let (path, mut bytes) = (self.fence_path(copy), [0; HEADER_BYTES]);
-        if self.disk.open(&path).and_then(|file| file.read_at(&mut bytes, 0)).at(&path)? == 0
-            || crashpoint::is_without("fence")
-        {
+        let path = self.fence_path(copy);
+        let mut bytes = [0; HEADER_BYTES];
+        let length = self.disk.open(&path).and_then(|file| file.read_at(&mut bytes, 0)).at(&path)?;
+        if length == 0 || crashpoint::is_without("fence") {
             return Ok(());
         }
         match frame::parse_header(&path, FENCE_MAGIC, self.epoch, &bytes) {

@@ -85,6 +85,14 @@ pub(crate) fn length(bytes: &[u8]) -> Option<usize> {
     (payload <= MAX_RECORD_BYTES).then_some(FRAME_BYTES + payload)
 }
 
+/// Like [`decode`], for the record at `offset` of `bytes`. `None` also if it is incomplete.
+pub(crate) fn decode_at(epoch: u32, start: Rba, bytes: &Bytes, offset: usize) -> Result<Option<Record>, Error> {
+    match bytes.get(offset..).and_then(length) {
+        Some(length) if offset + length <= bytes.len() => decode(epoch, start, bytes.slice(offset..offset + length)),
+        _ => Ok(None),
+    }
+}
+
 /// Verifies one whole record, and returns `None` if it is damaged. A valid record of a kind that only a later release
 /// knows is an error, so that it is never mistaken for the end of the log.
 pub(crate) fn decode(epoch: u32, start: Rba, mut bytes: Bytes) -> Result<Option<Record>, Error> {

@@ -30,9 +30,11 @@ pub struct Reads {
 
 impl Reads {
     pub fn so_far() -> Self {
-        let [active_records, archived_records, bytes] =
-            [&ACTIVE_READS, &ARCHIVE_READS, &BYTES_READ].map(|count| count.load(Ordering::Relaxed));
-        Self { active_records, archived_records, bytes }
+        Self {
+            active_records: ACTIVE_READS.load(Ordering::Relaxed),
+            archived_records: ARCHIVE_READS.load(Ordering::Relaxed),
+            bytes: BYTES_READ.load(Ordering::Relaxed),
+        }
     }
 }
 
@@ -203,8 +205,13 @@ impl Window {
             let offset = log::offset(self.start, position);
             let left = self.size.checked_sub(offset).filter(|&left| left >= length as u64)?;
             let mut bytes = vec![0; length.max(WINDOW_BYTES).min(left as usize)];
-            let read = self.file.as_ref()?.read_at(&mut bytes, offset);
-            bytes.truncate(read.map_err(|error| self.fault = Some(error)).ok()?);
+            match self.file.as_ref()?.read_at(&mut bytes, offset) {
+                Ok(read) => bytes.truncate(read),
+                Err(error) => {
+                    self.fault = Some(error);
+                    return None;
+                }
+            }
             self.fault = None;
             (self.position, self.bytes) = (position, bytes.into());
         }

@@ -20,40 +20,40 @@ pub(crate) struct Patch<'a> {
     place: usize,
     file: Option<(Rba, OpenFile)>,
     position: Rba,
-    gathered: Vec<u8>,
+    buffer: Vec<u8>,
     outcome: Result<(), Error>,
 }
 
 impl<'a> Patch<'a> {
     pub(crate) fn new(log: &'a Log, place: usize) -> Self {
-        Self { log, place, file: None, position: 0, gathered: Vec::new(), outcome: Ok(()) }
+        Self { log, place, file: None, position: 0, buffer: Vec::new(), outcome: Ok(()) }
     }
 
     /// Writes at `position` of the file that starts at `start`, and writes that file's header.
     pub(crate) fn write(&mut self, start: Rba, position: Rba, bytes: &[u8]) {
         if self.outcome.is_ok() {
-            self.outcome = self.gather(start, position, bytes);
+            self.outcome = self.try_write(start, position, bytes);
         }
     }
 
-    fn gather(&mut self, start: Rba, position: Rba, bytes: &[u8]) -> Result<(), Error> {
+    fn try_write(&mut self, start: Rba, position: Rba, bytes: &[u8]) -> Result<(), Error> {
         if self.file.as_ref().is_none_or(|(open, _)| *open != start) {
             self.flush()?;
             self.sync()?;
             self.file = Some((start, self.log.create_file(self.place, start, Mode::WriteThrough)?));
         }
-        if self.position + self.gathered.len() as u64 != position || self.gathered.len() >= PATCH_BYTES {
+        if self.position + self.buffer.len() as u64 != position || self.buffer.len() >= PATCH_BYTES {
             self.flush()?;
             self.position = position;
         }
-        self.gathered.extend_from_slice(bytes);
+        self.buffer.extend_from_slice(bytes);
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Error> {
-        if let Some((_, file)) = self.file.as_ref().filter(|_| !self.gathered.is_empty()) {
-            file.write(self.position, &self.gathered)?;
-            self.gathered.clear();
+        if let Some((_, file)) = self.file.as_ref().filter(|_| !self.buffer.is_empty()) {
+            file.write(self.position, &self.buffer)?;
+            self.buffer.clear();
         }
         Ok(())
     }
@@ -70,14 +70,10 @@ impl<'a> Patch<'a> {
     }
 
     /// Flushes and syncs the writes. Returns whether anything was written.
-    fn complete(mut self) -> Result<bool, Error> {
+    pub(crate) fn finish(mut self) -> Result<bool, Error> {
         self.outcome.clone()?;
         self.flush()?;
         self.sync().map(|()| self.file.is_some())
-    }
-
-    pub(crate) fn finish(self) -> Result<(), Error> {
-        self.complete().map(drop)
     }
 }
 
@@ -140,35 +136,35 @@ impl Job<'_> {
             }
         }
         let stamps = log.stamps(start);
-        let mut patches: Vec<_> = target_places.iter().map(|&home| Patch::new(log, home)).collect();
-        let mut mended = RepairOutcome { loss: self.patch(&mut patches, distrusted)?, ..RepairOutcome::default() };
+        let mut patches: Vec<_> = target_places.iter().map(|&place| Patch::new(log, place)).collect();
+        let mut outcome = RepairOutcome { loss: self.patch(&mut patches, distrusted)?, ..RepairOutcome::default() };
         let mut is_unchanged = true;
         for mut patch in patches {
-            let home = patch.place;
+            let place = patch.place;
             let mut is_damage = patch.file.is_some();
             let whole = log::offset(start, self.range.end);
-            if mended.loss.is_none() && stamps[home].is_some_and(|stamp| stamp.bytes > whole) {
+            if outcome.loss.is_none() && stamps[place].is_some_and(|stamp| stamp.bytes > whole) {
                 is_damage |= !self.is_last;
                 patch.cut(start, self.range.end);
             }
-            match patch.complete() {
+            match patch.finish() {
                 Ok(written) => {
                     is_unchanged &= !written;
-                    mended.restored +=
-                        u64::from(is_damage && self.report(home, &before, &stamps, mended.loss.is_none()));
+                    outcome.restored +=
+                        u64::from(is_damage && self.report(place, &before, &stamps, outcome.loss.is_none()));
                 }
-                Err(error) => mended.faults.push((home, error)),
+                Err(error) => outcome.faults.push((place, error)),
             }
         }
-        if mended.loss.is_none() && mended.faults.is_empty() {
+        if outcome.loss.is_none() && outcome.faults.is_empty() {
             for place in (0..stamps.len()).filter(|place| stamps[*place].is_some() && !target_places.contains(place)) {
-                mended.faults.extend(log.remove_file(&log.path(place, start)).err().map(|error| (place, error)));
+                outcome.faults.extend(log.remove_file(&log.path(place, start)).err().map(|error| (place, error)));
             }
         }
         let is_archived = |stamps: &[Option<Stamp>]| stamps[log.archives()].iter().any(Option::is_some);
-        mended.archived = !is_archived(&before) && is_archived(&log.stamps(start));
-        mended.stamps = is_unchanged.then_some(stamps);
-        Ok(mended)
+        outcome.archived = !is_archived(&before) && is_archived(&log.stamps(start));
+        outcome.stamps = is_unchanged.then_some(stamps);
+        Ok(outcome)
     }
 
     /// Writes to each place the records that it lacks. Returns the error for the last record that no place has.
@@ -198,22 +194,22 @@ impl Job<'_> {
     }
 
     /// Warns of a file that had to be written, unless that was only to archive it. Returns whether it warned.
-    fn report(&self, home: usize, before: &[Option<Stamp>], after: &[Option<Stamp>], is_whole: bool) -> bool {
+    fn report(&self, place: usize, before: &[Option<Stamp>], after: &[Option<Stamp>], is_whole: bool) -> bool {
         let (log, start) = (self.log, self.range.start);
         let is_new = before[log.archives()].iter().all(Option::is_none);
-        let source = log.copies().zip(log.archives()).find(|(_, archive)| *archive == home).map(|(copy, _)| copy);
-        let (culprit, condition) = match source {
-            _ if before[home].is_some() => (home, "damaged"),
+        let source = log.copies().zip(log.archives()).find(|(_, archive)| *archive == place).map(|(copy, _)| copy);
+        let (faulty, condition) = match source {
+            _ if before[place].is_some() => (place, "damaged"),
             _ if before[log.former_archives()].iter().any(Option::is_some) => return false,
-            Some(copy) if before[copy].is_some() && after[home].is_some() => (copy, "damaged"),
+            Some(copy) if before[copy].is_some() && after[place].is_some() => (copy, "damaged"),
             Some(copy) if before[copy].is_some() => return false,
             Some(copy) if is_new => (copy, "missing"),
-            None if is_new && log.archives().contains(&home) => return false,
-            _ => (home, "missing"),
+            None if is_new && log.archives().contains(&place) => return false,
+            _ => (place, "missing"),
         };
         let extent = if is_whole { "" } else { " in part" };
-        let moved = if culprit == home { String::new() } else { format!(" as {}", log.path(home, start).display()) };
-        let path = log.path(culprit, start);
+        let moved = if faulty == place { String::new() } else { format!(" as {}", log.path(place, start).display()) };
+        let path = log.path(faulty, start);
         tracing::warn!("the log file {} was {condition}, and has been restored{extent}{moved}", path.display());
         true
     }

@@ -59,10 +59,8 @@ impl Log {
 /// How many of `bytes`, which start at `position`, are whole records that verify.
 fn verified(epoch: u32, position: Rba, bytes: &Bytes) -> Result<usize, Error> {
     let mut at = 0;
-    while let Some(end) = frame::length(&bytes[at..]).map(|length| at + length).filter(|&end| end <= bytes.len())
-        && frame::decode(epoch, position + at as u64, bytes.slice(at..end))?.is_some()
-    {
-        at = end;
+    while let Some(record) = frame::decode_at(epoch, position + at as u64, bytes, at)? {
+        at = (record.end - position) as usize;
     }
     Ok(at)
 }

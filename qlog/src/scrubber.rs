@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -10,7 +11,7 @@ use disk::Stamp;
 
 use crate::log::offset;
 use crate::repair::{Job, RepairOutcome};
-use crate::{Condition, Error, Log, Rba, Writer};
+use crate::{Condition, Error, Log, Rba, Statistics, Writer};
 
 /// How often one apparently unchanged file is verified again, to detect silent disk corruption.
 const SCRUB_INTERVAL: Duration = Duration::from_secs(10);
@@ -82,7 +83,7 @@ struct Checked {
     at: Instant,
     end: Rba,
     floor: Rba,
-    mended: RepairOutcome,
+    outcome: RepairOutcome,
 }
 
 struct OpenFile {
@@ -92,17 +93,17 @@ struct OpenFile {
 
 impl Scrubber {
     /// Runs one round over a member's logs, which must be given oldest first.
-    pub fn round(&mut self, charges: &[ScrubTarget], retention: Retention) -> Findings {
+    pub fn round(&mut self, targets: &[ScrubTarget], retention: Retention) -> Findings {
         let (mut findings, mut jobs) = (Findings::default(), Vec::new());
-        for charge in charges {
-            match self.closed_end(charge, &mut findings) {
-                Ok(end) => jobs.extend(list_jobs(charge, end, &mut findings)),
+        for target in targets {
+            match self.closed_end(target, &mut findings) {
+                Ok(end) => jobs.extend(list_jobs(target, end, &mut findings)),
                 Err(error) => findings.problems.push(error),
             }
         }
         expire(&mut jobs, retention, &mut findings);
-        for charge in charges.iter().filter(|charge| matches!(charge.stage, Stage::Retired)) {
-            findings.problems.extend(remove_if_empty(&charge.log).err());
+        for target in targets.iter().filter(|target| matches!(target.stage, Stage::Retired)) {
+            findings.problems.extend(remove_if_empty(&target.log).err());
         }
         let scrubbed = self.next_to_scrub();
         let mut known = std::mem::take(&mut self.files);
@@ -115,17 +116,14 @@ impl Scrubber {
             findings.kept_files += 1;
             findings.kept_bytes += offset(job.range.start, job.range.end);
         }
-        self.sealed.retain(|epoch, _| charges.iter().any(|charge| charge.log.epoch == *epoch));
+        self.sealed.retain(|epoch, _| targets.iter().any(|target| target.log.epoch == *epoch));
         findings
     }
 
     /// Maintains a log's BSDS, fences and open file. Returns the position at which its closed files end.
-    fn closed_end(
-        &mut self,
-        ScrubTarget { log, stage, .. }: &ScrubTarget,
-        findings: &mut Findings,
-    ) -> Result<Rba, Error> {
-        match *stage {
+    fn closed_end(&mut self, target: &ScrubTarget, findings: &mut Findings) -> Result<Rba, Error> {
+        let log = &target.log;
+        match target.stage {
             Stage::Own(writer) => self.maintain_writer(log, writer, findings),
             Stage::Sealed(seal) => self.maintain_sealed(log, Some(seal), findings),
             Stage::Retired if log.starts().is_empty() => Ok(0),
@@ -140,7 +138,9 @@ impl Scrubber {
             let _ = log.disk.open(&path).and_then(|file| file.sync());
         }
         let returning = writer.unusable_copy().map(|(copy, _)| copy);
-        let is_prepared = writer.prepare_dropped_copy().map_err(|error| findings.problems.push(error)) == Ok(true);
+        let prepared = writer.prepare_dropped_copy();
+        let is_prepared = matches!(prepared, Ok(true));
+        findings.problems.extend(prepared.err());
         // A damaged file is closed, and then restored like any other.
         if is_prepared || !self.is_open_file_sound(log, writer)? {
             let (report, switched) = mpsc::channel();
@@ -155,21 +155,19 @@ impl Scrubber {
     }
 
     fn is_open_file_sound(&mut self, log: &Log, writer: &Writer) -> Result<bool, Error> {
-        let (statistics, dropped) = (writer.statistics(), writer.unusable_copy().map(|(copy, _)| copy));
-        let (start, end) = (statistics.closed, statistics.forced);
+        let Statistics { closed: start, forced: end, .. } = writer.statistics();
+        let dropped = writer.unusable_copy().map(|(copy, _)| copy);
         if start == end {
             return Ok(true);
         }
-        let (stamps, in_use) =
-            (log.stamps(start), log.copies().filter(|&copy| Some(copy) != dropped).collect::<Vec<_>>());
+        let stamps = log.stamps(start);
+        let in_use: Vec<_> = log.copies().filter(|&copy| Some(copy) != dropped).collect();
         if in_use.iter().any(|&copy| stamps[copy].is_none_or(|stamp| stamp.bytes < offset(start, end))) {
             return Ok(false);
         }
         let began = Instant::now();
-        if self
-            .open_file
-            .as_ref()
-            .is_some_and(|last| began < last.due || last.stamps == stamps && began < last.due + SCRUB_INTERVAL)
+        if let Some(last) = &self.open_file
+            && (began < last.due || (last.stamps == stamps && began < last.due + SCRUB_INTERVAL))
         {
             return Ok(true);
         }
@@ -181,8 +179,7 @@ impl Scrubber {
 
     /// Makes sure that each BSDS holds the seal and each fence is raised. Returns the seal.
     fn maintain_sealed(&mut self, log: &Log, seal: Option<Rba>, findings: &mut Findings) -> Result<Rba, Error> {
-        let paths = log.bsds_paths().chain(log.copies().map(|copy| log.fence_path(copy)));
-        let stamps: Vec<_> = paths.map(|path| log.disk.stamp(&path).ok()).collect();
+        let stamps: Vec<_> = control_files(log).map(|path| log.disk.stamp(&path).ok()).collect();
         if let Some((_, seal)) = self.sealed.get(&log.epoch).filter(|(known, _)| *known == stamps) {
             return Ok(*seal);
         }
@@ -209,12 +206,10 @@ impl Scrubber {
 }
 
 /// A job for each closed file.
-fn list_jobs<'a>(
-    ScrubTarget { log, stage, floor }: &'a ScrubTarget,
-    end: Rba,
-    findings: &mut Findings,
-) -> Vec<Job<'a>> {
-    let (is_ended, ranges) = (!matches!(stage, Stage::Own(_)), log.ranges(end));
+fn list_jobs<'a>(target: &'a ScrubTarget, end: Rba, findings: &mut Findings) -> Vec<Job<'a>> {
+    let ScrubTarget { log, stage, floor } = target;
+    let is_ended = !matches!(stage, Stage::Own(_));
+    let ranges = log.ranges(end);
     let floor = if matches!(stage, Stage::Retired) { end } else { *floor };
     if ranges.first().map_or(end, |first| first.start) > floor {
         findings.losses.push(log.reader().damaged(floor));
@@ -241,7 +236,8 @@ fn expire(jobs: &mut Vec<Job>, retention: Retention, findings: &mut Findings) {
     let mut staying = None;
     jobs.retain(|job| {
         let may_go = is_spare(job) && staying != Some(job.log.epoch);
-        if !may_go || spare_bytes <= retention.bytes && !job.target_places().is_empty() && !is_old(job) {
+        let is_expired = || spare_bytes > retention.bytes || job.target_places().is_empty() || is_old(job);
+        if !may_go || !is_expired() {
             staying = Some(job.log.epoch);
             return true;
         }
@@ -257,15 +253,15 @@ fn check(job: &Job, last: Option<Checked>, scrub: bool, findings: &mut Findings)
     let checked = match last {
         Some(last) if !scrub && last.still_holds(job) => last,
         last => {
-            let distrusted: Vec<_> = last.iter().flat_map(|last| &last.mended.faults).map(|fault| fault.0).collect();
-            let mended = job.run(&distrusted)?;
-            findings.archived += u64::from(mended.archived);
-            findings.restored += mended.restored;
-            Checked { at: Instant::now(), end: job.range.end, floor: job.floor, mended }
+            let distrusted: Vec<_> = last.iter().flat_map(|last| &last.outcome.faults).map(|fault| fault.0).collect();
+            let outcome = job.run(&distrusted)?;
+            findings.archived += u64::from(outcome.archived);
+            findings.restored += outcome.restored;
+            Checked { at: Instant::now(), end: job.range.end, floor: job.floor, outcome }
         }
     };
-    findings.problems.extend(checked.mended.faults.iter().map(|(_, error)| error.clone()));
-    match &checked.mended.loss {
+    findings.problems.extend(checked.outcome.faults.iter().map(|(_, error)| error.clone()));
+    match &checked.outcome.loss {
         Some(loss @ Error::Damaged { position, .. }) if *position >= job.floor => findings.losses.push(loss.clone()),
         loss => findings.problems.extend(loss.clone()),
     }
@@ -274,14 +270,19 @@ fn check(job: &Job, last: Option<Checked>, scrub: bool, findings: &mut Findings)
 
 impl Checked {
     fn still_holds(&self, job: &Job) -> bool {
-        let (log, mended) = (job.log, &self.mended);
+        let (log, outcome) = (job.log, &self.outcome);
         let may_work = |(place, _): &(usize, Error)| log.create_dirs(&log.places[*place]).is_ok();
-        let is_retry_due = self.at.elapsed() >= RETRY_INTERVAL && mended.faults.iter().any(may_work);
+        let is_retry_due = self.at.elapsed() >= RETRY_INTERVAL && outcome.faults.iter().any(may_work);
         let is_same_job = self.end == job.range.end
             && log.target_places(self.end > self.floor) == job.target_places()
-            && (mended.loss.is_none() || self.floor == job.floor);
-        is_same_job && !is_retry_due && mended.stamps.as_ref() == Some(&log.stamps(job.range.start))
+            && (outcome.loss.is_none() || self.floor == job.floor);
+        is_same_job && !is_retry_due && outcome.stamps.as_ref() == Some(&log.stamps(job.range.start))
     }
+}
+
+/// A log's BSDS and fence files.
+fn control_files(log: &Log) -> impl Iterator<Item = PathBuf> {
+    log.bsds_paths().chain(log.copies().map(|copy| log.fence_path(copy)))
 }
 
 fn remove_everywhere(log: &Log, start: Rba) -> Result<(), Error> {
@@ -292,9 +293,7 @@ fn remove_everywhere(log: &Log, start: Rba) -> Result<(), Error> {
 /// that finds no fence asks the database whether it is still live.
 fn remove_if_empty(log: &Log) -> Result<(), Error> {
     if log.starts().is_empty() {
-        log.bsds_paths()
-            .chain(log.copies().map(|copy| log.fence_path(copy)))
-            .try_for_each(|path| log.remove_file(&path))?;
+        control_files(log).try_for_each(|path| log.remove_file(&path))?;
         for directory in log.places.iter().chain(&log.bsds) {
             // The directory stays if someone has put another file in it.
             let _ = log.disk.remove_dir(directory);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::error::any_ok;
 use crate::repair::Patch;
 use crate::{Error, Log, Rba};
 
@@ -40,14 +41,13 @@ impl Log {
         // The BSDS may lag, so an I/O error must not be mistaken for the end of the log. One readable copy is enough,
         // because each copy in use has everything that was committed.
         let in_use = self.copies().filter(|&copy| Some(copy) != self.dropped);
-        let looks = in_use.map(|copy| listings[copy].clone().and_then(|_| reader.check_readable(copy)));
-        looks.reduce(Result::or).unwrap_or(Ok(()))?;
+        any_ok(in_use.map(|copy| listings[copy].clone().and_then(|_| reader.check_readable(copy))))?;
         for path in lacking {
             tracing::warn!("the log file {} was missing or damaged, and is being restored", path.display());
         }
         // One durable copy is enough: the scrubber restores the other from it.
-        let outcomes: Vec<_> = patches.into_iter().map(Patch::finish).collect();
-        outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(())).map(|()| end)
+        any_ok(patches.into_iter().map(|patch| patch.finish().map(drop)))?;
+        Ok(end)
     }
 
     /// The end of the last whole record in the last file. This does not check whether later records have been lost.

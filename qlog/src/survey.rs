@@ -96,29 +96,31 @@ impl Log {
     pub(crate) fn verify(&self, range: Range<Rba>, places: &[usize]) -> Result<FileSurvey, Error> {
         let (start, mut reader) = (range.start, self.reader_of([range.start].into()));
         let mut sound = places.iter().map(|&place| reader.has_header(place, start)).collect::<Result<Vec<_>, _>>()?;
-        let (mut position, mut records, mut lrsns, mut loss) = (start, 0, None::<RangeInclusive<Lrsn>>, None);
-        while position < range.end {
+        let mut survey =
+            FileSurvey { range, records: 0, lrsns: None, is_archived: false, copies: Vec::new(), loss: None };
+        let mut position = start;
+        while position < survey.range.end {
             let Some((record, bytes)) = reader.find(position)? else {
                 sound.fill(false);
-                loss = Some(reader.damaged(position));
+                survey.loss = Some(reader.damaged(position));
                 break;
             };
             for (&place, sound) in places.iter().zip(&mut sound) {
                 *sound = *sound && reader.holds(place, position, &bytes)?;
             }
-            lrsns = Some(lrsns.map_or(record.lrsn, |range| *range.start())..=record.lrsn);
-            (position, records) = (record.end, records + 1);
+            survey.lrsns = Some(survey.lrsns.map_or(record.lrsn, |range| *range.start())..=record.lrsn);
+            survey.records += 1;
+            position = record.end;
         }
-        let copy = |(&place, is_sound)| {
+        for (&place, is_sound) in places.iter().zip(sound) {
             let path = self.path(place, start);
             let condition = match is_sound {
                 true => Condition::Sound,
                 false if self.disk.stamp(&path).is_ok() => Condition::Damaged,
                 false => Condition::Missing,
             };
-            FileCopy { path, condition }
-        };
-        let copies = places.iter().zip(sound).map(copy).collect();
-        Ok(FileSurvey { range, records, lrsns, is_archived: false, copies, loss })
+            survey.copies.push(FileCopy { path, condition });
+        }
+        Ok(survey)
     }
 }

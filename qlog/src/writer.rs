@@ -159,15 +159,18 @@ impl Writer {
         let Some(dropped) = self.shared.state.lock().dropped.take() else { return Ok(false) };
         let outcome = dropped.prepare(&self.log);
         let mut state = self.shared.state.lock();
-        *(if outcome.is_ok() { &mut state.prepared } else { &mut state.dropped }) = Some(dropped);
+        match outcome {
+            Ok(()) => state.prepared = Some(dropped),
+            Err(_) => state.dropped = Some(dropped),
+        }
         outcome.map(|()| true)
     }
 
     /// Records with the witness that a dropped copy is back in use.
     pub(crate) fn attest_return(&self) {
-        let Some((standing, witness)) = self.shared.state.lock().unattested.zip(self.witness.as_ref()) else { return };
-        if witness.attest(standing) != AttestOutcome::Unknown {
-            self.shared.state.lock().unattested.take_if(|latest| *latest == standing);
+        let Some((status, witness)) = self.shared.state.lock().unattested.zip(self.witness.as_ref()) else { return };
+        if witness.attest(status) != AttestOutcome::Unknown {
+            self.shared.state.lock().unattested.take_if(|latest| *latest == status);
         }
     }
 
