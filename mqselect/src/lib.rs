@@ -47,10 +47,7 @@ impl Selector {
     pub fn parse(text: &str) -> Result<Option<Self>, SyntaxError> {
         if text.len() > MAX_LENGTH {
             let problem = format!("a selector has at most {MAX_LENGTH} bytes");
-            return Err(SyntaxError {
-                problem,
-                position: text[..text.floor_char_boundary(MAX_LENGTH)].chars().count() + 1,
-            });
+            return Err(lexer::error_at(text, text.floor_char_boundary(MAX_LENGTH), problem));
         }
         Ok(parser::parse(text)?.map(|condition| Self { condition }))
     }

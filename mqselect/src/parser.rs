@@ -159,14 +159,11 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Parsed {
-        if !self.accept("(") {
-            return self.simple_operand();
+        if self.accept("(") {
+            let inner = self.nested(Self::or)?;
+            self.expect(")")?;
+            return Ok(inner);
         }
-        let inner = self.nested(Self::or)?;
-        self.expect(")").map(|()| inner)
-    }
-
-    fn simple_operand(&mut self) -> Parsed {
         let operand = match *self.peek() {
             Token::Operator(sign @ (Operator::Add | Operator::Subtract)) => return self.signed(sign),
             Token::Literal(ref value) => Expression::Literal(value.clone()),

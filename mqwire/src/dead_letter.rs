@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::constants::{NAME_LENGTH, format};
 use crate::convert::Description;
 use crate::fields::{Fields, Reader, Writer};
-use crate::{Dialect, Md, Reason, WireError};
+use crate::{Dialect, Md, Reason};
 
 /// MQDLH.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,28 +29,20 @@ impl DeadLetter {
     /// message has no such header that can be read.
     pub fn split(md: &mut Md, body: &Bytes) -> Option<(Self, Bytes)> {
         let dialect = Description::of(md).dialect().ok().filter(|_| md.format == format::DEAD_LETTER_HEADER)?;
-        let (header, next, rest) = Self::read(body, dialect).ok()?;
+        let mut header = Self::default();
+        let mut next = Description::default();
+        let mut reader = Reader::new(body, dialect);
+        header.layout(&mut next, &mut reader).ok()?;
+        next.inherit(dialect);
         next.describe_in(md);
-        Some((header, rest))
+        Some((header, body.slice(reader.position()..)))
     }
 
     /// Prepends the header to `body`, and updates `md` to describe the result.
-    pub fn wrap(self, md: &mut Md, body: &[u8]) -> Bytes {
-        let header = self.write(Description::of(md), Dialect::NATIVE);
+    pub fn wrap(mut self, md: &mut Md, body: &[u8]) -> Bytes {
+        let header = Writer::write(Dialect::NATIVE, |io| self.layout(&mut Description::of(md), io)).head;
         Description::native(format::DEAD_LETTER_HEADER).describe_in(md);
         [&header, body].concat().into()
-    }
-
-    /// Returns the header, what it says of the data after it, and that data.
-    pub(crate) fn read(data: &Bytes, dialect: Dialect) -> Result<(Self, Description, Bytes), WireError> {
-        let (mut header, mut next, mut reader) = (Self::default(), Description::default(), Reader::new(data, dialect));
-        header.layout(&mut next, &mut reader)?;
-        next.inherit(dialect);
-        Ok((header, next, data.slice(reader.position()..)))
-    }
-
-    pub(crate) fn write(mut self, mut next: Description, dialect: Dialect) -> Vec<u8> {
-        Writer::write(dialect, |io| self.layout(&mut next, io)).head
     }
 
     fn layout<F: Fields>(&mut self, next: &mut Description, io: &mut F) -> Result<(), F::Error> {

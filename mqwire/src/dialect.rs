@@ -54,11 +54,8 @@ impl Dialect {
 
     /// `None` if structures can't be written in `ccsid`.
     pub fn new(order: ByteOrder, ccsid: i32) -> Option<Self> {
-        Charset::new(ccsid, order).filter(|charset| !charset.is_wide()).map(|charset| Self {
-            order,
-            charset,
-            ids: charset,
-        })
+        let charset = Charset::new(ccsid, order).filter(|charset| !charset.is_wide())?;
+        Some(Self { order, charset, ids: charset })
     }
 
     /// The dialect of a segment whose header gives `ccsid`. `ebcdic` says whether its identifier (`TSH`) is in EBCDIC.

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::constants::{NAME_LENGTH, format};
 use crate::convert::Description;
 use crate::fields::{Fields, Reader, Writer};
-use crate::{Dialect, Md, WireError};
+use crate::{Dialect, Md};
 
 /// MQTM.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,13 +23,15 @@ impl TriggerMessage {
     /// The trigger that a message holds, if it is one.
     pub fn of(md: &Md, body: &Bytes) -> Option<Self> {
         let dialect = Description::of(md).dialect().ok().filter(|_| md.format == format::TRIGGER)?;
-        Self::read(body, dialect).ok()
+        let mut message = Self::default();
+        message.layout(&mut Reader::new(body, dialect)).ok()?;
+        Some(message)
     }
 
     /// Returns the trigger as a message body, and updates `md` to describe it.
-    pub fn into_body(self, md: &mut Md) -> Bytes {
+    pub fn into_body(mut self, md: &mut Md) -> Bytes {
         Description::native(format::TRIGGER).describe_in(md);
-        self.write(Dialect::NATIVE)
+        Writer::write(Dialect::NATIVE, |io| self.layout(io)).head.into()
     }
 
     /// MQTMC2: the same fields as 732 bytes of text, with the queue manager's name and a blank ApplType.
@@ -42,15 +44,6 @@ impl TriggerMessage {
             io.text(&mut queue_manager.into(), NAME_LENGTH)
         });
         String::from_utf8_lossy(&written.head).into_owned()
-    }
-
-    pub(crate) fn read(data: &Bytes, dialect: Dialect) -> Result<Self, WireError> {
-        let mut message = Self::default();
-        message.layout(&mut Reader::new(data, dialect)).map(|()| message)
-    }
-
-    pub(crate) fn write(mut self, dialect: Dialect) -> Bytes {
-        Writer::write(dialect, |io| self.layout(io)).head.into()
     }
 
     fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {

@@ -29,17 +29,25 @@ impl Writer {
         match value {
             Value::Int(number) => self.ints(&[*number]),
             Value::Int64(number) => {
-                self.ints(&[0]);
+                self.ints(&[0]); // reserved
                 self.int64s(&[*number]);
             }
-            Value::IntList(numbers) => self.count(numbers.len())?.ints(numbers),
-            Value::Int64List(numbers) => self.count(numbers.len())?.int64s(numbers),
+            Value::IntList(numbers) => {
+                self.count(numbers.len())?;
+                self.ints(numbers);
+            }
+            Value::Int64List(numbers) => {
+                self.count(numbers.len())?;
+                self.int64s(numbers);
+            }
             Value::Text(text) => self.counted(&[charset.ccsid()], &encode(text)?)?,
             Value::TextList(texts) => {
                 let items = texts.iter().map(|text| encode(text)).collect::<Result<Vec<_>, _>>()?;
-                let (width, blank) = (items.iter().map(Vec::len).max().unwrap_or(0), encode(" ")?);
+                let width = items.iter().map(Vec::len).max().unwrap_or(0);
+                let blank = encode(" ")?;
                 self.ints(&[charset.ccsid()]);
-                self.count(items.len())?.count(width)?;
+                self.count(items.len())?;
+                self.count(width)?;
                 for item in &items {
                     self.out.extend(item.iter().chain(blank.iter().cycle()).take(width));
                 }
@@ -48,7 +56,7 @@ impl Writer {
             Value::IntFilter(operator, number) => self.ints(&[*operator, *number]),
             Value::TextFilter(operator, text) => self.counted(&[*operator, charset.ccsid()], &encode(text)?)?,
             Value::BytesFilter(operator, bytes) => self.counted(&[*operator], bytes)?,
-            Value::Group(members) => _ = self.count(members.len())?,
+            Value::Group(members) => self.count(members.len())?,
         }
         self.out.resize(self.out.len().next_multiple_of(4), 0);
         let length = i32::try_from(self.out.len() - start).map_err(|_| Error::Count)?;
@@ -66,15 +74,16 @@ impl Writer {
         self.out.extend(numbers.iter().flat_map(|number| self.order.arrange(number.to_be_bytes())));
     }
 
-    fn count(&mut self, count: usize) -> Result<&mut Self, Error> {
+    fn count(&mut self, count: usize) -> Result<(), Error> {
         self.ints(&[i32::try_from(count).map_err(|_| Error::Count)?]);
-        Ok(self)
+        Ok(())
     }
 
     /// Writes the integers in `first`, then the length of `bytes`, then `bytes`.
     fn counted(&mut self, first: &[i32], bytes: &[u8]) -> Result<(), Error> {
         self.ints(first);
-        self.count(bytes.len())?.out.extend_from_slice(bytes);
+        self.count(bytes.len())?;
+        self.out.extend_from_slice(bytes);
         Ok(())
     }
 }

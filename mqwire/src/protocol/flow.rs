@@ -10,10 +10,10 @@ use super::{
 use crate::fields::{Fields, Reader};
 use crate::{Dialect, WireError};
 
-const ID: u8 = 0x01;
-const STATUS: u8 = 0x05;
+pub(super) const ID: u8 = 0x01;
+pub(super) const STATUS: u8 = 0x05;
 const USER_ID: u8 = 0x08;
-const HEARTBEAT: u8 = 0x09;
+pub(super) const HEARTBEAT: u8 = 0x09;
 const CREDENTIALS: u8 = 0x0A;
 const SOCKET_ACTION: u8 = 0x0C;
 pub(super) const DELIVERY: u8 = 0x0D;

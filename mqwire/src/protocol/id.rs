@@ -74,6 +74,15 @@ fn uncompressed<const N: usize>() -> [u8; N] {
     std::array::from_fn(|at| if at == 0 { 0 } else { 0xFF })
 }
 
+/// The lower of two limits, where 0 stands for the most that MQ allows.
+pub(super) fn agreed_message_length(ours: usize, theirs: usize) -> usize {
+    [ours, theirs].into_iter().filter(|&length| length > 0).fold(MAX_MSG_LENGTH, usize::min)
+}
+
+pub(super) fn flag(is_set: bool, bit: u8) -> u8 {
+    if is_set { bit } else { 0 }
+}
+
 impl Id {
     /// A client's first offer, for one conversation.
     pub fn offer(channel: &str, queue_manager: &str) -> Self {
@@ -113,11 +122,7 @@ impl Id {
             capabilities: std::array::from_fn(|at| self.capabilities[at] & !REFUSED[at]),
             refused: std::array::from_fn(|at| self.capabilities[at] & REFUSED[at]),
             max_segment_length: self.max_segment_length.min(MAX_SEGMENT_LENGTH),
-            // 0 stands for the most that MQ allows.
-            max_message_length: [self.max_message_length, terms.max_message_length]
-                .into_iter()
-                .filter(|&length| length > 0)
-                .fold(MAX_MSG_LENGTH, usize::min),
+            max_message_length: agreed_message_length(self.max_message_length, terms.max_message_length),
             channel: self.channel.clone(),
             ccsid: self.ccsid,
             queue_manager: terms.queue_manager.clone(),
@@ -127,7 +132,6 @@ impl Id {
             qmid: terms.qmid.clone(),
             ..Self::default()
         };
-        let flag = |changed: bool, bit: u8| if changed { bit } else { 0 };
         answer.disputed = [
             flag(answer.fap_level != self.fap_level, DISPUTES_FAP_LEVEL)
                 | flag(answer.max_segment_length != self.max_segment_length, DISPUTES_SEGMENT_LENGTH)

@@ -8,7 +8,7 @@ use super::flow::{self, Flow};
 use crate::fields::{Fields, Reader};
 use crate::{ByteOrder, Dialect, WireError};
 
-const PLAIN_HEADER_LENGTH: usize = 28;
+pub(super) const PLAIN_HEADER_LENGTH: usize = 28;
 const CONVERSATION_HEADER_LENGTH: usize = 36;
 const TLS_HANDSHAKE: [u8; 2] = [0x16, 0x03];
 /// `TSH` in EBCDIC.

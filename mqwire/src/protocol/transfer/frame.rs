@@ -4,18 +4,16 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use super::{Compression, Offer, Transmission};
 use crate::fields::{Fields, Reader, Writer};
+use crate::protocol::flow::{HEARTBEAT, ID, STATUS};
+use crate::protocol::segment::PLAIN_HEADER_LENGTH;
 use crate::protocol::{Flags, Header, Id, MAX_SEGMENT_LENGTH, Route, Segment, Status};
 use crate::{Dialect, WireError};
 
-const ID: u8 = 0x01;
 const RESYNC: u8 = 0x02;
 const RESET: u8 = 0x03;
 const MESSAGE: u8 = 0x04;
-const STATUS: u8 = 0x05;
 const PING: u8 = 0x07;
-const HEARTBEAT: u8 = 0x09;
 
-const HEADER_BYTES: usize = 28;
 const MSH_BYTES: usize = 20;
 /// The offsets in a segment's header of the fields that only message channels use: the compression flags and the LUWID.
 const COMPRESSION_AT: usize = 11;
@@ -83,7 +81,7 @@ impl Encoder {
 
     /// The most data that a ping carries.
     pub fn ping_room(&self) -> usize {
-        self.max_segment_length - HEADER_BYTES - 4
+        self.max_segment_length - PLAIN_HEADER_LENGTH - 4
     }
 
     /// Appends a frame's segments to `out`.
@@ -97,7 +95,7 @@ impl Encoder {
         let sets_apart = self.compresses_headers && self.compression == Compression::None;
         let (header, rest) = data.split_at(if sets_apart { data.len().min(Transmission::HEADER_BYTES) } else { 0 });
         let header = sets_apart.then_some((header, Compression::Rle, HEADER_COMPRESSED));
-        let rest = rest.chunks(self.max_segment_length - HEADER_BYTES - MSH_BYTES);
+        let rest = rest.chunks(self.max_segment_length - PLAIN_HEADER_LENGTH - MSH_BYTES);
         let mut done = 0;
         let parts = header.into_iter().chain(rest.map(|part| (part, self.compression, DATA_COMPRESSED)));
         for (number, (part, technique, mark)) in parts.enumerate() {
@@ -116,8 +114,8 @@ impl Encoder {
 }
 
 fn segment(frame: &Frame, kind: u8, ends: Flags, compression: u8, [head, data]: [&[u8]; 2], out: &mut BytesMut) {
-    let (start, header) =
-        (out.len(), Header { route: Route::Plain, flags: frame.flags | ends, dialect: frame.dialect });
+    let start = out.len();
+    let header = Header { route: Route::Plain, flags: frame.flags | ends, dialect: frame.dialect };
     header.write(kind, head.len() + data.len(), out);
     out[start + COMPRESSION_AT] = compression;
     out[start + LUWID_AT..][..8].copy_from_slice(&frame.luwid.0.to_be_bytes());
@@ -229,8 +227,9 @@ impl Msh {
     fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
         io.id(b"MSH ")?;
         number(&mut self.sequence, io)?;
-        (self.length, self.number, self.total) =
-            (io.count(self.length)?, io.count(self.number)?, io.count(self.total)?);
+        self.length = io.count(self.length)?;
+        self.number = io.count(self.number)?;
+        self.total = io.count(self.total)?;
         Ok(())
     }
 }

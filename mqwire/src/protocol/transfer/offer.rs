@@ -2,7 +2,7 @@
 
 use super::Compression;
 use crate::constants::{MAX_MSG_LENGTH, ccsid};
-use crate::protocol::id::MIN_SEGMENT_LENGTH;
+use crate::protocol::id::{MIN_SEGMENT_LENGTH, agreed_message_length, flag};
 use crate::protocol::{FAP_LEVEL, Id, MAX_SEGMENT_LENGTH, Status};
 
 /// Sequence numbers, conversion, and messages in several segments.
@@ -82,7 +82,6 @@ impl Offer {
 
     /// The ID that carries these terms.
     pub fn to_id(&self) -> Id {
-        let flag = |is_set: bool, bit: u8| if is_set { bit } else { 0 };
         let mut techniques = self.compression.iter().chain([&Compression::None]).map(|technique| *technique as u8);
         Id {
             fap_level: FAP_LEVEL,
@@ -116,14 +115,12 @@ impl Offer {
         if other.batch_size == 0 || other.max_segment_length < MIN_SEGMENT_LENGTH {
             return Err(Status::NEGOTIATION_FAILED);
         }
-        let (lengths, beats) =
-            ([self.max_message_length, other.max_message_length], [self.heartbeat_interval, other.heartbeat_interval]);
+        let beats = [self.heartbeat_interval, other.heartbeat_interval];
         let common = other.compression.iter().find(|technique| self.compression.contains(technique));
         Ok(Self {
             batch_size: self.batch_size.min(other.batch_size),
             max_segment_length: self.max_segment_length.min(other.max_segment_length),
-            // 0 stands for the most that MQ allows.
-            max_message_length: lengths.into_iter().filter(|&length| length > 0).fold(MAX_MSG_LENGTH, usize::min),
+            max_message_length: agreed_message_length(self.max_message_length, other.max_message_length),
             heartbeat_interval: if beats.contains(&0) { 0 } else { beats[0].max(beats[1]) },
             is_fast: self.is_fast && other.is_fast,
             compresses_headers: self.compresses_headers && other.compresses_headers,
