@@ -16,7 +16,7 @@ use super::{
 const DEFAULT_GROUP: &str = "QSG1";
 const DEFAULT_HUNG_AFTER: Duration = Duration::from_secs(5);
 
-type Result<T> = std::result::Result<T, ConfigError>;
+type Result<T, E = ConfigError> = std::result::Result<T, E>;
 
 /// Secrets that the text only refers to are left unresolved.
 pub(crate) fn parse(text: &str, directory: &Path) -> Result<Config> {
@@ -59,23 +59,19 @@ impl Checker<'_> {
         ConfigError::at(self.text, at.span().start, message)
     }
 
-    pub(crate) fn read<T, U>(
-        &self,
-        value: &Spanned<T>,
-        read: impl FnOnce(&T) -> std::result::Result<U, String>,
-    ) -> Result<U> {
+    pub(crate) fn read<T, U>(&self, value: &Spanned<T>, read: impl FnOnce(&T) -> Result<U, String>) -> Result<U> {
         read(value.get_ref()).map_err(|message| self.error(value, message))
     }
 
     pub(crate) fn optional<T, U>(
         &self,
         value: &Option<Spanned<T>>,
-        read: impl FnOnce(&T) -> std::result::Result<U, String>,
+        read: impl FnOnce(&T) -> Result<U, String>,
     ) -> Result<Option<U>> {
         value.as_ref().map(|value| self.read(value, read)).transpose()
     }
 
-    pub(crate) fn path(&self, path: &str) -> std::result::Result<PathBuf, String> {
+    pub(crate) fn path(&self, path: &str) -> Result<PathBuf, String> {
         if path.is_empty() || path.contains('\0') {
             return Err(format!("{path:?} is not a path"));
         }
@@ -94,8 +90,8 @@ impl Checker<'_> {
         &self,
         key: &str,
         value: &Value,
-        check: impl FnOnce(&str) -> std::result::Result<String, String>,
-    ) -> std::result::Result<Secret, String> {
+        check: impl FnOnce(&str) -> Result<String, String>,
+    ) -> Result<Secret, String> {
         let only_key = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
         match (value, only_key.map(|(key, value)| (key.as_str(), value.as_str()))) {
             (Value::String(text), _) => check(text).map(Secret::new),
@@ -165,12 +161,8 @@ impl Checker<'_> {
             }
             let size = self.optional(&entry.size, values::size)?.unwrap_or(DEFAULT_STRUCTURE_SIZE);
             let smds_size = self.optional(&entry.smds_size, values::size)?.unwrap_or(DEFAULT_SMDS_SIZE);
-            structures.push(StructurePolicy {
-                name,
-                size,
-                smds_size,
-                preflist: self.preflist(&entry.preflist, &known)?,
-            });
+            let preflist = self.preflist(&entry.preflist, &known)?;
+            structures.push(StructurePolicy { name, size, smds_size, preflist });
         }
         Ok(structures)
     }
@@ -228,7 +220,7 @@ impl Checker<'_> {
             if members.iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
                 return Err(self.error(&entry.name, format!("member {name} is listed twice")));
             }
-            for address in [Some(member.listen), member.group_listen, member.http].into_iter().flatten() {
+            for address in member.addresses() {
                 // Members on different hosts may well all listen on 0.0.0.0:1414.
                 let clashes = |owner: &String| owner == name || !address.ip().is_unspecified();
                 if let Some((_, owner)) = taken.iter().find(|(other, owner)| *other == address && clashes(owner)) {

@@ -58,7 +58,6 @@ const DEFAULT_MEMBERS: u16 = 3;
 /// Everything that a member needs to know before it has reached Postgres.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
-    /// The group's name.
     pub group: String,
     /// The directory that all members share.
     pub data: PathBuf,
@@ -165,7 +164,6 @@ impl Config {
         self.structures.iter().find(|policy| values::structure_name(&self.group, &policy.name) == Some(structure))
     }
 
-    /// The member of that name.
     pub fn member(&self, name: &str) -> Option<&MemberConfig> {
         self.members.iter().find(|member| member.name == name)
     }

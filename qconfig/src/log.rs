@@ -12,7 +12,7 @@ const DEFAULT_RETAIN_TIME: Duration = Duration::from_secs(7 * 86_400);
 const DEFAULT_RETAIN_SIZE: u64 = 64 << 20;
 const MAX_RETAIN_TIME: Duration = Duration::from_secs(36_500 * 86_400);
 const MAX_BYTES: f64 = (1u64 << 50) as f64;
-const TIME_UNITS: [(&str, u64); 4] = [("D", 86_400), ("H", 3600), ("M", 60), ("S", 1)];
+const TIME_UNITS: [(&str, u64); 3] = [("d", 86_400), ("h", 3600), ("m", 60)];
 
 /// Where archive logs and bootstrap data sets go, how long archives are kept, and how much disk space stays free.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,8 +82,8 @@ impl LogConfig {
     /// `retain_time` as the file would give it.
     pub fn retain_time_text(&self) -> String {
         let seconds = self.retain_time.as_secs();
-        let (name, unit) = TIME_UNITS.into_iter().find(|(_, unit)| seconds.is_multiple_of(*unit)).unwrap_or(("S", 1));
-        format!("{}{}", seconds / unit, name.to_lowercase())
+        let (name, unit) = TIME_UNITS.into_iter().find(|(_, unit)| seconds.is_multiple_of(*unit)).unwrap_or(("s", 1));
+        format!("{}{name}", seconds / unit)
     }
 }
 

@@ -13,14 +13,12 @@ use super::{ConfigError, Secret, SecurityConfig, values};
 
 /// The shortest secret allowed. Anyone who captures a handshake can try to guess the secret offline.
 const MIN_SECRET_BYTES: usize = 16;
-const MODES: [(&str, bool); 2] = [("synchronous", true), ("asynchronous", false)];
 
 /// The group's mirror at another site.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MirrorConfig {
     /// The name or address of the host that runs `qsg dr receive`. A name is looked up for each connection.
     pub host: String,
-    /// Its port.
     pub port: u16,
     /// Whether a commit waits until the mirror has it.
     pub is_synchronous: bool,
@@ -48,7 +46,7 @@ impl MirrorConfig {
 
     /// Its mode, as the file gives it.
     pub fn mode(&self) -> &'static str {
-        MODES[usize::from(!self.is_synchronous)].0
+        if self.is_synchronous { "synchronous" } else { "asynchronous" }
     }
 
     /// Checks the length of a secret from a file or a variable, and returns it without trailing line breaks.
@@ -88,9 +86,10 @@ impl Checker<'_> {
             }
             address => Ok(address),
         })?;
-        let is_synchronous = self.read(&keys.mode, |mode| {
-            let known = MODES.iter().find(|(name, _)| mode.eq_ignore_ascii_case(name)).map(|&(_, waits)| waits);
-            known.ok_or_else(|| format!("mode {mode:?} must be \"synchronous\" or \"asynchronous\""))
+        let is_synchronous = self.read(&keys.mode, |mode| match mode.to_ascii_lowercase().as_str() {
+            "synchronous" => Ok(true),
+            "asynchronous" => Ok(false),
+            _ => Err(format!("mode {mode:?} must be \"synchronous\" or \"asynchronous\"")),
         })?;
         let secret = self.optional(&keys.secret, |value| self.secret("secret", value, MirrorConfig::check_secret))?;
         Ok(MirrorConfig { host, port, is_synchronous, secret, ca: self.optional(&keys.ca, |ca| self.path(ca))? })
@@ -100,11 +99,8 @@ impl Checker<'_> {
 impl Writer {
     pub(crate) fn mirror(&mut self, mirror: &MirrorConfig) {
         self.header("[mirror]").key("address", mirror.address()).key("mode", mirror.mode());
-        for (key, value) in [("secret", mirror.secret.as_ref().map(secret)), ("ca", mirror.ca.as_deref().map(path))] {
-            if let Some(value) = value {
-                self.key(key, value);
-            }
-        }
+        self.optional("secret", mirror.secret.as_ref().map(secret));
+        self.optional("ca", mirror.ca.as_deref().map(path));
     }
 }
 

@@ -8,7 +8,7 @@ use toml::{Spanned, Table, Value};
 
 use super::ConfigError;
 use super::check::Checker;
-use super::write::{Writer, path};
+use super::write::{Writer, paths};
 
 /// What SERVICE objects may do. By default they run nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,7 +66,6 @@ fn variables(table: &Value) -> Result<BTreeMap<String, String>, String> {
 impl Writer {
     pub(crate) fn services(&mut self, services: &ServicesConfig) {
         if *services != ServicesConfig::default() {
-            let paths = |all: &[PathBuf]| all.iter().map(|one| path(one)).collect::<Vec<_>>();
             let env: Table = services.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
             self.header("[services]").key("allow", paths(&services.allow)).key("output", paths(&services.output));
             self.key("env", env);

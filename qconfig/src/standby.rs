@@ -30,10 +30,8 @@ impl Checker<'_> {
             let name = self.read(&entry.name, |name| {
                 let Some(member) = members.iter().find(|member| member.name.eq_ignore_ascii_case(name)) else {
                     let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-                    return Err(format!(
-                        "a standby has the name of its member: {name:?} is none of {}",
-                        names.join(", ")
-                    ));
+                    let names = names.join(", ");
+                    return Err(format!("a standby has the name of its member: {name:?} is none of {names}"));
                 };
                 match standbys.iter().filter(|other| other.name == member.name).count() {
                     MAX_FOR_A_MEMBER => Err(format!("a member has at most {MAX_FOR_A_MEMBER} of [[standby]]")),
@@ -81,7 +79,7 @@ impl Config {
 }
 
 impl MemberConfig {
-    fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
         [Some(self.listen), self.group_listen, self.http].into_iter().flatten()
     }
 }

@@ -16,7 +16,6 @@ const MAX_LABEL_LENGTH: usize = 64;
 pub struct TlsConfig {
     /// The certificate that a member presents unless CERTLABL picks another, and any intermediate ones after it.
     pub cert: PathBuf,
-    /// Its private key.
     pub key: PathBuf,
     /// The CA certificates that verify clients' certificates.
     pub ca: Option<PathBuf>,
@@ -33,7 +32,6 @@ pub struct LabelledCertificate {
     pub label: String,
     /// The certificate, and any intermediate ones after it.
     pub cert: PathBuf,
-    /// Its private key.
     pub key: PathBuf,
 }
 
@@ -84,11 +82,8 @@ impl Checker<'_> {
 impl Writer {
     pub(crate) fn tls(&mut self, tls: &TlsConfig) {
         self.header("[tls]").key("cert", path(&tls.cert)).key("key", path(&tls.key));
-        for (key, file) in [("ca", &tls.ca), ("crl", &tls.crl)] {
-            if let Some(file) = file {
-                self.key(key, path(file));
-            }
-        }
+        self.optional("ca", tls.ca.as_deref().map(path));
+        self.optional("crl", tls.crl.as_deref().map(path));
         for entry in &tls.labelled {
             self.header("[[tls.certificate]]").key("label", &*entry.label);
             self.key("cert", path(&entry.cert)).key("key", path(&entry.key));

@@ -25,7 +25,6 @@ impl Config {
             out.header("[[structure]]").key("name", &*structure.name).key("size", size(structure.size));
             out.key("smds_size", size(structure.smds_size)).key("preflist", structure.preflist.clone());
         }
-        let paths = |all: &[PathBuf]| all.iter().map(|one| path(one)).collect::<Vec<_>>();
         out.header("[log]").key("copies", paths(&self.log_copies));
         for (key, directories) in [("archives", &self.log.archives), ("bsds", &self.log.bsds)] {
             if *directories != self.log_copies {
@@ -33,9 +32,7 @@ impl Config {
             }
         }
         out.key("retain_time", self.log.retain_time_text()).key("retain_size", size(self.log.retain_size));
-        if let Some(reserve) = self.log.reserve {
-            out.key("reserve", size(reserve));
-        }
+        out.optional("reserve", self.log.reserve.map(size));
         out.header("[recovery]").key("hung_after", format!("{}s", self.hung_after.as_secs_f64()));
         if let Some(tls) = &self.tls {
             out.tls(tls);
@@ -49,11 +46,8 @@ impl Config {
         let members = self.members.iter().map(|member| ("[[member]]", member));
         for (header, member) in members.chain(self.standbys.iter().map(|standby| ("[[standby]]", standby))) {
             out.header(header).key("name", &*member.name).key("listen", member.listen.to_string());
-            for (key, address) in [("group_listen", member.group_listen), ("http", member.http)] {
-                if let Some(address) = address {
-                    out.key(key, address.to_string());
-                }
-            }
+            out.optional("group_listen", member.group_listen.map(|address| address.to_string()));
+            out.optional("http", member.http.map(|address| address.to_string()));
         }
         out.text
     }
@@ -85,25 +79,25 @@ impl Writer {
         self
     }
 
-    fn server(&mut self, url: &Secret, private: bool) {
-        self.key("url", secret(url));
-        if private {
-            self.key("private", true);
+    /// Writes the key only if it has a value.
+    pub(crate) fn optional(&mut self, key: &str, value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            self.key(key, value);
         }
+    }
+
+    fn server(&mut self, url: &Secret, private: bool) {
+        self.key("url", secret(url)).optional("private", private.then_some(true));
     }
 
     fn access(&mut self, cf: &CfConfig) {
         let sentinels = (!cf.sentinels.is_empty()).then(|| Value::Array(cf.sentinels.iter().map(secret).collect()));
-        let keys = [
-            ("password", cf.password.as_ref().map(secret)),
-            ("sentinels", sentinels),
-            ("sentinel_password", cf.sentinel_password.as_ref().map(secret)),
-            ("ca", cf.ca.as_deref().map(path)),
-            ("cert", cf.client_certificate.as_ref().map(|(certificate, _)| path(certificate))),
-            ("key", cf.client_certificate.as_ref().map(|(_, key)| path(key))),
-        ];
-        for (key, value) in keys.into_iter().filter_map(|(key, value)| Some((key, value?))) {
-            self.key(key, value);
+        self.optional("password", cf.password.as_ref().map(secret));
+        self.optional("sentinels", sentinels);
+        self.optional("sentinel_password", cf.sentinel_password.as_ref().map(secret));
+        self.optional("ca", cf.ca.as_deref().map(path));
+        if let Some((certificate, key)) = &cf.client_certificate {
+            self.key("cert", path(certificate)).key("key", path(key));
         }
     }
 }
@@ -119,6 +113,10 @@ pub(crate) fn secret(secret: &Secret) -> Value {
 
 pub(crate) fn path(path: &Path) -> Value {
     path.to_string_lossy().as_ref().into()
+}
+
+pub(crate) fn paths(all: &[PathBuf]) -> Vec<Value> {
+    all.iter().map(|one| path(one)).collect()
 }
 
 pub(crate) fn size(bytes: u64) -> String {
