@@ -25,7 +25,6 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// A checker at the start of a script.
     pub fn new(strictness: Strictness) -> Self {
         Self { strictness, defined: BTreeMap::new(), has_default_structure: false }
     }
@@ -36,9 +35,9 @@ impl Checker {
         let command = parse(statement.text(), self.strictness)
             .map_err(|error| SyntaxError { position: statement.locate(error.position.column), ..error })?;
         let (name, position) = (command.name, statement.locate(1));
-        let stands_in = self.strictness == Strictness::Strict && name.ends_with("AUTHREC");
+        let replaces_racf = self.strictness == Strictness::Strict && name.ends_with("AUTHREC");
         match self.follow(&command.scope, command.action) {
-            Ok(()) => Ok(stands_in.then_some("z/OS has no AUTHREC: RACF profiles take its place")),
+            Ok(()) => Ok(replaces_racf.then_some("z/OS has no AUTHREC: RACF profiles take its place")),
             Err(detail) => Err(SyntaxError { kind: ErrorKind::Invalid, word: name, position, detail }),
         }
     }

@@ -12,7 +12,6 @@ pub struct Command {
     pub name: String,
     /// Which members it is for.
     pub scope: Scope,
-    /// What it does.
     pub action: Action,
 }
 
@@ -38,12 +37,9 @@ impl fmt::Display for Scope {
     }
 }
 
-/// What a command does.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// DEFINE.
     Define(Define),
-    /// ALTER.
     Alter {
         /// The object. A queue manager has no name here.
         target: Target,
@@ -52,9 +48,7 @@ pub enum Action {
         /// FORCE: make the change even if it affects open handles.
         force: bool,
     },
-    /// DELETE.
     Delete {
-        /// The object.
         target: Target,
         /// PURGE: delete the queue's messages too.
         purge: bool,
@@ -67,18 +61,13 @@ pub enum Action {
     Clear(Target),
     /// DISPLAY of objects or statuses.
     Display(Query),
-    /// DISPLAY GROUP.
     DisplayGroup,
-    /// DISPLAY USAGE.
     DisplayUsage {
-        /// The report.
         report: UsageType,
         /// One page set, or all.
         page_set: Option<i64>,
     },
-    /// DISPLAY LOG.
     DisplayLog,
-    /// ARCHIVE LOG.
     ArchiveLog {
         /// `MODE(QUIESCE)`.
         quiesce: bool,
@@ -91,7 +80,6 @@ pub enum Action {
     Ping,
     /// A command about channel authentication records or authority records.
     Access(AccessAction),
-    /// REFRESH SECURITY.
     RefreshSecurity {
         /// `TYPE(SSL)`.
         certificates: bool,
@@ -117,7 +105,6 @@ pub enum Instances {
 }
 
 impl Action {
-    /// Whether it changes nothing.
     pub fn is_read_only(&self) -> bool {
         matches!(
             self,
@@ -127,10 +114,8 @@ impl Action {
     }
 }
 
-/// The parameters of DEFINE.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Define {
-    /// The object.
     pub target: Target,
     /// The attributes that the command names.
     pub changes: Attrs,
@@ -143,9 +128,7 @@ pub struct Define {
 /// The one object that a command acts on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
-    /// Its type.
     pub kind: ObjectType,
-    /// Its name.
     pub name: String,
     /// QSGDISP, if the command gives it.
     pub disposition: Option<Selection>,
@@ -154,24 +137,20 @@ pub struct Target {
 /// A value of QSGDISP in a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// One disposition.
     Only(Disposition),
     /// QMGR or COPY.
     Private,
     /// Anything that applications can open.
     Live,
-    /// Any disposition.
     All,
 }
 
 impl Selection {
-    /// The selection with this keyword.
     pub fn from_keyword(keyword: &str) -> Option<Self> {
         let broad = [Self::Private, Self::Live, Self::All].into_iter().find(|broad| broad.keyword() == keyword);
         broad.or_else(|| Disposition::from_keyword(keyword).map(Self::Only))
     }
 
-    /// The MQSC keyword.
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Only(disposition) => disposition.keyword(),

@@ -18,7 +18,6 @@ pub enum Disposition {
 }
 
 impl Disposition {
-    /// Every disposition.
     pub const ALL: &[Self] = &[Self::Qmgr, Self::Copy, Self::Group, Self::Shared];
 
     /// The MQSC keyword, such as `SHARED`.
@@ -31,7 +30,6 @@ impl Disposition {
         }
     }
 
-    /// The disposition with this keyword.
     pub fn from_keyword(keyword: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|disposition| disposition.keyword() == keyword)
     }
@@ -92,7 +90,6 @@ pub enum Subject {
 /// What DISPLAY CFSTATUS reports on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum StatusType {
-    /// The structure.
     Summary,
     /// Each member's connection to it.
     Connect,
@@ -131,7 +128,6 @@ pub enum Strictness {
 }
 
 impl Strictness {
-    /// The strictness for a value of the `strict` setting.
     pub fn of(strict: bool) -> Self {
         if strict { Self::Strict } else { Self::Default }
     }

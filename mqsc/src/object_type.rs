@@ -51,7 +51,6 @@ macro_rules! object_types {
         }
 
         impl ObjectType {
-            /// Every type.
             pub const ALL: &[Self] = &[$(Self::$name,)+];
         }
 
@@ -147,7 +146,6 @@ impl ObjectType {
         self.subtype().map_or(self.keyword(), |(_, word)| word)
     }
 
-    /// The type with this code.
     pub fn from_code(code: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| kind.code() == code)
     }
@@ -161,7 +159,6 @@ impl ObjectType {
         }
     }
 
-    /// Whether this is one of the queue types.
     pub fn is_queue(self) -> bool {
         matches!(self, Self::QLocal | Self::QAlias | Self::QModel | Self::QRemote)
     }
@@ -181,7 +178,6 @@ impl ObjectType {
         self.traits().name_length
     }
 
-    /// The valid names.
     pub fn name_type(self) -> ValueType {
         match self {
             Self::CfStruct => ValueType::StructureName,

@@ -2,7 +2,6 @@
 
 use crate::{Pattern, Query, Target};
 
-/// What such a command does.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
     /// MOVE QLOCAL.
@@ -20,25 +19,16 @@ pub enum Operation {
     StopConnection(u64),
     /// START, STOP, PING, RESET or RESOLVE CHANNEL.
     Channel {
-        /// The channel.
         name: String,
         /// CHLDISP.
         disposition: ChannelDisposition,
-        /// The command, with its parameters.
         verb: ChannelVerb,
     },
     /// START or STOP LISTENER.
-    Listener {
-        /// The listener.
-        choice: ListenerChoice,
-        /// Whether it is START.
-        start: bool,
-    },
+    Listener { choice: ListenerChoice, start: bool },
     /// START or STOP SERVICE.
     Service {
-        /// The service.
         name: String,
-        /// Whether it is START.
         start: bool,
         /// `IGNSTATE(YES)`: succeed if the service is already in the requested state.
         ignores_state: bool,
@@ -54,21 +44,16 @@ pub enum Operation {
 /// What a command does to a channel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ChannelVerb {
-    /// START.
     Start,
-    /// STOP.
     Stop(ChannelStop),
-    /// PING.
     Ping {
         /// DATALEN.
         length: usize,
     },
-    /// RESET.
     Reset {
         /// SEQNUM.
         sequence: u32,
     },
-    /// RESOLVE.
     Resolve {
         /// `ACTION(COMMIT)`.
         commits: bool,
@@ -96,7 +81,6 @@ pub enum ChannelDisposition {
 }
 
 impl ChannelDisposition {
-    /// The disposition with this keyword.
     pub fn named(keyword: &str) -> Self {
         match keyword {
             "PRIVATE" => Self::Private,
@@ -112,7 +96,6 @@ impl ChannelDisposition {
     }
 }
 
-/// The parameters of STOP CHANNEL.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChannelStop {
     /// Whether clients get no time to finish their work.
@@ -141,9 +124,7 @@ pub struct Resolution {
 /// What becomes of a transaction that is in doubt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// COMMIT.
     Commit,
-    /// BACKOUT.
     BackOut,
     /// FORGET, which is OpenQSG's own: drop the record of an earlier verdict.
     Forget,
@@ -156,7 +137,6 @@ pub enum ListenerChoice {
     Named(String),
     /// A listener that has no LISTENER object, as on z/OS.
     Unnamed {
-        /// PORT.
         port: Option<u16>,
         /// IPADDR, which may be blank.
         address: String,

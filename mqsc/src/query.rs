@@ -28,29 +28,17 @@ fn matches(pattern: &str, text: &str) -> bool {
 /// The comparison of a WHERE clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
-    /// LT.
     Less,
-    /// LE.
     LessOrEqual,
-    /// EQ.
     Equal,
-    /// NE.
     NotEqual,
-    /// GE.
     GreaterOrEqual,
-    /// GT.
     Greater,
-    /// LK.
     Like,
-    /// NL.
     NotLike,
-    /// CT.
     Contains,
-    /// EX.
     Excludes,
-    /// CTG.
     ContainsLike,
-    /// EXG.
     ExcludesLike,
 }
 
@@ -59,7 +47,6 @@ pub enum Operator {
 pub struct Filter {
     /// The attribute. `None` is one that only unsupported object types have.
     pub attr: Option<Attr>,
-    /// The comparison.
     pub operator: Operator,
     /// What it is compared with.
     pub value: Value,
@@ -104,9 +91,7 @@ fn compare_text(attr: Option<Attr>, actual: &str, wanted: &str) -> Ordering {
 /// An object or a status, with its reported attributes filled in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
-    /// What it is.
     pub subject: Subject,
-    /// Its name.
     pub name: String,
     /// Its attributes. A reported one that is missing is shown blank.
     pub attrs: Attrs,
@@ -125,9 +110,7 @@ impl Row {
 pub struct Query {
     /// The types of object or status to search.
     pub subjects: &'static [Subject],
-    /// The names to show.
     pub name: Pattern,
-    /// The dispositions to show.
     pub disposition: Selection,
     /// Conditions that must all hold: WHERE, and selectors such as CFSTRUCT(name).
     pub filters: Vec<Filter>,

@@ -2,35 +2,27 @@
 
 use crate::Pattern;
 
-/// What such a command does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StructureAction {
     /// BACKUP CFSTRUCT.
     Backup {
-        /// The structures.
         name: Pattern,
         /// EXCLINT, in seconds.
         exclusion: Option<i64>,
     },
     /// RECOVER CFSTRUCT.
     Recover {
-        /// The structures.
         names: Vec<String>,
         /// Whether they come back empty.
         purge: bool,
     },
     /// RESET CFSTRUCT ACTION(FAIL).
-    Fail {
-        /// The structure.
-        name: String,
-    },
+    Fail { name: String },
     /// A change to some data sets of one structure.
     DataSet {
         /// The members whose data sets they are.
         owner: Pattern,
-        /// The structure.
         structure: String,
-        /// The change.
         change: DataSetChange,
     },
 }

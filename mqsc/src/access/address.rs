@@ -20,7 +20,6 @@ enum Shape {
 }
 
 impl AddressPattern {
-    /// Reads a pattern.
     pub fn parse(text: &str) -> Option<Self> {
         let shape = if text == "*" {
             Shape::Any

@@ -14,7 +14,6 @@ pub const TEMPORARY_PROFILE: &str = "@temporary";
 bitflags::bitflags! {
     /// A set of authorities, by their names in AUTHADD.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    #[allow(missing_docs)]
     pub struct Authority: u32 {
         const ALTUSR = 1;
         const BROWSE = 1 << 1;
@@ -75,7 +74,6 @@ impl fmt::Display for Authority {
 
 /// The OBJTYPE of an authority record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
 pub enum Resource {
     QMgr,
     Queue,
@@ -108,12 +106,10 @@ const RESOURCES: [(Resource, &str, &str); 12] = [
 ];
 
 impl Resource {
-    /// The type with this keyword.
     pub fn from_keyword(keyword: &str) -> Option<Self> {
         RESOURCES.iter().find(|(_, known, _)| *known == keyword).map(|(resource, ..)| *resource)
     }
 
-    /// The MQSC keyword.
     pub fn keyword(self) -> &'static str {
         RESOURCES[self as usize].1
     }
@@ -127,14 +123,12 @@ impl Resource {
 /// Whom a record is for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Entity {
-    /// One user.
     Principal(String),
     /// Every user of a group.
     Group(String),
 }
 
 impl Entity {
-    /// Its keyword and its name.
     pub fn parts(&self) -> (&'static str, &str) {
         match self {
             Self::Principal(name) => ("PRINCIPAL", name),
@@ -153,13 +147,10 @@ impl fmt::Display for Entity {
 /// One authority record. `Display` writes the keywords that identify it in a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuthorityRecord {
-    /// The type of the objects.
     pub resource: Resource,
     /// The objects' name, which may be generic.
     pub profile: String,
-    /// Whom it is for.
     pub entity: Entity,
-    /// What they may do.
     pub authority: Authority,
 }
 

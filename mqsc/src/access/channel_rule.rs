@@ -10,7 +10,6 @@ pub const PRIVILEGED_USERS: &str = "*MQADMIN";
 
 /// The TYPE of a rule. Among the mapping types, a later variant takes precedence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs)]
 pub enum RuleType {
     BlockAddress,
     BlockUser,
@@ -31,12 +30,10 @@ const TYPES: [(RuleType, &str); 6] = [
 ];
 
 impl RuleType {
-    /// The type with this keyword.
     pub fn from_keyword(keyword: &str) -> Option<Self> {
         TYPES.iter().find(|(_, known)| *known == keyword).map(|(kind, _)| *kind)
     }
 
-    /// The MQSC keyword.
     pub fn keyword(self) -> &'static str {
         TYPES[self as usize].1
     }
@@ -62,7 +59,6 @@ pub enum UserSource {
 /// The other end of a channel, as rules see it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Caller {
-    /// Its address.
     pub address: IpAddr,
     /// The user that a client gives.
     pub user: Option<String>,
@@ -81,7 +77,6 @@ pub struct ChannelRule {
     pub profile: String,
     /// TYPE.
     pub kind: RuleType,
-    /// ADDRESS.
     pub address: Option<AddressPattern>,
     /// CLNTUSER.
     pub client_user: Option<String>,
@@ -103,14 +98,12 @@ pub struct ChannelRule {
     pub warns: bool,
     /// DESCR.
     pub description: String,
-    /// CUSTOM.
     pub custom: String,
 }
 
 /// A keyword of a rule, with its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field<'a> {
-    /// The keyword.
     pub keyword: &'static str,
     /// The keyword's value, or the items of its list.
     pub values: Vec<&'a str>,
@@ -178,22 +171,18 @@ impl ChannelRule {
             UserSource::Map(user) => ("MAP", user.as_str()),
         };
         let blocks = self.source == UserSource::NoAccess;
+        let warn = match (self.warns, blocks) {
+            (true, _) => "YES",
+            (false, true) => "NO",
+            (false, false) => "",
+        };
         let effects = present([
             ("USERLIST", self.users.iter().map(String::as_str).collect()),
             ("ADDRLIST", self.addresses.iter().map(AddressPattern::text).collect()),
             ("USERSRC", vec![source]),
             ("MCAUSER", vec![user]),
             ("CHCKCLNT", vec![self.check_client.as_deref().unwrap_or(if blocks { "" } else { "ASQMGR" })]),
-            (
-                "WARN",
-                vec![if self.warns {
-                    "YES"
-                } else if blocks {
-                    "NO"
-                } else {
-                    ""
-                }],
-            ),
+            ("WARN", vec![warn]),
             ("DESCR", vec![&self.description]),
             ("CUSTOM", vec![&self.custom]),
         ]);

@@ -37,7 +37,6 @@ pub enum AccessAction {
     },
     /// DISPLAY AUTHREC.
     DisplayAuthority {
-        /// The records.
         records: RecordQuery,
         /// Whether to include generic profiles that cover the profile, and the records of a principal's groups.
         inherited: Inheritance,
@@ -49,7 +48,6 @@ pub enum AccessAction {
 }
 
 impl AccessAction {
-    /// Whether it changes nothing.
     pub fn is_read_only(&self) -> bool {
         matches!(self, Self::DisplayChannelRules(_) | Self::DisplayAuthority { .. } | Self::DisplayEffective(_))
     }
@@ -101,7 +99,6 @@ pub enum RuleMatch {
 pub struct RecordQuery {
     /// OBJTYPE.
     pub resource: Option<Resource>,
-    /// PROFILE.
     pub profile: Option<String>,
     /// PRINCIPAL and GROUP.
     pub entities: Vec<Entity>,

@@ -31,7 +31,6 @@ impl Attrs {
         Self { known, unknown: self.unknown.clone() }
     }
 
-    /// A value, if it is present.
     pub fn get(&self, attr: Attr) -> Option<&Value> {
         self.known.get(&attr)
     }
@@ -55,7 +54,6 @@ impl Attrs {
         }
     }
 
-    /// The items of a list.
     pub fn list(&self, attr: Attr) -> &[String] {
         match self.get(attr) {
             Some(Value::List(items)) => items,

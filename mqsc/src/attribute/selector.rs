@@ -22,7 +22,6 @@ pub fn selector(kind: ObjectType, number: i32) -> Option<Selector> {
 }
 
 impl Selector {
-    /// The attribute.
     pub fn attr(&self) -> Attr {
         self.0.attr
     }

@@ -32,7 +32,6 @@ pub enum Access {
 /// Which of IBM's platforms have an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
-    /// z/OS has it.
     Zos,
     /// z/OS shows it, but only other platforms can set it.
     FixedOnZos,
@@ -43,15 +42,11 @@ pub enum Platform {
 /// A row of the attribute table.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
-    /// The attribute.
     pub attr: Attr,
     /// The object types and statuses that have the attribute.
     pub subjects: &'static [Subject],
-    /// Its valid values.
     pub value_type: ValueType,
-    /// Who sets it.
     pub access: Access,
-    /// Which platforms have it.
     pub platform: Platform,
     /// Its MQI or PCF selector.
     pub selector: Option<i32>,

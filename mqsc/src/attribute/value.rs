@@ -14,11 +14,9 @@ const MAX_PADDED: usize = 1024;
 pub enum Value {
     /// A keyword that has a NO form, such as SHARE.
     Flag(bool),
-    /// A number.
     Int(i64),
     /// A string without its trailing blanks, or a word of an enumeration.
     Text(String),
-    /// Several strings.
     List(Vec<String>),
 }
 
@@ -67,9 +65,7 @@ pub enum ValueType {
     Flag,
     /// A number in a range, or a word that stands for one outside it.
     Int {
-        /// The least value.
         min: i64,
-        /// The greatest value.
         max: i64,
         /// Words such as NOLIMIT.
         words: Words,

@@ -5,11 +5,10 @@ use super::keywords::Given;
 use super::lexer::Param;
 use super::parameter::{Parameter, one_of, valued};
 use crate::ValueType::{Choice, Int, Name, Text};
-use crate::{ChannelDisposition, ChannelStop, ChannelVerb, Operation, Value};
+use crate::{ChannelDisposition, ChannelStop, ChannelVerb, Operation};
 
 const DEFAULT_DATALEN: i64 = 16;
 
-/// A command that operates a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ChannelForm {
     Start,
@@ -33,13 +32,14 @@ impl ChannelForm {
     }
 
     pub fn parameters(self) -> Vec<Parameter> {
-        let (ignore_state, channel_type) = (one_of!("IGNSTATE": YES NO), one_of!("CHLTYPE": AMQP MQTT));
-        let (placed, disposed) =
-            (one_of!("CHLDISP": DEFAULT PRIVATE SHARED FIXSHARED), one_of!("CHLDISP": DEFAULT PRIVATE SHARED));
+        let ignore_state = one_of!("IGNSTATE": YES NO);
+        let channel_type = one_of!("CHLTYPE": AMQP MQTT);
+        let or_fixshared = one_of!("CHLDISP": DEFAULT PRIVATE SHARED FIXSHARED);
+        let disposition = one_of!("CHLDISP": DEFAULT PRIVATE SHARED);
         match self {
-            Self::Start => vec![placed, channel_type, ignore_state],
+            Self::Start => vec![or_fixshared, channel_type, ignore_state],
             Self::Stop => vec![
-                disposed,
+                disposition,
                 one_of!("MODE": QUIESCE FORCE TERMINATE),
                 one_of!("STATUS": STOPPED INACTIVE),
                 valued("CONNAME", Text(264)),
@@ -48,27 +48,21 @@ impl ChannelForm {
                 channel_type,
                 ignore_state,
             ],
-            Self::Ping => vec![placed, valued("DATALEN", Int { min: DEFAULT_DATALEN, max: 32_768, words: &[] })],
-            Self::Reset => vec![disposed, valued("SEQNUM", Int { min: 1, max: 999_999_999, words: &[] })],
-            Self::Resolve => vec![disposed, one_of!("ACTION": COMMIT BACKOUT)],
+            Self::Ping => vec![or_fixshared, valued("DATALEN", Int { min: DEFAULT_DATALEN, max: 32_768, words: &[] })],
+            Self::Reset => vec![disposition, valued("SEQNUM", Int { min: 1, max: 999_999_999, words: &[] })],
+            Self::Resolve => vec![disposition, one_of!("ACTION": COMMIT BACKOUT)],
             Self::DeleteStatus => vec![valued("RQMNAME", Name(48)), valued("RQMID", Text(48))],
         }
     }
 
     pub fn operation(self, name: String, object: &Param, given: &Given) -> Result<Operation, SyntaxError> {
-        let at = &object.keyword;
-        let number = |keyword, default| match given.parameters.get(keyword) {
-            Some(&Value::Int(number)) => number,
-            _ => default,
-        };
         let verb = match self {
             Self::Start => ChannelVerb::Start,
             Self::Stop => ChannelVerb::Stop(stop(object, given)?),
-            Self::Ping => ChannelVerb::Ping { length: number("DATALEN", DEFAULT_DATALEN) as usize },
-            Self::Reset => ChannelVerb::Reset { sequence: number("SEQNUM", 1) as u32 },
+            Self::Ping => ChannelVerb::Ping { length: given.int("DATALEN").unwrap_or(DEFAULT_DATALEN) as usize },
+            Self::Reset => ChannelVerb::Reset { sequence: given.int("SEQNUM").unwrap_or(1) as u32 },
             Self::Resolve => {
-                let missing =
-                    || at.renamed("ACTION").error(ErrorKind::Missing, "add ACTION(COMMIT) or ACTION(BACKOUT)");
+                let missing = || object.keyword.missing("ACTION", "add ACTION(COMMIT) or ACTION(BACKOUT)");
                 ChannelVerb::Resolve { commits: given.text("ACTION").ok_or_else(missing)? == "COMMIT" }
             }
             Self::DeleteStatus => {
@@ -82,8 +76,8 @@ impl ChannelForm {
 }
 
 fn stop(object: &Param, given: &Given) -> Result<ChannelStop, SyntaxError> {
-    let text = |keyword| given.text(keyword).filter(|text| !text.is_empty()).map(str::to_owned);
-    let (client, partner) = (text("CONNAME"), text("QMNAME"));
+    let client = given.non_blank("CONNAME").map(str::to_owned);
+    let partner = given.non_blank("QMNAME").map(str::to_owned);
     let is_partial = client.is_some() || partner.is_some();
     let stays_stopped = given.text("STATUS").map_or(!is_partial, |status| status == "STOPPED");
     if stays_stopped && is_partial {

@@ -46,8 +46,8 @@ pub(super) fn query(
     given: Given,
 ) -> Result<Query, SyntaxError> {
     // CFSTATUS has a subject for each TYPE.
-    let is_asked = |subject: &Subject| matches!(subject, Subject::StructureStatus(kind) if kind.keyword() == given.text("TYPE").unwrap_or("SUMMARY"));
-    let status = subjects.iter().find(|subject| is_asked(subject));
+    let asked = given.text("TYPE").unwrap_or("SUMMARY");
+    let status = subjects.iter().find(|it| matches!(it, Subject::StructureStatus(kind) if kind.keyword() == asked));
     let subjects = status.map_or(subjects, std::slice::from_ref);
     let is_qmgr = subjects == [Subject::Object(ObjectType::QMgr)];
     let name = Pattern(if is_qmgr { "*".to_owned() } else { name });

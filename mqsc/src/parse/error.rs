@@ -24,11 +24,8 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("'{word}' {} at {position}: {detail}", self.verdict())]
 pub struct SyntaxError {
-    /// What is wrong.
     pub kind: ErrorKind,
-    /// The word at fault.
     pub word: String,
-    /// Where it is.
     pub position: Position,
     /// What would be right: the nearest valid word, or the valid values.
     pub detail: String,
@@ -60,6 +57,16 @@ impl Word {
             word.push_str("...");
         }
         SyntaxError { kind, word, position: self.position, detail: detail.into() }
+    }
+
+    /// The error for a keyword that the command lacks, reported at this word.
+    pub fn missing(&self, keyword: &str, detail: impl Into<String>) -> SyntaxError {
+        self.renamed(keyword).error(ErrorKind::Missing, detail)
+    }
+
+    /// The error for an object type that has no name after it.
+    pub fn missing_name(&self) -> SyntaxError {
+        self.missing("name", format!("write it in parentheses after {}", self.text))
     }
 
     pub fn not_on_zos(&self) -> SyntaxError {

@@ -8,10 +8,9 @@ use super::statuses::StatusForm;
 use super::structures::StructureForm;
 use crate::ObjectType::{self, *};
 use crate::Spec;
-use crate::StatusType::{Backup, Connect, Smds, Summary};
 use crate::Subject::{self, Object, StructureStatus};
 use crate::ValueType::{self, Choice, Text};
-use crate::attribute::subjects::{AUTHINFOS, CHANNELS, OBJECTS, QUEUES};
+use crate::attribute::subjects::{AUTHINFOS, CFSTATUS, CHANNELS, OBJECTS, QUEUES};
 
 /// A supported command: a verb with an object type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +31,6 @@ pub(super) enum Form {
     RefreshSecurity,
     Stop,
 }
-
-const STRUCTURE_STATUSES: &[Subject] =
-    &[StructureStatus(Summary), StructureStatus(Connect), StructureStatus(Backup), StructureStatus(Smds)];
 
 /// The sets of attributes that DISPLAY QMGR can ask for by one word. SYSTEM is the rest.
 pub(super) const QMGR_SETS: &[(&str, &str)] = &[
@@ -71,7 +67,7 @@ impl Form {
             ("DISPLAY", "MAXSMSGS", _) => Self::Display(&[Object(QMgr)]),
             ("DISPLAY", "QUEUE", _) => Self::Display(QUEUES),
             ("DISPLAY", "QSTATUS", _) => Self::Display(&[Subject::QueueStatus]),
-            ("DISPLAY", "CFSTATUS", _) => Self::Display(STRUCTURE_STATUSES),
+            ("DISPLAY", "CFSTATUS", _) => Self::Display(CFSTATUS),
             ("DISPLAY", "GROUP", _) => Self::DisplayGroup,
             ("DISPLAY", "USAGE", _) => Self::DisplayUsage,
             ("DISPLAY", "LOG", _) => Self::DisplayLog,
@@ -135,18 +131,15 @@ impl Form {
 
     /// The attributes that the command sets or shows. Any queue attribute may be asked of any queue type.
     pub fn specs(self) -> Vec<&'static Spec> {
-        match self {
-            Self::Define(kind) | Self::Alter(kind) => Spec::all(kind).collect(),
-            Self::Display([Object(kind), ..]) if kind.is_queue() => {
-                QUEUES.iter().copied().flat_map(Spec::all).collect()
-            }
-            Self::Structure(StructureForm::Display(subject)) => Spec::all(*subject).collect(),
-            Self::Operation(OperationForm::Status(form)) => {
-                form.subjects().iter().copied().flat_map(Spec::all).collect()
-            }
-            Self::Display(subjects) => subjects.iter().copied().flat_map(Spec::all).collect(),
-            _ => Vec::new(),
-        }
+        let subjects = match self {
+            Self::Define(kind) | Self::Alter(kind) => return Spec::all(kind).collect(),
+            Self::Display([Object(kind), ..]) if kind.is_queue() => QUEUES,
+            Self::Structure(StructureForm::Display(subject)) => std::slice::from_ref(subject),
+            Self::Operation(OperationForm::Status(form)) => form.subjects(),
+            Self::Display(subjects) => subjects,
+            _ => &[],
+        };
+        subjects.iter().copied().flat_map(Spec::all).collect()
     }
 
     /// IBM MQ attributes that DISPLAY accepts, but that no object here has.
@@ -171,11 +164,6 @@ impl Form {
             "AUTHREC" | "IGNSTATE" => false,
             _ => true,
         }
-    }
-
-    /// Whether the command takes WHERE.
-    pub fn takes_where(self) -> bool {
-        self.is_display() && self.takes_name()
     }
 
     /// The keywords that the command takes besides attributes and WHERE.

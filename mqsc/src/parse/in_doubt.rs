@@ -1,6 +1,6 @@
 //! The grammar of RESOLVE INDOUBT.
 
-use super::error::{ErrorKind, SyntaxError};
+use super::error::SyntaxError;
 use super::keywords::Given;
 use super::lexer::Param;
 use super::parameter::{Parameter, one_of, valued};
@@ -15,16 +15,15 @@ pub(super) fn parameters() -> Vec<Parameter> {
 }
 
 pub(super) fn resolution(connection: String, object: &Param, given: &Given) -> Result<Resolution, SyntaxError> {
-    let missing = |keyword: &str, detail: &str| object.keyword.renamed(keyword).error(ErrorKind::Missing, detail);
     let verdict = match given.text("ACTION") {
         Some("COMMIT") => Verdict::Commit,
         Some("BACKOUT") => Verdict::BackOut,
         Some(_) => Verdict::Forget,
-        None => return Err(missing("ACTION", "add ACTION(COMMIT) or ACTION(BACKOUT)")),
+        None => return Err(object.keyword.missing("ACTION", "add ACTION(COMMIT) or ACTION(BACKOUT)")),
     };
     let Some(Value::List(ids)) = given.parameters.get("NID").filter(|ids| **ids != Value::List(Vec::new())) else {
-        return Err(missing("NID", "add the NID that DISPLAY CONN shows, or NID(*) for every one"));
+        return Err(object.keyword.missing("NID", "add the NID that DISPLAY CONN shows, or NID(*) for every one"));
     };
-    let member = given.text("QMNAME").filter(|name| !name.is_empty()).map(str::to_owned);
+    let member = given.non_blank("QMNAME").map(str::to_owned);
     Ok(Resolution { connection: Pattern(connection), member, ids: ids.clone(), verdict })
 }

@@ -107,16 +107,25 @@ impl Given {
         }
     }
 
+    /// Like [`text`](Self::text), but a blank value counts as none.
+    pub fn non_blank(&self, keyword: &str) -> Option<&str> {
+        self.text(keyword).filter(|text| !text.is_empty())
+    }
+
+    pub fn int(&self, keyword: &str) -> Option<i64> {
+        match self.parameters.get(keyword) {
+            Some(&Value::Int(number)) => Some(number),
+            _ => None,
+        }
+    }
+
     pub fn flag(&self, keyword: &str) -> bool {
         self.parameters.get(keyword) == Some(&Value::Flag(true))
     }
 
     /// PSID, unless it is missing or `*`.
     pub fn page_set(&self) -> Option<i64> {
-        match self.parameters.get("PSID") {
-            Some(&Value::Int(number)) if number >= 0 => Some(number),
-            _ => None,
-        }
+        self.int("PSID").filter(|&number| number >= 0)
     }
 }
 
@@ -225,7 +234,7 @@ impl Vocabulary {
             words.extend(spellings.map(|word| (word, Meaning::Attribute(spec))));
         }
         words.extend(form.foreign_attributes().map(|word| (word.to_owned(), Meaning::Foreign(word))));
-        words.extend(form.takes_where().then(|| ("WHERE".to_owned(), Meaning::Where)));
+        words.extend((form.is_display() && form.takes_name()).then(|| ("WHERE".to_owned(), Meaning::Where)));
         Self { form, words }
     }
 

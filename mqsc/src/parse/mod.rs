@@ -44,13 +44,15 @@ pub fn parse(text: &str, strictness: Strictness) -> Result<Command, SyntaxError>
     if let Some(resize) = resize::setxcf(text) {
         return resize;
     }
-    let (mut params, fault) = lexer::lex(text);
+    let (mut params, lex_error) = lexer::lex(text);
     let Some(first) = params.first().cloned() else {
-        return Err(fault.unwrap_or_else(|| start("verb").error(ErrorKind::Missing, "the command is empty")));
+        return Err(lex_error.unwrap_or_else(|| start("verb").error(ErrorKind::Missing, "the command is empty")));
     };
     let verb = verb_of(&first)?;
-    if let ([_], Some(fault)) = (params.as_slice(), &fault) {
-        return Err(fault.clone());
+    if params.len() == 1
+        && let Some(error) = lex_error
+    {
+        return Err(error);
     }
     let (index, keyword) = object_of(verb, &params)?;
     let object = params.remove(index);
@@ -59,7 +61,9 @@ pub fn parse(text: &str, strictness: Strictness) -> Result<Command, SyntaxError>
     let Some(form) = Form::of(verb.keyword, keyword) else {
         return Err(first.keyword.renamed(name).error(ErrorKind::Unsupported, unsupported_detail(verb)));
     };
-    fault.map_or(Ok(()), Err)?;
+    if let Some(error) = lex_error {
+        return Err(error);
+    }
     let form = form.for_subtype(&params);
     if strictness == Strictness::Strict
         && let Some(kind) = form.named_type().filter(|kind| kind.platform() != Platform::Zos)
@@ -86,7 +90,8 @@ fn verb_of(first: &Param) -> Result<&'static Verb, SyntaxError> {
         Some(verb) if first.values.is_none() => return Ok(verb),
         Some(_) => "an object type comes before the name".to_owned(),
         None if is_keyword(&word.text) => "a command starts with a verb; is a + missing from the line before?".into(),
-        None => (word.suggestion(VERBS.iter().map(|verb| verb.keyword)))
+        None => word
+            .suggestion(VERBS.iter().map(|verb| verb.keyword))
             .unwrap_or_else(|| "expected a verb, such as DEFINE, ALTER, DELETE or DISPLAY".to_owned()),
     };
     Err(word.error(ErrorKind::Invalid, detail))
@@ -121,7 +126,7 @@ fn object_of(verb: &Verb, params: &[Param]) -> Result<(usize, &'static str), Syn
     };
     fallback.ok_or_else(|| match unknown_word {
         Some(word) => word.error(ErrorKind::Invalid, word.suggestion(verb.objects()).unwrap_or_else(expected)),
-        None => params[0].keyword.renamed("object type").error(ErrorKind::Missing, expected()),
+        None => params[0].keyword.missing("object type", expected()),
     })
 }
 
@@ -145,10 +150,7 @@ fn name_of(form: Form, object: &Param) -> Result<String, SyntaxError> {
     let word = match object.values.as_deref() {
         Some([word]) if !word.text.trim().is_empty() => word,
         Some([_, extra, ..]) => return Err(extra.error(ErrorKind::BadValue, "expected one name, without blanks")),
-        _ => {
-            let detail = format!("write it in parentheses after {}", object.keyword.text);
-            return Err(object.keyword.renamed("name").error(ErrorKind::Missing, detail));
-        }
+        _ => return Err(object.keyword.missing_name()),
     };
     let name = word.text.trim_end_matches(' ');
     let (stem, value_type) = match form {
@@ -160,12 +162,11 @@ fn name_of(form: Form, object: &Param) -> Result<String, SyntaxError> {
         _ if kind == ObjectType::Sub && !form.is_display() => (None, kind.name_type()),
         _ => (name.strip_suffix('*'), kind.name_type()),
     };
-    match stem {
-        Some(_) if !form.is_display() => {
-            return Err(word.error(ErrorKind::BadValue, "only DISPLAY takes a generic name"));
-        }
-        Some("") => return Ok(name.to_owned()),
-        _ => {}
+    if stem.is_some() && !form.is_display() {
+        return Err(word.error(ErrorKind::BadValue, "only DISPLAY takes a generic name"));
+    }
+    if stem == Some("") {
+        return Ok(name.to_owned());
     }
     let parsed = value_type.parse(stem.unwrap_or(name));
     let parsed = parsed.map_err(|error| word.error(ErrorKind::BadValue, error.to_string()))?;
@@ -173,27 +174,21 @@ fn name_of(form: Form, object: &Param) -> Result<String, SyntaxError> {
 }
 
 /// Refuses a DEFINE or an ALTER that leaves out an attribute that it must name.
-fn check_required(
-    form: Form,
-    name: &str,
-    object: &Param,
-    given: &Given,
-    strictness: Strictness,
-) -> Result<(), SyntaxError> {
+fn check_required(form: Form, name: &str, at: &Word, given: &Given, strictness: Strictness) -> Result<(), SyntaxError> {
     let (kind, is_new) = match form {
         Form::Define(kind) if given.text("QSGDISP") != Some("COPY") => (kind, true),
         Form::Alter(kind) if strictness == Strictness::Strict => (kind, false),
         _ => return Ok(()),
     };
+    if let Some((attr, word)) = kind.subtype()
+        && given.changes.get(attr).is_none()
+    {
+        return Err(at.missing(attr.keyword(), format!("add {attr}({word}), or another type")));
+    }
     // The default objects are templates, and LIKE brings values of its own.
     let is_exempt = !is_new || name.starts_with("SYSTEM.") || given.text("LIKE").is_some();
-    let essentials = if is_exempt { &[] } else { kind.essentials() };
-    let missing = |attr: Attr, detail| Err(object.keyword.renamed(attr.keyword()).error(ErrorKind::Missing, detail));
-    match (kind.subtype(), essentials.iter().find(|attr| given.changes.get(**attr).is_none())) {
-        (Some((attr, word)), _) if given.changes.get(attr).is_none() => {
-            missing(attr, format!("add {attr}({word}), or another type"))
-        }
-        (_, Some(&attr)) => missing(attr, format!("a new {} needs {attr}(...)", kind.code())),
+    match kind.essentials().iter().find(|attr| given.changes.get(**attr).is_none()) {
+        Some(attr) if !is_exempt => Err(at.missing(attr.keyword(), format!("a new {} needs {attr}(...)", kind.code()))),
         _ => Ok(()),
     }
 }
@@ -208,15 +203,15 @@ fn action(
 ) -> Result<Action, SyntaxError> {
     let disposition = given.text("QSGDISP").and_then(Selection::from_keyword);
     let target = |kind| Target { kind, name: name.clone(), disposition };
-    check_required(form, &name, object, &given, strictness)?;
+    check_required(form, &name, &object.keyword, &given, strictness)?;
     access::check_peer(&given.changes, params)?;
     if given.text("SMDS").is_some() && given.text("TYPE") != Some("SMDS") {
-        return Err(object.keyword.renamed("TYPE").error(ErrorKind::Missing, "SMDS(name) goes with TYPE(SMDS)"));
+        return Err(object.keyword.missing("TYPE", "SMDS(name) goes with TYPE(SMDS)"));
     }
     Ok(match form {
         Form::Define(kind) => Action::Define(Define {
             target: target(kind),
-            like: given.text("LIKE").filter(|like| !like.is_empty()).map(str::to_owned),
+            like: given.non_blank("LIKE").map(str::to_owned),
             replace: given.flag("REPLACE"),
             changes: given.changes,
         }),

@@ -9,9 +9,7 @@ use super::lexer::Param;
 use super::parameter::{CMDSCOPE, Parameter, one_of, valued};
 use super::statuses::StatusForm;
 use crate::ValueType::{self, Choice, Name, Text};
-use crate::{
-    Action, Attr, Attrs, ListenerChoice, ObjectType, Operation, Pattern, Query, Selection, Subject, Target, Value,
-};
+use crate::{Action, Attr, Attrs, ListenerChoice, ObjectType, Operation, Pattern, Query, Selection, Subject, Target};
 
 /// A command that acts on, or displays, what is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +109,7 @@ impl OperationForm {
 
     pub fn action(self, object: &Param, given: Given) -> Result<Action, SyntaxError> {
         let (name, at) = (self.name(object)?, &object.keyword);
-        let text = |keyword| given.text(keyword).filter(|text| !text.is_empty()).map(str::to_owned);
+
         Ok(Action::Operation(match self {
             Self::Status(form) => return Ok(Action::Display(form.query(name, given))),
             Self::Inert(form) => Operation::Inert(form.answer),
@@ -131,8 +129,7 @@ impl OperationForm {
                     name,
                     disposition: given.text("QSGDISP").and_then(Selection::from_keyword),
                 },
-                to: text("TOQLOCAL")
-                    .ok_or_else(|| at.renamed("TOQLOCAL").error(ErrorKind::Missing, "add TOQLOCAL(name)"))?,
+                to: given.non_blank("TOQLOCAL").ok_or_else(|| at.missing("TOQLOCAL", "add TOQLOCAL(name)"))?.to_owned(),
                 adds: given.text("TYPE") == Some("ADD"),
             },
             Self::ResetStatistics => Operation::ResetStatistics(Query {
@@ -173,10 +170,7 @@ impl OperationForm {
                 return Err(extra.error(ErrorKind::BadValue, "expected one name, without blanks"));
             }
             (Some(_), None) if is_optional => return Ok(String::new()),
-            (Some(_), _) => {
-                let detail = format!("write it in parentheses after {}", object.keyword.text);
-                return Err(object.keyword.renamed("name").error(ErrorKind::Missing, detail));
-            }
+            (Some(_), _) => return Err(object.keyword.missing_name()),
             (None, _) => return Ok(String::new()),
         };
         let name = word.text.trim_end_matches(' ');
@@ -192,7 +186,7 @@ impl OperationForm {
 fn listener(name: String, object: &Param, given: &Given) -> Result<ListenerChoice, SyntaxError> {
     if name.is_empty() {
         return Ok(ListenerChoice::Unnamed {
-            port: if let Some(&Value::Int(port)) = given.parameters.get("PORT") { port.try_into().ok() } else { None },
+            port: given.int("PORT").and_then(|port| port.try_into().ok()),
             address: given.text("IPADDR").unwrap_or_default().to_owned(),
             as_group: given.text("INDISP") == Some("GROUP"),
         });

@@ -30,15 +30,13 @@ pub(super) fn setxcf(text: &str) -> Option<Result<Command, SyntaxError>> {
         let is_alter = matches!(words.as_slice(), [start, alter, _, _] if start == "START" && alter == "ALTER");
         let (true, Some(full_name), Some(size)) = (is_alter, value("STRNAME=").or(value("STRNM=")), value("SIZE="))
         else {
-            return Err(
-                word("SETXCF").error(ErrorKind::Unsupported, "its one form is START,ALTER,STRNAME=name,SIZE=size")
-            );
+            let detail = "its one form is START,ALTER,STRNAME=name,SIZE=size";
+            return Err(word("SETXCF").error(ErrorKind::Unsupported, detail));
         };
         let name = full_name.get(GROUP_NAME_LENGTH..).filter(|name| !name.is_empty());
-        let name = name.filter(|name| ValueType::StructureName.parse(name).is_ok()).ok_or_else(|| {
-            word(full_name)
-                .error(ErrorKind::BadValue, "expected the group's name, padded to 4 with @, then a CFSTRUCT's")
-        })?;
+        let detail = "expected the group's name, padded to 4 with @, then a CFSTRUCT's";
+        let name = name.filter(|name| ValueType::StructureName.parse(name).is_ok());
+        let name = name.ok_or_else(|| word(full_name).error(ErrorKind::BadValue, detail))?;
         let target = Target { kind: ObjectType::CfStruct, name: name.to_owned(), disposition: None };
         let changes = Attrs::default().with(Attr::Size, kilobytes(&word(size))?);
         let action = Action::Alter { target, changes, force: false };

@@ -5,9 +5,7 @@ use super::keywords::Given;
 use super::lexer::Param;
 use super::parameter::{CMDSCOPE, Parameter, bare, one_of, valued};
 use crate::ValueType::{self, Choice, Name, StructureName};
-use crate::{
-    Action, Attr, DataSetChange, Filter, Operator, Pattern, Query, Selection, StructureAction, Subject, Value,
-};
+use crate::{Action, Attr, DataSetChange, Filter, Operator, Pattern, Query, Selection, StructureAction, Subject};
 
 /// The most structures that one RECOVER names, as on z/OS.
 const MAX_NAMES: usize = 63;
@@ -66,36 +64,30 @@ impl StructureForm {
     pub fn action(self, object: &Param, given: Given) -> Result<Action, SyntaxError> {
         let (names, at) = (self.names(object)?, &object.keyword);
         let name = names[0].clone();
-        let missing = |keyword: &str, detail: &str| at.renamed(keyword).error(ErrorKind::Missing, detail);
-        let number =
-            |keyword| if let Some(&Value::Int(number)) = given.parameters.get(keyword) { Some(number) } else { None };
-        let structure = given.text("CFSTRUCT").filter(|name| !name.is_empty()).map(str::to_owned);
-        let structure = || structure.ok_or_else(|| missing("CFSTRUCT", "add CFSTRUCT(name), the data set's structure"));
+        let structure = given.non_blank("CFSTRUCT").map(str::to_owned);
+        let structure =
+            || structure.ok_or_else(|| at.missing("CFSTRUCT", "add CFSTRUCT(name), the data set's structure"));
         let change = match self {
             Self::Backup | Self::Recover if given.text("CMDSCOPE") == Some("*") => {
                 return Err(at.renamed("CMDSCOPE(*)").error(ErrorKind::BadValue, "the command runs on one member"));
             }
             Self::Backup => {
-                return Ok(Action::Structure(StructureAction::Backup {
-                    name: Pattern(name),
-                    exclusion: number("EXCLINT"),
-                }));
+                let exclusion = given.int("EXCLINT");
+                return Ok(Action::Structure(StructureAction::Backup { name: Pattern(name), exclusion }));
             }
             Self::Recover => {
-                return Ok(Action::Structure(StructureAction::Recover {
-                    names,
-                    purge: given.text("TYPE") == Some("PURGE"),
-                }));
+                let purge = given.text("TYPE") == Some("PURGE");
+                return Ok(Action::Structure(StructureAction::Recover { names, purge }));
             }
-            Self::Reset if given.text("ACTION").is_none() => return Err(missing("ACTION", "add ACTION(FAIL)")),
+            Self::Reset if given.text("ACTION").is_none() => return Err(at.missing("ACTION", "add ACTION(FAIL)")),
             Self::Reset => return Ok(Action::Structure(StructureAction::Fail { name })),
             Self::Display(subject) => return Ok(Action::Display(query(subject, name, structure()?, given))),
             Self::AlterDataSet => DataSetChange::Alter {
-                buffers: number("DSBUFS").map(|count| (count != i64::from(DEFAULT_BUFFERS)).then_some(count)),
+                buffers: given.int("DSBUFS").map(|count| (count != i64::from(DEFAULT_BUFFERS)).then_some(count)),
                 expands: given.text("DSEXPAND").map(|word| (word != "DEFAULT").then_some(word == "YES")),
             },
             Self::ResetDataSet => match (given.text("ACCESS"), given.text("STATUS")) {
-                (None, None) => return Err(missing("ACCESS", "add ACCESS, STATUS or both")),
+                (None, None) => return Err(at.missing("ACCESS", "add ACCESS, STATUS or both")),
                 (access, status) => DataSetChange::Reset {
                     disabled: access.map(|word| word == "DISABLED"),
                     failed: status.map(|word| word == "FAILED"),
@@ -111,8 +103,7 @@ impl StructureForm {
     fn names(self, object: &Param) -> Result<Vec<String>, SyntaxError> {
         let words = object.values.as_deref().unwrap_or_default();
         if words.is_empty() || words.iter().any(|word| word.text.trim().is_empty()) {
-            let detail = format!("write it in parentheses after {}", object.keyword.text);
-            return Err(object.keyword.renamed("name").error(ErrorKind::Missing, detail));
+            return Err(object.keyword.missing_name());
         }
         let (most, limit) = match self {
             Self::Recover => (MAX_NAMES, format!("expected at most {MAX_NAMES} names")),

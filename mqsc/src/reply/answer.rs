@@ -45,7 +45,6 @@ impl IntoIterator for Answer {
 /// One member's result.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Part {
-    /// The member's name.
     pub member: String,
     /// The objects or statuses that it showed.
     pub items: Vec<Item>,
@@ -64,9 +63,7 @@ pub struct Part {
 /// An object or a status, as shown.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Item {
-    /// What it is.
     pub subject: Subject,
-    /// Its name.
     pub name: String,
     /// The attributes that were asked for.
     pub attrs: Attrs,

@@ -37,11 +37,9 @@ impl GroupMember {
 /// One instance (process) of a member that has a standby, or whose active instance was one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupInstance {
-    /// The member's name.
     pub name: String,
     /// Whether this is the active instance. If not, it is a standby.
     pub is_active: bool,
-    /// The name of its host.
     pub host: String,
     /// Its process id on that host.
     pub process: u32,
@@ -50,7 +48,6 @@ pub struct GroupInstance {
 }
 
 impl GroupInstance {
-    /// ACTIVE or STANDBY.
     pub fn role(&self) -> &'static str {
         if self.is_active { "ACTIVE" } else { "STANDBY" }
     }

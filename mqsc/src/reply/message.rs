@@ -15,15 +15,11 @@ pub enum Message {
     WrongType,
     /// A value does not go with the object's other attributes.
     BadValue,
-    /// The object is in use.
     InUse,
-    /// The queue has messages.
     HasMessages,
-    /// The change needs FORCE.
     NeedsForce,
     /// The command is not allowed with that disposition.
     NotAllowed,
-    /// The reason for a failure.
     FailureReason,
     /// A GROUP definition has been changed.
     GroupChanged,
@@ -59,11 +55,8 @@ pub enum Message {
     LogParameters,
     /// The heading of the status in DISPLAY LOG.
     LogStatus,
-    /// The log has been archived.
     LogArchived,
-    /// A structure has been backed up.
     BackedUp,
-    /// A structure has been recovered.
     Recovered,
     /// Another member was backing the structure up.
     StructureBusy,
@@ -77,15 +70,12 @@ pub enum Message {
     NotRecoverable,
     /// A backup or a recovery could not be done.
     StructureWorkFailed,
-    /// A channel authentication record.
     ChannelRule,
-    /// An authority record.
     AuthorityRecord,
     /// A transaction that was in doubt has been resolved.
     Resolved,
     /// There is no such transaction in doubt.
     NotInDoubt,
-    /// The member is stopping.
     Stopping,
     /// The user may not run the command.
     NotAuthorized,
@@ -160,11 +150,6 @@ impl Message {
             Self::Unavailable => "QSGM007E",
         }
     }
-
-    /// Whether the name of a z/OS module follows the command prefix.
-    pub(super) fn names_module(self) -> bool {
-        self.id().starts_with("CSQM")
-    }
 }
 
 pub(super) const HEADER: &str = "CSQN205I";
@@ -190,7 +175,7 @@ pub(super) fn object_layout(subject: Subject) -> (&'static str, &'static str, us
         Subject::Object(ObjectType::QMgr) => ("CSQM409I", "QMNAME", 0),
         Subject::Object(kind) if kind.is_queue() => (object_id(kind), "QUEUE", 48),
         Subject::Object(kind) => (object_id(kind), kind.keyword(), kind.name_length()),
-        Subject::QueueHandle => ("CSQM441I", "QSTATUS", 48),
+        Subject::QueueStatus | Subject::QueueHandle => ("CSQM441I", "QSTATUS", 48),
         Subject::QueueStatistics => ("CSQM451I", "QSTATS", 48),
         Subject::Connection => ("CSQM442I", "CONN", 16),
         Subject::ConnectionHandle => ("CSQM443I", "CONN", 16),
@@ -201,7 +186,6 @@ pub(super) fn object_layout(subject: Subject) -> (&'static str, &'static str, us
         Subject::StructureStatus(_) => ("CSQM440I", "CFSTATUS", 12),
         Subject::DataSet => ("CSQM452I", "SMDS", 4),
         Subject::DataSetConnection => ("CSQM453I", "SMDSCONN", 4),
-        Subject::QueueStatus => ("CSQM441I", "QSTATUS", 48),
     }
 }
 

@@ -35,11 +35,8 @@ pub struct Reply {
 impl Reply {
     /// An empty reply from a member to a command such as `DEFINE QLOCAL`.
     pub fn new(member: &str, command: &str) -> Self {
-        Self {
-            command: command.to_owned(),
-            lines: Vec::new(),
-            part: Part { member: member.to_owned(), ..Part::default() },
-        }
+        let part = Part { member: member.to_owned(), ..Part::default() };
+        Self { command: command.to_owned(), lines: Vec::new(), part }
     }
 
     /// The whole reply to a command that could not be parsed.
@@ -57,10 +54,10 @@ impl Reply {
         self.refuse(NOT_AUTHORIZED, answer::NOT_AUTHORIZED)
     }
 
-    /// Adds a message.
     pub fn say(&mut self, message: Message, text: impl Display) {
         self.part.found_nothing |= message == Message::NoneFound;
-        if message.names_module() {
+        // In these messages the name of a z/OS module follows the command prefix.
+        if message.id().starts_with("CSQM") {
             self.push(message.id(), format_args!("{} {text}", message::module(&self.command)));
         } else {
             self.push(message.id(), text);
@@ -124,12 +121,8 @@ impl Reply {
         let spell = |(keyword, text): (&str, String)| {
             format!(" {keyword}({text:0$})", message::free_text_width(message.id(), keyword).unwrap_or(0))
         };
-        self.report(format!(
-            "{} +{:4}{}",
-            message.id(),
-            self.part.member,
-            fields.into_iter().map(spell).collect::<String>()
-        ));
+        let values: String = fields.into_iter().map(spell).collect();
+        self.report(format!("{} +{:4}{values}", message.id(), self.part.member));
     }
 
     /// The whole reply.

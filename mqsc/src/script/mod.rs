@@ -15,9 +15,7 @@ const RECORD_COLUMNS: usize = 80;
 /// A place in a script or a command. Both numbers start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
-    /// The line.
     pub line: usize,
-    /// The column.
     pub column: usize,
 }
 
@@ -49,15 +47,15 @@ impl Statement {
 
     /// The place in the script of a column of [`text`](Self::text).
     pub fn locate(&self, column: usize) -> Position {
-        let piece = self.pieces.iter().rfind(|(first, _)| *first <= column);
-        piece.map_or(Position { line: 1, column }, |&(first, origin)| Position {
-            line: origin.line,
-            column: origin.column.saturating_add(column - first),
-        })
+        match self.pieces.iter().rfind(|(first, _)| *first <= column) {
+            Some(&(first, origin)) => Position { column: origin.column.saturating_add(column - first), ..origin },
+            None => Position { line: 1, column },
+        }
     }
 
     /// The first of its lines that goes past the columns that z/OS reads.
     pub fn overlong_line(&self) -> Option<usize> {
+        // Each line ends just before the next one starts.
         let ends = self.pieces.iter().skip(1).map(|(first, _)| first - 1).chain([self.columns]);
         ends.map(|end| self.locate(end)).find(|end| end.column > TEXT_COLUMNS).map(|end| end.line)
     }
@@ -67,6 +65,7 @@ impl Statement {
         let relocated = || {
             let (before, after) = reply_line.rsplit_once(" at line 1, column ")?;
             let (column, detail) = after.split_once(':')?;
+            // The last of a message id's eight characters is its severity.
             let is_error = before.as_bytes().get(7) == Some(&b'E');
             is_error.then_some(format!("{before} at {}:{detail}", self.locate(column.parse().ok()?)))
         };
@@ -95,7 +94,6 @@ pub struct ScriptReader {
 }
 
 impl ScriptReader {
-    /// A reader at the start of a script.
     pub fn new() -> Self {
         Self::default()
     }
@@ -158,7 +156,9 @@ impl ScriptReader {
 
     fn is_comment(&self, line: &str) -> bool {
         // Inside a value, an indented asterisk is a generic name or part of a string.
-        if self.in_quotes || self.in_parentheses { line } else { line.trim_start() }.starts_with('*')
+        let in_value = self.in_quotes || self.in_parentheses;
+        let line = if in_value { line } else { line.trim_start() };
+        line.starts_with('*')
     }
 
     fn take(&mut self) -> Option<Statement> {

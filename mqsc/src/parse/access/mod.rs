@@ -73,9 +73,8 @@ impl AccessForm {
         ];
         let shown = |fields: &'static str| fields.split(' ').chain(["ALL"]).map(bare).collect::<Vec<_>>();
         match self {
-            Self::SetRule => [
-                caller,
-                vec![
+            Self::SetRule => {
+                let own = vec![
                     one_of!("TYPE": BLOCKUSER BLOCKADDR SSLPEERMAP ADDRESSMAP USERMAP QMGRMAP),
                     one_of!("ACTION": ADD REPLACE REMOVE REMOVEALL),
                     one_of!("USERSRC": MAP NOACCESS CHANNEL),
@@ -86,30 +85,26 @@ impl AccessForm {
                     valued("ADDRLIST", List(&ADDRESS)),
                     valued("DESCR", Text(64)),
                     valued("CUSTOM", Text(128)),
-                ],
-            ]
-            .concat(),
-            Self::DisplayRules => [
-                caller,
-                vec![
+                ];
+                [caller, own].concat()
+            }
+            Self::DisplayRules => {
+                let own = vec![
                     one_of!("TYPE": ALL BLOCKUSER BLOCKADDR SSLPEERMAP ADDRESSMAP USERMAP QMGRMAP),
                     one_of!("MATCH": GENERIC ALL EXACT RUNCHECK),
                     valued("WHERE", List(&PEER)),
                     bare("MQSC"),
-                ],
-                shown(RULE_FIELDS),
-            ]
-            .concat(),
+                ];
+                [caller, own, shown(RULE_FIELDS)].concat()
+            }
             Self::SetAuthority => {
                 [record, vec![valued("AUTHADD", AUTHORITIES), valued("AUTHRMV", AUTHORITIES)]].concat()
             }
             Self::DeleteAuthority => [record, vec![one_of!("IGNSTATE": YES NO)]].concat(),
-            Self::DisplayAuthority => [
-                record,
-                vec![one_of!("MATCH": PROFILE MEMBERSHIP EXACT), bare("MQSC")],
-                shown("AUTHLIST ENTITY ENTTYPE"),
-            ]
-            .concat(),
+            Self::DisplayAuthority => {
+                let own = vec![one_of!("MATCH": PROFILE MEMBERSHIP EXACT), bare("MQSC")];
+                [record, own, shown("AUTHLIST ENTITY ENTTYPE")].concat()
+            }
             Self::DisplayEffective => [record, shown("AUTHLIST ENTITY ENTTYPE OBJNAME OBJTYPE")].concat(),
         }
     }
@@ -131,11 +126,8 @@ impl AccessForm {
                     profiles: matches!(matching, None | Some("PROFILE")),
                     groups: matching == Some("MEMBERSHIP"),
                 };
-                AccessAction::DisplayAuthority {
-                    records: reader.records("PROFILE")?,
-                    inherited,
-                    as_mqsc: given.flag("MQSC"),
-                }
+                let records = reader.records("PROFILE")?;
+                AccessAction::DisplayAuthority { records, inherited, as_mqsc: given.flag("MQSC") }
             }
             Self::DisplayEffective => AccessAction::DisplayEffective(reader.whole_records("OBJNAME")?.0),
         }))
@@ -149,9 +141,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// A blank value counts as none.
     fn text(&self, keyword: &str) -> Option<&str> {
-        self.given.text(keyword).filter(|text| !text.is_empty())
+        self.given.non_blank(keyword)
     }
 
     fn list(&self, keyword: &str) -> Vec<String> {
@@ -170,7 +161,7 @@ impl Reader<'_> {
     }
 
     fn missing(&self, keyword: &str, detail: impl Into<String>) -> SyntaxError {
-        self.object.keyword.renamed(keyword).error(ErrorKind::Missing, detail)
+        self.object.keyword.missing(keyword, detail)
     }
 
     fn bad(&self, keyword: &str, value: &str, detail: impl Into<String>) -> SyntaxError {
