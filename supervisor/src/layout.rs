@@ -23,9 +23,7 @@ pub fn arrange(config: &mut Config, count: Option<u16>, port: Option<u16>) -> Re
     let first = config.members[0].listen;
     for index in listed..count {
         let mut member = MemberConfig::numbered(index as u16);
-        for address in
-            [Some(&mut member.listen), member.group_listen.as_mut(), member.http.as_mut()].into_iter().flatten()
-        {
+        for address in addresses(&mut member) {
             address.set_ip(first.ip());
         }
         config.members.push(member);
@@ -35,6 +33,10 @@ pub fn arrange(config: &mut Config, count: Option<u16>, port: Option<u16>) -> Re
         place(member, index as u16, port.unwrap_or(first.port()))?;
     }
     Ok(())
+}
+
+fn addresses(member: &mut MemberConfig) -> impl Iterator<Item = &mut SocketAddr> {
+    std::iter::once(&mut member.listen).chain(&mut member.group_listen).chain(&mut member.http)
 }
 
 fn place(member: &mut MemberConfig, index: u16, base: u16) -> Result<()> {
@@ -62,18 +64,18 @@ fn place(member: &mut MemberConfig, index: u16, base: u16) -> Result<()> {
 /// it to nobody who asks for a free one, even while that member is down.
 pub async fn reserve_ports(config: &mut Config) -> Result<Vec<TcpSocket>> {
     let mut sockets = Vec::new();
-    for MemberConfig { name, listen, group_listen, http } in &mut config.members {
-        for address in [Some(listen), group_listen.as_mut(), http.as_mut()].into_iter().flatten() {
+    for member in &mut config.members {
+        let name = member.name.clone();
+        for address in addresses(member) {
             let in_use = |result: &io::Result<_>| result.as_ref().is_err_and(|e| e.kind() == io::ErrorKind::AddrInUse);
             let bound = wait::within(PORT_TIMEOUT, || Some(bind(*address)).filter(|result| !in_use(result))).await;
-            let socket = bound
-                .with_context(|| {
-                    format!(
-                        "{name} cannot listen on {address}: the port is in use, perhaps by another group. \
-                         Choose others with --port, or free ones with --port 0"
-                    )
-                })?
-                .with_context(|| format!("{name} cannot listen on {address}"))?;
+            let Some(bound) = bound else {
+                bail!(
+                    "{name} cannot listen on {address}: the port is in use, perhaps by another group. \
+                     Choose others with --port, or free ones with --port 0"
+                );
+            };
+            let socket = bound.with_context(|| format!("{name} cannot listen on {address}"))?;
             address.set_port(socket.local_addr()?.port());
             sockets.push(socket);
         }
@@ -81,7 +83,8 @@ pub async fn reserve_ports(config: &mut Config) -> Result<Vec<TcpSocket>> {
     Ok(sockets)
 }
 
-fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+/// Holds a port as [`reserve_ports`] does.
+pub fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;

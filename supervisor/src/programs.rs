@@ -12,7 +12,9 @@ const MIN_REDIS: u32 = 7;
 const TOOLS: &str = ".local/share/qsg/tools";
 
 /// A package manager's command, and its packages for Postgres and for Redis.
-const INSTALLERS: [(&str, &str, &str); 5] = [
+type Installer = (&'static str, &'static str, &'static str);
+
+const INSTALLERS: [Installer; 5] = [
     ("apt-get install -y", "postgresql", "redis-server"),
     ("dnf install -y", "postgresql-server", "valkey"),
     ("zypper install -y", "postgresql-server", "valkey"),
@@ -23,14 +25,14 @@ const INSTALLERS: [(&str, &str, &str); 5] = [
 /// The directory of `initdb` and `postgres`, at the major version `needed` if existing data calls for one.
 pub fn postgres(needed: Option<u32>) -> Result<PathBuf> {
     // Distributions keep the server off the PATH, in a directory for each version.
-    let mut versioned: Vec<_> = [("/usr/lib/postgresql", ""), ("/usr/lib", "postgresql"), ("/usr", "pgsql-")]
-        .into_iter()
-        .flat_map(|(parent, prefix)| {
-            let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-            entries.filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
-        })
-        .map(|entry| entry.path().join("bin"))
-        .collect();
+    let mut versioned = Vec::new();
+    for (parent, prefix) in [("/usr/lib/postgresql", ""), ("/usr/lib", "postgresql"), ("/usr", "pgsql-")] {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(prefix) {
+                versioned.push(entry.path().join("bin"));
+            }
+        }
+    }
     versioned.sort_by(|a, b| b.cmp(a));
     let fits = |major| needed.map_or(major >= MIN_POSTGRES, |needed| major == needed);
     let mut directories = search_path().chain(versioned).filter(|directory| directory.join("initdb").is_file());
@@ -69,8 +71,6 @@ fn major_version(program: &Path) -> Option<u32> {
 fn first_number(text: &str) -> Option<u32> {
     text.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }
-
-type Installer = (&'static str, &'static str, &'static str);
 
 fn install_command(package: fn(Installer) -> &'static str) -> String {
     let installed = |(command, ..): &Installer| {

@@ -51,14 +51,8 @@ impl Service for Redis {
         command.args(["--port", "0", "--unixsocket", &self.socket_name, "--unixsocketperm", "700"]);
         command.args(["--save", "", "--appendonly", "no", "--maxmemory-policy", "noeviction"]);
         // Disable listpacks: they are searched linearly, and a queue's keys change with every message.
-        command.args([
-            "--zset-max-listpack-entries",
-            "0",
-            "--hash-max-listpack-entries",
-            "0",
-            "--latency-tracking",
-            "no",
-        ]);
+        command.args(["--zset-max-listpack-entries", "0", "--hash-max-listpack-entries", "0"]);
+        command.args(["--latency-tracking", "no"]);
         process::log_to(&mut command, &self.log)?;
         process::spawn(&mut command, Signal::SIGKILL, None)
     }
