@@ -82,7 +82,10 @@ pub fn check_processes(rig: &Rig) -> Result<()> {
     let log = String::from_utf8_lossy(&fs::read(&rig.log).unwrap_or_default()).into_owned();
     let panic = log.lines().find(|line| line.contains("panicked at")).map(str::to_owned);
     let mut victims = rig.processes().chain(rig.mirror.as_ref().map(|site| &site.receiver));
-    panic.or_else(|| victims.find_map(|victim| victim.unexpected_exit())).map_or(Ok(()), |what| anyhow::bail!(what))
+    match panic.or_else(|| victims.find_map(|victim| victim.unexpected_exit())) {
+        Some(crash) => anyhow::bail!(crash),
+        None => Ok(()),
+    }
 }
 
 async fn check_queues(shared: &Shared, are_drained: bool) -> Result<()> {

@@ -190,11 +190,7 @@ impl Client {
 
     /// Ends the unit by the result of the call that was to commit it.
     fn end<T>(&mut self, result: Result<T, Error>) -> Result<T, Error> {
-        self.close_unit(match result {
-            Ok(_) => Outcome::Acknowledged,
-            Err(Error::OutcomeUnknown { .. }) => Outcome::Unknown,
-            Err(_) => Outcome::Refused,
-        });
+        self.close_unit(Outcome::of(&result));
         result
     }
 
@@ -211,6 +207,18 @@ impl Drop for Client {
             self.close_unit(outcome);
         }
     }
+}
+
+/// Runs MQSC commands in turn, up to the first that fails.
+pub async fn run_commands(
+    mut connection: Connection,
+    commands: impl IntoIterator<Item = String>,
+) -> anyhow::Result<()> {
+    for command in commands {
+        let reply = connection.command(&command).await?;
+        anyhow::ensure!(reply.succeeded(), "{command} failed: {reply}");
+    }
+    Ok(())
 }
 
 /// A get by MsgId of the message with this number.

@@ -56,7 +56,10 @@ impl Damage {
             return None;
         }
         let bytes = fs::read(&path).ok()?;
-        let done = fs::read(twin).ok()?.starts_with(&bytes).then(|| spoil(&path, random))??;
+        if !fs::read(twin).ok()?.starts_with(&bytes) {
+            return None;
+        }
+        let done = spoil(&path, random)?;
         self.duals.lock().push(hit);
         Some(done)
     }

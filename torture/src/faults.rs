@@ -68,9 +68,7 @@ impl<'a> Faults<'a> {
         let announce = |target: &str| self.note(format!("{kind} of {target} for {} ms", lasts.as_millis()));
         let kill = async |victim: &Victim, signal| {
             announce(victim.name());
-            let _down = victim.end(signal).await?;
-            sleep(lasts).await;
-            Some(())
+            victim.end_for(signal, lasts).await
         };
         let pause = async |victim: &Victim| {
             victim.running().await?;

@@ -25,10 +25,7 @@ pub async fn run(faults: &Faults<'_>, kind: Kind, member: usize, lasts: Duration
     let (rig, site) = (faults.rig, faults.rig.mirror.as_ref()?);
     faults.note(format!("{kind} for {} ms", lasts.as_millis()));
     match kind {
-        Kind::KillMirror => {
-            let _down = site.receiver.end(Signal::SIGKILL).await?;
-            sleep(lasts).await;
-        }
+        Kind::KillMirror => site.receiver.end_for(Signal::SIGKILL, lasts).await?,
         Kind::SuspendMirror => {
             let config = Config { mirror: Some(site.config(member)), ..rig.config.clone() };
             let cut = site.cut(member, random);

@@ -1,6 +1,9 @@
 //! A fault-injecting proxy between one member and one server. It knows nothing of the protocol.
 
+use std::future::poll_fn;
+use std::io;
 use std::path::PathBuf;
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -50,17 +53,8 @@ impl Proxy {
     pub fn start(socket: PathBuf, server: PathBuf) -> Result<Self> {
         let listener = UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
         let (mode, modes) = watch::channel(Mode::Open);
-        let accepting = tokio::spawn(async move {
-            let mut relays = JoinSet::new();
-            loop {
-                match listener.accept().await {
-                    Ok((member, _)) => drop(relays.spawn(relay(member, server.clone(), modes.clone()))),
-                    Err(_) => sleep(ACCEPT_PAUSE).await,
-                }
-                while relays.try_join_next().is_some() {}
-            }
-        });
-        Ok(Self { mode, _accepting: AbortOnDropHandle::new(accepting) })
+        let serve = move |member| relay(member, server.clone(), modes.clone());
+        Ok(Self { mode, _accepting: accept_all(move |context| listener.poll_accept(context), serve) })
     }
 
     pub fn impair(&self, mode: Mode) -> Impaired<'_> {
@@ -73,6 +67,23 @@ impl Drop for Impaired<'_> {
     fn drop(&mut self) {
         self.0.mode.send_replace(Mode::Open);
     }
+}
+
+/// Runs `serve` in a task for each connection that a listener accepts. Dropping the handle ends them all.
+pub fn accept_all<Stream: Send, Peer: Send, Serving: Future<Output = ()> + Send + 'static>(
+    mut poll_accept: impl FnMut(&mut task::Context) -> Poll<io::Result<(Stream, Peer)>> + Send + 'static,
+    mut serve: impl FnMut(Stream) -> Serving + Send + 'static,
+) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        let mut connections = JoinSet::new();
+        loop {
+            match poll_fn(&mut poll_accept).await {
+                Ok((stream, _)) => drop(connections.spawn(serve(stream))),
+                Err(_) => sleep(ACCEPT_PAUSE).await,
+            }
+            while connections.try_join_next().is_some() {}
+        }
+    }))
 }
 
 async fn relay(mut member: UnixStream, server: PathBuf, modes: watch::Receiver<Mode>) {

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use db2shim::{Db2, Snapshot};
-use nix::sys::signal::Signal;
 use qconfig::{Config, Secret};
 use redis::FromRedisValue;
 use supervisor::directory::{Directory, remove_if_present};
@@ -111,7 +110,8 @@ impl Rig {
         for tree in trees.chain([cluster]).filter(|tree| tree.exists()) {
             fs::remove_dir_all(&tree).with_context(|| format!("cannot delete {}", tree.display()))?;
         }
-        [&data.join("group-id"), &self.redis_snapshot].into_iter().try_for_each(|file| remove_if_present(file))?;
+        remove_if_present(&data.join("group-id"))?;
+        remove_if_present(&self.redis_snapshot)?;
         let (postgres, _) = supervisor::private_servers(&mut self.config.clone(), &self.directory)?;
         postgres.context("the group has no Postgres")?.prepare().await
     }
@@ -119,7 +119,7 @@ impl Rig {
     /// Waits for any promotion of the mirror to finish, since that must not be interrupted.
     pub async fn at_rest(&self) {
         if let Some(site) = &self.mirror {
-            site.at_rest().await;
+            drop(site.moving.lock().await);
         }
     }
 
@@ -150,18 +150,16 @@ impl Member {
         fs::write(&file, own.to_toml()).with_context(|| format!("cannot write {}", file.display()))?;
 
         let (member, log) = (name.clone(), log.to_owned());
-        let spawn = move || {
-            let command = member_command(&member, &log);
-            std::future::ready(command.and_then(|mut command| process::spawn(&mut command, Signal::SIGKILL, None)))
-        };
-        Ok(Self { process: Victim::start(&name, Signal::SIGTERM, spawn), name, to_redis, to_postgres })
+        let process = Victim::of_command(&name, move || member_command(&member, &log));
+        Ok(Self { name, process, to_redis, to_postgres })
     }
 }
 
 /// This program, with its output in `log`.
 pub fn qsg(log: &Path) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe().context("cannot find this program's own file")?);
-    process::log_to(&mut command, log).map(|()| command)
+    process::log_to(&mut command, log)?;
+    Ok(command)
 }
 
 /// The command that runs a member behind its proxies.

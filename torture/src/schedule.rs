@@ -119,11 +119,7 @@ impl Schedule {
     pub fn next_round(&mut self, most: usize) -> Round {
         let size = self.random.random_range(1..=MAX_AT_ONCE);
         let mut faults: Vec<_> = std::iter::repeat_with(|| self.next_fault()).take(size).flatten().collect();
-        // These faults run alone: each is a sequence of steps that another fault would disturb.
-        if let Some(at) = faults
-            .iter()
-            .position(|fault| fault.kind.is_zombie() || fault.kind.needs_standby() || fault.kind == Kind::LoseSite)
-        {
+        if let Some(at) = faults.iter().position(|fault| fault.kind.runs_alone()) {
             faults = vec![faults.swap_remove(at)];
         }
         faults.truncate(most);
@@ -160,8 +156,9 @@ impl Kind {
         matches!(self, Self::CutMirrorLink | Self::KillMirror | Self::SuspendMirror | Self::LoseSite)
     }
 
-    fn needs_standby(self) -> bool {
-        matches!(self, Self::StandbyKill | Self::StandbyPause | Self::Switchover)
+    /// Whether it is a sequence of steps that another fault would disturb.
+    fn runs_alone(self) -> bool {
+        self.is_zombie() || matches!(self, Self::StandbyKill | Self::StandbyPause | Self::Switchover | Self::LoseSite)
     }
 
     /// The kind's relative frequency. Faults that stop the whole group for long are rare.

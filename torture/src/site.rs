@@ -4,17 +4,15 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use nix::sys::signal::Signal;
 use qconfig::MirrorConfig;
 use rand::RngExt;
-use supervisor::process;
+use supervisor::layout;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Mutex, watch};
-use tokio::task::JoinSet;
-use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::hold::Hold;
+use super::proxy::accept_all;
 use super::rig::{self, LOG_FILE};
 use super::schedule::Random;
 use super::victim::Victim;
@@ -39,21 +37,19 @@ struct Link {
 impl Site {
     pub async fn start(home: &Path, members: usize) -> Result<Self> {
         // While this is bound, the kernel gives the port to nobody else, even with the receiver down.
-        let port = TcpSocket::new_v4()?;
-        port.set_reuseaddr(true)?;
-        port.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        let (address, directory, mut links) = (port.local_addr()?, home.join("mirror"), Vec::new());
+        let port = layout::bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let address = port.local_addr()?;
+        let directory = home.join("mirror");
+        let mut links = Vec::new();
         for _ in 0..members {
             links.push(Link::start(address).await?);
         }
         let (own, log) = (directory.clone(), home.join(LOG_FILE));
-        let spawn = move || {
-            std::future::ready(rig::qsg(&log).and_then(|mut command| {
-                command.args(["dr", "receive", "--listen", &address.to_string()]).arg(&own);
-                process::spawn(command.env_remove("QSG_MIRROR_SECRET"), Signal::SIGKILL, None)
-            }))
-        };
-        let receiver = Victim::start("the mirror", Signal::SIGTERM, spawn);
+        let receiver = Victim::of_command("the mirror", move || {
+            let mut command = rig::qsg(&log)?;
+            command.args(["dr", "receive", "--listen", &address.to_string()]).arg(&own).env_remove("QSG_MIRROR_SECRET");
+            Ok(command)
+        });
         Ok(Self { receiver, directory, links, moving: Mutex::default(), _port: port })
     }
 
@@ -61,11 +57,6 @@ impl Site {
     pub fn config(&self, member: usize) -> MirrorConfig {
         let (host, port) = (Ipv4Addr::LOCALHOST.to_string(), self.links[member].port);
         MirrorConfig { host, port, is_synchronous: true, secret: None, ca: None }
-    }
-
-    /// Waits for the end of any promotion, which must not be cut short.
-    pub async fn at_rest(&self) {
-        drop(self.moving.lock().await);
     }
 
     /// Cuts one member's link, or more often than not all of them.
@@ -78,18 +69,10 @@ impl Site {
 impl Link {
     async fn start(receiver: SocketAddr) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (port, (cuts, watched)) = (listener.local_addr()?.port(), watch::channel(0));
-        let accepting = tokio::spawn(async move {
-            let mut relays = JoinSet::new();
-            loop {
-                match listener.accept().await {
-                    Ok((member, _)) => drop(relays.spawn(relay(member, receiver, watched.clone()))),
-                    Err(_) => sleep(super::POLL_INTERVAL).await,
-                }
-                while relays.try_join_next().is_some() {}
-            }
-        });
-        Ok(Self { port, cuts, _accepting: AbortOnDropHandle::new(accepting) })
+        let port = listener.local_addr()?.port();
+        let (cuts, watched) = watch::channel(0);
+        let serve = move |member| relay(member, receiver, watched.clone());
+        Ok(Self { port, cuts, _accepting: accept_all(move |context| listener.poll_accept(context), serve) })
     }
 }
 

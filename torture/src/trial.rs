@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use futures_util::future::join_all;
 use rand::{RngExt, SeedableRng};
 use supervisor::process;
@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::client::Shared;
+use super::client::{Shared, run_commands};
 use super::faults::Faults;
 use super::ledger::Violation;
 use super::queues::{Queue, STRUCTURES};
@@ -50,12 +50,9 @@ impl Trial<'_> {
     pub async fn set_up(&self) -> Result<()> {
         let defining = async {
             self.each_member(async |member| self.shared.connect(member).await.ok().map(drop)).await?;
-            let mut connection = self.shared.connect(0).await?;
             let structures = STRUCTURES.map(|name| format!("DEFINE CFSTRUCT({name}) CFLEVEL(5) RECOVER(YES)"));
-            for command in structures.into_iter().chain(Queue::all().map(Queue::definition)) {
-                let reply = connection.command(&command).await?;
-                ensure!(reply.succeeded(), "{command} failed: {reply}");
-            }
+            let queues = Queue::all().map(Queue::definition);
+            run_commands(self.shared.connect(0).await?, structures.into_iter().chain(queues)).await?;
             if let Some(channels) = self.faults.channels {
                 channels.set_up(self.shared, self.deadline).await?;
             }
@@ -177,24 +174,15 @@ impl Trial<'_> {
         let probed = self.each_member(async |member| traffic::probe(shared, member).await).await;
         probed.map_err(|error| (Violation::Stalled, error))?;
         if let Some(channels) = self.faults.channels {
-            self.notify_with_reminders(async || channels.drain(shared).await)
-                .await
-                .map_err(|error| (Violation::Stalled, error))?;
+            self.retry(Violation::Stalled, async || channels.drain(shared).await).await?;
             channels.balance(shared);
         }
-        self.notify_with_reminders(async || audit::drain(shared).await)
-            .await
-            .map_err(|error| (Violation::Leaked, error))?;
-        let records = self
-            .notify_with_reminders(async || rig.records().await)
-            .await
-            .map_err(|error| (Violation::Stalled, error))?;
-        let leaks = self.notify_with_reminders(async || audit::check_for_leaks(rig, shared).await).await;
+        self.retry(Violation::Leaked, async || audit::drain(shared).await).await?;
+        let records = self.retry(Violation::Stalled, async || rig.records().await).await?;
+        let leaks = self.retry(Violation::Leaked, async || audit::check_for_leaks(rig, shared).await).await;
         shared.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));
-        leaks.map_err(|error| (Violation::Leaked, error))?;
-        self.notify_with_reminders(async || self.faults.damage.check_restored(rig))
-            .await
-            .map_err(|error| (Violation::Unrestored, error))
+        leaks?;
+        self.retry(Violation::Unrestored, async || self.faults.damage.check_restored(rig)).await
     }
 
     async fn each_member(&self, attempt: impl AsyncFn(usize) -> Option<()>) -> Result<()> {
@@ -205,13 +193,13 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Retries `attempt` until the deadline, and then returns its last error. An attempt is never cancelled.
-    async fn notify_with_reminders<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+    /// Retries `attempt` until the deadline, and then halts with its last error. An attempt is never cancelled.
+    async fn retry<T>(&self, violation: Violation, attempt: impl AsyncFn() -> Result<T>) -> Result<T, Halt> {
         let started = Instant::now();
         loop {
             match attempt().await {
                 Err(_) if started.elapsed() < self.deadline => sleep(POLL_INTERVAL).await,
-                outcome => return outcome,
+                outcome => return outcome.map_err(|error| (violation, error)),
             }
         }
     }

@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use supervisor::process;
-use tokio::process::Child;
+use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
@@ -43,14 +43,20 @@ struct State {
 pub struct Pause<'a>(&'a Victim);
 
 impl Victim {
-    /// Starts the process, and keeps restarting it. `send_final_status` is the signal that asks it to shut down cleanly.
-    pub fn start<F>(name: &str, send_final_status: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
+    /// Starts the process, and keeps restarting it. `stop_signal` is the signal that asks it to shut down cleanly.
+    pub fn start<F>(name: &str, stop_signal: Signal, spawn: impl Fn() -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<Child>> + Send + 'static,
     {
         let (state, stop) = (Arc::new(State::default()), CancellationToken::new());
-        let keeper = tokio::spawn(keep(name.to_owned(), send_final_status, spawn, state.clone(), stop.clone()));
+        let keeper = tokio::spawn(keep(name.to_owned(), stop_signal, spawn, state.clone(), stop.clone()));
         Self { name: name.to_owned(), state, stop, keeper: Mutex::new(Some(keeper)) }
+    }
+
+    /// The same for a process that stops on SIGTERM, and that is killed if this one dies.
+    pub fn of_command(name: &str, command: impl Fn() -> Result<Command> + Send + 'static) -> Self {
+        let spawn = move || process::spawn(&mut command()?, Signal::SIGKILL, None);
+        Self::start(name, Signal::SIGTERM, move || std::future::ready(spawn()))
     }
 
     pub fn name(&self) -> &str {
@@ -58,7 +64,7 @@ impl Victim {
     }
 
     pub fn unexpected_exit(&self) -> Option<String> {
-        self.state.unexpected_exit.lock().as_ref().map(|unexpected_exit| format!("{} {unexpected_exit}", self.name))
+        self.state.unexpected_exit.lock().as_ref().map(|how| format!("{} {how}", self.name))
     }
 
     /// Waits a little for the process to be running.
@@ -74,6 +80,13 @@ impl Victim {
         self.signal(signal);
         let _ = self.state.pid.subscribe().wait_for(|now| *now != Some(pid)).await;
         Some(hold)
+    }
+
+    /// Ends the process, and lets it restart after `lasts`.
+    pub async fn end_for(&self, signal: Signal, lasts: Duration) -> Option<()> {
+        let _down = self.end(signal).await?;
+        sleep(lasts).await;
+        Some(())
     }
 
     /// Like [`end`](Self::end) with SIGKILL, but it also holds down a process that was not running.
@@ -125,13 +138,8 @@ impl Drop for Pause<'_> {
     }
 }
 
-async fn keep<F>(
-    name: String,
-    send_final_status: Signal,
-    spawn: impl Fn() -> F,
-    state: Arc<State>,
-    stop: CancellationToken,
-) where
+async fn keep<F>(name: String, stop_signal: Signal, spawn: impl Fn() -> F, state: Arc<State>, stop: CancellationToken)
+where
     F: Future<Output = Result<Child>>,
 {
     let mut holds = state.holds.subscribe();
@@ -141,12 +149,11 @@ async fn keep<F>(
                 state.pid.send_replace(child.id().map(|id| Pid::from_raw(id.cast_signed())));
                 let status = stop.run_until_cancelled(child.wait()).await;
                 state.pid.send_replace(None);
-                let Some(status) = status else { return process::stop(&name, child, send_final_status).await };
+                let Some(status) = status else { return process::stop(&name, child, stop_signal).await };
                 // An exit code is not a crash: a member gives up starting if a server dies meanwhile.
                 let signal = status.ok().and_then(|status| Signal::try_from(status.signal()?).ok());
-                signal
-                    .filter(|&signal| signal != Signal::SIGKILL && signal != send_final_status)
-                    .map(|s| format!("died of {s}"))
+                let crash = signal.filter(|&signal| signal != Signal::SIGKILL && signal != stop_signal);
+                crash.map(|signal| format!("died of {signal}"))
             }
             Err(error) => Some(format!("could not be started: {error:#}")),
         };
@@ -161,8 +168,8 @@ async fn keep<F>(
 fn children(parent: Pid) -> Vec<Pid> {
     let is_child = |id: &i32| {
         let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
-        stat.rsplit_once(')').and_then(|(_, rest)| rest.split_whitespace().nth(1)?.parse().ok())
-            == Some(parent.as_raw())
+        let its_parent = stat.rsplit_once(')').and_then(|(_, rest)| rest.split_whitespace().nth(1)?.parse().ok());
+        its_parent == Some(parent.as_raw())
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_child).map(Pid::from_raw).collect()

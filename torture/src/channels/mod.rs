@@ -15,12 +15,11 @@ use parking_lot::Mutex;
 use qclient::Connector;
 use rand::seq::IndexedRandom;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::relay::{Break, Relay};
 use self::tally::Tally;
-use super::client::Shared;
+use super::client::{Shared, run_commands};
 use super::queues::STRUCTURES;
 use super::rig::Rig;
 use super::schedule::{Kind, Random};
@@ -54,7 +53,8 @@ impl Channels {
 
     /// Defines the channels, and starts them. Both groups have the default name, so each knows the other by an alias.
     pub async fn set_up(&self, shared: &Shared, time_limit: Duration) -> Result<()> {
-        let ([there, back], [left, right]) = (self.relays.each_ref().map(Relay::conname), STRUCTURES);
+        let [there, back] = self.relays.each_ref().map(Relay::conname);
+        let [left, right] = STRUCTURES;
         let partners = [
             "DEFINE QLOCAL(BACK) USAGE(XMITQ)".to_owned(),
             "DEFINE QREMOTE(AWAY) RQMNAME(HOME) XMITQ(BACK)".to_owned(),
@@ -76,13 +76,8 @@ impl Channels {
             within(time_limit, serves).await.context("the second group did not start")?;
         }
         let partner = Connector::new([self.partner.config.members[0].listen]).connect().await?;
-        for (mut connection, commands) in [(shared.connect(0).await?, &own[..]), (partner, &partners)] {
-            for command in commands {
-                let reply = connection.command(command).await?;
-                ensure!(reply.succeeded(), "{command} failed: {reply}");
-            }
-        }
-        Ok(())
+        run_commands(shared.connect(0).await?, own).await?;
+        run_commands(partner, partners).await
     }
 
     /// Starts the one client that puts, and the one that gets.
@@ -103,16 +98,14 @@ impl Channels {
             Kind::KillPartner => &self.partner.members.choose(random)?.process,
             Kind::KillPartnerRedis => &self.partner.redis,
             _ => {
-                let (relay, how) =
-                    (self.relays.choose(random)?, if kind == Kind::CutChannel { Break::Cut } else { Break::Strand });
+                let relay = self.relays.choose(random)?;
+                let how = if kind == Kind::CutChannel { Break::Cut } else { Break::Strand };
                 announce(&format!("the channel to {}", relay.conname()));
                 return relay.break_in_flight(how).await;
             }
         };
         announce(&format!("the second group's {}", victim.name()));
-        let _down = victim.end(Signal::SIGKILL).await?;
-        sleep(lasts).await;
-        Some(())
+        victim.end_for(Signal::SIGKILL, lasts).await
     }
 
     /// Gets every message that has returned, and stops the channels. Call it until it succeeds.
@@ -121,13 +114,9 @@ impl Channels {
         // Check the queues in the order that messages travel, so that none moves to a queue already checked.
         for (mut connection, queue) in [(shared.connect(0).await?, "THERE"), (partner, "BACK")] {
             let status = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?.objects().pop();
-            let is_empty = |status: &qclient::ResponseObject| {
-                [status.text("CURDEPTH"), status.text("UNCOM")] == [Some("0"), Some("NO")]
-            };
-            ensure!(
-                status.as_ref().is_some_and(is_empty),
-                "the transmission queue {queue} has not drained: {status:?}"
-            );
+            let is_empty =
+                status.as_ref().is_some_and(|it| it.text("CURDEPTH") == Some("0") && it.text("UNCOM") == Some("NO"));
+            ensure!(is_empty, "the transmission queue {queue} has not drained: {status:?}");
         }
         traffic::take_all(shared, &self.tally).await?;
         for channel in ["THERE", "BACK"] {

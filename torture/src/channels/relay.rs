@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::proxy::accept_all;
 use crate::within;
 
 const BUFFER_BYTES: usize = 16 << 10;
@@ -20,7 +20,6 @@ const BUFFER_BYTES: usize = 16 << 10;
 const STRANDED_FOR: Duration = Duration::from_secs(3);
 /// How long a break waits for something to be sent.
 const TRAFFIC_WAIT: Duration = Duration::from_secs(1);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 
 /// How a connection breaks. Either way, half of the bytes that were on their way arrive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,21 +39,17 @@ pub struct Relay {
 
 impl Relay {
     /// Starts a relay that forwards connections to `members`, round robin.
-    pub async fn start(members: Vec<SocketAddr>) -> Result<Self> {
+    pub async fn start(mut members: Vec<SocketAddr>) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen for a channel")?;
-        let (address, pending) = (listener.local_addr()?, Pending::default());
+        let address = listener.local_addr()?;
+        let pending = Pending::default();
         let breaks = pending.clone();
-        let accepting = tokio::spawn(async move {
-            let mut relays = JoinSet::new();
-            for member in members.into_iter().cycle() {
-                match listener.accept().await {
-                    Ok((caller, _)) => drop(relays.spawn(relay(caller, member, breaks.clone()))),
-                    Err(_) => sleep(ACCEPT_PAUSE).await,
-                }
-                while relays.try_join_next().is_some() {}
-            }
-        });
-        Ok(Self { address, pending, _accepting: AbortOnDropHandle::new(accepting) })
+        let serve = move |caller| {
+            let member = members[0];
+            members.rotate_left(1);
+            relay(caller, member, breaks.clone())
+        };
+        Ok(Self { address, pending, _accepting: accept_all(move |context| listener.poll_accept(context), serve) })
     }
 
     pub fn conname(&self) -> String {

@@ -52,10 +52,11 @@ impl Tally {
 
     /// Reports each acknowledged put that was never got. Call it once every queue is drained.
     pub fn balance(&self, ledger: &mut Ledger) {
-        let lost = self.messages.iter().enumerate().filter(|(_, fate)| **fate == (Outcome::Acknowledged, None));
-        lost.for_each(|(number, _)| {
-            ledger.breach(Violation::Lost, format!("message {number} of the channels never came"))
-        });
+        for (number, fate) in self.messages.iter().enumerate() {
+            if *fate == (Outcome::Acknowledged, None) {
+                ledger.breach(Violation::Lost, format!("message {number} of the channels never came"));
+            }
+        }
     }
 
     pub fn arrived(&self) -> usize {

@@ -25,14 +25,6 @@ fn length_of(number: Number) -> usize {
     bodies::MIN_BYTES + if number.is_multiple_of(200) { 100_000 } else { number as usize % 500 }
 }
 
-fn outcome_of(commit: &Result<(), Error>) -> Outcome {
-    match commit {
-        Ok(()) => Outcome::Acknowledged,
-        Err(Error::OutcomeUnknown { .. }) => Outcome::Unknown,
-        Err(_) => Outcome::Refused,
-    }
-}
-
 pub async fn produce(shared: Arc<Shared>, tally: Arc<Mutex<Tally>>, mut random: Random, stop: CancellationToken) {
     let md = Md { persistence: persistence::PERSISTENT, ..Md::default() };
     while stop.run_until_cancelled(sleep(PAUSE)).await.is_some() {
@@ -47,7 +39,7 @@ pub async fn produce(shared: Arc<Shared>, tally: Arc<Mutex<Tally>>, mut random: 
                 }
                 tally.lock().put(numbers.clone(), Outcome::Unknown);
                 let committed = connection.commit().await;
-                tally.lock().put(numbers, outcome_of(&committed));
+                tally.lock().put(numbers, Outcome::of(&committed));
                 committed?;
             }
             Ok::<_, Error>(())
@@ -103,7 +95,7 @@ async fn take_some(
         }
     }
     let committed = connection.commit().await;
-    match outcome_of(&committed) {
+    match Outcome::of(&committed) {
         Outcome::Refused => {}
         outcome => tally.lock().got(&numbers, outcome, &mut shared.ledger.lock()),
     }

@@ -12,7 +12,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
-use qclient::Reason;
+use qclient::{Error, Reason};
 
 use super::queues::{Queue, Stage};
 
@@ -183,7 +183,7 @@ impl Ledger {
 
     pub fn end(&mut self, work: Work, outcome: Outcome) {
         self.set_outcome(work.unit, outcome);
-        if work.is_empty() {
+        if work.puts.is_empty() && work.gets.is_empty() {
             return;
         }
         match outcome {
@@ -248,11 +248,8 @@ impl Ledger {
 
     fn story_with_gets(&self, number: Number, gets: impl Iterator<Item = UnitId>) -> String {
         let gets: Vec<_> = gets.map(|unit| self.describe(unit)).collect();
-        format!(
-            "{}, and got by {}",
-            self.story(number),
-            if gets.is_empty() { "none".into() } else { gets.join(" and ") }
-        )
+        let getters = if gets.is_empty() { "none".into() } else { gets.join(" and ") };
+        format!("{}, and got by {getters}", self.story(number))
     }
 
     fn describe(&self, id: UnitId) -> String {
@@ -262,13 +259,20 @@ impl Ledger {
     }
 }
 
+impl Outcome {
+    /// What the result of a call that was to commit a unit says of it.
+    pub fn of<T>(commit: &Result<T, Error>) -> Self {
+        match commit {
+            Ok(_) => Self::Acknowledged,
+            Err(Error::OutcomeUnknown { .. }) => Self::Unknown,
+            Err(_) => Self::Refused,
+        }
+    }
+}
+
 impl Work {
     pub fn add_get(&mut self, number: Number) {
         self.gets.push(number);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.puts.is_empty() && self.gets.is_empty()
     }
 }
 
