@@ -58,7 +58,9 @@ impl Args {
         for given in &self.host {
             let (member, host) = given.split_once('=').map_or((None, given.as_str()), |(m, host)| (Some(m), host));
             ensure!(host.split(',').all(|host| !host.trim().is_empty()), "--host {given:?} names no host");
-            member.map(|member| crate::locate::member(config, member)).transpose()?;
+            if let Some(member) = member {
+                crate::locate::member(config, member)?;
+            }
         }
 
         let mut entries = Vec::new();

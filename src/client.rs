@@ -14,7 +14,7 @@ use qmgr::operator;
 use crate::locate::{self, Locator};
 
 /// The user who may run any command.
-pub const ADMIN: &str = "admin";
+const ADMIN: &str = "admin";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -51,6 +51,22 @@ pub struct Access {
     operator: bool,
 }
 
+/// The optional TARGET argument, and how to reach it.
+#[derive(clap::Args)]
+pub struct Target {
+    /// A member [default: the group, which is any live member]
+    #[arg(id = "target", value_name = "TARGET")]
+    pub member: Option<String>,
+    #[command(flatten)]
+    access: Access,
+}
+
+impl Target {
+    pub fn connector(&self, locator: &Locator, purpose: Purpose) -> Result<Connector> {
+        self.access.connector(locator, self.member.as_deref(), purpose)
+    }
+}
+
 impl Access {
     /// A connector for `target`, which is a member, the group or, by default, any live member.
     pub fn connector(&self, locator: &Locator, target: Option<&str>, purpose: Purpose) -> Result<Connector> {
@@ -58,9 +74,9 @@ impl Access {
             return as_operator(&locator.for_client()?, target);
         }
         let server = std::env::var("MQSERVER").ok().filter(|value| !value.is_empty());
-        let names_no_way = server.is_none() && self.user.is_none() && self.channel.is_none() && self.ca.is_none();
+        let uses_defaults = server.is_none() && self.user.is_none() && self.channel.is_none() && self.ca.is_none();
         if purpose == Purpose::Operation
-            && names_no_way
+            && uses_defaults
             && let config = locator.for_client()?
             // Without `[db2]` no group runs in this directory, so a key there is not for the group on these ports.
             && config.db2.is_some()
@@ -77,7 +93,10 @@ impl Access {
             None => {
                 // The admin channel is only for `admin`. Other users may still DISPLAY on the application channel.
                 let is_other_user = self.user.as_deref().is_some_and(|user| user != ADMIN);
-                configured(&locator.for_client()?, target, if is_other_user { Purpose::Messaging } else { purpose })?
+                let purpose = if is_other_user { Purpose::Messaging } else { purpose };
+                let config = locator.for_client()?;
+                let (name, addresses) = addresses_of(&config, target)?;
+                Connector::new(addresses).queue_manager(name).channel(default_channel(&config, purpose))
             }
         };
         let mut connector = connector.connect_timeout(CONNECT_TIMEOUT);
@@ -96,12 +115,6 @@ impl Access {
             None => Ok(connector),
         }
     }
-}
-
-/// A connector for `target` at the addresses in `config`.
-pub fn configured(config: &Config, target: Option<&str>, purpose: Purpose) -> Result<Connector> {
-    let (name, addresses) = addresses_of(config, target)?;
-    Ok(Connector::new(addresses).queue_manager(name).channel(default_channel(config, purpose)))
 }
 
 pub fn default_channel(config: &Config, purpose: Purpose) -> &'static str {

@@ -1,7 +1,7 @@
 //! `qsg dr`: keeps a mirror of a group at another site, and starts the group there.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use chrono::{DateTime, Utc};
@@ -10,7 +10,7 @@ use qstore::mirror::{self, Listening, MirrorContents, Receiver};
 use supervisor::signals;
 
 use crate::locate::Locator;
-use crate::output::print;
+use crate::output::{print, yes_or_no};
 use crate::start::READY;
 use crate::{backup, logging, restore, up};
 
@@ -114,7 +114,12 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         Command::Promote { directory, no_start, up } => {
             // A mistyped name must not leave a new, empty group behind.
             mirror::contents(&directory)?;
-            up::run_after(up, locator, async |config| promote(config, &directory).await.map(|()| !no_start)).await
+            let promote = async |config: &Config| {
+                let summary = mirror::promote(config, &directory).await.context("the promotion failed")?;
+                restore::announce("promoted", config, &summary);
+                Ok(!no_start)
+            };
+            up::run_after(up, locator, promote).await
         }
         Command::Export { directory, backup } => {
             let summary = mirror::export(&directory, &backup).await.context("the export failed")?;
@@ -155,12 +160,6 @@ async fn receive(Receive { directory, listen, secret_file, cert, key, allow_clea
     Ok(())
 }
 
-async fn promote(config: &Config, directory: &Path) -> Result<()> {
-    let summary = mirror::promote(config, directory).await.context("the promotion failed")?;
-    restore::announce("promoted", config, &summary);
-    Ok(())
-}
-
 async fn show_status(config: &Config) -> Result<()> {
     let status = mirror::status(config).await?;
     let status =
@@ -168,9 +167,8 @@ async fn show_status(config: &Config) -> Result<()> {
     print(format_args!("{status}\n"))
 }
 
-fn describe(
-    MirrorContents { group, moment, in_step, heard, is_receiving, is_promoted, .. }: &MirrorContents,
-) -> String {
+fn describe(contents: &MirrorContents) -> String {
+    let MirrorContents { group, moment, in_step, heard, is_receiving, is_promoted, .. } = contents;
     let time = |at: &DateTime<Utc>| {
         let age = (Utc::now() - at).num_milliseconds().max(0) as f64 / 1000.0;
         format!("{}, {age:.1} s ago", at.format("%Y-%m-%d %H:%M:%S%.3f UTC"))
@@ -180,13 +178,12 @@ fn describe(
         Some(_) if *in_step => "everything acknowledged, unless the group has been suspended since it was heard".into(),
         Some(moment) => format!("the group as of {}", time(moment)),
     };
-    let yes_or_no = |is_so: &bool| if *is_so { "yes" } else { "no" }.to_owned();
     let rows = [
         ("Group", group.clone().unwrap_or_else(|| "none has connected".into())),
         ("Holds", holds),
         ("Last heard", heard.as_ref().map_or_else(|| "never".into(), time)),
-        ("Receiving", yes_or_no(is_receiving)),
-        ("Promoted", yes_or_no(is_promoted)),
+        ("Receiving", yes_or_no(*is_receiving)),
+        ("Promoted", yes_or_no(*is_promoted)),
     ];
     rows.map(|(name, value)| format!("{name:12}{value}\n")).concat()
 }

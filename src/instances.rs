@@ -60,8 +60,8 @@ pub fn take_place(config: &Config, own: &MemberConfig) -> (MemberConfig, io::Res
     let is_left_over =
         |path: &PathBuf| is_locked(path) == Some(false) && read(path).is_none_or(|it| it.is_on_this_host);
     files(config).filter(is_left_over).for_each(|path| drop(fs::remove_file(path)));
-    let notice = InstanceFile::post(config, &place);
-    (place, notice)
+    let file = InstanceFile::post(config, &place);
+    (place, file)
 }
 
 /// Whether the address belongs to this host, which is so if it can be bound.

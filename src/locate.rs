@@ -53,25 +53,20 @@ impl Locator {
 
     /// Prefers the file that a running `qsg up` wrote, since it may have changed ports and members, and added servers.
     fn in_force(&self, load: Load) -> Result<Config> {
-        let written = self.load(load)?;
+        let mut written = self.load(load)?;
         let running = directory::configuration_in_force(&written.data);
         // The file that `qsg up` writes, or an edited copy of it, already names every server, and is used as it is.
         let is_from_up = has_private_servers(&written) && written.db2.is_some() && !written.cfs.is_empty();
-        match running.filter(|_| !is_from_up) {
-            Some(file) => {
-                let mut in_force = load(&file)?;
-                if self.config.is_some() {
-                    // A file given with --config may list more members, which `qsg start` runs.
-                    let further = written.members.into_iter().filter(|member| in_force.member(&member.name).is_none());
-                    in_force.members.extend(further.collect::<Vec<_>>());
-                    let is_further = |standby: &MemberConfig| !in_force.standbys.contains(standby);
-                    let further: Vec<_> = written.standbys.into_iter().filter(is_further).collect();
-                    in_force.standbys.extend(further);
-                }
-                Ok(in_force)
-            }
-            None => Ok(written),
+        let Some(file) = running.filter(|_| !is_from_up) else { return Ok(written) };
+        let mut in_force = load(&file)?;
+        if self.config.is_some() {
+            // A file given with --config may list more members, which `qsg start` runs.
+            written.members.retain(|member| in_force.member(&member.name).is_none());
+            in_force.members.extend(written.members);
+            written.standbys.retain(|standby| !in_force.standbys.contains(standby));
+            in_force.standbys.extend(written.standbys);
         }
+        Ok(in_force)
     }
 }
 

@@ -32,13 +32,13 @@ enum Format {
 pub fn start(process: &str) {
     let filter = EnvFilter::try_from_env("QSG_LOG").unwrap_or_else(|_| EnvFilter::new(DEFAULT_FILTER));
     let chosen = chosen_format();
-    let format = *FORMAT.get_or_init(|| chosen.clone().unwrap_or_default());
+    FORMAT.get_or_init(|| chosen.clone().unwrap_or_default());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_ansi(false)
         .log_internal_errors(false)
         .with_writer(std::io::stderr)
-        .event_format(Line { process: process.to_owned(), format })
+        .event_format(Line { process: process.to_owned() })
         .init();
     if let Err(problem) = chosen {
         tracing::warn!("{problem}");
@@ -67,7 +67,6 @@ fn chosen_format() -> Result<Format, String> {
 
 struct Line {
     process: String,
-    format: Format,
 }
 
 impl<S, N> FormatEvent<S, N> for Line
@@ -77,7 +76,7 @@ where
 {
     fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
         let (time, level) = (chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.3fZ"), event.metadata().level());
-        if self.format == Format::Json {
+        if is_json() {
             let mut fields = Fields::default();
             event.record(&mut fields);
             fields.set("time", time.to_string());

@@ -6,7 +6,7 @@ use qconfig::Config;
 use qmgr::PrivateMessages;
 
 use crate::locate::{self, Locator};
-use crate::output::{print, table};
+use crate::output::{print, table, yes_or_no};
 
 /// Show or change who belongs to the group. A new member joins by being started
 #[derive(clap::Args)]
@@ -48,12 +48,7 @@ async fn list(config: &Config) -> Result<()> {
     let row = |member: &MemberRow| {
         let is_live = records.epochs_in(EpochState::Live).any(|epoch| epoch.member == member.name);
         let release = if member.release.is_empty() { "-" } else { member.release.as_str() };
-        [
-            member.name.clone(),
-            if is_live { "yes" } else { "no" }.into(),
-            release.into(),
-            member.format_level.to_string(),
-        ]
+        [member.name.clone(), yes_or_no(is_live), release.into(), member.format_level.to_string()]
     };
     let mut rows: Vec<_> = records.current_members().map(row).collect();
     rows.sort();

@@ -91,6 +91,10 @@ pub fn messages(count: u64) -> String {
     plural(count, "message")
 }
 
+pub fn yes_or_no(is_so: bool) -> String {
+    if is_so { "yes" } else { "no" }.to_owned()
+}
+
 /// Escapes control characters, so that a message can neither break the layout nor send commands to the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if drives_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()

@@ -1,6 +1,6 @@
 //! `qsg restore`: starts a group from a backup.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use qconfig::Config;
@@ -29,19 +29,18 @@ pub struct Args {
 pub async fn run(Args { backup, no_start, up }: Args, locator: &Locator) -> Result<()> {
     // A mistyped name must not leave a new, empty group behind.
     qstore::copy::inspect(&backup)?;
-    up::run_after(up, locator, async |config| restore(config, &backup).await.map(|()| !no_start)).await
-}
-
-async fn restore(config: &Config, directory: &Path) -> Result<()> {
-    let (summary, stopped) = qstore::copy::restore(config, directory).await.context("the restore failed")?;
-    announce("restored", config, &summary);
-    for name in stopped.channels.iter().map(|name| mqsc::access::quoted(name)) {
-        logging::announce(&format!("left stopped, until RESET CHANNEL({name}) and START CHANNEL({name})"));
-    }
-    for name in stopped.services.iter().map(|name| mqsc::access::quoted(name)) {
-        logging::announce(&format!("left stopped, until START SERVICE({name})"));
-    }
-    Ok(())
+    let restore = async |config: &Config| {
+        let (summary, stopped) = qstore::copy::restore(config, &backup).await.context("the restore failed")?;
+        announce("restored", config, &summary);
+        for name in stopped.channels.iter().map(|name| mqsc::access::quoted(name)) {
+            logging::announce(&format!("left stopped, until RESET CHANNEL({name}) and START CHANNEL({name})"));
+        }
+        for name in stopped.services.iter().map(|name| mqsc::access::quoted(name)) {
+            logging::announce(&format!("left stopped, until START SERVICE({name})"));
+        }
+        Ok(!no_start)
+    };
+    up::run_after(up, locator, restore).await
 }
 
 /// Prints what the new group holds. `how` is the first word of the line: "restored" or "promoted".

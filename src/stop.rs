@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use mqsc::{GroupInstance, Message};
 use qclient::{Connector, Error, Reason};
 use tokio::net::TcpStream;
+use tokio::time::{sleep, timeout};
 
 use crate::client::{Access, Purpose};
 use crate::locate::Locator;
@@ -52,7 +53,9 @@ pub async fn run(Args { member, switchover, standby, force, access }: Args, loca
         // The member may stop before it replies. The wait below shows whether it has stopped.
         Err(Error::OutcomeUnknown { .. }) => false,
         Ok(response) => {
-            response.messages().filter(is_warning).for_each(|warning| eprintln!("qsg: {warning}"));
+            for warning in response.messages().filter(|line| line.starts_with(Message::Warning.id())) {
+                eprintln!("qsg: {warning}");
+            }
             true
         }
         Err(error) => return Err(error.into()),
@@ -61,19 +64,14 @@ pub async fn run(Args { member, switchover, standby, force, access }: Args, loca
     if switchover {
         let mut before = group.instances();
         before.retain(|it| it.name.eq_ignore_ascii_case(&member));
-        let successor = tokio::time::timeout(TIMEOUT, successor(&connector, &before, is_ending)).await;
-        let successor = successor
-            .ok()
-            .with_context(|| format!("no standby of {member} serves after {TIMEOUT:?}; see their logs"))?;
+        let Ok(successor) = timeout(TIMEOUT, successor(&connector, &before, is_ending)).await else {
+            bail!("no standby of {member} serves after {TIMEOUT:?}; see their logs");
+        };
         return print(format_args!("{member} has switched over{successor}\n"));
     }
-    let gone = tokio::time::timeout(TIMEOUT, gone(&connector)).await;
-    gone.ok().with_context(|| format!("{member} is still there after {TIMEOUT:?}; see its log"))?;
+    let has_gone = timeout(TIMEOUT, gone(&connector)).await.is_ok();
+    ensure!(has_gone, "{member} is still there after {TIMEOUT:?}; see its log");
     print(format_args!("{member} has stopped\n"))
-}
-
-fn is_warning(line: &&str) -> bool {
-    line.starts_with(Message::Warning.id())
 }
 
 /// Waits until a standby has taken over, and names it if possible. `before` lists the instances before the stop.
@@ -106,7 +104,7 @@ async fn successor(connector: &Connector, before: &[GroupInstance], is_ending: b
             }
             Err(_) => {}
         }
-        tokio::time::sleep(POLL_INTERVAL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -118,13 +116,13 @@ fn share_a_port(one: &GroupInstance, other: &GroupInstance) -> bool {
 async fn is_listening(standby: &GroupInstance) -> bool {
     let Ok(address) = standby.address.parse::<SocketAddr>() else { return false };
     let host = if address.ip().is_unspecified() { standby.host.clone() } else { address.ip().to_string() };
-    matches!(tokio::time::timeout(KNOCK_TIMEOUT, TcpStream::connect((host, address.port()))).await, Ok(Ok(_)))
+    matches!(timeout(KNOCK_TIMEOUT, TcpStream::connect((host, address.port()))).await, Ok(Ok(_)))
 }
 
 /// Waits until the member's port is closed, which happens only after it has left the group.
 async fn gone(connector: &Connector) {
     let absent = |error: Error| matches!(error.reason(), Reason::HOST_NOT_AVAILABLE | Reason::Q_MGR_NAME_ERROR);
     while !connector.connect().await.is_err_and(absent) {
-        tokio::time::sleep(POLL_INTERVAL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

@@ -11,15 +11,15 @@ pub const SOCKET_VARIABLE: &str = "NOTIFY_SOCKET";
 
 /// Does nothing unless systemd has asked to be told.
 pub fn notify_ready() {
-    if let Some(Err(error)) = std::env::var_os(SOCKET_VARIABLE).map(|socket| send(&socket, b"READY=1")) {
+    if let Some(Err(error)) = std::env::var_os(SOCKET_VARIABLE).map(|socket| send_ready(&socket)) {
         tracing::warn!("cannot tell systemd that this service is ready: {error}");
     }
 }
 
-fn send(socket: &OsStr, state: &[u8]) -> io::Result<usize> {
+fn send_ready(socket: &OsStr) -> io::Result<usize> {
     let address = match socket.as_bytes().strip_prefix(b"@") {
         Some(name) => SocketAddr::from_abstract_name(name)?,
         None => SocketAddr::from_pathname(socket)?,
     };
-    UnixDatagram::unbound()?.send_to_addr(state, &address)
+    UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use qmgr::users::{self, Edit};
 
 use crate::locate::Locator;
-use crate::output::{print, table};
+use crate::output::{print, table, yes_or_no};
 
 /// Longer than any valid password, so that an overlong one is refused by the length check and not truncated to fit.
 const MAX_INPUT_BYTES: usize = 4096;
@@ -81,10 +81,9 @@ pub async fn run(Args { command }: Args, locator: &Locator) -> Result<()> {
 }
 
 fn listing(users: Vec<users::User>) -> String {
-    let answer = |is_so| if is_so { "yes" } else { "no" }.to_owned();
     let rows = users.into_iter().map(|user| {
         let groups = if user.groups.is_empty() { "-".to_owned() } else { user.groups.join(",") };
-        [user.name, answer(user.has_password), answer(user.is_administrator), groups]
+        [user.name, yes_or_no(user.has_password), yes_or_no(user.is_administrator), groups]
     });
     table(["USER", "PASSWORD", "ADMINISTRATOR", "GROUPS"], rows)
 }

@@ -46,13 +46,17 @@ impl Ledger {
         ensure!(body.get(MIN_BODY_BYTES..) == Some(&self.filling), "a message arrived damaged");
         let (number, made_at) = (body.get_u64(), Duration::from_nanos(body.get_u64()));
         ensure!(number < self.made.load(Ordering::Relaxed), "a message arrived that was never sent");
-        let (word, bit, mut arrivals) = ((number / 64) as usize, 1 << (number % 64), self.arrivals.lock());
+        let (word, bit) = ((number / 64) as usize, 1 << (number % 64));
+        let mut arrivals = self.arrivals.lock();
         if arrivals.seen.len() <= word {
             arrivals.seen.resize(word + 1, 0);
         }
-        let is_first = arrivals.seen[word] & bit == 0;
+        if arrivals.seen[word] & bit == 0 {
+            arrivals.first += 1;
+        } else {
+            arrivals.repeated += 1;
+        }
         arrivals.seen[word] |= bit;
-        *(if is_first { &mut arrivals.first } else { &mut arrivals.repeated }) += 1;
         Ok(self.began.elapsed().saturating_sub(made_at))
     }
 

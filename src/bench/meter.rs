@@ -45,8 +45,8 @@ struct State {
 impl Meter {
     pub fn new() -> Result<Self> {
         let latencies = Histogram::new_with_max(LONGEST_MICROS, SIGNIFICANT_DIGITS)?;
-        let (time, cpu) = Default::default();
-        let figures = Figures { time, commits: latencies.clone(), latencies, cpu, lost: 0, repeated: 0 };
+        let commits = latencies.clone();
+        let figures = Figures { time: Duration::ZERO, latencies, commits, cpu: Cpu::default(), lost: 0, repeated: 0 };
         Ok(Self(Mutex::new(State { since: None, figures })))
     }
 

@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use ledger::MIN_BODY_BYTES;
+use meter::Figures;
 use qclient::constants::MAX_MSG_LENGTH;
 use qclient::{Connection, Connector};
 use qconfig::parse_size;
@@ -90,7 +91,8 @@ pub async fn run(Args { plan, json, access }: Args, locator: &Locator) -> Result
     plan.check()?;
     let mut admin = access.connector(locator, None, Purpose::Administration)?.connect().await?;
     let members = members(&plan, &mut admin, &access, locator).await?;
-    let (queues, interrupted) = (Queues::named_for(&plan), signals::stop_requested()?);
+    let queues = Queues::named_for(&plan);
+    let interrupted = signals::stop_requested()?;
     let measured = async {
         queues.define(&mut admin, &plan.structures).await?;
         let measured = interrupted.run_until_cancelled(work::run(&plan, &members, &queues)).await;
@@ -99,17 +101,10 @@ pub async fn run(Args { plan, json, access }: Args, locator: &Locator) -> Result
     let measured = measured.await;
     let deleted = queues.delete(&mut admin).await;
     let figures = measured?;
-    print(if json {
-        report::json(&plan, members.len(), &figures)
-    } else {
-        report::text(&plan, members.len(), &figures)
-    })?;
-    ensure!(
-        figures.lost + figures.repeated == 0,
-        "{} messages were lost, and {} repeated",
-        figures.lost,
-        figures.repeated
-    );
+    let report = if json { report::json } else { report::text };
+    print(report(&plan, members.len(), &figures))?;
+    let Figures { lost, repeated, .. } = figures;
+    ensure!(lost + repeated == 0, "{lost} messages were lost, and {repeated} repeated");
     deleted
 }
 

@@ -62,9 +62,10 @@ pub fn text(plan: &Plan, members: usize, figures: &Figures) -> String {
         let milliseconds = |quantile| histogram.value_at_quantile(quantile) as f64 / 1000.0;
         PERCENTILES.map(|(_, name, quantile)| format!("{name} {:.2} ms", milliseconds(quantile))).join(", ")
     };
-    let (Plan { clients, batch, queues, .. }, Figures { cpu, lost, repeated, .. }) = (plan, figures);
-    let (size, kind) =
-        (HumanBytes(plan.size as u64), if plan.non_persistent { "non-persistent" } else { "persistent" });
+    let Plan { clients, batch, queues, .. } = plan;
+    let Figures { cpu, lost, repeated, .. } = figures;
+    let size = HumanBytes(plan.size as u64);
+    let kind = if plan.non_persistent { "non-persistent" } else { "persistent" };
     let each = if plan.work == Work::RequestReply { "round trip" } else { "message" };
     let mut lines = vec![
         format!("work        {}: {size}, {kind}, {batch} to a commit", name(plan.work)),

@@ -23,7 +23,7 @@ const FILL_BYTES: usize = 32 << 20;
 /// What a message takes in a structure besides its body.
 const OVERHEAD_BYTES: usize = 768;
 
-type Crew = JoinSet<Result<Client>>;
+type Tasks = JoinSet<Result<Client>>;
 
 pub async fn run(plan: &Plan, members: &[Connector], queues: &Queues) -> Result<Figures> {
     let (clients, batch) = (usize::from(plan.clients), usize::from(plan.batch));
@@ -63,7 +63,12 @@ pub async fn run(plan: &Plan, members: &[Connector], queues: &Queues) -> Result<
 }
 
 /// Measures producers and consumers running together, drains the queues, and returns the producers.
-async fn together(run: &Run, admin: &mut Connection, mut producers: Crew, mut consumers: Crew) -> Result<Vec<Client>> {
+async fn together(
+    run: &Run,
+    admin: &mut Connection,
+    mut producers: Tasks,
+    mut consumers: Tasks,
+) -> Result<Vec<Client>> {
     let measured = async {
         sleep(run.plan.warm_up).await;
         run.meter.measure(admin, sleep(run.plan.seconds)).await
@@ -101,14 +106,17 @@ async fn fill_and_drain(
     Ok(())
 }
 
-fn start<F: Future<Output = Result<Client>> + Send + 'static>(clients: Vec<Client>, job: impl Fn(Client) -> F) -> Crew {
+fn start<F: Future<Output = Result<Client>> + Send + 'static>(
+    clients: Vec<Client>,
+    job: impl Fn(Client) -> F,
+) -> Tasks {
     clients.into_iter().map(job).collect()
 }
 
 /// Waits for all, or for the first failure.
-async fn finish(mut crew: Crew) -> Result<Vec<Client>> {
+async fn finish(mut tasks: Tasks) -> Result<Vec<Client>> {
     let mut clients = Vec::new();
-    while let Some(ended) = crew.join_next().await {
+    while let Some(ended) = tasks.join_next().await {
         clients.push(ended??);
     }
     Ok(clients)

@@ -49,16 +49,19 @@ pub async fn run(logs: &Logs, args: &Args, locator: &Locator) -> Result<()> {
     let got = if args.not_got { all_got(logs)? } else { HashSet::new() };
     let mut destination = Destination::open(args, locator).await?;
     while let Some((epoch, unit)) = history.next() {
-        for put in unit.puts.iter().filter(|put| args.filter.takes_unit(epoch, &unit) && !got.contains(&put.entry)) {
+        if !args.filter.takes_unit(epoch, &unit) {
+            continue;
+        }
+        for put in &unit.puts {
             let queue = queue_name(logs, put.queue);
-            if args.filter.takes_message(Some((&queue, &put.md.msg_id))) {
-                match epoch.body(put) {
-                    Ok(body) => {
-                        let outcome = destination.add(Logged { epoch, unit: &unit, put, queue, body }).await;
-                        outcome.with_context(|| destination.progress())?;
-                    }
-                    Err(error) => history.pass_over(&error),
+            if got.contains(&put.entry) || !args.filter.takes_message(Some((&queue, &put.md.msg_id))) {
+                continue;
+            }
+            match epoch.body(put) {
+                Ok(body) => {
+                    destination.add(epoch, &unit, put, queue, body).await.with_context(|| destination.progress())?
                 }
+                Err(error) => history.pass_over(&error),
             }
         }
     }
@@ -85,19 +88,11 @@ fn all_got(logs: &Logs) -> Result<HashSet<Entry>> {
     Ok(got)
 }
 
-struct Logged<'a> {
-    epoch: &'a Epoch,
-    unit: &'a Unit,
-    put: &'a Put,
-    queue: String,
-    body: Bytes,
-}
-
 struct Destination {
     place: Place,
     done: u64,
-    /// The messages that have been put and not committed, and their bytes.
-    pending: (u64, usize),
+    uncommitted: u64,
+    uncommitted_bytes: usize,
 }
 
 enum Place {
@@ -121,11 +116,12 @@ impl Destination {
                 Place::Queue(Box::new(connection), Box::new(handle))
             }
         };
-        Ok(Self { place, done: 0, pending: (0, 0) })
+        Ok(Self { place, done: 0, uncommitted: 0, uncommitted_bytes: 0 })
     }
 
-    async fn add(&mut self, Logged { epoch, unit, put, queue, body }: Logged<'_>) -> Result<()> {
-        self.pending = (self.pending.0 + 1, self.pending.1 + body.len());
+    async fn add(&mut self, epoch: &Epoch, unit: &Unit, put: &Put, queue: String, body: Bytes) -> Result<()> {
+        self.uncommitted += 1;
+        self.uncommitted_bytes += body.len();
         match &mut self.place {
             Place::Directory(directory) => {
                 // The file names sort in commit order.
@@ -136,10 +132,9 @@ impl Destination {
                 write(&name.with_extension("json"), format!("{object:#}\n").as_bytes())?;
             }
             Place::Queue(connection, handle) => {
-                connection
-                    .put(handle, put.md.clone(), PutOptions::SYNCPOINT | PutOptions::SET_ALL_CONTEXT, body)
-                    .await?;
-                if self.pending.0 < MESSAGES_PER_COMMIT && self.pending.1 < BYTES_PER_COMMIT {
+                let options = PutOptions::SYNCPOINT | PutOptions::SET_ALL_CONTEXT;
+                connection.put(handle, put.md.clone(), options, body).await?;
+                if self.uncommitted < MESSAGES_PER_COMMIT && self.uncommitted_bytes < BYTES_PER_COMMIT {
                     return Ok(());
                 }
             }
@@ -151,15 +146,14 @@ impl Destination {
         if let Place::Queue(connection, _) = &mut self.place {
             connection.commit().await?;
         }
-        self.done += std::mem::take(&mut self.pending).0;
+        self.done += std::mem::take(&mut self.uncommitted);
+        self.uncommitted_bytes = 0;
         Ok(())
     }
 
     fn progress(&self) -> String {
         match &self.place {
-            Place::Directory(directory) => {
-                format!("{} written to {}", messages(self.done), directory.display())
-            }
+            Place::Directory(directory) => format!("{} written to {}", messages(self.done), directory.display()),
             Place::Queue(_, handle) => format!("{} put on {}", messages(self.done), handle.name()),
         }
     }

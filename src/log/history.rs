@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use qclient::MsgId;
 use qmgr::audit::{self, Epoch, Logs, Lrsn, Unit};
@@ -58,12 +58,14 @@ fn lrsn(text: &str) -> Result<Lrsn> {
 fn time(text: &str) -> Result<Lrsn> {
     let text = text.trim().trim_end_matches("UTC").trim_end().replacen(' ', "T", 1);
     let plain = text.trim_end_matches('Z');
-    let in_utc = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"].map(|form| NaiveDateTime::parse_from_str(plain, form).ok());
-    let midnight = NaiveDate::parse_from_str(plain, "%Y-%m-%d").ok().map(NaiveDateTime::from);
-    let with_offset = DateTime::parse_from_rfc3339(&text).ok().map(|time| time.naive_utc());
-    let Some(time) = with_offset.into_iter().chain(in_utc.into_iter().flatten()).chain(midnight).next() else {
-        bail!("it must be a date, with or without a time, such as 2026-01-31 or 2026-01-31T14:00:00Z");
-    };
+    let time = DateTime::parse_from_rfc3339(&text)
+        .map(|time| time.naive_utc())
+        .or_else(|_| NaiveDateTime::parse_from_str(plain, "%Y-%m-%dT%H:%M:%S%.f"))
+        .or_else(|_| NaiveDateTime::parse_from_str(plain, "%Y-%m-%dT%H:%M"))
+        .or_else(|_| NaiveDate::parse_from_str(plain, "%Y-%m-%d").map(NaiveDateTime::from))
+        .map_err(|_| {
+            anyhow!("it must be a date, with or without a time, such as 2026-01-31 or 2026-01-31T14:00:00Z")
+        })?;
     Ok(time.and_utc().timestamp_micros().try_into().unwrap_or(0))
 }
 

@@ -54,14 +54,10 @@ fn readable(epoch: &Epoch, survey: &Survey) -> String {
         let kind = if file.is_archived { "Archive" } else { "Active log" };
         let (from, to) = (digits(file.range.start), digits(file.range.end));
         lines.push(format!("  {kind}, RBA {from} to {to}, {}", plural(file.records, "record")));
-        if let Some((first, last)) = file.lrsns.clone().map(|lrsns| lrsns.into_inner()) {
-            lines.push(format!(
-                "    LRSN {} to {}, {} to {}",
-                digits(first),
-                digits(last),
-                time_of(first),
-                time_of(last)
-            ));
+        if let Some(lrsns) = &file.lrsns {
+            let (first, last) = (*lrsns.start(), *lrsns.end());
+            let times = format!("{} to {}", time_of(first), time_of(last));
+            lines.push(format!("    LRSN {} to {}, {times}", digits(first), digits(last)));
         }
         lines.extend(file.copies.iter().map(copy));
         lines.extend(file.loss.iter().map(|loss| format!("    LOST: {loss}")));

@@ -59,10 +59,10 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         roots.join(" or ")
     );
     let member = |name: &Option<String>| {
-        let known = logs.epochs().iter().map(|epoch| &epoch.member).chain(config.members.iter().map(|it| &it.name));
-        let find = |name: &String| known.clone().find(|known| known.eq_ignore_ascii_case(name)).cloned();
-        let unknown = |name| format!("group {} has no member {name}, and no log of one", config.group);
-        name.as_ref().map(|name| find(name).with_context(|| unknown(name))).transpose()
+        let Some(name) = name else { return anyhow::Ok(None) };
+        let mut known = logs.epochs().iter().map(|epoch| &epoch.member).chain(config.members.iter().map(|it| &it.name));
+        let found = known.find(|known| known.eq_ignore_ascii_case(name)).cloned();
+        found.map(Some).with_context(|| format!("group {} has no member {name}, and no log of one", config.group))
     };
     match args.command {
         Command::Map(args) => map::run(&logs, member(&args.member)?.as_deref(), args.json),

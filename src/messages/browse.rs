@@ -1,7 +1,5 @@
 //! `qsg browse`: shows messages and leaves them on the queue.
 
-use std::fmt::Write as _;
-
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mqwire::rfh2::{self, Property};
@@ -10,7 +8,7 @@ use qclient::{BodyLocation, Connection, Get, GetOptions, GroupMember, Message, O
 use serde_json::{Map, Value, json};
 
 use super::descriptor;
-use crate::client::{Access, Purpose};
+use crate::client::{Purpose, Target};
 use crate::locate::Locator;
 use crate::output::{JsonArray, messages, print, printable};
 
@@ -24,8 +22,6 @@ const PREVIEW_BINARY_BYTES: usize = 32;
 pub struct Args {
     /// The queue; case matters
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// Print a JSON array, with whole descriptors and whole bodies
     #[arg(long)]
     json: bool,
@@ -33,11 +29,11 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     count: Option<u64>,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
-    let mut connection = args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?.connect().await?;
+    let mut connection = args.target.connector(locator, Purpose::Messaging)?.connect().await?;
     let queue = connection.open(&args.queue, OpenOptions::BROWSE).await?;
     let buffer_length = if args.json { usize::MAX } else { PREVIEW_BUFFER_BYTES };
     let options = GetOptions::ACCEPT_TRUNCATED_MSG | GetOptions::PROPERTIES_FORCE_MQRFH2;
@@ -106,17 +102,11 @@ impl View {
         let Message { md, length, .. } = &self.message;
         let kind = if md.persistence == persistence::PERSISTENT { "persistent" } else { "not persistent" };
         let mut text = format!("Message {number}: {length} bytes, {kind}, priority {}\n", md.priority);
-        let mut row = |name: &str, value: String| {
-            // Writing to a String cannot fail.
-            let _ = writeln!(text, "  {name:10} {}", printable(&value));
-        };
-        row(
-            "Kept in",
-            match &self.data_set_owner {
-                Some(owner) => format!("the data set (SMDS) of {owner}"),
-                None => "the CF structure".into(),
-            },
-        );
+        let mut row = |name: &str, value: String| text += &format!("  {name:10} {}\n", printable(&value));
+        match &self.data_set_owner {
+            Some(owner) => row("Kept in", format!("the data set (SMDS) of {owner}")),
+            None => row("Kept in", "the CF structure".into()),
+        }
         row("MsgId", md.msg_id.to_string());
         if !md.correl_id.is_none() {
             let as_text = str::from_utf8(&md.correl_id.0).unwrap_or_default().trim_end_matches('\0');

@@ -8,7 +8,7 @@ use qclient::{Connection, Error, Get, GetOptions, Handle, Md, MsgId, Od, OpenOpt
 use serde_json::{Value, json};
 
 use super::{descriptor, ids};
-use crate::client::{Access, Purpose};
+use crate::client::{Purpose, Target};
 use crate::locate::Locator;
 use crate::output::{messages, print, printable, table};
 
@@ -63,8 +63,6 @@ enum Action {
 /// Which messages.
 #[derive(clap::Args)]
 struct Choice {
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// The dead-letter queue [default: the queue manager's DEADQ]
     #[arg(long, value_name = "QUEUE")]
     queue: Option<String>,
@@ -81,7 +79,7 @@ struct Choice {
     #[arg(long, value_name = "N")]
     count: Option<u64>,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 /// A dead-letter message, split into its MQDLH and the original message.
@@ -166,7 +164,7 @@ struct Walk {
 
 impl Walk {
     async fn start(choice: Choice, locator: &Locator, takes: bool) -> Result<Self> {
-        let connector = choice.access.connector(locator, choice.target.as_deref(), Purpose::Messaging)?;
+        let connector = choice.target.connector(locator, Purpose::Messaging)?;
         let mut connection = connector.connect().await?;
         let name = match &choice.queue {
             Some(name) => name.clone(),
@@ -193,18 +191,16 @@ impl Walk {
         while self.left > 0 && self.choice.count != Some(0) {
             self.left -= 1;
             let Some(mut message) = self.connection.try_get(&self.queue, get.clone()).await? else { break };
-            let letter = match DeadLetter::split(&mut message.md, &message.body) {
-                Some((header, body)) => {
-                    Letter { header: Some(header), md: message.md, body, length: message.length - DeadLetter::BYTES }
-                }
-                None => Letter { header: None, md: message.md, body: message.body, length: message.length },
+            let (header, body, length) = match DeadLetter::split(&mut message.md, &message.body) {
+                Some((header, body)) => (Some(header), body, message.length - DeadLetter::BYTES),
+                None => (None, message.body, message.length),
             };
-            let (Choice { reason, destination, count, .. }, header) = (&mut self.choice, letter.header.as_ref());
-            if reason.is_none_or(|reason| header.is_some_and(|header| header.reason == reason))
-                && destination.as_ref().is_none_or(|queue| header.is_some_and(|header| header.queue == *queue))
+            let Choice { reason, destination, count, .. } = &mut self.choice;
+            if reason.is_none_or(|reason| header.as_ref().is_some_and(|header| header.reason == reason))
+                && destination.as_ref().is_none_or(|queue| header.as_ref().is_some_and(|header| header.queue == *queue))
             {
                 *count = count.map(|count| count - 1);
-                return Ok(Some(letter));
+                return Ok(Some(Letter { header, md: message.md, body, length }));
             }
         }
         Ok(None)

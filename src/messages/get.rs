@@ -12,7 +12,7 @@ use qclient::{Connection, CorrelId, Error, Get, GetOptions, Handle, Message, Ope
 
 use super::progress::{LARGE_MESSAGE_BYTES, Progress};
 use super::{ids, sync_directory_of};
-use crate::client::{self, Access, Purpose};
+use crate::client::{self, Purpose, Target};
 use crate::locate::Locator;
 use crate::output::TerminalEscaper;
 
@@ -24,8 +24,6 @@ use crate::output::TerminalEscaper;
 pub struct Args {
     /// The queue; case matters
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// Wait this long for each message
     #[arg(long, value_name = "SECONDS", value_parser = client::seconds)]
     wait: Option<Duration>,
@@ -42,13 +40,12 @@ pub struct Args {
     #[arg(long)]
     raw: bool,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     ensure!(args.output.is_none() || args.count.is_none_or(|count| count == 1), "--output takes exactly one message");
-    let (progress, connector) =
-        Progress::of(args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?);
+    let (progress, connector) = Progress::of(args.target.connector(locator, Purpose::Messaging)?);
     let mut connection = connector.connect().await?;
     let queue = connection.open(&args.queue, OpenOptions::INPUT_SHARED | OpenOptions::FAIL_IF_QUIESCING).await?;
     let mut get = Get::new().syncpoint().options(GetOptions::FAIL_IF_QUIESCING);

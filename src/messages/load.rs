@@ -11,7 +11,7 @@ use qclient::{Connection, Error, Handle, OpenOptions, PutOptions, Reason};
 use supervisor::signals;
 
 use super::file::{Entry, Reader};
-use crate::client::{Access, Purpose};
+use crate::client::{Purpose, Target};
 use crate::locate::Locator;
 use crate::output::messages;
 
@@ -24,8 +24,6 @@ const BUFFER_BYTES: usize = 1 << 20;
 pub struct Args {
     /// The queue; case matters
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// The file [default: standard input]
     #[arg(long, short, value_name = "F")]
     file: Option<PathBuf>,
@@ -39,7 +37,7 @@ pub struct Args {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
@@ -53,7 +51,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         return Ok(());
     }
 
-    let mut connection = args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?.connect().await?;
+    let mut connection = args.target.connector(locator, Purpose::Messaging)?.connect().await?;
     let (open, put) = match args.new_context {
         true => (OpenOptions::empty(), PutOptions::DEFAULT_CONTEXT),
         false => (OpenOptions::SET_ALL_CONTEXT, PutOptions::SET_ALL_CONTEXT),

@@ -9,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use clap::value_parser;
 use qclient::constants::{EXPIRY_UNLIMITED, MAX_MSG_LENGTH, ccsid, format, persistence, priority};
-use qclient::{Connection, CorrelId, Handle, Md, OpenOptions, PutOptions, Reason};
+use qclient::{Connection, CorrelId, Error, Handle, Md, OpenOptions, PutOptions, Reason};
 
 use super::ids;
 use super::progress::Progress;
-use crate::client::{self, Access, Purpose};
+use crate::client::{self, Purpose, Target};
 use crate::locate::Locator;
 
 /// Lines that are already buffered share a commit, up to this many.
@@ -26,8 +26,6 @@ const MAX_EXPIRY_TENTHS: u128 = 999_999_999;
 pub struct Args {
     /// The queue; case matters
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// Put this file as one message, of at most 100 MB; - is all of standard input
     #[arg(long, short, value_name = "F")]
     file: Option<PathBuf>,
@@ -50,14 +48,13 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     format: Option<String>,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     let md = descriptor(&args)?;
     let file = args.file.as_deref().map(read_file).transpose()?;
-    let (progress, connector) =
-        Progress::of(args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?);
+    let (progress, connector) = Progress::of(args.target.connector(locator, Purpose::Messaging)?);
     let mut connection = connector.connect().await?;
     let queue = connection.open(&args.queue, OpenOptions::OUTPUT | OpenOptions::FAIL_IF_QUIESCING).await?;
     match file {
@@ -98,12 +95,11 @@ fn descriptor(args: &Args) -> Result<Md> {
 }
 
 fn read_file(path: &Path) -> Result<Bytes> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path).with_context(unreadable)?) };
     let mut body = Vec::new();
-    let mut read = || {
-        let source: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
-        source.take(MAX_MSG_LENGTH as u64 + 1).read_to_end(&mut body)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))?;
+    source.take(MAX_MSG_LENGTH as u64 + 1).read_to_end(&mut body).with_context(unreadable)?;
     within_limit(&body, || path.display().to_string())?;
     Ok(body.into())
 }
@@ -149,13 +145,12 @@ impl Lines<'_> {
     /// Puts a line. A refusal may be due to the size of the unit of work, so it commits that and tries once more.
     async fn put(&mut self, md: Md, line: Bytes) -> Result<()> {
         let options = PutOptions::SYNCPOINT | PutOptions::FAIL_IF_QUIESCING;
-        loop {
-            match self.connection.put(&self.queue, md.clone(), options, line.clone()).await {
-                Ok(_) => break,
-                Err(qclient::Error::Refused { reason, .. }) if self.uncommitted > 0 && reason != Reason::BACKED_OUT => {
-                    self.commit().await?;
+        while let Err(error) = self.connection.put(&self.queue, md.clone(), options, line.clone()).await {
+            match error {
+                Error::Refused { reason, .. } if self.uncommitted > 0 && reason != Reason::BACKED_OUT => {
+                    self.commit().await?
                 }
-                Err(error) => return Err(error.into()),
+                error => return Err(error.into()),
             }
         }
         self.uncommitted += 1;

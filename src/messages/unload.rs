@@ -11,7 +11,7 @@ use supervisor::signals;
 
 use super::file::{write_heading, write_message};
 use super::{ids, sync_directory_of};
-use crate::client::{Access, Purpose};
+use crate::client::{Purpose, Target};
 use crate::locate::Locator;
 use crate::output::{TerminalEscaper, messages};
 
@@ -26,8 +26,6 @@ const BATCH_BYTES: usize = 16 << 20;
 pub struct Args {
     /// The queue; case matters
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// The file; one that has content needs --append or --overwrite [default: standard output]
     #[arg(long, short, visible_alias = "output", value_name = "F")]
     file: Option<PathBuf>,
@@ -50,11 +48,11 @@ pub struct Args {
     #[arg(long)]
     text: bool,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
-    let mut connection = args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?.connect().await?;
+    let mut connection = args.target.connector(locator, Purpose::Messaging)?.connect().await?;
     let purpose = if args.remove { OpenOptions::INPUT_SHARED } else { OpenOptions::BROWSE };
     let queue = connection.open(&args.queue, purpose | OpenOptions::FAIL_IF_QUIESCING).await?;
     let name = args.path().map_or_else(|| "standard output".into(), |path| path.display().to_string());
@@ -67,12 +65,8 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     let safe_length = metadata.is_file().then_some(metadata.len());
     let mut unload = Unload { args: &args, name: &name, connection, queue, file, safe_length, done: 0 };
     let outcome = unload.all().await;
-    let summary = format!(
-        "{} {} from {} to {name}",
-        if args.remove { "moved" } else { "copied" },
-        messages(unload.done),
-        args.queue
-    );
+    let verb = if args.remove { "moved" } else { "copied" };
+    let summary = format!("{verb} {} from {} to {name}", messages(unload.done), args.queue);
     match outcome {
         Ok(()) => eprintln!("{summary}"),
         Err(error) if matches!(error.downcast_ref(), Some(Error::OutcomeUnknown { .. })) => {
@@ -136,8 +130,8 @@ impl Unload<'_> {
         while !is_over {
             let (mut count, mut bytes) = (0, 0);
             while count < BATCH_MESSAGES && bytes < BATCH_BYTES && !is_over {
-                ensure!(count > 0 || !stop.is_cancelled(), "interrupted");
                 if stop.is_cancelled() {
+                    ensure!(count > 0, "interrupted");
                     break;
                 }
                 let is_enough = self.args.count == Some(self.done + count);
@@ -145,7 +139,8 @@ impl Unload<'_> {
                     Ok(Some(message)) => {
                         write_message(&mut out, message.md, &message.body, self.args.text)
                             .with_context(cannot_write)?;
-                        (count, bytes) = (count + 1, bytes + message.length);
+                        count += 1;
+                        bytes += message.length;
                     }
                     Ok(None) => is_over = true,
                     // The refusal may be due to the size of the unit of work, so commit this batch and try again.
@@ -166,7 +161,8 @@ impl Unload<'_> {
         if self.args.remove {
             self.connection.commit().await?;
         }
-        (self.safe_length, self.done) = (length, self.done + count);
+        self.safe_length = length;
+        self.done += count;
         Ok(())
     }
 }

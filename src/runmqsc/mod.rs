@@ -5,17 +5,17 @@ mod prompt;
 mod script;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mqsc::Statement;
 use qclient::{Connection, Response};
 use qconfig::Config;
 
 use self::script::Stream;
 use crate::advice;
-use crate::client::{self, Access, Purpose};
+use crate::client::{self, Purpose, Target};
 use crate::locate::Locator;
 use crate::output::{plural, print};
 
@@ -32,8 +32,6 @@ const MAX_LISTED_FAILURES: usize = 20;
 /// that fails. The exit code is 0 if every command worked, 10 if one failed, and 20 if none could run.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// Read the commands from this file
     #[arg(short, long, value_name = "FILE")]
     file: Option<PathBuf>,
@@ -47,23 +45,20 @@ pub struct Args {
     #[arg(long, requires = "check")]
     strict: bool,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<ExitCode> {
     let script = args.file.as_deref().filter(|path| *path != "-").map(Script::read).transpose()?;
-    match script {
-        Some(Script { path, statements }) if args.check => {
+    if args.check {
+        if let Some(Script { path, statements }) = script {
             return check::run(&path.to_string_lossy(), statements.into_iter().map(Ok), args.strict);
         }
-        None if args.check => {
-            let misplaced = args.target.filter(|target| std::path::Path::new(target).is_file());
-            anyhow::ensure!(misplaced.is_none(), "to check a file, give it with -f");
-            return check::run("-", Stream::new(std::io::stdin().lock()), args.strict);
-        }
-        _ => {}
+        let names_a_file = args.target.member.is_some_and(|name| Path::new(&name).is_file());
+        ensure!(!names_a_file, "to check a file, give it with -f");
+        return check::run("-", Stream::new(std::io::stdin().lock()), args.strict);
     }
-    let connector = args.access.connector(locator, args.target.as_deref(), Purpose::Administration)?;
+    let connector = args.target.connector(locator, Purpose::Administration)?;
     let mut session = Session { connection: connector.connect().await?, raw: args.raw, ran: 0, failed_at: Vec::new() };
     let outcome = match script {
         Some(script) => session.run_script(script.statements.into_iter().map(Ok)).await,
@@ -135,10 +130,11 @@ impl Session {
     }
 
     fn show(&self, response: &Response, relocate: impl Fn(&str) -> String) -> Result<()> {
-        response.lines().iter().map(|line| relocate(line)).try_for_each(|line| match self.raw {
-            true => print(format_args!("{line}\n")),
-            false => print(format_args!("{}\n", mqsc::readable(&line))),
-        })
+        for line in response.lines() {
+            let line = relocate(line);
+            print(format_args!("{}\n", if self.raw { line } else { mqsc::readable(&line) }))?;
+        }
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use qclient::{Connector, Error};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
-use rustyline::{CompletionType, Config, Editor};
+use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::Session;
 use crate::advice;
@@ -88,14 +88,9 @@ struct Words {
 impl Completer for Words {
     type Candidate = String;
 
-    fn complete(
-        &self,
-        line: &str,
-        cursor: usize,
-        _: &rustyline::Context<'_>,
-    ) -> rustyline::Result<(usize, Vec<String>)> {
-        let mqsc::Completion { start, mut candidates } =
-            mqsc::complete(&(self.earlier_lines.clone() + &line[..cursor]));
+    fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
+        let typed = self.earlier_lines.clone() + &line[..cursor];
+        let mqsc::Completion { start, mut candidates } = mqsc::complete(&typed);
         if let [only] = &mut candidates[..]
             && !only.ends_with('(')
         {

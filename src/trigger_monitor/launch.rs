@@ -8,22 +8,15 @@ use tokio::process::{Child, Command};
 
 use crate::output::{print, printable};
 
-/// The program and its arguments.
-pub struct Launch {
-    words: Vec<String>,
-    is_background: bool,
-    name: String,
-}
-
 pub struct Running {
     child: Child,
     pub is_background: bool,
     name: String,
 }
 
-impl Launch {
-    /// APPLICID's words, the MQTMC2, and ENVRDATA's words. Words are quoted as in a shell, and nothing is expanded.
-    pub fn of(trigger: TriggerMessage, queue_manager: &str) -> Result<Self> {
+impl Running {
+    /// Runs APPLICID's words, the MQTMC2, and ENVRDATA's words. Words are quoted as in a shell, and nothing is expanded.
+    pub fn start(trigger: TriggerMessage, queue_manager: &str) -> Result<Self> {
         let split = |keyword, text| shlex::split(text).with_context(|| format!("its {keyword} has an unclosed quote"));
         let foreground = trigger.env_data.strip_suffix('&');
         let is_background = foreground.is_some();
@@ -38,19 +31,12 @@ impl Launch {
         }
         words.push(trigger.into_text(queue_manager));
         words.extend(after);
-        Ok(Self { words, is_background, name })
-    }
-
-    pub fn start(self) -> Result<Running> {
-        let Self { words, is_background, name } = self;
         let child = Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).spawn();
         let child = child.with_context(|| words[0].clone())?;
         let _ = print(format_args!("started {name}, as process {}\n", child.id().unwrap_or_default()));
-        Ok(Running { child, is_background, name })
+        Ok(Self { child, is_background, name })
     }
-}
 
-impl Running {
     /// Waits for the program to end, and reports how it did.
     pub async fn finish(mut self) {
         let status = self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());

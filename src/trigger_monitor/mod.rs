@@ -16,8 +16,8 @@ use supervisor::signals;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use self::launch::{Launch, Running};
-use crate::client::{Access, Purpose};
+use self::launch::Running;
+use crate::client::{Purpose, Target};
 use crate::locate::Locator;
 use crate::messages::dlq::dead_letter_queue;
 use crate::output::{print, printable};
@@ -44,13 +44,11 @@ pub struct Args {
     /// The initiation queue
     #[arg(default_value = "SYSTEM.DEFAULT.INITIATION.QUEUE")]
     queue: String,
-    /// A member [default: the group, which is any live member]
-    target: Option<String>,
     /// End after this many trigger messages
     #[arg(long, value_name = "N")]
     count: Option<u64>,
     #[command(flatten)]
-    access: Access,
+    target: Target,
 }
 
 struct Monitor {
@@ -62,8 +60,9 @@ struct Monitor {
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
-    let connector = args.access.connector(locator, args.target.as_deref(), Purpose::Messaging)?;
-    let (stop, left) = (signals::stop_requested()?, args.count.unwrap_or(u64::MAX));
+    let connector = args.target.connector(locator, Purpose::Messaging)?;
+    let stop = signals::stop_requested()?;
+    let left = args.count.unwrap_or(u64::MAX);
     let mut monitor = Monitor { connector, queue: args.queue, left, background: JoinSet::new(), stop };
     let mut session = monitor.connect().await?;
     loop {
@@ -92,7 +91,8 @@ impl Monitor {
             if lasting.contains(&error.reason()) {
                 return Err(error.into());
             }
-            if std::mem::replace(&mut reported, error.reason()) != reported {
+            if error.reason() != reported {
+                reported = error.reason();
                 eprintln!("{error}; connecting again");
             }
             let attempt = async {
@@ -159,10 +159,7 @@ async fn start(
         Ok(()) if TRANSACTION_TYPES.contains(&trigger.appl_type) => {
             Err((APPL_TYPE_ERROR, anyhow!("its APPLTYPE is CICS or IMS. Give it APPLTYPE(UNIX)")))
         }
-        Ok(()) => {
-            let launch = Launch::of(trigger, connection.queue_manager());
-            launch.and_then(Launch::start).map_err(|error| (APPL_CANNOT_BE_STARTED, error))
-        }
+        Ok(()) => Running::start(trigger, connection.queue_manager()).map_err(|error| (APPL_CANNOT_BE_STARTED, error)),
     };
     Ok(started.map_err(|(reason, error)| (reason, error.context(subject))))
 }

@@ -189,19 +189,15 @@ fn append_string(line: &[u8], out: &mut Vec<u8>) -> Result<()> {
         return Ok(());
     };
     loop {
-        rest = match rest {
+        let (byte, after) = match rest {
             [b'"'] => return Ok(()),
             [b'"', ..] => bail!("text follows the closing quote. A quote inside a string is written ~\""),
-            [b'~', byte @ (b'"' | b'~'), rest @ ..] => {
-                out.push(*byte);
-                rest
-            }
+            [b'~', byte @ (b'"' | b'~'), after @ ..] => (byte, after),
             [b'~', ..] => bail!("a tilde inside a string is written ~~"),
-            [byte, rest @ ..] => {
-                out.push(*byte);
-                rest
-            }
+            [byte, after @ ..] => (byte, after),
             [] => bail!("the string has no closing quote"),
-        }
+        };
+        out.push(*byte);
+        rest = after;
     }
 }
