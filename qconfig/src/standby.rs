@@ -45,7 +45,6 @@ impl Checker<'_> {
                 let owner = strangers.find(|other| other.addresses().any(|taken| taken == address));
                 let refuse = |why: &str| Err(format!("a standby of {name} can't listen on {address}: {why}"));
                 match owner.filter(|_| !address.ip().is_unspecified()) {
-                    _ if address.port() == 0 => refuse("clients must know its port"),
                     _ if own.contains(&address) => refuse("it has that address twice"),
                     Some(owner) => refuse(&format!("{} has it", owner.name)),
                     None => {

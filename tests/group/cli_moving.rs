@@ -88,7 +88,7 @@ async fn an_unload_that_cannot_write_removes_only_what_it_saved() {
 #[tokio::test]
 async fn a_failed_load_puts_nothing_twice() {
     let group = &Group::builder().members(1).start().await;
-    group.mqsc("QM1", "DEFINE QLOCAL(SMALL) MAXDEPTH(6)").await;
+    group.mqsc("QM1", "DEFINE QLOCAL(SMALL) MAXDEPTH(6)\nALTER QMGR MAXUMSGS(4)").await;
     let file: String = (0..10).map(|number| format!("N\nS \"{number}\"\n")).collect();
     fs::write(group.path("bad"), format!("{file}X 4\n")).unwrap();
     assert_contains(&group.qsg(["load", "SMALL", "-f", "bad"]).fails().await, "nothing was loaded from bad: line 21");

@@ -68,7 +68,7 @@ const MODULES: &[(&str, &str)] = &[
     ),
     ("qmgr/src", "security sync_record branches route audit agents member mqi front admin lifecycle"),
     ("qmgr/src/agents", "services triggering"),
-    ("qmgr/src/front", "mca channel http"),
+    ("qmgr/src/front", "transport mca channel http"),
     ("qmgr/src/admin", "page_set_usage command pcf rest monitor"),
 ];
 

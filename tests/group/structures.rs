@@ -187,6 +187,7 @@ async fn location(queue: &mut Queue, length: usize) -> BodyLocation {
 #[tokio::test]
 async fn the_rules_can_be_changed() {
     let group = &start().await;
+    group.mqsc("QM2", "DEFINE QLOCAL(VICTIM) CFSTRUCT(SMALL) DEFPSIST(YES)").await;
     let (mut queue, data_set) = (Queue::open(group, "QM2", "VICTIM").await, data_set_of(group, "QM2").await);
     for rule in 1..=3 {
         group.mqsc("QM1", &format!("ALTER CFSTRUCT(SMALL) OFFLD{rule}TH(0) OFFLD{rule}SZ(8K)")).await;

@@ -35,11 +35,33 @@ pub(crate) struct Instance {
     deadline: OnceLock<Instant>,
 }
 
+/// An instance's STATUS, with the value of its `MQCHS_*` constant.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum ChannelState {
+    #[default]
+    Binding = 1,
+    Running = 3,
+    Retrying = 5,
+    Paused = 8,
+}
+
+impl ChannelState {
+    /// The word that MQSC displays.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Binding => "BINDING",
+            Self::Running => "RUNNING",
+            Self::Retrying => "RETRYING",
+            Self::Paused => "PAUSED",
+        }
+    }
+}
+
 /// The current status and counters of a channel instance.
 #[derive(Clone, Default)]
 pub(crate) struct ChannelStatus {
     /// STATUS and SUBSTATE.
-    pub state: (&'static str, &'static str),
+    pub state: (ChannelState, &'static str),
     /// The version from which STOP CHANNEL commands apply to this instance. Older ones are ignored.
     pub since: u64,
     /// The version of a STOP CHANNEL command that selected this instance by its partner.
@@ -81,7 +103,7 @@ impl Instance {
         parent: &CancellationToken,
     ) -> Arc<Self> {
         let progress = ChannelStatus {
-            state: ("BINDING", "OTHER"),
+            state: (ChannelState::Binding, "OTHER"),
             since: member.store.view().version(),
             ..ChannelStatus::default()
         };
@@ -105,7 +127,7 @@ impl Instance {
         self.channel.owner.as_deref().filter(|_| !self.is_shared)
     }
 
-    pub(crate) fn enter(&self, status: &'static str, substate: &'static str) {
+    pub(crate) fn enter(&self, status: ChannelState, substate: &'static str) {
         self.progress.lock().state = (status, substate);
     }
 

@@ -105,11 +105,12 @@ mod tests {
 
     /// Sites of different releases talk to each other, so these never change.
     #[test]
-    fn the_heads_of_version_1_stay_as_they_are() {
+    fn the_heads_of_version_2_stay_as_they_are() {
         let backup = json!({"structure": 100, "number": 2, "writer": 1});
         let base = json!({"number": 2, "writer": 1, "watermarks": {"1": 10}});
         let outline = json!({"version": 5, "term": 1, "structures": {"100": {"generation": 3, "base": base}}});
-        let definitions = json!({"last_id": 9, "members": [["QM1", 1]], "users": [], "objects": [], "data_sets": []});
+        let definitions = json!({"last_id": 9, "members": [["QM1", 1]], "users": [], "objects": [], "data_sets": [],
+            "running_state": null});
         let update = json!({"outline": outline, "change": {"since": 4, "definitions": definitions, "ids": [9]}});
         let logs = json!({"1": {"floor": 10, "end": 20, "is_whole": false}});
         let moment = json!({"lrsn": 7, "last_epoch": 1, "logs": logs, "outline": outline, "in_step": true});

@@ -169,6 +169,7 @@ async fn a_depth_trigger_waits_for_enough_messages() {
 #[tokio::test]
 async fn a_retrying_channel_takes_the_disposition_of_its_new_queue() {
     let (east, west) = &super::two_groups().await;
+    east.qsg(["stop", "QM2"]).ok().await;
     link(east, west, "MOVED", "", "").await;
     west.mqsc("QM1", "STOP CHANNEL(MOVED)").await;
     let definitions = "ALTER QLOCAL(MOVED.X) TRIGGER

@@ -68,6 +68,8 @@ async fn heartbeats_find_an_end_that_hangs() {
 #[tokio::test]
 async fn replies_and_reports_find_their_way_back() {
     let (east, west) = &super::two_groups().await;
+    link(east, west, "BULK", "", "").await;
+    east.mqsc("QM2", "START CHANNEL(BULK)").await;
     // Both groups have a QM1, so the requests name EAST.
     let back = format!(
         "DEFINE QLOCAL(EAST) USAGE(XMITQ)
@@ -98,7 +100,8 @@ async fn replies_and_reports_find_their_way_back() {
     assert_eq!(next_report().await, feedback::COD);
     put_with(east, in_west("ABSENT"), asking(report::EXCEPTION | report::DISCARD_MSG), ["lost"]).await;
     assert_eq!(next_report().await, 2085);
-    put_with(east, Od::queue("A"), Md { expiry: 1, ..asking(report::EXPIRATION) }, ["late"]).await;
+    link(east, west, "IDLE", "", "").await;
+    put_with(east, Od::queue("IDLE"), Md { expiry: 1, ..asking(report::EXPIRATION) }, ["late"]).await;
     assert_eq!(next_report().await, feedback::EXPIRATION);
 
     let command = Md { format: format::STRING.into(), ..asking(report::NONE) };

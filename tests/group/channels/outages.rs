@@ -13,7 +13,7 @@ async fn start_qm2(group: &Group) -> Running {
     member
 }
 
-/// A FIXSHARED channel, and a private queue that another member puts to. It leaves QM2 stopped.
+/// A FIXSHARED channel, and a private queue that another member puts to.
 #[tokio::test]
 async fn what_is_a_members_own_waits_for_it() {
     let (east, west) = &super::two_groups().await;
@@ -43,10 +43,10 @@ async fn what_is_a_members_own_waits_for_it() {
     member.finish().await;
 }
 
-/// QM2 must be stopped. Returns the new member of that name.
 #[tokio::test]
 async fn a_new_member_has_a_stopped_receiver_stopped() {
     let (east, west) = &super::two_groups().await;
+    east.qsg(["stop", "QM2"]).ok().await;
     east.qsg(["member", "remove", "QM2", "--purge"]).ok().await;
     link(west, east, "SHUT", "", "").await;
     let address = conname(east.config.members[1].group_listen);

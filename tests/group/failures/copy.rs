@@ -104,7 +104,7 @@ async fn a_damaged_or_newer_backup_is_refused_by_name() {
         fs::write(&path, sound).unwrap();
     }
     let (manifest, text) = (copy.join("manifest.json"), fs::read_to_string(copy.join("manifest.json")).unwrap());
-    fs::write(&manifest, text.replacen("\"format\":1", "\"format\":2", 1)).unwrap();
+    fs::write(&manifest, text.replacen("\"format\":2", "\"format\":3", 1)).unwrap();
     assert_contains(&restore().fails().await, "format version 3");
     fs::write(&manifest, text).unwrap();
     assert_contains(&restore().ok().await, "1 messages");

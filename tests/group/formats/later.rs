@@ -17,7 +17,7 @@ const ADDITIONS: [&str; 3] = [
              COMMIT;
          END LOOP;
      END $$",
-    "UPDATE catalog SET version = version + 1, last_id = last_id + 1;
+    "UPDATE catalog SET version = version + 1, definitions_version = version + 1, last_id = last_id + 1;
      INSERT INTO _sqlx_migrations VALUES (9999, 'later', now(), true, '', 0);
      INSERT INTO timeline (kind, subject) VALUES ('later_kind', 'QM1');
      INSERT INTO objects SELECT last_id, version, 'later', 'X', 'GROUP', NULL, '{}', now(), now() FROM catalog;

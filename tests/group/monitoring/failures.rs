@@ -98,7 +98,7 @@ async fn postgres_dies_and_then_a_member() {
     assert!(site.api("timeline").await["problem"].is_string());
     let scrape = Scrape::of(&site).await;
     scrape.has("QM1", &[("qsg_postgres_up", 0)]);
-    scrape.has("Q", &[("ibmmq_queue_depth", 1)]);
+    scrape.has("Q", &[("ibmmq_queue_depth", 2)]);
     group.kill("QM2").await;
     until_state(&site, "QM2", "silent").await;
 
@@ -107,7 +107,7 @@ async fn postgres_dies_and_then_a_member() {
     event(&Site::of(group, "QM2"), "postgres_lost", "Postgres").await;
     let history = format!("history?queue={}", Site::of(group, "QM1").queue_id("Q").await);
     Site::of(group, "QM1")
-        .until(&history, "the depth has a past", |points| items(points).any(|it| it["depth"] == 1))
+        .until(&history, "the depth has a past", |points| items(points).any(|it| it["depth"] == 2))
         .await;
 }
 

@@ -16,6 +16,8 @@ async fn start() -> Group {
 #[tokio::test]
 async fn each_line_of_the_log_is_json() {
     let group = &start().await;
+    group.mqsc("QM3", "DEFINE QLOCAL(METERED)").await;
+    group.logged("METERED").await;
     let lines: Vec<Value> = group.log().lines().map(|line| serde_json::from_str(line).expect(line)).collect();
     let command = lines.iter().find(|line| line["object"] == "METERED").unwrap();
     assert_eq!([&command["process"], &command["level"], &command["message"]], ["QM3", "INFO", "command received"]);

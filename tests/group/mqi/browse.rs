@@ -112,6 +112,7 @@ async fn a_locked_message_is_its_handles_to_get() {
 #[tokio::test]
 async fn conflicting_options_are_refused() {
     let group = &Group::start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(OWN)").await;
     let mut queue = Queue::open(group, "QM1", "OWN").await;
     for options in [
         FIRST | NEXT,

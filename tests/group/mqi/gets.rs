@@ -65,7 +65,7 @@ async fn a_token_selects_a_message() {
         browser.put_md(with_ids(1, 1), body).await.unwrap();
     }
     let token = browser.all(Get::new().browse()).await[1].token;
-    refused(Queue::open(group, "QM2", "DEEP").await.get(Get::new().token(token)).await, 2033);
+    refused(Queue::open(group, "QM2", "DEV.QUEUE.1").await.get(Get::new().token(token)).await, 2033);
     assert_eq!(getter.body(Get::new().token(token).syncpoint()).await, "b");
     refused(browser.get(Get::new().token(token)).await, 2033);
     getter.back_out().await;

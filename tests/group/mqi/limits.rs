@@ -97,7 +97,7 @@ async fn maxumsgs_limits_a_unit() {
 #[tokio::test]
 async fn maxhands_limits_a_connection() {
     let group = &Group::start().await;
-    group.mqsc("QM2", "ALTER QMGR MAXHANDS(2)").await;
+    group.mqsc("QM1", "DEFINE QLOCAL(PLAIN)\nALTER QMGR MAXHANDS(2)").await;
     let mut queue = Queue::open(group, "QM1", "PLAIN").await;
     queue.connection.open_with(Od::queue_manager(), OpenOptions::INQUIRE).await.unwrap();
     refused(queue.connection.open("PLAIN", OpenOptions::OUTPUT).await, 2017);

@@ -89,6 +89,7 @@ async fn a_shared_mark_lapses() {
 #[tokio::test]
 async fn conflicting_options_are_refused() {
     let group = &start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(OWN)").await;
     let mut queue = Queue::open(group, "QM1", "OWN").await;
     refused(queue.connection.open("OWN", OpenOptions::INPUT_SHARED | OpenOptions::CO_OP).await, 2046);
     for options in [

@@ -113,6 +113,7 @@ async fn bad_names_and_options_are_refused() {
 #[tokio::test]
 async fn a_handle_allows_only_its_options() {
     let group = &Group::start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(SHARED)").await;
     let mut output = Queue::open_for(group, "QM1", "SHARED", OpenOptions::OUTPUT).await;
     refused(output.get(Get::new().browse()).await, 2036);
     refused(output.get(Get::new()).await, 2037);

@@ -10,7 +10,7 @@ use crate::harness::{Group, eventually};
 #[tokio::test]
 async fn a_stopped_channel_and_a_listener_outlast_a_restart() {
     let mut group = Group::builder().members(2).start().await;
-    group.mqsc("QM1", "DEFINE CHANNEL(APP) CHLTYPE(SVRCONN)").await;
+    group.mqsc("QM1", "DEFINE QLOCAL(WORK)\nDEFINE CHANNEL(APP) CHLTYPE(SVRCONN)").await;
     let port = listeners(&group).await;
 
     group.mqsc("QM1", "STOP CHANNEL(APP) CMDSCOPE(QM2)").await;
@@ -80,6 +80,7 @@ async fn one_member_shows_and_ends_the_connections_of_another() {
 #[tokio::test]
 async fn one_member_shows_and_ends_the_channels_of_another() {
     let group = &Group::builder().members(2).start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(WORK)\nDEFINE CHANNEL(APP) CHLTYPE(SVRCONN)").await;
     let through = |member| group.connector(member).channel("APP");
     let mut client = through("QM2").connect().await.unwrap();
     group.mqsc("QM1", "STOP CHANNEL(APP) MODE(FORCE) QMNAME(QM2)").await;

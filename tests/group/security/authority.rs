@@ -40,7 +40,7 @@ async fn start() -> (Group, Connection) {
 #[tokio::test]
 async fn losing_a_race_to_define_gives_no_authority() {
     let (group, carol) = &mut start().await;
-    run(group, "DELETE AUTHREC PROFILE('SYSTEM.**') OBJTYPE(QUEUE) PRINCIPAL('carol')").await;
+    run(group, "SET AUTHREC PROFILE('@class') OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(CRT)").await;
     let (mut lock, (has_asked, asked)) = (group.lock_definitions().await, tokio::sync::oneshot::channel());
     let referee = async {
         lock.wanted_by(1).await;

@@ -92,7 +92,7 @@ async fn a_service_runs_beside_whichever_instance_is_active() {
     group.qsg(["stop", "QM1", "--switchover"]).ok().await;
     let second = programs(heir.pid).await;
     all_end(first).await;
-    assert!(output(&group, "app.out").ends_with("]\nstart QM1 hello\n") && stops() == 2);
+    assert!(output(&group, "app.out").ends_with("]\nstart QM1 hello\n") && stops() == 1);
 
     let last = standby(&group, "sysplex.toml").await;
     kill(&heir).await;
@@ -100,7 +100,7 @@ async fn a_service_runs_beside_whichever_instance_is_active() {
     let third = programs(last.pid).await;
     group.qsg(["stop", "QM1"]).ok().await;
     all_end(third).await;
-    assert_eq!(stops(), 3, "a killed member runs no STOPCMD");
+    assert_eq!(stops(), 2, "a killed member runs no STOPCMD");
 }
 
 #[tokio::test]

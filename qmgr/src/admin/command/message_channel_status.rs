@@ -158,7 +158,7 @@ fn status(instance: &Instance) -> Attrs {
     let ChannelStatus { state: (state, substate), sent, received, .. } = progress;
     let is_stopping = instance.stop.is_cancelled();
     let mut attrs = positions(addressed(&instance.channel, &progress.address), &progress.saved, progress.batch)
-        .with(Attr::Status, if is_stopping { "STOPPING" } else { state })
+        .with(Attr::Status, if is_stopping { "STOPPING" } else { state.keyword() })
         .with(Attr::Substate, substate)
         .with(Attr::Stopreq, if is_stopping { "YES" } else { "NO" })
         .with(Attr::Mcauser, progress.user)

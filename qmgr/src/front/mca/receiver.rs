@@ -17,6 +17,7 @@ use super::controls;
 use super::end::{End, is_transient};
 use super::wire::Wire;
 use crate::member::Member;
+use crate::member::message_channels::ChannelState;
 use crate::mqi::{Connection, Disposal};
 use crate::security::Principal;
 use crate::sync_record::{self, SyncRecord};
@@ -77,7 +78,7 @@ async fn answer_pings(wire: &mut Wire) -> Result<(), End> {
 async fn lock_channel(member: &Member, wire: &mut Wire, channel: &Object) -> Result<Tag, End> {
     let (instance, partner, qmid) = (&wire.instance, &wire.partner.queue_manager, &wire.partner.qmid);
     let lock_name = sync_record::partner_key(partner, qmid);
-    instance.enter("BINDING", "RESYNCH");
+    instance.enter(ChannelState::Binding, "RESYNCH");
     let take =
         |time_limit| sync_record::lock(&member.store, &channel.name, instance.owner(), Some(&lock_name), time_limit);
     let adopts = member.catalog().qmgr(member.name()).attrs.text(Attr::Adoptmca) != "NO";
@@ -123,7 +124,7 @@ async fn receive(
     let instance = wire.instance.clone();
     let mut receiver = Receiver { store, wire, channel, connection, saved, batch: None };
     loop {
-        instance.enter("RUNNING", "RECEIVE");
+        instance.enter(ChannelState::Running, "RECEIVE");
         let frame = match receiver.batch {
             Some(_) => receiver.wire.receive().await,
             None => instance.stop.run_until_cancelled(receiver.wire.receive()).await.unwrap_or(Err(End::Stopped)),
@@ -201,7 +202,7 @@ impl Receiver<'_> {
     /// Waits before a put is retried, and sends heartbeats meanwhile so that the other end does not time out.
     async fn pause(&mut self, interval: Duration) -> Result<(), End> {
         let (instance, until) = (self.wire.instance.clone(), Instant::now() + interval);
-        instance.enter("PAUSED", "MQPUT");
+        instance.enter(ChannelState::Paused, "MQPUT");
         loop {
             let beat = self.wire.heartbeat_interval().map(|interval| self.wire.last_sent + interval);
             let beat = beat.filter(|beat| *beat <= until);

@@ -21,6 +21,7 @@ use super::end::End;
 use super::wire::Wire;
 use super::xmitq::{self, TransmissionQueue};
 use crate::member::Member;
+use crate::member::message_channels::ChannelState;
 use crate::mqi::{self, Disposal};
 use crate::route::descriptor;
 use crate::sync_record::{InDoubtBatch, SyncRecord};
@@ -70,7 +71,7 @@ pub(super) async fn run(
 
 /// Resolves any batch in doubt with the other end, and checks that both ends expect the same sequence number.
 async fn resynchronize(member: &Member, wire: &mut Wire, channel: &Object) -> Result<SyncRecord, End> {
-    wire.instance.enter("BINDING", "RESYNCH");
+    wire.instance.enter(ChannelState::Binding, "RESYNCH");
     let (store, name) = (&member.store, &channel.name);
     let mut saved = wire.sync_record(store, channel).await?;
     let (luwid, theirs) = status(wire.ask(Signal::Resync(saved.sequence), Luwid(saved.luwid)).await?)?;
@@ -139,7 +140,7 @@ impl Sender<'_> {
         let most_bytes = Some(number(Attr::Batchlim) as usize * 1024).filter(|&bytes| bytes > 0);
         let batch_interval = Duration::from_millis(number(Attr::Batchint));
         let idle_limit = Some(Duration::from_secs(number(Attr::Discint))).filter(|limit| !limit.is_zero());
-        self.wire.instance.enter("RUNNING", "MQGET");
+        self.wire.instance.enter(ChannelState::Running, "MQGET");
         while batch.messages < batch.limit
             && batch.bytes < most_bytes.unwrap_or(MAX_BATCH_BYTES)
             && !self.wire.instance.stop.is_cancelled()
@@ -258,7 +259,7 @@ impl Sender<'_> {
     /// Has the other end commit the batch, and then commits it here.
     async fn confirm(&mut self, batch: &mut Batch) -> Result<(), End> {
         let (store, instance) = (self.store, self.wire.instance.clone());
-        instance.enter("RUNNING", "ENDBATCH");
+        instance.enter(ChannelState::Running, "ENDBATCH");
         self.wire.flush().await?;
         let quiet_limit = Duration::from_millis(self.channel.attrs.int(Attr::Batchhb).unsigned_abs());
         if !quiet_limit.is_zero() && self.wire.last_received.elapsed() > quiet_limit {

@@ -18,7 +18,7 @@ use super::placement::{self, StartCondition};
 use super::xmitq::TransmissionQueue;
 use super::{controls, dial, receiver, sender};
 use crate::member::Member;
-use crate::member::message_channels::Instance;
+use crate::member::message_channels::{ChannelState, Instance};
 use crate::security::{self, Partner};
 
 /// The shortest time between two attempts.
@@ -132,7 +132,7 @@ async fn keep_running(member: &Arc<Member>, instance: &Arc<Instance>) -> Option<
             }
         };
         show(used);
-        instance.enter("RETRYING", "OTHER");
+        instance.enter(ChannelState::Retrying, "OTHER");
         tokio::select! {
             () = sleep(pause.max(SHORTEST_PAUSE)) => {}
             () = started_again(member, id, &condition) => used = 0,
@@ -159,7 +159,7 @@ async fn attempt(
     channel: &Object,
     first_batch: Option<u32>,
 ) -> Result<Infallible, End> {
-    instance.enter("BINDING", "NETCONNECT");
+    instance.enter(ChannelState::Binding, "NETCONNECT");
     instance.progress.lock().batch = None;
     if !sends(channel.kind) {
         return request(member, instance, channel).await;

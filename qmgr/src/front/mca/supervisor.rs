@@ -12,7 +12,7 @@ use tokio_util::sync::DropGuard;
 
 use super::{placement, starter};
 use crate::member::Member;
-use crate::member::message_channels::Instance;
+use crate::member::message_channels::{ChannelState, Instance};
 
 /// Returns once the member quiesces or ends, and its channels have stopped.
 pub(crate) async fn run(member: &Arc<Member>) {
@@ -78,7 +78,7 @@ fn is_for(request: &StopRequest, instance: &Instance) -> bool {
     let partner = progress.agreement.as_ref().map(|(other, _)| other);
     let host = progress.address.split('(').next().unwrap_or_default();
     progress.since <= request.version
-        && (!request.if_running || progress.state.0 != "BINDING")
+        && (!request.if_running || progress.state.0 != ChannelState::Binding)
         && request.partner.as_ref().is_none_or(|name| partner.is_some_and(|it| it.queue_manager == *name))
         && request.partner_qmid.as_ref().is_none_or(|qmid| partner.is_some_and(|it| it.qmid == *qmid))
         && request.address.as_ref().is_none_or(|address| *address == progress.address || address == host)

@@ -12,16 +12,15 @@ use crate::admin::monitor::figures::Queue;
 use crate::admin::monitor::viewer::Viewer;
 use crate::admin::page_set_usage::PageSetUsage;
 use crate::member::Member;
+use crate::member::message_channels::ChannelState;
 
 /// `MQQMSTA_RUNNING` and `MQQMSTA_QUIESCING`.
 const RUNNING: u8 = 2;
 const QUIESCING: u8 = 3;
-/// `MQCHS_RUNNING`, and the exporter's `status_squash` value for it.
-const CHANNEL_RUNNING: u8 = 3;
+/// The exporter's `status_squash` values for a channel that runs, and for one that is trying to.
 const SQUASHED_RUNNING: u8 = 2;
-/// The other `MQCHS_*` states of an instance, and the exporter's `status_squash` value for them.
-const CHANNEL_STATES: [(&str, u8); 3] = [("BINDING", 1), ("RETRYING", 5), ("PAUSED", 8)];
 const SQUASHED_BETWEEN: u8 = 1;
+const MESSAGES_HELP: &str = "Messages that a message channel has carried, or MQI calls on a client's socket";
 
 pub(super) fn queue_manager(row: &mut Row, member: &Member) {
     let catalog = member.catalog();
@@ -109,11 +108,11 @@ pub(super) fn channels(row: &mut Row, viewer: &Viewer) {
             let address = it.peer.ip().to_string();
             let cipher = it.tls.get(Attr::Sslciph).map_or("", |_| it.tls.text(Attr::Sslciph));
             let mut row = row.with(&[("connname", &address), ("jobname", &job), ("sslciph", cipher)]);
-            row.gauge("ibmmq_channel_status", CHANNEL_RUNNING, "3, for running");
+            row.gauge("ibmmq_channel_status", ChannelState::Running as u8, "3, for running");
             row.gauge("ibmmq_channel_status_squash", SQUASHED_RUNNING, "2, for running");
             row.gauge("ibmmq_channel_cur_inst", instances.len(), "Sockets that the channel has on this member");
             row.gauge("ibmmq_channel_attribute_max_inst", channel.attrs.int(Attr::Maxinst), "MAXINST");
-            row.counter("ibmmq_channel_messages", it.calls.load(Relaxed), "MQI calls on this socket");
+            row.counter("ibmmq_channel_messages", it.calls.load(Relaxed), MESSAGES_HELP);
             row.counter("ibmmq_channel_bytes_sent", it.sent.bytes.load(Relaxed), "Bytes sent on it");
             row.counter("ibmmq_channel_bytes_rcvd", it.received.bytes.load(Relaxed), "Bytes received on it");
             if let last @ 1.. = it.last_call_ms.load(Relaxed) {
@@ -141,12 +140,11 @@ pub(super) fn message_channels(row: &mut Row, viewer: &Viewer) {
             ("jobname", &job),
             ("sslciph", progress.tls.text(Attr::Sslciph)),
         ]);
-        let status = CHANNEL_STATES.iter().find(|(word, _)| *word == progress.state.0);
-        let status = status.map_or(CHANNEL_RUNNING, |(_, number)| *number);
-        let squashed = if status == CHANNEL_RUNNING { SQUASHED_RUNNING } else { SQUASHED_BETWEEN };
-        row.gauge("ibmmq_channel_status", status, "3, for running");
+        let (status, _) = progress.state;
+        let squashed = if status == ChannelState::Running { SQUASHED_RUNNING } else { SQUASHED_BETWEEN };
+        row.gauge("ibmmq_channel_status", status as u8, "3, for running");
         row.gauge("ibmmq_channel_status_squash", squashed, "2, for running");
-        row.counter("ibmmq_channel_messages", progress.messages, "Messages that it has carried");
+        row.counter("ibmmq_channel_messages", progress.messages, MESSAGES_HELP);
         row.counter("ibmmq_channel_batches", progress.batches, "Batches that it has committed");
         row.counter("ibmmq_channel_bytes_sent", progress.sent.0, "Bytes sent on it");
         row.counter("ibmmq_channel_bytes_rcvd", progress.received.0, "Bytes received on it");
