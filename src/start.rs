@@ -51,7 +51,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
 
     let signalled = signals::stop_requested()?;
     let address = describe(&place, &config);
-    let announce = |role| {
+    let mut announce = |role| {
         if notice.is_err() {
             notice = instances::InstanceFile::post(&config, &place);
         }
@@ -67,7 +67,8 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
         });
     };
     let role = if args.standby { Role::Standby } else { Role::Active };
-    let outcome = qmgr::run(config.clone(), name, role, signalled.child_token(), announce).await;
+    let outcome =
+        qmgr::run(config.clone(), name, role, qadmin::ADMINISTRATION, signalled.child_token(), &mut announce).await;
     outcome.with_context(|| format!("{name} cannot run"))?;
     if !signalled.is_cancelled() {
         logging::announce(&format!("{STOPPED}: {name}, by STOP QMGR"));

@@ -29,7 +29,7 @@ const MAX_PARTNERS: usize = 1000;
 
 /// The sync record of one end of a channel, for one queue manager at the other end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct SyncRecord {
+pub struct SyncRecord {
     pub version: u32,
     pub channel: String,
     /// `None` if the channel is shared.
@@ -51,7 +51,7 @@ pub(crate) struct SyncRecord {
 
 /// An in-doubt batch, which the partner may or may not have committed. Its messages are still on their queue.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct InDoubtBatch {
+pub struct InDoubtBatch {
     pub sequence: u32,
     pub luwid: u64,
     pub messages: u32,

@@ -53,9 +53,10 @@ const CRATES: &[(&str, &[&str])] = &[
             "qstore",
         ],
     ),
+    ("qadmin", &["cfstruct", "db2shim", "mqsc", "mqwire", "qcatalog", "qconfig", "qlog", "qmgr", "qstore"]),
     ("supervisor", &["qconfig"]),
     ("torture", &["db2shim", "qclient", "qconfig", "qlog", "qstore", "supervisor"]),
-    (".", &["db2shim", "mqsc", "mqwire", "qclient", "qconfig", "qmgr", "qstore", "supervisor", "torture"]),
+    (".", &["db2shim", "mqsc", "mqwire", "qadmin", "qclient", "qconfig", "qmgr", "qstore", "supervisor", "torture"]),
 ];
 
 /// Directories of source, each with its modules.
@@ -66,10 +67,10 @@ const MODULES: &[(&str, &str)] = &[
         "error memory open_files key_file envelope directories servers store replay checkpoint copy mirror recovery \
          membership offline",
     ),
-    ("qmgr/src", "security sync_record branches route audit agents member mqi front admin lifecycle"),
+    ("qmgr/src", "security sync_record branches route audit agents member mqi front lifecycle"),
     ("qmgr/src/agents", "services triggering"),
     ("qmgr/src/front", "transport mca channel http"),
-    ("qmgr/src/admin", "page_set_usage command pcf rest monitor"),
+    ("qadmin/src", "page_set_usage command pcf rest monitor"),
 ];
 
 fn path_of(name: &str) -> PathBuf {

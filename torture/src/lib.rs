@@ -30,6 +30,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ValueEnum, value_parser};
+use futures_util::future::LocalBoxFuture;
 use qconfig::MAX_MEMBERS;
 use rand::SeedableRng;
 use supervisor::signals;
@@ -108,7 +109,12 @@ pub struct Args {
 }
 
 /// Runs the command. What it has to say on standard output goes through `print`.
-pub async fn run(args: Args, print: fn(String) -> Result<()>) -> Result<()> {
+pub fn run(args: Args, print: fn(String) -> Result<()>) -> LocalBoxFuture<'static, Result<()>> {
+    // Boxed, so that it is compiled with this crate and its profile.
+    Box::pin(run_group(args, print))
+}
+
+async fn run_group(args: Args, print: fn(String) -> Result<()>) -> Result<()> {
     let kinds = args.kinds()?;
     let (seed, stop) = (args.seed.unwrap_or_else(|| rand::random::<u32>().into()), signals::stop_requested()?);
     let parent = std::path::absolute(args.under.clone().unwrap_or_else(std::env::temp_dir))?;

@@ -20,7 +20,7 @@ use self::live::{Live, Table};
 pub(crate) use self::live::{Ending, Party};
 
 /// The XA branches that one epoch of a member has started and not yet prepared.
-pub(crate) struct Branches {
+pub struct Branches {
     store: Arc<Store>,
     table: Mutex<Table>,
 }

@@ -7,6 +7,7 @@ mod remove;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use qconfig::Config;
 use qstore::Error;
 use qstore::membership::{self, Epoch, Membership};
@@ -15,9 +16,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::ports::{ChannelPort, Ports};
-use crate::admin::{self, command};
 use crate::agents::services;
-use crate::member::Member;
+use crate::front::http::Routes;
+use crate::member::{CommandServer, Member};
 use crate::security::{self, Credentials};
 
 pub use self::remove::{PrivateMessages, Removed, remove_member};
@@ -42,18 +43,39 @@ pub enum Role {
 
 /// Runs one instance of a member until `shutdown` is cancelled or STOP QMGR is issued. With [`Role::Active`] it fails
 /// if the member is already running. Calls `announce` at each change of role: for active, once the ports are open.
-pub async fn run(
+pub fn run<'a>(
+    config: Config,
+    name: &'a str,
+    role: Role,
+    administration: Administration,
+    shutdown: CancellationToken,
+    announce: Announce<'a>,
+) -> LocalBoxFuture<'a, Result<(), Error>> {
+    // A future is compiled by the crate that polls or boxes it. Unboxed, a whole member would be compiled again by `qsg`.
+    Box::pin(run_instance(config, name, role, administration, shutdown, announce))
+}
+
+/// What a member is given by the crate that administers it.
+pub struct Administration {
+    pub commands: &'static dyn CommandServer,
+    pub routes: Routes,
+}
+
+type Announce<'a> = &'a mut dyn FnMut(Role);
+
+async fn run_instance(
     config: Config,
     name: &str,
     role: Role,
+    administration: Administration,
     shutdown: CancellationToken,
-    announce: impl FnMut(Role) + Send,
+    announce: Announce<'_>,
 ) -> Result<(), Error> {
     let settings = config.member(name).cloned();
     let settings = settings.ok_or_else(|| Error::Config(format!("the configuration has no member {name}")))?;
     let stop = shutdown.child_token();
     let credentials = Credentials::load(&config, name)?;
-    let mut ports = Ports::new(&config, &settings);
+    let mut ports = Ports::new(&config, &settings, administration.routes);
     // Health checks are answered while the member joins. If the port is taken, it is tried again later.
     let _ = ports.web.listen().await;
     let Some(membership) = stop.run_until_cancelled(Membership::new(config, name)).await.transpose()? else {
@@ -63,32 +85,33 @@ pub async fn run(
         return Ok(());
     };
     let notifier = RoleNotifier { announce, last: None };
-    let mut instance =
-        Instance { membership, number, credentials, ports, stop, notifier, may_follow: role == Role::Standby };
+    let (commands, may_follow) = (administration.commands, role == Role::Standby);
+    let mut instance = Instance { membership, number, credentials, commands, ports, stop, notifier, may_follow };
     let outcome = instance.live().await;
     instance.membership.withdraw(number).await;
     outcome
 }
 
 /// One process of a member, through all its epochs.
-struct Instance<F> {
+struct Instance<'a> {
     membership: Membership,
     number: i64,
     credentials: Credentials,
+    commands: &'static dyn CommandServer,
     ports: Ports,
     stop: CancellationToken,
-    notifier: RoleNotifier<F>,
+    notifier: RoleNotifier<'a>,
     /// Whether this instance stands by and waits for the ports, instead of failing, while another is active.
     may_follow: bool,
 }
 
 /// Announces each change of role.
-struct RoleNotifier<F> {
-    announce: F,
+struct RoleNotifier<'a> {
+    announce: Announce<'a>,
     last: Option<Role>,
 }
 
-impl<F: FnMut(Role)> RoleNotifier<F> {
+impl RoleNotifier<'_> {
     fn announce(&mut self, role: Role) {
         if self.last.replace(role) != Some(role) {
             (self.announce)(role);
@@ -96,7 +119,7 @@ impl<F: FnMut(Role)> RoleNotifier<F> {
     }
 }
 
-impl<F: FnMut(Role)> Instance<F> {
+impl Instance<'_> {
     async fn live(&mut self) -> Result<(), Error> {
         let (name, mut previous, mut retries) = (self.membership.name.clone(), None, 0..START_RETRIES);
         while let Some(epoch) = self.next_epoch(previous).await? {
@@ -144,8 +167,7 @@ impl<F: FnMut(Role)> Instance<F> {
     /// Serves until the member is stopped or its epoch ends, and returns why.
     async fn run_epoch(&mut self, epoch: Epoch) -> Result<String, Error> {
         let (store, _recovery) = self.membership.open_store(epoch, crate::route::report_expiry).await?;
-        let member =
-            Arc::new(Member::new(store.clone(), self.credentials.clone(), &admin::Commands, self.stop.clone()));
+        let member = Arc::new(Member::new(store.clone(), self.credentials.clone(), self.commands, self.stop.clone()));
         let prepared = member.unless_leaving(prepare(&member, &mut self.ports, self.may_follow)).await.transpose();
         if let Ok(Some(are_open)) = prepared {
             let Ports { channels, web, .. } = &mut self.ports;
@@ -154,7 +176,7 @@ impl<F: FnMut(Role)> Instance<F> {
             let while_active = async {
                 if !are_open {
                     ports::until_open(channels, web).await;
-                    command::start_listeners(&member).await;
+                    member.commands.start_listeners(&member).await;
                 }
                 services::start_all(&member.services).await;
                 self.notifier.announce(Role::Active);
@@ -191,11 +213,11 @@ async fn prepare(member: &Arc<Member>, ports: &mut Ports, may_follow: bool) -> R
     let store = &member.store;
     membership::seal_predecessors(store).await?;
     qstore::mirror::until_in_step(store).await?;
-    command::install_defaults(member).await.map_err(Error::starting)?;
+    member.commands.install_defaults(member).await.map_err(Error::starting)?;
     security::store_passwords(&member.security).await?;
     security::operator::make_key(member.config())?;
     let are_open = ports.open(member, may_follow).await?;
-    command::start_listeners(member).await;
+    member.commands.start_listeners(member).await;
     membership::until_structures_are_back(store).await;
     if may_follow {
         let _ = timeout(PREDECESSOR_WAIT, membership::until_predecessors_are_settled(store)).await;
@@ -206,7 +228,7 @@ async fn prepare(member: &Arc<Member>, ports: &mut Ports, may_follow: bool) -> R
 async fn serve(member: &Arc<Member>, ports: &[ChannelPort]) {
     let ports = futures_util::future::join_all(ports.iter().map(|port| port.serve(member)));
     let mut serving = std::pin::pin!(async {
-        tokio::join!(ports, command::serve_peers(member), crate::front::mca::run(member));
+        tokio::join!(ports, member.commands.serve_peers(member), crate::front::mca::run(member));
         member.listeners().finished().await;
     });
     tokio::select! {

@@ -36,15 +36,11 @@ pub(super) struct ChannelPort {
 }
 
 impl Ports {
-    pub fn new(config: &Config, settings: &MemberConfig) -> Self {
+    pub fn new(config: &Config, settings: &MemberConfig, routes: http::Routes) -> Self {
         let closed = |port, address| ChannelPort { port, address, listener: OnceCell::new() };
         let mut channels = vec![closed(Port::Member, settings.listen)];
         channels.extend(settings.group_listen.map(|address| closed(Port::Group, address)));
-        Self {
-            channels,
-            web: http::Server::new(config, &settings.name, settings.http, crate::admin::routes),
-            http: settings.http,
-        }
+        Self { channels, web: http::Server::new(config, &settings.name, settings.http, routes), http: settings.http }
     }
 
     /// Opens every port, and returns whether all are open. With `may_wait` a port that is in use is not an error, since

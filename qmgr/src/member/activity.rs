@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::member::Port;
 
 /// One running instance of a client channel, which is one socket.
-pub(crate) struct ClientInstance {
+pub struct ClientInstance {
     pub terms: Id,
     pub peer: SocketAddr,
     pub port: Port,
@@ -41,7 +41,7 @@ pub(crate) struct ClientInstance {
 
 /// The traffic in one direction on a socket.
 #[derive(Default)]
-pub(crate) struct Traffic {
+pub struct Traffic {
     pub bytes: AtomicU64,
     /// The number of socket reads, or of writes.
     pub buffers: AtomicU64,
@@ -49,7 +49,7 @@ pub(crate) struct Traffic {
 
 /// One MQI connection.
 #[derive(Default)]
-pub(crate) struct Session {
+pub struct Session {
     pub id: [u8; 24],
     pub user: String,
     pub application: String,
@@ -149,7 +149,7 @@ impl Drop for SessionGuard {
 
 /// The object that a handle refers to, as commands display it.
 #[derive(Clone)]
-pub(crate) struct OpenObject {
+pub struct OpenObject {
     pub kind: ObjectType,
     /// For an alias, the name of its base.
     pub name: String,

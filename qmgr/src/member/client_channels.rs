@@ -13,7 +13,7 @@ type Counts = Arc<Mutex<HashMap<(String, IpAddr), usize>>>;
 
 /// The running instances of a member's channels, on all of its ports.
 #[derive(Default)]
-pub(crate) struct Instances {
+pub struct Instances {
     counts: Counts,
     /// The instances that have negotiated with their clients, oldest first. Ended ones are removed at the next add.
     activities: Mutex<Vec<Weak<ClientInstance>>>,

@@ -12,7 +12,7 @@ use crate::member::Port;
 
 /// A member's started listeners.
 #[derive(Default)]
-pub(crate) struct Listeners {
+pub struct Listeners {
     /// Each listener with its accept task, or with `None` if the member already listens on that port.
     running: Mutex<Vec<(Listening, Option<JoinHandle<()>>)>>,
     tasks: TaskTracker,
@@ -20,7 +20,7 @@ pub(crate) struct Listeners {
 
 /// A listener that has been started.
 #[derive(Clone)]
-pub(crate) struct Listening {
+pub struct Listening {
     /// The name of its LISTENER object, or blank if it has none.
     pub name: String,
     /// The LISTENER object's attributes when the listener started.

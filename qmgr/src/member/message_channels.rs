@@ -19,10 +19,10 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 
 /// A member's message channels that are running or trying to.
 #[derive(Default)]
-pub(crate) struct Instances(Mutex<Vec<Weak<Instance>>>);
+pub struct Instances(Mutex<Vec<Weak<Instance>>>);
 
 /// One instance of a message channel. It stays in `Instances` until it is dropped.
-pub(crate) struct Instance {
+pub struct Instance {
     /// Its definition when it started.
     pub channel: Arc<Object>,
     pub is_shared: bool,
@@ -37,7 +37,7 @@ pub(crate) struct Instance {
 
 /// An instance's STATUS, with the value of its `MQCHS_*` constant.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum ChannelState {
+pub enum ChannelState {
     #[default]
     Binding = 1,
     Running = 3,
@@ -59,7 +59,7 @@ impl ChannelState {
 
 /// The current status and counters of a channel instance.
 #[derive(Clone, Default)]
-pub(crate) struct ChannelStatus {
+pub struct ChannelStatus {
     /// STATUS and SUBSTATE.
     pub state: (ChannelState, &'static str),
     /// The version from which STOP CHANNEL commands apply to this instance. Older ones are ignored.

@@ -22,7 +22,7 @@ use crate::branches::Branches;
 use crate::security::{Credentials, Principal, Security};
 
 /// A running member, for one epoch. A fenced member rejoins the group with a new `Member`.
-pub(crate) struct Member {
+pub struct Member {
     pub store: Arc<Store>,
     pub security: Security,
     pub commands: &'static dyn CommandServer,
@@ -38,8 +38,8 @@ pub(crate) struct Member {
     quiescing: CancellationToken,
 }
 
-/// The command server. `admin` implements it, so that lower layers can run commands without depending on `admin`.
-pub(crate) trait CommandServer: Sync {
+/// The command server. `qadmin` implements it, so that this crate can run commands without depending on that one.
+pub trait CommandServer: Sync {
     fn mqsc<'a>(&self, member: &'a Arc<Member>, text: &'a str, issuer: &'a Principal) -> BoxFuture<'a, Answer>;
 
     /// Runs a PCF command. It returns at least one response, even for a malformed message.
@@ -59,10 +59,19 @@ pub(crate) trait CommandServer: Sync {
         name: &'a str,
         creator: &'a Principal,
     ) -> BoxFuture<'a, Result<Arc<Object>, MqError>>;
+
+    /// Defines the system objects that are missing, as a member starts.
+    fn install_defaults<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, Result<(), MqError>>;
+
+    /// Starts the member's listeners that are not CONTROL(MANUAL).
+    fn start_listeners<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, ()>;
+
+    /// Runs the commands that other members send to this one, until it ends or has quiesced.
+    fn serve_peers<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, ()>;
 }
 
 /// One response to a PCF command, with the encoding and the character set that it is in.
-pub(crate) struct PcfResponse {
+pub struct PcfResponse {
     pub body: Vec<u8>,
     pub encoding: i32,
     pub ccsid: i32,
@@ -70,7 +79,7 @@ pub(crate) struct PcfResponse {
 
 /// Which of a member's two ports a client came through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Port {
+pub enum Port {
     Member,
     /// The group port, on which every member presents itself as the same queue manager: the group.
     Group,
@@ -78,7 +87,7 @@ pub(crate) enum Port {
 
 /// The queue manager name and QMID that a client sees.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Identity {
+pub struct Identity {
     pub name: String,
     /// Stays the same across restarts, because a reconnecting client checks it.
     pub qmid: String,

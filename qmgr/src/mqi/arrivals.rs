@@ -14,7 +14,7 @@ use crate::security::Principal;
 
 /// What becomes of a message that can't be delivered, unless its report options have it discarded.
 #[derive(Clone, Copy)]
-pub(crate) struct Disposal {
+pub struct Disposal {
     /// USEDLQ.
     pub may_dead_letter: bool,
     /// Whether it is a fast non-persistent message, outside any batch. It is discarded if it can't be dead-lettered.

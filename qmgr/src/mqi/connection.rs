@@ -24,7 +24,7 @@ use crate::route::{require, unique_id};
 use crate::security::{self, ConnectingClient, Principal};
 
 /// What a client sends when it connects, and where it connects from.
-pub(crate) struct ConnectRequest {
+pub struct ConnectRequest {
     pub queue_manager: String,
     pub port: Port,
     pub channel: String,
@@ -44,7 +44,7 @@ pub(crate) struct ConnectRequest {
 }
 
 /// An MQI connection. Its async methods are not cancel-safe, except for [`woken`](Self::woken).
-pub(crate) struct Connection {
+pub struct Connection {
     pub(super) member: Arc<Member>,
     pub(super) store: Arc<Store>,
     pub(super) identity: Identity,

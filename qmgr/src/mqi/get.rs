@@ -17,7 +17,7 @@ use crate::route::{Inhibit, QueueEvent, require, unsupported_if};
 
 /// What a get asks for. An id that is `NONE` matches any.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct GetRequest {
+pub struct GetRequest {
     pub options: GetOptions,
     pub msg_id: MsgId,
     pub correl_id: CorrelId,
@@ -40,7 +40,7 @@ pub(crate) struct GetRequest {
 
 /// A message that a get returns.
 #[derive(Debug, Clone)]
-pub(crate) struct Got {
+pub struct Got {
     pub md: Md,
     /// As much of the body as fits the buffer.
     pub body: Bytes,

@@ -104,7 +104,7 @@ impl Handle {
 }
 
 /// The options that open a queue for input.
-pub(crate) const INPUT: OpenOptions =
+pub const INPUT: OpenOptions =
     OpenOptions::INPUT_AS_Q_DEF.union(OpenOptions::INPUT_SHARED).union(OpenOptions::INPUT_EXCLUSIVE);
 
 /// The options that open a queue for MQGET.

@@ -20,13 +20,13 @@ const PROCESS_NAME: i32 = 2012;
 const NAMES: i32 = 2020;
 
 /// The command level that a member reports to clients, together with platform z/OS.
-pub(crate) const COMMAND_LEVEL: i32 = 943;
+pub const COMMAND_LEVEL: i32 = 943;
 const PLATFORM_ZOS: i32 = 1;
-pub(crate) const VERSION: &str = "09040300";
+pub const VERSION: &str = "09040300";
 
 /// The values of some attributes: the integers in order, and the strings in order, each with its width in bytes.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Inquired {
+pub struct Inquired {
     pub ints: Vec<i32>,
     pub texts: Vec<(String, usize)>,
     pub warning: Option<Reason>,

@@ -27,10 +27,10 @@ mod tags;
 mod xa;
 
 pub(crate) use arrivals::{Disposal, dispose};
-pub(crate) use connection::{ConnectRequest, Connection};
-pub(crate) use get::{GetRequest, Got};
-pub(crate) use handle::INPUT;
-pub(crate) use inquire::{COMMAND_LEVEL, Inquired, VERSION};
+pub use connection::{ConnectRequest, Connection};
+pub use get::{GetRequest, Got};
+pub use handle::INPUT;
+pub use inquire::{COMMAND_LEVEL, Inquired, VERSION};
 pub(crate) use reconnection::Reconnection;
 
 /// Whether no more than one bit is set.

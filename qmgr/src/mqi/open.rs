@@ -26,7 +26,7 @@ const PROPERTY_CONTROL: i32 = 190;
 
 /// A new handle, with the queue defaults that the client library applies itself.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Opened {
+pub struct Opened {
     pub hobj: i32,
     pub default_persistence: i32,
     pub default_put_response: i32,

@@ -9,7 +9,7 @@ use super::Connection;
 
 /// Marks a connection whose client reconnects automatically when its socket breaks.
 #[derive(Clone, Copy)]
-pub(crate) struct Reconnection {
+pub struct Reconnection {
     /// The first 20 bytes of the previous connection id, after a reconnection. Some versions of IBM's client omit it.
     pub previous_id: Option<[u8; 20]>,
 }

@@ -23,7 +23,7 @@ pub(crate) use self::path::{Inhibit, Path, Route};
 pub(crate) use self::qmgr_message::QmgrMessage;
 pub(crate) use self::reports::report_expiry;
 pub(crate) use self::resolve::{IntraGroup, find_defined, find_queue, resolve};
-pub(crate) use self::transfer::move_some;
+pub use self::transfer::move_some;
 
 /// The queue managers' character set: UTF-8.
 pub(crate) const CCSID: i32 = mqwire::constants::ccsid::UTF_8;

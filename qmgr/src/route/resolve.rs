@@ -35,7 +35,7 @@ struct Walk<'a> {
 }
 
 /// Resolves a queue name and a queue manager name, which may be blank, to their destinations.
-pub(crate) async fn resolve(
+pub async fn resolve(
     store: &Arc<Store>,
     intra_group: IntraGroup,
     queue: &str,

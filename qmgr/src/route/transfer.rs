@@ -13,7 +13,7 @@ const STEP: (u64, usize) = (100, 8 << 20);
 
 /// Moves up to `most` messages in one unit of work, and returns how many. A message that the target refuses ends the
 /// unit early, and is an error only if it is the first.
-pub(crate) async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
+pub async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
     let catalog = store.catalog();
     let (source, target) = (store.queue(&catalog, from)?, store.queue(&catalog, to)?);
     let (mut unit, mut count, mut bytes) = (Unit::default(), 0, 0);

@@ -21,7 +21,7 @@ fn ranked(access: &Access, applies: impl Fn(&ChannelRule) -> bool) -> Vec<&Chann
 }
 
 /// The rules that match a caller, in order: any with WARN(YES), and then the one that decides, if there is one.
-pub(crate) fn mapping_for<'a>(access: &'a Access, channel: &str, caller: &Caller) -> Vec<&'a ChannelRule> {
+pub fn mapping_for<'a>(access: &'a Access, channel: &str, caller: &Caller) -> Vec<&'a ChannelRule> {
     let blocks = |rule: &ChannelRule| rule.addresses.iter().any(|address| address.matches(caller.address));
     let mut met = ranked(access, blocks);
     met.extend(ranked(access, |rule| rule.maps(channel, caller)));
@@ -30,7 +30,7 @@ pub(crate) fn mapping_for<'a>(access: &'a Access, channel: &str, caller: &Caller
 }
 
 /// Whether a BLOCKADDR rule blocks this address, so that its socket is closed without a reply. A block is logged.
-pub(crate) fn blocks_address(catalog: &Catalog, member: &str, address: IpAddr) -> bool {
+pub fn blocks_address(catalog: &Catalog, member: &str, address: IpAddr) -> bool {
     let rules = catalog.access.channel_rules().map(|(_, rule)| rule).filter(|rule| !rule.warns);
     let mut entries = rules.flat_map(|rule| rule.addresses.iter().map(move |entry| (rule, entry)));
     let Some((rule, entry)) = entries.find(|(_, entry)| entry.matches(address)) else { return false };

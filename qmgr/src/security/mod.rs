@@ -35,13 +35,13 @@ use self::logins::Logins;
 use self::tls::Tls;
 
 pub(crate) use self::admission::{ConnectingClient, admit, log_in};
-pub(crate) use self::channel_rules::{blocks_address, mapping_for};
+pub use self::channel_rules::{blocks_address, mapping_for};
 pub(crate) use self::channel_tls::{TlsSession, accept_tls, check_clear_text, check_tls, connect_tls};
 pub(crate) use self::environment::store_passwords;
 pub(crate) use self::partners::{Partner, admit_partner};
 pub(crate) use self::pending_sockets::{PendingSocket, PendingSockets};
-pub(crate) use self::principal::Principal;
-pub(crate) use self::records::{
+pub use self::principal::Principal;
+pub use self::records::{
     DEV_DEAD_LETTER_QUEUE, amend_record, dev_authorities, forget_object, grant_to_creator, guard_dev_dead_letters,
     install_dev_authorities,
 };
@@ -51,7 +51,7 @@ const MAX_NAME_LENGTH: usize = 64;
 
 /// The certificates and the login state, which a member's process keeps from one epoch to the next.
 #[derive(Clone)]
-pub(crate) struct Credentials {
+pub struct Credentials {
     pub tls: Arc<Tls>,
     logins: Arc<Logins>,
 }
@@ -67,7 +67,7 @@ impl Credentials {
 }
 
 /// The state for authenticating clients during one epoch.
-pub(crate) struct Security {
+pub struct Security {
     store: Arc<Store>,
     pub tls: Arc<Tls>,
     logins: Arc<Logins>,
@@ -82,7 +82,7 @@ impl Security {
 }
 
 /// Refuses a non-loopback listen address if no password is set, or if there is no TLS and clear text is not allowed.
-pub(crate) fn check_listen_address(security: &Security, address: SocketAddr) -> Result<(), String> {
+pub fn check_listen_address(security: &Security, address: SocketAddr) -> Result<(), String> {
     let config = &security.store.config;
     if address.ip().to_canonical().is_loopback() {
         Ok(())

@@ -14,7 +14,7 @@ const NO_ACCESS: [&str; 3] = ["nobody", "*NOACCESS", "NOACCESS"];
 
 /// The identity that a connection or a request runs as. Its authority is looked up again for each check.
 #[derive(Clone, Debug)]
-pub(crate) struct Principal {
+pub struct Principal {
     pub user: String,
     pub(super) privilege: Privilege,
     /// Where it came from, for the log.

@@ -8,22 +8,18 @@ use super::Principal;
 
 /// The user of IBM's developer container that applications connect as.
 pub(super) const APP: &str = "app";
-pub(crate) const DEV_DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
+pub const DEV_DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
 const DEV_QUEUES: &str = "DEV.**";
 
 /// Creates or updates an authority record: removes the authority in `remove`, and then adds that in `record`.
-pub(crate) async fn amend_record(
-    change: &mut Change,
-    mut record: AuthorityRecord,
-    remove: Authority,
-) -> Result<(), MqError> {
+pub async fn amend_record(change: &mut Change, mut record: AuthorityRecord, remove: Authority) -> Result<(), MqError> {
     let old = change.catalog().access.record_like(&record).map(|(id, old)| (id, old.authority));
     record.authority |= old.map(|(_, authority)| authority - remove).unwrap_or_default();
     change.put_rule(old.map(|(id, _)| id), Rule::Authority(record)).await
 }
 
 /// Lets `app` use the DEV queues and temporary queues.
-pub(crate) async fn install_dev_authorities(change: &mut Change) -> Result<(), MqError> {
+pub async fn install_dev_authorities(change: &mut Change) -> Result<(), MqError> {
     for record in dev_authorities() {
         amend_record(change, record, Authority::empty()).await?;
     }
@@ -31,7 +27,7 @@ pub(crate) async fn install_dev_authorities(change: &mut Change) -> Result<(), M
 }
 
 /// Removes `app`'s GET and BROWSE on the dead-letter queue, if they come from `DEV.**`. It holds any queue's messages.
-pub(crate) async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
+pub async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
     let deciding = AuthorityTarget::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE)
         .best(change.catalog().access.records_of_principal(APP));
     let Some(generic) = deciding.filter(|record| record.profile == DEV_QUEUES).cloned() else { return Ok(()) };
@@ -40,7 +36,7 @@ pub(crate) async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), Mq
     change.put_rule(None, Rule::Authority(record)).await
 }
 
-pub(crate) fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
+pub fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
     // JMS passes the context on when it moves a poison message.
     let usual =
         Authority::BROWSE | Authority::GET | Authority::INQ | Authority::PUT | Authority::DSP | Authority::PASSALL;
@@ -61,7 +57,7 @@ pub(crate) fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
 }
 
 /// Gives whoever has made an object all authority on it, as IBM MQ does.
-pub(crate) async fn grant_to_creator(
+pub async fn grant_to_creator(
     change: &mut Change,
     creator: &Principal,
     resource: Resource,
@@ -76,7 +72,7 @@ pub(crate) async fn grant_to_creator(
 }
 
 /// Removes the authority records for exactly this deleted object's name, unless another member has one of that name.
-pub(crate) async fn forget_object(change: &mut Change, resource: Resource, name: &str) -> Result<(), MqError> {
+pub async fn forget_object(change: &mut Change, resource: Resource, name: &str) -> Result<(), MqError> {
     if change.catalog().objects().any(|object| object.name == name && object.kind.namespace() == resource.keyword()) {
         return Ok(());
     }

@@ -13,7 +13,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ServerConfig};
 
 /// The certificates and keys from the files in `[tls]`, as last loaded.
-pub(crate) struct Tls {
+pub struct Tls {
     config: Option<TlsConfig>,
     member: String,
     keys: RwLock<Option<Keys>>,

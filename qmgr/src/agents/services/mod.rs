@@ -35,7 +35,7 @@ const ENDING_TIME: Duration = Duration::from_secs(2);
 
 /// Why a service did not start or stop as asked.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub enum Error {
     #[error("it is running already, as process {0}")]
     Running(u32),
     #[error("it is not running")]
@@ -51,7 +51,7 @@ pub(crate) enum Error {
 }
 
 /// One epoch's services, by name.
-pub(crate) struct Services {
+pub struct Services {
     store: Arc<Store>,
     quiescing: CancellationToken,
     all: Mutex<BTreeMap<String, Arc<Service>>>,
@@ -70,7 +70,7 @@ struct Service {
 
 /// The running program of a SERVTYPE(SERVER) service.
 #[derive(Clone)]
-pub(crate) struct Server {
+pub struct Server {
     pub definition: Arc<Object>,
     pub process: u32,
     pub started: DateTime<Utc>,
@@ -116,7 +116,7 @@ pub(crate) async fn start_all(services: &Services) {
 }
 
 /// Clears the stopped mark that a restore put on a service, so that it starts with its members again.
-pub(crate) async fn end_stop(services: &Services, name: &str) -> Result<(), MqError> {
+pub async fn end_stop(services: &Services, name: &str) -> Result<(), MqError> {
     if services.store.view().running.stopped_services.contains(name) {
         services.store.change_running_state(|running, _| running.stopped_services.remove(name)).await?;
     }
@@ -143,7 +143,7 @@ pub(crate) async fn stop_all(services: &Services) {
 }
 
 /// Runs STARTCMD, and returns the process id.
-pub(crate) async fn start(services: &Services, definition: &Arc<Object>) -> Result<u32, Error> {
+pub async fn start(services: &Services, definition: &Arc<Object>) -> Result<u32, Error> {
     let service = services.of(definition);
     let mut process_group = service.process_group.lock().await;
     if services.quiescing.is_cancelled() || services.store.ended().is_cancelled() {
@@ -174,7 +174,7 @@ pub(crate) async fn start(services: &Services, definition: &Arc<Object>) -> Resu
 }
 
 /// Runs STOPCMD, and then signals the service's remaining processes, even if STOPCMD could not be run.
-pub(crate) async fn stop(services: &Services, definition: &Arc<Object>) -> Result<(), Error> {
+pub async fn stop(services: &Services, definition: &Arc<Object>) -> Result<(), Error> {
     let service = services.of(definition);
     let mut process_group = service.process_group.lock().await;
     let server = service.server.lock().as_mut().map(|server| {
@@ -196,7 +196,7 @@ pub(crate) async fn stop(services: &Services, definition: &Arc<Object>) -> Resul
 }
 
 /// The error that the STARTCMD or STOPCMD in `attrs` would be refused with, if the configuration forbids either.
-pub(crate) fn refusal(services: &Services, attrs: &Attrs) -> Option<Error> {
+pub fn refusal(services: &Services, attrs: &Attrs) -> Option<Error> {
     let launcher = Launcher::new(&services.store.config, &services.store.member, "", None);
     let mut named = [Attr::Startcmd, Attr::Stopcmd].into_iter().filter(|attr| attrs.get(*attr).is_some());
     named.find_map(|attr| launcher.program(attr, attrs.text(attr)).err().filter(|_| !attrs.text(attr).is_empty()))

@@ -63,7 +63,7 @@ pub(crate) async fn serve(member: Arc<Member>, listener: &TcpListener, port: Por
 }
 
 /// Opens a listener's port, and serves it until it is stopped or the member is.
-pub(crate) async fn listen(member: &Arc<Member>, listening: Listening) -> std::io::Result<()> {
+pub async fn listen(member: &Arc<Member>, listening: Listening) -> std::io::Result<()> {
     let (socket, served, port) = (TcpListener::bind(listening.address).await?, member.clone(), listening.port);
     member.listeners().start(listening, async move { serve(served, &socket, port).await });
     Ok(())

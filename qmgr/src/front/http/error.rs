@@ -13,7 +13,7 @@ const FAILED: i32 = 2;
 
 /// Why a request failed. Ids that start `QSGW` are OpenQSG's own.
 #[derive(Debug)]
-pub(crate) struct ApiError {
+pub struct ApiError {
     status: StatusCode,
     id: &'static str,
     text: String,

@@ -30,9 +30,9 @@ use self::token::Signer;
 use crate::member::Member;
 use crate::security::Credentials;
 
-pub(crate) use self::error::ApiError;
-pub(crate) use self::server::Peer;
-pub(crate) use self::user::User;
+pub use self::error::ApiError;
+pub use self::server::Peer;
+pub use self::user::User;
 
 /// The longest request body, for a route that sets no limit of its own.
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -40,7 +40,7 @@ const MAX_BODY_BYTES: usize = 1 << 20;
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
 /// What every route shares.
-pub(crate) struct Web {
+pub struct Web {
     /// The member's name.
     pub name: String,
     pub config: Config,

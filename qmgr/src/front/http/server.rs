@@ -36,7 +36,7 @@ const MAX_HEADER_BYTES: usize = 128 << 10;
 
 /// The connection that a request came on. Every request has one among its extensions.
 #[derive(Clone)]
-pub(crate) struct Peer {
+pub struct Peer {
     pub address: SocketAddr,
     pub is_tls: bool,
     flushed: Arc<Notify>,

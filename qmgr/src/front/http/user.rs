@@ -28,7 +28,7 @@ const APPL_NAME: &str = "IBM MQ REST API";
 
 /// The authenticated user of a request. Unless the method is safe, such as GET, the CSRF header was present too.
 #[derive(Clone)]
-pub(crate) struct User {
+pub struct User {
     pub name: String,
     pub principal: Principal,
     pub member: Arc<Member>,

@@ -7,7 +7,7 @@ use qstore::MqError;
 use crate::member::Member;
 
 /// Applies `edit` to the controls and commits them. Returns once every member has seen the change.
-pub(crate) async fn update(member: &Member, edit: impl FnOnce(&mut ChannelControls, &Catalog)) -> Result<(), MqError> {
+pub async fn update(member: &Member, edit: impl FnOnce(&mut ChannelControls, &Catalog)) -> Result<(), MqError> {
     member
         .store
         .change_running_state(|running, catalog| {
@@ -17,13 +17,7 @@ pub(crate) async fn update(member: &Member, edit: impl FnOnce(&mut ChannelContro
 }
 
 /// Marks a channel as started, and assigns a shared one to `member`. One already started moves only if `is_fixed`.
-pub(crate) fn start(
-    controls: &mut ChannelControls,
-    member: &Member,
-    catalog: &Catalog,
-    channel: &Object,
-    is_fixed: bool,
-) {
+pub fn start(controls: &mut ChannelControls, member: &Member, catalog: &Catalog, channel: &Object, is_fixed: bool) {
     let version = controls.version;
     let control = controls.entry(catalog, channel);
     if control.state != DesiredState::Started || is_fixed {

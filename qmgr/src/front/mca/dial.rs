@@ -94,7 +94,7 @@ fn host_and_port(address: &str) -> Option<(&str, u16)> {
 }
 
 /// PING CHANNEL: has the other end echo `length` bytes, and returns its queue manager's name.
-pub(crate) async fn ping(member: &Member, channel: &Arc<Object>, length: usize) -> Result<String, End> {
+pub async fn ping(member: &Member, channel: &Arc<Object>, length: usize) -> Result<String, End> {
     let instance = Instance::list(member, channel.clone(), is_shared(&member.catalog(), channel), member.quiescing());
     let mut wire = dial(member, &instance, channel, None).await?;
     let data: Bytes = std::iter::repeat_with(rand::random::<u8>).take(length.min(wire.ping_room())).collect();

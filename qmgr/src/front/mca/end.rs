@@ -6,7 +6,7 @@ use qstore::MqError;
 
 /// Why one connection of a channel has ended.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum End {
+pub enum End {
     #[error("it has had nothing to send for its DISCINT")]
     Idle,
     #[error("it was stopped")]

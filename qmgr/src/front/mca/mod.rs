@@ -7,7 +7,7 @@
 //!
 //! `starter` runs outbound connections, and `responder` inbound ones. Either end may then be the `sender`.
 
-pub(crate) mod controls;
+pub mod controls;
 mod dial;
 mod end;
 mod placement;
@@ -20,8 +20,8 @@ mod terms;
 mod wire;
 mod xmitq;
 
-pub(crate) use dial::ping;
-pub(crate) use placement::host;
+pub use dial::ping;
+pub use placement::host;
 pub(crate) use responder::{Call, respond};
 pub(crate) use supervisor::run;
-pub(crate) use xmitq::{require_no_doubt, resolve};
+pub use xmitq::{require_no_doubt, resolve};

@@ -22,7 +22,7 @@ pub(super) enum StartCondition {
 
 /// The member responsible for a shared channel: the one where it was started, or once that epoch has ended, the oldest
 /// live member that has its definition. CHLDISP(FIXSHARED) pins it to one member.
-pub(crate) fn host<'a>(view: &'a View, channel: &str, control: Option<&'a ChannelControl>) -> Option<&'a str> {
+pub fn host<'a>(view: &'a View, channel: &str, control: Option<&'a ChannelControl>) -> Option<&'a str> {
     let control = control.filter(|control| control.state == DesiredState::Started);
     if let Some(fixed) = control.and_then(|control| control.fixed.as_deref()) {
         return Some(fixed);

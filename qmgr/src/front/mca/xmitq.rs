@@ -88,7 +88,7 @@ async fn find_doubt(store: &Arc<Store>, instance: &Instance, queue: &Object) -> 
 }
 
 /// Fails if a channel is in doubt about messages on `queue`. It identifies them by entry id, so they must not be moved.
-pub(crate) async fn require_no_doubt(store: &Store, queue: &Object) -> Result<(), MqError> {
+pub async fn require_no_doubt(store: &Store, queue: &Object) -> Result<(), MqError> {
     if !queue.queue().is_transmission {
         return Ok(());
     }
@@ -130,7 +130,7 @@ async fn try_settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -
 }
 
 /// RESOLVE CHANNEL. Returns how many messages were in doubt, or `None` if the channel no longer is.
-pub(crate) async fn resolve(store: &Arc<Store>, listed: SyncRecord, has_arrived: bool) -> Result<Option<u32>, MqError> {
+pub async fn resolve(store: &Arc<Store>, listed: SyncRecord, has_arrived: bool) -> Result<Option<u32>, MqError> {
     let lock = sync_record::lock(store, &listed.channel, listed.member.as_deref(), None, RESOLVE_TIMEOUT).await?;
     let resolving = async {
         let saved = listed.reload(store).await?;

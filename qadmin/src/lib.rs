@@ -1,0 +1,73 @@
+//! The administration of a member: MQSC, the PCF and REST interfaces to it, and monitoring.
+
+mod command;
+mod monitor;
+mod page_set_usage;
+mod pcf;
+mod rest;
+
+use std::sync::Arc;
+
+use axum::Router;
+use futures_util::future::BoxFuture;
+use mqsc::{Answer, Disposition, ObjectType};
+use mqwire::Md;
+use qcatalog::Object;
+use qmgr::Administration;
+use qstore::MqError;
+
+use qmgr::front::http::Web;
+use qmgr::member::{CommandServer, Member, PcfResponse};
+use qmgr::security::Principal;
+
+/// What [`qmgr::run`] needs from this crate.
+pub const ADMINISTRATION: Administration = Administration { commands: &Commands, routes };
+
+struct Commands;
+
+impl CommandServer for Commands {
+    fn mqsc<'a>(&self, member: &'a Arc<Member>, text: &'a str, issuer: &'a Principal) -> BoxFuture<'a, Answer> {
+        Box::pin(command::answer(member, text, issuer))
+    }
+
+    fn pcf<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        md: &'a Md,
+        body: &'a [u8],
+        issuer: &'a Principal,
+    ) -> BoxFuture<'a, Vec<PcfResponse>> {
+        Box::pin(pcf::execute(member, md, body, issuer))
+    }
+
+    fn define_dynamic<'a>(
+        &self,
+        member: &'a Arc<Member>,
+        model: &'a Object,
+        name: &'a str,
+        creator: &'a Principal,
+    ) -> BoxFuture<'a, Result<Arc<Object>, MqError>> {
+        Box::pin(command::define_dynamic(member, model, name, creator))
+    }
+
+    fn install_defaults<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, Result<(), MqError>> {
+        Box::pin(command::install_defaults(member))
+    }
+
+    fn start_listeners<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, ()> {
+        Box::pin(command::start_listeners(member))
+    }
+
+    fn serve_peers<'a>(&self, member: &'a Arc<Member>) -> BoxFuture<'a, ()> {
+        Box::pin(command::serve_peers(member))
+    }
+}
+
+fn routes(web: &Arc<Web>) -> Router<Arc<Web>> {
+    Router::new().merge(rest::routes()).merge(monitor::start(web))
+}
+
+/// Whether `object` is a local queue. A GROUP definition holds no messages: it is only the template for its copies.
+fn holds_messages(object: &Object) -> bool {
+    object.kind == ObjectType::QLocal && object.disposition != Disposition::Group
+}

@@ -1,0 +1,60 @@
+//! `/metrics`. A figure that is unavailable is left out, never given as zero.
+
+mod exposition;
+mod ibm;
+mod own;
+
+use std::time::Duration;
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use mqsc::access::Resource;
+use qcatalog::Object;
+
+use self::exposition::Exposition;
+use super::figures;
+use super::overview::Overview;
+use super::timeline::Timeline;
+use super::viewer::Viewer;
+use crate::page_set_usage;
+
+/// How long the structures get to answer. With the wait for Postgres, that is within Prometheus's 10 s.
+const TIMEOUT: Duration = Duration::from_secs(4);
+/// How far back in the timeline the latest recoveries are looked for.
+const RECENT_EVENTS: u32 = 200;
+
+pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
+    let (member, store) = (&viewer.0.member, &viewer.0.member.store);
+    // Each member reports its own private queues.
+    let is_reported = |queue: &Object| {
+        queue.owner.as_ref().is_none_or(|owner| owner == member.name()) && viewer.may_see(Resource::Queue, &queue.name)
+    };
+    // Refresh the view, since another member may have only just allocated a structure.
+    let view = store.latest_view().await;
+    let (overview, page_sets, structures, queues, timeline) = tokio::join!(
+        Overview::of(member),
+        tokio::time::timeout(TIMEOUT, page_set_usage::page_sets(member)),
+        figures::structures(member, TIMEOUT),
+        figures::queues(member, TIMEOUT, is_reported),
+        Timeline::read(store, RECENT_EVENTS),
+    );
+
+    let mut exposition = Exposition::default();
+    let mut all = exposition.row();
+    let mut row = all.with(&[("qmgr", member.name())]);
+    let mut as_ibm = row.with(&[("platform", "ZOS")]);
+    ibm::queue_manager(&mut as_ibm, member);
+    ibm::channels(&mut as_ibm, &viewer);
+    ibm::message_channels(&mut as_ibm, &viewer);
+    ibm::page_sets(&mut as_ibm, member, &page_sets.unwrap_or_default());
+    for queue in &queues {
+        ibm::queue(&mut as_ibm, queue);
+    }
+    own::group(&mut row, member, &overview);
+    own::structures(&mut row, &structures);
+    own::queues(&mut row, &view, &queues);
+    own::log(&mut row, store);
+    own::mirror(&mut row, store, &view);
+    own::recoveries(&mut row, &timeline);
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], exposition.to_string())
+}

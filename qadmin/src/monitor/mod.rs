@@ -1,0 +1,32 @@
+//! Shows how the group is doing: to Prometheus, to load balancers, and to people in the web console.
+//!
+//! - Monitoring changes nothing except through MQSC that a user types, and adds no work to puts and gets.
+//! - Every answer comes in bounded time with Redis or Postgres down or hung, and says which figures are missing.
+
+mod console;
+mod figures;
+mod health;
+mod history;
+mod metrics;
+mod overview;
+mod timeline;
+mod viewer;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+
+use self::history::History;
+use qmgr::front::http::Web;
+
+/// Starts keeping the history of depths and rates, for as long as `web` lasts, and returns the routes.
+pub(crate) fn start(web: &Arc<Web>) -> Router<Arc<Web>> {
+    let history = Arc::new(History::default());
+    tokio::spawn(history.clone().keep(Arc::downgrade(web)));
+    Router::new()
+        .route("/healthz", get(health::alive))
+        .route("/readyz", get(health::ready))
+        .route("/metrics", get(metrics::scrape))
+        .merge(console::routes(web, history))
+}
