@@ -21,7 +21,8 @@ const ANY_HEARTBEAT: u32 = 1;
 /// Write a client channel definition table (CCDT) in JSON
 ///
 /// An application that asks for the group's name is spread over the members, and reconnects to another when its own
-/// goes. One that asks for a member's name reaches that member, or the standby that has taken it over. The group need not be running.
+/// goes. One that asks for a member's name reaches that member, or the standby that has taken it over. The group need
+/// not be running.
 #[derive(clap::Args)]
 pub struct Args {
     /// The server-connection channel [default: DEV.APP.SVRCONN]

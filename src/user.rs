@@ -14,8 +14,8 @@ const MAX_INPUT_BYTES: usize = 4096;
 /// Add, change, remove and list users
 ///
 /// A password comes from QSG_PASSWORD, else a prompt, else the first line of standard input. Setting the group's first
-/// password ends the state in which anyone on loopback may do anything. `admin`, and any user in the group `mqm`, may do
-/// anything; others get their authority from SET AUTHREC. Run this where a member could run.
+/// password ends the state in which anyone on loopback may do anything. `admin`, and any user in the group `mqm`, may
+/// do anything; others get their authority from SET AUTHREC. Run this where a member could run.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -72,7 +72,8 @@ impl Db2 {
         Ok(rows.iter().filter_map(|row| EventRow::from_row(row).ok()).collect())
     }
 
-    /// Buffers an event that the member `witness` has observed, for [`record_pending_events`](Self::record_pending_events).
+    /// Buffers an event that the member `witness` has observed, for
+    /// [`record_pending_events`](Self::record_pending_events).
     pub fn note(&self, witness: &str, kind: EventKind, subject: &str, detail: &str) {
         let mut waiting = self.waiting();
         if waiting.len() == MAX_WAITING {

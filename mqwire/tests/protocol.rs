@@ -1,4 +1,5 @@
-//! The channel protocol: what is written is read back, the bytes are where IBM's clients have them, and no input panics.
+//! The channel protocol: what is written is read back, the bytes are where IBM's clients have them, and no input
+//! panics.
 
 use bytes::{Buf, Bytes, BytesMut};
 use mqwire::protocol::*;

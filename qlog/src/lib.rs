@@ -1,5 +1,6 @@
 //! One epoch's recovery log, kept in one or two copies, and the backup files that let logs be dropped.
-//! Knows nothing of queues or of what its records mean. `docs/internals/logs.md` has the layouts and the crash arguments.
+//! Knows nothing of queues or of what its records mean. `docs/internals/logs.md` has the layouts and the crash
+//! arguments.
 //!
 //! - A record is reported as forced only once it is on disk in every copy that is in use, and each of those copies'
 //!   fences was found clear afterwards. A copy goes out of use only once the [`Witness`] (the group's database) has

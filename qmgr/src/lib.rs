@@ -1,7 +1,8 @@
 //! A member of a queue-sharing group: everything between the sockets and the storage engine, `qstore`.
 //!
 //! From the socket down: `front` speaks the protocols, `mqi` gives each call its meaning, and `route` finds a message's
-//! queue and puts it there. `lifecycle` starts and stops them all. Commands are run by `qadmin`, a crate above this one.
+//! queue and puts it there. `lifecycle` starts and stops them all. Commands are run by `qadmin`, a crate above this
+//! one.
 
 pub mod agents;
 pub mod audit;

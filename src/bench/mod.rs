@@ -58,7 +58,8 @@ struct Plan {
     /// Send messages that are not logged
     #[arg(long)]
     non_persistent: bool,
-    /// How many members to use: producers go to the first half, and consumers to the rest [default: 2, or all there are]
+    /// How many members to use: producers go to the first half, and consumers to the rest [default: 2, or all there
+    /// are]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     members: Option<u16>,
     /// How many queues to spread the clients over

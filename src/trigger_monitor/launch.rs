@@ -15,7 +15,8 @@ pub struct Running {
 }
 
 impl Running {
-    /// Runs APPLICID's words, the MQTMC2, and ENVRDATA's words. Words are quoted as in a shell, and nothing is expanded.
+    /// Runs APPLICID's words, the MQTMC2, and ENVRDATA's words. Words are quoted as in a shell, and nothing is
+    /// expanded.
     pub fn start(trigger: TriggerMessage, queue_manager: &str) -> Result<Self> {
         let split = |keyword, text| shlex::split(text).with_context(|| format!("its {keyword} has an unclosed quote"));
         let foreground = trigger.env_data.strip_suffix('&');

@@ -39,7 +39,8 @@ pub struct Args {
     /// How many members to run [default: those in the configuration, else 3]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_MEMBERS as i64))]
     members: Option<u16>,
-    /// Member n (from 0) listens on P+n, as the group on P+10+n and for HTTP on P+8029+n; 0 picks free ports [default: 1414]
+    /// Member n (from 0) listens on P+n, as the group on P+10+n and for HTTP on P+8029+n; 0 picks free ports [default:
+    /// 1414]
     #[arg(long, value_name = "P")]
     port: Option<u16>,
     /// Refuse whatever z/OS refuses

@@ -17,7 +17,8 @@ const DEFINITIONS: &str = "
 const MEMBERS: [&str; 3] = ["QM1", "QM2", "QM3"];
 /// Enough to be kept in a data set.
 const OFFLOADED_BYTES: usize = 70_000;
-/// Enough to go into the log ahead of its unit's record. No unit that crashes has one: that write would spring the trap.
+/// Enough to go into the log ahead of its unit's record. No unit that crashes has one: that write would spring the
+/// trap.
 const CHUNKED_BYTES: usize = 1_500_000;
 
 /// A group whose members can be made to crash, and what its two queues should hold.

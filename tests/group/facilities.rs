@@ -109,7 +109,8 @@ async fn a_first_replica_and_a_freed_backlog_cost_no_rebuild_but_a_spell_as_a_re
     assert_eq!(drain(&mut connection, "Q").await, ["fleeting", "got"]);
     assert!(!group.log().contains("has failed"), "{}", group.log());
 
-    // With no member there to see it, the same process takes the replica's old data, and loses the mark of its promotion.
+    // With no member there to see it, the same process takes the replica's old data, and loses the mark of its
+    // promotion.
     put(&mut connection, "Q", &["new"]).await;
     drop(connection);
     group.stop().await;

@@ -47,7 +47,8 @@ fn unlike_types_are_neither_equal_nor_unequal() {
     sample().check(Some(false), "weight LIKE '25%'; weight IN ('2500'); two BETWEEN 1 AND 3; two NOT BETWEEN 1 AND 3");
 }
 
-/// Each operator on a property of each type. An operator and its opposite are both false of a type that they don't take.
+/// Each operator on a property of each type. An operator and its opposite are both false of a type that they don't
+/// take.
 #[test]
 fn every_operator_is_false_of_a_type_that_it_does_not_take() {
     let (strings, numbers, booleans) = (&["colour", "two"][..], &["weight", "rate", "single", "$a"][..], &["on"][..]);

@@ -1,6 +1,7 @@
 //! START, STOP, PING, RESET and RESOLVE of a channel between queue managers, and DELETE CHSTATUS.
 //!
-//! Most only change the channel's stored state in [`ChannelControls`], which the member that runs the channel then acts on.
+//! Most only change the channel's stored state in [`ChannelControls`], which the member that runs the channel then acts
+//! on.
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! The command server for PCF. It translates a command to MQSC, runs that, and turns the answer into PCF responses.
 //!
-//! Attributes take their selectors from the attribute table. The rest of PCF's numbers are in `commands` and `families`.
+//! Attributes take their selectors from the attribute table. The rest of PCF's numbers are in `commands` and
+//! `families`.
 
 mod access;
 mod commands;

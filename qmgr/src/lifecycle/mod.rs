@@ -51,7 +51,8 @@ pub fn run<'a>(
     shutdown: CancellationToken,
     announce: Announce<'a>,
 ) -> LocalBoxFuture<'a, Result<(), Error>> {
-    // A future is compiled by the crate that polls or boxes it. Unboxed, a whole member would be compiled again by `qsg`.
+    // A future is compiled by the crate that polls or boxes it. Unboxed, a whole member would be compiled again by
+    // `qsg`.
     Box::pin(run_instance(config, name, role, administration, shutdown, announce))
 }
 

@@ -1,4 +1,5 @@
-//! Every put goes through this module: `resolve` turns a name into its destinations, and `deliver` puts a message there.
+//! Every put goes through this module: `resolve` turns a name into its destinations, and `deliver` puts a message
+//! there.
 //!
 //! It knows nothing of handles, sockets or commands.
 

@@ -131,7 +131,8 @@ async fn current_definition(store: &Store, queue: &Queue) -> Result<(Arc<Connect
     Ok((connected, definition.ok_or_else(|| Fault::Stale(queue.binding.clone()))?))
 }
 
-/// Deletes a temporary queue and its messages. If its owner has `vanished` and it has a reconnection key, it awaits adoption.
+/// Deletes a temporary queue and its messages. If its owner has `vanished` and it has a reconnection key, it awaits
+/// adoption.
 pub async fn release(store: &Store, Ownership(owner): Ownership, vanished: bool) {
     let owned = store.structures.opens.lock().temporaries.remove(&owner);
     if let Some(((temporary, owner), connected)) = owned.zip(store.structures.connected(StructureRef::Temporary.id())) {

@@ -78,7 +78,8 @@ impl Unit {
         part.add_gets(backouts.map(|count| (id, count)).as_slice());
     }
 
-    /// Like [`adopt`](Self::adopt), and marks this as the one get that [`take_marked_get`](Self::take_marked_get) returns.
+    /// Like [`adopt`](Self::adopt), and marks this as the one get that [`take_marked_get`](Self::take_marked_get)
+    /// returns.
     pub fn adopt_marked_get(&mut self, hold: Hold) {
         self.spared = hold.id.map(|id| (id, hold.held));
         self.adopt(hold);

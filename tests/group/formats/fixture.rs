@@ -186,7 +186,8 @@ async fn make() {
     save(&group, &site, &fixtures().join(RELEASE));
 }
 
-/// Leaves a channel that has sent one message and has another to send. It is stopped, so it calls nobody when it is opened.
+/// Leaves a channel that has sent one message and has another to send. It is stopped, so it calls nobody when it is
+/// opened.
 async fn use_a_channel(group: &Group) {
     let west = Group::builder().members(1).config("group.name = 'WEST'").start().await;
     west.mqsc("QM1", "DEFINE CHANNEL(TO.WEST) CHLTYPE(RCVR)").await;

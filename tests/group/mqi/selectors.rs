@@ -147,7 +147,8 @@ async fn a_selector_outlasts_a_flood_of_arrivals() {
     let mut selective = selecting(group, "QM3", "FLOODED", WANTED).await;
     assert_eq!(selective.drain().await, "");
     holder.back_out().await;
-    // Each backout is an arrival. The short run has more of them than one call looks at, and the full one than are kept.
+    // Each backout is an arrival. The short run has more of them than one call looks at, and the full one than are
+    // kept.
     let rounds = crate::harness::scaled(600, 21_000);
     queue.put_md(Md { priority: 9, ..Md::default() }, "churned").await.unwrap();
     for _ in 0..rounds {
