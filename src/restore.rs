@@ -12,8 +12,8 @@ use crate::{backup, logging, up};
 /// Start a group from a `qsg backup`, on an empty Postgres and Redis and in a new data directory
 ///
 /// It then runs just like `qsg up`, and from then on `qsg up` or `qsg start` runs the group as usual. The
-/// original may still be running, so channels that call other queue managers, and services, stay stopped until you
-/// start them. It lists them.
+/// original may still be running, so channels that call other queue managers, services and listeners stay stopped
+/// until you start them. It lists them.
 #[derive(clap::Args)]
 #[group(id = "restore")]
 pub struct Args {
@@ -37,6 +37,9 @@ pub async fn run(Args { backup, no_start, up }: Args, locator: &Locator) -> Resu
         }
         for name in stopped.services.iter().map(|name| mqsc::access::quoted(name)) {
             logging::announce(&format!("left stopped, until START SERVICE({name})"));
+        }
+        for name in stopped.listeners.iter().map(|name| mqsc::access::quoted(name)) {
+            logging::announce(&format!("left stopped, until START LISTENER({name})"));
         }
         Ok(!no_start)
     };

@@ -18,12 +18,16 @@ use qmgr::security;
 /// What PORT(0) means.
 const DEFAULT_PORT: u16 = 1414;
 
-/// Starts the listeners that are not CONTROL(MANUAL). A failure is logged, and does not stop the member from starting.
+/// Starts the listeners that are not CONTROL(MANUAL), unless a restore has stopped them. A failure is logged, and does
+/// not stop the member from starting.
 pub(crate) async fn start_listeners(member: &Arc<Member>) {
-    let catalog = member.catalog();
+    let view = member.store.view();
+    let is_automatic = |object: &&Arc<Object>| {
+        object.attrs.text(Attr::Control) != "MANUAL" && !view.running.stopped_listeners.contains(&object.name)
+    };
     let is_own =
         |object: &&Arc<Object>| object.kind == ObjectType::Listener && object.owner.as_deref() == Some(member.name());
-    for listener in catalog.objects().filter(is_own).filter(|object| object.attrs.text(Attr::Control) != "MANUAL") {
+    for listener in view.catalog.objects().filter(is_own).filter(is_automatic) {
         match start_named(member, listener).await {
             Ok(done) => tracing::info!("LISTENER ({}): {done}", listener.name),
             Err(failure) => tracing::warn!("LISTENER ({}) has not started: {}", listener.name, failure.text),
@@ -33,7 +37,13 @@ pub(crate) async fn start_listeners(member: &Arc<Member>) {
 
 pub(super) async fn start(member: &Arc<Member>, choice: &ListenerChoice, reply: &mut Reply) -> Result<(), Failure> {
     let done = match choice {
-        ListenerChoice::Named(name) => start_named(member, &*find_private(member, ObjectType::Listener, name)?).await?,
+        ListenerChoice::Named(name) => {
+            let listener = find_private(member, ObjectType::Listener, name)?;
+            if member.store.view().running.stopped_listeners.contains(name) {
+                member.store.change_running_state(|running, _| running.stopped_listeners.remove(name)).await?;
+            }
+            start_named(member, &listener).await?
+        }
         ListenerChoice::Unnamed { port, address, as_group } => {
             let address = SocketAddr::new(interface(member, address)?, port.unwrap_or(DEFAULT_PORT));
             let port = if *as_group { Port::Group } else { Port::Member };

@@ -29,6 +29,8 @@ pub struct RunningState {
     pub stopped_channels: BTreeSet<u64>,
     /// The names of the services that a restore has stopped.
     pub stopped_services: BTreeSet<String>,
+    /// The names of the listeners that a restore has stopped.
+    pub stopped_listeners: BTreeSet<String>,
     /// By queue id: the switches as the last depth event left them, until the queue is next altered.
     pub event_switches: BTreeMap<u64, EventSwitches>,
     /// The ids of the queues whose TRIGTYPE(DEPTH) trigger message has yet to be written.
@@ -113,7 +115,7 @@ mod tests {
                 "epoch": 2, "fixed": "QM1", "reset": 5,
                 "stop": { "version": 15, "force": true, "partner": "B", "address": null, "if_running": false }
             }],
-            "stopped_channels": [7], "stopped_services": ["S"], "triggers_owed": [9],
+            "stopped_channels": [7], "stopped_services": ["S"], "stopped_listeners": ["L"], "triggers_owed": [9],
             "event_switches": { "8": { "high": false, "low": true, "full": true } },
             "later": { "a": 1 }
         });

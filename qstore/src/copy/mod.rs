@@ -50,6 +50,8 @@ pub struct Stopped {
     pub channels: BTreeSet<String>,
     /// The services that start with a member.
     pub services: BTreeSet<String>,
+    /// The listeners that start with a member.
+    pub listeners: BTreeSet<String>,
 }
 
 /// Connects to the group's database for a command-line tool. Fails if the database has gone back in time.

@@ -23,7 +23,7 @@ pub fn inspect(directory: &Path) -> Result<Summary, Error> {
 }
 
 /// Restores a backup into an empty database and a new data directory. The members then start as usual, except that the
-/// channels and services that would act outside the group stay stopped.
+/// channels, services and listeners that would act outside the group stay stopped.
 pub async fn restore(config: &Config, directory: &Path) -> Result<(Summary, Stopped), Error> {
     restore_as(Role::Copy, config, directory).await
 }

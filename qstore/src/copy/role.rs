@@ -1,5 +1,7 @@
 //! Whether a restored group acts as a copy of the original, or as its successor.
 
+use std::collections::BTreeSet;
+
 use mqsc::{Attr, ObjectType};
 use qcatalog::{Catalog, Object, RunningState};
 
@@ -7,7 +9,8 @@ use super::{Manifest, Stopped};
 use crate::Error;
 
 pub(crate) enum Role {
-    /// The original may still run, so this one must not reach its partners or run its programs until it is told to.
+    /// The original may still run, so this one must not reach its partners, run its programs or take its ports
+    /// until it is told to.
     Copy,
     /// It carries on the channels of the group with this unique id, which has stopped.
     Successor { of: String },
@@ -30,10 +33,11 @@ impl Role {
             catalog.insert(object.into());
         }
         if let Self::Copy = self {
-            let services = catalog.objects().filter(|object| starts_by_itself(object));
-            stopped.services = services.map(|service| service.name.clone()).collect();
+            stopped.services = self_starting(&catalog, ObjectType::Service);
+            stopped.listeners = self_starting(&catalog, ObjectType::Listener);
             stopped.channels = running.edit_channel_controls(&catalog, |controls| controls.stop_callers(&catalog));
-            running.stopped_services = stopped.services.iter().cloned().collect();
+            running.stopped_services = stopped.services.clone();
+            running.stopped_listeners = stopped.listeners.clone();
         }
         manifest.running_state = running.to_json();
         Ok(stopped)
@@ -50,8 +54,12 @@ impl Role {
     }
 }
 
-fn starts_by_itself(object: &Object) -> bool {
-    object.kind == ObjectType::Service
-        && object.attrs.text(Attr::Control) != "MANUAL"
-        && object.kind.default_object() != Some(&object.name)
+/// The names of the services or listeners that start with their member.
+fn self_starting(catalog: &Catalog, kind: ObjectType) -> BTreeSet<String> {
+    catalog
+        .objects()
+        .filter(|object| object.kind == kind && kind.default_object() != Some(&object.name))
+        .filter(|object| object.attrs.text(Attr::Control) != "MANUAL")
+        .map(|object| object.name.clone())
+        .collect()
 }

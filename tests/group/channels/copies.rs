@@ -3,6 +3,7 @@
 use super::{depth, link, named, put, refusal, shows, status, texts};
 use crate::harness::{Group, assert_contains};
 use crate::mirror::{Site, status_shows};
+use crate::standby::reserve_port;
 
 async fn qmids(west: &Group) -> Vec<String> {
     let saved = west.try_mqsc("QM1", "DISPLAY CHSTATUS(ORDERS) SAVED ALL").await.objects();
@@ -50,6 +51,23 @@ async fn a_restored_copy_reaches_nobody_until_it_is_told_to_and_never_passes_for
 
     copy.start_again().await;
     shows(&copy, "DISPLAY SVSTATUS(FEED)", "STATUS(RUNNING)").await;
+}
+
+#[tokio::test]
+async fn a_restored_copy_leaves_the_originals_listener_port_alone_until_it_is_told_to_take_it() {
+    let (mut original, port) = (named("EAST", 1).start().await, reserve_port());
+    let number = port.local_addr().unwrap().port();
+    original.mqsc("QM1", &format!("DEFINE LISTENER(EXTRA) TRPTYPE(TCP) PORT({number}) CONTROL(QMGR)")).await;
+    original.qsg(["backup", "copy"]).ok().await;
+    original.stop().await;
+
+    let mut copy = named("EAST", 1).made_by("restore", &original.path("copy")).start().await;
+    assert_contains(&copy.made, "left stopped, until START LISTENER('EXTRA')\n");
+    assert!(copy.try_mqsc("QM1", "DISPLAY LSSTATUS(EXTRA)").await.objects().is_empty());
+    copy.mqsc("QM1", "START LISTENER(EXTRA)").await;
+    copy.stop().await;
+    copy.start_again().await;
+    shows(&copy, "DISPLAY LSSTATUS(EXTRA)", "STATUS(RUNNING)").await;
 }
 
 #[tokio::test]
