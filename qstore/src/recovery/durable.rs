@@ -43,6 +43,6 @@ pub(super) async fn content(
     end: impl Fn(&EpochRow) -> Rba,
 ) -> Result<Source, Error> {
     let logs: Vec<_> = records.epochs.iter().map(|epoch| (epoch, end(epoch))).collect();
-    send_peer_logs(store, &logs).await.map_err(Error::Other)?;
+    send_peer_logs(store, &logs).await.map_err(Error::Mirror)?;
     Source::find(&store.config, records, structure, |epoch| (end(epoch), Lrsn::MAX)).await
 }

@@ -162,6 +162,9 @@ async fn build(
     session.discard(is_in_the_way).await?;
 
     let with_last_resort = |error: Error| {
+        if matches!(error, Error::Mirror(_)) {
+            return error;
+        }
         let command = structure_ref.recover_command(&store.view());
         Error::Other(format!("{error}. If that cannot be put right, {command} TYPE(PURGE) brings it back empty"))
     };

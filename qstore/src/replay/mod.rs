@@ -29,6 +29,9 @@ pub enum Error {
     Call(#[from] MqError),
     #[error("Redis is at its maxmemory")]
     NoMemory,
+    /// The wait for a synchronous mirror has ended without its acknowledgement. No data is at fault.
+    #[error("{0}")]
+    Mirror(String),
     #[error("{0}")]
     Other(String),
 }

@@ -81,6 +81,24 @@ async fn a_promoted_mirror_has_all_that_was_acknowledged_and_the_old_site_acknow
 }
 
 #[tokio::test]
+async fn stopping_a_rebuild_that_waits_for_the_mirror_brings_no_advice_to_purge() {
+    let site = Site::start(&[]).await;
+    let mut group = Group::builder().members(2).config(&site.config("synchronous")).start().await;
+    let queue = Queue::open(&group, "QM1", QUEUE).await;
+    site.kill().await;
+    let put = held_put(&group, queue, "QM1", "a").await;
+    group.kill("QM1").await;
+    assert!(!put.await.unwrap());
+    group.logged("waiting for the mirror").await;
+    group.kill(Process::Redis).await;
+    let is_building = async || figure(&group, "SELECT max(builder) FROM qsg.structures WHERE id > 99").await > 0;
+    eventually("a rebuild has begun", is_building).await;
+
+    group.stop().await;
+    assert!(!group.log().contains("TYPE(PURGE)"), "{}", group.log());
+}
+
+#[tokio::test]
 async fn nothing_is_seen_while_the_mirror_is_away_until_an_operator_suspends_it() {
     let mut site = Site::start(&[]).await;
     let mut group = Group::builder().members(2).config(&site.config("synchronous")).start().await;

@@ -77,7 +77,9 @@ fn is_moment_sender(store: &Store, records: &Snapshot) -> bool {
 pub(super) async fn run(store: &Store, mirror: &MirrorConfig) {
     // Once this is the oldest sending epoch it stays so, since every new epoch is younger.
     let _ = store.views().wait_for(|view| is_moment_sender(store, &view.records)).await;
-    let mut failures = FailureLog { mirror, consequence: "it falls behind meanwhile", last: None };
+    let consequence =
+        if mirror.is_synchronous { "commits wait for it unless it is suspended" } else { "it falls behind meanwhile" };
+    let mut failures = FailureLog { mirror, consequence, last: None };
     loop {
         match deliver(store, mirror, &mut failures).await {
             Err(Error::Promoted) => return,
