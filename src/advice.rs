@@ -29,7 +29,7 @@ fn advice(error: &Error) -> String {
         Reason::UNKNOWN_OBJECT_NAME if !is_valid => Reason::OBJECT_NAME_ERROR,
         reason => reason,
     };
-    match reason {
+    let advice = match reason {
         Reason::HOST_NOT_AVAILABLE => "Nothing is listening there. Start the group with `qsg up`, or a stopped member \
             with `qsg start`. For a group that runs elsewhere, give --config DIR/sysplex.toml or set MQSERVER."
             .into(),
@@ -116,7 +116,22 @@ fn advice(error: &Error) -> String {
         ),
         Reason::NO_MSG_AVAILABLE => "There is no message to get. --wait SECONDS waits for one.".into(),
         Reason::BACKED_OUT => "Nothing of that unit of work took effect, so it can be repeated.".into(),
+        Reason::REMOTE_Q_NAME_ERROR => "It has no RNAME, so it is an alias for a queue manager. Name a queue.".into(),
         _ => "The member's log may say more.".into(),
+    };
+    // These reasons may come from any of the definitions that the name leads through.
+    match reason {
+        Reason::Q_FULL
+        | Reason::PUT_INHIBITED
+        | Reason::GET_INHIBITED
+        | Reason::MSG_TOO_BIG_FOR_Q
+        | Reason::OBJECT_IN_USE
+        | Reason::MSG_ID_ERROR
+        | Reason::CORREL_ID_ERROR => format!(
+            "{advice}\n     If it is an alias or a remote queue, DISPLAY QUEUE({queue}) shows its own settings and \
+             where it leads."
+        ),
+        _ => advice,
     }
 }
 

@@ -129,6 +129,7 @@ impl Server {
             _ if text.contains("unknown command") => {
                 "it lacks a command that is needed: is it the right kind of server, at 7.0 or later?".to_owned()
             }
+            _ if self.host().is_none() => text,
             _ if error.is_connection_dropped() && !error.is_connection_refusal() => match self.uses_tls() {
                 true => format!("{text} (does it want a client certificate?)"),
                 false => format!("{text} (does it want TLS, with rediss://?)"),

@@ -82,7 +82,9 @@ fn unknown_key(message: &str) -> Option<String> {
 fn reword(message: &str) -> String {
     let message = match message.rsplit_once(", expected ") {
         Some((found, expected)) if found.contains("://") => format!("expected {expected}"),
-        Some(("invalid type: map", "a sequence")) => "this is a list: write its header as [[name]]".to_owned(),
+        Some(("invalid type: map", "a sequence")) => {
+            "this is a list: put its header in double square brackets".to_owned()
+        }
         _ => message.to_owned(),
     };
     message.replace("missing field", "missing key").replace("a sequence", "a list in square brackets")

@@ -63,12 +63,12 @@ impl Checker<'_> {
         };
         let time = self.optional(&keys.handshake_time, |value| {
             let time = values::duration(value).filter(|time| HANDSHAKE_TIME.contains(time));
-            time.ok_or_else(|| format!("handshake_time {value} must be from \"100ms\" to \"10m\""))
+            time.ok_or_else(|| format!("handshake_time {value} must be a number and a unit, from \"100ms\" to \"10m\""))
         })?;
         let bytes = |key: &str, given| {
             self.optional(given, |value: &Value| {
                 let bytes = values::bytes(value).filter(|bytes| MEMORY.contains(bytes));
-                bytes.ok_or_else(|| format!("{key} {value} must be from \"1M\" to \"1T\""))
+                bytes.ok_or_else(|| format!("{key} {value} must be a number and a unit, from \"1M\" to \"1T\""))
             })
         };
         let usual = Limits::default();

@@ -100,7 +100,7 @@ pub(crate) fn duration(value: &Value) -> Option<Duration> {
 pub(crate) fn hung_after(value: &Value) -> Result<Duration, String> {
     duration(value)
         .filter(|duration| HUNG_AFTER.contains(duration))
-        .ok_or_else(|| format!("hung_after {value} must be from \"1s\" to \"1h\""))
+        .ok_or_else(|| format!("hung_after {value} must be a number and a unit, from \"1s\" to \"1h\""))
 }
 
 /// Reads "host:port", or a port alone, which is on loopback.

@@ -146,7 +146,8 @@ async fn a_failure_gives_the_reason_the_object_and_what_to_do() {
     }
     assert_eq!(group.qsg(["get", "SMALL"]).ok().await, "1\n2\n");
 
-    group.mqsc("QM1", "DEFINE QREMOTE(AWAY) RNAME(X) RQMNAME(Y)").await;
+    group.mqsc("QM1", "DEFINE QREMOTE(AWAY) RNAME(X) RQMNAME(Y)\nDEFINE QREMOTE(OTHER) RQMNAME(Y)").await;
+    group.mqsc("QM1", "DEFINE QALIAS(SHUT) TARGET(SMALL) GET(DISABLED)").await;
     let too_long = "Q".repeat(49);
     for (arguments, expected) in [
         (&["get", "ABSENT"][..], "MQOPEN of ABSENT failed: MQRC_UNKNOWN_OBJECT_NAME (2085)"),
@@ -159,6 +160,8 @@ async fn a_failure_gives_the_reason_the_object_and_what_to_do() {
         (&["get", "SMALL", "--ca", "ca.pem"], "cannot use ca.pem"),
         (&["get", "SMALL", "--channel", "ABSENT"], "Name another with --channel"),
         (&["get", "AWAY"], "can only be put to"),
+        (&["put", "OTHER"], "an alias for a queue manager"),
+        (&["get", "SHUT"], "If it is an alias or a remote queue, DISPLAY QUEUE(SHUT)"),
     ] {
         assert_contains(&group.qsg(arguments).fails().await, expected);
     }
