@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use toml::{Spanned, Value};
 
+use super::checker::Checker;
 use super::error::nearest;
-use super::secret::Source;
 use super::{
     CfConfig, Config, ConfigError, DEFAULT_CF, DEFAULT_MEMBERS, DEFAULT_SMDS_SIZE, DEFAULT_STRUCTURE_SIZE, Db2Config,
     GROUP_PORT_OFFSET, MAX_MEMBERS, MemberConfig, Secret, StructurePolicy, file, values,
@@ -49,56 +49,9 @@ pub(crate) fn parse(text: &str, directory: &Path) -> Result<Config> {
     })
 }
 
-pub(crate) struct Checker<'a> {
-    text: &'a str,
-    directory: &'a Path,
-}
-
 impl Checker<'_> {
-    fn error<T>(&self, at: &Spanned<T>, message: String) -> ConfigError {
-        ConfigError::at(self.text, at.span().start, message)
-    }
-
-    pub(crate) fn read<T, U>(&self, value: &Spanned<T>, read: impl FnOnce(&T) -> Result<U, String>) -> Result<U> {
-        read(value.get_ref()).map_err(|message| self.error(value, message))
-    }
-
-    pub(crate) fn optional<T, U>(
-        &self,
-        value: &Option<Spanned<T>>,
-        read: impl FnOnce(&T) -> Result<U, String>,
-    ) -> Result<Option<U>> {
-        value.as_ref().map(|value| self.read(value, read)).transpose()
-    }
-
-    pub(crate) fn path(&self, path: &str) -> Result<PathBuf, String> {
-        if path.is_empty() || path.contains('\0') {
-            return Err(format!("{path:?} is not a path"));
-        }
-        let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(inside), Some(home)) => home.join(inside),
-            _ => self.directory.join(path),
-        };
-        Ok(path.components().collect())
-    }
-
     fn url(&self, url: &Spanned<Value>, schemes: &[&str]) -> Result<Secret> {
         self.read(url, |value| self.secret("url", value, |text| values::url(text, schemes)))
-    }
-
-    pub(crate) fn secret(
-        &self,
-        key: &str,
-        value: &Value,
-        check: impl FnOnce(&str) -> Result<String, String>,
-    ) -> Result<Secret, String> {
-        let only_key = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
-        match (value, only_key.map(|(key, value)| (key.as_str(), value.as_str()))) {
-            (Value::String(text), _) => check(text).map(Secret::new),
-            (_, Some(("env", Some(name)))) => Ok(Secret::unresolved(Source::Env(name.to_owned()))),
-            (_, Some(("file", Some(path)))) => Ok(Secret::unresolved(Source::File(self.path(path)?))),
-            _ => Err(format!(r#"{key} must be a string, {{ env = "VARIABLE" }} or {{ file = "path" }}"#)),
-        }
     }
 
     fn db2(&self, db2: &file::Db2) -> Result<Db2Config> {

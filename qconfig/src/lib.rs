@@ -4,6 +4,7 @@
 //! - No error and no `Debug` output shows a secret.
 
 mod check;
+mod checker;
 mod error;
 mod facility;
 mod file;

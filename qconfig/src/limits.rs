@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::check::Checker;
+use super::checker::Checker;
 use super::write::{Writer, size};
 use super::{ConfigError, values};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use toml::{Spanned, Value};
 
-use super::check::Checker;
+use super::checker::Checker;
 use super::{Config, ConfigError, file, values};
 
 const DEFAULT_RETAIN_TIME: Duration = Duration::from_secs(7 * 86_400);

@@ -7,7 +7,7 @@ use mqtls::ALLOW_CLEAR_TEXT;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::check::Checker;
+use super::checker::Checker;
 use super::write::{Writer, path, secret};
 use super::{ConfigError, Secret, SecurityConfig, values};
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
 use super::ConfigError;
-use super::check::Checker;
+use super::checker::Checker;
 use super::write::{Writer, paths};
 
 /// What SERVICE objects may do. By default they run nothing.

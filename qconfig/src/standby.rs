@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::check::Checker;
+use super::checker::Checker;
 use super::{Config, ConfigError, MemberConfig, values};
 
 const MAX_FOR_A_MEMBER: usize = 8;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::ConfigError;
-use super::check::Checker;
+use super::checker::Checker;
 use super::write::{Writer, path};
 
 const MAX_LABEL_LENGTH: usize = 64;

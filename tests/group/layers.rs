@@ -2,7 +2,7 @@
 //!
 //! Each list is in order from the bottom up, and a part may use only those before it. So no cycle can pass.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Each crate, and all the others that it uses. The last is the `qsg` command.
@@ -73,6 +73,12 @@ const MODULES: &[(&str, &str)] = &[
     ("qadmin/src", "page_set_usage command pcf rest monitor"),
 ];
 
+/// The crates in which no directory may have a cycle, however deep it is.
+const MEMBER_CRATES: [&str; 5] = ["qconfig", "qcatalog", "qstore", "qmgr", "qadmin"];
+
+/// The one recursion, as a directory, a module and the module that it uses: a put may cause a report, which is a put.
+const RECURSION: (&str, &str, &str) = ("qmgr/src/route", "qmgr_message", "deliver");
+
 fn path_of(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
 }
@@ -84,6 +90,11 @@ fn source_of(path: &Path) -> String {
     } else {
         std::fs::read_to_string(path).unwrap()
     }
+}
+
+/// A module's text without its comments, whose links are not uses.
+fn code_of(path: &Path) -> String {
+    source_of(path).split_inclusive('\n').filter(|line| !line.trim_start().starts_with("//")).collect()
 }
 
 /// The names that follow `prefix` in a path, or that a list in braces after it starts with.
@@ -116,27 +127,51 @@ fn each_crate_uses_only_those_below_it() {
     }
 }
 
+/// Each module in a directory, and the others there that it names. A name that their parent re-exports is not followed.
+fn modules_in(directory: &str) -> BTreeMap<String, BTreeSet<String>> {
+    // `crate::` or, for `qmgr/src/front`, `crate::front::`.
+    let prefix = format!("crate{}::", directory.split_once("/src").unwrap().1.replace('/', "::"));
+    let paths = path_of(directory).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: BTreeMap<_, _> = paths.map(|path| (path.file_stem().unwrap().display().to_string(), path)).collect();
+    paths.retain(|name, _| name != "lib" && name != "mod");
+    let used_by = |name: &String, path: &PathBuf| {
+        let source = code_of(path);
+        let own_file = if path.is_dir() { code_of(&path.join("mod.rs")) } else { source.clone() };
+        let mut used = names_after(&source, &prefix);
+        used.extend(names_after(&own_file, "super::"));
+        used.extend(names_after(&source, "super::super::"));
+        paths.keys().filter(|other| *other != name && used.contains(other.as_str())).cloned().collect()
+    };
+    paths.iter().map(|(name, path)| (name.clone(), used_by(name, path))).collect()
+}
+
 #[test]
 fn each_module_uses_only_those_below_it() {
     for (directory, order) in MODULES {
         let order: Vec<_> = order.split_whitespace().collect();
-        // `crate::` or, for `qmgr/src/front`, `crate::front::`.
-        let prefix = format!("crate{}::", directory.split_once("/src").unwrap().1.replace('/', "::"));
-        for path in path_of(directory).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            let name = path.file_stem().unwrap().to_str().unwrap();
-            if ["lib", "mod"].contains(&name) {
-                continue;
-            }
+        for (name, used) in modules_in(directory) {
             let at = order.iter().position(|listed| *listed == name);
             let at = at.unwrap_or_else(|| panic!("{directory}/{name} is not listed"));
-            let source = source_of(&path);
-            let mut used = names_after(&source, &prefix);
-            let own_file = if path.is_dir() { source_of(&path.join("mod.rs")) } else { source.clone() };
-            used.extend(names_after(&own_file, "super::"));
-            used.extend(names_after(&source, "super::super::"));
-            let above: Vec<_> = order[at + 1..].iter().filter(|other| used.contains(*other)).collect();
+            let above: Vec<_> = order[at + 1..].iter().filter(|other| used.contains(**other)).collect();
             assert!(above.is_empty(), "{directory}/{name} uses {above:?}");
         }
+    }
+}
+
+#[test]
+fn no_directory_of_a_member_has_a_cycle() {
+    let mut directories = MEMBER_CRATES.map(|name| format!("{name}/src")).to_vec();
+    while let Some(directory) = directories.pop() {
+        let mut modules = modules_in(&directory);
+        directories.extend(modules.keys().map(|name| format!("{directory}/{name}")).filter(|it| path_of(it).is_dir()));
+        if directory == RECURSION.0 {
+            assert!(modules.get_mut(RECURSION.1).unwrap().remove(RECURSION.2), "the exception is no longer needed");
+        }
+        // Take away the modules that use none of the rest. Any that remain are in a cycle, or lead to one.
+        while let Some((leaf, _)) = modules.iter().find(|(_, used)| used.iter().all(|it| !modules.contains_key(it))) {
+            modules.remove(&leaf.clone());
+        }
+        assert!(modules.is_empty(), "{directory} has a cycle: {modules:#?}");
     }
 }
 

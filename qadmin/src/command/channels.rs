@@ -13,8 +13,8 @@ use qcatalog::channels::is_message_channel;
 use qcatalog::{Catalog, RunningState};
 use qstore::MqError;
 
-use super::display::{figure, moment, set_moment};
 use super::failure::Failure;
+use super::rows::{figure, moment, set_moment};
 use super::{locate, message_channels};
 use qmgr::member::activity::ClientInstance;
 use qmgr::member::{Member, Port};

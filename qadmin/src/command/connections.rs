@@ -7,8 +7,8 @@ use std::time::Duration;
 use mqsc::{Attr, Attrs, Message, Query, Reply, Row, Subject, Value};
 use mqwire::OpenOptions;
 
-use super::display::{moment, set_moment};
 use super::failure::{Failure, not_found};
+use super::rows::{moment, set_moment};
 use qmgr::member::Member;
 use qmgr::member::activity::{ClientInstance, OpenObject, Session};
 use qmgr::mqi::INPUT;

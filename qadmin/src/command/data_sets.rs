@@ -7,9 +7,9 @@ use mqsc::{Attr, Attrs, DataSetChange, Message, Pattern, Query, Reply, Row, Subj
 use qstore::status::StructureState;
 use qstore::{Store, StructureRef, View, status};
 
-use super::display::{set_moment, show_rows};
 use super::failure::{Failure, not_found};
-use super::structures::{allocated, find};
+use super::locate::{allocated, find_structure};
+use super::rows::{set_moment, show_rows};
 use qmgr::member::Member;
 
 /// Whether commands apply to a structure's data sets. It may still have some after OFFLOAD(SMDS) is turned off.
@@ -32,7 +32,7 @@ fn data_sets<'a>(view: &'a View, structure_ref: &StructureRef) -> Vec<(&'a str, 
 }
 
 fn find_with_data_sets(view: &View, structure: &str) -> Result<StructureRef, Failure> {
-    let structure_ref = find(view, structure)?;
+    let structure_ref = find_structure(view, structure)?;
     if !has_data_sets(view, &structure_ref) {
         let text = format!("CFSTRUCT ({structure}) VALUE INVALID: data sets need CFLEVEL(5) and OFFLOAD(SMDS)");
         return Err(Failure::new(Message::BadValue, text));

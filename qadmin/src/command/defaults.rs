@@ -13,11 +13,10 @@ use qstore::MqError;
 use super::edit::Edit;
 use super::failure::Failure;
 use super::locate::owned_by;
+use super::strictness::{ADMIN_CHANNEL, COMMAND_ALIAS};
 use qmgr::member::Member;
 use qmgr::security::{self, DEV_DEAD_LETTER_QUEUE};
 
-pub(super) const COMMAND_ALIAS: &str = "SYSTEM.ADMIN.COMMAND.QUEUE";
-pub(super) const ADMIN_CHANNEL: &str = "SYSTEM.ADMIN.SVRCONN";
 const SYSTEM_DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";
 /// The format level at which the supplied definitions last changed.
 const SUPPLIED_LEVEL: i64 = 2;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use mqsc::{Attr, Attrs, Disposition, Message, ObjectType, Query, Reply, Row, StatusType, Subject, Value};
 use qcatalog::{COMMAND_QUEUE, Object};
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
 use qstore::{StructureRef, recovery, status};
 
+use super::rows::{figure, moment, none_found, set_moment};
 use super::{Turn, data_sets};
 use crate::holds_messages;
 use qmgr::member::{Member, Port};
@@ -33,22 +34,6 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, turn:
     for error in collector.errors.into_values() {
         reply.say(Message::Warning, error);
     }
-}
-
-/// Shows the rows, or says that there are none.
-pub(super) fn show_rows(query: &Query, rows: &[Row], command: &str, reply: &mut Reply) {
-    for row in rows {
-        reply.show(query, row);
-    }
-    if rows.is_empty() {
-        none_found(command, reply);
-    }
-}
-
-/// Says that nothing matched. The last word of `command` is what was looked for.
-pub(super) fn none_found(command: &str, reply: &mut Reply) {
-    let what = command.rsplit(' ').next().unwrap_or_default();
-    reply.say(Message::NoneFound, format!("NO {what} FOUND MATCHING REQUEST CRITERIA"));
 }
 
 /// Gathers rows. A store that is down leaves blanks and a warning, not a failure: that is when DISPLAY is most needed.
@@ -267,20 +252,4 @@ pub(super) fn state_keyword(state: StructureState) -> &'static str {
 /// Rounded up, so that only an empty structure shows 0.
 fn percent_used(status: &StructureStatus) -> u64 {
     (status.used_bytes * 100).div_ceil(status.size_bytes.max(1)).min(100)
-}
-
-/// A time in milliseconds since 1970, where 0 is none.
-pub(super) fn moment(ms: u64) -> Option<DateTime<Utc>> {
-    i64::try_from(ms).ok().filter(|ms| *ms > 0).and_then(DateTime::from_timestamp_millis)
-}
-
-pub(super) fn figure(count: u64) -> Value {
-    Value::Int(i64::try_from(count).unwrap_or(i64::MAX))
-}
-
-pub(super) fn set_moment(attrs: &mut Attrs, [date, time]: [Attr; 2], moment: Option<DateTime<Utc>>) {
-    if let Some(moment) = moment {
-        attrs.set(date, moment.format("%Y-%m-%d").to_string());
-        attrs.set(time, moment.format("%H.%M.%S").to_string());
-    }
 }

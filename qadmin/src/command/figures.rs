@@ -4,7 +4,7 @@ use mqsc::{Attr, GroupMember, Value};
 use qstore::Store;
 use qstore::status::{DataSetUsage, StructureState};
 
-use super::display::figure;
+use super::rows::figure;
 use crate::page_set_usage::{BufferPoolUsage, PageSetUsage};
 use qmgr::mqi::COMMAND_LEVEL;
 

@@ -4,9 +4,9 @@ use mqsc::{Attr, Attrs, Message, Query, Reply, Resolution, Row, Scope, Subject, 
 use qstore::xa::{Branch, Decision, State};
 use qstore::{MqError, xa};
 
-use super::display::{moment, set_moment};
 use super::failure::Failure;
 use super::report;
+use super::rows::{moment, set_moment};
 use qmgr::member::Member;
 
 /// The NID of the in-doubt messages whose transactions have been purged.

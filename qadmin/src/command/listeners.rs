@@ -8,9 +8,9 @@ use mqsc::{Attr, Attrs, ListenerChoice, Message, ObjectType, Reply, Row, Subject
 use qcatalog::Object;
 use qconfig::MemberConfig;
 
-use super::display::set_moment;
 use super::failure::Failure;
 use super::locate::find_private;
+use super::rows::set_moment;
 use qmgr::member::listeners::Listening;
 use qmgr::member::{Member, Port};
 use qmgr::security;

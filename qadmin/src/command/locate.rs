@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use db2shim::StructureRow;
 use mqsc::{Disposition, Message, ObjectType, Selection, Target};
 use qcatalog::{Catalog, Object};
+use qstore::{StructureRef, View};
 
-use super::failure::{Failure, label};
+use super::failure::{self, Failure, label};
 use qmgr::member::Member;
 
 /// How alike two names must be for one to be offered in place of the other, from 0 to 1.
@@ -105,4 +107,25 @@ fn nearest(catalog: &Catalog, on: &str, kind: ObjectType, name: &str) -> Option<
         .filter(|(likeness, _)| *likeness >= NEAR_ENOUGH)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, object)| object.name.clone())
+}
+
+pub(super) fn structure_label(structure_ref: &StructureRef) -> String {
+    match structure_ref {
+        StructureRef::Application(object) => format!("Structure {}", object.name),
+        StructureRef::Branches => format!("Structure {}", StructureRef::BRANCHES_NAME),
+        StructureRef::Channels => format!("Structure {}", StructureRef::CHANNELS_NAME),
+        StructureRef::PageSet { number, .. } => format!("Page set {number}"),
+        StructureRef::Temporary => "The structure for temporary queues".to_owned(),
+    }
+}
+
+pub(super) fn find_structure(view: &View, name: &str) -> Result<StructureRef, Failure> {
+    let structure = view.catalog.structure(name).ok_or_else(|| failure::not_found(format!("CFSTRUCT ({name})")))?;
+    Ok(StructureRef::Application(structure.clone()))
+}
+
+/// The structure's record, if it has ever been allocated.
+pub(super) fn allocated<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a StructureRow, Failure> {
+    let unused = || Failure::new(Message::NeverUsed, format!("{} has never been used", structure_label(structure_ref)));
+    view.records.structure(structure_ref.id()).filter(|row| row.generation > 0).ok_or_else(unused)
 }

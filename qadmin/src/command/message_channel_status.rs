@@ -8,8 +8,8 @@ use qcatalog::channels::{is_message_channel, sends};
 use qcatalog::{DesiredState, Object};
 
 use super::builder::MqscBuilder;
-use super::display::{figure, moment, set_moment};
 use super::relay;
+use super::rows::{figure, moment, set_moment};
 use super::strictness::CommandDefaults;
 use qmgr::front::mca;
 use qmgr::member::Member;

@@ -28,6 +28,7 @@ mod page_sets;
 mod processors;
 mod relay;
 mod report;
+mod rows;
 mod rules;
 mod services;
 mod stop;

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use mqsc::{Action, Attr, Attrs, Command, Inert, Message, Operation, Query, Reply, Row, Scope, Subject};
 
-use super::display::{self, figure, none_found, set_moment, show_rows};
 use super::failure::Failure;
+use super::rows::{figure, none_found, set_moment, show_rows};
 use super::strictness::CommandDefaults;
-use super::{Turn, channels, connections, dump, in_doubt, listeners, message_channel_status, services, transfer};
+use super::{
+    Turn, channels, connections, display, dump, in_doubt, listeners, message_channel_status, services, transfer,
+};
 use qmgr::member::Member;
 use qmgr::member::activity::Session;
 

@@ -2,9 +2,9 @@
 
 use mqsc::{Attr, Message, ObjectType, Reply, Row, Subject};
 
-use super::display::set_moment;
 use super::failure::Failure;
 use super::locate;
+use super::rows::set_moment;
 use qmgr::agents::services::{self, Error, Server};
 use qmgr::member::Member;
 

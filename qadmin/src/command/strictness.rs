@@ -4,8 +4,10 @@
 use mqsc::{Attr, Attrs, Disposition, ObjectType, Scope, Selection, Strictness};
 use qcatalog::Object;
 
-use super::defaults::{ADMIN_CHANNEL, COMMAND_ALIAS};
 use qmgr::member::Member;
+
+pub(super) const COMMAND_ALIAS: &str = "SYSTEM.ADMIN.COMMAND.QUEUE";
+pub(super) const ADMIN_CHANNEL: &str = "SYSTEM.ADMIN.SVRCONN";
 
 /// The defaults for what a command leaves out, which depend on `strict` and on CMDSCOPE.
 #[derive(Clone, Copy, Debug)]

@@ -11,7 +11,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::data_sets;
-use super::failure::{Failure, not_found};
+use super::failure::Failure;
+use super::locate::{allocated, find_structure, structure_label};
 use qmgr::member::Member;
 
 /// How long a command waits for its work, which then goes on in the background. IBM's `runmqsc` gives up after 30 s.
@@ -31,7 +32,7 @@ pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, rep
                 reply.say(Message::Recorded, text);
             }
             for structure_ref in to_back_up(&view, name)? {
-                work.push((label(&structure_ref), tokio::spawn(back_up(store.clone(), structure_ref))));
+                work.push((structure_label(&structure_ref), tokio::spawn(back_up(store.clone(), structure_ref))));
             }
         }
         StructureAction::Recover { names, purge } => {
@@ -39,7 +40,10 @@ pub(super) async fn run(member: &Member, on: &str, action: &StructureAction, rep
             let failed = names.iter().map(|name| to_recover(store, &view, on, name)).collect::<Result<Vec<_>, _>>()?;
             let content = if *purge { Content::Purged } else { Content::Recovered };
             for (structure_ref, row) in failed {
-                work.push((label(&structure_ref), tokio::spawn(recover(store.clone(), structure_ref, row, content))));
+                work.push((
+                    structure_label(&structure_ref),
+                    tokio::spawn(recover(store.clone(), structure_ref, row, content)),
+                ));
             }
         }
         StructureAction::Fail { name } => return fail(store, &view, name, reply).await,
@@ -65,31 +69,12 @@ async fn report(work: Vec<(String, JoinHandle<Outcome>)>, reply: &mut Reply) {
     }
 }
 
-fn label(structure_ref: &StructureRef) -> String {
-    match structure_ref {
-        StructureRef::Application(object) => format!("Structure {}", object.name),
-        StructureRef::Branches => format!("Structure {}", StructureRef::BRANCHES_NAME),
-        StructureRef::Channels => format!("Structure {}", StructureRef::CHANNELS_NAME),
-        StructureRef::PageSet { number, .. } => format!("Page set {number}"),
-        StructureRef::Temporary => "The structure for temporary queues".to_owned(),
-    }
-}
-
-pub(super) fn find(view: &View, name: &str) -> Result<StructureRef, Failure> {
-    let structure = view.catalog.structure(name).ok_or_else(|| not_found(format!("CFSTRUCT ({name})")))?;
-    Ok(StructureRef::Application(structure.clone()))
-}
-
-/// The structure's record, if it has ever been allocated.
-pub(super) fn allocated<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a StructureRow, Failure> {
-    let unused = || Failure::new(Message::NeverUsed, format!("{} has never been used", label(structure_ref)));
-    view.records.structure(structure_ref.id()).filter(|row| row.generation > 0).ok_or_else(unused)
-}
-
 fn recoverable<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a StructureRow, Failure> {
     if !structure_ref.is_recoverable() {
-        let text =
-            format!("{} is RECOVER(NO): it has no backups, and after a failure comes back empty", label(structure_ref));
+        let text = format!(
+            "{} is RECOVER(NO): it has no backups, and after a failure comes back empty",
+            structure_label(structure_ref)
+        );
         return Err(Failure::new(Message::NotRecoverable, text));
     }
     allocated(view, structure_ref)
@@ -98,7 +83,7 @@ fn recoverable<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a S
 /// The structures that BACKUP CFSTRUCT names. A generic name skips those that have nothing to back up.
 fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure> {
     if !name.is_generic() {
-        let structure_ref = find(view, &name.0)?;
+        let structure_ref = find_structure(view, &name.0)?;
         return recoverable(view, &structure_ref).map(|_| vec![structure_ref.clone()]);
     }
     let structures = view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into()));
@@ -112,7 +97,7 @@ fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure>
 }
 
 async fn back_up(store: Arc<Store>, structure_ref: StructureRef) -> Outcome {
-    let label = label(&structure_ref);
+    let label = structure_label(&structure_ref);
     let failure = |why: String| Failure::new(Message::StructureWorkFailed, format!("{label} was not backed up: {why}"));
     if let Some(trouble) = store.structure_outage(&structure_ref) {
         return Err(failure(trouble.detail));
@@ -132,7 +117,7 @@ async fn back_up(store: Arc<Store>, structure_ref: StructureRef) -> Outcome {
 }
 
 fn to_recover(store: &Store, view: &View, on: &str, name: &str) -> Result<(StructureRef, StructureRow), Failure> {
-    let structure_ref = match (find(view, name), view.records.member(on)) {
+    let structure_ref = match (find_structure(view, name), view.records.member(on)) {
         (Err(_), _) if name == StructureRef::BRANCHES_NAME => StructureRef::Branches,
         (Err(_), _) if name == StructureRef::CHANNELS_NAME => StructureRef::Channels,
         (Err(missing), Some(member)) => StructureRef::page_set_named(name, member.number).ok_or(missing)?,
@@ -144,13 +129,15 @@ fn to_recover(store: &Store, view: &View, on: &str, name: &str) -> Result<(Struc
             Some(trouble) => format!("{}. It fails once no member has reached it for a while", trouble.detail),
             None => format!("To rebuild it all the same, first give RESET CFSTRUCT({name}) ACTION(FAIL)"),
         };
-        return Err(Failure::new(Message::NotFailed, format!("{} has not failed", label(&structure_ref))).hint(hint));
+        return Err(
+            Failure::new(Message::NotFailed, format!("{} has not failed", structure_label(&structure_ref))).hint(hint)
+        );
     }
     Ok((structure_ref, row))
 }
 
 async fn recover(store: Arc<Store>, structure_ref: StructureRef, row: StructureRow, content: Content) -> Outcome {
-    let label = label(&structure_ref);
+    let label = structure_label(&structure_ref);
     let recovered = async {
         // A data set is restored only by rebuilding the whole structure, as on z/OS.
         recovery::fail(&store, &structure_ref, row.generation, "a data set is being recovered").await?;
@@ -173,17 +160,21 @@ async fn recover(store: Arc<Store>, structure_ref: StructureRef, row: StructureR
 }
 
 async fn fail(store: &Store, view: &View, name: &str, reply: &mut Reply) -> Result<(), Failure> {
-    let structure_ref = find(view, name)?;
+    let structure_ref = find_structure(view, name)?;
     let why = format!("RESET CFSTRUCT({name}) ACTION(FAIL) was given");
     let failed = recovery::fail(store, &structure_ref, allocated(view, &structure_ref)?.generation, &why).await;
     if !failed.map_err(|error| Failure::unavailable(error.to_string()))? {
-        return Err(Failure::new(Message::AlreadyFailed, format!("{} has already failed", label(&structure_ref))));
+        return Err(Failure::new(
+            Message::AlreadyFailed,
+            format!("{} has already failed", structure_label(&structure_ref)),
+        ));
     }
     let next = match structure_ref.waits_for_operator() {
         true => format!("It stays FAILED until {}", structure_ref.recover_command(view)),
         false => "It is being rebuilt".to_owned(),
     };
-    let text = format!("{} has failed, and its non-persistent messages are gone. {next}", label(&structure_ref));
+    let text =
+        format!("{} has failed, and its non-persistent messages are gone. {next}", structure_label(&structure_ref));
     reply.say(Message::Note, text);
     Ok(())
 }

@@ -6,6 +6,7 @@ use qstore::status;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::elements::LISTS;
 use super::request::{JsonBody, Names};
 use super::{elements, members};
 use crate::command::builder::{Keyword, MqscBuilder};
@@ -16,8 +17,6 @@ use qmgr::front::http::{ApiError, User};
 const SWITCHES: [&str; 2] = ["REPLACE", "PURGE"];
 /// The keywords that take no value and have no form with NO.
 const BARE_WORDS: [&str; 6] = ["FORCE", "ALL", "CURRENT", "SAVED", "SHORT", "MONITOR"];
-/// The lists that are not attributes. Any list may be an array, or a string with commas.
-pub(super) const LISTS: [&str; 5] = ["ADDRLIST", "AUTHADD", "AUTHLIST", "AUTHRMV", "USERLIST"];
 
 #[derive(Deserialize)]
 #[serde(tag = "type", deny_unknown_fields)]

@@ -3,8 +3,10 @@
 use mqsc::{Answer, Attr, Item, Part, Spec, Strictness, Subject};
 use serde_json::{Map, Value, json};
 
-use super::commands::LISTS;
 use crate::pcf::reason;
+
+/// The lists that are not attributes. Any list may be an array, or a string with commas.
+pub(super) const LISTS: [&str; 5] = ["ADDRLIST", "AUTHADD", "AUTHLIST", "AUTHRMV", "USERLIST"];
 
 /// As on z/OS, one element holds every line.
 pub(super) fn as_text(answer: Answer) -> (Vec<Value>, bool) {

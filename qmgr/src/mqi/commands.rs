@@ -1,19 +1,15 @@
 //! The command queue and its reply queues. Neither uses a structure, so commands still work when structures fail.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-
 use bytes::Bytes;
 use cfstruct::EntryId;
 use mqwire::constants::{appl_type, format, msg_type, persistence, report};
 use mqwire::{CorrelId, Md, MsgId, Reason, convert, rfh2};
-use qcatalog::Object;
 use qstore::memory::Memory;
 use qstore::{Message, MqError, now_ms};
 
 use super::get::no_message;
 use super::get_options::Mode;
-use super::handle::Target;
+use super::handle::{Replies, Target};
 use super::present::present;
 use super::{Connection, GetRequest, Got};
 use crate::member::PcfResponse;
@@ -44,17 +40,7 @@ enum CommandBody {
     Pcf(Bytes),
 }
 
-/// A reply queue. Gets from it are outside any unit of work.
-pub(super) struct Replies {
-    pub queue: Arc<Object>,
-    pub messages: VecDeque<Message>,
-}
-
 impl Replies {
-    pub fn new(queue: Object) -> Self {
-        Self { queue: Arc::new(queue), messages: VecDeque::new() }
-    }
-
     pub fn get(&mut self, mode: Mode, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
         unsupported_if(mode != Mode::Take, "browsing a command reply queue is")?;
         let matches = |Message { header, .. }: &Message| {

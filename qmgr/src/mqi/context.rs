@@ -8,9 +8,6 @@ use super::Connection;
 use super::handle::Handle;
 use crate::route::{USER_LENGTH, stamp_origin};
 
-/// The descriptor of a message that was got, saved so that a put can pass on its context fields.
-pub(super) type Context = Box<Md>;
-
 /// The context options. A put may specify at most one of them.
 pub(super) const CONTEXT_OPTIONS: PutOptions = PutOptions::DEFAULT_CONTEXT
     .union(PutOptions::NO_CONTEXT)

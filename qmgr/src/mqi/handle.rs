@@ -1,13 +1,14 @@
 //! An open object.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use cfstruct::{EntryId, Order};
-use mqwire::{OpenOptions, Reason};
+use mqwire::{Md, OpenOptions, Reason};
 use qcatalog::Object;
 use qstore::temporary::Ownership;
-use qstore::{Binding, Found, MqError, Open, Store, Waiter, temporary};
+use qstore::{Binding, Found, Message, MqError, Open, Store, Waiter, temporary};
 
-use super::commands::Replies;
-use super::context::Context;
 use super::groups::Groups;
 use super::selection::Selection;
 use crate::route::Route;
@@ -41,6 +42,21 @@ pub(super) enum Target {
     Queue(Route),
     /// A queue for replies to commands, kept in the connection.
     Replies(Replies),
+}
+
+/// The descriptor of a message that was got, saved so that a put can pass on its context fields.
+pub(super) type Context = Box<Md>;
+
+/// A reply queue. Gets from it are outside any unit of work.
+pub(super) struct Replies {
+    pub queue: Arc<Object>,
+    pub messages: VecDeque<Message>,
+}
+
+impl Replies {
+    pub fn new(queue: Object) -> Self {
+        Self { queue: Arc::new(queue), messages: VecDeque::new() }
+    }
 }
 
 /// A browse cursor.

@@ -8,8 +8,8 @@ use mqwire::{Od, OpenOptions, Reason};
 use qcatalog::{COMMAND_QUEUE, DefinitionType, Object};
 use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying, temporary};
 
-use super::commands::{REPLY_MODELS, Replies};
-use super::handle::{Handle, INPUT, READING, Target, is_exclusive};
+use super::commands::REPLY_MODELS;
+use super::handle::{Handle, INPUT, READING, Replies, Target, is_exclusive};
 use super::resolve::mqi_number;
 use super::selection::Selection;
 use super::{Connection, at_most_one};

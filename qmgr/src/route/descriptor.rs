@@ -2,12 +2,11 @@
 
 use bytes::{Buf, BufMut, Bytes, TryGetError};
 use cfstruct::Header;
-use mqwire::constants::{EXPIRY_UNLIMITED, persistence, priority};
+use mqwire::constants::{EXPIRY_UNLIMITED, persistence, priority, report};
 use mqwire::{CorrelId, GroupId, Md, MsgId};
 use qstore::Message;
 
 use super::msg_flags;
-use super::reports::Event;
 
 const DESCRIPTOR_VERSION: u8 = 1;
 /// Expiry is given in tenths of a second.
@@ -26,7 +25,7 @@ pub(crate) fn to_message(md: &Md, body: Bytes, queued_priority: i32, now_ms: u64
         sequence: md.msg_seq_number.cast_unsigned(),
         offset: md.offset.cast_unsigned(),
         last_in_group: msg_flags::is_last(md),
-        reports_expiry: Event::Expiry.is_asked_for(md),
+        reports_expiry: md.report & report::EXPIRATION != 0,
         ..Header::default()
     };
     let mut out = Vec::with_capacity(192);

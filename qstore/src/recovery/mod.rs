@@ -25,10 +25,10 @@ use db2shim::EpochLock;
 use tokio::task::JoinSet;
 
 pub use abandon::abandon_log;
-pub(crate) use abandon::seal_or_abandon;
 pub use backup::{back_up, logs_needed};
 pub(crate) use heartbeats::{DEAD_AFTER, is_beating, watch_heartbeats};
 pub use operator::{fail, recover};
+pub(crate) use peer::seal_or_abandon;
 pub use rebuild::{Content, is_under_way};
 
 pub use crate::replay::Error;

@@ -15,15 +15,38 @@ pub(super) async fn seal_condemned_epochs(store: Arc<Store>) {
         let view = views.borrow_and_update().clone();
         let mut outcome = Ok(());
         for epoch in view.records.epochs_in(EpochState::Condemned) {
-            outcome = outcome.and(abandon::seal_or_abandon(&store, epoch).await);
+            outcome = outcome.and(seal_or_abandon(&store, epoch).await);
         }
         errors.note(outcome);
         next_view(&mut views, HOUSEKEEPING_INTERVAL).await;
     }
 }
 
+/// Seals a condemned epoch's log if it can be read, or else abandons it if that has been asked for.
+pub(crate) async fn seal_or_abandon(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
+    let error = match seal(store, epoch).await {
+        Err(error) if !matches!(error, Error::Db2(_)) => error,
+        outcome => return outcome,
+    };
+    let request = abandon::request_file(&store.config, &epoch.member, epoch.id);
+    let file = request.clone();
+    if !blocking(move || file.exists()).await {
+        // A peer may have acted on the request, and removed it.
+        if store.refresh().await?.records.epoch(epoch.id).is_none_or(EpochRow::is_abandoned) {
+            return Ok(());
+        }
+        return Err(Error::Other(format!("{error}. {}", abandon::advice(epoch))));
+    }
+    if store.db2.seal(epoch.id, EpochRow::ABANDONED).await? {
+        tracing::error!("the log of {} (epoch {}) is abandoned, as was asked", epoch.member, epoch.id);
+    }
+    // The request names one epoch, so a leftover file is harmless.
+    let _ = blocking(move || std::fs::remove_file(request)).await;
+    Ok(())
+}
+
 /// Fences a condemned epoch's log, finds its end, and records that as the seal.
-pub(super) async fn seal(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
+async fn seal(store: &Store, epoch: &EpochRow) -> Result<(), Error> {
     crashpoint::at("peer.condemned");
     let (log, forced) = (store.log_of(epoch), epoch.forced);
     // An epoch commits nothing until it has recorded that its log exists, and a condemned one can't record that.

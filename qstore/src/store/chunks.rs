@@ -8,8 +8,7 @@ use parking_lot::Mutex;
 use qlog::{Kind, Rba, Reader};
 use tokio::sync::oneshot;
 
-use super::recovery_log::outcome_of;
-use super::{Store, Unit};
+use super::{Store, Unit, outcome_of};
 use crate::error::MqError;
 
 /// The most body bytes in one chunk, in a unit's own record, and waiting in memory for the log.

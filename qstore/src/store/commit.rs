@@ -10,9 +10,8 @@ use qlog::{Appended, Lrsn, Rba};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::recovery_log::outcome_of;
 use super::unit::Part;
-use super::{ConnectedStructure, Fault, Store, Unit, record};
+use super::{ConnectedStructure, Fault, Store, Unit, outcome_of, record};
 use crate::error::MqError;
 
 /// How long an unlogged commit whose Redis call failed waits for the structure to be marked as failed.

@@ -52,6 +52,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use db2shim::{Db2, EpochRow, GroupRecord};
 use qconfig::Config;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::memory::Memory;
@@ -200,4 +201,9 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
+/// Waits for what a log record's callback sends.
+async fn outcome_of<T>(report: oneshot::Receiver<Result<T, qlog::Error>>) -> Result<T, qlog::Error> {
+    report.await.unwrap_or(Err(qlog::Error::Closed))
 }

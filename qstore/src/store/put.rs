@@ -10,14 +10,12 @@ use qcatalog::{OffloadRule, QueueDefinition, StructureDefinition, TriggerType};
 use super::chunks::CHUNK_BYTES;
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
 use super::record::LoggedPut;
-use super::unit::MAX_UNIT_BYTES;
+use super::unit::{MAX_RECORD_BYTES, MAX_UNIT_BYTES};
 use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, Unit, blocking, now_ms, temporary};
 use crate::error::MqError;
 
 /// The longest body that a structure holds itself: 63 KB.
 pub const MAX_INLINE_BYTES: usize = 64_512;
-/// Leaves room in a record for the ids of a whole unit.
-pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
 /// Outside strict mode one queue may take this many times the free space that remains, so at most 95% of a structure.
 const QUEUE_SHARE: u8 = 19;
 /// A full structure is logged no more often than this.

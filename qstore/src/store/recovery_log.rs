@@ -14,8 +14,8 @@ use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::Barrier;
 use super::chunks::Pins;
+use super::{Barrier, outcome_of};
 use crate::directories;
 use crate::error::MqError;
 
@@ -147,11 +147,6 @@ impl Sequencer<'_> {
     pub fn append_nothing(&self, on_durable: impl FnOnce(Forced) + Send + 'static) -> Forced {
         self.log.writer.force(self.log.when_durable(on_durable))
     }
-}
-
-/// Waits for what a record's callback sends.
-pub(super) async fn outcome_of<T>(report: oneshot::Receiver<Result<T, qlog::Error>>) -> Result<T, qlog::Error> {
-    report.await.unwrap_or(Err(qlog::Error::Closed))
 }
 
 /// Lets the log's thread check the directories' marker files, and record the state of the log copies in Postgres.

@@ -8,11 +8,12 @@ use super::ConnectedStructure;
 use super::backouts::Gets;
 use super::chunks::Pin;
 use super::own_puts::OwnPuts;
-use super::put::MAX_RECORD_BYTES;
 use super::record::Section;
 
 /// The most messages in one unit, whatever MAXUMSGS says: its commit is one log record.
 pub const MAX_UNIT_MESSAGES: usize = 100_000;
+/// Leaves room in a record for the ids of a whole unit.
+pub(super) const MAX_RECORD_BYTES: usize = qlog::MAX_RECORD_BYTES - (4 << 20);
 /// A backout count stops here.
 const MAX_BACKOUTS: u32 = 999_999_999;
 /// The most bytes of bodies that one unit may put.

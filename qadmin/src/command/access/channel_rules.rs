@@ -6,8 +6,8 @@ use qcatalog::{Catalog, Rule, Stored};
 use qstore::Change;
 
 use super::warn_of_case;
-use crate::command::display::none_found;
 use crate::command::failure::{Failure, not_found};
+use crate::command::rows::none_found;
 use qmgr::member::Member;
 use qmgr::security;
 

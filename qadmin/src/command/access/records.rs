@@ -5,7 +5,7 @@ use mqsc::{Message, Reply};
 use qcatalog::Access;
 
 use super::warn_of_case;
-use crate::command::display::none_found;
+use crate::command::rows::none_found;
 
 /// The records that a command names in full.
 pub(super) fn named(query: &RecordQuery, authority: Authority) -> impl Iterator<Item = AuthorityRecord> {

@@ -1,93 +1,69 @@
-//! Pushes messages to the gets and message listeners that have requested them. This is how IBM's clients consume when
-//! conversations share a socket.
-//!
-//! A handle has at most one outstanding request: a new one replaces it, and a delivery ends it. Each request carries
-//! the number of the last delivery that the client saw. Three rules each prevent a silent loss of messages:
-//!
-//! - **A stale get is not served.** A delivery already in flight answers it, and the client would drop a second.
-//! - **A listener under syncpoint needs a current permit,** which one delivery on the conversation uses up. Otherwise
-//!   one listener's commit would take a message that another has yet to see. Any other listener, such as the one that
-//!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale.
-//! - **A read-ahead request is not served if the last get found nothing.** The client sends that request with no
-//!   application waiting, so a persistent message would sit in its buffer. Once paused, it asks only when one waits.
-
-mod read_ahead;
+//! What a conversation's gets and message listeners have requested, and what `push` has delivered to them.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use mqwire::protocol::{Delivery, Flags, Flow, Header, MessageRequest, Notification, RequestFlags, Route, Selection};
-use mqwire::{GetOptions, Reason};
-use qstore::MqError;
+use mqwire::GetOptions;
+use mqwire::protocol::{Header, Notification, Selection};
 use tokio::time::Instant;
 
-use super::conversation::Conversation;
-use super::gets::{Wait, Wanted};
-use crate::mqi::Got;
-
-/// The request id in the header of every pushed flow.
-const PUSHED: u32 = 1;
-/// How soon a listener's get is retried after a transient failure.
-const LISTENER_RETRY: Duration = Duration::from_millis(500);
-
-/// The delays before each resend of a [`Reminder`].
-const REMINDERS: &[Duration] = &[Duration::from_millis(100), Duration::from_secs(1), Duration::from_secs(10)];
+use super::wait::Wanted;
 
 /// The state of a conversation's consumers.
 #[derive(Default)]
 pub(super) struct Consumers {
-    handles: HashMap<i32, Handle>,
+    pub handles: HashMap<i32, Handle>,
     /// Oldest first, so that listeners take turns.
-    requests: VecDeque<ConsumerRequest>,
+    pub requests: VecDeque<ConsumerRequest>,
     /// The number of the last delivery.
-    index: i32,
-    has_delivered: bool,
-    listeners_started: bool,
-    permit: bool,
-    reminder: Option<Reminder>,
+    pub index: i32,
+    pub has_delivered: bool,
+    pub listeners_started: bool,
+    pub permit: bool,
+    pub reminder: Option<Reminder>,
 }
 
 /// A notification that a waiting get has failed or paused, which is resent until the client shows that it has seen it.
 ///
 /// IBM's client misses a notification that arrives before its thread has begun to wait, and may then wait for ever.
 /// Resending is safe, because it ignores one that arrives when no get is waiting.
-struct Reminder {
-    push: Header,
-    notification: Notification,
-    due: Instant,
-    later: &'static [Duration],
+pub(super) struct Reminder {
+    pub push: Header,
+    pub notification: Notification,
+    pub due: Instant,
+    pub later: &'static [Duration],
 }
 
 #[derive(Default)]
-struct Handle {
-    queue: String,
+pub(super) struct Handle {
+    pub queue: String,
     /// The number of the last delivery on this handle.
-    index: i32,
+    pub index: i32,
     /// That delivery's number on the conversation.
-    conversation_index: Option<i32>,
+    pub conversation_index: Option<i32>,
     /// Whether the last request was a no-wait get with read-ahead that found nothing.
-    ran_dry: bool,
-    selection: Selection,
+    pub ran_dry: bool,
+    pub selection: Selection,
 }
 
-struct ConsumerRequest {
+pub(super) struct ConsumerRequest {
     /// The header for the flows that are pushed in answer to this request.
-    push: Header,
-    wanted: Wanted,
-    listener: bool,
+    pub push: Header,
+    pub wanted: Wanted,
+    pub listener: bool,
     /// How many bytes may be read ahead.
-    window: usize,
-    state: State,
+    pub window: usize,
+    pub state: State,
 }
 
 impl ConsumerRequest {
-    fn needs_permit(&self) -> bool {
+    pub fn needs_permit(&self) -> bool {
         self.listener && self.wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT)
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+pub(super) enum State {
     /// Ready to be tried, as soon as `may_serve` allows.
     Due,
     /// The get found no message. The conversation is woken when one arrives.
@@ -132,234 +108,10 @@ impl Consumers {
 
     /// Whether a client that has seen delivery number `seen` has seen them all. The client chooses where the numbers
     /// start, since some versions count on from before a reconnection.
-    fn is_current(&mut self, seen: i32) -> bool {
+    pub fn is_current(&mut self, seen: i32) -> bool {
         if !self.has_delivered {
             self.index = seen;
         }
         seen == self.index
     }
-}
-
-impl Conversation {
-    pub async fn request_message(&mut self, header: Header, request: MessageRequest) {
-        let Route::Conversation { id, .. } = header.route else { return };
-        let push = Header { route: Route::Conversation { id, request: PUSHED }, flags: Flags::empty(), ..header };
-        let (hobj, waits_for_end) = (request.hobj, header.flags.contains(Flags::CONFIRM_REQUEST));
-        self.consumers.reminder = None;
-        let reads_ahead = request.window.is_some() && request.flags.contains(RequestFlags::SYNCHRONOUS);
-        let ran_dry = self.consumers.handles.get_mut(&hobj).is_some_and(|handle| std::mem::take(&mut handle.ran_dry));
-        let accepted = self.accept(push, request, waits_for_end);
-        let index = self.consumers.index;
-        match accepted {
-            Ok(Some(_)) if reads_ahead && ran_dry && !waits_for_end => self.pause(push, hobj),
-            Ok(Some(request)) if request.wanted.wait == Wait::No => _ = self.attempt(request).await,
-            Ok(Some(request)) => self.consumers.requests.push_back(request),
-            Ok(None) => {}
-            Err(error) => self.fail(push, hobj, error.reason),
-        }
-        if waits_for_end {
-            if reads_ahead && let Some(handle) = self.consumers.handles.get_mut(&hobj) {
-                handle.ran_dry = self.consumers.index == index;
-                self.pause(push, hobj);
-            }
-            self.consumers.reminder = None;
-            self.notify(header, Notification { hobj, code: Notification::GET_ENDED, value: 0 });
-        }
-    }
-
-    /// Validates `request`, and withdraws the handle's previous one. Returns `None` if it is stale or its window is 0.
-    fn accept(
-        &mut self,
-        push: Header,
-        request: MessageRequest,
-        at_once: bool,
-    ) -> Result<Option<ConsumerRequest>, MqError> {
-        let MessageRequest { hobj, max_length, mut options, wait_interval, flags, window, seen_index, selection } =
-            request;
-        self.withdraw(|request| request.wanted.hobj == hobj);
-        let consumers = &mut self.consumers;
-        let (current, listener) = (consumers.is_current(seen_index), !flags.contains(RequestFlags::SYNCHRONOUS));
-        let handle =
-            consumers.handles.get_mut(&hobj).ok_or_else(|| MqError::new(Reason::HOBJ_ERROR, "it is not open"))?;
-        if let Some(selection) = selection {
-            handle.selection = selection;
-        }
-        if flags.contains(RequestFlags::PERMIT) {
-            consumers.permit = current;
-        }
-        let is_stale = handle.conversation_index.is_some_and(|last| last.wrapping_sub(seen_index) > 0);
-        // The client sets both browse options when it means BROWSE_FIRST.
-        if options.contains(GetOptions::BROWSE_FIRST) {
-            options.remove(GetOptions::BROWSE_NEXT);
-        }
-        let wait = match (listener, at_once) {
-            (true, _) => Wait::ForEver,
-            (false, true) => Wait::No,
-            (false, false) => Wait::of(options, wait_interval)?,
-        };
-        let wanted = Wanted {
-            hobj,
-            options: self.link.get_options(options),
-            buffer_length: usize::try_from(max_length).unwrap_or(usize::MAX),
-            wait,
-            is_ahead: false,
-            run: 0,
-        };
-        let request = ConsumerRequest { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
-        Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
-    }
-
-    pub async fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
-        match code {
-            Notification::CONNECTION_STATE => self.consumers.listeners_started = value == Notification::STARTED,
-            Notification::CONSUMER_STATE if value != Notification::REGISTERED => {
-                self.withdraw(|request| request.listener && request.wanted.hobj == hobj);
-            }
-            Notification::PERMIT => self.consumers.permit = self.consumers.is_current(value),
-            Notification::REVOKE => self.consumers.permit = false,
-            Notification::RECONNECTED => self.reconnected().await,
-            _ => {}
-        }
-        if header.flags.contains(Flags::CONFIRM_REQUEST) {
-            self.notify(header, Notification { hobj, code: code.wrapping_add(1), value: 0 });
-        }
-    }
-
-    /// Fails every waiting get. The client asks for this when another of its threads closes the consumer.
-    pub fn cancel_waiting_requests(&mut self, reason: Reason) {
-        for request in self.withdraw(|request| !request.listener) {
-            self.fail(request.push, request.wanted.hobj, reason);
-        }
-    }
-
-    /// Tries each request that is due and allowed.
-    pub async fn serve_consumers(&mut self) {
-        if let Some(reminder) = self.consumers.reminder.take_if(|reminder| reminder.due <= Instant::now()) {
-            self.notify_with_reminders(reminder.push, reminder.notification, reminder.later);
-        }
-        for _ in 0..self.consumers.requests.len() {
-            let Some(request) = self.consumers.requests.pop_front() else { break };
-            // An expired request needs no reply: the client times the wait too, and then sends one last request.
-            if request.wanted.wait.is_over() {
-                self.stop_waiting(request.wanted.hobj);
-            } else if request.state != State::Due || !self.may_serve(&request) {
-                self.consumers.requests.push_back(request);
-            } else if let Some(request) = self.attempt(request).await {
-                self.consumers.requests.push_back(request);
-            }
-        }
-        // Stop waiting for listeners that can't be served, or they would use up wake-ups that other getters need.
-        for at in 0..self.consumers.requests.len() {
-            if !self.may_serve(&self.consumers.requests[at]) {
-                self.consumers.requests[at].state = State::Due;
-                self.stop_waiting(self.consumers.requests[at].wanted.hobj);
-            }
-        }
-    }
-
-    fn may_serve(&self, request: &ConsumerRequest) -> bool {
-        let listeners_run = self.consumers.listeners_started && !self.link.member.quiescing().is_cancelled();
-        (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
-    }
-
-    /// Tries one get for `request`. Returns the request if it is still outstanding.
-    async fn attempt(&mut self, request: ConsumerRequest) -> Option<ConsumerRequest> {
-        let hobj = request.wanted.hobj;
-        let selection = self.consumers.handles.get(&hobj)?.selection.clone();
-        let outcome = self.try_get(request.wanted, &selection).await;
-        if outcome.as_ref().is_err_and(|error| error.reason == Reason::NO_MSG_AVAILABLE) {
-            return Some(ConsumerRequest { state: State::Armed, ..request });
-        }
-        self.stop_waiting(hobj);
-        match outcome {
-            Ok(got) => {
-                let ahead = self.read_ahead(&got, request.wanted, &selection, request.window).await;
-                std::iter::once(got).chain(ahead).for_each(|got| self.deliver(request.push, hobj, got));
-            }
-            Err(_) if self.is_gone() => {}
-            Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => self.abort(detail),
-            Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
-            // Retry here: IBM's client stops a listener that is told of a failure, and does not tell the application.
-            Err(error) if is_transient(error.reason) => {
-                return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
-            }
-            Err(MqError { reason, detail }) => self.abort(format!("a listener's get failed with {reason}: {detail}")),
-        }
-        None
-    }
-
-    fn deliver(&mut self, push: Header, hobj: i32, got: Got) {
-        let consumers = &mut self.consumers;
-        let handle = consumers.handles.entry(hobj).or_default();
-        handle.index = handle.index.wrapping_add(1);
-        consumers.index = consumers.index.wrapping_add(1);
-        handle.conversation_index = Some(consumers.index);
-        (consumers.has_delivered, consumers.permit) = (true, false);
-        let delivery = Delivery {
-            hobj,
-            handle_index: handle.index,
-            conversation_index: consumers.index,
-            selection_index: handle.selection.index,
-            reason: got.warning.unwrap_or(Reason::NONE),
-            length: got.length,
-            token: got.token,
-            queue: got.queue,
-            md: got.md,
-            data: got.body,
-        };
-        self.send(push, Flow::Delivery(delivery.into()));
-    }
-
-    /// Removes and returns the requests that `chosen` picks.
-    fn withdraw(&mut self, chosen: impl Fn(&ConsumerRequest) -> bool) -> VecDeque<ConsumerRequest> {
-        let withdrawn: VecDeque<_>;
-        (withdrawn, self.consumers.requests) = self.consumers.requests.drain(..).partition(chosen);
-        for request in withdrawn.iter() {
-            self.stop_waiting(request.wanted.hobj);
-        }
-        withdrawn
-    }
-
-    fn fail(&mut self, push: Header, hobj: i32, reason: Reason) {
-        let failed = Notification { hobj, code: Notification::GET_FAILED, value: reason.0 };
-        self.notify_with_reminders(push, failed, REMINDERS);
-    }
-
-    fn pause(&mut self, push: Header, hobj: i32) {
-        let paused = Notification { hobj, code: Notification::READ_AHEAD_PAUSED, value: 0 };
-        self.notify_with_reminders(push, paused, REMINDERS);
-    }
-
-    fn notify_with_reminders(&mut self, push: Header, notification: Notification, pauses: &'static [Duration]) {
-        self.notify(push, notification);
-        self.consumers.reminder = pauses.split_first().map(|(&pause, later)| Reminder {
-            push,
-            notification,
-            due: Instant::now() + pause,
-            later,
-        });
-    }
-
-    fn notify(&mut self, header: Header, notification: Notification) {
-        self.send(header.with_flags(Flags::empty()), Flow::Notification(notification));
-    }
-}
-
-/// Whether `reason` is transient, so that a later get on the same handle may work.
-fn is_transient(reason: Reason) -> bool {
-    matches!(
-        reason,
-        Reason::GET_INHIBITED
-            | Reason::SYNCPOINT_LIMIT_REACHED
-            | Reason::Q_MGR_QUIESCING
-            | Reason::CF_NOT_AVAILABLE
-            | Reason::CF_STRUC_FAILED
-            | Reason::CF_STRUC_IN_USE
-            | Reason::DATA_SET_NOT_AVAILABLE
-            | Reason::DB2_NOT_AVAILABLE
-            | Reason::RESOURCE_PROBLEM
-            | Reason::STORAGE_MEDIUM_FULL
-            | Reason::STORAGE_NOT_AVAILABLE
-            | Reason::BACKED_OUT
-    )
 }

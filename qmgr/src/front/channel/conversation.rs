@@ -12,9 +12,9 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::async_puts::{self, AsyncPuts};
 use super::consumers::Consumers;
-use super::gets::WaitingGet;
 use super::inbox::Inbox;
 use super::link::Link;
+use super::wait::WaitingGet;
 use crate::member::activity::SessionGuard;
 use crate::mqi::Connection;
 

@@ -1,77 +1,14 @@
 //! Gets a message for a client, and holds a plain MQGET until it has an outcome.
 
-use std::time::Duration;
-
-use mqwire::constants::{WAIT_UNLIMITED, msg_flags};
+use mqwire::constants::msg_flags;
 use mqwire::protocol::{Call, Flags, Flow, Get, Header, Selection, Verb};
 use mqwire::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason};
 use qstore::MqError;
 use tokio::time::Instant;
 
 use super::conversation::Conversation;
+use super::wait::{Wait, WaitingGet, Wanted};
 use crate::mqi::{GetRequest, Got};
-
-/// How long a get may wait.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
-    No,
-    Until(Instant),
-    ForEver,
-}
-
-impl Wait {
-    pub fn of(options: GetOptions, interval: i32) -> Result<Self, MqError> {
-        match interval {
-            _ if !options.contains(GetOptions::WAIT) => Ok(Self::No),
-            0 => Ok(Self::No),
-            1.. => Ok(Self::Until(Instant::now() + Duration::from_millis(interval.unsigned_abs().into()))),
-            WAIT_UNLIMITED => Ok(Self::ForEver),
-            _ => Err(MqError::new(Reason::WAIT_INTERVAL_ERROR, format!("a get can't wait for {interval} ms"))),
-        }
-    }
-
-    pub fn deadline(self) -> Option<Instant> {
-        if let Self::Until(deadline) = self { Some(deadline) } else { None }
-    }
-
-    pub fn is_over(self) -> bool {
-        self == Self::No || self.deadline().is_some_and(|deadline| deadline <= Instant::now())
-    }
-}
-
-/// The parameters of one get.
-#[derive(Clone, Copy)]
-pub(super) struct Wanted {
-    pub hobj: i32,
-    pub options: GetOptions,
-    pub buffer_length: usize,
-    pub wait: Wait,
-    /// Whether it is for the client's read-ahead buffer.
-    pub is_ahead: bool,
-    /// How many identical gets have arrived in a row, counting this one. See [`GetRequest`].
-    pub run: usize,
-}
-
-/// A plain MQGET that has no reply yet.
-pub(super) struct WaitingGet {
-    reply: Header,
-    get: Box<Get>,
-    pub wanted: Wanted,
-    /// Whether the get is new or has been woken since its last attempt.
-    due: bool,
-    /// When to send a heartbeat. Without shared conversations, a client takes a long silence for a broken socket.
-    next_heartbeat: Option<Instant>,
-}
-
-impl WaitingGet {
-    pub fn alarm(&self) -> Option<Instant> {
-        self.wanted.wait.deadline().into_iter().chain(self.next_heartbeat).min()
-    }
-
-    pub fn wake(&mut self) {
-        self.due = true;
-    }
-}
 
 impl Conversation {
     /// Tries a get once. If it finds nothing and may wait, the next message for the handle wakes this conversation.

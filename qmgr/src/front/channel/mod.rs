@@ -13,8 +13,10 @@ mod gets;
 mod handshake;
 mod inbox;
 mod link;
+mod push;
 mod runs;
 mod socket;
+mod wait;
 mod xa;
 
 use std::sync::Arc;

@@ -12,8 +12,7 @@ use super::successors::{SuccessorState, copy_to_successors};
 use super::{Claim, IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::retrying;
-use crate::store::put::MAX_RECORD_BYTES;
-use crate::store::unit::Part;
+use crate::store::unit::{MAX_RECORD_BYTES, Part};
 use crate::store::{Fault, Store, StructureRef, Unit};
 
 /// Spare bytes for a resolution's log record, which can be longer than the prepare's and must never be refused.

@@ -9,7 +9,7 @@ use mqwire::constants::persistence;
 use mqwire::protocol::Selection;
 
 use crate::front::channel::conversation::Conversation;
-use crate::front::channel::gets::{Wait, Wanted};
+use crate::front::channel::wait::{Wait, Wanted};
 use crate::mqi::Got;
 
 /// The most messages read ahead at once. The requested message is not sent until they have all been got.
