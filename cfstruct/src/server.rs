@@ -124,10 +124,10 @@ impl Server {
                 "it refuses the user name or password".to_owned()
             }
             Some("NOPERM") => format!("its ACL stands in the way: {text}"),
-            // Redis has no code for this but ERR. Its text is not shown: it repeats the arguments, and HELLO's include
-            // the password.
-            _ if text.contains("unknown command") => {
-                "it lacks a command that is needed: is it the right kind of server, at 7.0 or later?".to_owned()
+            // Such an error may go on to quote the arguments, and HELLO's include the password.
+            Some("ERR") => {
+                let complaint = error.detail().unwrap_or_default().split(['\'', '`', '"']).next().unwrap_or_default();
+                format!("it answers \"{}\" (is it a Redis of 7.0 or later?)", complaint.trim())
             }
             _ if self.host().is_none() => text,
             _ if error.is_connection_dropped() && !error.is_connection_refusal() => match self.uses_tls() {

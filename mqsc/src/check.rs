@@ -14,6 +14,28 @@ pub const OFFLOADING_LEVEL: i64 = 5;
 /// The longest name of a member on z/OS.
 const MEMBER_NAME_LENGTH: usize = 4;
 
+impl Statement {
+    /// The lines of a member's reply to this command, with the place of a syntax error changed to its place in the
+    /// script.
+    pub fn relocate<'a>(&self, lines: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let mut lines: Vec<_> = lines.into_iter().map(str::to_owned).collect();
+        // The reply does not say how strict the member is.
+        for error in [Strictness::Default, Strictness::Strict].into_iter().filter_map(|it| parse(self.text(), it).err())
+        {
+            let (in_command, in_script) = (error.to_string(), self.place(error).to_string());
+            if let Some(line) = lines.iter_mut().find(|line| line.contains(&in_command)) {
+                *line = line.replace(&in_command, &in_script);
+                break;
+            }
+        }
+        lines
+    }
+
+    fn place(&self, error: SyntaxError) -> SyntaxError {
+        SyntaxError { position: self.locate(error.position.column), ..error }
+    }
+}
+
 /// Checks the commands of one script, in order.
 #[derive(Debug)]
 pub struct Checker {
@@ -32,8 +54,7 @@ impl Checker {
     /// Fails if the command would fail in any group. The error's position is relative to the script. Returns a warning
     /// if a strict group would run the command, but z/OS would not.
     pub fn check(&mut self, statement: &Statement) -> Result<Option<&'static str>, SyntaxError> {
-        let command = parse(statement.text(), self.strictness)
-            .map_err(|error| SyntaxError { position: statement.locate(error.position.column), ..error })?;
+        let command = parse(statement.text(), self.strictness).map_err(|error| statement.place(error))?;
         let (name, position) = (command.name, statement.locate(1));
         let replaces_racf = self.strictness == Strictness::Strict && name.ends_with("AUTHREC");
         match self.follow(&command.scope, command.action) {

@@ -20,7 +20,7 @@ type Result<T, E = ConfigError> = std::result::Result<T, E>;
 
 /// Secrets that the text only refers to are left unresolved.
 pub(crate) fn parse(text: &str, directory: &Path) -> Result<Config> {
-    let file: file::File = toml::from_str(text).map_err(|error| ConfigError::from_toml(text, &error))?;
+    let file: file::File = super::read::keys(text)?;
     let checker = Checker { text, directory };
     let group = checker.optional(&file.group.name, |name| values::group_name(name))?;
     let group = group.unwrap_or_else(|| DEFAULT_GROUP.to_owned());

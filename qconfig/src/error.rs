@@ -22,10 +22,10 @@ impl ConfigError {
         Self { line: Some(line), ..Self::new(message) }
     }
 
-    pub(crate) fn from_toml(text: &str, error: &toml::de::Error) -> Self {
-        let message = unknown_key(error.message()).unwrap_or_else(|| reword(error.message()));
-        match error.span() {
-            Some(span) => Self::at(text, span.start, message + lookalike(text, span.start)),
+    /// Like [`at`](Self::at), for text that does not parse or does not fit the keys.
+    pub(crate) fn unreadable(text: &str, offset: Option<usize>, message: &str) -> Self {
+        match offset {
+            Some(offset) => Self::at(text, offset, format!("{message}{}", lookalike(text, offset))),
             None => Self::new(message),
         }
     }
@@ -68,24 +68,4 @@ fn lookalike(text: &str, offset: usize) -> &'static str {
     } else {
         ""
     }
-}
-
-/// Rewrites serde's "unknown field `x`, expected one of `a`, `b`".
-fn unknown_key(message: &str) -> Option<String> {
-    let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected")?;
-    let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-    let nearest = nearest(key, valid.iter().copied())?;
-    Some(format!("unknown key `{key}`; did you mean `{nearest}`? Valid here: {}", valid.join(", ")))
-}
-
-/// Rewords serde's other errors in TOML's terms, and leaves out any URL that they quote.
-fn reword(message: &str) -> String {
-    let message = match message.rsplit_once(", expected ") {
-        Some((found, expected)) if found.contains("://") => format!("expected {expected}"),
-        Some(("invalid type: map", "a sequence")) => {
-            "this is a list: put its header in double square brackets".to_owned()
-        }
-        _ => message.to_owned(),
-    };
-    message.replace("missing field", "missing key").replace("a sequence", "a list in square brackets")
 }

@@ -50,7 +50,6 @@ pub(crate) struct Cf {
     pub name: Spanned<String>,
     pub url: Spanned<Value>,
     pub password: Option<Spanned<Value>>,
-    /// An untyped value, since serde's error for a wrong type would quote it, and it may hold a password.
     pub sentinels: Option<Spanned<Value>>,
     pub sentinel_password: Option<Spanned<Value>>,
     pub ca: Option<Spanned<String>>,

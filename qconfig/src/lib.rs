@@ -11,6 +11,7 @@ mod file;
 mod limits;
 mod log;
 mod mirror;
+mod read;
 mod secret;
 mod security;
 mod services;

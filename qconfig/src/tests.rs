@@ -166,6 +166,9 @@ fn mistakes_are_reported_with_their_line() {
         ("6379\"", "6379\"\nsentinels = 'redis://:hunter2@s'", "line 13: sentinels must be a list of URLs"),
         ("6379\"", "6379\"\nsentinels = ['s:26379']", "line 13: the URL must start with redis://"),
         ("6379\"", "6379\"\npassword = ['hunter2']", "line 13: password must be a string"),
+        ("strict = true", "strict = 'hunter2'", "line 4: expected a boolean"),
+        ("[\"CF02\"]", "'hunter2'", "line 21: expected a list in square brackets"),
+        ("name = \"CF02\"", "", "line 14: missing key `name`"),
         ("postgres://", "mysql://", "line 8: the URL must start with postgres://"),
         ("5432/qsg\"", "5432/qsg", "line 8: "),
     ] {

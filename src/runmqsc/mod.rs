@@ -89,8 +89,9 @@ pub async fn apply_at_start(config: &Config, scripts: &[Script]) -> Result<usize
             let place = format!("{}, line {}", path.display(), statement.line());
             let response = connection.command(statement.text()).await.context(place.clone())?;
             let is_warning = |line: &&str| line.as_bytes().get(7) == Some(&b'W');
-            for line in response.messages().filter(|line| !response.succeeded() || is_warning(line)) {
-                tracing::warn!("{place}: {}", statement.relocate(line));
+            for line in statement.relocate(response.messages().filter(|line| !response.succeeded() || is_warning(line)))
+            {
+                tracing::warn!("{place}: {line}");
             }
             failed += usize::from(!response.succeeded());
         }
@@ -115,7 +116,7 @@ impl Session {
             print(format_args!("{:6} : {}\n", statement.line(), statement.text()))?;
             let response = self.execute(&statement).await;
             let response = response.with_context(|| format!("the script stops at line {}", statement.line()))?;
-            self.show(&response, |line| statement.relocate(line))?;
+            self.show(statement.relocate(response.lines().iter().map(String::as_str)))?;
         }
         print(summary(self.ran, &self.failed_at, "all processed"))
     }
@@ -129,9 +130,8 @@ impl Session {
         response
     }
 
-    fn show(&self, response: &Response, relocate: impl Fn(&str) -> String) -> Result<()> {
-        for line in response.lines() {
-            let line = relocate(line);
+    fn show(&self, lines: Vec<String>) -> Result<()> {
+        for line in lines {
             print(format_args!("{}\n", if self.raw { line } else { mqsc::readable(&line) }))?;
         }
         Ok(())

@@ -66,7 +66,7 @@ async fn execute(session: &mut Session, connector: &Connector, statement: &State
         };
     }
     match response {
-        Ok(response) => session.show(&response, str::to_owned)?,
+        Ok(response) => session.show(response.lines().to_vec())?,
         Err(error) => advice::report(&error.into()),
     }
     Ok(())

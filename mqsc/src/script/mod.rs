@@ -60,18 +60,6 @@ impl Statement {
         ends.map(|end| self.locate(end)).find(|end| end.column > TEXT_COLUMNS).map(|end| end.line)
     }
 
-    /// A line of this command's reply, with the place of an error changed to its place in the script.
-    pub fn relocate(&self, reply_line: &str) -> String {
-        let relocated = || {
-            let (before, after) = reply_line.rsplit_once(" at line 1, column ")?;
-            let (column, detail) = after.split_once(':')?;
-            // The last of a message id's eight characters is its severity.
-            let is_error = before.as_bytes().get(7) == Some(&b'E');
-            is_error.then_some(format!("{before} at {}:{detail}", self.locate(column.parse().ok()?)))
-        };
-        relocated().unwrap_or_else(|| reply_line.to_owned())
-    }
-
     fn push(&mut self, character: char, origin: Position) {
         if self.pieces.last().is_none_or(|(_, start)| start.line != origin.line) {
             self.pieces.push((self.columns + 1, origin));

@@ -105,7 +105,7 @@ fn an_error_is_reported_at_its_place_in_the_script() {
 
     assert_eq!(statement.line(), 3);
     assert_eq!(
-        reply.iter().map(|line| statement.relocate(line)).collect::<Vec<_>>(),
+        statement.relocate(reply.iter().map(String::as_str)),
         [
             "CSQN205I   COUNT=       3, RETURN=00000008, REASON=FFFFFFFF",
             "CSQ9001E +QM1 'MAXDEPT' is invalid at line 5, column 17: did you mean MAXDEPTH?",
