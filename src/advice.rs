@@ -29,7 +29,14 @@ fn advice(error: &Error) -> String {
         Reason::UNKNOWN_OBJECT_NAME if !is_valid => Reason::OBJECT_NAME_ERROR,
         reason => reason,
     };
-    let advice = match reason {
+    // Some refusals may come from any of the definitions that the name leads through.
+    let or_on_the_way = |advice: String| {
+        format!(
+            "{advice}\n     If it is an alias or a remote queue, DISPLAY QUEUE({queue}) shows its own settings and \
+             where it leads."
+        )
+    };
+    match reason {
         Reason::HOST_NOT_AVAILABLE => "Nothing is listening there. Start the group with `qsg up`, or a stopped member \
             with `qsg start`. For a group that runs elsewhere, give --config DIR/sysplex.toml or set MQSERVER."
             .into(),
@@ -77,17 +84,23 @@ fn advice(error: &Error) -> String {
         Reason::OPTION_NOT_VALID_FOR_TYPE => {
             "A remote queue can only be put to. Get from its own queue manager.".into()
         }
-        Reason::Q_FULL => format!("Get some messages, or raise the limit with ALTER QLOCAL({queue}) MAXDEPTH(n)."),
+        Reason::Q_FULL => {
+            or_on_the_way(format!("Get some messages, or raise the limit with ALTER QLOCAL({queue}) MAXDEPTH(n)."))
+        }
         Reason::STORAGE_MEDIUM_FULL => "Its structure, its page set or the disk is full. Get some messages (the \
             member's log names the biggest queue), or raise the size with ALTER CFSTRUCT(name) SIZE(n) (SETXCF in a \
             strict group) or, for a page set, in sysplex.toml."
             .into(),
-        Reason::PUT_INHIBITED => format!("Allow puts with {}.", mqsc(format!("ALTER QLOCAL({queue}) PUT(ENABLED)"))),
-        Reason::GET_INHIBITED => format!("Allow gets with {}.", mqsc(format!("ALTER QLOCAL({queue}) GET(ENABLED)"))),
-        Reason::MSG_TOO_BIG_FOR_Q => format!(
+        Reason::PUT_INHIBITED => {
+            or_on_the_way(format!("Allow puts with {}.", mqsc(format!("ALTER QLOCAL({queue}) PUT(ENABLED)"))))
+        }
+        Reason::GET_INHIBITED => {
+            or_on_the_way(format!("Allow gets with {}.", mqsc(format!("ALTER QLOCAL({queue}) GET(ENABLED)"))))
+        }
+        Reason::MSG_TOO_BIG_FOR_Q => or_on_the_way(format!(
             "Raise the limit with ALTER QLOCAL({queue}) MAXMSGL(n). \
              Over 63 KB, its CFSTRUCT also needs CFLEVEL(4) or more."
-        ),
+        )),
         Reason::MSG_TOO_BIG_FOR_Q_MGR => "Raise the limit with ALTER QMGR MAXMSGL(n).".into(),
         Reason::DATA_LENGTH_ERROR | Reason::MSG_TOO_BIG_FOR_CHANNEL | Reason::TRUNCATED_MSG_FAILED => {
             "The message is longer than the channel carries. Raise that limit with \
@@ -97,13 +110,13 @@ fn advice(error: &Error) -> String {
         Reason::PERSISTENT_NOT_ALLOWED => {
             "A persistent message needs a queue that is not temporary, on a CFSTRUCT with RECOVER(YES).".into()
         }
-        Reason::OBJECT_IN_USE => format!(
+        Reason::OBJECT_IN_USE => or_on_the_way(format!(
             "Another application has it open for exclusive input. Wait, or share it with ALTER QLOCAL({queue}) SHARE."
-        ),
+        )),
         Reason::OBJECT_NOT_UNIQUE => "A shared and a private queue have this name. Delete one of them.".into(),
-        Reason::MSG_ID_ERROR | Reason::CORREL_ID_ERROR => {
-            format!("A strict group needs the index for this get: ALTER QLOCAL({queue}) INDXTYPE(CORRELID).")
-        }
+        Reason::MSG_ID_ERROR | Reason::CORREL_ID_ERROR => or_on_the_way(format!(
+            "A strict group needs the index for this get: ALTER QLOCAL({queue}) INDXTYPE(CORRELID)."
+        )),
         Reason::CF_STRUC_ERROR => {
             "Its structure is not in the CFRM policy: add a [[structure]] to sysplex.toml.".into()
         }
@@ -118,20 +131,6 @@ fn advice(error: &Error) -> String {
         Reason::BACKED_OUT => "Nothing of that unit of work took effect, so it can be repeated.".into(),
         Reason::REMOTE_Q_NAME_ERROR => "It has no RNAME, so it is an alias for a queue manager. Name a queue.".into(),
         _ => "The member's log may say more.".into(),
-    };
-    // These reasons may come from any of the definitions that the name leads through.
-    match reason {
-        Reason::Q_FULL
-        | Reason::PUT_INHIBITED
-        | Reason::GET_INHIBITED
-        | Reason::MSG_TOO_BIG_FOR_Q
-        | Reason::OBJECT_IN_USE
-        | Reason::MSG_ID_ERROR
-        | Reason::CORREL_ID_ERROR => format!(
-            "{advice}\n     If it is an alias or a remote queue, DISPLAY QUEUE({queue}) shows its own settings and \
-             where it leads."
-        ),
-        _ => advice,
     }
 }
 

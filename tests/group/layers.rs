@@ -76,9 +76,6 @@ const MODULES: &[(&str, &str)] = &[
 /// The crates in which no directory may have a cycle, however deep it is.
 const MEMBER_CRATES: [&str; 5] = ["qconfig", "qcatalog", "qstore", "qmgr", "qadmin"];
 
-/// The one recursion, as a directory, a module and the module that it uses: a put may cause a report, which is a put.
-const RECURSION: (&str, &str, &str) = ("qmgr/src/route", "qmgr_message", "deliver");
-
 fn path_of(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
 }
@@ -127,19 +124,34 @@ fn each_crate_uses_only_those_below_it() {
     }
 }
 
-/// Each module in a directory, and the others there that it names. A name that their parent re-exports is not followed.
+/// The names that a directory's own file takes from each of its modules.
+fn re_exports(directory: &str) -> BTreeMap<String, String> {
+    let own_file = code_of(&path_of(directory).join(if directory.ends_with("/src") { "lib.rs" } else { "mod.rs" }));
+    let uses = own_file.split("use ").skip(1).filter_map(|rest| rest.split_once(';'));
+    let mut names = BTreeMap::new();
+    for (module, items) in uses.filter_map(|(path, _)| path.trim_start_matches("self::").split_once("::")) {
+        let items = items.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|item| !item.is_empty());
+        names.extend(items.map(|item| (item.to_owned(), module.to_owned())));
+    }
+    names
+}
+
+/// Each module in a directory, and the others there that it names, directly or by a name that their parent re-exports.
 fn modules_in(directory: &str) -> BTreeMap<String, BTreeSet<String>> {
     // `crate::` or, for `qmgr/src/front`, `crate::front::`.
     let prefix = format!("crate{}::", directory.split_once("/src").unwrap().1.replace('/', "::"));
     let paths = path_of(directory).read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut paths: BTreeMap<_, _> = paths.map(|path| (path.file_stem().unwrap().display().to_string(), path)).collect();
     paths.retain(|name, _| name != "lib" && name != "mod");
+    let re_exports = re_exports(directory);
     let used_by = |name: &String, path: &PathBuf| {
         let source = code_of(path);
         let own_file = if path.is_dir() { code_of(&path.join("mod.rs")) } else { source.clone() };
         let mut used = names_after(&source, &prefix);
         used.extend(names_after(&own_file, "super::"));
         used.extend(names_after(&source, "super::super::"));
+        let origins: Vec<_> = used.iter().filter_map(|&name| re_exports.get(name)).map(String::as_str).collect();
+        used.extend(origins);
         paths.keys().filter(|other| *other != name && used.contains(other.as_str())).cloned().collect()
     };
     paths.iter().map(|(name, path)| (name.clone(), used_by(name, path))).collect()
@@ -164,9 +176,6 @@ fn no_directory_of_a_member_has_a_cycle() {
     while let Some(directory) = directories.pop() {
         let mut modules = modules_in(&directory);
         directories.extend(modules.keys().map(|name| format!("{directory}/{name}")).filter(|it| path_of(it).is_dir()));
-        if directory == RECURSION.0 {
-            assert!(modules.get_mut(RECURSION.1).unwrap().remove(RECURSION.2), "the exception is no longer needed");
-        }
         // Take away the modules that use none of the rest. Any that remain are in a cycle, or lead to one.
         while let Some((leaf, _)) = modules.iter().find(|(_, used)| used.iter().all(|it| !modules.contains_key(it))) {
             modules.remove(&leaf.clone());

@@ -13,6 +13,7 @@ mod client;
 mod crashes;
 mod damaged_calls;
 mod data_sets;
+mod destinations;
 mod facilities;
 mod failures;
 mod formats;

@@ -16,8 +16,8 @@ async fn usage(group: &Group, heading: &str, number: &str) -> Vec<String> {
     rows.find(|row| row.first().is_some_and(|first| first == number)).unwrap_or_else(|| panic!("{report}"))
 }
 
-#[tokio::test]
-async fn a_runaway_queue_fills_only_its_own_page_set() {
+/// A group whose QM2 has the queue RUNAWAY on a small page set, and CALM on the default one.
+async fn with_small_page_set() -> Group {
     let group = Group::builder().members(2).config(POLICY).start().await;
     let script = "DEFINE BUFFPOOL(7) BUFFERS(100)
         DEFINE PSID(2) BUFFPOOL(7) EXPAND(NONE)
@@ -25,6 +25,25 @@ async fn a_runaway_queue_fills_only_its_own_page_set() {
         DEFINE QLOCAL(RUNAWAY) STGCLASS(SMALL) QSGDISP(QMGR)
         DEFINE QLOCAL(CALM) QSGDISP(QMGR)";
     group.mqsc("QM2", script).await;
+    group
+}
+
+/// Like [`with_small_page_set`], with 15 messages on RUNAWAY, some of them on disk, and one on CALM.
+async fn with_messages() -> Group {
+    let group = with_small_page_set().await;
+    for (name, count) in [("RUNAWAY", 15), ("CALM", 1)] {
+        let mut queue = Queue::open(&group, "QM2", name).await;
+        for _ in 0..count {
+            queue.put_md(persistent(), patterned(1, 50_000)).await.unwrap();
+        }
+        queue.disconnect().await;
+    }
+    group
+}
+
+#[tokio::test]
+async fn a_runaway_queue_fills_only_its_own_page_set() {
+    let group = with_small_page_set().await;
     assert_contains(&group.mqsc("QM2", "DISPLAY QLOCAL(RUNAWAY) PSID").await, "PSID(2)");
     let (mut runaway, body) = (Queue::open(&group, "QM2", "RUNAWAY").await, patterned(1, 50_000));
 
@@ -47,13 +66,11 @@ async fn a_runaway_queue_fills_only_its_own_page_set() {
         runaway.put(body.clone()).await.unwrap();
     }
     refused(runaway.put(body.clone()).await, 2192);
-    runaway.disconnect().await;
-
-    no_command_strands_messages(&group).await;
-    copies_and_removal_cover_every_page_set(&group).await;
 }
 
-async fn no_command_strands_messages(group: &Group) {
+#[tokio::test]
+async fn no_command_strands_messages() {
+    let group = &with_messages().await;
     for command in [
         "ALTER STGCLASS(SMALL) PSID(3)",
         "DEFINE STGCLASS(SMALL) PSID(3) QSGDISP(QMGR) REPLACE",
@@ -74,24 +91,29 @@ async fn no_command_strands_messages(group: &Group) {
     assert_eq!(usage(group, "Page set usage", "99").await[4], "1");
 }
 
-async fn copies_and_removal_cover_every_page_set(group: &Group) {
-    assert_contains(&group.qsg(["backup", "copy"]).ok().await, "17 messages");
+#[tokio::test]
+async fn a_backup_covers_every_page_set() {
+    let group = with_messages().await;
+    assert_contains(&group.qsg(["backup", "copy"]).ok().await, "16 messages");
     let (elsewhere, copy) = (tempfile::tempdir().unwrap(), group.path("copy"));
     let qsg = |arguments: &[&str]| Qsg::new(elsewhere.path(), arguments);
     let restored = qsg(&["restore", copy.to_str().unwrap(), "--port", "0", "--members", "2"]).spawn();
     restored.ready().await;
     assert_contains(&qsg(&["browse", "RUNAWAY", "QM2"]).ok().await, "15 messages on RUNAWAY");
-    assert_eq!(qsg(&["get", "EMPTY", "QM2"]).ok().await, "moved\n");
-    drop(restored);
+    assert_contains(&qsg(&["browse", "CALM", "QM2"]).ok().await, "1 message on CALM");
+}
 
+#[tokio::test]
+async fn a_removal_covers_every_page_set() {
+    let group = &with_messages().await;
     group.qsg(["stop", "QM2"]).ok().await;
     let removed = group.qsg(["member", "remove", "QM2", "--move-to", "QM1"]).ok().await;
-    for expected in ["CALM: 1 moved", "EMPTY: 1 moved", "RUNAWAY: "] {
+    for expected in ["CALM: 1 moved", "RUNAWAY: 15 moved"] {
         assert_contains(&removed, expected);
     }
     let mut heir = Queue::open(group, "QM1", "RUNAWAY").await;
     let got = heir.all(Get::new()).await;
-    assert!(got.len() >= 15 && got.iter().all(|message| message.body == patterned(1, 50_000)));
+    assert!(got.len() == 15 && got.iter().all(|message| message.body == patterned(1, 50_000)));
     let files = || crate::failures::files(&group.config.data.join("smds"));
     eventually("its data sets go", async || files().is_empty()).await;
 }

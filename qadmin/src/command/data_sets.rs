@@ -107,7 +107,7 @@ async fn set_failed(
         }
     }
     if failed && structure_ref.waits_for_operator() {
-        reply.say(Message::Note, format!("It stays FAILED until {}", structure_ref.recover_command(view)));
+        reply.say(Message::Note, format!("It stays FAILED until {}", structure_ref.recover_command(&view.records)));
     } else if failed {
         let text = format!("The whole of {structure_ref} is being rebuilt, without its non-persistent messages");
         reply.say(Message::Note, text);

@@ -39,9 +39,7 @@ pub(super) async fn start(member: &Arc<Member>, choice: &ListenerChoice, reply: 
     let done = match choice {
         ListenerChoice::Named(name) => {
             let listener = find_private(member, ObjectType::Listener, name)?;
-            if member.store.view().running.stopped_listeners.contains(name) {
-                member.store.change_running_state(|running, _| running.stopped_listeners.remove(name)).await?;
-            }
+            member.store.end_stop(|running| &mut running.stopped_listeners, name).await?;
             start_named(member, &listener).await?
         }
         ListenerChoice::Unnamed { port, address, as_group } => {

@@ -24,7 +24,7 @@ pub(super) async fn control(
     let definition = locate::find_private(member, ObjectType::Service, name);
     let outcome = if start {
         let definition = definition?;
-        services::end_stop(&member.services, name).await?;
+        member.store.end_stop(|running| &mut running.stopped_services, name).await?;
         let started = services::start(&member.services, &definition).await;
         started.map(|process| format!("started on {}, as process {process}", member.name()))
     } else {

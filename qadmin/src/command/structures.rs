@@ -170,7 +170,7 @@ async fn fail(store: &Store, view: &View, name: &str, reply: &mut Reply) -> Resu
         ));
     }
     let next = match structure_ref.waits_for_operator() {
-        true => format!("It stays FAILED until {}", structure_ref.recover_command(view)),
+        true => format!("It stays FAILED until {}", structure_ref.recover_command(&view.records)),
         false => "It is being rebuilt".to_owned(),
     };
     let text =

@@ -73,7 +73,7 @@ pub(super) struct Queue {
 pub(super) async fn structures(member: &Member, time_limit: Duration) -> Vec<Structure> {
     let (view, deadline) = (member.store.view(), Instant::now() + time_limit);
     let defined = view.catalog.objects().filter(|object| object.kind == ObjectType::CfStruct);
-    let used = view.records.structures.iter().filter(|row| !StructureRef::is_deleted(row.id, &view));
+    let used = view.records.structures.iter().filter(|row| !view.is_deleted(row.id));
     let system = used.filter_map(|row| StructureRef::with_id(row.id, &view.catalog)).filter(is_system);
     let structures: Vec<_> = defined.cloned().map(StructureRef::Application).chain(system).collect();
     let mut all =

@@ -10,7 +10,7 @@ use qconfig::Config;
 use qlog::{Kind, Log, Reader};
 use qstore::record::{self, LoggedPut};
 use qstore::xa::Note;
-use qstore::{QueueName, StructureRef, read_chunks};
+use qstore::{QueueName, StructureRef, read_chunks, version};
 
 use crate::route::descriptor;
 
@@ -177,7 +177,7 @@ impl Iterator for Units {
     }
 }
 
-fn decode(record: qlog::Record) -> Result<Unit, record::UnknownFormat> {
+fn decode(record: qlog::Record) -> Result<Unit, version::UnknownFormat> {
     let (puts, other_puts, gets, transaction) = Default::default();
     let mut unit = Unit { rba: record.start, lrsn: record.lrsn, puts, other_puts, gets, transaction };
     let (sections, note) = record::decode_with_note(record.payload)?;
@@ -187,12 +187,12 @@ fn decode(record: qlog::Record) -> Result<Unit, record::UnknownFormat> {
         for LoggedPut { message, chunks } in section.persistent_puts {
             let header = &message.header;
             let (entry, queue, length) = (Entry(header.id.0), header.list.0, header.length as usize);
-            let md = descriptor::to_md(&message, header.put_at_ms).ok_or(record::UnknownFormat::Malformed)?;
+            let md = descriptor::to_md(&message, header.put_at_ms).ok_or(version::UnknownFormat::Malformed)?;
             unit.puts.push(Put { entry, queue, md, length, inline: message.body, chunks });
         }
     }
     if !note.is_empty() {
-        let note = Note::decode(&note).ok_or(record::UnknownFormat::Malformed)?;
+        let note = Note::decode(&note).ok_or(version::UnknownFormat::Malformed)?;
         unit.transaction = Some(transaction::separate(&mut unit, note));
     }
     Ok(unit)

@@ -8,8 +8,8 @@ use mqwire::{Od, Pmo, PutOptions, Reason};
 use qstore::{MqError, Store, Unit};
 
 use super::Connection;
-use crate::route::QmgrMessage;
-use crate::route::reports::{self, Event};
+use crate::route::report_options::Event;
+use crate::route::{QmgrMessage, dead_letter, reports, send_report};
 use crate::security::Principal;
 
 /// What becomes of a message that can't be delivered, unless its report options have it discarded.
@@ -68,7 +68,7 @@ pub(crate) async fn dispose(
     let (Transmission { queue, queue_manager, md, body }, reason) = (message, refusal.reason);
     let outcome = if how.may_dead_letter || md.report & report::DISCARD_MSG != 0 {
         let letter = QmgrMessage::to(queue, queue_manager, md.clone(), body.clone());
-        letter.dead_letter(store, Some(&mut *unit), refusal).await
+        dead_letter(store, Some(&mut *unit), letter, refusal).await
     } else {
         Err(MqError::new(reason, format!("{}, and the channel has USEDLQ(NO)", refusal.detail)))
     };
@@ -78,5 +78,5 @@ pub(crate) async fn dispose(
         }
         outcome => outcome?,
     }
-    reports::send(store, unit, Event::Exception(reason), sender, &md, &body).await
+    send_report(store, unit, reports::on(store, Event::Exception(reason), sender, &md, &body)).await
 }

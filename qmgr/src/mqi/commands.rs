@@ -7,16 +7,15 @@ use mqwire::{CorrelId, Md, MsgId, Reason, convert, rfh2};
 use qstore::memory::Memory;
 use qstore::{Message, MqError, now_ms};
 
-use super::get::no_message;
-use super::get_options::Mode;
+use super::connection::{CommandBody, CommandMessage};
+use super::get_request::{Mode, no_message};
 use super::handle::{Replies, Target};
 use super::present::present;
 use super::{Connection, GetRequest, Got};
 use crate::member::PcfResponse;
 use crate::route::{
-    CCSID, IntraGroup, Path, QmgrMessage, descriptor, require, stamp_origin, unique_id, unsupported_if,
+    CCSID, IntraGroup, Path, QmgrMessage, descriptor, require, send, stamp_origin, unique_id, unsupported_if,
 };
-use crate::security::Principal;
 
 /// A temporary queue created from one of these models is only a buffer in its connection's memory.
 pub(super) const REPLY_MODELS: [&str; 2] = [qcatalog::REPLY_MODEL, "SYSTEM.MQSC.REPLY.QUEUE"];
@@ -27,18 +26,6 @@ const MAX_UNREAD_REPLIES: usize = 100_000;
 const MAX_HELD_COMMANDS: usize = 1000;
 /// The longest command message. The parser has its own, lower, limit on the text.
 const MAX_COMMAND_BYTES: usize = 128 << 10;
-
-/// A command, with the descriptor that says where its replies go.
-pub(super) struct CommandMessage {
-    md: Md,
-    command: CommandBody,
-    issuer: Principal,
-}
-
-enum CommandBody {
-    Mqsc(String),
-    Pcf(Bytes),
-}
 
 impl Replies {
     pub fn get(&mut self, mode: Mode, request: &GetRequest, path: &Path, memory: &Memory) -> Result<Got, MqError> {
@@ -116,7 +103,7 @@ impl Connection {
         }
         let mut reply = QmgrMessage::to(request.reply_to_q.clone(), request.reply_to_q_mgr.clone(), md, body);
         (reply.authority, reply.intra_group) = (vec![self.principal.clone()], IntraGroup::IfEnabled);
-        reply.put(&self.store, None).await
+        send(&self.store, None, &reply).await
     }
 
     fn reply_to(&self, request: &Md) -> Md {

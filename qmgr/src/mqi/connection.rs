@@ -4,21 +4,20 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use mqsc::Attr;
 use mqsc::access::{Authority, Resource};
 use mqtls::CertificateNames;
 use mqwire::constants::appl_type;
-use mqwire::{ConnectOptions, MsgId, Reason};
+use mqwire::{ConnectOptions, Md, MsgId, Reason};
 use qcatalog::Catalog;
 use qstore::{MAX_UNIT_MESSAGES, MqError, Prefetched, Store, Tag, Unit};
 use tokio::sync::Notify;
 
-use super::commands::CommandMessage;
+use super::enlistment::Enlistment;
 use super::groups::{GroupPosition, Side};
 use super::handle::Handle;
-use super::reconnection::Reconnection;
 use super::tags;
-use super::xa::Enlistment;
 use crate::member::{Identity, Member, Port};
 use crate::route::{require, unique_id};
 use crate::security::{self, ConnectingClient, Principal};
@@ -41,6 +40,25 @@ pub struct ConnectRequest {
     /// Its connection tag, if the options say that it has one.
     pub tag: Vec<u8>,
     pub reconnection: Option<Reconnection>,
+}
+
+/// Marks a connection whose client reconnects automatically when its socket breaks.
+#[derive(Clone, Copy)]
+pub struct Reconnection {
+    /// The first 20 bytes of the previous connection id, after a reconnection. Some versions of IBM's client omit it.
+    pub previous_id: Option<[u8; 20]>,
+}
+
+/// A command, with the descriptor that says where its replies go.
+pub(super) struct CommandMessage {
+    pub md: Md,
+    pub command: CommandBody,
+    pub issuer: Principal,
+}
+
+pub(super) enum CommandBody {
+    Mqsc(String),
+    Pcf(Bytes),
 }
 
 /// An MQI connection. Its async methods are not cancel-safe, except for [`woken`](Self::woken).
@@ -85,7 +103,7 @@ impl Connection {
             certificate: request.certificate.as_ref(),
         };
         let principal = security::admit(&member.security, &applicant).await?;
-        let tag = tags::take(member, &request).await?;
+        let tag = tags::take(member, request.options, &request.tag).await?;
         let mut connection = Self::new(member, identity, principal, request.appl_name, request.appl_type);
         (connection.tag, connection.reconnection) = (tag, request.reconnection);
         Ok(connection)
@@ -211,6 +229,24 @@ impl Connection {
     pub(super) fn check_quiescing(&self, fail_if_quiescing: bool) -> Result<(), MqError> {
         let fails = fail_if_quiescing && self.member.quiescing().is_cancelled();
         require(!fails, Reason::Q_MGR_QUIESCING, "the member is stopping")
+    }
+
+    /// Updates a handle's group position after a put or a get. Under syncpoint, a backout restores the old position.
+    pub(super) fn advance(&mut self, hobj: i32, side: Side, progress: GroupPosition, syncpoint: bool) {
+        let Some(handle) = self.handles.get_mut(&hobj) else { return };
+        let before = std::mem::replace(side.of(&mut handle.groups), progress);
+        if syncpoint && before != progress {
+            self.groups_before_unit.entry((hobj, side)).or_insert(before);
+        }
+    }
+
+    /// Keeps the handles' group positions at a commit, or restores the old ones at a backout.
+    pub(super) fn settle_groups(&mut self, is_committed: bool) {
+        for ((hobj, side), before) in self.groups_before_unit.drain().filter(|_| !is_committed) {
+            if let Some(handle) = self.handles.get_mut(&hobj) {
+                *side.of(&mut handle.groups) = before;
+            }
+        }
     }
 
     /// How many more messages the unit of work can take. It fails if none.

@@ -7,8 +7,7 @@ use mqwire::GetOptions;
 use qstore::{Fault, Found, Message, MqError, Queue, Store, Wanted};
 
 use super::connection::unknown_handle;
-use super::get::no_message;
-use super::get_options::Mode;
+use super::get_request::{Mode, no_message};
 use super::handle::Handle;
 use super::present::present;
 use super::selection::{self, Selection};

@@ -2,60 +2,17 @@
 
 use std::sync::atomic::Ordering;
 
-use bytes::Bytes;
 use mqsc::Disposition;
-use mqwire::{CorrelId, GetOptions, GroupId, Md, MsgId, MsgToken, OpenOptions, Reason};
+use mqwire::{GetOptions, Md, OpenOptions, Reason};
 use qcatalog::{IndexType, Object};
 use qstore::{Fault, Found, MqError, Prefetched, Unit, retrying};
 
-use super::get_options::Mode;
+use super::get_request::{GetRequest, Got, Mode, no_message};
 use super::groups::{GroupPosition, Side};
 use super::handle::{Cursor, Handle, INPUT, Target};
 use super::{Connection, logical};
-use crate::route::reports::{self, Event};
-use crate::route::{Inhibit, QueueEvent, require, unsupported_if};
-
-/// What a get asks for. An id that is `NONE` matches any.
-#[derive(Debug, Clone, Default)]
-pub struct GetRequest {
-    pub options: GetOptions,
-    pub msg_id: MsgId,
-    pub correl_id: CorrelId,
-    pub group_id: GroupId,
-    pub sequence: Option<i32>,
-    pub offset: Option<i32>,
-    pub token: MsgToken,
-    /// Whether the application's MQMD is version 1, so that the group fields are returned in an MQMDE.
-    pub is_version_1: bool,
-    pub buffer_length: usize,
-    /// What to convert the message to, if the options ask for that.
-    pub ccsid: i32,
-    pub encoding: i32,
-    /// Whether this is read-ahead, which finds nothing if the next message is persistent or does not fit the buffer.
-    pub is_ahead: bool,
-    /// How many identical gets the client has pipelined, starting with this one, as its next calls. Zero for a get that
-    /// is not itself a client's call.
-    pub run: usize,
-}
-
-/// A message that a get returns.
-#[derive(Debug, Clone)]
-pub struct Got {
-    pub md: Md,
-    /// As much of the body as fits the buffer.
-    pub body: Bytes,
-    pub length: usize,
-    pub token: MsgToken,
-    pub queue: String,
-    /// With TRUNCATED_MSG_FAILED the message stays on its queue.
-    pub warning: Option<Reason>,
-}
-
-impl Got {
-    pub(super) fn is_refused(&self) -> bool {
-        self.warning == Some(Reason::TRUNCATED_MSG_FAILED)
-    }
-}
+use crate::route::report_options::Event;
+use crate::route::{Inhibit, QueueEvent, raise_if_due, reports, require, send_report, unsupported_if};
 
 impl Connection {
     /// MQGET, which never blocks. If a get with WAIT finds nothing, [`woken`](Self::woken) says when to try again.
@@ -126,7 +83,7 @@ impl Connection {
                 found.release().await;
             } else if mode.takes() {
                 self.take(hobj, request, found, &mut got).await?;
-                QueueEvent::Low.check(&self.store, queue).await;
+                raise_if_due(&self.store, queue, QueueEvent::Low).await;
             } else if self.mark(hobj, request.options, queue, &found.message.header).await? {
                 self.handle_mut(hobj)?.move_cursor(mode, request, found, &got.md).await;
             } else {
@@ -149,7 +106,7 @@ impl Connection {
         let mut alone = Unit::default();
         let unit = if syncpoint { &mut self.unit } else { &mut alone };
         if Event::Delivery.is_asked_for(&got.md) {
-            reports::send_for(&self.store, unit, Event::Delivery, &message).await?;
+            send_report(&self.store, unit, reports::on_stored(&self.store, Event::Delivery, &message)).await?;
         }
         match hold {
             Some(hold) if request.options.contains(GetOptions::MARK_SKIP_BACKOUT) => unit.adopt_marked_get(hold),
@@ -188,10 +145,6 @@ impl Handle {
             _ => found.release().await,
         }
     }
-}
-
-pub(super) fn no_message(mode: Mode) -> MqError {
-    MqError::new(if mode.is_under_cursor() { Reason::NO_MSG_UNDER_CURSOR } else { Reason::NO_MSG_AVAILABLE }, "")
 }
 
 /// On z/OS a shared queue has one index, and a get by any other id fails.

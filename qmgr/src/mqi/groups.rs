@@ -4,7 +4,6 @@ use mqwire::constants::msg_flags::SEGMENTATION_ALLOWED;
 use mqwire::{GroupId, Md, Reason};
 use qstore::MqError;
 
-use super::Connection;
 use crate::route::msg_flags::{is_cut_short, is_in_group, is_last, is_segment};
 use crate::route::require;
 
@@ -104,26 +103,6 @@ impl Next {
     }
 }
 
-impl Connection {
-    /// Updates a handle's group position after a put or a get. Under syncpoint, a backout restores the old position.
-    pub(super) fn advance(&mut self, hobj: i32, side: Side, progress: GroupPosition, syncpoint: bool) {
-        let Some(handle) = self.handles.get_mut(&hobj) else { return };
-        let before = std::mem::replace(side.of(&mut handle.groups), progress);
-        if syncpoint && before != progress {
-            self.groups_before_unit.entry((hobj, side)).or_insert(before);
-        }
-    }
-
-    /// Keeps the handles' group positions at a commit, or restores the old ones at a backout.
-    pub(super) fn settle_groups(&mut self, is_committed: bool) {
-        for ((hobj, side), before) in self.groups_before_unit.drain().filter(|_| !is_committed) {
-            if let Some(handle) = self.handles.get_mut(&hobj) {
-                *side.of(&mut handle.groups) = before;
-            }
-        }
-    }
-}
-
 /// Which of a handle's group positions is meant. A backout restores both, but not that of browses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Side {
@@ -132,7 +111,7 @@ pub(super) enum Side {
 }
 
 impl Side {
-    fn of(self, groups: &mut Groups) -> &mut GroupPosition {
+    pub fn of(self, groups: &mut Groups) -> &mut GroupPosition {
         match self {
             Self::Put => &mut groups.put,
             Self::Get => &mut groups.got,

@@ -6,22 +6,10 @@ use qcatalog::{IndexType, Object};
 use qstore::MqError;
 
 use super::GetRequest;
-use super::get_options::Mode;
+use super::get_request::Mode;
 use super::groups::{GroupPosition, Next};
 use super::handle::Handle;
 use crate::route::require;
-
-impl GetRequest {
-    pub(super) fn is_logical(&self) -> bool {
-        self.options.contains(GetOptions::LOGICAL_ORDER)
-    }
-
-    /// Whether a get of a message with this persistence is in the unit of work.
-    pub(super) fn is_in_unit(&self, is_persistent: bool) -> bool {
-        self.options.contains(GetOptions::SYNCPOINT)
-            || is_persistent && self.options.contains(GetOptions::SYNCPOINT_IF_PERSISTENT)
-    }
-}
 
 impl Handle {
     /// Prepares the handle for a get. It fails if the browse order or the syncpoint option conflicts with the last.

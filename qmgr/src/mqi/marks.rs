@@ -7,32 +7,14 @@ use mqsc::Attr;
 use mqwire::{GetOptions, OpenOptions, Reason};
 use qstore::{Fault, MqError, Queue};
 
+use super::Connection;
+use super::get_request::{OWN_MARKS, SHARED_MARKS, UNMARKING};
 use super::handle::Handle;
-use super::{Connection, at_most_one};
 use crate::route::require;
-
-const OWN: GetOptions = GetOptions::MARK_BROWSE_HANDLE.union(GetOptions::UNMARK_BROWSE_HANDLE);
-const SHARED: GetOptions = GetOptions::MARK_BROWSE_CO_OP.union(GetOptions::UNMARK_BROWSE_CO_OP);
-const UNMARKING: GetOptions = GetOptions::UNMARK_BROWSE_HANDLE.union(GetOptions::UNMARK_BROWSE_CO_OP);
-
-/// Whether a get's mark options are consistent with its other options.
-pub(super) fn are_valid(options: GetOptions, browses: bool) -> bool {
-    let excluded = GetOptions::ALL_MSGS_AVAILABLE
-        | GetOptions::ALL_SEGMENTS_AVAILABLE
-        | GetOptions::COMPLETE_MSG
-        | GetOptions::LOCK
-        | GetOptions::LOGICAL_ORDER;
-    let avoids = options.contains(GetOptions::UNMARKED_BROWSE_MSG);
-    !(avoids || options.intersects(OWN | SHARED))
-        || browses
-            && !options.intersects(excluded)
-            && !(avoids && options.intersects(UNMARKING))
-            && [OWN, SHARED].iter().all(|pair| at_most_one((options & *pair).bits()))
-}
 
 impl Handle {
     pub fn check_marking(&self, options: GetOptions) -> Result<(), MqError> {
-        let may = !options.intersects(SHARED) || self.options.contains(OpenOptions::CO_OP);
+        let may = !options.intersects(SHARED_MARKS) || self.options.contains(OpenOptions::CO_OP);
         require(may, Reason::OPTIONS_ERROR, "the queue was not opened for cooperative browsing")
     }
 
@@ -53,14 +35,15 @@ impl Connection {
         queue: &Queue,
         header: &Header,
     ) -> Result<bool, Fault> {
-        if !options.intersects(OWN | SHARED) {
+        if !options.intersects(OWN_MARKS | SHARED_MARKS) {
             return Ok(true);
         }
         let Some(open) = &self.handle(hobj)?.open else { return Ok(true) };
         let change = |pair: GetOptions| options.intersects(pair).then(|| !options.intersects(pair & UNMARKING));
         // MARKINT(NOLIMIT) is negative, and so becomes `None`.
         let life = u64::try_from(self.store.catalog().qmgr(self.member.name()).attrs.int(Attr::Markint)).ok();
-        let marking = Marking { own: change(OWN), shared: change(SHARED), life: life.map(Duration::from_millis) };
+        let marking =
+            Marking { own: change(OWN_MARKS), shared: change(SHARED_MARKS), life: life.map(Duration::from_millis) };
         let structure = self.store.structure(&queue.structure_ref).await?;
         match structure.mark(header, open.number(), marking, self.store.next_serial()).await? {
             Marked::Gone | Marked::Taken if options.contains(GetOptions::UNMARKED_BROWSE_MSG) => Ok(false),

@@ -7,9 +7,10 @@ mod commands;
 mod connection;
 mod context;
 mod describe;
+mod enlistment;
 mod find;
 mod get;
-mod get_options;
+mod get_request;
 mod groups;
 mod handle;
 mod inquire;
@@ -27,11 +28,11 @@ mod tags;
 mod xa;
 
 pub(crate) use arrivals::{Disposal, dispose};
+pub(crate) use connection::Reconnection;
 pub use connection::{ConnectRequest, Connection};
-pub use get::{GetRequest, Got};
+pub use get_request::{GetRequest, Got};
 pub use handle::INPUT;
 pub use inquire::{COMMAND_LEVEL, Inquired, VERSION};
-pub(crate) use reconnection::Reconnection;
 
 /// Whether no more than one bit is set.
 fn at_most_one(options: u32) -> bool {

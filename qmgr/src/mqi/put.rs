@@ -16,7 +16,7 @@ use super::handle::Target;
 use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
 use crate::route::{
-    Delivery, Inhibit, Path, Putter, check_length, deliver, reports, require, unique_id, unsupported_if,
+    Delivery, Inhibit, Path, Putter, check_length, deliver, report_options, require, unique_id, unsupported_if,
 };
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
@@ -74,7 +74,7 @@ impl Connection {
     pub(super) fn admit_put<'a>(
         &self,
         catalog: &Catalog,
-        paths: &'a [Path],
+        paths: &[Path],
         putter: Putter<'a>,
         md: &Md,
         pmo: &Pmo,
@@ -147,7 +147,9 @@ impl Connection {
         let warning = handle.groups.put.check_put(&delivery.md, is_logical, syncpoint)?;
         let progress = GroupPosition::after(&delivery.md, body.len(), is_logical, syncpoint);
         if paths[0].queue.is_some() {
-            deliver(&self.store, syncpoint.then_some(&mut self.unit), delivery).await?;
+            deliver(&self.store, syncpoint.then_some(&mut self.unit), &paths, &[delivery])
+                .await
+                .map_err(|refused| refused.fault)?;
         } else {
             unsupported_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
             unsupported_if(delivery.delay_ms > 0, "delaying a command is")?;
@@ -181,5 +183,5 @@ fn check_descriptor(md: &Md, length: usize) -> Result<(), MqError> {
     require(persistences.contains(&md.persistence), Reason::PERSISTENCE_ERROR, "the persistence is out of range")?;
     require(md.msg_flags & UNKNOWN_FLAGS == 0, Reason::MSG_FLAGS_ERROR, "the message flags are unknown")?;
     require(length > 0 || !is_cut_short(md), Reason::SEGMENT_LENGTH_ZERO, "only the last segment may be empty")?;
-    reports::check(md)
+    report_options::check(md)
 }

@@ -5,14 +5,7 @@
 use mqwire::OpenOptions;
 use qstore::{Binding, MqError, temporary};
 
-use super::Connection;
-
-/// Marks a connection whose client reconnects automatically when its socket breaks.
-#[derive(Clone, Copy)]
-pub struct Reconnection {
-    /// The first 20 bytes of the previous connection id, after a reconnection. Some versions of IBM's client omit it.
-    pub previous_id: Option<[u8; 20]>,
-}
+use super::{Connection, Reconnection};
 
 impl Connection {
     /// The key by which this client can reclaim, after reconnecting, a temporary queue that it creates with `options`.

@@ -10,12 +10,11 @@ use mqwire::{GetOptions, PutOptions};
 use qstore::{Fault, PrefetchOutcome, Prefetched, Queue};
 
 use super::find::search_for;
-use super::get::no_message;
-use super::get_options::Mode;
+use super::get_request::{Mode, no_message};
 use super::groups::GroupPosition;
 use super::present::present;
 use super::{Connection, GetRequest, Got};
-use crate::route::{Path, Putter, QueueEvent, deliver_run};
+use crate::route::{Path, Putter, QueueEvent, deliver, raise_if_due};
 
 impl Connection {
     /// Does the puts in order, until one fails or needs the usual path. Returns how many were done.
@@ -32,8 +31,9 @@ impl Connection {
             self.prepare_put(hobj, &mut put.md, &put.pmo, put.data.len()).ok()?;
             self.admit_put(&catalog, &paths, putter, &put.md, &put.pmo, &put.data).ok()
         });
-        let deliveries = deliveries.collect();
-        let done = deliver_run(&store, &mut self.unit, path, deliveries).await;
+        let deliveries: Vec<_> = deliveries.collect();
+        let outcome = deliver(&store, Some(&mut self.unit), &paths, &deliveries).await;
+        let done = outcome.map_or_else(|refused| refused.accepted, |()| deliveries.len());
         self.member.puts.fetch_add(done as u64, Ordering::Relaxed);
         done
     }
@@ -76,7 +76,7 @@ impl Connection {
             return Ok(None);
         }
         self.take(hobj, request, found, &mut got).await?;
-        QueueEvent::Low.check(&self.store, queue).await;
+        raise_if_due(&self.store, queue, QueueEvent::Low).await;
         self.finds = finds;
         Ok(Some(got))
     }

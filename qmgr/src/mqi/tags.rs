@@ -3,7 +3,7 @@
 use mqwire::{ConnectOptions, Reason};
 use qstore::{MqError, Tag};
 
-use super::{ConnectRequest, at_most_one};
+use super::at_most_one;
 use crate::member::Member;
 use crate::route::require;
 
@@ -13,11 +13,8 @@ const SHARED: ConnectOptions = ConnectOptions::RESTRICT_CONN_TAG_Q_MGR.union(Con
 const ANY: ConnectOptions = ConnectOptions::SERIALIZE_CONN_TAG_Q_MGR.union(GROUP_WIDE).union(SHARED);
 
 /// Takes the tag that a connection asks for. One of all zeros is no tag.
-pub(super) async fn take(
-    member: &Member,
-    ConnectRequest { options, tag, .. }: &ConnectRequest,
-) -> Result<Option<Tag>, MqError> {
-    require(at_most_one((*options & ANY).bits()), Reason::OPTIONS_ERROR, "the connection tag options are in conflict")?;
+pub(super) async fn take(member: &Member, options: ConnectOptions, tag: &[u8]) -> Result<Option<Tag>, MqError> {
+    require(at_most_one((options & ANY).bits()), Reason::OPTIONS_ERROR, "the connection tag options are in conflict")?;
     if !options.intersects(ANY) || tag.iter().all(|&byte| byte == 0) {
         return Ok(None);
     }

@@ -1,82 +1,20 @@
 //! A connection's part in global transactions. While it works on a branch, its unit of work is that branch's.
 
-use std::sync::Arc;
-
-use cfstruct::BranchKey;
 use mqsc::access::{Authority, QMGR_PROFILE, Resource};
 use mqwire::Reason;
 use mqwire::protocol::{Xa, XaCode, XaFlags, XaVerb, Xid};
 use qstore::xa::{Branch, Decision, State};
-use qstore::{MqError, Unit, now_ms, xa};
+use qstore::{MqError, now_ms, xa};
 
 use super::Connection;
-use crate::branches::{Branches, Ending, Party};
+use super::enlistment::Enlistment;
+use crate::branches::Ending;
 use crate::route::require;
 
 /// The most branches that one connection may have worked on and left unprepared.
 const MAX_LIVE_BRANCHES: usize = 1000;
 /// The most XIDs in one reply to `xa_recover`.
 const MAX_RECOVERED: usize = 10_000;
-
-/// A connection's XA state. Dropping it backs out the unprepared branches that depend on the connection.
-pub(super) struct Enlistment {
-    branches: Arc<Branches>,
-    party: Party,
-    /// Whether a transaction manager has called `xa_open` on the connection.
-    is_open: bool,
-    /// The branch that the connection is currently associated with.
-    active: Option<Xid>,
-    /// The branch that the connection started last.
-    last: Option<Xid>,
-    /// Whether a put in the active branch has failed without the client being told.
-    is_incomplete: bool,
-    /// The branches that the connection has worked on, and that may not be prepared yet.
-    touched: Vec<Xid>,
-    /// How far `xa_recover` has come, while a scan is open.
-    scan: Option<Option<BranchKey>>,
-}
-
-impl Enlistment {
-    pub fn new(branches: &Arc<Branches>, party: Party) -> Self {
-        Self {
-            branches: branches.clone(),
-            party,
-            is_open: false,
-            active: None,
-            last: None,
-            is_incomplete: false,
-            touched: Vec::new(),
-            scan: None,
-        }
-    }
-
-    pub fn is_active(&self) -> bool {
-        self.active.is_some()
-    }
-
-    /// Fails after `xa_open` while no branch is active, since nobody would commit work under syncpoint.
-    pub fn check_syncpoint(&self) -> Result<(), MqError> {
-        require(!self.is_open || self.is_active(), Reason::SYNCPOINT_NOT_AVAILABLE, "no global transaction is started")
-    }
-
-    /// Withdraws an ending connection from its branches, and backs out the work that is lost with it.
-    pub async fn leave(&mut self) {
-        for lost in self.withdraw() {
-            lost.back_out().await;
-        }
-    }
-
-    fn withdraw(&mut self) -> Vec<Unit> {
-        let touched = std::mem::take(&mut self.touched);
-        if touched.is_empty() { Vec::new() } else { self.branches.leave(self.party, &touched) }
-    }
-}
-
-impl Drop for Enlistment {
-    fn drop(&mut self) {
-        self.withdraw();
-    }
-}
 
 impl Connection {
     /// An XA call. It fails if the store could not be used.

@@ -2,11 +2,12 @@
 
 use bytes::{Buf, BufMut, Bytes, TryGetError};
 use cfstruct::Header;
-use mqwire::constants::{EXPIRY_UNLIMITED, persistence, priority, report};
+use mqwire::constants::{EXPIRY_UNLIMITED, persistence, priority};
 use mqwire::{CorrelId, GroupId, Md, MsgId};
 use qstore::Message;
 
 use super::msg_flags;
+use super::report_options::Event;
 
 const DESCRIPTOR_VERSION: u8 = 1;
 /// Expiry is given in tenths of a second.
@@ -25,7 +26,7 @@ pub(crate) fn to_message(md: &Md, body: Bytes, queued_priority: i32, now_ms: u64
         sequence: md.msg_seq_number.cast_unsigned(),
         offset: md.offset.cast_unsigned(),
         last_in_group: msg_flags::is_last(md),
-        reports_expiry: md.report & report::EXPIRATION != 0,
+        reports_expiry: Event::Expiry.is_asked_for(md),
         ..Header::default()
     };
     let mut out = Vec::with_capacity(192);

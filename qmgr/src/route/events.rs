@@ -6,21 +6,17 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use db2shim::EpochState;
-use futures_util::future::BoxFuture;
 use mqsc::{Attr, ObjectType};
 use mqwire::constants::{NAME_LENGTH, ccsid, encoding, format, selector};
 use mqwire::{CorrelId, Reason, pcf};
 use qcatalog::{Catalog, EventSwitches, RunningState};
-use qstore::{MqError, Queue, Store, View, status};
+use qstore::{ConnectedStructure, MqError, Queue, Store, View, status};
 
 use super::QmgrMessage;
 
 const EVENT_QUEUE: &str = "SYSTEM.ADMIN.PERFM.EVENT";
-/// How long a call waits for its event to be raised. After that the event is raised in the background.
-const EVENT_WAIT: Duration = Duration::from_secs(2);
 
 /// MQCC_WARNING.
 const WARNING: i32 = 1;
@@ -42,7 +38,7 @@ pub(crate) enum QueueEvent {
 }
 
 impl QueueEvent {
-    fn reason(self) -> Reason {
+    pub(super) fn reason(self) -> Reason {
         match self {
             Self::High => Reason::Q_DEPTH_HIGH,
             Self::Low => Reason::Q_DEPTH_LOW,
@@ -59,62 +55,42 @@ impl QueueEvent {
         }
     }
 
-    /// Raises the event if it is enabled and the queue's depth meets its threshold. Call it after a put or a get.
-    pub async fn check(self, store: &Arc<Store>, queue: &Queue) {
+    /// Claims the raising of the event, if it is enabled and the queue's depth meets its threshold.
+    pub(super) async fn claim_if_due(self, store: &Store, queue: &Queue) -> Option<Claim> {
         // Only an event switches another, so a queue that is defined with none has none.
-        if queue.object.queue().events != EventSwitches::default() && !queue.object.is_temporary() {
-            self.check_boxed(store, queue).await;
+        if queue.object.queue().events == EventSwitches::default() || queue.object.is_temporary() {
+            return None;
         }
+        self.switched(store.view().running.events_of(&queue.object))?;
+        if listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
+            return None;
+        }
+        let connected = store.structures.connected(queue.structure_ref.id())?;
+        let definition = queue.object.queue();
+        let mark = |percent| u64::from(percent) * u64::from(definition.max_depth);
+        let is_met = match self {
+            Self::High => connected.depth(queue.list.id).await.ok()? * 100 >= mark(definition.high_depth),
+            Self::Low => connected.depth(queue.list.id).await.ok()? * 100 <= mark(definition.low_depth),
+            Self::Full => true,
+        };
+        let event = (queue.object.id, self.reason());
+        let is_claimed = is_met && connected.raising.lock().insert(event);
+        is_claimed.then(|| Claim { connected, event })
     }
 
-    /// Boxed, since raising an event is itself a put.
-    fn check_boxed<'a>(self, store: &'a Arc<Store>, queue: &'a Queue) -> BoxFuture<'a, ()> {
-        Box::pin(self.check_depth(store, queue))
-    }
-
-    async fn check_depth(self, store: &Arc<Store>, queue: &Queue) {
-        let is_enabled = self.switched(store.view().running.events_of(&queue.object)).is_some();
-        if !is_enabled || listeners(&store.view(), queue).is_empty() || store.db2_outage().is_some() {
-            return;
-        }
-        let Some(connected) = store.structures.connected(queue.structure_ref.id()) else { return };
-        if self != Self::Full {
-            let Ok(depth) = connected.depth(queue.list.id).await else { return };
-            let definition = queue.object.queue();
-            let mark = |percent| u64::from(percent) * u64::from(definition.max_depth);
-            let is_met = match self {
-                Self::High => depth * 100 >= mark(definition.high_depth),
-                _ => depth * 100 <= mark(definition.low_depth),
-            };
-            if !is_met {
-                return;
-            }
-        }
-        if !connected.raising.lock().insert((queue.object.id, self.reason())) {
-            return;
-        }
-        let (store, queue) = (store.clone(), queue.clone());
-        let raising = tokio::spawn(async move {
-            if let Err(error) = self.raise(&store, &queue).await {
-                tracing::warn!("cannot raise {} for queue {}: {}", self.reason(), queue.object.name, error.detail);
-            }
-            connected.raising.lock().remove(&(queue.object.id, self.reason()));
-        });
-        let _ = tokio::time::timeout(EVENT_WAIT, raising).await;
-    }
-
-    async fn raise(self, store: &Arc<Store>, queue: &Queue) -> Result<(), MqError> {
+    /// Switches the event off and others on, and returns its messages. There are none if another call was first.
+    pub(super) async fn switch(self, store: &Arc<Store>, queue: &Queue) -> Result<Vec<QmgrMessage>, MqError> {
         let switch = |running: &mut RunningState, catalog: &Catalog| {
             let switched = catalog.by_id(queue.object.id).and_then(|now| self.switched(running.events_of(now)));
             running.event_switches.extend(switched.map(|switches| (queue.object.id, switches)));
             switched.is_some()
         };
         if !store.change_running_state(switch).await? {
-            return Ok(());
+            return Ok(Vec::new());
         }
 
         let statistics = status::reset_statistics(store, &queue.object).await?;
-        let (view, mut served, mut outcome) = (store.view(), HashSet::new(), Ok(()));
+        let (view, mut served, mut messages) = (store.view(), HashSet::new(), Vec::new());
         // The copies for a shared queue carry one CorrelId, by which a monitor can tell that they are one event.
         let mut first_id = None;
         for member in listeners(&view, queue) {
@@ -138,9 +114,21 @@ impl QueueEvent {
             if queue.object.owner.is_none() {
                 message.md.correl_id = *first_id.get_or_insert(CorrelId(message.md.msg_id.0));
             }
-            outcome = outcome.and(message.put(store, None).await);
+            messages.push(message);
         }
-        outcome
+        Ok(messages)
+    }
+}
+
+/// While this lives, no other call on this member raises the same event for the same queue.
+pub(super) struct Claim {
+    connected: Arc<ConnectedStructure>,
+    event: (u64, Reason),
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.connected.raising.lock().remove(&self.event);
     }
 }
 

@@ -4,12 +4,14 @@
 //! It knows nothing of handles, sockets or commands.
 
 mod deliver;
+mod delivery;
 pub mod descriptor;
 mod events;
 pub mod msg_flags;
 mod origin;
 mod path;
 mod qmgr_message;
+pub mod report_options;
 pub mod reports;
 mod resolve;
 mod transfer;
@@ -17,13 +19,16 @@ mod transfer;
 use mqwire::Reason;
 use qstore::MqError;
 
-pub(crate) use self::deliver::{Delivery, Putter, check_length, deliver, deliver_run};
+pub(crate) use self::deliver::{dead_letter, raise_if_due, send, send_report};
+pub use self::deliver::{deliver, report_expiry};
+pub(crate) use self::delivery::check_length;
+pub use self::delivery::{Delivery, Putter};
 pub(crate) use self::events::QueueEvent;
 pub(crate) use self::origin::{USER_LENGTH, stamp_origin, unique_id};
-pub(crate) use self::path::{Inhibit, Path, Route};
+pub use self::path::{Inhibit, Path, Route};
 pub(crate) use self::qmgr_message::QmgrMessage;
-pub(crate) use self::reports::report_expiry;
-pub(crate) use self::resolve::{IntraGroup, find_defined, find_queue, resolve};
+pub use self::resolve::{IntraGroup, resolve};
+pub(crate) use self::resolve::{find_defined, find_queue};
 pub use self::transfer::move_some;
 
 /// The queue managers' character set: UTF-8.

@@ -11,7 +11,7 @@ use qstore::{Binding, MqError, Queue, Store};
 const POINTERS: [Attr; 4] = [Attr::Target, Attr::Rname, Attr::Rqmname, Attr::Xmitq];
 
 /// What a name has resolved to. A handle keeps it from MQOPEN to MQCLOSE.
-pub(crate) struct Route {
+pub struct Route {
     /// The object on which authority is checked, and that gives a message its defaults: the one with the queue's name,
     /// or, if that name was never looked up, the one with the queue manager's name.
     pub named: Arc<Object>,
@@ -20,7 +20,7 @@ pub(crate) struct Route {
 }
 
 /// One queue that a route ends at.
-pub(crate) struct Destination {
+pub struct Destination {
     /// The aliases and remote definitions on the way.
     pub via: Vec<Arc<Object>>,
     pub base: Arc<Object>,
@@ -33,13 +33,13 @@ pub(crate) struct Destination {
 }
 
 /// The queue that a transmitted message is for.
-pub(crate) struct RemoteName {
+pub struct RemoteName {
     pub queue: String,
     pub queue_manager: String,
 }
 
 /// The objects that a call passes through to one destination, as they are defined now.
-pub(crate) struct Path {
+pub struct Path {
     /// See [`Route::named`].
     pub named: Arc<Object>,
     via: Vec<Arc<Object>>,
@@ -101,6 +101,11 @@ impl Destination {
 }
 
 impl Path {
+    /// The path to a local queue by its own name.
+    pub(super) fn to(queue: Queue) -> Self {
+        Self { queue: Some(queue.clone()), ..Self::to_private(&queue.object) }
+    }
+
     /// The path to a queue that only one connection knows of.
     pub fn to_private(queue: &Arc<Object>) -> Self {
         Self { named: queue.clone(), via: Vec::new(), base: queue.clone(), queue: None, remote: None }
@@ -120,7 +125,7 @@ impl Path {
 
 /// PUT(DISABLED) or GET(DISABLED).
 #[derive(Clone, Copy)]
-pub(crate) enum Inhibit {
+pub enum Inhibit {
     Put,
     Get,
 }

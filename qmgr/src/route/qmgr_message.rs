@@ -1,16 +1,12 @@
-//! The puts that the queue manager makes by itself: reports, trigger messages, events and
-//! command replies.
-
-use std::sync::Arc;
+//! The messages that the queue manager makes by itself: reports, trigger messages, events and command replies.
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
 use mqsc::Attr;
 use mqwire::constants::{appl_type, report};
-use mqwire::{DeadLetter, Md, MsgId, Reason};
-use qstore::{Fault, MqError, Store, Unit, retrying};
+use mqwire::{DeadLetter, Md, MsgId};
+use qstore::{MqError, Store};
 
-use super::{CCSID, Delivery, IntraGroup, Putter, deliver, resolve, stamp_origin, unique_id};
+use super::{CCSID, IntraGroup, stamp_origin, unique_id};
 use crate::security::Principal;
 
 /// A message from the queue manager, and where it is to go.
@@ -45,30 +41,11 @@ impl QmgrMessage {
         Self::to(queue.to_owned(), String::new(), md, body)
     }
 
-    /// Puts the message in `unit`, or with none commits it at once. A refusal leaves the unit as it was.
-    pub async fn put(&self, store: &Arc<Store>, mut unit: Option<&mut Unit>) -> Result<(), MqError> {
-        retrying!(store, self.try_put(store, unit.as_deref_mut()).await)
-    }
-
-    /// Like [`put`](Self::put), but a message that its queue refuses goes to the dead-letter queue, or is discarded if
-    /// its `Report` says so.
-    pub async fn put_or_dead_letter(self, store: &Arc<Store>, mut unit: Option<&mut Unit>) -> Result<(), MqError> {
-        match self.put(store, unit.as_deref_mut()).await {
-            Err(refusal) if refusal.reason != Reason::CONNECTION_BROKEN => self.dead_letter(store, unit, refusal).await,
-            outcome => outcome,
-        }
-    }
-
-    /// Disposes of a message that can't go to its queue because of `refusal`.
-    pub async fn dead_letter(
-        self,
-        store: &Arc<Store>,
-        unit: Option<&mut Unit>,
-        refusal: MqError,
-    ) -> Result<(), MqError> {
+    /// The message for the dead-letter queue, once this one has met `refusal`. `None` if it is to be discarded.
+    pub(super) fn into_dead_letter(self, store: &Store, refusal: &MqError) -> Result<Option<Self>, MqError> {
         let Self { queue, queue_manager, mut md, body, .. } = self;
         if md.report & report::DISCARD_MSG != 0 {
-            return Ok(());
+            return Ok(None);
         }
         let dead_letter_queue = store.catalog().qmgr(&store.member).attrs.text(Attr::Deadq).to_owned();
         if dead_letter_queue.is_empty() {
@@ -86,19 +63,6 @@ impl QmgrMessage {
             put_time: now.put_time,
         };
         let body = header.wrap(&mut md, &body);
-        let outcome = Self::to(dead_letter_queue, String::new(), md, body).put(store, unit).await;
-        outcome.map_err(|last| MqError::new(last.reason, format!("{}, and {}", refusal.detail, last.detail)))
-    }
-
-    /// Boxed, since a put may cause a report, which is another put.
-    fn try_put<'a>(&'a self, store: &'a Arc<Store>, unit: Option<&'a mut Unit>) -> BoxFuture<'a, Result<(), Fault>> {
-        Box::pin(self.resolve_and_deliver(store, unit))
-    }
-
-    async fn resolve_and_deliver(&self, store: &Arc<Store>, unit: Option<&mut Unit>) -> Result<(), Fault> {
-        let route = resolve(store, self.intra_group, &self.queue, &self.queue_manager).await?;
-        let (catalog, putter) = (store.catalog(), Putter::QueueManager(&self.authority));
-        let paths = route.paths(store, &catalog)?;
-        deliver(store, unit, Delivery::admit(&catalog, &paths, putter, &self.md, self.body.clone())?).await
+        Ok(Some(Self::to(dead_letter_queue, String::new(), md, body)))
     }
 }

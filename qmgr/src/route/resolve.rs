@@ -15,7 +15,7 @@ const MAX_STEPS: usize = 8;
 
 /// Whether a message for another member's private queue goes straight there, with no channel.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum IntraGroup {
+pub enum IntraGroup {
     /// As IGQ and SQQMNAME say.
     IfEnabled,
     /// For reports and events. Otherwise an expiry report's fate would depend on which member sent it.

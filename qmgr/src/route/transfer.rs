@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use qstore::{Binding, Fault, Store, Unit};
 
-use super::QueueEvent;
-use super::deliver::deliver_moved;
+use super::{Delivery, Path, QueueEvent, deliver, raise_if_due};
 
 /// A unit of work ends after this many messages, or once it has this many bytes.
 const STEP: (u64, usize) = (100, 8 << 20);
@@ -15,14 +14,20 @@ const STEP: (u64, usize) = (100, 8 << 20);
 /// unit early, and is an error only if it is the first.
 pub async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
     let catalog = store.catalog();
-    let (source, target) = (store.queue(&catalog, from)?, store.queue(&catalog, to)?);
+    let (source, target) = (store.queue(&catalog, from)?, [Path::to(store.queue(&catalog, to)?)]);
     let (mut unit, mut count, mut bytes) = (Unit::default(), 0, 0);
     while count < most.min(STEP.0) && bytes < STEP.1 {
         let Some((message, hold)) = store.take(&source).await? else { break };
         let length = message.body.len();
         // Add the get before the put, so that a message can move within a structure that is full.
         unit.adopt_marked_get(hold);
-        if let Err(fault) = deliver_moved(store, &mut unit, &target, message).await {
+        let outcome = match Delivery::admit_moved(&target[0], message) {
+            Ok(delivery) => {
+                deliver(store, Some(&mut unit), &target, &[delivery]).await.map_err(|refused| refused.fault)
+            }
+            Err(error) => Err(error.into()),
+        };
+        if let Err(fault) = outcome {
             unit.release_marked_get().await;
             if count == 0 {
                 return Err(fault);
@@ -33,7 +38,7 @@ pub async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64)
     }
     store.commit_alone(unit).await?;
     if count > 0 {
-        QueueEvent::Low.check(store, &source).await;
+        raise_if_due(store, &source, QueueEvent::Low).await;
     }
     Ok(count)
 }

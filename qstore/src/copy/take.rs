@@ -13,7 +13,7 @@ use super::cut::{self, Cut};
 use super::manifest::{self, Manifest, Structure};
 use crate::Error;
 use crate::replay::{self, Source};
-use crate::store::{StructureRef, View, blocking, record};
+use crate::store::{View, blocking, record};
 
 /// Copies the group's definitions and persistent messages, as of one moment, into a new or empty directory.
 pub async fn back_up(config: &Config, directory: &Path) -> Result<Summary, Error> {
@@ -50,9 +50,7 @@ async fn copy(config: &Config, db2: &Db2, directory: &Path) -> Result<Summary, E
     let cut = cut::choose(db2).await?;
     let view = View::default().updated(cut.records.clone(), Some(&cut.delta))?;
     let mut structures = Vec::new();
-    for row in
-        cut.records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, &view))
-    {
+    for row in cut.records.structures.iter().filter(|row| row.generation > 0 && !view.is_deleted(row.id)) {
         let copied = copy_structure(config, &cut, row, directory).await;
         structures.push(copied.map_err(|error| Error::Refused(error.to_string()))?);
     }

@@ -7,7 +7,7 @@ use db2shim::{BackupRow, DataSetSettings, Db2, ObjectRow, UserRow};
 use qlog::{Lrsn, Rba};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{StructureRef, View};
+use crate::store::View;
 
 /// The group's definitions and running state at one version.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -106,8 +106,7 @@ impl From<&BackupRow> for Base {
 impl Outline {
     pub fn of(view: &View) -> Self {
         let records = &view.records;
-        let rows =
-            records.structures.iter().filter(|row| row.generation > 0 && !StructureRef::is_deleted(row.id, view));
+        let rows = records.structures.iter().filter(|row| row.generation > 0 && !view.is_deleted(row.id));
         let purge = |id| records.backups_of(id).find(|backup| backup.bytes == 0).map(Base::from);
         let structures = rows.map(|row| (row.id, Structure { generation: row.attempt, base: purge(row.id) }));
         Self { version: view.version(), term: records.mirror.term, structures: structures.collect() }

@@ -47,7 +47,7 @@ async fn record_losses(store: &Store, connected: &ConnectedStructure) -> String 
                     Some(structure_ref) => {
                         tracing::error!(
                             "{name} has failed: {problem}. Restore it with {}",
-                            structure_ref.recover_command(&view)
+                            structure_ref.recover_command(&view.records)
                         )
                     }
                     None => tracing::warn!("{name} has failed: {problem}"),

@@ -44,7 +44,7 @@ pub(super) async fn participate(store: &Arc<Store>, structure_ref: &StructureRef
         if structure_ref.is_left_failed(row) && !std::mem::replace(&mut has_advised, true) {
             tracing::error!(
                 "{structure_ref} has RECAUTO(NO), so it stays failed until the command {}",
-                structure_ref.recover_command(&view)
+                structure_ref.recover_command(&view.records)
             );
         }
         if errors.note(step(store, &structure_ref, &view.records, row, &mut silent_since).await) {
@@ -165,7 +165,7 @@ async fn build(
         if matches!(error, Error::Mirror(_)) {
             return error;
         }
-        let command = structure_ref.recover_command(&store.view());
+        let command = structure_ref.recover_command(&store.view().records);
         Error::Other(format!("{error}. If that cannot be put right, {command} TYPE(PURGE) brings it back empty"))
     };
     let end = |epoch: &EpochRow| end_of(records, row, epoch).unwrap_or(0);

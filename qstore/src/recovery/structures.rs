@@ -42,7 +42,7 @@ async fn supervise(store: Arc<Store>, id: u32) -> u32 {
     loop {
         let view = store.view();
         let Some(row) = view.records.structure(id) else { return id };
-        let is_deleted = StructureRef::is_deleted(id, &view);
+        let is_deleted = view.is_deleted(id);
         match StructureRef::with_id(id, &view.catalog).filter(|_| !is_deleted) {
             Some(structure_ref) if row.active => serve(&store, &structure_ref, row).await,
             Some(structure_ref) => rebuild::participate(&store, &structure_ref, row).await,

@@ -10,7 +10,7 @@ use smds::DataSets;
 use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL};
 use crate::directories::{backup_root, data_set_root};
 use crate::replay::{bases, replay_start};
-use crate::store::{Store, StructureRef, View, blocking};
+use crate::store::{Store, View, blocking};
 
 /// The lowest position at which a replay of an epoch's log may start.
 fn needed_from(records: &Snapshot, epoch: &EpochRow) -> Rba {
@@ -66,7 +66,7 @@ async fn trim_logs(store: &Store, records: &Snapshot) -> Result<(), Error> {
 fn is_obsolete(view: &View, Generation { structure, number }: Generation) -> bool {
     let replaced =
         view.records.structure(structure).is_some_and(|row| number < row.attempt && number != row.generation);
-    replaced || StructureRef::is_deleted(structure, view)
+    replaced || view.is_deleted(structure)
 }
 
 /// Deletes obsolete generations and backups. It lists what is on disk and in Redis, so that a crash leaks nothing.
@@ -92,7 +92,7 @@ fn discard_files(store: &Store, view: &View) -> Result<(), Error> {
         let is_overtaken = records.structure(file.structure).is_some_and(|row| file.number <= row.backup);
         let is_orphan = file.epoch <= records.last_epoch
             && records.epoch(file.epoch).is_none_or(|writer| writer.state == EpochState::Sealed);
-        if (is_overtaken || is_orphan) && !is_listed || StructureRef::is_deleted(file.structure, view) {
+        if (is_overtaken || is_orphan) && !is_listed || view.is_deleted(file.structure) {
             file.remove()?;
         }
     }

@@ -24,7 +24,7 @@ pub enum Error {
     #[error(transparent)]
     DataSet(#[from] smds::Error),
     #[error("{0} {1}")]
-    Format(String, crate::store::record::UnknownFormat),
+    Format(String, crate::store::version::UnknownFormat),
     #[error("{}", .0.detail)]
     Call(#[from] MqError),
     #[error("Redis is at its maxmemory")]

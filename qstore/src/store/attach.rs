@@ -5,18 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use cfstruct::{Generation, Link, LinkState};
+use cfstruct::{EntryId, Generation, Link, LinkState};
 use mqwire::Reason;
 use parking_lot::Mutex;
+use qlog::Kind;
 use smds::DataSets;
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::backouts::OpenGets;
 use super::data_sets::DataSetAccess;
-use super::{Connectivity, Store, StructureRef};
+use super::{Connectivity, Store, StructureRef, page_sets, record};
 use crate::directories::data_set_root;
 use crate::error::MqError;
-use crate::store::page_sets::PageSet;
 
 /// How long a call waits for its structure to be allocated or rebuilt.
 const STRUCTURE_WAIT: Duration = Duration::from_secs(20);
@@ -39,8 +40,7 @@ pub struct ConnectedStructure {
     retired: AtomicBool,
     /// When the structure was last reported full, in milliseconds since 1970.
     pub(super) reported_full: AtomicU64,
-    /// If it is a page set: its settings, and the version of the definitions that they were worked out from.
-    pub(crate) page_set: Mutex<Option<(u64, Arc<PageSet>)>>,
+    pub(super) page_set: page_sets::Cache,
     /// The queues for which this member is raising a performance event, each with the event's reason.
     pub raising: Mutex<HashSet<(u64, Reason)>>,
 }
@@ -54,6 +54,25 @@ impl ConnectedStructure {
     /// Whether this epoch has stopped using the generation. A unit of work that used it can only be backed out.
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Acquire)
+    }
+
+    /// Appends the counts to the log now. The future completes once they are forced. Call this only after the structure
+    /// has the counts: otherwise a backup that lacks them could start past their log record.
+    pub fn log_backouts(&self, counts: &[(EntryId, u32)]) -> impl Future<Output = ()> + use<> {
+        let (report, forced) = oneshot::channel();
+        if !counts.is_empty() {
+            let payload = record::encode_backouts(self.generation.structure, counts);
+            // If the log has failed so has the epoch, and its next commit or fence check reports that.
+            let _ = self.log.append(Kind::Backouts, 0, &payload, move |_| _ = report.send(()));
+        }
+        async { _ = forced.await }
+    }
+
+    /// Logs the counts of every open unit, when none of them can commit any more.
+    pub(super) fn log_open_gets(&self) {
+        for gets in self.open_gets.take() {
+            drop(self.log_backouts(&gets.lock()));
+        }
     }
 }
 
@@ -176,7 +195,7 @@ impl Store {
         if let Some(row) = row.filter(|row| !row.active && !row.problem.is_empty()) {
             let advice = structure_ref
                 .is_left_failed(row)
-                .then(|| format!(". It waits for {}", structure_ref.recover_command(&view)));
+                .then(|| format!(". It waits for {}", structure_ref.recover_command(&view.records)));
             let detail = format!("{structure_ref} has failed: {}{}", row.problem, advice.unwrap_or_default());
             return Some(MqError::new(Reason::CF_STRUC_FAILED, detail));
         }

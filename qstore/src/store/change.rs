@@ -1,6 +1,7 @@
 //! A change of the definitions or the running state: one Postgres transaction under the group's definitions lock. Every
 //! member has loaded it by the time its commit returns (storage rules 6 and 19).
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cfstruct::{Generation, ListRef, Refusal};
@@ -51,6 +52,19 @@ impl Store {
         let mut change = Change::begin(self).await?;
         let result = edit(&mut change.running, &change.catalog);
         change.commit().await.map(|()| result)
+    }
+
+    /// Clears the stopped mark that a restore put on a service or a listener, so that it starts with its member again.
+    pub async fn end_stop(
+        self: &Arc<Self>,
+        stopped: fn(&mut RunningState) -> &mut BTreeSet<String>,
+        name: &str,
+    ) -> Result<(), MqError> {
+        // Most have no mark, and those start even while Postgres is down.
+        if stopped(&mut RunningState::clone(&self.view().running)).contains(name) {
+            self.change_running_state(|running, _| stopped(running).remove(name)).await?;
+        }
+        Ok(())
     }
 
     /// Records that a login token has been logged out, and deletes the logouts that expired before `forget_before_ms`.

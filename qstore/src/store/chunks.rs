@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use qlog::{Kind, Rba, Reader};
 use tokio::sync::oneshot;
 
-use super::{Store, Unit, outcome_of};
+use super::{Store, outcome_of};
 use crate::error::MqError;
 
 /// The most body bytes in one chunk, in a unit's own record, and waiting in memory for the log.
@@ -20,6 +20,14 @@ pub struct Pins(Arc<Mutex<BTreeMap<PinKey, Option<Rba>>>>);
 
 /// A position, and a serial number to tell apart the units that share it.
 type PinKey = (Rba, u64);
+
+/// What one unit has appended in chunks.
+#[derive(Default)]
+pub(super) struct Chunks {
+    pub pin: Option<Pin>,
+    /// The bytes that it has appended since it last waited for the log.
+    unforced_bytes: usize,
+}
 
 /// Keeps the log from being trimmed past a unit's chunks.
 pub(super) struct Pin {
@@ -58,8 +66,8 @@ impl Drop for Pin {
 
 impl Store {
     /// Appends a body in chunks, and returns their positions.
-    pub(super) async fn append_chunks(&self, unit: &mut Unit, body: &[u8]) -> Result<Vec<Rba>, MqError> {
-        unit.chunks.get_or_insert_with(|| {
+    pub(super) async fn append_chunks(&self, chunks: &mut Chunks, body: &[u8]) -> Result<Vec<Rba>, MqError> {
+        chunks.pin.get_or_insert_with(|| {
             let mut pins = self.log.chunks.0.lock();
             let key = (self.log.statistics().forced, self.next_serial());
             pins.insert(key, None);
@@ -70,10 +78,10 @@ impl Store {
             let (report, forced) = oneshot::channel();
             let appended = self.log.writer.append(Kind::Chunk, 0, chunk, |outcome| drop(report.send(outcome)));
             positions.push(appended.map_err(|error| self.log_failed(&error))?.start);
-            unit.unforced_bytes += chunk.len();
-            if unit.unforced_bytes >= CHUNK_BYTES {
+            chunks.unforced_bytes += chunk.len();
+            if chunks.unforced_bytes >= CHUNK_BYTES {
                 outcome_of(forced).await.map_err(|error| self.log_failed(&error))?;
-                unit.unforced_bytes = 0;
+                chunks.unforced_bytes = 0;
             }
         }
         Ok(positions)

@@ -103,7 +103,7 @@ impl Store {
             appended
         };
         let end = appended.map_err(|error| self.log_failed(&error))?.end;
-        if let Some(pin) = unit.chunks.take() {
+        if let Some(pin) = unit.chunks.pin.take() {
             pin.committed(end);
         }
         // Yield, so that the commits of other runnable tasks share this force.

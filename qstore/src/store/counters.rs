@@ -52,7 +52,7 @@ impl Counters {
         let now = Self::from(view);
         let is_ahead = |(id, seen): &(&u32, &[u64; 3])| {
             let current = now.structures.get(id).copied().unwrap_or_default();
-            seen.iter().zip(current).any(|(&seen, current)| seen > current) && !StructureRef::is_deleted(**id, view)
+            seen.iter().zip(current).any(|(&seen, current)| seen > current) && !view.is_deleted(**id)
         };
         // An epoch that is missing has been retired.
         let has_moved_on = |(id, seen): &(&u32, &(EpochState, u32))| {

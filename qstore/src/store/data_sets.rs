@@ -90,7 +90,7 @@ impl DataSetAccess {
             Some(structure_ref) if structure_ref.waits_for_operator() => self.unavailable(
                 view,
                 owner,
-                &format!("has failed, until {}: {problem}", structure_ref.recover_command(view)),
+                &format!("has failed, until {}: {problem}", structure_ref.recover_command(&view.records)),
             ),
             _ => Fault::Unsettled,
         }

@@ -1,18 +1,10 @@
 //! Failures on which a call is retried: a stale definition, a shut list, a structure being rebuilt.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
 use cfstruct::Refusal;
-use futures_util::future::BoxFuture;
 use mqwire::Reason;
 
-use super::{Binding, Queue, Store, temporary};
+use super::{Binding, Queue};
 use crate::error::MqError;
-
-/// How long one call goes on trying.
-const TIMEOUT: Duration = Duration::from_secs(30);
-const PAUSE: Duration = Duration::from_millis(10);
 
 /// Why one attempt at a call failed.
 pub enum Fault {
@@ -65,57 +57,15 @@ impl Queue {
     }
 }
 
-/// The retry state of one call.
-#[derive(Default)]
-pub struct Retries {
-    first_fault: Option<Instant>,
+/// Why a series of puts stopped short.
+pub struct Refused {
+    /// How many of them, from the first, were put.
+    pub accepted: usize,
+    pub fault: Fault,
 }
 
-impl Retries {
-    /// Removes the cause of `fault` before the next attempt, or returns the error with which the call fails.
-    ///
-    /// The future is boxed because it is recursive: the remedy may itself be a call that retries.
-    pub fn prepare_retry<'a>(&'a mut self, store: &'a Arc<Store>, fault: Fault) -> BoxFuture<'a, Result<(), MqError>> {
-        Box::pin(self.remove_cause(store, fault))
+impl<T: Into<Fault>> From<T> for Refused {
+    fn from(fault: T) -> Self {
+        Self { accepted: 0, fault: fault.into() }
     }
-
-    async fn remove_cause(&mut self, store: &Arc<Store>, fault: Fault) -> Result<(), MqError> {
-        let again = self.first_fault.is_some();
-        match fault {
-            Fault::Final(error) => return Err(error),
-            _ if store.ended.is_cancelled() => return Err(MqError::unknown_outcome()),
-            _ if self.first_fault.get_or_insert_with(Instant::now).elapsed() > TIMEOUT => {
-                return Err(MqError::new(Reason::CF_STRUC_IN_USE, "the structure is still recovering"));
-            }
-            Fault::Stale(Binding::Defined(_)) => drop(store.refresh().await?),
-            Fault::Stale(Binding::Temporary(latest)) => {
-                let old = latest.lock().clone();
-                let found = temporary::find(store, &old.name).await?;
-                *latest.lock() = found.filter(|found| found.id == old.id).ok_or_else(|| MqError::deleted(&old))?;
-            }
-            Fault::Shut(list) => store.reopen(list).await?,
-            Fault::Unsettled => {}
-        }
-        if again {
-            tokio::time::sleep(PAUSE).await;
-        }
-        Ok(())
-    }
-}
-
-/// Evaluates an attempt, which gives a `Result<T, Fault>`, until it succeeds, fails with a final error or times out.
-#[macro_export]
-macro_rules! retrying {
-    ($store:expr, $attempt:expr) => {{
-        let mut retries = $crate::Retries::default();
-        loop {
-            let fault = match $attempt {
-                Ok(done) => break Ok::<_, $crate::MqError>(done),
-                Err(fault) => fault,
-            };
-            if let Err(error) = retries.prepare_retry($store, fault).await {
-                break Err(error);
-            }
-        }
-    }};
 }

@@ -4,7 +4,7 @@ use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{Entry, Header};
 use smds::{DataSets, Pin, Pointer};
 
-use super::record::{UnknownFormat, take_version};
+use super::version::{UnknownFormat, take_version};
 
 const PAYLOAD_VERSION: u8 = 1;
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use cfstruct::{DefineMode, ListId, OpenMode, Owner, Temporary};
 use tokio::sync::watch;
 
-use super::{ConnectedStructure, Fault, Queue, Store, StructureRef, Structures};
+use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
 
 /// The handles and temporary queues that this epoch must register again in a new generation.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct Opens {
     /// Keyed by the owner's id, which is also the list's id unless the queue was adopted.
     pub(super) temporaries: HashMap<ListId, (Temporary, Owner)>,
     temporaries_made: u32,
-    /// The input handle counts, only for the lists that [`Structures::inputs`] has been called for.
+    /// The input handle counts, only for the lists that [`inputs`](Self::inputs) has been called for.
     inputs: HashMap<ListId, watch::Sender<Inputs>>,
 }
 
@@ -27,9 +27,9 @@ pub struct Inputs {
     pub first_opens: u64,
 }
 
-/// A handle that is registered in its structure. Close it with [`Structures::close`].
+/// A handle that is registered in its structure. Close it with [`Structures::close`](super::Structures::close).
 #[must_use]
-pub struct Open(u64);
+pub struct Open(pub(super) u64);
 
 impl Open {
     /// The handle's number in its structure.
@@ -61,12 +61,19 @@ impl Opens {
     }
 
     /// Returns the handle's structure.
-    fn remove(&mut self, handle: u64) -> Option<u32> {
+    pub(super) fn remove(&mut self, handle: u64) -> Option<u32> {
         let (structure, list, mode) = self.handles.remove(&handle)?;
         if let Some(inputs) = self.inputs.get(&list).filter(|_| mode.input) {
             inputs.send_modify(|inputs| inputs.count -= 1);
         }
         Some(structure)
+    }
+
+    pub(super) fn inputs(&mut self, list: ListId) -> watch::Receiver<Inputs> {
+        let Self { handles, inputs, .. } = self;
+        inputs.retain(|_, sender| !sender.is_closed());
+        let count = || handles.values().filter(|(_, open, mode)| *open == list && mode.input).count();
+        inputs.entry(list).or_insert_with(|| watch::Sender::new(Inputs { count: count(), first_opens: 0 })).subscribe()
     }
 
     pub(super) fn restore(&self, ConnectedStructure { link, generation, .. }: &ConnectedStructure) {
@@ -92,37 +99,5 @@ impl Store {
         self.structures
             .remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
         Ok(Open(handle))
-    }
-}
-
-impl Structures {
-    pub async fn close(&self, Open(handle): Open) {
-        let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
-        if let Some(connected) = connected {
-            // If the generation has failed, its handle counts are gone too.
-            let _ = connected.link.close_handle(handle).await;
-        }
-    }
-
-    /// Subscribes to the count of this epoch's input handles on a list.
-    pub fn inputs(&self, list: ListId) -> watch::Receiver<Inputs> {
-        let Opens { handles, inputs, .. } = &mut *self.opens.lock();
-        inputs.retain(|_, sender| !sender.is_closed());
-        let count = || handles.values().filter(|(_, open, mode)| *open == list && mode.input).count();
-        inputs.entry(list).or_insert_with(|| watch::Sender::new(Inputs { count: count(), first_opens: 0 })).subscribe()
-    }
-
-    /// Records a new handle or temporary queue. Fails if its generation is retired, since the next may already lack it.
-    pub(super) fn remember<T>(
-        &self,
-        connected: &ConnectedStructure,
-        add: impl FnOnce(&mut Opens) -> T,
-    ) -> Result<(), Fault> {
-        let mut opens = self.opens.lock();
-        if connected.is_retired() {
-            return Err(Fault::Unsettled);
-        }
-        add(&mut opens);
-        Ok(())
     }
 }

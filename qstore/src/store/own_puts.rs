@@ -3,33 +3,9 @@
 //! A message that one unit puts and then gets is gone whether or not the unit commits. So such a get takes the put
 //! back at once, and the unit's record names neither.
 
-use std::collections::BTreeMap;
-
-use cfstruct::{Header, ListId, Order, Search};
+use cfstruct::{Header, Order, Search};
 
 use super::{Fault, Message, Queue, Unit, now_ms, read};
-
-/// A unit's uncommitted puts, ordered by list and then by their order on the list.
-#[derive(Default)]
-pub(super) struct OwnPuts(BTreeMap<(u64, u8, u64), Header>);
-
-fn key(header: &Header) -> (u64, u8, u64) {
-    (header.list.0, header.rank, header.place.counter)
-}
-
-impl OwnPuts {
-    pub fn add(&mut self, header: &Header) {
-        self.0.insert(key(header), *header);
-    }
-
-    pub fn absorb(&mut self, other: &mut Self) {
-        self.0.append(&mut other.0);
-    }
-
-    fn on(&self, ListId(list): ListId) -> impl Iterator<Item = &Header> {
-        self.0.range((list, 0, 0)..=(list, u8::MAX, u64::MAX)).map(|(_, header)| header)
-    }
-}
 
 impl Unit {
     pub fn has_put_to(&self, queue: &Queue) -> bool {
@@ -70,7 +46,7 @@ impl Unit {
 
     /// Gets a message that [`first_put`](Self::first_put) has found.
     pub async fn take_back(&mut self, header: &Header) {
-        self.own_puts.0.remove(&key(header));
+        self.own_puts.remove(header);
         self.messages += 1;
         for part in &mut self.parts {
             let count = part.section.persistent_puts.len() + part.section.other_puts.len();

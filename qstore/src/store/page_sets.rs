@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use mqsc::{Attr, ObjectType};
 use mqwire::Reason;
+use parking_lot::Mutex;
 use qcatalog::{Catalog, Object};
 use qconfig::{Config, DEFAULT_SMDS_SIZE};
 
 use crate::error::MqError;
-use crate::store::{ConnectedStructure, MIN_ENTRY_COST, Queue, Store, StructureRef};
+use crate::store::{MIN_ENTRY_COST, Queue, Store, StructureRef};
 
 /// z/OS counts page sets and buffer pools in pages of this size.
 pub const PAGE_BYTES: u64 = 4096;
@@ -27,6 +28,9 @@ pub struct PageSet {
     /// The most that it holds, in memory and on disk together, once it has expanded.
     pub capacity: u64,
 }
+
+/// A page set's settings, and the version of the definitions that they were worked out from.
+pub(super) type Cache = Mutex<Option<(u64, Arc<PageSet>)>>;
 
 impl PageSet {
     pub fn new(catalog: &Catalog, config: &Config, member: &str, structure_ref: &StructureRef, number: u8) -> Self {
@@ -72,7 +76,7 @@ pub fn check_deletions(before: &Catalog, after: &Catalog) -> Result<(), MqError>
 
 impl Store {
     /// The page set that a put to this queue goes to, if the queue is private.
-    pub fn page_set(&self, connected: &ConnectedStructure, queue: &Queue) -> Result<Option<Arc<PageSet>>, MqError> {
+    pub(super) fn page_set(&self, cache: &Cache, queue: &Queue) -> Result<Option<Arc<PageSet>>, MqError> {
         let (&StructureRef::PageSet { number, .. }, Some(owner)) = (&queue.structure_ref, &queue.object.owner) else {
             return Ok(None);
         };
@@ -80,7 +84,7 @@ impl Store {
         if self.config.strict {
             check_defined(&catalog, owner, &queue.object, number)?;
         }
-        let mut known = connected.page_set.lock();
+        let mut known = cache.lock();
         known.take_if(|(version, _)| *version != catalog.version);
         let work_out =
             || (catalog.version, PageSet::new(&catalog, &self.config, owner, &queue.structure_ref, number).into());

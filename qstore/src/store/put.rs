@@ -75,7 +75,7 @@ impl Store {
         queue: &Queue,
         length: usize,
     ) -> Result<Limits, MqError> {
-        let page_set = self.page_set(connected, queue)?;
+        let page_set = self.page_set(&connected.page_set, queue)?;
         let size = page_set.as_ref().map_or_else(|| queue.structure_ref.size(&self.config), |page_set| page_set.size);
         let out_of_buffers = page_set.as_ref().and_then(|page_set| page_set.offload_from(cost(length)));
         Ok(Limits {
@@ -159,7 +159,7 @@ impl Store {
         let mut chunks = Vec::new();
         if unit.record_bytes + message.body.len() > CHUNK_BYTES {
             // This fails only if the epoch has ended, and then a peer removes the entry.
-            chunks = self.append_chunks(unit, &std::mem::take(&mut message.body)).await?;
+            chunks = self.append_chunks(&mut unit.chunks, &std::mem::take(&mut message.body)).await?;
         }
         unit.record_bytes += Header::BYTES + 12 + message.descriptor.len() + message.body.len() + 8 * chunks.len();
         unit.count(connected, true).persistent_puts.push(LoggedPut { message, chunks });

@@ -6,6 +6,7 @@ use cfstruct::{EntryId, Header};
 use qlog::Rba;
 
 use super::Message;
+use super::version::{UnknownFormat, take_version};
 
 const RECORD_VERSION: u8 = 1;
 /// In place of a structure's id, says that the rest of a record is a note.
@@ -28,21 +29,6 @@ pub struct LoggedPut {
     pub message: Message,
     /// The records, earlier in the same log, that hold its body.
     pub chunks: Vec<Rba>,
-}
-
-/// Why bytes with a valid checksum can't be decoded. The message is worded to follow the name of what was read.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum UnknownFormat {
-    #[error("has format version {0}, which needs a newer release")]
-    Newer(u8),
-    #[error("is in a format that this release does not know")]
-    Malformed,
-}
-
-impl From<bytes::TryGetError> for UnknownFormat {
-    fn from(_: bytes::TryGetError) -> Self {
-        Self::Malformed
-    }
 }
 
 impl Section {
@@ -144,15 +130,6 @@ fn decode_message(bytes: &mut Bytes) -> Result<Message, UnknownFormat> {
         return Err(UnknownFormat::Malformed);
     }
     Ok(Message { header, data_set, descriptor: bytes.split_to(descriptor), body: bytes.split_to(body) })
-}
-
-/// Takes the version byte with which each of the engine's formats starts.
-pub fn take_version(bytes: &mut impl Buf, known: u8) -> Result<(), UnknownFormat> {
-    match bytes.try_get_u8()? {
-        version if version == known => Ok(()),
-        version if version > known => Err(UnknownFormat::Newer(version)),
-        _ => Err(UnknownFormat::Malformed),
-    }
 }
 
 fn take_id(bytes: &mut Bytes) -> Result<EntryId, UnknownFormat> {

@@ -9,7 +9,7 @@ use cfstruct::{Entry, EntryId, Header, Heads, Search};
 
 use super::put::{MAX_INLINE_BYTES, check_fit};
 use super::unit::Hold;
-use super::{ConnectedStructure, Fault, Found, Message, Queue, Store, Unit, read};
+use super::{ConnectedStructure, Fault, Found, Message, Queue, Refused, Store, Unit, read};
 use crate::memory::Reservation;
 
 /// The messages that the first get of a run has locked for the whole run. Dropping this unlocks those that remain.
@@ -64,8 +64,22 @@ impl Store {
         Ok(Prefetched { locked: entries.into_iter().map(held).collect(), misses, memory: Some(memory) })
     }
 
+    /// Adds messages to a unit in order, until one is refused.
+    pub async fn put_all(
+        self: &Arc<Self>,
+        unit: &mut Unit,
+        queue: &Queue,
+        messages: Vec<Message>,
+    ) -> Result<(), Refused> {
+        let added = if messages.len() > 1 { self.put_run(unit, queue, &messages).await } else { 0 };
+        for (accepted, message) in messages.into_iter().enumerate().skip(added) {
+            self.put(unit, queue, message).await.map_err(|fault| Refused { accepted, fault })?;
+        }
+        Ok(())
+    }
+
     /// Adds messages to a unit in order, until one needs the ordinary [`put`](Self::put). Returns how many were added.
-    pub async fn put_run(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, messages: Vec<Message>) -> usize {
+    async fn put_run(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, messages: &[Message]) -> usize {
         let Some(connected) =
             self.structures.connected(queue.structure_ref.id()).filter(|connected| connected.link.is_up())
         else {
@@ -76,7 +90,7 @@ impl Store {
         let limits = self.limits(&connected, queue, longest).ok();
         let Some(limits) = limits.filter(|limits| limits.offload_from != Some(0)) else { return 0 };
         let (mut entries, mut bytes) = (Vec::with_capacity(messages.len()), 0);
-        for message in &messages {
+        for message in messages {
             let length = message.body.len();
             if check_fit(unit, bytes, queue, message).is_err()
                 || message.header.persistent && self.reserve_disk_space(length).await.is_err()
@@ -93,7 +107,7 @@ impl Store {
         }
         let places = connected.link.put_plain(queue.list, limits, &entries).await.unwrap_or_default();
         let mut added = 0;
-        for ((message, entry), place) in messages.into_iter().zip(entries).zip(places) {
+        for ((message, entry), place) in messages.iter().cloned().zip(entries).zip(places) {
             crashpoint::at("commit.added");
             let header = Header { place, ..entry.header };
             unit.own_puts.add(&header);

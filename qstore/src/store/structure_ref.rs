@@ -4,12 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use db2shim::StructureRow;
+use db2shim::{Snapshot, StructureRow};
 use mqsc::{Attr, Attrs, ObjectType, Strictness};
 use qcatalog::{Catalog, DEFAULT_PAGE_SET, Object, StructureDefinition};
 use qconfig::{Config, DEFAULT_STRUCTURE_SIZE, StructurePolicy};
-
-use super::View;
 
 const TEMPORARY_ID: u32 = 1;
 const TEMPORARY_NAME: &str = "CSQTEMPQ";
@@ -58,19 +56,6 @@ impl StructureRef {
             CHANNELS_ID => Some(Self::Channels),
             PAGE_SET_BIT.. => Some(Self::PageSet { member: (id >> 8) as u16, number: id as u8 }),
             _ => catalog.by_id(id.into()).cloned().map(Self::Application),
-        }
-    }
-
-    /// Whether a structure with this id once existed and has been deleted.
-    pub fn is_deleted(id: u32, View { records, catalog, .. }: &View) -> bool {
-        match Self::with_id(id, catalog) {
-            None => u64::from(id) <= catalog.last_id,
-            // Member numbers only rise, so an issued number that no current member has belonged to a removed one.
-            Some(Self::PageSet { member: number, .. }) => {
-                records.members.iter().any(|member| member.number >= number)
-                    && records.current_members().all(|member| member.number != number)
-            }
-            Some(_) => false,
         }
     }
 
@@ -129,10 +114,10 @@ impl StructureRef {
     }
 
     /// The command that recovers it.
-    pub fn recover_command(&self, view: &View) -> String {
+    pub fn recover_command(&self, records: &Snapshot) -> String {
         let command = format!("RECOVER CFSTRUCT({})", self.policy_name());
         let Self::PageSet { member, .. } = self else { return command };
-        let owner = view.records.members.iter().find(|row| row.number == *member).map_or("", |row| &row.name);
+        let owner = records.members.iter().find(|row| row.number == *member).map_or("", |row| &row.name);
         format!("{command} CMDSCOPE({owner})")
     }
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use cfstruct::{Generation, Link, Token};
+use cfstruct::{Generation, Link, ListId, Token};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::opens::Opens;
+use super::opens::{Inputs, Open, Opens};
 use super::waiters::Waiters;
-use super::{Cf, ConnectedStructure};
+use super::{Cf, ConnectedStructure, Fault};
 
 /// The structures that this epoch uses.
 pub struct Structures {
@@ -70,5 +70,32 @@ impl Structures {
         for connected in self.connected.send_replace(HashMap::new()).values() {
             connected.link.close();
         }
+    }
+
+    pub async fn close(&self, Open(handle): Open) {
+        let connected = self.opens.lock().remove(handle).and_then(|structure| self.connected(structure));
+        if let Some(connected) = connected {
+            // If the generation has failed, its handle counts are gone too.
+            let _ = connected.link.close_handle(handle).await;
+        }
+    }
+
+    /// Subscribes to the count of this epoch's input handles on a list.
+    pub fn inputs(&self, list: ListId) -> watch::Receiver<Inputs> {
+        self.opens.lock().inputs(list)
+    }
+
+    /// Records a new handle or temporary queue. Fails if its generation is retired, since the next may already lack it.
+    pub(super) fn remember<T>(
+        &self,
+        connected: &ConnectedStructure,
+        add: impl FnOnce(&mut Opens) -> T,
+    ) -> Result<(), Fault> {
+        let mut opens = self.opens.lock();
+        if connected.is_retired() {
+            return Err(Fault::Unsettled);
+        }
+        add(&mut opens);
+        Ok(())
     }
 }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cfstruct::{DefineMode, ListId, Owner, Refusal, Temporary};
-use chrono::{DateTime, Utc};
-use mqsc::{Attrs, Disposition, ObjectType};
+use mqsc::Attrs;
 use mqwire::Reason;
 use qcatalog::Object;
-use serde::{Deserialize, Serialize};
 
+use super::temporary_definition::{self, Definition, object, stored};
 use super::{Binding, ConnectedStructure, Fault, Queue, Store, StructureRef, now_ms};
 use crate::error::MqError;
 use crate::retrying;
@@ -20,29 +19,6 @@ const ADOPTION_TIME: Duration = Duration::from_secs(30);
 /// Ownership of a temporary queue. The owner must end it with [`release`].
 #[must_use]
 pub struct Ownership(ListId);
-
-/// A temporary queue's definition, as JSON in its structure.
-#[derive(Serialize, Deserialize)]
-struct Definition {
-    member: String,
-    created_ms: i64,
-    attributes: Attrs,
-    /// Identifies the reconnecting client that may adopt the queue.
-    reconnection_key: Option<String>,
-}
-
-fn stored(name: &str, id: ListId, version: u64, definition: &Definition) -> Temporary {
-    Temporary { name: name.to_owned(), id, version, definition: serde_json::json!(definition).to_string().into() }
-}
-
-fn object(temporary: Temporary) -> Option<Arc<Object>> {
-    let definition: Definition = serde_json::from_slice(&temporary.definition).ok()?;
-    let created = DateTime::<Utc>::from_timestamp_millis(definition.created_ms)?;
-    let mut queue = Object::new(ObjectType::QLocal, temporary.name, Disposition::Qmgr, definition.attributes);
-    (queue.id, queue.version, queue.owner) = (temporary.id.0, temporary.version, Some(definition.member));
-    (queue.created, queue.altered) = (created, created);
-    Some(Arc::new(queue))
-}
 
 /// Creates a temporary queue. If it has a `reconnection_key`, it outlives a broken connection for [`ADOPTION_TIME`].
 pub async fn create(
@@ -150,11 +126,7 @@ pub async fn find(store: &Arc<Store>, name: &str) -> Result<Option<Arc<Object>>,
     if !has_had_temporaries(store).await {
         return Ok(None);
     }
-    let found = retrying!(
-        store,
-        store.structure(&StructureRef::Temporary).await?.link.find_temporary(name).await.map_err(Fault::from)
-    )?;
-    Ok(found.and_then(object))
+    retrying!(store, temporary_definition::find(store, name).await)
 }
 
 /// Every temporary queue of the group. It does not wait for their structure to be rebuilt.

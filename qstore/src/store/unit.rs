@@ -1,13 +1,13 @@
 //! A unit of work: the entries that it holds in each structure, and what its log record will say.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cfstruct::{EntryId, Header};
+use cfstruct::{EntryId, Header, ListId};
 
 use super::ConnectedStructure;
 use super::backouts::Gets;
-use super::chunks::Pin;
-use super::own_puts::OwnPuts;
+use super::chunks::{Chunks, Pin};
 use super::record::Section;
 
 /// The most messages in one unit, whatever MAXUMSGS says: its commit is one log record.
@@ -30,9 +30,7 @@ pub struct Unit {
     pub(super) put_bytes: u64,
     /// About how long its log record will be.
     pub(super) record_bytes: usize,
-    /// Chunk bytes that it has appended since it last waited for the log.
-    pub(super) unforced_bytes: usize,
-    pub(super) chunks: Option<Pin>,
+    pub(super) chunks: Chunks,
     /// The one get that can be taken out again, as for MQGMO_MARK_SKIP_BACKOUT.
     spared: Option<(EntryId, Held)>,
     /// The encoded [`Note`](super::xa::Note) for its log record. Empty unless the unit is a step of a two-phase commit.
@@ -151,7 +149,7 @@ impl Unit {
         self.persistent |= other.persistent;
         self.put_bytes += other.put_bytes;
         self.record_bytes += other.record_bytes;
-        self.chunks = self.chunks.take().into_iter().chain(other.chunks.take()).min_by_key(Pin::position);
+        self.chunks.pin = self.chunks.pin.take().into_iter().chain(other.chunks.pin.take()).min_by_key(Pin::position);
     }
 
     /// Whether a generation that the unit used has failed. If so it can't commit, and its gets may be got again.
@@ -168,6 +166,32 @@ impl Unit {
     pub async fn back_out(mut self) {
         let backouts: Vec<_> = self.parts.drain(..).map(|part| part.back_out()).collect();
         futures_util::future::join_all(backouts).await;
+    }
+}
+
+/// A unit's uncommitted puts, ordered by list and then by their order on the list.
+#[derive(Default)]
+pub(super) struct OwnPuts(BTreeMap<(u64, u8, u64), Header>);
+
+fn key(header: &Header) -> (u64, u8, u64) {
+    (header.list.0, header.rank, header.place.counter)
+}
+
+impl OwnPuts {
+    pub fn add(&mut self, header: &Header) {
+        self.0.insert(key(header), *header);
+    }
+
+    pub fn absorb(&mut self, other: &mut Self) {
+        self.0.append(&mut other.0);
+    }
+
+    pub fn remove(&mut self, header: &Header) {
+        self.0.remove(&key(header));
+    }
+
+    pub fn on(&self, ListId(list): ListId) -> impl Iterator<Item = &Header> {
+        self.0.range((list, 0, 0)..=(list, u8::MAX, u64::MAX)).map(|(_, header)| header)
     }
 }
 

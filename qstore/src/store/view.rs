@@ -34,7 +34,21 @@ impl View {
     /// Whether a generation is its structure's current one, and has not failed.
     pub fn is_in_service(&self, Generation { structure, number }: Generation) -> bool {
         let is_current = self.records.structure(structure).is_some_and(|row| row.active && row.generation == number);
-        is_current && !StructureRef::is_deleted(structure, self)
+        is_current && !self.is_deleted(structure)
+    }
+
+    /// Whether a structure with this id once existed and has been deleted.
+    pub fn is_deleted(&self, id: u32) -> bool {
+        let Self { records, catalog, .. } = self;
+        match StructureRef::with_id(id, catalog) {
+            None => u64::from(id) <= catalog.last_id,
+            // Member numbers only rise, so an issued number that no current member has belonged to a removed one.
+            Some(StructureRef::PageSet { member: number, .. }) => {
+                records.members.iter().any(|member| member.number >= number)
+                    && records.current_members().all(|member| member.number != number)
+            }
+            Some(_) => false,
+        }
     }
 
     /// The version of the latest change, of the definitions or the running state.

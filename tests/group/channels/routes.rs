@@ -54,6 +54,11 @@ async fn names_resolve_to_transmission_queues() {
         (&b"XQH "[..], &b"THERE "[..], &b"FAR "[..], &b"body"[..])
     );
 
+    group.mqsc("QM1", "ALTER QREMOTE(BEYOND) PUT(DISABLED)\nALTER QREMOTE(HERE) PUT(DISABLED)").await;
+    for od in [at("BEYOND", "Q"), at("HERE", "PLAIN")] {
+        assert_eq!(resolve(group, "QM2", od).await, Err(2051), "a queue manager alias inhibits puts too");
+    }
+
     group.mqsc("QM1", "ALTER QMGR DEFXMITQ(FAR)").await;
     assert_eq!(resolve(group, "QM1", at("NOWHERE", "Q")).await.unwrap(), "Q at NOWHERE");
     group.mqsc("QM1", "ALTER QMGR DEFXMITQ(' ')").await;

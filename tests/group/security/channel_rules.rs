@@ -76,11 +76,20 @@ async fn the_most_specific_rule_decides_at_every_member() {
     assert_eq!(reason(client(&group, "DEV.APP.SVRCONN").connect().await), Reason::NOT_AUTHORIZED);
     run(&group, "ALTER QMGR CHLAUTH(DISABLED)").await;
     assert_eq!(reason(client(&group, "DEV.APP.SVRCONN").connect().await), Reason::NONE);
-
-    rules_are_listed_and_removed(&group).await;
 }
 
-async fn rules_are_listed_and_removed(group: &Group) {
+#[tokio::test]
+async fn rules_are_listed_and_removed() {
+    let group = &Group::builder().members(1).start().await;
+    let rules = "SET CHLAUTH('*') TYPE(ADDRESSMAP) ADDRESS('*') USERSRC(NOACCESS)
+        SET CHLAUTH('APP.*') TYPE(ADDRESSMAP) ADDRESS('127.*') MCAUSER('wide')
+        SET CHLAUTH('APP.*') TYPE(ADDRESSMAP) ADDRESS('127.0.0.1-9') MCAUSER('range')
+        SET CHLAUTH('APP.*') TYPE(USERMAP) CLNTUSER('fred') MCAUSER('named')
+        SET CHLAUTH(APP.ONE) TYPE(ADDRESSMAP) ADDRESS('*') USERSRC(CHANNEL)
+        SET CHLAUTH(APP.ONE) TYPE(USERMAP) CLNTUSER('fred') USERSRC(CHANNEL)
+        SET CHLAUTH(APP.ONE) TYPE(USERMAP) CLNTUSER('wilma') MCAUSER('app')
+        SET CHLAUTH(APP.ONE) TYPE(USERMAP) CLNTUSER('barney') USERSRC(NOACCESS)";
+    run(group, rules).await;
     let mut operator = as_operator(group).await;
     for (selection, count) in [
         ("('APP.*') MATCH(EXACT)", 3),

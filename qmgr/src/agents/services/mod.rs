@@ -17,7 +17,7 @@ use mqsc::{Attr, Attrs, ObjectType};
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use qcatalog::Object;
-use qstore::{MqError, Store, blocking};
+use qstore::{Store, blocking};
 use tokio::process::Child;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -113,14 +113,6 @@ pub(crate) async fn start_all(services: &Services) {
             Err(error) => tracing::warn!("SERVICE ({}) has not started: {error}", definition.name),
         }
     }
-}
-
-/// Clears the stopped mark that a restore put on a service, so that it starts with its members again.
-pub async fn end_stop(services: &Services, name: &str) -> Result<(), MqError> {
-    if services.store.view().running.stopped_services.contains(name) {
-        services.store.change_running_state(|running, _| running.stopped_services.remove(name)).await?;
-    }
-    Ok(())
 }
 
 /// Stops all services concurrently. STOPCMD is run only for a service with CONTROL(QMGR).

@@ -15,7 +15,7 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::rule::{self, Rule};
-use crate::route::QmgrMessage;
+use crate::route::{QmgrMessage, send};
 
 /// The pause after a check that wrote no trigger, so that a busy queue is not checked for every message.
 const IDLE_PAUSE: Duration = Duration::from_millis(10);
@@ -214,7 +214,7 @@ impl Watcher {
                 QmgrMessage::new(store, queue.attrs.text(Attr::Initq), format::TRIGGER, Default::default());
             message.body = trigger.clone().into_body(&mut message.md);
             message.md.persistence = if persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
-            match message.put(store, Some(&mut unit)).await {
+            match send(store, Some(&mut unit), &message).await {
                 Ok(()) => count += 1,
                 Err(refusal) if count == 0 => return Err(refusal),
                 Err(_) => break,

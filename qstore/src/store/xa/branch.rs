@@ -6,7 +6,7 @@ use mqwire::protocol::Xid;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::store::record::{UnknownFormat, take_version};
+use crate::store::version::{UnknownFormat, take_version};
 
 const BRANCH_VERSION: u8 = 1;
 

@@ -125,7 +125,7 @@ async fn unless_deleted(store: &Store, structure: u32) -> Result<Option<Arc<Conn
     if StructureRef::with_id(structure, &view.catalog).is_none() {
         view = store.refresh().await.map_err(MqError::from)?;
     }
-    match StructureRef::with_id(structure, &view.catalog).filter(|_| !StructureRef::is_deleted(structure, &view)) {
+    match StructureRef::with_id(structure, &view.catalog).filter(|_| !view.is_deleted(structure)) {
         Some(structure_ref) => Ok(Some(store.structure(&structure_ref).await?)),
         None => Ok(None),
     }
