@@ -47,7 +47,7 @@ impl Statement {
 
     /// The place in the script of a column of [`text`](Self::text).
     pub fn locate(&self, column: usize) -> Position {
-        match self.pieces.iter().rfind(|(first, _)| *first <= column) {
+        match self.pieces[..self.pieces.partition_point(|(first, _)| *first <= column)].last() {
             Some(&(first, origin)) => Position { column: origin.column.saturating_add(column - first), ..origin },
             None => Position { line: 1, column },
         }
