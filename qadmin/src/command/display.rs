@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::Utc;
+use futures_util::future::join_all;
 use mqsc::{Attr, Attrs, Disposition, Message, ObjectType, Query, Reply, Row, StatusType, Subject, Value};
 use qcatalog::{COMMAND_QUEUE, Object};
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
@@ -17,15 +18,20 @@ use qmgr::mqi::{COMMAND_LEVEL, VERSION};
 
 /// The attributes of DISPLAY QUEUE that are read from the queue's structure.
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
+/// How many queues are asked for their status at once, so that they share Redis calls.
+const STATUS_BATCH: usize = 128;
 
 pub(super) async fn display(member: &Member, query: &Query, command: &str, turn: Turn<'_>, reply: &mut Reply) {
-    let mut collector = RowCollector { member, query, errors: BTreeMap::new() };
+    let mut collector = RowCollector { member, query, statuses: BTreeMap::new(), errors: BTreeMap::new() };
     let mut found = false;
-    for (subject, object) in collector.candidates(turn).await {
-        let row = |attrs| Row { subject, name: object.name.clone(), attrs };
-        for row in collector.rows_of(subject, &object).await.into_iter().map(row).filter(|row| query.accepts(row)) {
-            reply.show(query, &row);
-            found = true;
+    for candidates in collector.candidates(turn).await.chunks(STATUS_BATCH) {
+        collector.read_statuses(candidates).await;
+        for (subject, object) in candidates {
+            let row = |attrs| Row { subject: *subject, name: object.name.clone(), attrs };
+            for row in collector.rows_of(*subject, object).await.into_iter().map(row).filter(|row| query.accepts(row)) {
+                reply.show(query, &row);
+                found = true;
+            }
         }
     }
     if !found {
@@ -40,6 +46,8 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, turn:
 struct RowCollector<'a> {
     member: &'a Member,
     query: &'a Query,
+    /// What has been read from their structures for the queues that are shown next, by their ids.
+    statuses: BTreeMap<u64, Attrs>,
     /// The error of each structure that has failed to answer, so that none is waited for twice.
     errors: BTreeMap<String, String>,
 }
@@ -78,8 +86,8 @@ impl RowCollector<'_> {
             _ => return Vec::new(),
         };
         attrs.set(Attr::Qsgdisp, object.disposition.keyword());
-        if holds_messages(object) && COUNTS.iter().any(|count| self.query.needs(*count)) {
-            attrs.apply(&self.queue_status(object).await);
+        if let Some(status) = self.statuses.remove(&object.id) {
+            attrs.apply(&status);
         }
         vec![attrs]
     }
@@ -120,19 +128,28 @@ impl RowCollector<'_> {
         }
     }
 
-    async fn queue_status(&mut self, queue: &Object) -> Attrs {
-        let place = match &queue.owner {
+    async fn read_statuses(&mut self, candidates: &[(Subject, Arc<Object>)]) {
+        if !COUNTS.iter().any(|count| self.query.needs(*count)) {
+            return;
+        }
+        let place = |queue: &Object| match &queue.owner {
             _ if queue.is_temporary() => "among temporary queues".to_owned(),
             Some(owner) => format!("on the page set of {owner}"),
             None => format!("in CFSTRUCT({})", queue.attrs.text(Attr::Cfstruct)),
         };
-        if !self.errors.contains_key(&place) {
-            match status::of_queue(&self.member.store, queue).await {
-                Ok(status) => return queue_figures(&status),
-                Err(error) => self.note(place.clone(), format!("Depths and handles {place} are unknown: {error}")),
+        let shown =
+            candidates.iter().filter(|(subject, _)| matches!(subject, Subject::Object(_) | Subject::QueueStatus));
+        let mut queues: Vec<_> = shown.map(|(_, object)| object).filter(|object| holds_messages(object)).collect();
+        queues.retain(|queue| !self.errors.contains_key(&place(queue)));
+        let statuses = join_all(queues.iter().map(|queue| status::of_queue(&self.member.store, queue))).await;
+        for (queue, status) in queues.into_iter().zip(statuses) {
+            match status {
+                Ok(status) => drop(self.statuses.insert(queue.id, queue_figures(&status))),
+                Err(error) => {
+                    self.note(place(queue), format!("Depths and handles {} are unknown: {error}", place(queue)))
+                }
             }
         }
-        Attrs::default()
     }
 
     async fn reset_statistics(&mut self, queue: &Object) -> Option<Attrs> {
