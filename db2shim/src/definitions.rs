@@ -14,7 +14,8 @@ use crate::{Db2, Error, LogoutRow, logouts};
 /// How long a change waits for those before it.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const BEGIN: &str = "BEGIN; SET LOCAL statement_timeout = '60s'";
-const VERSIONS: &str = "SELECT version, coalesce(definitions_version, version), last_id FROM catalog";
+const VERSIONS: &str =
+    "SELECT version, coalesce(definitions_version, version), coalesce(deletion_version, version), last_id FROM catalog";
 /// How many objects one statement writes.
 pub(crate) const OBJECTS_STEP: usize = 500;
 
@@ -51,9 +52,17 @@ pub struct Definitions {
     /// No object has had a higher id.
     pub last_id: u64,
     pub changed: Vec<ObjectRow>,
-    /// The id of every object, in rising order. One that is missing has been deleted.
-    pub ids: Vec<i64>,
+    /// The id of every object, in rising order, unless the reader knows of every deletion already.
+    pub ids: Option<Vec<i64>>,
     pub users: Vec<UserRow>,
+}
+
+impl Definitions {
+    /// Those of a reader's objects that have been deleted.
+    pub fn deleted<'a>(&self, known: impl Iterator<Item = &'a u64>) -> Vec<u64> {
+        let Some(ids) = &self.ids else { return Vec::new() };
+        known.copied().filter(|&id| ids.binary_search(&(id as i64)).is_err()).collect()
+    }
 }
 
 /// What brings a reader from an earlier version to `version`.
@@ -73,6 +82,7 @@ pub struct Transaction {
     /// The version that committing this change makes.
     pub version: u64,
     definitions_version: u64,
+    deletion_version: u64,
     last_id: u64,
     /// Objects buffered for one batched write, as a joining member defines dozens while the others wait for the lock.
     unwritten: BTreeMap<u64, ObjectRow>,
@@ -80,7 +90,7 @@ pub struct Transaction {
 
 /// What has changed since version `since`, if anything has. The caller keeps it from changing meanwhile.
 pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Option<Delta>, sqlx::Error> {
-    let (version, definitions_version, last_id): (i64, i64, i64) =
+    let (version, definitions_version, deletion_version, last_id): (i64, i64, i64, i64) =
         sqlx::query_as(VERSIONS).fetch_one(&mut *connection).await?;
     if version as u64 <= since {
         return Ok(None);
@@ -89,11 +99,16 @@ pub(crate) async fn read(connection: &mut PgConnection, since: u64) -> Result<Op
         "SELECT id, version, kind, name, disposition, owner, attributes, created, altered FROM objects
          WHERE version > $1",
     );
+    let ids = sqlx::query_scalar("SELECT ARRAY(SELECT id FROM objects ORDER BY id)");
     let definitions = Definitions {
         version: definitions_version as u64,
         last_id: last_id as u64,
         changed: changed.bind(since as i64).fetch_all(&mut *connection).await?,
-        ids: sqlx::query_scalar("SELECT ARRAY(SELECT id FROM objects ORDER BY id)").fetch_one(&mut *connection).await?,
+        ids: if since == 0 || deletion_version as u64 > since {
+            Some(ids.fetch_one(&mut *connection).await?)
+        } else {
+            None
+        },
         users: sqlx::query_as("SELECT name, password_hash, groups FROM users").fetch_all(&mut *connection).await?,
     };
     Ok(Some(Delta {
@@ -112,13 +127,14 @@ impl Db2 {
             Err(error) => return Err(self.explain(error).await),
         };
         let lock = sqlx::query_as(sqlx::AssertSqlSafe(format!("{VERSIONS} FOR UPDATE")));
-        let (version, definitions_version, last_id): (i64, i64, i64) =
+        let (version, definitions_version, deletion_version, last_id): (i64, i64, i64, i64) =
             within(LOCK_TIMEOUT, lock.fetch_one(&mut *inner)).await?;
         let delta = with_timeout(read(&mut inner, since)).await?;
         let transaction = Transaction {
             inner,
             version: version as u64 + 1,
             definitions_version: definitions_version as u64,
+            deletion_version: deletion_version as u64,
             last_id: last_id as u64,
             unwritten: BTreeMap::new(),
         };
@@ -150,6 +166,7 @@ impl Transaction {
 
     pub async fn delete(&mut self, id: u64) -> Result<(), Error> {
         self.unwritten.remove(&id);
+        self.deletion_version = self.version;
         let delete = sqlx::query("DELETE FROM objects WHERE id = $1").bind(id as i64);
         with_timeout(delete.execute(&mut *self.inner)).await.map(drop)
     }
@@ -191,7 +208,12 @@ impl Transaction {
     /// Commits a change of nothing but the running state and the logouts. The definitions keep their version.
     pub async fn commit_running_state(mut self) -> Result<(), Error> {
         with_timeout(async {
-            set_versions(&mut self.inner, self.version, self.definitions_version, self.last_id).await?;
+            set_versions(
+                &mut self.inner,
+                [self.version, self.definitions_version, self.deletion_version],
+                self.last_id,
+            )
+            .await?;
             sqlx::query(NOTIFY).execute(&mut *self.inner).await?;
             self.inner.commit().await
         })
@@ -231,14 +253,15 @@ pub(crate) async fn put_running_state(
 
 pub(crate) async fn set_versions(
     connection: &mut PgConnection,
-    version: u64,
-    definitions_version: u64,
+    [version, definitions_version, deletion_version]: [u64; 3],
     last_id: u64,
 ) -> Result<(), sqlx::Error> {
-    let update = sqlx::query("UPDATE catalog SET version = $1, definitions_version = $2, last_id = $3");
+    let update =
+        sqlx::query("UPDATE catalog SET version = $1, definitions_version = $2, deletion_version = $3, last_id = $4");
     update
         .bind(version as i64)
         .bind(definitions_version as i64)
+        .bind(deletion_version as i64)
         .bind(last_id as i64)
         .execute(connection)
         .await

@@ -86,7 +86,7 @@ impl Db2 {
 
 /// Deletes the existing objects and users only if the group `has_run`, so users added ahead of a restore stay.
 async fn put_definitions(db: &mut PgConnection, dump: &Dump, has_run: bool) -> Result<(), sqlx::Error> {
-    definitions::set_versions(db, dump.version, dump.version, dump.last_id).await?;
+    definitions::set_versions(db, [dump.version; 3], dump.last_id).await?;
     definitions::put_running_state(db, &dump.running_state).await?;
     if has_run {
         for delete in ["DELETE FROM objects", "DELETE FROM users"] {

@@ -50,7 +50,7 @@ impl Access {
     /// A copy with the changes in `definitions` applied.
     pub fn updated(&self, definitions: &Definitions) -> Self {
         let mut next = self.clone();
-        for &id in self.rules.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {
+        for id in definitions.deleted(self.rules.keys()) {
             next.remove(id);
         }
         definitions.changed.iter().filter_map(Stored::from_row).for_each(|stored| next.insert(stored));

@@ -1,10 +1,10 @@
 //! All the group's definitions and users at one version. A catalog is replaced, never changed in place.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock};
 
 use db2shim::Definitions;
 use mqsc::{Attrs, Disposition, ObjectType, Strictness};
+use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
 
 use crate::{Access, Object};
 
@@ -16,15 +16,21 @@ pub const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 /// Default structures are called this, followed by a number from 1.
 pub const DEFAULT_STRUCTURE_STEM: &str = "DEFAULT";
 
-/// The definitions at one version.
+type Objects<Key> = RedBlackTreeMapSync<Key, Arc<Object>>;
+
+/// The definitions at one version. Its maps are persistent: a changed copy shares nearly everything with its original.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
     /// The version of the latest change of definitions.
     pub version: u64,
     /// No object has had a higher id.
     pub last_id: u64,
-    by_id: BTreeMap<u64, Arc<Object>>,
-    by_name: HashMap<String, Vec<Arc<Object>>>,
+    by_id: Objects<u64>,
+    by_kind: Objects<(ObjectType, u64)>,
+    by_version: Objects<(u64, u64)>,
+    by_name: HashTrieMapSync<String, Vec<Arc<Object>>>,
+    /// The local queues that have TRIGGER.
+    triggered: Objects<u64>,
     /// The users, channel authentication records and authority records.
     pub access: Arc<Access>,
 }
@@ -32,6 +38,20 @@ pub struct Catalog {
 impl Catalog {
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.by_id.values()
+    }
+
+    pub fn of_kind(&self, kind: ObjectType) -> impl Iterator<Item = &Arc<Object>> {
+        self.by_kind.range((kind, 0)..=(kind, u64::MAX)).map(|(_, object)| object)
+    }
+
+    /// The objects that have been defined or altered after a version.
+    pub fn changed_since(&self, version: u64) -> impl Iterator<Item = &Arc<Object>> {
+        self.by_version.range((version + 1, 0)..).map(|(_, object)| object)
+    }
+
+    /// The local queues that have TRIGGER.
+    pub fn triggered_queues(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.triggered.values()
     }
 
     pub fn by_id(&self, id: u64) -> Option<&Arc<Object>> {
@@ -78,7 +98,7 @@ impl Catalog {
             return self.clone();
         }
         let mut next = Self { access: Arc::new(self.access.updated(definitions)), ..Self::clone(self) };
-        for &id in self.by_id.keys().filter(|&&id| definitions.ids.binary_search(&(id as i64)).is_err()) {
+        for id in definitions.deleted(self.by_id.keys()) {
             next.remove(id);
         }
         // A member of a later release may define types that this one has never heard of.
@@ -91,16 +111,26 @@ impl Catalog {
 
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(object.id);
-        self.by_name.entry(object.name.clone()).or_default().push(object.clone());
-        self.by_id.insert(object.id, object);
+        let namesakes = self.by_name.get(&object.name).into_iter().flatten().chain([&object]).cloned().collect();
+        self.by_name.insert_mut(object.name.clone(), namesakes);
+        self.by_kind.insert_mut((object.kind, object.id), object.clone());
+        self.by_version.insert_mut((object.version, object.id), object.clone());
+        if object.kind == ObjectType::QLocal && object.queue().trigger_enabled {
+            self.triggered.insert_mut(object.id, object.clone());
+        }
+        self.by_id.insert_mut(object.id, object);
     }
 
     pub fn remove(&mut self, id: u64) {
-        let Some(object) = self.by_id.remove(&id) else { return };
+        let Some(object) = self.by_id.get(&id).cloned() else { return };
+        self.by_id.remove_mut(&id);
+        self.by_kind.remove_mut(&(object.kind, id));
+        self.by_version.remove_mut(&(object.version, id));
+        self.triggered.remove_mut(&id);
         if let Some(namesakes) = self.by_name.get_mut(&object.name) {
             namesakes.retain(|namesake| namesake.id != id);
             if namesakes.is_empty() {
-                self.by_name.remove(&object.name);
+                self.by_name.remove_mut(&object.name);
             }
         }
     }

@@ -11,6 +11,12 @@ pub fn is_message_channel(kind: ObjectType) -> bool {
     sends(kind) || matches!(kind, ObjectType::Receiver | ObjectType::Requester)
 }
 
+/// Every definition of such a channel.
+pub fn message_channels(catalog: &Catalog) -> impl Iterator<Item = &Arc<Object>> {
+    let kinds = [ObjectType::Sender, ObjectType::Server, ObjectType::Receiver, ObjectType::Requester];
+    kinds.into_iter().flat_map(|kind| catalog.of_kind(kind))
+}
+
 pub fn sends(kind: ObjectType) -> bool {
     matches!(kind, ObjectType::Sender | ObjectType::Server)
 }

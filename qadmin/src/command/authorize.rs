@@ -63,7 +63,7 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         }
         Action::Operation(Operation::Service { name, .. }) => on_object(ObjectType::Service, name, Authority::CTRL),
         Action::Operation(Operation::ResetStatistics(query)) if query.name.is_generic() => {
-            let queues = catalog.objects().filter(|object| object.kind == ObjectType::QLocal);
+            let queues = catalog.of_kind(ObjectType::QLocal);
             narrow(query, queues, |name| issuer.may(catalog, Resource::Queue, name, Authority::DSP | Authority::CHG));
             Ok(())
         }

@@ -96,7 +96,7 @@ impl Edit<'_> {
     /// ALTER QMGR. A group-wide one also alters the group's own QMGR object, which members that join later start from.
     async fn alter_queue_managers(mut self, changes: &Attrs) -> Result<Outcome, Failure> {
         let is_group_wide = self.defaults.is_group_wide();
-        let all = self.change.catalog().objects().filter(|object| object.kind == ObjectType::QMgr);
+        let all = self.change.catalog().of_kind(ObjectType::QMgr);
         let chosen = all.filter(|object| is_group_wide || object.owner.as_deref() == Some(self.on));
         for object in chosen.cloned().collect::<Vec<_>>() {
             let mut attrs = object.attrs.clone();

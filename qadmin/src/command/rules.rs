@@ -116,8 +116,7 @@ impl Edit<'_> {
     }
 
     fn check_room_for_structure(&self) -> Result<(), Failure> {
-        if self.change.catalog().objects().filter(|object| object.kind == ObjectType::CfStruct).count() < MAX_STRUCTURES
-        {
+        if self.change.catalog().of_kind(ObjectType::CfStruct).count() < MAX_STRUCTURES {
             return Ok(());
         }
         Err(Failure::new(Message::Limit, format!("The group has {MAX_STRUCTURES} structures, which is the limit")))

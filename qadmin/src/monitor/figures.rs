@@ -72,7 +72,7 @@ pub(super) struct Queue {
 /// Every CFSTRUCT by name, then the system structures that have been used.
 pub(super) async fn structures(member: &Member, time_limit: Duration) -> Vec<Structure> {
     let (view, deadline) = (member.store.view(), Instant::now() + time_limit);
-    let defined = view.catalog.objects().filter(|object| object.kind == ObjectType::CfStruct);
+    let defined = view.catalog.of_kind(ObjectType::CfStruct);
     let used = view.records.structures.iter().filter(|row| !view.is_deleted(row.id));
     let system = used.filter_map(|row| StructureRef::with_id(row.id, &view.catalog)).filter(is_system);
     let structures: Vec<_> = defined.cloned().map(StructureRef::Application).chain(system).collect();

@@ -29,8 +29,8 @@ pub(super) struct Change {
     pub since: u64,
     /// Of the objects, only those that have changed.
     pub definitions: Definitions,
-    /// The id of every object, in rising order.
-    pub ids: Vec<i64>,
+    /// The id of every object, in rising order, if any object has been deleted meanwhile.
+    pub ids: Option<Vec<i64>>,
 }
 
 /// Which definitions are in force, and which structures there are.
@@ -91,7 +91,7 @@ pub(super) struct Part {
 impl Definitions {
     pub fn changed(self, Change { definitions: mut next, ids, .. }: Change) -> Self {
         let all = self.objects.into_iter().chain(next.objects).map(|object| (object.id, object));
-        let kept = all.filter(|(id, _)| ids.binary_search(&(*id as i64)).is_ok());
+        let kept = all.filter(|(id, _)| ids.as_ref().is_none_or(|ids| ids.binary_search(&(*id as i64)).is_ok()));
         next.objects = kept.collect::<BTreeMap<_, _>>().into_values().collect();
         next
     }

@@ -148,8 +148,9 @@ async fn note_names(store: &Arc<Store>) -> Infallible {
     let (mut views, mut noted, mut version) = (store.views(), HashSet::new(), 0);
     loop {
         let catalog = views.borrow_and_update().catalog.clone();
-        if std::mem::replace(&mut version, catalog.version) != catalog.version {
-            let names = catalog.objects().filter_map(|object| QueueName::of(object, &store.member));
+        let noted_up_to = std::mem::replace(&mut version, catalog.version);
+        if noted_up_to != catalog.version {
+            let names = catalog.changed_since(noted_up_to).filter_map(|object| QueueName::of(object, &store.member));
             let (new, store): (Vec<_>, _) = (names.filter(|name| noted.insert(name.id)).collect(), store.clone());
             blocking(move || new.iter().for_each(|name| store.log.writer.note(&name.encode()))).await;
         }

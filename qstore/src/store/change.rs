@@ -270,11 +270,18 @@ impl Change {
         durable.and(loaded.map_err(unsure))
     }
 
-    /// Fails if the change moves a private queue to another page set, unless the queue is empty and closed. Several
-    /// definitions determine a queue's page set, so every queue is checked.
+    /// Fails if the change moves a private queue to another page set, unless the queue is empty and closed. A storage
+    /// class determines the page set of many queues, so if one has changed, every queue is checked.
     async fn keep_page_sets_whole(&mut self) -> Result<(), MqError> {
         let (before, after) = (self.before.catalog.clone(), self.catalog.clone());
-        for old in before.objects() {
+        let classes = |catalog: &Catalog| -> Vec<_> {
+            catalog.of_kind(ObjectType::StgClass).map(|class| (class.id, class.version)).collect()
+        };
+        let suspects: Vec<_> = match classes(&before) == classes(&after) {
+            true => self.altered.iter().filter_map(|altered| before.by_id(altered.id)).collect(),
+            false => before.of_kind(ObjectType::QLocal).collect(),
+        };
+        for old in suspects {
             let Some(from) = before.page_set_of(old) else { continue };
             if let Some(to) = after.by_id(old.id).and_then(|new| after.page_set_of(new)).filter(|&to| to != from) {
                 self.require_idle(old).await.map_err(|MqError { reason, detail }| {

@@ -37,9 +37,8 @@ pub fn check(before: State<'_>, after @ (catalog, _): State<'_>, members: &[Stri
 }
 
 fn has_open_channel((catalog, running): State<'_>, member: &str) -> bool {
-    catalog.objects().any(|channel| {
-        channel.kind == ObjectType::Channel
-            && channel.owner.as_deref() == Some(member)
+    catalog.of_kind(ObjectType::Channel).any(|channel| {
+        channel.owner.as_deref() == Some(member)
             && !running.is_stopped(channel)
             && channel.attrs.closed_by(channel.kind).is_none()
             && channel.attrs.int(Attr::Maxinst).min(channel.attrs.int(Attr::Maxinstc)) > 0

@@ -56,8 +56,8 @@ impl PageSet {
 
 /// Fails if a change has deleted a page set or a buffer pool that is still in use.
 pub fn check_deletions(before: &Catalog, after: &Catalog) -> Result<(), MqError> {
-    let is_storage = |object: &&Arc<Object>| matches!(object.kind, ObjectType::PageSet | ObjectType::BuffPool);
-    for gone in before.objects().filter(is_storage).filter(|object| after.by_id(object.id).is_none()) {
+    let storage = before.of_kind(ObjectType::PageSet).chain(before.of_kind(ObjectType::BuffPool));
+    for gone in storage.filter(|object| after.by_id(object.id).is_none()) {
         let (Some(member), Ok(number)) = (&gone.owner, gone.name.parse::<u8>()) else { continue };
         let (kind, attr) = match gone.kind {
             ObjectType::PageSet => (ObjectType::StgClass, Attr::Psid),

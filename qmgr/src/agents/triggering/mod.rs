@@ -26,7 +26,8 @@ pub(crate) async fn run(store: Arc<Store>) {
     loop {
         let view = views.borrow_and_update().clone();
         let (mut before, last_logged) = (std::mem::take(&mut watched), std::mem::take(&mut obstacles));
-        for queue in view.catalog.objects() {
+        let owed = view.running.triggers_owed.iter().filter_map(|&id| view.catalog.by_id(id));
+        for queue in view.catalog.triggered_queues().chain(owed.filter(|queue| !queue.queue().trigger_enabled)) {
             match Rule::of(&view, &store.member, queue) {
                 Ok(None) => {}
                 Ok(Some(rule)) => {

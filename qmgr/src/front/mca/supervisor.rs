@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use db2shim::EpochState;
-use qcatalog::channels::is_message_channel;
+use qcatalog::channels::message_channels;
 use qcatalog::{ChannelControls, StopRequest};
 use qstore::View;
 use tokio::task::JoinSet;
@@ -28,9 +28,8 @@ pub(crate) async fn run(member: &Arc<Member>) {
             for instance in member.message_channels().running().iter() {
                 enforce(&view, &controls, instance);
             }
-            let own = view.catalog.objects().filter(|object| object.owner.as_deref() == Some(member.name()));
-            let due = own
-                .filter(|it| is_message_channel(it.kind) && placement::start_condition(&view, &controls, it).is_some());
+            let own = message_channels(&view.catalog).filter(|object| object.owner.as_deref() == Some(member.name()));
+            let due = own.filter(|it| placement::start_condition(&view, &controls, it).is_some());
             let mut before = std::mem::take(&mut running);
             for channel in due {
                 let stop = before.remove(&channel.id).unwrap_or_else(|| {
