@@ -2,6 +2,7 @@
 //!
 //! With no case it runs all but the soak. docs/internals/benchmarks.md describes each.
 
+mod backlog;
 mod backouts;
 mod depth;
 mod facilities;
@@ -19,7 +20,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use qclient::{CorrelId, Md};
 
 /// Each case's name, its usual scale, and what that counts.
-const CASES: [(&str, usize, &str); 8] = [
+const CASES: [(&str, usize, &str); 9] = [
     ("member", 3, "members"),
     ("connections", 5_000, "connections"),
     ("waiters", 1_000, "getters"),
@@ -27,6 +28,7 @@ const CASES: [(&str, usize, &str); 8] = [
     ("backouts", 30, "units of 10,000 messages"),
     ("facilities", 5, "seconds a run"),
     ("depth", 1_000_000, "messages"),
+    ("backlog", 2_000_000, "messages"),
     ("soak", 1_200, "seconds"),
 ];
 
@@ -54,6 +56,7 @@ async fn main() -> ExitCode {
             "backouts" => backouts::run(scale).await,
             "facilities" => facilities::run(scale).await,
             "depth" => depth::run(scale).await,
+            "backlog" => backlog::run(scale).await,
             "soak" => soak::run(scale).await,
             _ => unreachable!("{name} is in CASES"),
         }

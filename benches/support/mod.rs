@@ -11,7 +11,7 @@ use qclient::{Connection, Handle, Md, OpenOptions, PutOptions};
 use tokio::task::JoinSet;
 
 pub const QUEUE: &str = "DEV.QUEUE.1";
-/// Room for a million messages of 1 KB without offloading any.
+/// Room for a million messages of 1 KB, wherever their bodies are.
 pub const ROOMY: &str = "[[structure]]\nname = 'QSG1DEFAULT1'\nsize = '4G'";
 pub static KILOBYTE: &[u8] = &[7; 1024];
 

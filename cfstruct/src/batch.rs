@@ -2,6 +2,8 @@
 //!
 //! An operation costs Redis far more than each message within it, so operations of the same kind are merged.
 
+use std::borrow::Cow;
+
 use redis::Value;
 use tokio::sync::oneshot;
 
@@ -22,24 +24,23 @@ pub(crate) struct QueuedOperation {
 }
 
 /// One operation of a call, merged from `count` queued operations.
-pub(crate) struct Merged {
-    pub operation: Operation,
-    count: usize,
+pub(crate) struct Merged<'a> {
+    pub operation: Cow<'a, Operation>,
+    pub count: usize,
 }
 
 /// An estimate of Redis's work for an operation, in bytes.
 pub(crate) fn weight(operation: &Operation) -> usize {
-    let sent = operation.blob.len() + operation.payloads.iter().map(|payload| payload.len()).sum::<usize>();
     let item_weight = match operation.rules().blob {
         Blob::Opaque => 0,
         Blob::IdsToSettle | Blob::IdsToLookUp => ID_WEIGHT,
-        Blob::IdPairs | Blob::HeaderPerPut | Blob::BytePerGet => MESSAGE_WEIGHT,
+        Blob::IdPairs | Blob::ItemPerEntry | Blob::BytePerGet => MESSAGE_WEIGHT,
     };
-    sent.max(operation.items() * item_weight)
+    operation.bytes().max(operation.items() * item_weight)
 }
 
-/// Moves the fast path's puts and gets to the end, next to those that they can merge with. Their callers wait for the
-/// reply before they go on, so no operation that overtakes them depends on them.
+/// Moves the puts and gets to the end, next to those that they can merge with. Their callers wait for the reply before
+/// they go on, so no operation that overtakes them depends on them.
 pub(crate) fn arrange(batch: &mut [QueuedOperation]) {
     fn sort_key(QueuedOperation { operation, .. }: &QueuedOperation) -> (u8, &[u8]) {
         match operation.rules().merge {
@@ -51,23 +52,17 @@ pub(crate) fn arrange(batch: &mut [QueuedOperation]) {
     batch.sort_by(|one, other| sort_key(one).cmp(&sort_key(other)));
 }
 
-/// Orders operations that may have run already. [`Resend::First`] says why.
-pub(crate) fn order_for_resend(batch: &mut [QueuedOperation]) {
+/// Orders and trims operations that may have run already. [`Resend`] says why.
+pub(crate) fn prepare_resend(batch: &mut [QueuedOperation]) {
+    for QueuedOperation { operation, .. } in batch.iter_mut() {
+        if operation.rules().resend == Resend::ForOneEntry {
+            operation.blob.truncate(1);
+        }
+    }
     batch.sort_by_key(|request| match request.operation.rules().resend {
         Resend::First => 0,
-        Resend::Freely | Resend::WithOtherReply | Resend::AfterUndo | Resend::OnlyIfSingle => 1,
+        Resend::Freely | Resend::WithOtherReply | Resend::AfterUndo | Resend::ForOneEntry => 1,
     });
-}
-
-/// Answers each get of several entries with none, instead of resending it. Its caller then gets them one at a time.
-pub(crate) fn decline_multiple_gets(batch: &mut Vec<QueuedOperation>) {
-    let is_declined = |request: &mut QueuedOperation| match request.operation.rules().resend {
-        Resend::OnlyIfSingle => request.operation.items() > 1,
-        Resend::Freely | Resend::WithOtherReply | Resend::AfterUndo | Resend::First => false,
-    };
-    for request in batch.extract_if(.., is_declined) {
-        let _ = request.answer.send(Value::Array(vec![Value::BulkString("ok".into()), Value::Int(0)]));
-    }
 }
 
 /// How many of the operations with these weights go in the next call.
@@ -81,7 +76,7 @@ pub(crate) fn call_length(weights: impl Iterator<Item = usize>) -> usize {
 }
 
 /// Merges what may be merged among the operations of a call that `epoch` makes.
-pub(crate) fn merge(requests: &[QueuedOperation], epoch: u32) -> Vec<Merged> {
+pub(crate) fn merge(requests: &[QueuedOperation], epoch: u32) -> Vec<Merged<'_>> {
     let runs = requests.chunk_by(|one, next| can_merge(&one.operation, &next.operation, epoch));
     runs.map(|run| Merged { operation: merge_run(run), count: run.len() }).collect()
 }
@@ -108,45 +103,61 @@ fn can_merge(one: &Operation, next: &Operation, epoch: u32) -> bool {
     }
 }
 
-fn merge_run(run: &[QueuedOperation]) -> Operation {
-    let [first, .., last] = run else { return run[0].operation.clone() };
-    let mut operation = last.operation.clone();
-    operation.blob = run.iter().map(|request| &request.operation.blob[..]).collect::<Vec<_>>().concat().into();
-    operation.payloads = run.iter().flat_map(|request| &request.operation.payloads).cloned().collect();
+fn merge_run(run: &[QueuedOperation]) -> Cow<'_, Operation> {
+    let [first, .., last] = run else { return Cow::Borrowed(&run[0].operation) };
+    let blob = run.iter().map(|request| &request.operation.blob[..]).collect::<Vec<_>>().concat();
+    let mut operation = Operation::new(last.operation.op, last.operation.arguments.clone(), blob.into());
+    operation.entries = run.iter().flat_map(|request| &request.operation.entries).cloned().collect();
     if operation.rules().merge == Merge::ConsecutiveRecords {
         operation.arguments[PREDECESSOR].copy_from_slice(&first.operation.arguments[PREDECESSOR]);
     }
-    operation
+    Cow::Owned(operation)
 }
 
-/// Sends each request its reply, or its part of a merged operation's reply.
+/// Sends each request its reply, or its part of a merged one. `counts` has how many requests each reply is for.
 pub(crate) fn answer(
     mut requests: impl Iterator<Item = QueuedOperation>,
-    call: &[Merged],
+    counts: Vec<usize>,
     replies: impl Iterator<Item = Value>,
 ) {
-    for (merged, reply) in call.iter().zip(replies) {
-        // The reply to puts or gets is `[status, flag, items...]`. Every request gets the status and the flag, and the
-        // items are dealt out in order until they run out.
-        let values_per_item = match merged.operation.rules().merge {
-            Merge::Never | Merge::SameArguments | Merge::ConsecutiveRecords => 0,
-            Merge::Puts => 1,
-            Merge::Gets => 2,
-        };
-        let (common, mut items) = match reply {
-            Value::Array(mut values) if values_per_item > 0 && values.len() > 2 => {
-                let items = values.split_off(2);
-                (Value::Array(values), items.into_iter())
+    for (count, reply) in counts.into_iter().zip(replies) {
+        let mut requests = requests.by_ref().take(count).peekable();
+        match (requests.peek().filter(|_| count > 1).map(|first| first.operation.rules().merge), reply) {
+            (Some(Merge::Puts), Value::Array(values)) if values.len() >= 2 => share_outcomes(requests, values),
+            (Some(Merge::Gets), Value::Array(values)) if values.len() >= 3 => share_entries(requests, values),
+            (_, reply) => {
+                for (request, reply) in requests.zip(std::iter::repeat_n(reply, count)) {
+                    let _ = request.answer.send(reply);
+                }
             }
-            other => (other, Default::default()),
-        };
-        let copies = std::iter::repeat_n(common, merged.count);
-        for (request, mut reply) in requests.by_ref().take(merged.count).zip(copies) {
-            if let Value::Array(values) = &mut reply {
-                values.extend(items.by_ref().take(values_per_item * request.operation.items()));
-            }
-            let _ = request.answer.send(reply);
         }
+    }
+}
+
+/// Deals out the reply to merged puts, which is `[status, the list's bytes, outcomes...]`.
+fn share_outcomes(requests: impl Iterator<Item = QueuedOperation>, mut reply: Vec<Value>) {
+    let mut outcomes = reply.split_off(2).into_iter();
+    for request in requests {
+        let share = reply.iter().cloned().chain(outcomes.by_ref().take(request.operation.items()));
+        let _ = request.answer.send(Value::Array(share.collect()));
+    }
+}
+
+/// Deals out the reply to merged gets, which is `[status, why it stopped, detail, entries...]`. Only the requests that
+/// come up short are told why, and only the first of them gets the expired entries to discard.
+fn share_entries(requests: impl Iterator<Item = QueuedOperation>, mut reply: Vec<Value>) {
+    let mut entries = reply.split_off(3).into_iter();
+    let not_stopped = |reply: &[Value]| vec![reply[0].clone(), Value::BulkString("more".into()), Value::Nil];
+    for request in requests {
+        // An entry is two values.
+        let wanted = 2 * request.operation.items();
+        let mut share = not_stopped(&reply);
+        if entries.len() < wanted {
+            let has_expired = matches!(&reply[1], Value::BulkString(why) if why == b"expired");
+            share = if has_expired { std::mem::replace(&mut reply, share) } else { reply.clone() };
+        }
+        share.extend(entries.by_ref().take(wanted));
+        let _ = request.answer.send(Value::Array(share));
     }
 }
 
@@ -170,7 +181,7 @@ mod tests {
     fn resent_commits_and_backouts_go_before_resent_gets() {
         let ops = [Op::Get, Op::Commit, Op::Apply, Op::Relabel, Op::TakeDoubts, Op::Backout, Op::Undo];
         let mut batch = ops.map(|op| request(op, &[], ""));
-        order_for_resend(&mut batch);
+        prepare_resend(&mut batch);
         let ops = batch.map(|request| request.operation.op);
         assert_eq!(ops, [Op::Commit, Op::Relabel, Op::Backout, Op::Undo, Op::Get, Op::Apply, Op::TakeDoubts]);
     }
@@ -187,7 +198,7 @@ mod tests {
     fn only_an_unbroken_run_of_an_epochs_own_applies_is_merged() {
         let mut batch = [
             apply(7, 0, 10, "a"),
-            request(Op::PutPlain, &[], "p"),
+            request(Op::Put, &[], "p"),
             apply(7, 10, 20, "b"),
             apply(7, 30, 40, "c"),
             apply(6, 0, 10, "d"),
@@ -204,16 +215,20 @@ mod tests {
         let (mut batch, mut answers) = (Vec::new(), Vec::new());
         for (list, gets) in [(1, "1"), (2, "1"), (1, "11"), (1, "1")] {
             let (answer, answered) = oneshot::channel();
-            batch.push(QueuedOperation { answer, ..request(Op::GetHead, &[list], gets) });
+            batch.push(QueuedOperation { answer, ..request(Op::Get, &[list], gets) });
             answers.push(answered);
         }
         arrange(&mut batch);
         let call = merge(&batch, 7);
         assert_eq!(call.iter().map(|merged| &merged.operation.blob).collect::<Vec<_>>(), ["1111", "1"]);
 
-        let array = |values: &[i64]| Value::Array(values.iter().copied().map(Value::Int).collect());
-        answer(batch.into_iter(), &call, [array(&[0, 1, 10, 11, 20, 21, 30, 31]), array(&[9])].into_iter());
-        let shares: Vec<_> = answers.iter_mut().map(|answered| answered.try_recv().unwrap()).collect();
-        assert_eq!(shares, [array(&[0, 1, 10, 11]), array(&[9]), array(&[0, 1, 20, 21, 30, 31]), array(&[0, 1])]);
+        let array = |values: &[&str]| Value::Array(values.iter().map(|&it| Value::BulkString(it.into())).collect());
+        let counts = call.iter().map(|merged| merged.count).collect();
+        let replies = [array(&["ok", "expired", "headers", "a", "A", "b", "B"]), array(&["stale"])];
+        answer(batch.into_iter(), counts, replies.into_iter());
+        let word = |value: &Value| redis::from_redis_value_ref::<String>(value).unwrap_or("-".into());
+        let words = |share: Value| share.as_sequence().unwrap().iter().map(word).collect::<Vec<_>>().join(" ");
+        let shares: Vec<_> = answers.iter_mut().map(|answered| words(answered.try_recv().unwrap())).collect();
+        assert_eq!(shares, ["ok more - a A", "stale", "ok expired headers b B", "ok more -"]);
     }
 }

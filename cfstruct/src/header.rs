@@ -1,10 +1,7 @@
-//! The fixed part of an entry, which the Lua code reads too. All integers are big-endian, so that bytes sort as
-//! numbers.
+//! What a structure knows of a message, and how logs and backups hold that. All integers are big-endian, so that bytes
+//! sort as numbers.
 
 use bytes::{Buf, BufMut};
-
-const FLAGS_AT: usize = 81;
-const PLAIN: u8 = 0x80;
 
 /// Names a message for ever: the epoch that put it, then a number.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -60,7 +57,7 @@ impl Doubt {
         doubt.map_or(0, |doubt| doubt as u8)
     }
 
-    fn of_code(code: u8) -> Option<Self> {
+    pub(crate) fn of_code(code: u8) -> Option<Self> {
         [Self::Put, Self::Get, Self::Branch].into_iter().find(|doubt| *doubt as u8 == code)
     }
 }
@@ -107,7 +104,7 @@ impl Header {
         Order(key)
     }
 
-    fn encode_order(&self, out: &mut impl BufMut) {
+    pub(crate) fn encode_order(&self, out: &mut impl BufMut) {
         out.put_u8(self.rank);
         out.put_u32(self.place.generation);
         out.put_u64(self.place.counter);
@@ -134,18 +131,6 @@ impl Header {
         out.put_u8(self.reports_expiry.into());
     }
 
-    /// Whether `plain.lua`, the fast path, can handle this entry.
-    pub(crate) fn is_plain(&self) -> bool {
-        (self.expires_ms, self.due_ms, self.segment, self.group_id, self.doubt) == (0, 0, 0, [0; 24], None)
-    }
-
-    /// Like [`encode`](Self::encode), but sets the flag `PLAIN` if it applies. That flag is stored only in Redis.
-    pub(crate) fn encode_flagged(&self, out: &mut Vec<u8>) {
-        let flags = out.len() + FLAGS_AT;
-        self.encode(out);
-        out[flags] |= if self.is_plain() { PLAIN } else { 0 };
-    }
-
     /// Takes a header from the front of `bytes`.
     pub fn decode(bytes: &mut impl Buf) -> Option<Self> {
         (bytes.remaining() >= Self::BYTES).then(|| Self {
@@ -155,7 +140,7 @@ impl Header {
             id: EntryId(array(bytes)),
             msg_id: array(bytes),
             correl_id: array(bytes),
-            doubt: Doubt::of_code((bytes.chunk()[0] & !PLAIN) >> 1),
+            doubt: Doubt::of_code(bytes.chunk()[0] >> 1),
             persistent: bytes.get_u8() & 1 == 1,
             expires_ms: bytes.get_u64(),
             put_at_ms: bytes.get_u64(),
@@ -173,7 +158,7 @@ impl Header {
     }
 }
 
-fn array<const N: usize>(bytes: &mut impl Buf) -> [u8; N] {
+pub(crate) fn array<const N: usize>(bytes: &mut impl Buf) -> [u8; N] {
     let mut array = [0; N];
     bytes.copy_to_slice(&mut array);
     array

@@ -23,6 +23,7 @@ mod reply;
 mod sentinel;
 mod server;
 mod steps;
+mod stored;
 mod wake;
 
 pub use error::{Error, Refusal};

@@ -7,23 +7,27 @@ use redis::RedisResult;
 use redis::aio::MultiplexedConnection;
 
 /// Each file returns a table, which the later files use by its name here.
-const MODULES: [(&str, &str); 16] = [
+const MODULES: [(&str, &str); 20] = [
     ("db", include_str!("lua/db.lua")),
-    ("memo", include_str!("lua/memo.lua")),
+    ("header", include_str!("lua/header.lua")),
+    ("records", include_str!("lua/records.lua")),
     ("state", include_str!("lua/state.lua")),
+    ("segments", include_str!("lua/segments.lua")),
     ("subsets", include_str!("lua/subsets.lua")),
+    ("indexes", include_str!("lua/indexes.lua")),
     ("groups", include_str!("lua/groups.lua")),
     ("marks", include_str!("lua/marks.lua")),
     ("triggers", include_str!("lua/triggers.lua")),
     ("entries", include_str!("lua/entries.lua")),
     ("doubts", include_str!("lua/doubts.lua")),
     ("lists", include_str!("lua/lists.lua")),
-    ("plain", include_str!("lua/plain.lua")),
     ("temporary", include_str!("lua/temporary.lua")),
+    ("searches", include_str!("lua/searches.lua")),
     ("messages", include_str!("lua/messages.lua")),
     ("surveys", include_str!("lua/surveys.lua")),
     ("epochs", include_str!("lua/epochs.lua")),
     ("rebuild", include_str!("lua/rebuild.lua")),
+    ("functions", include_str!("lua/functions.lua")),
 ];
 
 /// The commands that the Rust code sends itself. Those that connecting needs have been proved usable by then.
@@ -37,15 +41,21 @@ struct Library {
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let modules = MODULES.map(|(name, code)| format!("local {name} = (function()\n{code}end)()\n"));
-    let body = modules.concat() + include_str!("lua/library.lua") + include_str!("lua/probe.lua");
+    let (modules, library) = (modules.concat(), include_str!("lua/library.lua"));
+    let body = format!("local function load_functions()\n{modules}return functions\nend\n{library}");
     let name = format!("qsg_{:08x}", crc32c::crc32c(body.as_bytes()));
     Library { code: format!("#!lua name={name}\nlocal LIBRARY = '{name}'\n{body}"), name }
 });
 
 /// The start of a call of one of the library's functions on one key.
 pub(crate) fn call(function: &str, key: &str) -> redis::Cmd {
-    let mut command = redis::cmd("FCALL");
-    command.arg(format!("{}_{function}", LIBRARY.name)).arg(1).arg(key);
+    call_with_room(function, key, 0, 0)
+}
+
+/// Like [`call`], with room for so many more arguments and bytes.
+pub(crate) fn call_with_room(function: &str, key: &str, arguments: usize, bytes: usize) -> redis::Cmd {
+    let mut command = redis::Cmd::with_capacity(4 + arguments, 64 + key.len() + bytes);
+    command.arg("FCALL").arg([&LIBRARY.name, "_", function].concat()).arg("1").arg(key);
     command
 }
 

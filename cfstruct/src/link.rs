@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -26,7 +26,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Clone)]
 pub struct Token {
     epoch: u32,
-    connections: Arc<AtomicU64>,
+    connections: Arc<AtomicU32>,
 }
 
 impl Token {
@@ -165,6 +165,22 @@ impl Shared {
     }
 }
 
+/// Names a call. Redis tags each uncommitted put and get with the stamp of the call that made it.
+#[derive(Clone, Copy)]
+struct Stamp {
+    connection: u32,
+    call: u64,
+}
+
+impl Stamp {
+    fn to_bytes(self) -> [u8; 12] {
+        let mut bytes = [0; 12];
+        bytes[..4].copy_from_slice(&self.connection.to_be_bytes());
+        bytes[4..].copy_from_slice(&self.call.to_be_bytes());
+        bytes
+    }
+}
+
 struct LinkTask {
     facility: Facility,
     prefix: String,
@@ -175,9 +191,8 @@ struct LinkTask {
     inbox: mpsc::UnboundedReceiver<QueuedOperation>,
     batch: Vec<QueuedOperation>,
     backlog: Backlog,
-    /// The stamp of a call that has had no reply. Its operations, at the start of `batch`, may or may not have run. A
-    /// stamp is a connection number and a call number, and Redis tags each uncommitted put and get with it.
-    unanswered: Option<String>,
+    /// The stamp of a call that has had no reply. Its operations, at the start of `batch`, may or may not have run.
+    unanswered: Option<Stamp>,
     /// Whether a batch has succeeded on the current connection.
     has_served: bool,
     was_up: bool,
@@ -219,17 +234,16 @@ impl LinkTask {
     }
 
     async fn serve(&mut self, mut session: Session) -> Result<Infallible, LinkState> {
-        let connection = self.token.connections.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut stamp = Stamp { connection: self.token.connections.fetch_add(1, Ordering::Relaxed) + 1, call: 0 };
 
         // Storage rule 11. The higher connection number makes Redis refuse the lost call, should it still be on its
         // way. If it has run, its puts and gets are undone, which makes its operations safe to resend.
-        if let Some(stamp) = &self.unanswered {
-            self.undo_call(&mut session, connection, stamp).await?;
+        if let Some(lost) = self.unanswered {
+            self.undo_call(&mut session, stamp, lost).await?;
         }
-        let (_, mut due) = self.send(&mut session, connection, "", std::iter::empty()).await?;
+        let (_, mut due) = self.send(&mut session, stamp, std::iter::empty()).await?;
         self.unanswered = None;
-        batch::order_for_resend(&mut self.batch);
-        batch::decline_multiple_gets(&mut self.batch);
+        batch::prepare_resend(&mut self.batch);
         self.shared.set(LinkState::Up);
         if std::mem::replace(&mut self.was_up, true) {
             (self.on_wake)(Wake::Reconnected);
@@ -237,7 +251,7 @@ impl LinkTask {
 
         // The operations left from a broken connection are resent one per call. Redis drops a connection whose reply
         // overflows its output buffer, and would do so every time that the same batch was sent.
-        let (mut calls, mut is_resending) = (0u64, true);
+        let mut is_resending = true;
         loop {
             if self.batch.is_empty() && !self.backlog.is_empty() {
                 is_resending = false;
@@ -256,7 +270,7 @@ impl LinkTask {
                     }
                     // A delayed entry is due. Any call, even an empty one, makes it visible and wakes the waiting gets.
                     None => {
-                        (_, due) = self.send(&mut session, connection, "", std::iter::empty()).await?;
+                        (_, due) = self.send(&mut session, stamp, std::iter::empty()).await?;
                         continue;
                     }
                 }
@@ -266,16 +280,16 @@ impl LinkTask {
             } else {
                 batch::call_length(self.batch.iter().map(|it| batch::weight(&it.operation)))
             };
-            calls += 1;
-            let stamp = format!("{connection}.{calls}");
-            self.unanswered = Some(stamp.clone());
+            stamp.call += 1;
+            self.unanswered = Some(stamp);
             let call = batch::merge(&self.batch[..count], self.token.epoch);
-            let operations = call.iter().map(|merged| &merged.operation);
-            let (answers, next_due) = self.send(&mut session, connection, &stamp, operations).await?;
+            let operations = call.iter().map(|merged| &*merged.operation);
+            let (answers, next_due) = self.send(&mut session, stamp, operations).await?;
             due = next_due;
             self.unanswered = None;
             self.has_served = true;
-            batch::answer(self.batch.drain(..count), &call, answers);
+            let counts = call.into_iter().map(|merged| merged.count).collect();
+            batch::answer(self.batch.drain(..count), counts, answers);
         }
     }
 
@@ -294,12 +308,12 @@ impl LinkTask {
         batch::arrange(&mut self.batch);
     }
 
-    /// Undoes the puts and gets of the call with this stamp. That scans all that the epoch holds, a page at a time.
-    async fn undo_call(&self, session: &mut Session, connection: u64, stamp: &str) -> Result<(), LinkState> {
+    /// Undoes the puts and gets of a lost call. That scans all that the epoch holds, a page at a time.
+    async fn undo_call(&self, session: &mut Session, stamp: Stamp, lost: Stamp) -> Result<(), LinkState> {
         let mut cursor = Bytes::from_static(b"0");
         loop {
-            let undo = Operation::new(Op::UndoCall, [&[stamp.len() as u8], stamp.as_bytes()].concat(), cursor);
-            let (mut answers, _) = self.send(session, connection, "", [&undo].into_iter()).await?;
+            let undo = Operation::new(Op::UndoCall, lost.to_bytes().into(), cursor);
+            let (mut answers, _) = self.send(session, stamp, [&undo].into_iter()).await?;
             cursor = Reply::of_operation(answers.next().ok_or(Error::BadReply)?)?.bytes()?;
             if cursor == "0" {
                 return Ok(());
@@ -329,17 +343,19 @@ impl LinkTask {
     async fn send<'a>(
         &self,
         session: &mut Session,
-        connection: u64,
-        stamp: &str,
+        stamp: Stamp,
         operations: impl Iterator<Item = &'a Operation> + Clone,
     ) -> Result<(std::vec::IntoIter<Value>, Option<Instant>), LinkState> {
+        let (arguments, bytes) = operations.clone().fold((2, 32), |(arguments, bytes), operation| {
+            (arguments + 3 + 2 * operation.entries.len(), bytes + 16 + operation.bytes())
+        });
         let command = |function| {
-            let mut command = library::call(function, &self.prefix);
-            command.arg(self.token.epoch).arg(connection).arg(stamp);
+            let mut command = library::call_with_room(function, &self.prefix, arguments, bytes);
+            command.arg(self.token.epoch).arg(&stamp.to_bytes()[..]);
             for operation in operations.clone() {
                 command.arg(operation.rules().name).arg(&operation.arguments[..]).arg(&operation.blob[..]);
-                for payload in &operation.payloads {
-                    command.arg(&payload[..]);
+                for (header, payload) in &operation.entries {
+                    command.arg(&header[..]).arg(&payload[..]);
                 }
             }
             command
@@ -355,7 +371,7 @@ impl LinkTask {
             b"ok" => {
                 self.shared.lrsn.store(reply.int()?, Ordering::Release);
                 let due_in = Some(Duration::from_millis(reply.int()?)).filter(|wait| !wait.is_zero());
-                Ok((reply.values()?, due_in.and_then(|wait| Instant::now().checked_add(wait))))
+                Ok((reply.into_values(), due_in.and_then(|wait| Instant::now().checked_add(wait))))
             }
             b"fenced" => Err(LinkState::Fenced),
             b"failed" => Err(LinkState::Failed(reply.text()?)),

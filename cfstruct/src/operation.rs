@@ -12,20 +12,17 @@ pub(crate) struct Operation {
     pub arguments: Vec<u8>,
     /// The part of variable length, such as a message's payload or a run of entry ids.
     pub blob: Bytes,
-    /// For [`Op::PutPlain`], the payload of each header in the blob. Otherwise empty.
-    pub payloads: Vec<Bytes>,
+    /// For [`Blob::ItemPerEntry`], each entry as [`encode`](crate::stored::encode) gives it. Otherwise empty.
+    pub entries: Vec<(Bytes, Bytes)>,
 }
 
 /// An entry in the `ops` table of one of the Lua files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Op {
-    // plain.lua
-    PutPlain,
-    GetHead,
-    Commit,
     // messages.lua
     Put,
     Get,
+    Commit,
     Take,
     TakeExpired,
     Entry,
@@ -42,7 +39,6 @@ pub(crate) enum Op {
     Settle,
     Status,
     Segments,
-    Pointers,
     // lists.lua
     Touch,
     Open,
@@ -71,11 +67,12 @@ pub(crate) enum Op {
     Names,
     GiveUp,
     DropOrphans,
-    // marks.lua, surveys.lua and rebuild.lua
+    // marks.lua, surveys.lua, rebuild.lua and segments.lua
     Mark,
     Survey,
     Load,
     Scan,
+    Pointers,
 }
 
 /// Whether neighbours of one kind in a batch may be sent as a single operation.
@@ -86,9 +83,9 @@ pub(crate) enum Merge {
     SameArguments,
     /// If they are consecutive, whole records of the caller's own log. Each caller gets the same reply.
     ConsecutiveRecords,
-    /// If their arguments are equal. The reply has a counter for each put.
+    /// If their arguments are equal. The reply has an outcome for each entry.
     Puts,
-    /// If their arguments are equal. The reply has a header and a payload for each get.
+    /// If their arguments are equal. The callers share out the entries of the reply.
     Gets,
 }
 
@@ -101,9 +98,8 @@ pub(crate) enum Resend {
     WithOtherReply,
     /// Yes, once [`Op::UndoCall`] has removed the entries that the lost call put and unlocked those that it got.
     AfterUndo,
-    /// As `AfterUndo` if it gets one entry. A get of several is not resent, since the size of its reply may be what
-    /// broke the connection.
-    OnlyIfSingle,
+    /// As `AfterUndo`, but for one entry only, since the size of its reply may be what broke the connection.
+    ForOneEntry,
     /// Yes, ahead of all others. It names an entry and not a lock, so after a resent get had locked that entry anew it
     /// would act on that get's lock.
     First,
@@ -119,7 +115,8 @@ pub(crate) enum Blob {
     IdsToLookUp,
     /// The old and the new id of each entry to copy.
     IdPairs,
-    HeaderPerPut,
+    /// A few bytes for each entry that the operation adds.
+    ItemPerEntry,
     BytePerGet,
 }
 
@@ -136,12 +133,9 @@ impl Op {
     /// This match has no wildcard arm, so that a new operation must state each of its rules.
     pub fn rules(self) -> Rules {
         let (name, merge, resend, blob) = match self {
-            Self::PutPlain => ("put_plain", Merge::Puts, Resend::AfterUndo, Blob::HeaderPerPut),
-            Self::GetHead => ("get_head", Merge::Gets, Resend::OnlyIfSingle, Blob::BytePerGet),
+            Self::Put => ("put", Merge::Puts, Resend::AfterUndo, Blob::ItemPerEntry),
+            Self::Get => ("get", Merge::Gets, Resend::ForOneEntry, Blob::BytePerGet),
             Self::Commit => ("commit", Merge::SameArguments, Resend::First, Blob::IdsToSettle),
-
-            Self::Put => ("put", Merge::Never, Resend::AfterUndo, Blob::Opaque),
-            Self::Get => ("get", Merge::Never, Resend::AfterUndo, Blob::Opaque),
             Self::Take => ("take", Merge::Never, Resend::AfterUndo, Blob::Opaque),
             Self::TakeExpired => ("take_expired", Merge::Never, Resend::AfterUndo, Blob::Opaque),
             Self::Entry => ("entry", Merge::Never, Resend::Freely, Blob::Opaque),
@@ -190,7 +184,7 @@ impl Op {
 
             Self::Mark => ("mark", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::Survey => ("survey", Merge::Never, Resend::Freely, Blob::Opaque),
-            Self::Load => ("load", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::Load => ("load", Merge::Never, Resend::Freely, Blob::ItemPerEntry),
             Self::Scan => ("scan", Merge::Never, Resend::Freely, Blob::Opaque),
         };
         Rules { name, merge, resend, blob }
@@ -199,7 +193,13 @@ impl Op {
 
 impl Operation {
     pub fn new(op: Op, arguments: Vec<u8>, blob: Bytes) -> Self {
-        Self { op, arguments, blob, payloads: Vec::new() }
+        Self { op, arguments, blob, entries: Vec::new() }
+    }
+
+    /// The bytes that it sends, apart from its name.
+    pub fn bytes(&self) -> usize {
+        let entries = self.entries.iter().map(|(header, payload)| header.len() + payload.len());
+        self.arguments.len() + self.blob.len() + entries.sum::<usize>()
     }
 
     pub fn rules(&self) -> Rules {
@@ -212,7 +212,7 @@ impl Operation {
             Blob::Opaque => 0,
             Blob::IdsToSettle | Blob::IdsToLookUp => self.blob.len() / ID_BYTES,
             Blob::IdPairs => self.blob.len() / (2 * ID_BYTES),
-            Blob::HeaderPerPut => self.payloads.len(),
+            Blob::ItemPerEntry => self.entries.len(),
             Blob::BytePerGet => self.blob.len(),
         }
     }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use redis::Value;
 
-use crate::{Entry, Error, Header, Refusal};
+use crate::{Entry, Error, Header, Refusal, stored};
 
 /// The values of one array, taken in order.
 pub(crate) struct Reply(std::vec::IntoIter<Value>);
@@ -18,11 +18,26 @@ impl Reply {
 
     /// An operation's answer, past its leading `ok`.
     pub(crate) fn of_operation(value: Value) -> Result<Self, Error> {
-        let mut reply = Self::new(value)?;
-        match &reply.bytes()?[..] {
-            b"ok" => Ok(reply),
-            word => Err(Refusal::parse(word).map_or(Error::BadReply, Error::Refused)),
+        let (word, rest) = match value {
+            Value::Array(values) => {
+                let mut values = values.into_iter();
+                (values.next(), values)
+            }
+            word => (Some(word), Default::default()),
+        };
+        match word {
+            Some(Value::BulkString(word)) if word == b"ok" => Ok(Self(rest)),
+            Some(Value::BulkString(word)) => Err(Refusal::parse(&word).map_or(Error::BadReply, Error::Refused)),
+            _ => Err(Error::BadReply),
         }
+    }
+
+    /// Takes the next value if it is a refusal, and not a number.
+    pub(crate) fn refusal(&mut self) -> Result<Option<Refusal>, Error> {
+        let Some(Value::BulkString(word)) = self.0.as_slice().first() else { return Ok(None) };
+        let refusal = Refusal::parse(word).ok_or(Error::BadReply)?;
+        self.skip();
+        Ok(Some(refusal))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -34,6 +49,10 @@ impl Reply {
             Some(Value::Int(number)) => T::try_from(number).map_err(|_| Error::BadReply),
             _ => Err(Error::BadReply),
         }
+    }
+
+    pub(crate) fn skip(&mut self) {
+        self.0.next();
     }
 
     pub(crate) fn flag(&mut self) -> Result<bool, Error> {
@@ -52,15 +71,23 @@ impl Reply {
     }
 
     pub(crate) fn header(&mut self) -> Result<Header, Error> {
-        Header::decode(&mut self.bytes()?).ok_or(Error::BadReply)
+        stored::decode(&mut self.bytes()?).ok_or(Error::BadReply)
     }
 
+    /// A header with any short payload behind it, and then the separate payload or an empty string.
     pub(crate) fn entry(&mut self) -> Result<Entry, Error> {
-        Ok(Entry { header: self.header()?, payload: self.bytes()? })
+        let (mut stored, separate) = (self.bytes()?, self.bytes()?);
+        let header = stored::decode(&mut stored).ok_or(Error::BadReply)?;
+        Ok(Entry { header, payload: if separate.is_empty() { stored } else { separate } })
+    }
+
+    /// The values that have not been taken.
+    pub(crate) fn into_values(self) -> std::vec::IntoIter<Value> {
+        self.0
     }
 
     /// The values of a nested array.
-    pub(crate) fn values(&mut self) -> Result<std::vec::IntoIter<Value>, Error> {
+    fn values(&mut self) -> Result<std::vec::IntoIter<Value>, Error> {
         Ok(Self::new(self.0.next().ok_or(Error::BadReply)?)?.0)
     }
 

@@ -37,7 +37,7 @@ pub use reader::{Reader, Reads};
 pub use replica::{Replica, Tail};
 pub use scrubber::{Findings, Retention, ScrubTarget, Scrubber, Stage};
 pub use survey::{Condition, FileCopy, FileSurvey, Survey};
-pub use writer::{Appended, Statistics, Writer};
+pub use writer::{Appended, Callbacks, Statistics, Writer};
 
 /// A byte position in one epoch's log: a relative byte address.
 pub type Rba = u64;

@@ -1,7 +1,7 @@
 //! Group commit: one thread writes and forces whatever was appended during its last force.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -55,7 +55,20 @@ pub struct Statistics {
 
 type OnForced = Box<dyn FnOnce(Result<Appended, Error>) + Send>;
 
+/// The callbacks of the records that one force has covered.
+#[must_use]
+pub struct Callbacks(Vec<(Appended, Instant, OnForced)>, Result<(), Error>);
+
+impl Callbacks {
+    pub fn run(self) {
+        for (appended, _, on_forced) in self.0 {
+            on_forced(self.1.clone().map(|()| appended));
+        }
+    }
+}
+
 struct Shared {
+    hand_over: OnceLock<Box<dyn Fn(Callbacks) + Send + Sync>>,
     state: Mutex<State>,
     work: Condvar,
     lingering: AtomicUsize,
@@ -96,7 +109,13 @@ impl Log {
     fn start_writer(&self, witness: Option<Arc<dyn Witness>>) -> Result<Writer, Error> {
         let bsds = Mutex::new(Bsds::create(self)?);
         let mut copies = Copies::create(self, witness.clone())?;
-        let shared = Arc::new(Shared { state: Mutex::default(), work: Condvar::new(), lingering: 0.into(), bsds });
+        let shared = Arc::new(Shared {
+            hand_over: OnceLock::new(),
+            state: Mutex::default(),
+            work: Condvar::new(),
+            lingering: 0.into(),
+            bsds,
+        });
         shared.state.lock().follow(&mut copies);
         let theirs = shared.clone();
         let named = self.places.first().cloned().unwrap_or_default();
@@ -108,7 +127,7 @@ impl Log {
 impl Writer {
     /// Appends a record whose LRSN is later than `after`, without blocking.
     ///
-    /// `on_forced` runs on the writer's thread, in log order, and must not block. If it is given an error, the record
+    /// `on_forced` runs in log order, and must not block. If it is given an error, the record
     /// may or may not be committed: that depends on where the log is sealed. If `append` itself fails, the record was
     /// not written.
     pub fn append(
@@ -138,6 +157,12 @@ impl Writer {
     /// Like [`force`](Self::force), and closes the current file, so that it can be archived.
     pub fn switch(&self, on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static) -> Result<Appended, Error> {
         self.enqueue(Box::new(on_forced), |state| state.switch = true)
+    }
+
+    /// Gives each force's callbacks to `receiver`, which must run them in order. Otherwise the writer's thread runs
+    /// them. Call this once, before the first append.
+    pub fn hand_callbacks_to(&self, receiver: impl Fn(Callbacks) + Send + Sync + 'static) {
+        self.shared.hand_over.get_or_init(|| Box::new(receiver));
     }
 
     /// Adds a note to the BSDS, for tools that read the log. It is written at once and synced later.
@@ -284,8 +309,9 @@ fn write_batches(shared: &Shared, mut copies: Copies) {
             }
         }
         drop(state);
-        for (appended, _, on_forced) in waiting {
-            on_forced(outcome.clone().map(|()| appended));
+        match shared.hand_over.get() {
+            Some(hand_over) => hand_over(Callbacks(waiting, outcome)),
+            None => Callbacks(waiting, outcome).run(),
         }
         bytes.clear();
         bytes.shrink_to(KEPT_BUFFER_BYTES);

@@ -1,5 +1,6 @@
 //! Appends bodies to one epoch's segments, and tracks which segments may still be referenced by a new entry.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -49,13 +50,29 @@ impl Writer {
         Self { epoch, state: Mutex::default() }
     }
 
-    /// Appends a body to the data set of member number `owner`.
-    pub fn write(&self, data_sets: &DataSets, owner: u16, body: &[u8]) -> Result<(Pointer, Pin), Error> {
-        let (pin, offset) = self.reserve(data_sets, owner, body.len() as u64);
-        let segment = SegmentId { epoch: self.epoch, number: *pin.0 };
-        let path = data_sets.path(owner, segment);
-        write_at(data_sets, &path, offset, body).map_err(Error::at(&path))?;
-        Ok((Pointer { owner, segment, offset, length: body.len() as u32, checksum: crc32c::crc32c(body) }, pin))
+    /// Appends bodies to the data set of member number `owner`. Those that share a segment take one write.
+    pub fn write(&self, data_sets: &DataSets, owner: u16, mut bodies: &[&[u8]]) -> Result<Vec<(Pointer, Pin)>, Error> {
+        let mut written = Vec::with_capacity(bodies.len());
+        while !bodies.is_empty() {
+            let mut end = SEGMENT_HEADER_BYTES;
+            let fits = |body: &&&[u8]| {
+                end += body.len() as u64;
+                end <= SEGMENT_BYTES
+            };
+            let together;
+            (together, bodies) = bodies.split_at(bodies.iter().take_while(fits).count().max(1));
+            let joined: Cow<'_, [u8]> = if let [only] = together { (*only).into() } else { together.concat().into() };
+            let (pin, mut offset) = self.reserve(data_sets, owner, joined.len() as u64);
+            let segment = SegmentId { epoch: self.epoch, number: *pin.0 };
+            let path = data_sets.path(owner, segment);
+            write_at(data_sets, &path, offset, &joined).map_err(Error::at(&path))?;
+            for body in together {
+                let (length, checksum) = (body.len() as u32, crc32c::crc32c(body));
+                written.push((Pointer { owner, segment, offset, length, checksum }, pin.clone()));
+                offset += body.len() as u64;
+            }
+        }
+        Ok(written)
     }
 
     /// Stops appending to the segments that have not been written for `idle`.

@@ -19,7 +19,8 @@ fn bodies_come_back_through_their_encoded_pointers() {
     let (root, data_sets) = data_sets();
     let writer = Writer::new(3);
     let bodies = [vec![1; 70_000], vec![], vec![2; 5 << 20], vec![3; 9]];
-    let pointers = bodies.each_ref().map(|body| writer.write(&data_sets, 1, body).unwrap().0);
+    let pointers = writer.write(&data_sets, 1, &bodies.each_ref().map(|body| &body[..])).unwrap();
+    let pointers: Vec<_> = pointers.into_iter().map(|(pointer, _)| pointer).collect();
     for (body, pointer) in bodies.iter().zip(pointers) {
         let mut encoded = Vec::new();
         pointer.encode(&mut encoded);
@@ -34,14 +35,14 @@ fn bodies_come_back_through_their_encoded_pointers() {
 fn a_segment_closes_only_when_idle_and_unpinned() {
     let (_root, data_sets) = data_sets();
     let writer = Writer::new(3);
-    let (pointer, pin) = writer.write(&data_sets, 1, b"body").unwrap();
+    let (pointer, pin) = writer.write(&data_sets, 1, &[b"body"]).unwrap().remove(0);
     writer.close_idle(Duration::ZERO);
     assert!(!writer.has_closed(pointer.segment));
     drop(pin);
     assert!(writer.has_closed(pointer.segment));
     assert!(!Writer::new(4).has_closed(pointer.segment));
 
-    let (next, _) = writer.write(&data_sets, 1, b"body").unwrap();
+    let (next, _) = writer.write(&data_sets, 1, &[b"body"]).unwrap().remove(0);
     assert_ne!(next.segment, pointer.segment);
     assert!(!writer.has_closed(next.segment));
 }
@@ -49,7 +50,7 @@ fn a_segment_closes_only_when_idle_and_unpinned() {
 #[test]
 fn a_changed_or_missing_body_is_a_loss() {
     let (root, data_sets) = data_sets();
-    let (pointer, _) = Writer::new(3).write(&data_sets, 1, b"body").unwrap();
+    let (pointer, _) = Writer::new(3).write(&data_sets, 1, &[b"body"]).unwrap().remove(0);
     let path = root.path().join("s5-g2/m1-e3-1.smds");
     assert_eq!(fs::read(&path).unwrap(), b"QSG SMDS\0\0\0\x01body");
     for damaged in [&b"QSG SMDS\0\0\0\x01bony"[..], b"QSG"] {
@@ -69,7 +70,7 @@ fn a_host_that_has_cached_their_absence_reads_another_hosts_bodies() {
     let writer = Writer::new(3);
     assert_eq!(getter.segments().unwrap(), []);
     for body in ["first", "second"] {
-        let (pointer, _) = writer.write(&putter, 1, body.as_bytes()).unwrap();
+        let (pointer, _) = writer.write(&putter, 1, &[body.as_bytes()]).unwrap().remove(0);
         assert_eq!(getter.read(&pointer).unwrap(), body);
     }
     assert_eq!(getter.segments().unwrap().len(), 1);
@@ -79,6 +80,6 @@ fn a_host_that_has_cached_their_absence_reads_another_hosts_bodies() {
 fn their_root_is_never_made() {
     let directory = TempDir::new().unwrap();
     let data_sets = DataSets::new(&directory.path().join("unmounted"), 5, 2);
-    assert!(data_sets.create().is_err() && Writer::new(3).write(&data_sets, 1, b"body").is_err());
+    assert!(data_sets.create().is_err() && Writer::new(3).write(&data_sets, 1, &[b"body"]).is_err());
     assert!(!directory.path().join("unmounted").exists());
 }

@@ -1,9 +1,9 @@
-//! One queue's backlog stops neither the other queues of its structure nor its own consumers.
+//! One queue's backlog takes little of its structure, and stops neither the other queues there nor its own consumers.
 
-use qclient::{Get, Md, PutOptions};
+use qclient::{BodyLocation, Get, Md, PutOptions};
 
-use crate::harness::{Builder, Group, assert_contains};
-use crate::mqi::queue::{Queue, refused};
+use crate::harness::{Builder, Group, Process, assert_contains};
+use crate::mqi::queue::{Queue, patterned, persistent, refused};
 use crate::structures::fill;
 
 /// Room for 200 empty messages.
@@ -59,4 +59,52 @@ async fn in_a_strict_group_one_queue_fills_the_structure_as_on_z_os() {
     let command = warning.split("give the command ").nth(1).and_then(|rest| rest.split(". ").next()).unwrap();
     group.mqsc("QM1", command).await;
     hog.put_in_unit("").await.unwrap();
+}
+
+/// Puts 68 MB to a queue in a structure of 200 MB, where no offload rule applies yet. Then adds 1,000 messages of 1 KB,
+/// and returns the queue and how many bytes of the structure each of those has taken.
+async fn put_behind_a_backlog(builder: Builder) -> (Group, Queue, u64) {
+    let group = builder.members(1).config("[[structure]]\nname = 'QSG1DEEP'\nsize = '200M'").start().await;
+    let definitions = "DEFINE CFSTRUCT(DEEP) CFLEVEL(5) RECOVER(YES) RECAUTO(YES) DSGROUP('QSG1.*.DEEP')
+        DEFINE QLOCAL(DEEP) QSGDISP(SHARED) CFSTRUCT(DEEP) INDXTYPE(CORRELID)";
+    group.mqsc("QM1", definitions).await;
+    let mut queue = Queue::open(&group, "QM1", "DEEP").await;
+    let backlog = vec![(Md::default(), patterned(0, 60_000)); 1130];
+    queue.connection.put_and_commit(&queue.handle, backlog).await.unwrap();
+    let before = used_bytes(&group).await;
+    let messages = (0..1000).map(|number| (Md { priority: 9, ..persistent() }, patterned(number, 1024)));
+    queue.connection.put_and_commit(&queue.handle, messages).await.unwrap();
+    let each = (used_bytes(&group).await - before) / 1000;
+    (group, queue, each)
+}
+
+async fn used_bytes(group: &Group) -> u64 {
+    let address = group.config.members[0].http.unwrap();
+    let metrics = ureq::get(format!("http://{address}/metrics")).call().unwrap().body_mut().read_to_string().unwrap();
+    let line = metrics.lines().find(|line| line.starts_with("qsg_structure_used_bytes") && line.contains("DEEP"));
+    line.unwrap_or_else(|| panic!("{metrics}")).rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+#[tokio::test]
+async fn a_deep_queue_keeps_its_further_bodies_in_a_data_set() {
+    let (group, mut queue, each) = put_behind_a_backlog(Group::builder()).await;
+    assert_eq!(each, 464);
+
+    group.kill(Process::Redis).await;
+    assert_eq!(queue.depth().await, 1000);
+    assert_eq!(used_bytes(&group).await, 464_000);
+    let got = queue.all(Get::new().syncpoint()).await;
+    assert!(got.iter().map(|message| message.body.clone()).eq((0..1000).map(|number| patterned(number, 1024))));
+    assert!(got.iter().all(|message| message.token.location() != BodyLocation::Structure));
+    queue.commit().await;
+
+    queue.put_md(persistent(), patterned(0, 1024)).await.unwrap();
+    assert_eq!(queue.get(Get::new()).await.unwrap().token.location(), BodyLocation::Structure);
+}
+
+#[tokio::test]
+async fn a_strict_group_offloads_only_by_its_rules() {
+    let (_group, mut queue, each) = put_behind_a_backlog(Group::builder().strict()).await;
+    assert_eq!(each, 1792);
+    assert_eq!(queue.get(Get::new()).await.unwrap().token.location(), BodyLocation::Structure);
 }

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use mqwire::protocol::{Put, Verb};
 use qclient::constants::persistence::{NOT_PERSISTENT, PERSISTENT};
-use qclient::{CorrelId, Get, Md, OpenOptions, PutOptions, Reason};
+use qclient::{CorrelId, Get, Md, OpenOptions, Pmo, PutOptions, Reason};
 use serde_json::Value;
 
 use crate::harness::{Group, TIMEOUT};
+use crate::mqi::queue::Queue;
+use crate::wire::peer::{CHANNEL, Peer};
 
 const BOTH_WAYS: OpenOptions = OpenOptions::INPUT_SHARED.union(OpenOptions::OUTPUT);
 
@@ -39,12 +42,68 @@ async fn a_unit_that_is_sent_at_once_commits_whole_or_not_at_all() {
 }
 
 #[tokio::test]
+async fn puts_that_go_together_through_several_members_stop_exactly_at_maxdepth() {
+    let group = Group::builder().members(2).start().await;
+    group.mqsc("QM1", "DEFINE QLOCAL(SMALL) MAXDEPTH(100)").await;
+    let mut other = Queue::open(&group, "QM2", "SMALL").await;
+    let mut peer = Peer::connected(&group, CHANNEL).await;
+    let small = peer.open("SMALL").await;
+    let together = async {
+        for number in 0..150 {
+            let pmo = Pmo { options: PutOptions::SYNCPOINT | PutOptions::ASYNC_RESPONSE, ..Pmo::default() };
+            let put = Put::new(Md { persistence: NOT_PERSISTENT, ..Md::default() }, pmo, number.to_string().into());
+            peer.request(small, Verb::Put(put.into())).await;
+        }
+        let Verb::Stat(status) = peer.succeed(0, Verb::Stat(Box::default())).await.verb else { unreachable!() };
+        assert_eq!((status.successes + status.failures, status.reason), (150, Reason::Q_FULL));
+        status.successes
+    };
+    let one_by_one = async {
+        let mut count = 0;
+        while other.put_in_unit("other").await.is_ok() {
+            count += 1;
+        }
+        count
+    };
+    let (together, one_by_one) = tokio::join!(together, one_by_one);
+    assert_eq!(together + one_by_one, 100);
+    let status = &group.try_mqsc("QM2", "DISPLAY QSTATUS(SMALL) CURDEPTH UNCOM").await.objects()[0];
+    assert_eq!((status.int("CURDEPTH"), status.text("UNCOM")), (Some(100), Some("YES")));
+
+    other.back_out().await;
+    assert_eq!(other.drain().await, "");
+    peer.succeed(0, Verb::Commit).await;
+    assert_eq!(other.drain().await, (0..together).map(|number| number.to_string()).collect::<Vec<_>>().join(" "));
+}
+
+#[tokio::test]
+async fn a_commit_with_a_get_behind_it_is_applied_before_it_is_answered() {
+    let group = Group::builder().members(2).start().await;
+    let mut consumer = group.connect("QM1").await;
+    let input = consumer.open("DEV.QUEUE.1", BOTH_WAYS).await.unwrap();
+    let empty = consumer.open("DEV.QUEUE.2", BOTH_WAYS).await.unwrap();
+    // The get that follows the commit fails without a call to Redis.
+    group.mqsc("QM1", "ALTER QLOCAL(DEV.QUEUE.2) GET(DISABLED)").await;
+    consumer.put_and_commit(&input, messages(PERSISTENT, 1)).await.unwrap();
+    consumer.get(&input, Get::new().syncpoint()).await.unwrap();
+
+    let (mut redis, get) = (group.redis().await, Get::new());
+    redis::cmd("CLIENT").arg(&["PAUSE", "60000", "WRITE"]).exec_async(&mut redis).await.unwrap();
+    let mut committing = std::pin::pin!(consumer.commit_and_get(&empty, &get, 1));
+    assert!(tokio::time::timeout(Duration::from_millis(200), &mut committing).await.is_err());
+    redis::cmd("CLIENT").arg("UNPAUSE").exec_async(&mut redis).await.unwrap();
+    committing.await.0.unwrap();
+    let status = group.try_mqsc("QM2", "DISPLAY QSTATUS(DEV.QUEUE.1) UNCOM").await;
+    assert_eq!(status.objects()[0].text("UNCOM"), Some("NO"));
+}
+
+#[tokio::test]
 async fn gets_that_go_together_keep_the_order_and_still_wait() {
     let group = Group::builder().members(2).start().await;
     let (mut producer, mut consumer) = (group.connect("QM1").await, group.connect("QM2").await);
     let output = producer.open("DEV.QUEUE.1", BOTH_WAYS).await.unwrap();
     let input = consumer.open("DEV.QUEUE.1", BOTH_WAYS).await.unwrap();
-    // Every third message has an expiry, and so is not plain.
+    // Every third message has an expiry.
     let mixed = messages(PERSISTENT, 1200).zip([-1, -1, 36_000].into_iter().cycle());
     producer.put_and_commit(&output, mixed.map(|((md, body), expiry)| (Md { expiry, ..md }, body))).await.unwrap();
 

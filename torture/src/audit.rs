@@ -18,7 +18,7 @@ use super::two_phase;
 const DRAIN_UNIT: usize = 200;
 const KEPT_BACKUPS: usize = 2;
 /// The keys that a structure has even when it is empty and unused.
-const LASTING_KEYS: [&str; 4] = ["meta", "epochs", "settled", "lists"];
+const LASTING_KEYS: [&str; 3] = ["state", "epochs", "settled"];
 /// The prefix of the Redis hash tag, `structure.generation`, of the structure that holds channels' sync records.
 const CHANNELS: &str = "3.";
 

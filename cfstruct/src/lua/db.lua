@@ -1,9 +1,12 @@
--- Runs Redis commands. One command with many arguments costs far less than many short ones, so the writes that every
--- message needs are buffered by key, and sent before that key is next used.
+-- Runs Redis commands. One command with many arguments costs far less than many short ones, so a write that is made
+-- for each of many entries can be buffered by key. It is sent before that key is next used.
 local db = {}
 
+local call, unpack = redis.call, unpack
+
 -- The most arguments of one command. `unpack` fails at 8,000.
-db.MAX_ARGUMENTS = 1000
+local MAX_ARGUMENTS = 1000
+db.MAX_ARGUMENTS = MAX_ARGUMENTS
 
 -- The buffered command of each key.
 local deferred = {}
@@ -11,7 +14,7 @@ local deferred = {}
 local function send(key)
   local command = deferred[key]
   deferred[key] = nil
-  redis.call(unpack(command))
+  call(unpack(command))
 end
 
 function db.begin()
@@ -20,7 +23,7 @@ end
 
 function db.call(name, key, ...)
   if deferred[key] then send(key) end
-  return redis.call(name, key, ...)
+  return call(name, key, ...)
 end
 
 -- Buffers one or two more arguments of a variadic command, such as HSET or ZREM, whose reply is not needed.
@@ -28,7 +31,7 @@ function db.defer_call(name, key, first, second)
   local command = deferred[key]
   if command then
     local length = #command
-    if command[1] == name and length < db.MAX_ARGUMENTS then
+    if command[1] == name and length < MAX_ARGUMENTS then
       command[length + 1] = first
       if second then command[length + 2] = second end
       return
@@ -39,8 +42,14 @@ function db.defer_call(name, key, first, second)
 end
 
 function db.finish()
-  for _, command in pairs(deferred) do redis.call(unpack(command)) end
-  if next(deferred) then deferred = {} end
+  for key in pairs(deferred) do send(key) end
+end
+
+-- A small number as an argument. Redis would format it as a float, which costs as much as a command.
+local DIGITS = {}
+for number = 0, 256 do DIGITS[number] = tostring(number) end
+function db.integer(number)
+  return DIGITS[number] or number
 end
 
 return db

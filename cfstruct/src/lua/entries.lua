@@ -1,147 +1,188 @@
--- The life of one entry on the general path: added unseen, revealed (made visible), locked, and removed. `header.rs`
--- has the header's layout.
+-- The life of entries: added unseen, revealed (made visible), locked, and removed. Each of those takes many entries, in
+-- one loop and a few long commands. Expiry, delay, groups, indexes, marks and data sets are steps within the loop,
+-- which an entry's flags or its list's header ask for. Only those steps parse a header, or call a function for each
+-- entry.
 --
 -- An entry is in one of three states:
--- - Visible, and in its list's sorted sets `order` and `ids`.
+-- - Visible, and in its list's sorted set `order`.
 -- - Committed but not yet due, and in the structure's `due` and its list's `delayed`.
--- - Held by one epoch, and in that epoch's hash `held`. The value is a letter and the stamp of the call that took the
---   hold: P is an uncommitted put, G an uncommitted get, D a get that only discards the entry, and L a browse lock,
---   which leaves it in the depth.
+-- - Held by one epoch, and in that epoch's hash `held`. The value is the entry's summary, a letter, and the stamp of
+--   the call that took the hold. P is an uncommitted put, G an uncommitted get, D a get that only discards the entry,
+--   and L a browse lock, which leaves it in the depth.
+--
+-- A *page* is some entries of one list, as three arrays: their `keys`, their `ids` and what is `stored` for them.
 local entries = {}
 
-local NO_ID = '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
-local NO_SEGMENT = '\0\0\0\0\0\0\0\0'
-entries.NO_ID, entries.NO_SEGMENT = NO_ID, NO_SEGMENT
--- An entry's `doubt` is one of these, or 0. `doubts.lua` has the rest of the life of such an entry.
+local byte, sub, read, unpack, call = string.byte, string.sub, struct.unpack, unpack, db.call
+local NO_ID, FLAGS_AT, SUMMARY, FROM_ID = header.NO_ID, header.SUMMARY_BYTES, header.SUMMARY, header.FROM_ID
+local SEPARATE, OFFLOADED = header.SEPARATE, header.OFFLOADED
+
+-- An entry's doubt is one of these, or 0. `doubts.lua` has the rest of the life of such an entry.
 entries.PUT_IN_DOUBT, entries.GOT_IN_DOUBT, entries.BRANCH = 1, 2, 3
--- A header, for `struct.unpack`.
-entries.HEADER = 'c160'
 -- How many entries one call reveals as they fall due.
 local DUE_STEP = 1000
-
--- `key` is rank, place and id: the entry's order in its list.
-function entries.parse(header)
-  local list, key, msg_id, correl_id, flags, expires, put_at, cost, length, segment, _, due, group =
-    struct.unpack('>c8c25c24c24BI8I8I4I4c8I4I8c24', header)
-  return {
-    header = header, list = list, key = key, id = string.sub(key, 14), msg_id = msg_id, correl_id = correl_id,
-    persistent = flags % 2 == 1, expires = expires, put_at = put_at, cost = cost, length = length, segment = segment,
-    due = due, group = group, doubt = math.floor(flags / 2) % 4,
-  }
-end
+local PUT, GET, BROWSE, SUCCESSOR = byte('PGLN', 1, 4)
 
 function entries.find(id)
-  local header = db.call('HGET', state.entries, id)
-  return header and entries.parse(header)
+  local stored = call('HGET', state.entries, id)
+  return stored and header.parse(stored)
 end
 
-function entries.need(id)
+local function need(id)
   return entries.find(id) or error('an entry is missing')
 end
+entries.need = need
 
-function entries.payload(id)
-  return db.call('HGET', state.bodies, id) or error('a body is missing')
-end
-
-function entries.with_place(header, generation, counter)
-  return string.sub(header, 1, 9) .. struct.pack('>I4I8', generation, counter) .. string.sub(header, 22)
-end
-
--- An entry's header with another id and doubt, for the same place.
-function entries.with_identity(entry, id, doubt)
-  local header, flags = entry.header, string.char(2 * doubt + (entry.persistent and 1 or 0))
-  return string.sub(header, 1, 21) .. id .. string.sub(header, 34, 81) .. flags .. string.sub(header, 83)
-end
-
--- Adds an entry to the structure's and the list's usage, or with a `sign` of -1 takes it out.
-local function count(entry, list, sign)
-  local meta = state.meta
-  meta.used, meta.entries = meta.used + sign * entry.cost, meta.entries + sign
-  local outside = entry.segment ~= NO_SEGMENT and entry.length or 0
-  meta.outside = meta.outside + sign * outside
-  if entry.persistent then meta.lasting = meta.lasting + sign * (entry.cost + outside) end
-  if list then list.bytes = list.bytes + sign * entry.cost end
-  if entry.segment ~= NO_SEGMENT and db.call('HINCRBY', state.key('segments'), entry.segment, sign) == 0 then
-    db.call('HDEL', state.key('segments'), entry.segment)
-    db.call('HDEL', state.key('pointers'), entry.segment)
+function entries.page(keys)
+  local ids = {}
+  for at = 1, #keys do ids[at] = sub(keys[at], 14) end
+  local stored = #ids > 0 and call('HMGET', state.entries, unpack(ids)) or ids
+  for at = 1, #ids do
+    if not stored[at] then error('an entry is missing') end
   end
+  return { keys = keys, ids = ids, stored = stored }
 end
 
--- An offloaded entry's payload ends with a 26-byte pointer, which has the body's offset from its 11th byte. Keeping the
--- pointer that reaches furthest into each segment lets a member tell that the file has been cut short.
-local function note_pointer(segment, pointer)
-  local known = db.call('HGET', state.key('pointers'), segment)
-  if not known or struct.unpack('>I8', pointer, 11) > struct.unpack('>I8', known, 11) then
-    db.call('HSET', state.key('pointers'), segment, pointer)
+function entries.page_of(entry)
+  return { keys = { entry.key }, ids = { entry.id }, stored = { entry.stored } }
+end
+
+-- Adds a page's entries `from` one `to` another to a reply, each as what is stored and its separate payload or ''.
+function entries.show(reply, page, from, to)
+  local ids, stored, length, separate, slots = page.ids, page.stored, #reply, {}, {}
+  for at = from, to do
+    reply[length + 1], reply[length + 2], length = stored[at], '', length + 2
+    if byte(stored[at], FLAGS_AT) % (2 * SEPARATE) >= SEPARATE then
+      local count = #slots + 1
+      separate[count], slots[count] = ids[at], length
+    end
   end
+  if #slots == 0 then return reply end
+  local payloads = call('HMGET', state.bodies, unpack(separate))
+  for at = 1, #slots do reply[slots[at]] = payloads[at] or error('a body is missing') end
+  return reply
 end
 
-local function raise_depth(list)
-  list.depth = list.depth + 1
-  if list.depth > list.high then list.high = list.depth end
+function entries.show_one(reply, entry)
+  return entries.show(reply, entries.page_of(entry), 1, 1)
 end
 
--- Counts an entry that is stored already in its list's depth and the structure's usage.
-function entries.admit(entry, list)
-  if entry.doubt == entries.GOT_IN_DOUBT then list.gets = list.gets + 1 else raise_depth(list) end
-  count(entry, list, 1)
+-- Adds an offloaded entry to the usage of the data sets, or with a `sign` of -1 takes it out.
+local function count_offloaded(entry, sign)
+  local totals = state.totals
+  totals.outside = totals.outside + sign * entry.length
+  if entry.persistent then totals.lasting = totals.lasting + sign * entry.length end
+  segments.count(entry.segment, sign)
 end
 
-function entries.add(entry, list, payload)
-  if entry.segment ~= NO_SEGMENT then note_pointer(entry.segment, string.sub(payload, -26)) end
-  db.defer_call('HSET', state.entries, entry.id, entry.header)
-  db.defer_call('HSET', state.bodies, entry.id, payload)
-  entries.admit(entry, list)
+-- Stores entries, and counts them in the structure's usage and their lists' depth. `payloads` has each one's separate
+-- payload, or ''. With `is_put` they are the caller's uncommitted puts. Their lists must exist.
+function entries.add(stored, payloads, is_put)
+  local totals, hold, fields, bodies, holds, list_id, list = state.totals, 'P' .. state.stamp, {}, {}, {}, nil, nil
+  for at = 1, #stored do
+    local value = stored[at]
+    local id, of_list, cost, _, flags = read(FROM_ID, value, 14)
+    if of_list ~= list_id then list_id, list = of_list, state.list(of_list) end
+    fields[2 * at - 1], fields[2 * at] = id, value
+    if is_put then holds[2 * at - 1], holds[2 * at], list.puts = id, sub(value, 1, FLAGS_AT) .. hold, list.puts + 1 end
+    if flags % (2 * SEPARATE) >= SEPARATE then
+      local length = #bodies
+      bodies[length + 1], bodies[length + 2] = id, payloads[at]
+    end
+    if flags % (2 * OFFLOADED) >= OFFLOADED then
+      local entry = header.parse(value)
+      count_offloaded(entry, 1)
+      segments.note_pointer(entry.segment, payloads[at] ~= '' and payloads[at] or value)
+    end
+    totals.used, totals.lasting, list.bytes = totals.used + cost, totals.lasting + cost * (flags % 2), list.bytes + cost
+    local is_got = flags % 8 - flags % 2 == 2 * entries.GOT_IN_DOUBT
+    if is_got then list.gets = list.gets + 1 else list.depth = list.depth + 1 end
+    if list.depth > list.high then list.high = list.depth end
+  end
+  totals.entries = totals.entries + #stored
+  if #fields > 0 then call('HSET', state.entries, unpack(fields)) end
+  if #bodies > 0 then call('HSET', state.bodies, unpack(bodies)) end
+  if #holds > 0 then call('HSET', state.held, unpack(holds)) end
 end
 
-function entries.remove(entry, list)
-  db.defer_call('HDEL', state.entries, entry.id)
-  db.defer_call('HDEL', state.bodies, entry.id)
-  count(entry, list, -1)
+-- Deletes entries, and takes them out of the structure's usage. Each string in `summaries` starts with a summary.
+local function remove(summaries)
+  local totals, ids, separate, list_id, list = state.totals, {}, {}, nil, nil
+  for at = 1, #summaries do
+    local id, of_list, cost, _, flags = read(FROM_ID, summaries[at], 14)
+    if of_list ~= list_id then list_id, list = of_list, state.list(of_list) end
+    if list then list.bytes = list.bytes - cost end
+    ids[at], totals.used, totals.lasting = id, totals.used - cost, totals.lasting - cost * (flags % 2)
+    if flags % (2 * SEPARATE) >= SEPARATE then separate[#separate + 1] = id end
+    if flags % (2 * OFFLOADED) >= OFFLOADED then count_offloaded(need(id), -1) end
+  end
+  totals.entries = totals.entries - #ids
+  if #ids > 0 then call('HDEL', state.entries, unpack(ids)) end
+  if #separate > 0 then call('HDEL', state.bodies, unpack(separate)) end
+end
+entries.remove = remove
+
+local function delay(entry)
+  local totals = state.totals
+  call('ZADD', state.key('due'), entry.due, entry.id)
+  call('ZADD', state.key('delayed', entry.list), '0', entry.key)
+  if totals.next_due == 0 or entry.due < totals.next_due then totals.next_due = entry.due end
 end
 
-local function delay(entry, list)
-  db.call('ZADD', state.key('due'), entry.due, entry.id)
-  db.call('ZADD', state.key('delayed', entry.list), '0', entry.key)
-  list.delayed, state.meta.next_due = list.delayed + 1, math.min(entry.due, state.meta.next_due or entry.due)
+local function end_delay(entry)
+  call('ZREM', state.key('due'), entry.id)
+  call('ZREM', state.key('delayed', entry.list), entry.key)
 end
 
-local function end_delay(entry, list)
-  db.call('ZREM', state.key('due'), entry.id)
-  list.delayed = list.delayed - db.call('ZREM', state.key('delayed', entry.list), entry.key)
-end
-
--- Makes an entry visible, now or when it is due. `is_backout` means that the calling epoch has backed out a get of it.
-function entries.reveal(entry, is_backout)
-  local list = state.list(entry.list)
-  if entry.expires > 0 then db.call('ZADD', state.expiry, entry.expires, entry.id) end
-  if entry.due > state.now then return delay(entry, list) end
-  if list.first or list.every then triggers.arriving(entry, list, is_backout) end
-  local ids = state.key('ids', entry.list)
-  db.defer_call('ZADD', state.key('order', entry.list), '0', entry.key)
-  db.defer_call('ZADD', ids, '0', 'M' .. entry.msg_id .. entry.key)
-  if entry.correl_id ~= NO_ID then db.defer_call('ZADD', ids, '0', 'C' .. entry.correl_id .. entry.key) end
+-- The steps before an entry becomes visible. Returns false if it is not due yet.
+local function prepare_to_reveal(entry, list)
+  if entry.expires > 0 then db.defer_call('ZADD', state.key('expiry'), entry.expires, entry.id) end
+  if entry.due > state.now then
+    delay(entry)
+    return false
+  end
+  if list.indexes > 0 then indexes.add(entry, list) end
   if entry.group ~= NO_ID then groups.reveal(entry, list) end
-  state.arrive(entry.list, entry.key, entry.correl_id == NO_ID and '' or entry.correl_id)
+  if entry.correl_id ~= NO_ID then state.note_correl_id(list, entry.correl_id) end
+  return true
 end
+
+-- Makes a list's entries visible, now or when they are due. `is_backout` means that the calling epoch has backed out
+-- its gets of them.
+local function reveal(list, summaries, is_backout)
+  local keys, scored, count = {}, {}, 0
+  local steps_from = indexes.STEPS_FROM[list.indexes]
+  for at = 1, #summaries do
+    local key, _, _, _, flags = read(SUMMARY, summaries[at])
+    if flags < steps_from or prepare_to_reveal(need(sub(key, 14)), list) then
+      count = count + 1
+      keys[count], scored[2 * count - 1], scored[2 * count] = key, '0', key
+    end
+  end
+  if count == 0 then return end
+  if list.first or list.every then triggers.arriving(list, keys, is_backout) end
+  call('ZADD', list.order, unpack(scored))
+  state.arrive(list, keys)
+end
+entries.reveal = reveal
 
 -- Reveals the delayed entries whose time has come. Every call begins with this.
 function entries.reveal_due()
-  local meta = state.meta
-  if not meta.next_due or meta.next_due > state.now then return end
-  for _, id in ipairs(db.call('ZRANGEBYSCORE', state.key('due'), '-inf', state.now, 'LIMIT', 0, DUE_STEP)) do
-    local entry = entries.need(id)
-    end_delay(entry, state.list(entry.list))
-    entries.reveal(entry)
+  local totals = state.totals
+  if totals.next_due == 0 or totals.next_due > state.now then return end
+  for _, id in ipairs(call('ZRANGEBYSCORE', state.key('due'), '-inf', state.now, 'LIMIT', 0, DUE_STEP)) do
+    local entry = need(id)
+    end_delay(entry)
+    reveal(state.list(entry.list), { entry.stored })
   end
-  meta.next_due = tonumber(db.call('ZRANGE', state.key('due'), 0, 0, 'WITHSCORES')[2])
+  totals.next_due = tonumber(call('ZRANGE', state.key('due'), 0, 0, 'WITHSCORES')[2]) or 0
 end
 
--- The ids of the first `most` of a list's entries that no epoch holds, whether or not they are due.
-function entries.unheld(id, most)
-  local due = db.call('ZRANGE', state.key('order', id), 0, most - 1)
-  local delayed = db.call('ZRANGE', state.key('delayed', id), 0, most - 1)
-  local ids, due_at, delayed_at = {}, 1, 1
+-- A page of the first `most` of a list's entries that no epoch holds, whether or not they are due.
+function entries.unheld(list, most)
+  local due = call('ZRANGE', list.order, 0, most - 1)
+  local delayed = call('ZRANGE', state.key('delayed', list.id), 0, most - 1)
+  local keys, due_at, delayed_at = {}, 1, 1
   for at = 1, math.min(most, #due + #delayed) do
     local key, delayed_key = due[due_at], delayed[delayed_at]
     if key and (not delayed_key or subsets.is_at_or_before(key, delayed_key)) then
@@ -149,80 +190,112 @@ function entries.unheld(id, most)
     else
       key, delayed_at = delayed_key, delayed_at + 1
     end
-    ids[at] = string.sub(key, 14)
+    keys[at] = key
   end
-  return ids
+  return entries.page(keys)
 end
 
--- Takes a visible or delayed entry out of its list's indexes and depth.
-function entries.hide(entry, list)
-  if entry.due > 0 then end_delay(entry, list) end
+local function prepare_to_hide(entry, list)
+  if entry.due > 0 then end_delay(entry) end
   if entry.group ~= NO_ID then groups.hide(entry) end
-  if list.cooperators or list.markers then marks.hide(entry, list) end
-  db.defer_call('ZREM', state.key('order', entry.list), entry.key)
-  db.defer_call('ZREM', state.key('ids', entry.list), 'M' .. entry.msg_id .. entry.key,
-    entry.correl_id ~= NO_ID and 'C' .. entry.correl_id .. entry.key or nil)
-  if entry.expires > 0 then db.call('ZREM', state.expiry, entry.id) end
-  list.depth = list.depth - 1
+  if entry.expires > 0 then db.defer_call('ZREM', state.key('expiry'), entry.id) end
+  if list.indexes > 0 then indexes.remove(entry, list) end
+  if list.cooperators or list.markers then marks.hide(entry.key, list) end
 end
 
-function entries.hold_put(entry, list)
-  db.defer_call('HSET', state.held, entry.id, 'P' .. state.stamp)
-  list.puts = list.puts + 1
+-- Takes a page's visible or delayed entries `from` one `to` another out of their list's indexes and depth. With a
+-- `kind`, G or D, the caller then holds them.
+function entries.take(list, page, from, to, kind)
+  if to < from then return end
+  local ids, stored, hold, holds = page.ids, page.stored, kind and kind .. state.stamp, {}
+  local steps_from = (list.cooperators or list.markers) and 0 or indexes.STEPS_FROM[list.indexes]
+  for at = from, to do
+    local value, field = stored[at], 2 * (at - from) + 1
+    if byte(value, FLAGS_AT) >= steps_from then prepare_to_hide(header.parse(value), list) end
+    if hold then holds[field], holds[field + 1] = ids[at], sub(value, 1, FLAGS_AT) .. hold end
+  end
+  call('ZREM', list.order, unpack(page.keys, from, to))
+  list.depth = list.depth - (to - from + 1)
+  if not hold then return end
+  call('HSET', state.held, unpack(holds))
+  list.gets = list.gets + (to - from + 1)
 end
 
-function entries.lock(entry, list, to_discard)
-  entries.hide(entry, list)
-  db.defer_call('HSET', state.held, entry.id, (to_discard and 'D' or 'G') .. state.stamp)
-  list.gets = list.gets + 1
+-- Locks an entry for the caller to discard, and returns its header.
+function entries.lock_to_discard(entry)
+  entries.take(state.list(entry.list), entries.page_of(entry), 1, 1, 'D')
+  return header.without_payload(entry)
+end
+
+-- Sets the caller's hold on one entry. `summary` may go on past its summary.
+function entries.hold(id, summary, kind, stamp)
+  db.defer_call('HSET', state.held, id, sub(summary, 1, FLAGS_AT) .. kind .. (stamp or state.stamp))
+end
+
+-- A hold's letter and its stamp.
+function entries.parse_hold(held)
+  return sub(held, FLAGS_AT + 1, FLAGS_AT + 1), sub(held, FLAGS_AT + 2)
+end
+
+-- Changes the header of an entry that the caller holds.
+function entries.rewrite(id, stored)
+  entries.hold(id, stored, entries.parse_hold(call('HGET', state.held, id) or error('an entry is not held')))
+  db.defer_call('HSET', state.entries, id, stored)
 end
 
 -- Changes the hold on a locked entry to L (a browse lock) or G (a get).
 function entries.relabel(id, label)
-  local hold = db.call('HGET', state.held, id)
-  if not hold or string.sub(hold, 1, 1) == label then return end
-  local list, change = state.list(entries.need(id).list), label == 'L' and 1 or -1
-  db.call('HSET', state.held, id, label .. string.sub(hold, 2))
+  local held = call('HGET', state.held, id)
+  if not held then return end
+  local kind, stamp = entries.parse_hold(held)
+  if kind == label then return end
+  local list, change = state.list(need(id).list), label == 'L' and 1 or -1
+  entries.hold(id, held, label, stamp)
   if list then list.depth, list.gets = list.depth + change, list.gets - change end
 end
 
-function entries.with_backout(header)
-  local backouts = struct.unpack('>I4', header, 115)
-  return string.sub(header, 1, 114) .. struct.pack('>I4', math.min(backouts + 1, 999999999)) .. string.sub(header, 119)
+local function count_backout(id, backed_out)
+  local entry = header.parse(header.with_backout(need(id).stored))
+  call('HSET', state.entries, id, entry.stored)
+  if backed_out and entry.persistent then backed_out[#backed_out + 1] = header.without_payload(entry) end
 end
 
--- Commits or backs out one entry, on which `held` has a hold of this `kind`.
-local function settle(held, entry, kind, outcome, backed_out)
-  local list = state.list(entry.list)
-  db.defer_call('HDEL', held, entry.id)
-  if entry.doubt > 0 or kind == 'N' then
-    entries.settle_doubt(entry, list and not list.dropped and list, kind, outcome == 'commit')
-  elseif not list or list.dropped then
-    entries.remove(entry, nil)
-  elseif kind == 'P' then
-    list.puts = list.puts - 1
-    if outcome == 'commit' then
-      list.added = list.added + 1
-      entries.reveal(entry)
-    else
-      list.depth = list.depth - 1
-      entries.remove(entry, list)
-    end
-  else
-    if kind == 'L' then list.depth = list.depth - 1 else list.gets = list.gets - 1 end
-    if outcome == 'commit' then
-      if kind == 'G' then list.taken = list.taken + 1 end
-      entries.remove(entry, list)
-    else
-      if outcome == 'backout' and kind ~= 'L' then
-        local header = entries.with_backout(entry.header)
-        db.defer_call('HSET', state.entries, entry.id, header)
-        if backed_out and entry.persistent then backed_out[#backed_out + 1] = header end
+-- Commits or backs out the entries whose `holds` have just ended. `ids` has their ids, from after `offset`.
+local function settle(holds, ids, offset, outcome, is_own, backed_out)
+  local commits, removed, revealed, list_id, list, visible = outcome == 'commit', {}, {}, nil, nil, nil
+  for at = 1, #holds do
+    local held = holds[at]
+    if held then
+      local of_list, _, flags, kind = read('c8I8BB', held, 26)
+      if of_list ~= list_id then
+        list_id, list = of_list, state.list(of_list)
+        list = list and not list.dropped and list
+        visible = list and revealed[list]
       end
-      raise_depth(list)
-      entries.reveal(entry, held == state.held)
+      if flags % 8 > 1 or kind == SUCCESSOR then
+        entries.settle_doubt(need(ids[offset + at]), list, string.char(kind), commits)
+      elseif list and commits == (kind == PUT) then
+        if commits then
+          list.puts, list.added = list.puts - 1, list.added + 1
+        elseif kind ~= BROWSE then
+          list.gets, list.depth, list.high = list.gets - 1, list.depth + 1, math.max(list.high, list.depth + 1)
+          if outcome == 'backout' then count_backout(ids[offset + at], backed_out) end
+        end
+        visible = visible or {}
+        visible[#visible + 1], revealed[list] = held, visible
+      else
+        removed[#removed + 1] = held
+        if list and kind == GET then
+          list.gets, list.taken = list.gets - 1, list.taken + 1
+        elseif list then
+          if kind == PUT then list.puts = list.puts - 1 end
+          if kind == PUT or kind == BROWSE then list.depth = list.depth - 1 else list.gets = list.gets - 1 end
+        end
+      end
     end
   end
+  for of_list, summaries in pairs(revealed) do reveal(of_list, summaries, is_own and not commits) end
+  if #removed > 0 then remove(removed) end
 end
 
 -- Ends an epoch's hold on those of `ids` that it holds, and returns whether that was all of them. `outcome` is
@@ -231,26 +304,26 @@ end
 function entries.settle(held, ids, outcome, backed_out)
   local all = true
   for first = 1, #ids, db.MAX_ARGUMENTS do
-    local last, done = math.min(first + db.MAX_ARGUMENTS - 1, #ids), {}
-    local holds = db.call('HMGET', held, unpack(ids, first, last))
-    local headers = db.call('HMGET', state.entries, unpack(ids, first, last))
-    for at = 1, #holds do
-      local id = ids[first + at - 1]
-      if holds[at] and not done[id] then
-        done[id] = true
-        local entry = entries.parse(headers[at] or error('an entry is missing'))
-        settle(held, entry, string.sub(holds[at], 1, 1), outcome, backed_out)
-      else
-        all = false
+    local last = first + db.MAX_ARGUMENTS - 1
+    if last > #ids then last = #ids end
+    local holds = call('HMGET', held, unpack(ids, first, last))
+    if call('HDEL', held, unpack(ids, first, last)) < #holds then
+      -- Some id is not held, or is named twice.
+      local seen = {}
+      for at = 1, #holds do
+        local id = ids[first + at - 1]
+        holds[at], seen[id] = not seen[id] and holds[at], true
       end
+      all = false
     end
+    settle(holds, ids, first - 1, outcome, held == state.held, backed_out)
   end
   return all
 end
 
 -- An array of the 12-byte ids in a string.
 function entries.split(joined)
-  local ids, sub = {}, string.sub
+  local ids = {}
   for at = 1, #joined / 12 do ids[at] = sub(joined, 12 * at - 11, 12 * at) end
   return ids
 end

@@ -1,47 +1,29 @@
 -- Epochs in a structure: their tokens and watermarks, and the recovery of a dead one (storage rules 4, 9 and 11).
---
--- An epoch's record has its newest `connection` number and its watermark, `mark`. While a log record is half applied,
--- `done` is how many of its ids are.
 local epochs = { ops = {} }
 local ops = epochs.ops
 
 -- How many of an epoch's entries or handles one call releases, or looks through.
 local STEP = 1000
 
--- An epoch's record, or false.
-local function load(epoch)
-  if state.epochs[epoch] == nil then
-    local packed = db.call('HGET', state.key('epochs'), string.format('%d', epoch))
-    state.epochs[epoch] = packed and cmsgpack.unpack(packed)
-  end
-  return state.epochs[epoch]
-end
-
-function epochs.save(epoch, record)
-  state.epochs[epoch] = record
-  db.call('HSET', state.key('epochs'), string.format('%d', epoch), cmsgpack.pack(record))
-end
+local load = state.epoch_record
 
 -- Whether an epoch that has no record here is over. One that had ended before this generation was built has no record
 -- either, and lies at or below the horizon.
 local function is_over(epoch)
-  return epoch <= state.meta.horizon or db.call('SISMEMBER', state.key('settled'), epoch) == 1
+  return epoch <= state.totals.horizon or db.call('SISMEMBER', state.key('settled'), epoch) == 1
 end
 
 local function stop_pending(record)
-  if record.pending then state.meta.pending, record.pending = state.meta.pending - 1, nil end
+  if record.pending then state.totals.pending, record.pending = state.totals.pending - 1, false end
 end
 
 -- Checks the caller's token, and returns the refusal if there is one.
 function epochs.admit(epoch, connection)
   local record = load(epoch)
   if not record and is_over(epoch) or record and record.fenced then return 'fenced' end
-  record = record or { connection = 0, mark = 0 }
+  record = record or state.new_epoch(epoch, 0)
   if connection < record.connection then return 'outdated' end
-  if connection > record.connection then
-    record.connection = connection
-    epochs.save(epoch, record)
-  end
+  record.connection = connection
 end
 
 ops.watermark = { '', function()
@@ -50,17 +32,15 @@ end }
 
 -- The caller has restored its handles and temporary lists after a rebuild.
 ops.arrive = { '', function()
-  local record = load(state.epoch)
-  stop_pending(record)
-  epochs.save(state.epoch, record)
-  return { 'ok' }
+  stop_pending(load(state.epoch))
+  return 'ok'
 end }
 
 -- One step of undoing the puts and gets of a call whose reply was lost. Returns the cursor of the next step.
-ops.undo_call = { '>Bc0', function(cursor, stamp)
+ops.undo_call = { 'c12', function(cursor, stamp)
   local page, ids = db.call('HSCAN', state.held, cursor, 'COUNT', 10 * STEP), {}
   for at = 1, #page[2], 2 do
-    if string.sub(page[2][at + 1], 2) == stamp then ids[#ids + 1] = page[2][at] end
+    if select(2, entries.parse_hold(page[2][at + 1])) == stamp then ids[#ids + 1] = page[2][at] end
   end
   entries.settle(state.held, ids, 'undo')
   return { 'ok', page[1] }
@@ -69,20 +49,21 @@ end }
 -- Work that takes several steps must take effect whole, so each list on which a step reveals an entry refuses gets
 -- until the last is done. The epoch's record names those lists. `before` is `state.arrivals` at the step's start.
 local function block_lists(record, before)
-  record.blocked = record.blocked or {}
+  local blocked = {}
+  for id in string.gmatch(record.blocked, '........') do blocked[id] = true end
   for id, count in pairs(state.arrivals()) do
-    local list = count > (before[id] or 0) and not record.blocked[id] and state.list(id)
-    if list then record.blocked[id], list.blocked = true, (list.blocked or 0) + 1 end
+    local list = count > (before[id] or 0) and not blocked[id] and state.list(id)
+    if list then record.blocked, list.blocked = record.blocked .. id, (list.blocked or 0) + 1 end
   end
 end
 
 local function unblock_lists(record)
-  if not record.blocked then return end
-  for id in pairs(record.blocked) do
+  if record.blocked == '' then return end
+  for id in string.gmatch(record.blocked, '........') do
     local list = state.list(id)
     if list and list.blocked then list.blocked = list.blocked > 1 and list.blocked - 1 or nil end
   end
-  record.blocked = nil
+  record.blocked = ''
 end
 
 -- Applies one log record of any epoch, or one step of it, which starts after its first `from` ids. A repeat does
@@ -90,24 +71,25 @@ end
 ops.apply = { '>I4I8I8I8I4B', function(ids, epoch, predecessor, position, lrsn, from, has_more)
   local record = load(epoch)
   if not record then
-    if is_over(epoch) then return { 'ok' } end
+    if is_over(epoch) then return 'ok' end
     error('a watermark is missing')
   end
-  if record.mark >= position then return { 'ok' } end
-  local done = record.done or 0
+  if record.mark >= position then return 'ok' end
+  local done = record.done
   if record.mark ~= predecessor or from > done then error('a watermark is behind its log') end
-  local before, rest = has_more == 1 and state.arrivals(), string.sub(ids, 12 * (done - from) + 1)
-  if not plain.commit(state.key('held', epoch), rest) then error('a logged entry is not held') end
+  local before = has_more == 1 and state.arrivals()
+  local rest = done == from and ids or string.sub(ids, 12 * (done - from) + 1)
+  local held = epoch == state.epoch and state.held or state.key('held', epoch)
+  if not entries.settle(held, entries.split(rest), 'commit') then error('a logged entry is not held') end
   if before then
     record.done = done + #rest / 12
     block_lists(record, before)
   else
-    record.mark, record.done = position, nil
+    record.mark, record.done = position, 0
     unblock_lists(record)
   end
-  state.meta.lrsn = math.max(state.meta.lrsn, lrsn)
-  epochs.save(epoch, record)
-  return { 'ok' }
+  if lrsn > state.totals.lrsn then state.totals.lrsn = lrsn end
+  return 'ok'
 end }
 
 -- Refuses an epoch's token from now on. Returns its watermark, or -1 if it has nothing to recover here.
@@ -119,7 +101,6 @@ ops.fence = { '>I4', function(_, epoch)
   end
   record.fenced = true
   stop_pending(record)
-  epochs.save(epoch, record)
   return { 'ok', record.mark }
 end }
 
@@ -133,39 +114,34 @@ ops.settle = { '>I4', function(_, epoch)
   for _, handle in ipairs(db.call('HRANDFIELD', handles, STEP)) do lists.close_handle(epoch, handle) end
   if record then
     if db.call('EXISTS', held) == 1 then block_lists(record, before) else unblock_lists(record) end
-    epochs.save(epoch, record)
   end
-  if not temporary.settle(epoch) or db.call('EXISTS', held, handles) > 0 then return { 'ok', 0, backed_out } end
-  db.call('HDEL', state.key('epochs'), epoch)
-  state.epochs[epoch] = false
+  local holds_more = db.call('EXISTS', held) + db.call('EXISTS', handles) > 0
+  if not temporary.settle(epoch) or holds_more then return { 'ok', 0, backed_out } end
+  state.drop_epoch(epoch)
   db.call('SADD', state.key('settled'), epoch)
   return { 'ok', 1, backed_out }
 end }
 
 ops.status = { '', function()
-  local records, marks = db.call('HGETALL', state.key('epochs')), {}
-  for at = 1, #records, 2 do
-    marks[at], marks[at + 1] = tonumber(records[at]), cmsgpack.unpack(records[at + 1]).mark
+  local totals, watermarks = state.totals, {}
+  for at, epoch in ipairs(db.call('SMEMBERS', state.key('epochs'))) do
+    watermarks[2 * at - 1], watermarks[2 * at] = tonumber(epoch), load(tonumber(epoch)).mark
   end
+  segments.save()
   local offloaded = db.call('EXISTS', state.key('segments'))
-  return { 'ok', state.meta.used, state.meta.outside, state.meta.lasting, state.meta.entries, offloaded, marks }
+  return { 'ok', totals.used, totals.outside, totals.lasting, totals.entries, offloaded, watermarks }
 end }
 
 -- For each 8-byte segment id: how many entries point into it, and whether the epoch that wrote it is over.
 ops.segments = { '', function(ids)
   local found = {}
+  segments.save()
   for at = 1, #ids, 8 do
     local epoch = struct.unpack('>I4', ids, at)
     found[#found + 1] = tonumber(db.call('HGET', state.key('segments'), string.sub(ids, at, at + 7)) or 0)
     found[#found + 1] = not load(epoch) and is_over(epoch) and 1 or 0
   end
   return { 'ok', found }
-end }
-
--- One page of the segments in use, each as the pointer that reaches furthest into it.
-ops.pointers = { '', function(cursor)
-  local page = db.call('HSCAN', state.key('pointers'), cursor, 'COUNT', 1000)
-  return { 'ok', page[1], page[2] }
 end }
 
 return epochs

@@ -21,17 +21,10 @@ local groups = {}
 local ARRIVALS_STEP = 1000
 local FIRST = '\0\0\0\1'
 
--- The number and the offset, 4 bytes each, and whether it is the last of its group.
-function groups.place(entry)
-  local number, offset, last = struct.unpack('>c4c4B', entry.header, 151)
-  return number, offset, last == 1
-end
-
 local function members(entry)
-  local number, _, last = groups.place(entry)
-  local group, key = entry.group, entry.key
+  local group, number, key = entry.group, entry.number, entry.key
   local all = { 'G' .. group .. key, 'S' .. group .. number .. key, 'H' .. key, 'W' .. key }
-  if last then all[#all + 1] = 'L' .. group .. number .. key end
+  if entry.last then all[#all + 1] = 'L' .. group .. number .. key end
   if number ~= FIRST then all[#all + 1] = 'F' .. key end
   return all, group .. number
 end
@@ -76,7 +69,7 @@ function groups.reveal(entry, list)
   if not change(entry, add) or list.watched <= state.now then return end
   local set, prefix = state.key('groups', entry.list), 'G' .. entry.group
   local found = db.call('ZRANGEBYLEX', set, '(' .. prefix, '[' .. prefix .. '\255', 'LIMIT', 0, ARRIVALS_STEP)
-  for _, member in ipairs(found) do state.arrive(entry.list, string.sub(member, -25)) end
+  for _, member in ipairs(found) do state.arrive_again(list, string.sub(member, -25)) end
 end
 
 function groups.hide(entry)
@@ -90,16 +83,16 @@ function groups.wanted(packed)
   return { group = has(1) and group, number = has(2) and number, offset = has(4) and offset, whole = has(8) }
 end
 
-function groups.matches(wanted, entry, is_grouped)
-  local number, offset = groups.place(entry)
-  return (wanted.group or entry.group) == entry.group and (wanted.number or number) == number
-    and (wanted.offset or offset) == offset
-    and not (wanted.whole and is_grouped and db.call('HEXISTS', state.key('whole', entry.list), entry.group) == 0)
+function groups.matches(wanted, entry)
+  local group = entry.group
+  return (wanted.group or group) == group and (wanted.number or entry.number) == entry.number
+    and (wanted.offset or entry.offset) == entry.offset
+    and not (wanted.whole and group ~= header.NO_ID and db.call('HEXISTS', state.key('whole', entry.list), group) == 0)
 end
 
 -- The key of the next candidate after a key.
-function groups.next(id, wanted, after)
-  local set = state.key('groups', id)
+function groups.next(list, wanted, after)
+  local set = state.key('groups', list.id)
   if wanted.group then
     local prefix = wanted.number and 'S' .. wanted.group .. wanted.number or 'G' .. wanted.group
     return subsets.next_inside(set, prefix, after)
@@ -107,11 +100,11 @@ function groups.next(id, wanted, after)
     return subsets.next_inside(set, 'F', after)
   elseif wanted.whole and after == '' then
     -- Further on, a browse must also see the entries that come second in their groups.
-    return subsets.next_outside(id, set, wanted.number and 'H' or 'W', after)
+    return subsets.next_outside(list.order, set, wanted.number and 'H' or 'W', after)
   elseif wanted.number then
-    return subsets.next_outside(id, set, 'F', after)
+    return subsets.next_outside(list.order, set, 'F', after)
   end
-  return subsets.next_inside(state.key('order', id), '', after)
+  return subsets.next_inside(list.order, '', after)
 end
 
 return groups

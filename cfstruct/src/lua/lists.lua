@@ -11,7 +11,7 @@ end
 
 -- After a rebuild, a temporary list may be missing only because its member has yet to restore it.
 function lists.or_busy(refusal)
-  return state.meta.pending > 0 and 'busy' or refusal
+  return state.totals.pending > 0 and 'busy' or refusal
 end
 
 -- The list that a caller may use, or nil and the refusal. `seen` is the version of all the definitions that the caller
@@ -23,7 +23,7 @@ function lists.use(id, seen, changed)
     -- A rebuild restores the definition that the list's owner knew, which may be older than the caller's.
     if seen ~= list.version then return nil, 'stale' end
   elseif not list then
-    if seen < state.meta.forgotten then return nil, 'stale' end
+    if seen < state.totals.forgotten then return nil, 'stale' end
     list = state.new_list(id)
   end
   if seen < list.version then return nil, 'stale' end
@@ -36,9 +36,9 @@ end
 function lists.op(format, run, finds_entries)
   return { '>c8I8I8' .. format, function(blob, id, seen, changed, ...)
     local list, refusal = lists.use(id, seen, changed)
-    if not list then return { refusal } end
-    if finds_entries and list.blocked then return { 'busy' } end
-    return run(blob, id, list, ...)
+    if not list then return refusal end
+    if finds_entries and list.blocked then return 'busy' end
+    return run(blob, list, ...)
   end }
 end
 
@@ -47,23 +47,16 @@ function lists.get_op(format, run)
   return lists.op(format, run, true)
 end
 
--- Whether a list of `bytes` has used up its share, when `left` of the structure's `size` is free. The first backlog
--- stops at `share` times the free space. The limit falls with the square of the free space, so each further backlog
--- leaves a larger part of the rest than the one before.
-function lists.is_over_share(bytes, share, size, left)
-  return share > 0 and bytes > share * (share + 1) * left * left / size
-end
-
 local function count_handle(id, list, mode, sign)
   list.handles = list.handles + sign
   if bit.band(mode, INPUT) > 0 then list.inputs = list.inputs + sign end
-  if list.round and sign < 0 and bit.band(mode, INPUT) > 0 then triggers.input_closed(id, list) end
+  if list.round and sign < 0 and bit.band(mode, INPUT) > 0 then triggers.input_closed(list) end
   if bit.band(mode, EXCLUSIVE) > 0 then list.exclusive = list.exclusive + sign end
   if bit.band(mode, OUTPUT) > 0 then list.outputs = list.outputs + sign end
   if bit.band(mode, CO_OP) > 0 then marks.count_cooperator(id, list, sign) end
 end
 
-ops.touch = lists.op('', function() return { 'ok' } end)
+ops.touch = lists.op('', function() return 'ok' end)
 ops.trigger_state, ops.claim_triggers = lists.op('B', triggers.watch), lists.op('BBI8I8I8', triggers.claim)
 
 ops.depth = { '>c8', function(_, id)
@@ -82,21 +75,21 @@ end
 
 ops.open = { '>c8I8I8c8B', function(_, id, seen, changed, handle, mode)
   -- A resent open has been counted already, so a change of definition since then must not refuse it.
-  if is_open(handle) then return { 'ok' } end
+  if is_open(handle) then return 'ok' end
   local list, refusal = lists.use(id, seen, changed)
-  if not list then return { refusal } end
+  if not list then return refusal end
   if bit.band(mode, INPUT) > 0 then
-    if state.meta.pending > 0 then return { 'busy' } end
-    if list.exclusive > 0 or (bit.band(mode, EXCLUSIVE) > 0 and list.inputs > 0) then return { 'in_use' } end
+    if state.totals.pending > 0 then return 'busy' end
+    if list.exclusive > 0 or (bit.band(mode, EXCLUSIVE) > 0 and list.inputs > 0) then return 'in_use' end
   end
   add_handle(id, list, handle, mode)
-  return { 'ok' }
+  return 'ok'
 end }
 
 -- Restores a handle that was open before a rebuild. It is never refused, even if its list does not exist yet.
 ops.restore = { '>c8c8B', function(_, id, handle, mode)
   if not is_open(handle) then add_handle(id, state.list(id) or state.new_list(id), handle, mode) end
-  return { 'ok' }
+  return 'ok'
 end }
 
 function lists.close_handle(epoch, handle)
@@ -112,24 +105,24 @@ end
 
 ops.close = { '>c8', function(_, handle)
   lists.close_handle(state.epoch, handle)
-  return { 'ok' }
+  return 'ok'
 end }
 
 -- Shuts an empty list until its definition's version rises.
-ops.shut = lists.op('B', function(_, _, list, despite_handles)
-  if state.meta.pending > 0 then return { 'busy' } end
-  if list.handles > 0 and despite_handles == 0 then return { 'in_use' } end
-  if list.depth + list.gets > 0 then return { 'not_empty' } end
+ops.shut = lists.op('B', function(_, list, despite_handles)
+  if state.totals.pending > 0 then return 'busy' end
+  if list.handles > 0 and despite_handles == 0 then return 'in_use' end
+  if list.depth + list.gets > 0 then return 'not_empty' end
   list.closed = true
-  return { 'ok' }
+  return 'ok'
 end)
 
 -- Drops the header of a deleted queue. `forgotten` keeps a caller who missed the deletion from making it again.
 ops.forget = { '>c8I8', function(_, id, version)
   local list = state.list(id)
   if list and list.closed then state.drop_list(id) end
-  state.meta.forgotten = math.max(state.meta.forgotten, version)
-  return { 'ok' }
+  state.totals.forgotten = math.max(state.totals.forgotten, version)
+  return 'ok'
 end }
 
 ops.list_status = { '>c8', function(_, id)
@@ -138,7 +131,7 @@ ops.list_status = { '>c8', function(_, id)
   -- The oldest message is at the head of one of the ten ranks.
   local oldest = 0
   for rank = 0, 9 do
-    local key = db.call('ZRANGEBYLEX', state.key('order', id), '[' .. string.char(rank),
+    local key = db.call('ZRANGEBYLEX', list.order, '[' .. string.char(rank),
       '(' .. string.char(rank + 1), 'LIMIT', 0, 1)[1]
     local put_at = key and entries.need(string.sub(key, 14)).put_at
     if put_at and (oldest == 0 or put_at < oldest) then oldest = put_at end
@@ -158,10 +151,9 @@ ops.reset_statistics = { '>c8', function(_, id)
 end }
 
 ops.biggest = { '', function()
-  local found, id, most = db.call('HRANDFIELD', state.key('lists'), 2000, 'WITHVALUES'), '', 0
-  for at = 1, #found, 2 do
-    local bytes = cmsgpack.unpack(found[at + 1]).bytes
-    if bytes > most then id, most = found[at], bytes end
+  local id, most = '', 0
+  for _, list in ipairs(state.some_lists(2000)) do
+    if list.bytes > most then id, most = list.id, list.bytes end
   end
   return { 'ok', id, most }
 end }

@@ -22,20 +22,19 @@ local function unmark_shared(id, key)
   return db.call('ZREM', shared_set(id), key) == 1
 end
 
-local function expire_shared(id)
+local function expire_shared(list)
+  local id = list.id
   local expired = db.call('ZRANGEBYSCORE', state.key('lapses', id), '-inf', state.now, 'LIMIT', 0, EXPIRY_STEP)
   for _, key in ipairs(expired) do
     unmark_shared(id, key)
-    state.arrive(id, key)
+    state.arrive_again(list, key)
   end
 end
 
-function marks.hide(entry, list)
-  if list.cooperators then unmark_shared(entry.list, entry.key) end
+function marks.hide(key, list)
+  if list.cooperators then unmark_shared(list.id, key) end
   if not list.markers then return end
-  for _, set in ipairs(db.call('SMEMBERS', state.key('markers', entry.list))) do
-    db.call('ZREM', set, entry.key)
-  end
+  for _, set in ipairs(db.call('SMEMBERS', state.key('markers', list.id))) do db.call('ZREM', set, key) end
 end
 
 local function add_or_nil(count, change)
@@ -59,11 +58,11 @@ function marks.close(id, list, epoch, handle)
 end
 
 -- The sets of marks that hide entries from a handle, the larger first.
-function marks.avoided(id, packed)
+function marks.avoided(list, packed)
   local handle, cooperates = struct.unpack('>c8B', packed)
-  local own, shared = own_set(id, state.epoch, handle), shared_set(id)
+  local own, shared = own_set(list.id, state.epoch, handle), shared_set(list.id)
   if cooperates == 0 then return { own } end
-  expire_shared(id)
+  expire_shared(list)
   return db.call('ZCARD', own) > db.call('ZCARD', shared) and { own, shared } or { shared, own }
 end
 
@@ -82,15 +81,15 @@ marks.ops.mark = { '>c8c8c8BI8', function(key, id, handle, serial, changes, life
   local opened = db.call('HGET', handles, handle)
   if opened and string.sub(opened, 10) == serial then return { 'ok', 'done' } end
   if not opened or not db.call('ZSCORE', state.key('order', id), key) then return { 'ok', 'gone' } end
-  expire_shared(id)
+  expire_shared(list)
   if has(MARK_SHARED) and db.call('ZSCORE', shared_set(id), key) then return { 'ok', 'taken' } end
   if has(MARK_OWN) and db.call('SISMEMBER', state.key('markers', id), own) == 0 then
     if list.markers == MAX_MARKERS then return { 'ok', 'crowded' } end
     list.markers = add_or_nil(list.markers, db.call('SADD', state.key('markers', id), own))
   end
   if has(MARK_OWN) then db.call('ZADD', own, '0', key) end
-  if has(UNMARK_OWN) and db.call('ZREM', own, key) == 1 then state.arrive(id, key) end
-  if has(UNMARK_SHARED) and unmark_shared(id, key) then state.arrive(id, key) end
+  if has(UNMARK_OWN) and db.call('ZREM', own, key) == 1 then state.arrive_again(list, key) end
+  if has(UNMARK_SHARED) and unmark_shared(id, key) then state.arrive_again(list, key) end
   if has(MARK_SHARED) then
     db.call('ZADD', shared_set(id), '0', key)
     db.call('ZADD', state.key('lapses', id), state.now + life, key)

@@ -5,46 +5,56 @@ local ops = rebuild.ops
 -- Arguments: generation, horizon, LRSN, whether the epochs have handles to put back, then epochs and watermarks.
 function rebuild.create(keys, args)
   local pending = args[4] == '1'
-  local meta = {
+  state.begin(keys[1], 0)
+  state.totals = {
     generation = tonumber(args[1]), horizon = tonumber(args[2]), lrsn = tonumber(args[3]),
     pending = pending and (#args - 4) / 2 or 0, counter = 0, used = 0, entries = 0, forgotten = 0,
-    outside = 0, lasting = 0,
+    outside = 0, lasting = 0, next_due = 0,
   }
-  state.begin(keys[1])
-  for at = 5, #args, 2 do
-    epochs.save(args[at], { connection = 0, mark = tonumber(args[at + 1]), pending = pending or nil })
-  end
-  return db.call('SET', state.key('meta'), cmsgpack.pack(meta))
+  for at = 5, #args, 2 do state.new_epoch(tonumber(args[at]), tonumber(args[at + 1]), pending) end
+  state.finish()
 end
 
--- Adds a committed entry at its old place, unless it is here already.
-ops.load = { '>' .. entries.HEADER, function(payload, header)
-  if state.out_of_memory then return { 'structure_full' } end
-  local entry = entries.parse(header)
-  if db.call('HEXISTS', state.entries, entry.id) == 0 then
-    local list = state.list(entry.list) or state.new_list(entry.list)
-    entries.add(entry, list, payload)
-    doubts.place(entry, list)
+-- Adds committed entries at their old places. If the first is here already, this has been sent again.
+ops.load = { '', function(items)
+  local args, first = state.args, state.entries_at
+  if state.out_of_memory then return 'structure_full' end
+  if db.call('HEXISTS', state.entries, header.parse(args[first]).id) == 1 then return 'ok' end
+  local stored, payloads, visible, in_doubt = {}, {}, {}, {}
+  for at = 1, #items do
+    stored[at], payloads[at] = args[first + 2 * at - 2], args[first + 2 * at - 1]
+    local id, _, flags = struct.unpack('c8I8B', stored[at], 26)
+    visible[id] = visible[id] or {}
+    table.insert(flags % 8 > 1 and in_doubt or visible[id], stored[at])
   end
-  return { 'ok' }
-end }
+  for id in pairs(visible) do
+    if not state.list(id) then state.new_list(id) end
+  end
+  entries.add(stored, payloads)
+  for id, summaries in pairs(visible) do entries.reveal(state.list(id), summaries) end
+  for _, value in ipairs(in_doubt) do
+    local entry = header.parse(value)
+    doubts.place(entry, state.list(entry.list))
+  end
+  return 'ok'
+end, item_bytes = 1 }
 
 local function is_uncommitted_put(id)
-  local mark = db.call('HGET', state.key('held', (struct.unpack('>I4', id))), id)
-  return mark and string.find(mark, '^[PN]')
+  local held = db.call('HGET', state.key('held', (struct.unpack('>I4', id))), id)
+  return held and string.find((entries.parse_hold(held)), '[PN]')
 end
 
 -- One page of the committed persistent entries, locked ones included.
 ops.scan = { '', function(cursor)
-  local page, found = db.call('HSCAN', state.entries, cursor, 'COUNT', 64), {}
-  for at = 1, #page[2], 2 do
-    local id, header = page[2][at], page[2][at + 1]
-    if entries.parse(header).persistent and not is_uncommitted_put(id) then
-      found[#found + 1] = header
-      found[#found + 1] = entries.payload(id)
+  local found, page = db.call('HSCAN', state.entries, cursor, 'COUNT', 64), { ids = {}, stored = {} }
+  for at = 2, #found[2], 2 do
+    local id, stored = found[2][at - 1], found[2][at]
+    if string.byte(stored, header.SUMMARY_BYTES) % 2 == 1 and not is_uncommitted_put(id) then
+      table.insert(page.ids, id)
+      table.insert(page.stored, stored)
     end
   end
-  return { 'ok', page[1], found }
+  return { 'ok', found[1], entries.show({}, page, 1, #page.ids) }
 end }
 
 return rebuild

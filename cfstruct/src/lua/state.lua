@@ -1,14 +1,8 @@
--- The state of one structure during one call. Its totals and its list headers are read once, and written once at the
--- end.
---
--- The totals are `state.meta`. Its field names are stored, as are those of list headers. The less obvious are:
---   used, outside  the bytes in the structure, and in its data sets
---   lasting        the part of those two that persistent messages take
---   counter        the place of the last put
---   horizon        the newest epoch when the generation was built
---   pending        how many epochs have yet to restore their handles after a rebuild
---   forgotten      the version of the definitions at which a queue was last deleted
+-- The state of one structure during one call: its totals, epochs and list headers, which are fields of one hash. Each
+-- is read at its first use, and all that have changed are written at the end, in one command.
 local state = {}
+
+local pack = struct.pack
 
 -- How many of its latest arrivals a list keeps for surveys.
 local KEPT_ARRIVALS = 20000
@@ -17,119 +11,182 @@ local WAITING_MS = 5000
 -- The most CorrelIds in one notification.
 local MAX_CORREL_IDS = 1000
 
-local known_keys
+-- The fields of the hash are this, each epoch's 4 bytes, and each list's 8.
+local TOTALS = 'totals'
 
--- Starts a call. Returns false if the structure's keys are gone.
-function state.begin(prefix)
+local prefix, hash, stored_totals
+-- What the call has read, by id. It is false for what does not exist.
+local lists, epochs
+-- The totals and one list as the last call left them, if it ran to its end. A call is likely to use that list too, so
+-- it reads its header with the totals. What has not changed meanwhile need not be unpacked.
+local last_totals, last_list, likely_list, likely_header
+
+function state.key(name, of)
+  return of and prefix .. name .. ':' .. of or prefix .. name
+end
+
+-- Starts a call by an epoch. Returns false if the structure's keys are gone.
+function state.begin(key_prefix, epoch)
   db.begin()
-  state.prefix, state.epochs, known_keys = prefix, {}, memo.keys(prefix)
-  local packed = redis.call('GET', state.key('meta'))
-  if not packed then return false end
+  if key_prefix ~= prefix then
+    prefix, hash, last_list = key_prefix, key_prefix .. 'state', nil
+    state.entries, state.bodies = prefix .. 'entries', prefix .. 'bodies'
+  end
+  local stored = redis.call('HMGET', hash, TOTALS, pack('>I4', epoch), last_list and last_list.id or '')
+  local totals = stored[1] == stored_totals and last_totals
+  likely_list, likely_header, last_totals, last_list = last_list, stored[3], nil, nil
+  stored_totals, lists, epochs = stored[1], {}, { [epoch] = stored[2] and records.unpack_epoch(stored[2]) }
+  if not stored_totals then return false end
   local time = redis.call('TIME')
-  state.packed, state.meta = packed, memo.unpack(packed)
+  state.totals, state.epoch = totals or records.unpack_totals(stored_totals), epoch
   state.now = time[1] * 1000 + math.floor(time[2] / 1000)
-  state.lists, state.stored, state.revealed = {}, {}, {}
-  state.entries, state.bodies, state.expiry = state.key('entries'), state.key('bodies'), state.key('expiry')
   return true
 end
 
-function state.key(name, of)
-  local named = known_keys[name]
-  return named and named[of or false] or memo.key(known_keys, state.prefix, name, of)
-end
-
--- The header of a list, or false. Changes to it are saved when the call ends.
-function state.list(id)
-  if state.lists[id] == nil then
-    local packed = db.call('HGET', state.key('lists'), id)
-    state.stored[id], state.lists[id] = packed, packed and memo.unpack(packed)
+-- An epoch's record, or false.
+function state.epoch_record(epoch)
+  if epochs[epoch] == nil then
+    local packed = db.call('HGET', hash, pack('>I4', epoch))
+    epochs[epoch] = packed and records.unpack_epoch(packed)
   end
-  return state.lists[id]
+  return epochs[epoch]
 end
 
--- Makes the header of a new list.
---   depth             as CURDEPTH: with uncommitted puts and `delayed` entries, without uncommitted gets
---   puts, gets        the uncommitted puts and gets
---   added, taken      the committed puts and gets
---   high              the greatest depth from the time `since`
---   waiting, watched  until when arrivals are published for waiting gets, and recorded for surveys
+function state.new_epoch(epoch, mark, pending)
+  db.defer_call('SADD', state.key('epochs'), epoch)
+  epochs[epoch] = { connection = 0, mark = mark, done = 0, pending = pending, blocked = '' }
+  return epochs[epoch]
+end
+
+function state.drop_epoch(epoch)
+  db.call('SREM', state.key('epochs'), epoch)
+  db.call('HDEL', hash, pack('>I4', epoch))
+  epochs[epoch] = false
+end
+
+-- Besides its header, a list has its `id`, and in `order` the key of the sorted set of its visible entries.
+local function load_list(id, packed)
+  local list = records.unpack_list(packed)
+  list.id, list.order = id, prefix .. 'order:' .. id
+  return list
+end
+
+-- A list, or false.
+function state.list(id)
+  local list = lists[id]
+  if list ~= nil then return list end
+  local is_likely = likely_list and id == likely_list.id
+  if is_likely and likely_header == likely_list.stored then
+    list = likely_list
+  else
+    local packed = is_likely and likely_header or db.call('HGET', hash, id)
+    list = packed and load_list(id, packed)
+  end
+  lists[id] = list
+  return list
+end
+
 function state.new_list(id)
-  state.lists[id] = {
-    version = 0, depth = 0, bytes = 0, puts = 0, gets = 0, handles = 0, inputs = 0, outputs = 0, exclusive = 0,
-    waiting = 0, last_put = 0, last_get = 0, added = 0, taken = 0, high = 0, since = state.now,
-    delayed = 0, arrivals = 0, watched = 0,
-  }
-  return state.lists[id]
+  local list = load_list(id, records.EMPTY_LIST)
+  lists[id], list.since, list.stored = list, state.now, nil
+  return list
 end
 
--- The notification that this call will publish for a list: the `count` of new entries, and their `correl_ids` if all
--- are known.
-function state.notification(id)
-  local notification = state.revealed[id] or { count = 0, correl_ids = {} }
-  state.revealed[id] = notification
-  return notification
+function state.drop_list(id)
+  db.call('HDEL', hash, id)
+  lists[id] = false
+end
+
+-- Up to `most` of the lists, chosen at random.
+function state.some_lists(most)
+  local fields, found = db.call('HRANDFIELD', hash, most, 'WITHVALUES'), {}
+  for at = 1, #fields, 2 do
+    if #fields[at] == 8 then found[#found + 1] = lists[fields[at]] or load_list(fields[at], fields[at + 1]) end
+  end
+  return found
+end
+
+-- Has this call publish a notification for a list. That has how many entries have `arrived`, and their `correl_ids`
+-- unless that is false, for unknown.
+function state.notify(list)
+  list.arrived = list.arrived or 0
 end
 
 -- How many entries this call has made visible so far, by list.
 function state.arrivals()
   local counts = {}
-  for id, notification in pairs(state.revealed) do counts[id] = notification.count end
+  for id, list in pairs(lists) do counts[id] = list and list.arrived or nil end
   return counts
 end
 
-function state.add_correl_id(notification, correl_id)
-  local ids = notification.correl_ids
-  if correl_id and ids and #ids < MAX_CORREL_IDS then
-    ids[#ids + 1] = correl_id
-  else
-    notification.correl_ids = nil
-  end
+-- Tells a list's waiting gets and its surveys of the entries with these keys, which they may now want.
+function state.arrive(list, keys)
+  list.arrivals, list.arrived = list.arrivals + #keys, (list.arrived or 0) + #keys
+  if list.watched > state.now then db.call('RPUSH', state.key('arrivals', list.id), unpack(keys)) end
 end
 
--- Tells a list's waiting gets and its surveys of an entry that they may now want. `correl_id` is '' if it has none, and
--- nil if that is not known.
-function state.arrive(id, key, correl_id)
-  local list, notification = state.list(id), state.notification(id)
-  list.arrivals, notification.count = list.arrivals + 1, notification.count + 1
-  if list.watched > state.now then db.defer_call('RPUSH', state.key('arrivals', id), key) end
-  if correl_id ~= '' then state.add_correl_id(notification, correl_id) end
+function state.note_correl_id(list, correl_id)
+  if list.correl_ids == false then return end
+  local known = list.correl_ids or {}
+  known[#known + 1] = correl_id
+  list.correl_ids = #known <= MAX_CORREL_IDS and known
+end
+
+-- Like `arrive`, for an entry that was visible already, and whose CorrelId is not known.
+function state.arrive_again(list, key)
+  state.arrive(list, { key })
+  list.correl_ids = false
 end
 
 -- Has a list publish its arrivals for a while, because a get found nothing and waits.
-function state.enable_wakes(id, list)
+function state.enable_wakes(list)
   -- Other gets may have missed arrivals while nothing was published, so this call sends a notification for them.
-  if list.waiting <= state.now then state.notification(id).correl_ids = nil end
+  if list.waiting <= state.now then
+    state.notify(list)
+    list.correl_ids = false
+  end
   if list.waiting < state.now + WAITING_MS / 2 then list.waiting = state.now + WAITING_MS end
 end
 
-function state.drop_list(id)
-  state.lists[id] = false
-end
-
-local function publish(id, list, notification)
+local function publish(list)
   if list.watched > state.now then
-    db.call('LTRIM', state.key('arrivals', id), -KEPT_ARRIVALS, -1)
-    db.call('PEXPIREAT', state.key('arrivals', id), string.format('%d', list.watched))
+    db.call('LTRIM', state.key('arrivals', list.id), -KEPT_ARRIVALS, -1)
+    db.call('PEXPIREAT', state.key('arrivals', list.id), string.format('%d', list.watched))
   end
   if list.waiting > state.now then
-    local named = notification.correl_ids and '=' .. table.concat(notification.correl_ids) or ''
-    db.call('PUBLISH', state.key('wake'), id .. struct.pack('>I4', notification.count) .. named)
+    local known = list.correl_ids
+    local named = known == nil and '=' or known and '=' .. table.concat(known) or ''
+    db.call('PUBLISH', prefix .. 'wake', list.id .. pack('>I4', list.arrived) .. named)
   end
 end
 
 function state.finish()
   db.finish()
-  for id, list in pairs(state.lists) do
-    if list and state.revealed[id] then publish(id, list, state.revealed[id]) end
-    local packed = list and memo.pack(list)
-    if packed and packed ~= state.stored[id] then
-      db.call('HSET', state.key('lists'), id, packed)
-    elseif not packed and state.stored[id] then
-      db.call('HDEL', state.key('lists'), id)
+  local totals, changed, length = records.pack_totals(state.totals), {}, 0
+  if totals ~= stored_totals then changed, length = { TOTALS, totals }, 2 end
+  for id, list in pairs(lists) do
+    if list then
+      if list.arrived then publish(list) end
+      local packed = records.pack_list(list)
+      if packed ~= list.stored then changed[length + 1], changed[length + 2], length = id, packed, length + 2 end
+      last_list, list.stored, list.arrived, list.correl_ids = list, packed, nil, nil
     end
   end
-  local packed = memo.pack(state.meta)
-  if packed ~= state.packed then db.call('SET', state.key('meta'), packed) end
+  for epoch, record in pairs(epochs) do
+    local packed = record and records.pack_epoch(record)
+    if packed and packed ~= record.stored then
+      changed[length + 1], changed[length + 2], length = pack('>I4', epoch), packed, length + 2
+    end
+  end
+  for first = 1, length, db.MAX_ARGUMENTS do
+    redis.call('HSET', hash, unpack(changed, first, math.min(first + db.MAX_ARGUMENTS - 1, length)))
+  end
+  last_totals, stored_totals = state.totals, totals
+end
+
+-- Makes the structure fail for every member.
+function state.destroy()
+  redis.call('DEL', hash)
 end
 
 return state

@@ -16,10 +16,9 @@ function subsets.next_inside(set, prefix, after)
   return found and string.sub(found, -25)
 end
 
--- The first key of list `id` after `after` that is not in a subset. The list and the subset have the same keys at the
--- same offsets up to that key, and at no offset beyond it, so a binary search finds it.
-function subsets.next_outside(id, set, prefix, after)
-  local order = state.key('order', id)
+-- The first key of a list's `order` after `after` that is not in a subset. The list and the subset have the same keys
+-- at the same offsets up to that key, and at no offset beyond it, so a binary search finds it.
+function subsets.next_outside(order, set, prefix, after)
   local order_at = db.call('ZLEXCOUNT', order, '-', '[' .. after)
   local set_at = db.call('ZLEXCOUNT', set, '-', '[' .. prefix .. after)
   local function key_at(steps)

@@ -23,12 +23,12 @@ end
 -- Alters a list, makes it, or adopts it. Altering and adopting take a higher version.
 ops.define = { '>c8I8Bc8I4Bc0', function(definition, id, version, how, owner, time_limit_ms, name)
   local known, list = db.call('HGET', state.key('names'), name), state.list(id)
-  if known and string.sub(known, 1, 8) ~= id then return { 'in_use' } end
-  if not known and how ~= MAKE then return { lists.or_busy('deleted') } end
+  if known and string.sub(known, 1, 8) ~= id then return 'in_use' end
+  if not known and how ~= MAKE then return lists.or_busy('deleted') end
   list = list or state.new_list(id)
   local defined = id .. struct.pack('>I8', version) .. definition
   -- Of two changes made to one version, the second must start again from the first.
-  if list.version > version or (list.version == version and known and known ~= defined) then return { 'stale' } end
+  if list.version > version or (list.version == version and known and known ~= defined) then return 'stale' end
   list.version, list.name = version, name
   db.call('HSET', state.key('names'), name, defined)
   if how ~= ALTER then
@@ -36,12 +36,12 @@ ops.define = { '>c8I8Bc8I4Bc0', function(definition, id, version, how, owner, ti
     list.owner, list.patience = owner, time_limit_ms
     db.call('SADD', owned_by(owner), id)
   end
-  return { 'ok' }
+  return 'ok'
 end }
 
 ops.find = { '', function(name)
   local known = db.call('HGET', state.key('names'), name)
-  if not known and state.meta.pending > 0 then return { 'busy' } end
+  if not known and state.totals.pending > 0 then return 'busy' end
   return { 'ok', known or '' }
 end }
 
@@ -55,13 +55,10 @@ end }
 local function drop(id, list)
   if not list.dropped then db.call('HDEL', state.key('names'), list.name) end
   list.dropped = true
-  local ids = entries.unheld(id, DRAIN_STEP)
-  for _, entry_id in ipairs(ids) do
-    local entry = entries.need(entry_id)
-    entries.hide(entry, list)
-    entries.remove(entry, list)
-  end
-  if #ids == DRAIN_STEP then return false end
+  local page = entries.unheld(list, DRAIN_STEP)
+  entries.take(list, page, 1, #page.keys)
+  entries.remove(page.stored)
+  if #page.keys == DRAIN_STEP then return false end
   disown(id, list)
   state.drop_list(id)
   return true
@@ -79,16 +76,16 @@ end
 -- Does nothing once another owner has adopted the list.
 ops.give_up = { '>c8c8B', function(_, id, owner, vanished)
   local list = state.list(id)
-  if not list or list.owner ~= owner then return { 'ok' } end
+  if not list or list.owner ~= owner then return 'ok' end
   local step = vanished == 1 and abandon or drop
   return { step(id, list) and 'ok' or 'again' }
 end }
 
 -- Abandons or drops lists, and stops once that has removed DRAIN_STEP entries.
 local function one_step(action, ids)
-  local enough = state.meta.entries - DRAIN_STEP
+  local enough = state.totals.entries - DRAIN_STEP
   for _, id in ipairs(ids) do
-    if state.meta.entries > enough then action(id, state.list(id)) end
+    if state.totals.entries > enough then action(id, state.list(id)) end
   end
 end
 
@@ -102,7 +99,7 @@ end
 ops.drop_orphans = { '', function()
   local due = db.call('ZRANGEBYSCORE', state.key('orphans'), '-inf', state.now, 'LIMIT', 0, LISTS_STEP)
   one_step(drop, due)
-  return { #due == 0 and 'ok' or 'again' }
+  return #due == 0 and 'ok' or 'again'
 end }
 
 return temporary

@@ -15,34 +15,38 @@ local FOR_VERSION, FOR_MONITOR, FOR_LOSS = 1, 2, 3
 -- The most triggers that are written to replace those which a failure may have lost.
 local MAX_REPLACED = 1000
 
-local function count(id, ranks)
-  return db.call('ZLEXCOUNT', state.key('order', id), '-', '(' .. string.char(ranks))
+local function count(list, ranks)
+  return db.call('ZLEXCOUNT', list.order, '-', '(' .. string.char(ranks))
 end
 
--- Called just before an entry becomes visible. One that is backed out has had its trigger already.
-function triggers.arriving(entry, list, is_backout)
-  local rank = string.byte(entry.key)
-  if list.first and rank < list.first and count(entry.list, list.first) == 0 then list.round = list.round + 1 end
-  if list.every and rank < list.every and not is_backout then list.owed = (list.owed or 0) + 1 end
+-- Called just before entries become visible. Those that are backed out have had their triggers already.
+function triggers.arriving(list, keys, is_backout)
+  local highest = 9
+  for _, key in ipairs(keys) do
+    local rank = string.byte(key)
+    highest = math.min(highest, rank)
+    if list.every and rank < list.every and not is_backout then list.owed = (list.owed or 0) + 1 end
+  end
+  if list.first and highest < list.first and count(list, list.first) == 0 then list.round = list.round + 1 end
 end
 
-function triggers.input_closed(id, list)
+function triggers.input_closed(list)
   list.round = list.round + 1
-  state.notification(id)
+  state.notify(list)
 end
 
-function triggers.watch(_, id, list, ranks)
+function triggers.watch(_, list, ranks)
   -- Until every member has restored its handles, a queue that is being served may look idle.
-  if state.meta.pending > 0 then return { 'busy' } end
+  if state.totals.pending > 0 then return 'busy' end
   list.first, list.round = ranks, list.round or 0
-  state.enable_wakes(id, list)
-  return { 'ok', count(id, ranks), list.round, list.added, list.inputs, list.exclusive }
+  state.enable_wakes(list)
+  return { 'ok', count(list, ranks), list.round, list.added, list.inputs, list.exclusive }
 end
 
 -- Ends the caller's claim `serial`, for which it has `written` that many trigger messages, and claims the next ones. If
 -- this is resent, the claim in the lost reply is cancelled first.
-function triggers.claim(_, id, list, ranks, occasion, version, serial, written)
-  state.enable_wakes(id, list)
+function triggers.claim(_, list, ranks, occasion, version, serial, written)
+  state.enable_wakes(list)
   local owed, claim = list.owed or 0, list.claim
   local is_own = claim and claim.epoch == state.epoch
   if is_own and claim.serial == serial then
@@ -50,7 +54,7 @@ function triggers.claim(_, id, list, ranks, occasion, version, serial, written)
   elseif claim and (is_own or claim.ends <= state.now) then
     owed, claim = owed + claim.count, nil
   end
-  local waiting = count(id, ranks)
+  local waiting = count(list, ranks)
   if occasion == FOR_LOSS then
     owed = math.max(owed, math.min(waiting, MAX_REPLACED))
   elseif occasion == FOR_MONITOR or occasion == FOR_VERSION and (list.claimed_at or 0) < version then

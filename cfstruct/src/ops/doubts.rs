@@ -5,7 +5,7 @@ use bytes::{BufMut, Bytes};
 use super::{Cursor, Entry, concat_ids};
 use crate::operation::Op;
 use crate::reply::Reply;
-use crate::{Doubt, EntryId, Error, Header, Link};
+use crate::{Doubt, EntryId, Error, Header, Link, stored};
 
 /// Identifies an XID. It is stored as the MsgId of the branch's header.
 pub type BranchKey = [u8; 24];
@@ -60,8 +60,10 @@ impl Link {
     pub async fn add_branch(&self, entry: Entry, replaced: Option<EntryId>, size: Option<u64>) -> Result<(), Error> {
         let mut arguments = replaced.unwrap_or_default().0.to_vec();
         arguments.put_u64(size.unwrap_or(0));
-        entry.header.encode(&mut arguments);
-        self.command(Op::AddBranch, arguments, entry.payload).await
+        let (stored, payload) = stored::encode(entry);
+        arguments.put_u16(stored.len() as u16);
+        arguments.put_slice(&stored);
+        self.command(Op::AddBranch, arguments, payload).await
     }
 
     /// A branch's header. A persistent one belongs to a prepared branch, and the call is refused with `Busy` while an

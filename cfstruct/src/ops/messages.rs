@@ -1,19 +1,21 @@
-//! Puts and gets, which try the fast path of `plain.rs` first, and commits and backouts.
+//! Puts and gets, each of any number of messages, and commits and backouts.
 
-use bytes::{BufMut, Bytes};
+use bytes::{Buf, BufMut, Bytes};
 
-use super::{Entry, GroupSearch, Heads, ListRef, Marker, concat_ids};
-use crate::operation::Op;
+use super::{Entry, GroupSearch, ListRef, Marker, concat_ids};
+use crate::operation::{Op, Operation};
 use crate::reply::Reply;
-use crate::{EntryId, Error, Header, Link, Order, Place};
+use crate::{EntryId, Error, Header, Link, Order, Place, Refusal, stored};
 
+/// The most entries that one operation adds or locks.
+pub const MAX_BATCH: usize = 64;
 /// The most entries that one get can choose among.
 pub const MAX_CHOICES: usize = 20;
 
 /// The greatest number that Lua counts exactly.
 const NO_LIMIT: u64 = 1 << 53;
 
-/// The limits that a put is checked against, and whether its message needs a trigger.
+/// The limits that a put is checked against, and what its queue needs besides.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub max_depth: u32,
@@ -23,24 +25,36 @@ pub struct Limits {
     pub share: u8,
     /// The most bytes in the structure and its data sets together.
     pub capacity: Option<u64>,
-    /// From this many bytes in use, the put is refused so that its body can be offloaded.
-    pub offload_from: Option<u64>,
     /// For TRIGTYPE(EVERY): a message needs a trigger if its rank is below this.
     pub triggering_ranks: u8,
+    /// The index that INDXTYPE asks for. Any other is built by the first get that needs it.
+    pub index: Option<Index>,
 }
 
-impl Limits {
-    /// What the arguments of a put start with.
-    pub(super) fn arguments(self, list: ListRef) -> Vec<u8> {
-        let mut arguments = list.arguments();
-        arguments.put_u32(self.max_depth);
-        arguments.put_u64(self.size);
-        arguments.put_u8(self.share);
-        arguments.put_u64(self.capacity.unwrap_or(NO_LIMIT));
-        arguments.put_u64(self.offload_from.unwrap_or(NO_LIMIT));
-        arguments.put_u8(self.triggering_ranks);
-        arguments
-    }
+/// An index of a list's entries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Index {
+    MsgId = 1,
+    CorrelId = 2,
+}
+
+/// An entry to add. The structure sets its place.
+#[derive(Debug, Clone)]
+pub struct Put {
+    pub entry: Entry,
+    /// From this many bytes in use, the entry is refused so that its body can be offloaded.
+    pub offload_from: Option<u64>,
+}
+
+/// What a put has done.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Added {
+    /// The places of the entries that it has added, from the first.
+    pub places: Vec<Place>,
+    /// Why it did not add the next.
+    pub refusal: Option<Refusal>,
+    /// The bytes of the structure that the list uses now.
+    pub list_bytes: u64,
 }
 
 /// Which entry a get wants. An id of all zeros matches any.
@@ -71,69 +85,103 @@ impl Search {
         allows(self.msg_id, header.msg_id) && allows(self.correl_id, header.correl_id)
     }
 
-    /// Whether this is a destructive get of whichever entry comes first, which the fast path can do.
-    pub(super) fn is_for_head(&self) -> bool {
-        self.lock_below > 0 && *self == Self { lock_below: self.lock_below, waiting: self.waiting, ..Self::default() }
-    }
-
-    pub(super) fn encode(&self, choices: &[EntryId], out: &mut Vec<u8>) {
-        out.put_u64(self.lock_below);
+    /// Writes whether it waits, and then which entries it wants after a 2-byte length. That is 0 if it wants any.
+    pub(super) fn encode(&self, choices: &[EntryId], after: &[u8], out: &mut Vec<u8>) {
         out.put_u8(self.waiting.into());
-        out.put_slice(&self.msg_id);
-        out.put_slice(&self.correl_id);
-        self.group.encode(out);
-        Marker::encode(self.unmarked_for, out);
-        let choices = concat_ids(&choices[..choices.len().min(MAX_CHOICES)]);
-        out.put_u8(choices.len() as u8);
-        out.put_slice(&choices);
+        let has_ids = self.msg_id != [0; 24] || self.correl_id != [0; 24];
+        if !has_ids && self.group.is_open() && self.unmarked_for.is_none() && choices.is_empty() && after.is_empty() {
+            return out.put_u16(0);
+        }
+        let mut wanted = [self.msg_id, self.correl_id].concat();
+        self.group.encode(&mut wanted);
+        Marker::encode(self.unmarked_for, &mut wanted);
+        for part in [&concat_ids(&choices[..choices.len().min(MAX_CHOICES)])[..], after] {
+            wanted.put_u8(part.len() as u8);
+            wanted.put_slice(part);
+        }
+        out.put_u16(wanted.len() as u16);
+        out.put_slice(&wanted);
     }
 }
 
 /// What a get found.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Get {
-    Found {
-        entry: Entry,
-        locked: bool,
-    },
-    None,
-    /// These had expired, and are now locked. Discard them and ask again.
+pub struct Got {
+    /// The entries that it has locked, in the list's order.
+    pub locked: Vec<Entry>,
+    pub stop: Stop,
+}
+
+/// What comes after the entries that a get has locked.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The get did not look. It has locked at least one entry.
+    Unknown,
+    /// No other entry matches.
+    Drained,
+    /// The next match, which is not locked: the get is a browse, or the body is too long.
+    Unlocked(Box<Entry>),
+    /// These had expired, and are now locked. Discard them.
     Expired(Vec<Header>),
 }
 
 impl Link {
-    /// Adds an entry that no one can see until it is committed, and returns its place.
-    pub async fn put(&self, list: ListRef, limits: Limits, header: &Header, payload: Bytes) -> Result<Place, Error> {
-        let entry = [Entry { header: *header, payload: payload.clone() }];
-        if let Some(place) = self.put_plain(list, limits, &entry).await?.pop() {
-            return Ok(place);
+    /// Adds up to [`MAX_BATCH`] entries in order, until one is refused. No one can see them until they are committed.
+    pub async fn put(&self, list: ListRef, limits: Limits, puts: Vec<Put>) -> Result<Added, Error> {
+        let mut arguments = list.arguments();
+        arguments.put_u32(limits.max_depth);
+        arguments.put_u64(limits.size);
+        arguments.put_u8(limits.share);
+        arguments.put_u64(limits.capacity.unwrap_or(NO_LIMIT));
+        arguments.put_u8(limits.triggering_ranks);
+        arguments.put_u8(limits.index.map_or(0, |index| index as u8));
+        let (mut items, mut entries) = (Vec::with_capacity(18 * puts.len()), Vec::with_capacity(puts.len()));
+        for Put { entry, offload_from } in puts.into_iter().take(MAX_BATCH) {
+            items.put_slice(&[entries.is_empty().into(), entry.header.rank]);
+            items.put_u32(entry.header.cost);
+            items.put_u32(if entry.header.segment == 0 { 0 } else { entry.header.length });
+            items.put_u64(offload_from.unwrap_or(NO_LIMIT));
+            let (mut header, payload) = stored::encode(entry);
+            header.advance(stored::PLACE_BYTES);
+            entries.push((header, payload));
         }
-        let mut arguments = limits.arguments(list);
-        header.encode_flagged(&mut arguments);
-        Ok(Place { generation: self.generation.number, counter: self.call(Op::Put, arguments, payload).await?.int()? })
-    }
-
-    /// Finds the first entry that matches. If there are `choices`, which are in the list's order, it is one of them.
-    pub async fn get(&self, list: ListRef, search: &Search, choices: &[EntryId]) -> Result<Get, Error> {
-        if choices.is_empty() {
-            let Heads { mut entries, is_drained } = self.get_heads(list, search, 1).await?;
-            match entries.pop() {
-                Some(entry) => return Ok(Get::Found { entry, locked: true }),
-                None if is_drained => return Ok(Get::None),
-                None => {}
+        let mut reply = self.queue(Operation { op: Op::Put, arguments, blob: items.into(), entries }).await?;
+        let mut added = Added { list_bytes: reply.int()?, places: Vec::new(), refusal: None };
+        while !reply.is_empty() && added.refusal.is_none() {
+            added.refusal = reply.refusal()?;
+            if added.refusal.is_none() {
+                added.places.push(Place { generation: self.generation.number, counter: reply.int()? });
             }
         }
-        let mut arguments = list.arguments();
-        search.encode(if choices.is_empty() { search.entry.as_slice() } else { choices }, &mut arguments);
+        Ok(added)
+    }
+
+    /// Locks the first entries that match, up to `most` and [`MAX_BATCH`]. If there are `choices`, which are in the
+    /// list's order, they are among those.
+    pub async fn get(&self, list: ListRef, search: &Search, choices: &[EntryId], most: usize) -> Result<Got, Error> {
+        let choices = if choices.is_empty() { search.entry.as_slice() } else { choices };
         let mut after = search.after.as_ref().map_or_else(Bytes::new, |order| order.0.clone().into());
         loop {
-            let mut reply = self.call(Op::Get, arguments.clone(), after).await?;
-            after = match &reply.bytes()?[..] {
-                b"found" => return Ok(Get::Found { entry: reply.entry()?, locked: reply.flag()? }),
-                b"expired" => return Ok(Get::Expired(reply.each(Reply::header)?)),
-                b"paused" => reply.bytes()?,
-                _ => return Ok(Get::None),
+            let mut arguments = list.arguments();
+            arguments.put_u64(search.lock_below);
+            search.encode(choices, &after, &mut arguments);
+            let gets = Bytes::from_static(&[0; MAX_BATCH][..most.clamp(1, MAX_BATCH)]);
+            let mut reply = self.call(Op::Get, arguments, gets).await?;
+            let stop = match &reply.bytes()?[..] {
+                b"unlocked" => Stop::Unlocked(reply.each(Reply::entry)?.pop().ok_or(Error::BadReply)?.into()),
+                b"expired" => Stop::Expired(reply.each(Reply::header)?),
+                b"paused" => {
+                    after = reply.bytes()?;
+                    Stop::Unknown
+                }
+                why => {
+                    reply.skip();
+                    if why == b"drained" { Stop::Drained } else { Stop::Unknown }
+                }
             };
+            if stop != Stop::Unknown || !reply.is_empty() {
+                return Ok(Got { locked: reply.rest(Reply::entry)?, stop });
+            }
         }
     }
 

@@ -6,7 +6,6 @@ mod groups;
 mod lists;
 mod marks;
 mod messages;
-mod plain;
 mod rebuild;
 mod surveys;
 mod temporary;
@@ -19,8 +18,7 @@ pub use epochs::{Apply, SegmentUse, Status};
 pub use groups::GroupSearch;
 pub use lists::{ListStatistics, ListStatus, OpenMode};
 pub use marks::{Marked, Marker, Marking};
-pub use messages::{Get, Limits, MAX_CHOICES, Search};
-pub use plain::{Heads, MAX_RUN};
+pub use messages::{Added, Got, Index, Limits, MAX_BATCH, MAX_CHOICES, Put, Search, Stop};
 pub use rebuild::Cursor;
 pub use surveys::{Page, Progress};
 pub use temporary::{DefineMode, Owner, Temporary};
@@ -40,7 +38,7 @@ pub struct ListRef {
 
 impl ListRef {
     fn arguments(&self) -> Vec<u8> {
-        let mut arguments = Vec::with_capacity(192);
+        let mut arguments = Vec::with_capacity(64);
         arguments.put_u64(self.id.0);
         arguments.put_u64(self.seen);
         arguments.put_u64(self.changed);
@@ -65,11 +63,11 @@ fn concat_ids(ids: &[EntryId]) -> Vec<u8> {
 }
 
 /// Repeats an operation that works in bounded steps until it is done.
-async fn in_steps<T, F: Future<Output = Result<T, Error>>>(step: impl Fn() -> F) -> Result<(), Error> {
+async fn in_steps<T, F: Future<Output = Result<T, Error>>>(step: impl Fn() -> F) -> Result<T, Error> {
     loop {
         match step().await {
             Err(Error::Refused(Refusal::Again)) => {}
-            done => return done.map(drop),
+            done => return done,
         }
     }
 }

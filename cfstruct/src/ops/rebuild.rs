@@ -3,9 +3,9 @@
 use bytes::Bytes;
 
 use super::Entry;
-use crate::operation::Op;
+use crate::operation::{Op, Operation};
 use crate::reply::Reply;
-use crate::{Error, Header, Link};
+use crate::{Error, Link, stored};
 
 /// How far a scan has come. The default is its start.
 #[derive(Debug, Clone)]
@@ -24,11 +24,11 @@ impl Cursor {
 }
 
 impl Link {
-    /// Queues the adding of a committed entry at its old place. Adding one twice does no harm.
-    pub fn load(&self, entry: Entry) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        let mut arguments = Vec::with_capacity(Header::BYTES);
-        entry.header.encode_flagged(&mut arguments);
-        self.command(Op::Load, arguments, entry.payload)
+    /// Queues the adding of committed entries at their old places. There must be at least one, and none may be there.
+    pub fn load(&self, entries: Vec<Entry>) -> impl Future<Output = Result<(), Error>> + Send + use<> {
+        let (blob, entries) = (vec![0; entries.len()].into(), entries.into_iter().map(stored::encode).collect());
+        let answer = self.queue(Operation { op: Op::Load, arguments: vec![], blob, entries });
+        async { answer.await.map(drop) }
     }
 
     /// A page of the committed persistent entries, and where the next begins. A scan returns every entry that exists

@@ -2,7 +2,7 @@
 
 use bytes::{BufMut, Bytes};
 
-use super::{Entry, ListRef, Search};
+use super::{Entry, ListRef, Search, in_steps};
 use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Error, Link, Order};
@@ -49,9 +49,9 @@ impl Link {
         let mut arguments = list.arguments();
         arguments.put_u64(progress.seen.unwrap_or(1 << 53));
         arguments.put_u32(most);
-        search.encode(&[], &mut arguments);
+        search.encode(&[], &[], &mut arguments);
         let reached = progress.reached.as_ref().map_or_else(Bytes::new, |order| order.0.clone().into());
-        let mut reply = self.call(Op::Survey, arguments, reached).await?;
+        let mut reply = in_steps(|| self.call(Op::Survey, arguments.clone(), reached.clone())).await?;
         let (is_current, is_last) = match &reply.bytes()?[..] {
             b"behind" => (false, false),
             b"current" => (true, false),

@@ -87,11 +87,11 @@ impl Link {
     /// Drops a temporary list with its messages or, if its owner has `vanished`, leaves it to be adopted.
     pub async fn give_up_temporary(&self, list: ListId, owner: Owner, vanished: bool) -> Result<(), Error> {
         let arguments = [&list.0.to_be_bytes()[..], &owner.id.0.to_be_bytes(), &[vanished.into()]].concat();
-        in_steps(|| self.call(Op::GiveUp, arguments.clone(), "")).await
+        in_steps(|| self.call(Op::GiveUp, arguments.clone(), "")).await.map(drop)
     }
 
     /// Drops the temporary lists that nobody has adopted in time.
     pub async fn drop_orphans(&self) -> Result<(), Error> {
-        in_steps(|| self.call(Op::DropOrphans, vec![], "")).await
+        in_steps(|| self.call(Op::DropOrphans, vec![], "")).await.map(drop)
     }
 }

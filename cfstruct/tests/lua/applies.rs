@@ -73,7 +73,7 @@ fn a_large_unit_appears_whole_while_other_queues_are_served_between_its_steps() 
         // The first get goes in one call with the first step, and each later operation with another step.
         let applied = member.apply(record(1, 0, 10, &puts));
         let next_applied = member.apply(record(1, 10, 20, &[]));
-        assert_eq!(refusal(member.get(QUEUE, &any_message(), &[]).await), Some(Refusal::Busy));
+        assert_eq!(refusal(member.get(QUEUE, &any_message(), &[], 1).await), Some(Refusal::Busy));
         assert_eq!(text(&member.lock_first(OTHER_QUEUE).await), "unrelated");
         assert_eq!(member.watermark().await.unwrap(), 0);
 
@@ -90,11 +90,11 @@ fn a_peer_finishes_a_large_unit_that_was_half_applied() {
         let (member, peer) = (structure.member(1), structure.member(2));
         let puts = member.put_numbers(QUEUE, LARGE).await;
         drop(member.apply(record(1, 0, 10, &puts)));
-        assert_eq!(refusal(member.get(QUEUE, &any_message(), &[]).await), Some(Refusal::Busy));
+        assert_eq!(refusal(member.get(QUEUE, &any_message(), &[], 1).await), Some(Refusal::Busy));
         member.close();
 
         assert_eq!(peer.fence(1).await.unwrap(), Some(0));
-        assert_eq!(refusal(peer.get(QUEUE, &any_message(), &[]).await), Some(Refusal::Busy));
+        assert_eq!(refusal(peer.get(QUEUE, &any_message(), &[], 1).await), Some(Refusal::Busy));
         peer.apply(record(1, 0, 10, &puts)).await.unwrap();
 
         assert_eq!(peer.list_status(QUEUE.id).await.unwrap().total_puts, LARGE as u64);

@@ -1,11 +1,11 @@
-//! A batch does what its operations do one by one, and `plain.lua` does what the general path does.
+//! A batch does what its operations do one by one.
 //!
-//! A script is rounds of operations that concurrent callers could make. It is run in three ways, each on a structure
-//! of its own, and all must give the same answers and leave the same state.
+//! A script is rounds of operations that concurrent callers could make. It is run in both ways, each on a structure of
+//! its own, and they must give the same answers and leave the same state.
 
 use std::collections::BTreeMap;
 
-use cfstruct::{Entry, EntryId, Get, Header, Limits, ListStatus, Place, Refusal, Search, Status};
+use cfstruct::{Entry, EntryId, Got, Header, Limits, ListStatus, Place, Put, Refusal, Search, Status, Stop};
 use futures_util::future::join_all;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -16,30 +16,29 @@ use crate::harness::*;
 /// `PROPTEST_RNG_SEED` gives another, and `PROPTEST_CASES` a longer run.
 const SEED: u64 = 1;
 const CASES: u32 = 64;
-const LISTS: u64 = 3;
-/// The expiry that keeps a plain message off the fast path. It is taken out again before anything is compared.
-const DISGUISE_MS: u64 = FAR_FUTURE_MS + 1;
+const LISTS: u64 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Way {
-    /// Each round is queued at once, so that the link merges what it can.
+    /// Each round is queued at once, so that the link merges what it can, and a put or a get has several messages.
     Batched,
     OneByOne,
-    /// One by one, and in a form that `plain.lua` declines.
-    General,
 }
 
 #[derive(Debug, Clone)]
 struct Script {
     limits: Limits,
+    offload_from: Option<u64>,
     rounds: Vec<Round>,
 }
 
-/// A round puts to one list and gets from the others. A put that the fast path declines is tried again in the next
-/// call, where a get from its list or a put to another could have changed the outcome.
+/// A round puts to one list, and gets from one.
 #[derive(Debug, Clone)]
 struct Round {
     put_list: u64,
+    get_list: u64,
+    /// The MsgId and the CorrelId that its gets want. 0 matches any.
+    ids: (u8, u8),
     /// The size of every get's buffer.
     lock_below: u64,
     actions: Vec<Action>,
@@ -54,12 +53,10 @@ enum Action {
         correl_id: u8,
         length: u32,
         persistent: bool,
+        count: usize,
     },
-    /// From the list that is `skip` after the round's `put_list`. An id of 0 matches any.
     Get {
-        skip: u64,
-        msg_id: u8,
-        correl_id: u8,
+        most: usize,
     },
     /// Ends a unit of `count` of the entries that were held when the round began.
     End {
@@ -76,6 +73,8 @@ enum Kind {
     Expired,
     Delayed,
     Grouped,
+    /// Its payload is stored apart from its header.
+    Long,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -88,8 +87,8 @@ enum End {
 
 /// An action with all its arguments.
 enum Call {
-    Put(Header),
-    Get(u64, Search),
+    Put(Vec<Put>),
+    Get(u64, Search, usize),
     Commit(Vec<EntryId>),
     Apply(u64, Vec<EntryId>),
     BackOut(Vec<EntryId>),
@@ -98,9 +97,8 @@ enum Call {
 
 #[derive(Debug, PartialEq)]
 enum Answer {
-    Put(EntryId, Place),
-    Refused(Option<Refusal>),
-    Got(Get),
+    Put(Vec<(EntryId, Place)>, Option<Refusal>),
+    Got(Got),
     Done,
 }
 
@@ -115,20 +113,20 @@ struct State {
 }
 
 fn action() -> impl Strategy<Value = Action> {
-    let others = prop::sample::select(&[Kind::Expiring, Kind::Expired, Kind::Delayed, Kind::Grouped][..]);
-    let kind = prop_oneof![4 => Just(Kind::Plain), 1 => others];
-    let put = (kind, 0..3u8, 1..4u8, 0..3u8, 0..40u32, prop::bool::ANY).prop_map(
-        |(kind, rank, msg_id, correl_id, length, persistent)| Action::Put {
+    let others = prop::sample::select(&[Kind::Expiring, Kind::Expired, Kind::Delayed, Kind::Grouped, Kind::Long][..]);
+    let kind = prop_oneof![3 => Just(Kind::Plain), 1 => others];
+    let put = (kind, 0..3u8, 1..4u8, 0..3u8, 0..40u32, prop::bool::ANY, 1..4usize).prop_map(
+        |(kind, rank, msg_id, correl_id, length, persistent, count)| Action::Put {
             kind,
             rank,
             msg_id,
             correl_id,
             length,
             persistent,
+            count,
         },
     );
-    let ids = prop_oneof![3 => Just((0, 0)), 1 => (0..4u8, 0..3u8)];
-    let get = (1..LISTS, ids).prop_map(|(skip, (msg_id, correl_id))| Action::Get { skip, msg_id, correl_id });
+    let get = (1..4usize).prop_map(|most| Action::Get { most });
     let how = prop_oneof![3 => Just(End::Commit), 3 => Just(End::Apply), 1 => Just(End::BackOut), 1 => Just(End::Undo)];
     let end = (how, 0..16usize, 0..5usize).prop_map(|(how, from, count)| Action::End { how, from, count });
     prop_oneof![4 => put, 3 => get, 4 => end]
@@ -136,22 +134,31 @@ fn action() -> impl Strategy<Value = Action> {
 
 fn script() -> impl Strategy<Value = Script> {
     let bytes = || prop::option::weighted(0.25, 500..3000u64);
-    let limits =
-        (3..30u32, bytes(), 0..3u8, bytes(), bytes()).prop_map(|(max_depth, size, share, capacity, offload_from)| {
-            Limits { max_depth, size: size.unwrap_or(NO_LIMITS.size), share, capacity, offload_from, ..NO_LIMITS }
-        });
-    let round = (0..LISTS, prop_oneof![3 => Just(100), 1 => 1..40u64], vec(action(), 1..24))
-        .prop_map(|(put_list, lock_below, actions)| Round { put_list, lock_below, actions });
-    (limits, vec(round, 1..12)).prop_map(|(limits, rounds)| Script { limits, rounds })
+    let limits = (3..30u32, bytes(), 0..3u8, bytes()).prop_map(|(max_depth, size, share, capacity)| Limits {
+        max_depth,
+        size: size.unwrap_or(NO_LIMITS.size),
+        share,
+        capacity,
+        ..NO_LIMITS
+    });
+    let ids = prop_oneof![2 => Just((0, 0)), 1 => (0..4u8, 0..3u8)];
+    let round = (0..LISTS, 0..LISTS, ids, prop_oneof![3 => Just(100), 1 => 1..40u64], vec(action(), 1..24)).prop_map(
+        |(put_list, get_list, ids, lock_below, actions)| Round { put_list, get_list, ids, lock_below, actions },
+    );
+    (limits, bytes(), vec(round, 1..12)).prop_map(|(limits, offload_from, rounds)| Script {
+        limits,
+        offload_from,
+        rounds,
+    })
 }
 
 impl Action {
-    /// A link runs a batch's plain puts after its other operations, and its gets of any message last.
+    /// A link runs a batch's puts after its other operations, and its gets last.
     fn turn(&self) -> u8 {
         match self {
-            Self::Put { kind: Kind::Plain, .. } => 1,
-            Self::Get { msg_id: 0, correl_id: 0, .. } => 2,
-            _ => 0,
+            Self::End { .. } => 0,
+            Self::Put { .. } => 1,
+            Self::Get { .. } => 2,
         }
     }
 }
@@ -160,6 +167,7 @@ struct Run {
     member: Member,
     way: Way,
     limits: Limits,
+    offload_from: Option<u64>,
     /// Every entry that a put was tried for.
     tried: Vec<EntryId>,
     /// The uncommitted puts and gets.
@@ -170,28 +178,36 @@ struct Run {
 impl Run {
     fn prepare(&mut self, round: &Round, action: &Action) -> Call {
         match *action {
-            Action::Put { kind, rank, msg_id, correl_id, length, persistent } => {
+            Action::Put { kind, rank, msg_id, correl_id, length, persistent, count } => {
                 let (msg_id, correl_id, cost) = ([msg_id; 24], [correl_id; 24], 20 + 5 * length);
-                let header = self.member.header(list(round.put_list));
-                let header = Header { rank, msg_id, correl_id, length, cost, persistent, ..header };
-                self.tried.push(header.id);
-                Call::Put(match kind {
-                    Kind::Plain if self.way == Way::General => Header { expires_ms: DISGUISE_MS, ..header },
-                    Kind::Plain => header,
-                    Kind::Expiring => Header { expires_ms: FAR_FUTURE_MS, ..header },
-                    Kind::Expired => Header { expires_ms: 1, ..header },
-                    Kind::Delayed => Header { due_ms: FAR_FUTURE_MS, ..header },
-                    Kind::Grouped => {
-                        Header { group_id: [1; 24], sequence: 1 + length % 2, last_in_group: length % 2 == 1, ..header }
-                    }
-                })
+                let put = |_| {
+                    let header = self.member.header(list(round.put_list));
+                    let header = Header { rank, msg_id, correl_id, length, cost, persistent, ..header };
+                    self.tried.push(header.id);
+                    let header = match kind {
+                        Kind::Plain | Kind::Long => header,
+                        Kind::Expiring => Header { expires_ms: FAR_FUTURE_MS, ..header },
+                        Kind::Expired => Header { expires_ms: 1, ..header },
+                        Kind::Delayed => Header { due_ms: FAR_FUTURE_MS, ..header },
+                        Kind::Grouped => Header {
+                            group_id: [1; 24],
+                            sequence: 1 + length % 2,
+                            last_in_group: length % 2 == 1,
+                            ..header
+                        },
+                    };
+                    let payload = vec![header.id.0[11]; if kind == Kind::Long { 3000 } else { length as usize }];
+                    Put { entry: Entry { header, payload: payload.into() }, offload_from: self.offload_from }
+                };
+                Call::Put((0..count).map(put).collect())
             }
-            Action::Get { skip, msg_id, correl_id } => {
-                // Every entry comes after this position, but the fast path takes no search that has one.
-                let after = (self.way == Way::General).then(|| Header::default().order());
-                let (msg_id, correl_id) = ([msg_id; 24], [correl_id; 24]);
-                let search = Search { msg_id, correl_id, after, lock_below: round.lock_below, ..any_message() };
-                Call::Get((round.put_list + skip) % LISTS, search)
+            Action::Get { most } => {
+                let (msg_id, correl_id) = ([round.ids.0; 24], [round.ids.1; 24]);
+                Call::Get(
+                    round.get_list,
+                    Search { msg_id, correl_id, lock_below: round.lock_below, ..any_message() },
+                    most,
+                )
             }
             Action::End { how, from, count } => {
                 let from = from % self.held.len().max(1);
@@ -212,20 +228,8 @@ impl Run {
     async fn make(&self, call: &Call) -> Answer {
         let member = &self.member;
         let ended = match call {
-            Call::Put(header) => {
-                let payload = vec![header.id.0[11]; header.length as usize];
-                return match member.put(list(header.list.0), self.limits, header, payload.into()).await {
-                    Ok(place) => Answer::Put(header.id, place),
-                    refused => Answer::Refused(refusal(refused)),
-                };
-            }
-            Call::Get(id, search) => {
-                let mut got = member.get(list(*id), search, &[]).await.unwrap();
-                if let Get::Found { entry, .. } = &mut got {
-                    remove_disguise(entry);
-                }
-                return Answer::Got(got);
-            }
+            Call::Put(puts) => return self.put(puts).await,
+            Call::Get(id, search, most) => return Answer::Got(self.get(*id, search, *most).await),
             Call::Commit(unit) => member.commit(unit).await,
             Call::Apply(position, unit) => member.apply(record(member.epoch, position - 1, *position, unit)).await,
             Call::BackOut(unit) => member.back_out(unit).await,
@@ -233,6 +237,32 @@ impl Run {
         };
         ended.unwrap();
         Answer::Done
+    }
+
+    async fn put(&self, puts: &[Put]) -> Answer {
+        let (mut places, mut refusal) = (Vec::new(), None);
+        for batch in puts.chunks(if self.way == Way::Batched { puts.len() } else { 1 }) {
+            if refusal.is_none() {
+                let added =
+                    self.member.put(list(batch[0].entry.header.list.0), self.limits, batch.into()).await.unwrap();
+                places.extend(batch.iter().map(|put| put.entry.header.id).zip(added.places));
+                refusal = added.refusal;
+            }
+        }
+        Answer::Put(places, refusal)
+    }
+
+    async fn get(&self, id: u64, search: &Search, most: usize) -> Got {
+        if self.way == Way::Batched {
+            return self.member.get(list(id), search, &[], most).await.unwrap();
+        }
+        let mut all = Got { locked: Vec::new(), stop: Stop::Unknown };
+        while all.locked.len() < most && all.stop == Stop::Unknown {
+            let got = self.member.get(list(id), search, &[], 1).await.unwrap();
+            all.locked.extend(got.locked);
+            all.stop = got.stop;
+        }
+        all
     }
 
     /// Returns the answers in the order of the round's actions.
@@ -251,10 +281,14 @@ impl Run {
         };
         for answer in &answers {
             match answer {
-                Answer::Put(id, _) => self.held.push(*id),
-                Answer::Got(Get::Found { entry, locked: true }) => self.held.push(entry.header.id),
-                Answer::Got(Get::Expired(headers)) => self.held.extend(headers.iter().map(|header| header.id)),
-                Answer::Got(_) | Answer::Refused(_) | Answer::Done => {}
+                Answer::Put(places, _) => self.held.extend(places.iter().map(|(id, _)| id)),
+                Answer::Got(Got { locked, stop }) => {
+                    self.held.extend(ids(locked));
+                    if let Stop::Expired(headers) = stop {
+                        self.held.extend(headers.iter().map(|header| header.id));
+                    }
+                }
+                Answer::Done => {}
             }
         }
         answers
@@ -268,18 +302,9 @@ impl Run {
             let (last_put_ms, last_get_ms) = (status.last_put_ms.min(1), status.last_get_ms.min(1));
             lists.push(ListStatus { last_put_ms, last_get_ms, ..status });
         }
-        let mut entries = join_all(self.tried.iter().map(async |id| self.member.entry(*id).await.unwrap())).await;
-        for entry in entries.iter_mut().flatten() {
-            remove_disguise(entry);
-        }
+        let entries = join_all(self.tried.iter().map(async |id| self.member.entry(*id).await.unwrap())).await;
         let status = self.member.status().await.unwrap();
         State { status, lrsn: self.member.lrsn(), lists, entries, indexes: indexes(structure) }
-    }
-}
-
-fn remove_disguise(entry: &mut Entry) {
-    if entry.header.expires_ms == DISGUISE_MS {
-        entry.header.expires_ms = 0;
     }
 }
 
@@ -290,12 +315,8 @@ fn indexes(structure: &Structure) -> BTreeMap<Vec<u8>, Vec<Vec<u8>>> {
     let keys: Vec<Vec<u8>> = scan.iter(&mut redis).unwrap().map(Result::unwrap).collect();
     let mut indexes = BTreeMap::new();
     for key in keys {
-        // The range of scores leaves the disguised messages out of the expiry index.
-        let members: Vec<_> =
-            redis::cmd("ZRANGEBYSCORE").arg(&key).arg(0).arg(FAR_FUTURE_MS).query(&mut redis).unwrap();
-        if !members.is_empty() {
-            indexes.insert(key[prefix.len()..].to_vec(), members);
-        }
+        let members = redis::cmd("ZRANGE").arg(&key).arg(0).arg(-1).query(&mut redis).unwrap();
+        indexes.insert(key[prefix.len()..].to_vec(), members);
     }
     indexes
 }
@@ -304,7 +325,15 @@ fn indexes(structure: &Structure) -> BTreeMap<Vec<u8>, Vec<Vec<u8>>> {
 async fn run(server: &Server, script: &Script, way: Way) -> (Vec<Vec<Answer>>, State, State) {
     let structure = server.new_structure().await;
     let member = connected(&structure).await;
-    let mut run = Run { member, way, limits: script.limits, tried: Vec::new(), held: Vec::new(), watermark: 0 };
+    let mut run = Run {
+        member,
+        way,
+        limits: script.limits,
+        offload_from: script.offload_from,
+        tried: Vec::new(),
+        held: Vec::new(),
+        watermark: 0,
+    };
     let mut answers = Vec::new();
     for round in &script.rounds {
         answers.push(run.play(round).await);
@@ -322,7 +351,7 @@ async fn connected(structure: &Structure) -> Member {
 }
 
 #[test]
-fn a_batch_equals_its_operations_one_by_one_on_either_path() {
+fn a_batch_equals_its_operations_one_by_one() {
     let server = Server::start();
     let config =
         Config { cases: CASES, rng_seed: RngSeed::Fixed(SEED), failure_persistence: None, ..Config::default() };
@@ -330,12 +359,10 @@ fn a_batch_equals_its_operations_one_by_one_on_either_path() {
     let seed = config.rng_seed;
     let outcome = TestRunner::new(config).run(&script(), |script| {
         let expected = block_on(run(&server, &script, Way::OneByOne));
-        for way in [Way::Batched, Way::General] {
-            let actual = block_on(run(&server, &script, way));
-            prop_assert_eq!(&actual.0, &expected.0, "the answers of {:?}", way);
-            prop_assert_eq!(&actual.1, &expected.1, "the state of {:?}", way);
-            prop_assert_eq!(&actual.2, &expected.2, "the state of {:?} after a backout", way);
-        }
+        let actual = block_on(run(&server, &script, Way::Batched));
+        prop_assert_eq!(&actual.0, &expected.0, "the answers");
+        prop_assert_eq!(&actual.1, &expected.1, "the state");
+        prop_assert_eq!(&actual.2, &expected.2, "the state after a backout");
         Ok(())
     });
     if let Err(error) = outcome {
@@ -345,16 +372,17 @@ fn a_batch_equals_its_operations_one_by_one_on_either_path() {
 
 /// Without this, the property above could hold because nothing was ever merged.
 #[test]
-fn operations_that_are_queued_together_are_merged_and_take_the_fast_path() {
+fn operations_that_are_queued_together_share_a_call_and_its_commands() {
     scenario(async |structure| {
         let member = connected(structure).await;
-        // The calls of the library, and the commands that the general path would need at least one of for each message.
-        let calls = || ["fcall", "hget", "hmget"].map(|command| structure.calls_of(command));
+        // The calls of the library, and the commands that it runs.
+        let commands = ["hget", "hmget", "hset", "hdel", "zadd", "zrem", "zrange"];
+        let calls = || [structure.calls_of("fcall"), commands.iter().map(|command| structure.calls_of(command)).sum()];
         let mut before = calls();
         let mut assert_merged = |what: &str| {
             let after = calls();
-            let [fcalls, hgets, hmgets] = std::array::from_fn(|at| after[at] - before[at]);
-            assert!(fcalls == 1 && hgets + hmgets < 8, "{what}: {fcalls} FCALL, {hgets} HGET, {hmgets} HMGET");
+            let [fcalls, commands] = std::array::from_fn(|at| after[at] - before[at]);
+            assert!(fcalls == 1 && commands < 8, "{what}: {fcalls} calls and {commands} commands");
             before = after;
         };
 

@@ -63,9 +63,9 @@ fn a_scan_loaded_into_a_new_structure_restores_the_committed_persistent_messages
         let mut cursor = Some(Cursor::default());
         while let Some(from) = cursor {
             let (entries, next) = old.scan(from).await.unwrap();
-            // A scan may return an entry twice.
-            for entry in entries.iter().rev().chain(&entries) {
-                new.load(entry.clone()).await.unwrap();
+            // The second is as if the first were resent.
+            for _ in 0..2 {
+                new.load(entries.iter().rev().cloned().collect()).await.unwrap();
             }
             cursor = next;
         }

@@ -98,7 +98,7 @@ fn a_queue_refuses_gets_until_the_last_step_of_settling_so_that_order_is_kept() 
 
         let (is_done, backed_out) = peer.settle(1).await.unwrap();
         assert_eq!((is_done, backed_out.len()), (false, STEP_ENTRIES));
-        assert_eq!(refusal(peer.get(QUEUE, &any_message(), &[]).await), Some(Refusal::Busy));
+        assert_eq!(refusal(peer.get(QUEUE, &any_message(), &[], 1).await), Some(Refusal::Busy));
 
         let (is_done, backed_out) = peer.settle(1).await.unwrap();
         assert_eq!((is_done, backed_out.len()), (true, 500));

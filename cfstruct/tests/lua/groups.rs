@@ -87,6 +87,6 @@ fn a_drained_queue_leaves_no_index_behind() {
 
         let mut keys: Vec<Vec<u8>> = redis::cmd("KEYS").arg("*").query(&mut structure.redis()).unwrap();
         keys.sort();
-        assert_eq!(keys, ["epochs", "lists", "meta"].map(|name| (structure.key_prefix() + name).into_bytes()));
+        assert_eq!(keys, ["epochs", "state"].map(|name| (structure.key_prefix() + name).into_bytes()));
     });
 }

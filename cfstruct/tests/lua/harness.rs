@@ -9,8 +9,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use cfstruct::{
-    Access, Apply, Entry, EntryId, Error, Facility, Generation, Get, Header, Limits, Link, ListId, ListRef, MAX_RUN,
-    Origin, Refusal, Search, Token, Wake,
+    Access, Apply, Entry, EntryId, Error, Facility, Generation, Got, Header, Limits, Link, ListId, ListRef, MAX_BATCH,
+    Origin, Place, Put, Refusal, Search, Stop, Token, Wake,
 };
 use tempfile::TempDir;
 use tokio::sync::{Mutex, mpsc};
@@ -22,7 +22,7 @@ pub const OTHER_QUEUE: ListRef = list(2);
 /// The bytes of the structure that each message uses, unless a test says otherwise.
 pub const COST: u32 = 100;
 pub const NO_LIMITS: Limits =
-    Limits { max_depth: u32::MAX, size: 1 << 40, share: 0, capacity: None, offload_from: None, triggering_ranks: 0 };
+    Limits { max_depth: u32::MAX, size: 1 << 40, share: 0, capacity: None, triggering_ranks: 0, index: None };
 /// A time that no test will reach, in milliseconds since 1970.
 pub const FAR_FUTURE_MS: u64 = 1 << 46;
 
@@ -160,19 +160,35 @@ impl Deref for Member {
 }
 
 impl Member {
-    /// The header of a new persistent message that the fast path can take.
+    /// The header of a new persistent message, with no optional part.
     pub fn header(&self, list: ListRef) -> Header {
         self.entries.set(self.entries.get() + 1);
         let id = EntryId::new(self.epoch, self.entries.get());
         let mut msg_id = [0; 24];
         msg_id[..12].copy_from_slice(&id.0);
-        Header { list: list.id, rank: 5, id, msg_id, persistent: true, cost: COST, sequence: 1, ..Header::default() }
+        Header {
+            list: list.id,
+            rank: 5,
+            id,
+            msg_id,
+            persistent: true,
+            cost: COST,
+            sequence: 1,
+            last_in_group: true,
+            ..Header::default()
+        }
     }
 
     pub async fn try_put(&self, header: Header, limits: Limits, text: &str) -> Result<EntryId, Error> {
         let header = Header { length: text.len() as u32, ..header };
-        self.put(list(header.list.0), limits, &header, text.to_owned().into()).await?;
+        self.put_one(limits, Put { entry: Entry { header, payload: text.to_owned().into() }, offload_from: None })
+            .await?;
         Ok(header.id)
+    }
+
+    pub async fn put_one(&self, limits: Limits, put: Put) -> Result<Place, Error> {
+        let added = self.put(list(put.entry.header.list.0), limits, vec![put]).await?;
+        added.refusal.map_or_else(|| Ok(added.places[0]), |refusal| Err(Error::Refused(refusal)))
     }
 
     /// Puts a message, and leaves it uncommitted.
@@ -184,8 +200,9 @@ impl Member {
     pub async fn put_numbers(&self, list: ListRef, count: usize) -> Vec<EntryId> {
         let entry = |text: String| Entry { header: self.header(list), payload: text.into() };
         let entries: Vec<_> = numbers(count).into_iter().map(entry).collect();
-        for run in entries.chunks(MAX_RUN) {
-            assert_eq!(self.put_plain(list, NO_LIMITS, run).await.unwrap().len(), run.len());
+        for batch in entries.chunks(MAX_BATCH) {
+            let puts = batch.iter().map(|entry| Put { entry: entry.clone(), offload_from: None });
+            assert_eq!(self.put(list, NO_LIMITS, puts.collect()).await.unwrap().places.len(), batch.len());
         }
         entries.iter().map(|entry| entry.header.id).collect()
     }
@@ -204,14 +221,15 @@ impl Member {
     }
 
     pub async fn find(&self, list: ListRef, search: &Search) -> Option<Entry> {
-        match self.get(list, search, &[]).await.unwrap() {
-            Get::Found { entry, locked } => {
-                assert_eq!(locked, u64::from(entry.header.length) < search.lock_below);
-                Some(entry)
-            }
-            Get::None => None,
-            Get::Expired(headers) => panic!("expired: {headers:?}"),
-        }
+        let Got { mut locked, stop } = self.get(list, search, &[], 1).await.unwrap();
+        let (entry, is_locked) = match stop {
+            Stop::Unknown => (locked.remove(0), true),
+            Stop::Unlocked(entry) => (*entry, false),
+            Stop::Drained => return None,
+            Stop::Expired(headers) => panic!("expired: {headers:?}"),
+        };
+        assert_eq!((is_locked, locked.len()), (u64::from(entry.header.length) < search.lock_below, 0));
+        Some(entry)
     }
 
     /// Locks the first message, and leaves the get uncommitted.
@@ -232,12 +250,11 @@ impl Member {
     pub async fn lock_all(&self, list: ListRef) -> Vec<Entry> {
         let mut all = Vec::new();
         loop {
-            let heads = self.get_heads(list, &any_message(), MAX_RUN).await.unwrap();
-            if heads.entries.is_empty() {
-                assert!(heads.is_drained);
+            let Got { locked, stop } = self.get(list, &any_message(), &[], MAX_BATCH).await.unwrap();
+            all.extend(locked);
+            if stop == Stop::Drained {
                 return all;
             }
-            all.extend(heads.entries);
         }
     }
 

@@ -1,11 +1,11 @@
-//! What refuses a put. Each limit is tried on the fast path and on the general one.
+//! What refuses a put.
 
-use cfstruct::{Header, Limits, ListRef, Refusal};
+use cfstruct::{Entry, Header, Limits, ListRef, Put, Refusal};
 
 use crate::harness::*;
 
-/// Runs a scenario with plain messages, and again with ones whose expiry keeps them off the fast path.
-fn on_both_paths(test: impl AsyncFn(&Member, u64)) {
+/// Runs a scenario with the shortest headers, and again with ones that have an expiry.
+fn with_and_without_expiry(test: impl AsyncFn(&Member, u64)) {
     for expires_ms in [0, FAR_FUTURE_MS] {
         scenario(async |structure| test(&structure.member(1), expires_ms).await);
     }
@@ -25,7 +25,7 @@ async fn fill(member: &Member, list: ListRef, limits: Limits, expires_ms: u64) -
 
 #[test]
 fn max_depth_counts_uncommitted_puts_but_not_uncommitted_gets() {
-    on_both_paths(async |member, expires_ms| {
+    with_and_without_expiry(async |member, expires_ms| {
         let limits = Limits { max_depth: 3, ..NO_LIMITS };
         member.put_text(QUEUE, "uncommitted").await;
         assert_eq!(fill(member, QUEUE, limits, expires_ms).await, (2, Refusal::ListFull));
@@ -42,7 +42,7 @@ fn max_depth_counts_uncommitted_puts_but_not_uncommitted_gets() {
 
 #[test]
 fn a_full_structure_has_room_again_only_once_a_get_is_committed() {
-    on_both_paths(async |member, expires_ms| {
+    with_and_without_expiry(async |member, expires_ms| {
         let limits = Limits { size: 5 * u64::from(COST), ..NO_LIMITS };
         assert_eq!(fill(member, QUEUE, limits, expires_ms).await, (5, Refusal::StructureFull));
         let status = member.status().await.unwrap();
@@ -60,7 +60,7 @@ fn a_full_structure_has_room_again_only_once_a_get_is_committed() {
 
 #[test]
 fn a_backlog_stops_at_its_share_and_leaves_room_for_other_queues() {
-    on_both_paths(async |member, expires_ms| {
+    with_and_without_expiry(async |member, expires_ms| {
         // The structure holds 100 messages. With a share of 3 the first backlog stops at three quarters of that.
         let limits = Limits { size: 100 * u64::from(COST), share: 3, ..NO_LIMITS };
         assert_eq!(fill(member, QUEUE, limits, expires_ms).await, (75, Refusal::OverShare));
@@ -74,18 +74,21 @@ fn a_backlog_stops_at_its_share_and_leaves_room_for_other_queues() {
 
 #[test]
 fn past_the_offload_threshold_a_put_is_sent_to_a_data_set() {
-    on_both_paths(async |member, expires_ms| {
-        let limits = Limits { offload_from: Some(3 * u64::from(COST)), ..NO_LIMITS };
-        assert_eq!(fill(member, QUEUE, limits, expires_ms).await, (3, Refusal::Offload));
+    with_and_without_expiry(async |member, expires_ms| {
+        let entry = || Entry { header: Header { expires_ms, ..member.header(QUEUE) }, payload: "x".into() };
+        let puts = (0..5).map(|_| Put { entry: entry(), offload_from: Some(3 * u64::from(COST)) });
+        let added = member.put(QUEUE, NO_LIMITS, puts.collect()).await.unwrap();
+        assert_eq!((added.places.len(), added.refusal, added.list_bytes), (3, Some(Refusal::Offload), 300));
     });
 }
 
 #[test]
 fn capacity_counts_the_bodies_in_data_sets() {
-    on_both_paths(async |member, expires_ms| {
+    with_and_without_expiry(async |member, expires_ms| {
         let (segment, pointer) = (1 << 32, vec![0; 26]);
         let offloaded = Header { segment, length: 700, ..member.header(OTHER_QUEUE) };
-        member.put(OTHER_QUEUE, NO_LIMITS, &offloaded, pointer.into()).await.unwrap();
+        let entry = Entry { header: offloaded, payload: pointer.into() };
+        member.put_one(NO_LIMITS, Put { entry, offload_from: None }).await.unwrap();
         assert_eq!(member.segment_use(&[segment]).await.unwrap()[0].references, 1);
 
         let limits = Limits { capacity: Some(1000), ..NO_LIMITS };
@@ -112,7 +115,7 @@ fn redis_over_maxmemory_refuses_puts_but_can_be_drained() {
 
 #[test]
 fn a_list_refuses_puts_under_an_old_definition_or_once_it_is_shut() {
-    on_both_paths(async |member, expires_ms| {
+    with_and_without_expiry(async |member, expires_ms| {
         let altered = ListRef { seen: 2, changed: 2, ..QUEUE };
         member.touch(altered).await.unwrap();
         assert_eq!(fill(member, QUEUE, NO_LIMITS, expires_ms).await, (0, Refusal::Stale));

@@ -1,6 +1,6 @@
 //! Which message a get finds.
 
-use cfstruct::{Header, Search};
+use cfstruct::{Header, Index, Limits, Search};
 
 use crate::harness::*;
 
@@ -11,7 +11,7 @@ fn messages_come_by_priority_and_then_in_the_order_of_their_puts() {
         for (rank, text) in [(9, "lowest"), (5, "first"), (0, "highest"), (5, "second")] {
             member.send(Header { rank, ..member.header(QUEUE) }, text).await;
         }
-        // Its expiry keeps this one off the fast path, and must not change its place.
+        // Its expiry must not change its place.
         member.send(Header { expires_ms: FAR_FUTURE_MS, ..member.header(QUEUE) }, "third").await;
         member.send_all(QUEUE, &["fourth"]).await;
         member.send_all(OTHER_QUEUE, &["elsewhere"]).await;
@@ -49,7 +49,7 @@ fn a_get_by_id_finds_only_its_matches_in_order() {
         assert_eq!(member.lock_matches(QUEUE, &by(0, 7)).await, ["b", "e"]);
         assert_eq!(member.lock_matches(QUEUE, &by(2, 0)).await, ["d", "f"]);
         assert_eq!(member.lock_matches(QUEUE, &any_message()).await, ["a"]);
-        assert_eq!(member.find(QUEUE, &by(1, 0)).await, None, "the fast path's get left the index behind");
+        assert_eq!(member.find(QUEUE, &by(1, 0)).await, None, "a get of any message left the index behind");
     });
 }
 
@@ -77,5 +77,34 @@ fn a_search_goes_on_past_more_mismatches_than_one_call_looks_at() {
 
         let search = Search { msg_id: [1; 24], correl_id: [2; 24], ..any_message() };
         assert_eq!(member.lock_matches(QUEUE, &search).await, ["wanted"]);
+    });
+}
+
+#[test]
+fn a_list_has_an_index_only_once_a_get_or_its_definition_asks_for_it() {
+    scenario(async |structure| {
+        let member = structure.member(1);
+        let indexed = |list: cfstruct::ListRef| -> usize {
+            let key = [structure.key_prefix().as_bytes(), b"ids:", &list.id.0.to_be_bytes()].concat();
+            redis::cmd("ZCARD").arg(key).query(&mut structure.redis()).unwrap()
+        };
+        let puts = member.put_numbers(QUEUE, 2500).await;
+        member.apply(record(1, 0, 10, &puts)).await.unwrap();
+        let last = member.entry(puts[2499]).await.unwrap().unwrap().header;
+        assert_eq!(indexed(QUEUE), 0);
+
+        // The index takes three steps to build. Meanwhile one message leaves, and another comes to the head.
+        let by_id = Search { msg_id: last.msg_id, ..any_message() };
+        let meanwhile = async {
+            member.lock_first(QUEUE).await;
+            member.send(Header { rank: 0, ..member.header(QUEUE) }, "urgent").await;
+        };
+        let (found, ()) = tokio::join!(member.find(QUEUE, &by_id), meanwhile);
+        assert_eq!((found.unwrap().header, indexed(QUEUE)), (last, 2499));
+
+        let header = Header { correl_id: [7; 24], ..member.header(OTHER_QUEUE) };
+        member.try_put(header, Limits { index: Some(Index::CorrelId), ..NO_LIMITS }, "x").await.unwrap();
+        member.commit(&[header.id]).await.unwrap();
+        assert_eq!(indexed(OTHER_QUEUE), 1);
     });
 }

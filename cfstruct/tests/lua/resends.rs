@@ -97,14 +97,17 @@ fn a_resent_backout_does_not_unlock_what_a_resent_get_has_locked() {
 }
 
 #[test]
-fn a_get_of_several_messages_is_undone_and_not_resent() {
+fn a_get_of_several_messages_is_undone_and_resent_for_one() {
     scenario(async |structure| {
         let (proxy, member) = Proxy::start(structure).await;
         member.send_all(QUEUE, &["first", "second"]).await;
 
-        let heads = proxy.losing_a_reply(member.get_heads(QUEUE, &any_message(), 2)).await.unwrap();
+        let got = proxy.losing_a_reply(member.get(QUEUE, &any_message(), &[], 2)).await.unwrap();
 
-        assert_eq!((heads.entries, heads.is_drained), (vec![], false));
-        assert_eq!(member.texts(QUEUE).await, ["first", "second"]);
+        assert_eq!(
+            (got.locked.iter().map(text).collect(), got.stop),
+            (vec!["first".to_owned()], cfstruct::Stop::Unknown)
+        );
+        assert_eq!(member.texts(QUEUE).await, ["second"]);
     });
 }

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use cfstruct::{EntryId, Get, Header, Search};
+use cfstruct::{EntryId, Header, Search, Stop};
 
 use crate::harness::*;
 
@@ -26,7 +26,7 @@ fn a_get_hands_over_the_expired_messages_in_its_way_to_be_discarded() {
         }
         member.send(Header { expires_ms: FAR_FUTURE_MS, ..member.header(QUEUE) }, "alive").await;
 
-        let Get::Expired(headers) = member.get(QUEUE, &any_message(), &[]).await.unwrap() else {
+        let Stop::Expired(headers) = member.get(QUEUE, &any_message(), &[], 1).await.unwrap().stop else {
             panic!("none expired")
         };
         assert_eq!((ids_of(&headers), member.counts(QUEUE).await), (expired.clone(), (1, 0, 2)));

@@ -1,6 +1,6 @@
 //! Commit, backout and undo (storage rule 1).
 
-use cfstruct::{Entry, Get, STEP_ENTRIES, Search};
+use cfstruct::{Entry, STEP_ENTRIES, Search, Stop};
 
 use crate::harness::*;
 
@@ -118,11 +118,11 @@ fn a_commit_and_a_backout_wake_the_gets_that_wait_on_other_members() {
         member.lock_first(QUEUE).await;
         let Entry { header: taken, .. } = member.lock_first(OTHER_QUEUE).await;
 
-        assert_eq!(waiter.get(QUEUE, &waiting, &[]).await.unwrap(), Get::None);
+        assert_eq!(waiter.get(QUEUE, &waiting, &[], 1).await.unwrap().stop, Stop::Drained);
         member.send_all(QUEUE, &["new"]).await;
         assert_eq!(waiter.woken().await, QUEUE.id);
 
-        assert_eq!(waiter.get(OTHER_QUEUE, &waiting, &[]).await.unwrap(), Get::None);
+        assert_eq!(waiter.get(OTHER_QUEUE, &waiting, &[], 1).await.unwrap().stop, Stop::Drained);
         member.back_out(&[taken.id]).await.unwrap();
         assert_eq!(waiter.woken().await, OTHER_QUEUE.id);
     });

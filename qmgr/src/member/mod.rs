@@ -14,7 +14,7 @@ use mqsc::Answer;
 use mqwire::Md;
 use qcatalog::{Catalog, Object};
 use qconfig::Config;
-use qstore::{Change, MqError, Store, temporary};
+use qstore::{Change, MqError, ScanCache, Store, temporary};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::services::Services;
@@ -32,6 +32,8 @@ pub struct Member {
     /// How many messages applications have put and got through it, committed or not.
     pub puts: AtomicU64,
     pub gets: AtomicU64,
+    /// What gets with selectors have learnt of deep queues.
+    pub(crate) scans: ScanCache,
     channel_instances: client_channels::Instances,
     listeners: listeners::Listeners,
     message_channels: message_channels::Instances,
@@ -108,6 +110,7 @@ impl Member {
             store,
             commands,
             started: Utc::now(),
+            scans: ScanCache::default(),
             puts: AtomicU64::new(0),
             gets: AtomicU64::new(0),
             channel_instances: client_channels::Instances::default(),

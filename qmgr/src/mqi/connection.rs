@@ -11,7 +11,7 @@ use mqtls::CertificateNames;
 use mqwire::constants::appl_type;
 use mqwire::{ConnectOptions, Md, MsgId, Reason};
 use qcatalog::Catalog;
-use qstore::{MAX_UNIT_MESSAGES, MqError, Prefetched, Store, Tag, Unit};
+use qstore::{Applying, GetBatch, MAX_UNIT_MESSAGES, MqError, Store, Tag, Unit};
 use tokio::sync::Notify;
 
 use super::enlistment::Enlistment;
@@ -72,14 +72,14 @@ pub struct Connection {
     pub(super) handles: HashMap<i32, Handle>,
     pub(super) last_handle: i32,
     pub(super) unit: Unit,
-    /// Messages that have been found in advance for the client's remaining pipelined gets.
-    pub(super) finds: Prefetched,
+    /// What has been found for the client's remaining pipelined gets.
+    pub(super) gets: GetBatch,
     pub(super) xa: Enlistment,
     /// Commands that were put under syncpoint, and so run at commit.
     pub(super) commands: Vec<CommandMessage>,
     /// Each handle's position in its message group before the unit of work, which a backout restores.
     pub(super) groups_before_unit: HashMap<(i32, Side), GroupPosition>,
-    /// Declared after `unit` and `finds`, so that a drop releases their messages before the connection tag.
+    /// Declared after `unit` and `gets`, so that a drop releases their messages before the connection tag.
     tag: Option<Tag>,
     pub(super) wakeup: Arc<Notify>,
     pub(super) reconnection: Option<Reconnection>,
@@ -134,7 +134,7 @@ impl Connection {
             handles: HashMap::new(),
             last_handle: 0,
             unit: Unit::default(),
-            finds: Prefetched::default(),
+            gets: GetBatch::default(),
             commands: Vec::new(),
             groups_before_unit: HashMap::new(),
             tag: None,
@@ -159,13 +159,26 @@ impl Connection {
     /// MQCMIT.
     pub async fn commit(&mut self) -> Result<(), MqError> {
         let commands = std::mem::take(&mut self.commands);
-        let outcome = self.store.commit(std::mem::take(&mut self.unit)).await;
-        self.settle_groups(outcome.is_ok());
-        outcome?;
+        self.commit_until_durable().await?.finish().await;
         for command in commands {
             self.run_command(command).await;
         }
         Ok(())
+    }
+
+    /// MQCMIT, when the client has already sent its next get. If the unit has only gets, that one need not wait for the
+    /// structures to delete them, and can share their Redis call. Send no reply until the result has finished.
+    pub async fn commit_before_get(&mut self) -> Result<Applying, MqError> {
+        if self.unit.has_puts() || !self.commands.is_empty() {
+            return self.commit().await.map(|()| Applying::default());
+        }
+        self.commit_until_durable().await
+    }
+
+    async fn commit_until_durable(&mut self) -> Result<Applying, MqError> {
+        let outcome = self.store.commit_until_durable(std::mem::take(&mut self.unit)).await;
+        self.settle_groups(outcome.is_ok());
+        outcome
     }
 
     /// MQBACK.
@@ -197,7 +210,7 @@ impl Connection {
     }
 
     async fn end(mut self, vanished: bool) {
-        self.finds = Prefetched::default();
+        self.gets = GetBatch::default();
         std::mem::take(&mut self.unit).back_out().await;
         self.xa.leave().await;
         release_all(self.store.clone(), std::mem::take(&mut self.handles), vanished).await;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cfstruct::{EntryId, Header, Search};
 use mqwire::GetOptions;
-use qstore::{Fault, Found, Message, MqError, Queue, Store, Wanted};
+use qstore::{Fault, Found, GetBatch, Message, MqError, Queue, Store, Wanted};
 
 use super::connection::unknown_handle;
 use super::get_request::{Mode, no_message};
@@ -21,14 +21,15 @@ impl Connection {
         hobj: i32,
         mode: Mode,
         request: &GetRequest,
-        queue: &Queue,
-        path: &Path,
+        (queue, path): (&Queue, &Path),
+        batch: &mut GetBatch,
     ) -> Result<(Found, Got), Fault> {
         let (store, wakeup) = (self.store.clone(), self.wakeup.clone());
         let (handle, unit) = (self.handles.get_mut(&hobj).ok_or_else(|| unknown_handle(hobj))?, &self.unit);
         let mut search = search_for(handle, mode, request)?;
-        if let Some(selection) = &handle.selection {
+        if let Some(selection) = &mut handle.selection {
             selection.narrow(&mut search);
+            selection.set_deadline(request.deadline);
         }
         handle.locked.take_if(|locked| locked.hold.as_ref().is_none_or(|hold| hold.is_lost()));
         if let Some(Found { message, hold }) = &handle.locked
@@ -59,7 +60,9 @@ impl Connection {
         }
         let mut next = search.clone();
         loop {
-            let found = selection::get(&store, queue, &next, handle.selection.as_deref_mut()).await?;
+            let mut alone = GetBatch::default();
+            let batch = if next.entry == search.entry { &mut *batch } else { &mut alone };
+            let found = selection::get(&store, queue, &next, handle.selection.as_deref_mut(), batch).await?;
             if request.is_in_unit(true) && unit.has_put_to(queue) && (found.is_some() || next.entry == search.entry) {
                 let before = found.as_ref().map(|found| found.message.header.order());
                 let takes = |message: &Message| {
@@ -82,7 +85,7 @@ impl Connection {
                 if handle.next_in_group(mode, request).is_some()
                     && (!request.msg_id.is_none() || !request.correl_id.is_none())
                     && store
-                        .get(queue, &Search { group: search.group, ..Search::default() })
+                        .get(queue, &Search { group: search.group, ..Search::default() }, &mut GetBatch::default())
                         .await?
                         .is_some_and(|next| !search.allows_ids(&next.message.header))
                 {
@@ -118,11 +121,11 @@ async fn comes_first(
         return Ok(true);
     }
     let look = Search { lock_below: 0, waiting: false, ..search.clone() };
-    let rival = selection::get(store, queue, &look, selection).await?;
+    let rival = selection::get(store, queue, &look, selection, &mut GetBatch::default()).await?;
     Ok(rival.is_none_or(|rival| locked.order() < rival.message.header.order()))
 }
 
-pub(super) fn search_for(handle: &Handle, mode: Mode, request: &GetRequest) -> Result<Search, MqError> {
+fn search_for(handle: &Handle, mode: Mode, request: &GetRequest) -> Result<Search, MqError> {
     let options = request.options;
     let lock_below = match mode.takes() || options.contains(GetOptions::LOCK) {
         true if options.contains(GetOptions::ACCEPT_TRUNCATED_MSG) => u64::from(u32::MAX),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use mqsc::Disposition;
 use mqwire::{GetOptions, Md, OpenOptions, Reason};
 use qcatalog::{IndexType, Object};
-use qstore::{Fault, Found, MqError, Prefetched, Unit, retrying};
+use qstore::{Fault, Found, GetBatch, MqError, Queue, Unit, retrying};
 
 use super::get_request::{GetRequest, Got, Mode, no_message};
 use super::groups::{GroupPosition, Side};
@@ -17,7 +17,7 @@ use crate::route::{Inhibit, QueueEvent, raise_if_due, reports, require, send_rep
 impl Connection {
     /// MQGET, which never blocks. If a get with WAIT finds nothing, [`woken`](Self::woken) says when to try again.
     pub async fn get(&mut self, hobj: i32, request: &GetRequest) -> Result<Got, MqError> {
-        let mut finds = Some(std::mem::take(&mut self.finds)).filter(|_| request.run > 0);
+        let mut batch = Some(std::mem::take(&mut self.gets)).filter(|_| request.run > 0);
         let mode = Mode::of(request)?;
         self.check_quiescing(request.options.contains(GetOptions::FAIL_IF_QUIESCING))?;
         let handle = self.handle_mut(hobj)?;
@@ -38,7 +38,16 @@ impl Connection {
         require(!is_second, Reason::SECOND_MARK_NOT_ALLOWED, "the unit of work has a marked get already")?;
         self.reload_if_inhibited(hobj, Inhibit::Get).await?;
         let store = self.store.clone();
-        let outcome = retrying!(&store, self.try_get(hobj, mode, request, finds.take().unwrap_or_default()).await);
+        let outcome = retrying!(&store, {
+            let mut batch = batch.take().unwrap_or_default();
+            let outcome = self.try_get(hobj, mode, request, &mut batch).await;
+            // After any other outcome a message may be back on the queue, and the rest of the batch would overtake it.
+            let is_empty = matches!(&outcome, Err(Fault::Final(error)) if error.reason == Reason::NO_MSG_AVAILABLE);
+            if is_empty || outcome.as_ref().is_ok_and(|got| !got.is_refused()) {
+                self.gets = batch;
+            }
+            outcome
+        });
         if !matches!(&outcome, Err(error) if error.reason == Reason::NO_MSG_AVAILABLE) {
             self.stop_waiting(hobj);
         }
@@ -49,7 +58,13 @@ impl Connection {
     }
 
     /// One attempt at a get, under the current definitions.
-    async fn try_get(&mut self, hobj: i32, mode: Mode, request: &GetRequest, finds: Prefetched) -> Result<Got, Fault> {
+    async fn try_get(
+        &mut self,
+        hobj: i32,
+        mode: Mode,
+        request: &GetRequest,
+        batch: &mut GetBatch,
+    ) -> Result<Got, Fault> {
         let catalog = self.store.catalog();
         let path = self.path(&catalog, self.handle(hobj)?)?;
         path.require_enabled(Inhibit::Get)?;
@@ -64,17 +79,15 @@ impl Connection {
             check_index(&path.base, request)?;
             logical::check_index(&path.base, request)?;
         }
-        if request.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT) {
-            self.unit_room(&catalog)?;
-        }
-        if mode == Mode::Take
-            && (request.run > 1 || !finds.is_empty())
-            && let Some(got) = self.get_in_run(hobj, request, (queue, &path), finds).await?
-        {
-            return Ok(got);
+        let is_in_unit = request.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT);
+        let room = if is_in_unit { self.unit_room(&catalog)? } else { 1 };
+        if self.may_lock_ahead(hobj, mode, request, queue)? {
+            batch.following = request.run.min(room).saturating_sub(1);
+        } else {
+            *batch = GetBatch::default();
         }
         loop {
-            let (found, mut got) = self.find(hobj, mode, request, queue, &path).await?;
+            let (found, mut got) = self.find(hobj, mode, request, (queue, &path), batch).await?;
             if request.is_ahead && (found.message.header.persistent || got.length > request.buffer_length) {
                 return Err(no_message(mode).into());
             }
@@ -93,14 +106,19 @@ impl Connection {
         }
     }
 
+    /// Whether the gets that repeat this one would take just the matches that follow its own.
+    fn may_lock_ahead(&self, hobj: i32, mode: Mode, request: &GetRequest, queue: &Queue) -> Result<bool, MqError> {
+        let handle = self.handle(hobj)?;
+        Ok(mode == Mode::Take
+            && request.options & (GetOptions::SYNCPOINT | GetOptions::WAIT) == GetOptions::SYNCPOINT
+            && !request.is_logical()
+            && handle.selection.is_none()
+            && handle.locked.is_none()
+            && !self.unit.has_put_to(queue))
+    }
+
     /// Removes a message that has been found: in the unit of work, or at once.
-    pub(super) async fn take(
-        &mut self,
-        hobj: i32,
-        request: &GetRequest,
-        found: Found,
-        got: &mut Got,
-    ) -> Result<(), Fault> {
+    async fn take(&mut self, hobj: i32, request: &GetRequest, found: Found, got: &mut Got) -> Result<(), Fault> {
         let Found { message, hold } = found;
         let syncpoint = request.is_in_unit(message.header.persistent);
         let mut alone = Unit::default();

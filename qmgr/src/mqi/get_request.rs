@@ -32,6 +32,8 @@ pub struct GetRequest {
     /// How many identical gets the client has pipelined, starting with this one, as its next calls. Zero for a get that
     /// is not itself a client's call.
     pub run: usize,
+    /// When its wait ends, and so its search for a message that matches a selector.
+    pub deadline: Option<tokio::time::Instant>,
 }
 
 impl GetRequest {

@@ -21,7 +21,6 @@ mod present;
 mod put;
 mod reconnection;
 mod resolve;
-mod runs;
 mod selection;
 mod set;
 mod tags;
@@ -33,6 +32,7 @@ pub use connection::{ConnectRequest, Connection};
 pub use get_request::{GetRequest, Got};
 pub use handle::INPUT;
 pub use inquire::{COMMAND_LEVEL, Inquired, VERSION};
+pub use put::PutRequest;
 
 /// Whether no more than one bit is set.
 fn at_most_one(options: u32) -> bool {

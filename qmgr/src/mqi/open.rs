@@ -39,7 +39,7 @@ impl Connection {
     pub async fn open(&mut self, od: &mut Od, options: OpenOptions) -> Result<Opened, MqError> {
         check_options(options)?;
         self.check_open(od, options.contains(OpenOptions::FAIL_IF_QUIESCING))?;
-        let selection = Selection::of(od)?;
+        let selection = Selection::of(od, &self.member.scans)?;
         let (mut handle, defaults) = if od.object_type == object_type::Q_MGR {
             od.resolved_q_mgr_name = self.identity.name.clone();
             (self.open_queue_manager(od, options)?, None)

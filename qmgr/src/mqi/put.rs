@@ -15,6 +15,7 @@ use super::groups::{GroupPosition, Side};
 use super::handle::Target;
 use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
+use crate::route::report_options::Event;
 use crate::route::{
     Delivery, Inhibit, Path, Putter, check_length, deliver, report_options, require, unique_id, unsupported_if,
 };
@@ -22,46 +23,85 @@ use crate::route::{
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
 const UNKNOWN_FLAGS: i32 = 0x000F_FFE0;
 
+/// One message to put. The put fills in the descriptor's ids and context, and the options' resolved names.
+pub struct PutRequest<'a> {
+    pub md: &'a mut Md,
+    pub pmo: &'a mut Pmo,
+    pub body: Bytes,
+}
+
+/// Success with an optional warning, or an error.
+type Outcome = Result<Option<Reason>, MqError>;
+
 impl Connection {
-    /// MQPUT. It fills in the descriptor's ids and context, and may return a warning.
-    pub async fn put(&mut self, hobj: i32, md: &mut Md, pmo: &mut Pmo, body: Bytes) -> Result<Option<Reason>, MqError> {
-        if md.format != format::MD_EXTENSION {
-            return self.put_whole(hobj, md, pmo, body).await;
-        }
-        let mut whole = md.clone();
-        let body = extension::absorb(&mut whole, body).map_err(|reason| MqError::new(reason, "it is malformed"))?;
-        let outcome = self.put_whole(hobj, &mut whole, pmo, body).await;
-        // The application's MQMD keeps the format, encoding and CCSID of its own buffer, which starts with the MQMDE.
-        *md = Md { encoding: md.encoding, ccsid: md.ccsid, format: std::mem::take(&mut md.format), ..whole };
-        outcome
+    /// MQPUT of one message.
+    pub async fn put(&mut self, hobj: i32, md: &mut Md, pmo: &mut Pmo, body: Bytes) -> Outcome {
+        self.put_all(hobj, &mut [PutRequest { md, pmo, body }]).await.remove(0)
     }
 
-    /// MQPUT, after any MQMDE has been merged into `md`.
-    async fn put_whole(
+    /// MQPUT of each message in turn, with as few calls to the structure as can be. It stops only if the connection is
+    /// broken.
+    pub async fn put_all(&mut self, hobj: i32, puts: &mut [PutRequest<'_>]) -> Vec<Outcome> {
+        let mut outcomes: Vec<Outcome> = Vec::with_capacity(puts.len());
+        while let rest @ [_, ..] = &mut puts[outcomes.len()..] {
+            let done = match outcomes.last() {
+                Some(Err(error)) if error.reason == Reason::CONNECTION_BROKEN => break,
+                _ if rest[0].md.format == format::MD_EXTENSION => {
+                    Box::pin(self.put_extended(hobj, &mut rest[0], &mut outcomes)).await
+                }
+                // The next is likely to fail too.
+                Some(Err(_)) => self.put_some(hobj, &mut rest[..1], &mut outcomes).await,
+                _ => self.put_some(hobj, rest, &mut outcomes).await,
+            };
+            outcomes.extend(done.err().map(Err));
+        }
+        outcomes
+    }
+
+    /// Puts a message that starts with an MQMDE, which is merged into its descriptor.
+    async fn put_extended(
         &mut self,
         hobj: i32,
-        md: &mut Md,
-        pmo: &mut Pmo,
-        body: Bytes,
-    ) -> Result<Option<Reason>, MqError> {
-        self.prepare_put(hobj, md, pmo, body.len())?;
+        PutRequest { md, pmo, body }: &mut PutRequest<'_>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<(), MqError> {
+        let mut whole = md.clone();
+        let body =
+            extension::absorb(&mut whole, body.clone()).map_err(|reason| MqError::new(reason, "it is malformed"))?;
+        let done = self.put_some(hobj, &mut [PutRequest { md: &mut whole, pmo, body }], outcomes).await;
+        // The application's MQMD keeps the format, encoding and CCSID of its own buffer, which starts with the MQMDE.
+        **md = Md { encoding: md.encoding, ccsid: md.ccsid, format: std::mem::take(&mut md.format), ..whole };
+        done
+    }
+
+    /// Puts the first message and any that can go with it, and adds their outcomes. It fails if the first is refused.
+    async fn put_some(
+        &mut self,
+        hobj: i32,
+        puts: &mut [PutRequest<'_>],
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<(), MqError> {
+        self.prepare_put(hobj, &mut puts[0])?;
         self.reload_if_inhibited(hobj, Inhibit::Put).await?;
         let store = self.store.clone();
-        let (path, warning) = retrying!(&store, self.try_put(hobj, md, pmo, &body).await)?;
-        (pmo.resolved_q_name, pmo.resolved_q_mgr_name) =
-            self.resolved_names(&path, pmo.options.contains(PutOptions::RESOLVE_LOCAL_Q));
-        self.member.puts.fetch_add(1, Ordering::Relaxed);
-        (pmo.known_dest_count, pmo.unknown_dest_count, pmo.invalid_dest_count) = (1, 0, 0);
-        Ok(warning.or((md.priority > priority::MAX).then_some(Reason::PRIORITY_EXCEEDS_MAXIMUM)))
+        let (path, warnings) = retrying!(&store, self.try_put(hobj, puts).await)?;
+        self.member.puts.fetch_add(warnings.len() as u64, Ordering::Relaxed);
+        for (PutRequest { md, pmo, .. }, warning) in puts.iter_mut().zip(warnings) {
+            (pmo.resolved_q_name, pmo.resolved_q_mgr_name) =
+                self.resolved_names(&path, pmo.options.contains(PutOptions::RESOLVE_LOCAL_Q));
+            (pmo.known_dest_count, pmo.unknown_dest_count, pmo.invalid_dest_count) = (1, 0, 0);
+            outcomes.push(Ok(warning.or((md.priority > priority::MAX).then_some(Reason::PRIORITY_EXCEEDS_MAXIMUM))));
+        }
+        Ok(())
     }
 
     /// Makes the checks that don't depend on queue definitions, and fills in the descriptor's ids and context.
-    pub(super) fn prepare_put(&self, hobj: i32, md: &mut Md, pmo: &Pmo, length: usize) -> Result<(), MqError> {
+    fn prepare_put(&self, hobj: i32, PutRequest { md, pmo, body }: &mut PutRequest<'_>) -> Result<(), MqError> {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::OUTPUT, Reason::NOT_OPEN_FOR_OUTPUT)?;
         self.check_quiescing(pmo.options.contains(PutOptions::FAIL_IF_QUIESCING))?;
         check_options(pmo)?;
-        check_descriptor(md, length)?;
+        check_descriptor(md, body.len())?;
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         require(md.version > 1 || !is_logical, Reason::WRONG_MD_VERSION, "logical order needs a version 2 MQMD")?;
         handle.groups.put.number(md, is_logical, || GroupId(unique_id(b"CSQ ", &self.store)))?;
@@ -71,14 +111,12 @@ impl Connection {
     }
 
     /// Checks a put against the definitions on its paths, and makes the checks that apply only to applications' puts.
-    pub(super) fn admit_put<'a>(
+    fn admit_put<'a>(
         &self,
         catalog: &Catalog,
         paths: &[Path],
         putter: Putter<'a>,
-        md: &Md,
-        pmo: &Pmo,
-        body: &Bytes,
+        PutRequest { md, pmo, body }: &PutRequest<'_>,
     ) -> Result<Delivery<'a>, MqError> {
         let qmgr = catalog.qmgr(self.member.name());
         check_length(&qmgr.name, qmgr.attrs.int(Attr::Maxmsgl) as usize, body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
@@ -134,29 +172,56 @@ impl Connection {
         }
     }
 
-    /// One attempt at a put, under the current definitions. Returns the message's path, and any warning.
-    async fn try_put(&mut self, hobj: i32, md: &Md, pmo: &Pmo, body: &Bytes) -> Result<(Path, Option<Reason>), Fault> {
+    /// One attempt, under the current definitions, at the first put and at those that can go with it. The first has
+    /// been prepared. Returns their path, and any warning for each that was put.
+    async fn try_put(&mut self, hobj: i32, puts: &mut [PutRequest<'_>]) -> Result<(Path, Vec<Option<Reason>>), Fault> {
         let (catalog, handle) = (self.store.catalog(), self.handle(hobj)?);
-        let syncpoint = pmo.options.contains(PutOptions::SYNCPOINT);
-        let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
-        let mut paths = self.paths(&catalog, handle)?;
-        let delivery = self.admit_put(&catalog, &paths, Putter::Application(&self.principal), md, pmo, body)?;
-        if syncpoint {
-            self.unit_room(&catalog)?;
+        let (mut paths, position) = (self.paths(&catalog, handle)?, handle.groups.put);
+        let is_in_unit = |put: &PutRequest<'_>| put.pmo.options.contains(PutOptions::SYNCPOINT);
+        let syncpoint = is_in_unit(&puts[0]);
+        let putter = Putter::Application(&self.principal);
+        let admit = |put: &PutRequest<'_>| {
+            let delivery = self.admit_put(&catalog, &paths, putter, put)?;
+            let room = if syncpoint { self.unit_room(&catalog)? } else { 1 };
+            let is_logical = put.pmo.options.contains(PutOptions::LOGICAL_ORDER);
+            let warning = position.check_put(&delivery.md, is_logical, syncpoint)?;
+            let next = GroupPosition::after(&delivery.md, put.body.len(), is_logical, syncpoint);
+            Ok::<_, MqError>((delivery, warning, next, room))
+        };
+
+        let (delivery, warning, mut next, room) = admit(&puts[0])?;
+        let (mut deliveries, mut warnings) = (vec![delivery], vec![warning]);
+        for put in puts.iter_mut().take(room).skip(1) {
+            // A message that moves the handle on in its group, or has a report to count in the unit, ends the batch.
+            let may_follow =
+                next == position && deliveries.last().is_some_and(|last| !Event::Arrival.is_asked_for(&last.md));
+            if !may_follow || !is_in_unit(put) || put.md.format == format::MD_EXTENSION || paths[0].queue.is_none() {
+                break;
+            }
+            let Ok((delivery, warning, after, _)) = self.prepare_put(hobj, put).and_then(|()| admit(put)) else {
+                break;
+            };
+            deliveries.push(delivery);
+            warnings.push(warning);
+            next = after;
         }
-        let warning = handle.groups.put.check_put(&delivery.md, is_logical, syncpoint)?;
-        let progress = GroupPosition::after(&delivery.md, body.len(), is_logical, syncpoint);
-        if paths[0].queue.is_some() {
-            deliver(&self.store, syncpoint.then_some(&mut self.unit), &paths, &[delivery])
-                .await
-                .map_err(|refused| refused.fault)?;
-        } else {
+
+        if paths[0].queue.is_none() {
             unsupported_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
-            unsupported_if(delivery.delay_ms > 0, "delaying a command is")?;
-            self.put_command(delivery.md, body, syncpoint).await?;
+            unsupported_if(deliveries[0].delay_ms > 0, "delaying a command is")?;
+            let md = deliveries.swap_remove(0).md;
+            Box::pin(self.put_command(md, &puts[0].body, syncpoint)).await?;
+        } else if let Err(refused) =
+            deliver(&self.store, syncpoint.then_some(&mut self.unit), &paths, &deliveries).await
+        {
+            if refused.accepted == 0 {
+                return Err(refused.fault);
+            }
+            warnings.truncate(refused.accepted);
+            next = position;
         }
-        self.advance(hobj, Side::Put, progress, syncpoint);
-        Ok((paths.swap_remove(0), warning))
+        self.advance(hobj, Side::Put, next, syncpoint);
+        Ok((paths.swap_remove(0), warnings))
     }
 }
 

@@ -6,7 +6,7 @@ use cfstruct::Search;
 use mqselect::{MAX_PROPERTY_BYTES, Selector};
 use mqwire::constants::object_type;
 use mqwire::{Od, Reason};
-use qstore::{Fault, Filter, Found, Message, MqError, Queue, Scan, Store, Verdict, now_ms};
+use qstore::{Fault, Filter, Found, GetBatch, Message, MqError, Queue, Scan, ScanCache, Store, Verdict, now_ms};
 
 use crate::route::{descriptor, require};
 
@@ -21,7 +21,7 @@ pub(crate) struct Selection {
 
 impl Selection {
     /// The selection that an open asks for, if any.
-    pub fn of(od: &Od) -> Result<Option<Box<Self>>, MqError> {
+    pub fn of(od: &Od, cache: &ScanCache) -> Result<Option<Box<Self>>, MqError> {
         let selector = Selector::parse(&od.selection_string).map_err(|error| {
             // Log the details, since the application gets only the reason code.
             let start: String = od.selection_string.chars().take(200).collect();
@@ -30,7 +30,12 @@ impl Selection {
         })?;
         let fits = selector.is_none() || od.object_type == object_type::Q;
         require(fits, Reason::SELECTOR_INVALID_FOR_TYPE, "only a queue takes a selector")?;
-        Ok(selector.map(|selector| Box::new(Self { selector, scan: Scan::default() })))
+        Ok(selector.map(|selector| Box::new(Self { selector, scan: Scan::sharing(cache, &od.selection_string) })))
+    }
+
+    /// Says when the next get's wait ends.
+    pub fn set_deadline(&mut self, deadline: Option<tokio::time::Instant>) {
+        self.scan.deadline = deadline;
     }
 
     /// Whether the selector matches a message whose whole body is in memory.
@@ -55,6 +60,7 @@ pub(crate) async fn get(
     queue: &Queue,
     search: &Search,
     selection: Option<&mut Selection>,
+    batch: &mut GetBatch,
 ) -> Result<Option<Found>, Fault> {
     match selection {
         // Use a throwaway scan within one group, so that the handle's scan keeps its position for the other groups.
@@ -62,7 +68,7 @@ pub(crate) async fn get(
             store.get_filtered(queue, search, &mut Scan::default(), &mut BySelector(selector)).await
         }
         Some(Selection { selector, scan }) => store.get_filtered(queue, search, scan, &mut BySelector(selector)).await,
-        None => store.get(queue, search).await,
+        None => store.get(queue, search, batch).await,
     }
 }
 

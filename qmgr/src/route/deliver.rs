@@ -79,7 +79,7 @@ async fn add(store: &Arc<Store>, unit: &mut Unit, path: &Path, batch: &[Delivery
     let no_command = || MqError::new(Reason::Q_TYPE_ERROR, "the command queue takes only applications' messages");
     let queue = path.queue.as_ref().ok_or_else(no_command)?;
     let messages = batch.iter().map(|delivery| delivery.to_message(store, path)).collect();
-    if let Err(refused) = store.put_all(unit, queue, messages).await {
+    if let Err(refused) = store.put(unit, queue, messages).await {
         if matches!(&refused.fault, Fault::Final(error) if error.reason == Reason::Q_FULL) {
             raise_if_due(store, queue, QueueEvent::Full).await;
         }

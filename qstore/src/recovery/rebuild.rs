@@ -11,12 +11,14 @@ use tokio::sync::mpsc;
 
 use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, durable, next_view};
 use crate::replay::Source;
-use crate::store::{Store, StructureRef, blocking, peers};
+use crate::store::{Message, Store, StructureRef, blocking, peers};
 
 /// How often a member checks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
-/// How many entries may be on their way from the logs to the structure.
-const LOAD_WINDOW: usize = 512;
+/// The most messages that one operation loads. It has fewer once their bodies reach so many bytes.
+const LOAD_BATCH: (usize, usize) = (128, 256 << 10);
+/// How many batches may be on their way from the logs to the structure.
+const LOAD_WINDOW: usize = 4;
 /// The longest pause between attempts at a rebuild that keeps failing.
 const MAX_PAUSE: Duration = Duration::from_secs(8);
 
@@ -217,20 +219,31 @@ async fn until_down(link: &Link) {
 
 /// Streams the source's messages into the structure, and returns how many there were.
 async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Generation) -> Result<u64, Error> {
-    let (sender, mut entries) = mpsc::channel::<Entry>(LOAD_WINDOW);
+    let (sender, mut entries) = mpsc::channel::<Vec<Entry>>(LOAD_WINDOW);
     let (store, data_sets) = (store.clone(), store.data_sets_of(generation));
     let reading = blocking(move || {
         // Always create the directory: it exposes a database that has lost this generation (storage rule 33).
         data_sets.create()?;
+        let send = |batch: &mut Vec<Message>| -> Result<(), Error> {
+            let (entries, _) = Message::to_entries(&std::mem::take(batch), &store.data_sets, &data_sets)?;
+            sender.blocking_send(entries).map_err(|_| cfstruct::Error::Failed.into())
+        };
+        let (mut batch, mut bytes) = (Vec::new(), 0);
         source.messages(|message| {
-            let (entry, _) = message.to_entry(&store.data_sets, &data_sets)?;
-            sender.blocking_send(entry).map_err(|_| cfstruct::Error::Failed.into())
-        })
+            bytes += message.body.len();
+            batch.push(message);
+            if batch.len() < LOAD_BATCH.0 && bytes < LOAD_BATCH.1 {
+                return Ok(());
+            }
+            bytes = 0;
+            send(&mut batch)
+        })?;
+        if batch.is_empty() { Ok(()) } else { send(&mut batch) }
     });
     let loading = async move {
         let mut waiting = VecDeque::new();
-        while let Some(entry) = entries.recv().await {
-            waiting.push_back(link.load(entry));
+        while let Some(batch) = entries.recv().await {
+            waiting.push_back(link.load(batch));
             if let Some(oldest) = (waiting.len() > LOAD_WINDOW).then(|| waiting.pop_front()).flatten() {
                 oldest.await?;
                 crashpoint::at("rebuild.loading");

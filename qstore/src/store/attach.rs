@@ -1,11 +1,11 @@
 //! Connects this epoch to a structure's generation, waits for one, and stops using a failed one (storage rule 13).
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use cfstruct::{EntryId, Generation, Link, LinkState};
+use cfstruct::{EntryId, Generation, Link, LinkState, ListId};
 use mqwire::Reason;
 use parking_lot::Mutex;
 use qlog::Kind;
@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::backouts::OpenGets;
 use super::data_sets::DataSetAccess;
-use super::{Connectivity, Store, StructureRef, page_sets, record};
+use super::{Connectivity, Store, StructureRef, now_ms, page_sets, record};
 use crate::directories::data_set_root;
 use crate::error::MqError;
 
@@ -23,6 +23,10 @@ use crate::error::MqError;
 const STRUCTURE_WAIT: Duration = Duration::from_secs(20);
 /// How often a waiting call checks whether it should give up.
 const STRUCTURE_POLL: Duration = Duration::from_millis(50);
+/// A full structure is logged no more often than this.
+const FULL_REPORT_MS: u64 = 10_000;
+/// A queue that uses this many bytes of its structure is deep, and its further bodies go to a data set.
+const DEEP_QUEUE_BYTES: u64 = 64 << 20;
 /// How long a command waits for a structure's status.
 const QUERY_WAIT: Duration = Duration::from_secs(5);
 
@@ -39,7 +43,9 @@ pub struct ConnectedStructure {
     pub(super) predecessor: AtomicU64,
     retired: AtomicBool,
     /// When the structure was last reported full, in milliseconds since 1970.
-    pub(super) reported_full: AtomicU64,
+    reported_full: AtomicU64,
+    /// The lists that were deep at this member's last put to them.
+    deep_lists: Mutex<BTreeSet<u64>>,
     pub(super) page_set: page_sets::Cache,
     /// The queues for which this member is raising a performance event, each with the event's reason.
     pub raising: Mutex<HashSet<(u64, Reason)>>,
@@ -54,6 +60,27 @@ impl ConnectedStructure {
     /// Whether this epoch has stopped using the generation. A unit of work that used it can only be backed out.
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Acquire)
+    }
+
+    /// Whether to log that the structure or its data set is full.
+    pub(super) fn is_full_report_due(&self) -> bool {
+        let now = now_ms();
+        let due = |last: u64| (now >= last + FULL_REPORT_MS).then_some(now);
+        self.reported_full.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok()
+    }
+
+    pub(super) fn is_deep(&self, list: ListId) -> bool {
+        self.deep_lists.lock().contains(&list.0)
+    }
+
+    /// Notes how many bytes of the structure a list uses.
+    pub(super) fn note_size(&self, ListId(list): ListId, bytes: u64) {
+        let mut deep = self.deep_lists.lock();
+        if bytes >= DEEP_QUEUE_BYTES {
+            deep.insert(list)
+        } else {
+            deep.remove(&list)
+        };
     }
 
     /// Appends the counts to the log now. The future completes once they are forced. Call this only after the structure
@@ -94,6 +121,7 @@ impl Store {
             retired: false.into(),
             access: DataSetAccess::new(self, generation.structure),
             reported_full: 0.into(),
+            deep_lists: Mutex::default(),
             page_set: Mutex::default(),
             raising: Mutex::default(),
         });

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use cfstruct::{Apply, EntryId, STEP_ENTRIES};
+use futures_util::future::BoxFuture;
 use mqwire::Reason;
 use qlog::{Appended, Lrsn, Rba};
 use tokio::sync::oneshot;
@@ -30,23 +31,49 @@ impl Work {
         Self { connected: connected.clone(), predecessor: connected.last_record(), ids }
     }
 
-    fn apply(&self, epoch: u32, record: Appended) -> impl Future<Output = Result<(), cfstruct::Error>> + use<> {
+    fn apply(&self, epoch: u32, record: Appended) -> BoxFuture<'static, Result<(), cfstruct::Error>> {
         let (predecessor, ids) = (self.predecessor, &self.ids);
-        self.connected.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids })
+        Box::pin(self.connected.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids }))
+    }
+}
+
+/// A committed unit whose applies are on their way to its structures.
+#[derive(Default)]
+#[must_use]
+pub struct Applying(Vec<BoxFuture<'static, Result<(), cfstruct::Error>>>);
+
+impl Applying {
+    pub async fn finish(self) {
+        let is_logged = !self.0.is_empty();
+        for apply in self.0 {
+            // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
+            let _ = apply.await;
+        }
+        crashpoint::at_if(is_logged, "commit.applied");
     }
 }
 
 impl Store {
     /// Commits a unit. It fails with BACKED_OUT if a structure that it used has failed, and with CONNECTION_BROKEN if
     /// the outcome is unknown. Once its record is appended the commit goes on, even if this future is dropped.
-    pub async fn commit(&self, mut unit: Unit) -> Result<(), MqError> {
+    pub async fn commit(&self, unit: Unit) -> Result<(), MqError> {
+        self.commit_until_durable(unit).await?.finish().await;
+        Ok(())
+    }
+
+    /// Like [`commit`](Self::commit), but returns once the unit is durable. No client may be told of that until the
+    /// result has [finished](Applying::finish).
+    pub async fn commit_until_durable(&self, mut unit: Unit) -> Result<Applying, MqError> {
         let outcome = match &unit.parts[..] {
-            [] => Ok(()),
-            [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => self.commit_unlogged(&mut unit).await,
+            [] => Ok(Applying::default()),
+            [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => {
+                self.commit_unlogged(&mut unit).await.map(|()| Applying::default())
+            }
             _ => self.commit_logged(&mut unit).await,
         };
-        // The unit is empty by now, unless the commit was refused.
-        unit.back_out().await;
+        if outcome.is_err() {
+            unit.back_out().await;
+        }
         outcome
     }
 
@@ -75,7 +102,7 @@ impl Store {
         self.force().await.map(drop)
     }
 
-    async fn commit_logged(&self, unit: &mut Unit) -> Result<(), MqError> {
+    async fn commit_logged(&self, unit: &mut Unit) -> Result<Applying, MqError> {
         let mut payload = record::encode_unit(unit.parts.iter().map(|part| &part.section));
         record::add_note(&mut payload, &unit.note);
         // Each link's LRSN is already past the records that put the messages which this unit got (storage rule 22).
@@ -90,7 +117,7 @@ impl Store {
             let work: Vec<_> = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
             let epoch = self.epoch;
             // Log first: once a message is visible another member may act on it, and no crash of ours can take that
-            // back. The log's thread queues the applies, which keeps them in log order.
+            // back. The log's callbacks queue the applies, which keeps them in log order.
             let appended = sequencer.append_unit(after, &payload, move |outcome| {
                 let applies = |record| work.iter().map(|work| work.apply(epoch, record)).collect::<Vec<_>>();
                 drop(report.send(outcome.map(applies)));
@@ -109,12 +136,7 @@ impl Store {
         // Yield, so that the commits of other runnable tasks share this force.
         tokio::task::yield_now().await;
         drop(linger);
-        for apply in outcome_of(durable).await.map_err(|error| self.log_failed(&error))? {
-            // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
-            let _ = apply.await;
-        }
-        crashpoint::at("commit.applied");
-        Ok(())
+        outcome_of(durable).await.map(Applying).map_err(|error| self.log_failed(&error))
     }
 
     fn check_generations(&self, parts: &[Part]) -> Result<(), MqError> {

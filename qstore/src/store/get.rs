@@ -1,14 +1,16 @@
-//! Getting a message: finding and perhaps locking its entry, then reading its body (storage rules 1 and 18).
+//! Getting messages: finding and perhaps locking their entries, then reading each body (storage rules 1 and 18).
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use cfstruct::{Entry, EntryId, Get, Search};
+use cfstruct::{Entry, EntryId, Got, MAX_BATCH, Search, Stop};
 use mqwire::Reason;
 use smds::Pointer;
 
 use super::unit::Hold;
-use super::{ConnectedStructure, Fault, Message, Queue, Store, Unreadable, blocking};
+use super::{ConnectedStructure, Fault, MAX_INLINE_BYTES, Message, Queue, Store, Unreadable, blocking};
 use crate::error::MqError;
+use crate::memory::Reservation;
 
 /// A message on a queue.
 pub struct Found {
@@ -26,10 +28,27 @@ impl Found {
     }
 }
 
+/// Identical gets that follow each other, of which the first locks the messages for all. The default is a batch of one.
+/// Dropping it unlocks the messages that remain.
+#[derive(Default)]
+pub struct GetBatch {
+    /// How many gets follow the one that is being made.
+    pub following: usize,
+    locked: VecDeque<(Entry, Hold)>,
+    /// How many gets after those found the queue empty.
+    misses: usize,
+    memory: Option<Reservation>,
+}
+
 impl Store {
     /// The first message that matches. Expired ones that lie before it are discarded.
-    pub async fn get(self: &Arc<Self>, queue: &Queue, search: &Search) -> Result<Option<Found>, Fault> {
-        self.get_among(&self.structure(&queue.structure_ref).await?, queue, search, &[]).await
+    pub async fn get(
+        self: &Arc<Self>,
+        queue: &Queue,
+        search: &Search,
+        batch: &mut GetBatch,
+    ) -> Result<Option<Found>, Fault> {
+        self.get_among(&self.structure(&queue.structure_ref).await?, queue, search, &[], batch).await
     }
 
     /// Locks the message at the head of a queue, whether or not it is due.
@@ -49,17 +68,43 @@ impl Store {
         queue: &Queue,
         search: &Search,
         choices: &[EntryId],
+        batch: &mut GetBatch,
     ) -> Result<Option<Found>, Fault> {
         loop {
-            match connected.link.get(queue.list, search, choices).await.map_err(|error| queue.fault(error))? {
-                Get::None => return Ok(None),
-                Get::Expired(headers) => self.expire(connected, &headers).await?,
-                Get::Found { entry, locked } => {
-                    let hold = locked.then(|| Hold::new(connected, &entry.header));
-                    if let Some(message) = read(connected, entry).await? {
-                        return Ok(Some(Found { message, hold }));
+            while let Some((entry, hold)) = batch.locked.pop_front() {
+                batch.memory.take_if(|_| batch.locked.is_empty());
+                if hold.is_lost() {
+                    batch.misses = 0;
+                } else if let Some(message) = read(connected, entry).await? {
+                    return Ok(Some(Found { message, hold: Some(hold) }));
+                }
+            }
+            if let Some(misses) = batch.misses.checked_sub(1) {
+                batch.misses = misses;
+                return Ok(None);
+            }
+
+            let following = batch.following.min(MAX_BATCH - 1);
+            batch.memory = (following > 0).then(|| self.memory.spare(following * MAX_INLINE_BYTES)).flatten();
+            let most = if batch.memory.is_some() { 1 + following } else { 1 };
+            let got = connected.link.get(queue.list, search, choices, most).await;
+            let Got { locked, stop } = got.map_err(|error| queue.fault(error))?;
+            if let Some(memory) = &mut batch.memory {
+                memory.shrink_to(locked.iter().map(|entry| entry.payload.len()).sum());
+            }
+            for entry in locked {
+                let hold = Hold::new(connected, &entry.header);
+                batch.locked.push_back((entry, hold));
+            }
+            match stop {
+                Stop::Drained => batch.misses = most - batch.locked.len(),
+                Stop::Expired(headers) => self.expire(connected, &headers).await?,
+                Stop::Unlocked(entry) if batch.locked.is_empty() => {
+                    if let Some(message) = read(connected, *entry).await? {
+                        return Ok(Some(Found { message, hold: None }));
                     }
                 }
+                Stop::Unlocked(_) | Stop::Unknown => {}
             }
         }
     }

@@ -1,5 +1,7 @@
 //! A message, and its encoding as the payload of a structure entry.
 
+use std::collections::{BTreeMap, btree_map};
+
 use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{Entry, Header};
 use smds::{DataSets, Pin, Pointer};
@@ -15,6 +17,9 @@ pub(super) const OVERHEAD_BYTES: usize = 390;
 
 /// The space that an empty or offloaded message takes.
 pub const MIN_ENTRY_COST: u32 = cost(0);
+
+/// The space that a message takes if it was offloaded for the depth of its queue: about what Redis needs for it.
+pub(super) const BACKLOG_ENTRY_COST: u32 = 464;
 
 /// The space that a message takes in a structure if `inline` bytes of its body are there.
 pub(super) const fn cost(inline: usize) -> u32 {
@@ -42,21 +47,45 @@ pub enum Unreadable {
 }
 
 impl Message {
-    /// The entry for this message. If its body belongs in a data set, this writes it there, and so blocks.
-    pub fn to_entry(&self, writer: &smds::Writer, data_sets: &DataSets) -> Result<(Entry, Option<Pin>), smds::Error> {
-        let inline = if self.data_set.is_some() { &[][..] } else { &self.body };
+    /// The entries for messages. If any body belongs in a data set, this writes it there, and so blocks. Keep the pins
+    /// until the entries are added.
+    pub fn to_entries(
+        messages: &[Self],
+        writer: &smds::Writer,
+        data_sets: &DataSets,
+    ) -> Result<(Vec<Entry>, Vec<Pin>), smds::Error> {
+        let mut written = BTreeMap::new();
+        for owner in messages.iter().filter_map(|message| message.data_set) {
+            if let btree_map::Entry::Vacant(pointers) = written.entry(owner) {
+                let bodies = messages.iter().filter(|it| it.data_set == Some(owner)).map(|it| &it.body[..]);
+                pointers.insert(writer.write(data_sets, owner, &bodies.collect::<Vec<_>>())?.into_iter());
+            }
+        }
+        let mut pins = Vec::new();
+        let entry = |message: &Self| {
+            let (pointer, pin) = message.data_set.and_then(|owner| written.get_mut(&owner)?.next()).unzip();
+            pins.extend(pin);
+            message.to_entry(pointer)
+        };
+        Ok((messages.iter().map(entry).collect(), pins))
+    }
+
+    fn to_entry(&self, pointer: Option<Pointer>) -> Entry {
+        let inline = if pointer.is_some() { &[][..] } else { &self.body };
         let mut payload = Vec::with_capacity(32 + self.descriptor.len() + inline.len());
         payload.put_u8(PAYLOAD_VERSION);
         payload.put_u16(self.descriptor.len() as u16);
         payload.put_slice(&self.descriptor);
         payload.put_slice(inline);
         let mut header = Header { cost: cost(inline.len()), length: self.body.len() as u32, segment: 0, ..self.header };
-        let written = self.data_set.map(|owner| writer.write(data_sets, owner, &self.body)).transpose()?;
-        if let Some((pointer, _)) = &written {
+        if let Some(pointer) = pointer {
             pointer.encode(&mut payload);
             header.segment = pointer.segment.into();
+            if self.header.cost == BACKLOG_ENTRY_COST {
+                header.cost = BACKLOG_ENTRY_COST;
+            }
         }
-        Ok((Entry { header, payload: payload.into() }, written.map(|(_, pin)| pin)))
+        Entry { header, payload: payload.into() }
     }
 
     /// The message of an entry. If its body is in a data set, this reads it from there, and so blocks.

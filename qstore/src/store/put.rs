@@ -1,146 +1,134 @@
-//! Putting a message: its body to a data set if need be, then an entry that no one sees yet (storage rules 1 and 17).
+//! Putting messages: their bodies to a data set if need be, then entries that no one sees yet (storage rules 1 and 17).
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use cfstruct::{Entry, EntryId, Header, Limits, Refusal};
+use cfstruct::{Added, Entry, EntryId, Header, Index, Limits, MAX_BATCH, Put, Refusal};
 use mqwire::Reason;
-use qcatalog::{OffloadRule, QueueDefinition, StructureDefinition, TriggerType};
+use qcatalog::{IndexType, QueueDefinition, TriggerType};
 
 use super::chunks::CHUNK_BYTES;
-use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
+use super::message::{BACKLOG_ENTRY_COST, cost};
+use super::offload::{MAX_INLINE_BYTES, Offloading};
+use super::page_sets::PageSet;
 use super::record::LoggedPut;
 use super::unit::{MAX_RECORD_BYTES, MAX_UNIT_BYTES};
-use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, Unit, blocking, now_ms, temporary};
+use super::{ConnectedStructure, Fault, Message, Queue, Refused, Store, StructureRef, Unit, temporary};
 use crate::error::MqError;
 
-/// The longest body that a structure holds itself: 63 KB.
-pub const MAX_INLINE_BYTES: usize = 64_512;
 /// Outside strict mode one queue may take this many times the free space that remains, so at most 95% of a structure.
 const QUEUE_SHARE: u8 = 19;
-/// A full structure is logged no more often than this.
-const FULL_REPORT_MS: u64 = 10_000;
 
 impl Store {
-    /// Adds a message to a unit. The engine sets the header's list, place, id and sizes.
-    pub async fn put(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, mut message: Message) -> Result<(), Fault> {
-        check_fit(unit, 0, queue, &message)?;
+    /// Adds messages to a unit in order, until one is refused. The engine sets each header's list, place, id and sizes.
+    pub async fn put(self: &Arc<Self>, unit: &mut Unit, queue: &Queue, messages: Vec<Message>) -> Result<(), Refused> {
+        let before = unit.messages;
+        let outcome = self.add_all(unit, queue, messages).await;
+        outcome.map_err(|fault| Refused { accepted: unit.messages - before, fault })
+    }
+
+    async fn add_all(
+        self: &Arc<Self>,
+        unit: &mut Unit,
+        queue: &Queue,
+        mut messages: Vec<Message>,
+    ) -> Result<(), Fault> {
+        let Some(first) = messages.first() else { return Ok(()) };
+        check_fit(unit, 0, queue, first)?;
         let connected = self.structure(&queue.structure_ref).await?;
         // The queue may have been deleted during the wait, and a new generation does not know which lists were shut.
         if self.has_changed(queue) {
             return Err(Fault::Unsettled);
         }
-        message.header.list = queue.list.id;
-        message.header.id = EntryId::new(self.epoch, self.next_serial());
-        let mut limits = self.limits(&connected, queue, message.body.len())?;
-        let mut offload = limits.offload_from == Some(0);
-        message.header = loop {
-            if offload || message.header.persistent {
-                self.reserve_disk_space(message.body.len()).await?;
-            }
-            if offload {
-                (message.data_set, limits.offload_from) = (Some(self.member_number), None);
-            }
-            let added = match self.add_entry(&connected, queue, limits, &message).await {
-                // The offload rules only save space, so if the data set fails, a small enough body stays inline.
-                Err(_) if message.data_set.is_some() && message.body.len() <= MAX_INLINE_BYTES => {
-                    (message.data_set, offload) = (None, false);
+        let page_set = self.page_set(&connected.page_set, queue)?;
+        let limits = self.limits(queue, page_set.as_deref());
+        let mut offloading = Offloading::new(&connected, queue, limits.size, page_set);
+        let (mut most, mut is_exempt) = (MAX_BATCH, false);
+        while !messages.is_empty() {
+            let count = self.prepare(unit, queue, &offloading, messages.iter_mut().take(most)).await?;
+            let (entries, _pins) = match self.entries_for(&connected, &queue.structure_ref, &messages[..count]).await {
+                Ok(made) => made,
+                Err(_) if count > 1 => {
+                    most = 1;
                     continue;
                 }
-                added => added?,
+                // The offload rules only save space, so if the data set fails, a small enough body stays inline.
+                Err(_) if messages[0].body.len() <= MAX_INLINE_BYTES && offloading.give_up() => continue,
+                Err(fault) => return Err(fault),
             };
-            match added {
-                Ok(header) => break header,
-                Err(cfstruct::Error::Refused(Refusal::Offload)) if !offload => offload = true,
-                Err(cfstruct::Error::Refused(refusal @ (Refusal::StructureFull | Refusal::OverShare))) => {
+            let headers: Vec<_> = entries.iter().map(|entry| entry.header).collect();
+            let put = |entry: Entry| Put { offload_from: offloading.threshold_for(&entry.header), entry };
+            let limits = if std::mem::take(&mut is_exempt) { Limits { size: 0, ..limits } } else { limits };
+            let added = connected.link.put(queue.list, limits, entries.into_iter().map(put).collect()).await;
+            let Added { places, refusal, list_bytes } = added.map_err(|error| queue.fault(error))?;
+            if !self.config.strict {
+                connected.note_size(queue.list.id, list_bytes);
+            }
+            let accepted = places.len();
+            for (message, (&header, place)) in messages.drain(..accepted).zip(headers.iter().zip(places)) {
+                crashpoint::at("commit.added");
+                let header = Header { place, ..header };
+                unit.own_puts.add(&header);
+                self.enlist(unit, &connected, Message { header, ..message }).await?;
+            }
+            match refusal {
+                None => {}
+                Some(Refusal::Offload) => offloading.reached_for(&headers[accepted]),
+                Some(refusal @ (Refusal::StructureFull | Refusal::OverShare)) => {
                     // Exempt a unit that frees what it adds, or consumers that reply can't drain a full structure.
-                    let inline = if message.data_set.is_some() { 0 } else { message.body.len() };
-                    if self.config.strict || limits.size == 0 || !unit.has_freed(&connected, cost(inline)) {
+                    if self.config.strict || !unit.has_freed(&connected, headers[accepted].cost) || limits.size == 0 {
                         return Err(self.full(&connected, queue, refusal).await.into());
                     }
-                    limits.size = 0;
+                    (most, is_exempt) = (1, true);
                 }
-                Err(error) => return Err(queue.fault(error)),
-            }
-        };
-        crashpoint::at("commit.added");
-        unit.own_puts.add(&message.header);
-        Ok(self.enlist(unit, &connected, message).await?)
-    }
-
-    /// The limits that the structure checks for a body of this length, including the offload threshold.
-    pub(super) fn limits(
-        &self,
-        connected: &ConnectedStructure,
-        queue: &Queue,
-        length: usize,
-    ) -> Result<Limits, MqError> {
-        let page_set = self.page_set(&connected.page_set, queue)?;
-        let size = page_set.as_ref().map_or_else(|| queue.structure_ref.size(&self.config), |page_set| page_set.size);
-        let out_of_buffers = page_set.as_ref().and_then(|page_set| page_set.offload_from(cost(length)));
-        Ok(Limits {
-            max_depth: queue.object.queue().max_depth,
-            size,
-            share: if self.config.strict { 0 } else { QUEUE_SHARE },
-            capacity: page_set.map(|page_set| page_set.capacity),
-            offload_from: offload_from(queue.structure_ref.definition(), size, length)
-                .into_iter()
-                .chain(out_of_buffers)
-                .min(),
-            triggering_ranks: ranks_triggering_every(queue.object.queue()),
-        })
-    }
-
-    /// The outer error is the data set's, and the inner one the structure's.
-    async fn add_entry(
-        self: &Arc<Self>,
-        connected: &Arc<ConnectedStructure>,
-        queue: &Queue,
-        limits: Limits,
-        message: &Message,
-    ) -> Result<Result<Header, cfstruct::Error>, Fault> {
-        let (entry, _pin) = self.entry_for(connected, &queue.structure_ref, message).await?;
-        let place = connected.link.put(queue.list, limits, &entry.header, entry.payload).await;
-        Ok(place.map(|place| Header { place, ..entry.header }))
-    }
-
-    /// Builds a message's entry, offloading the body if need be. Keep the segment's pin until the entry is added.
-    pub(super) async fn entry_for(
-        self: &Arc<Self>,
-        connected: &Arc<ConnectedStructure>,
-        structure_ref: &StructureRef,
-        message: &Message,
-    ) -> Result<(Entry, Option<smds::Pin>), Fault> {
-        match message.data_set {
-            Some(owner) => self.offload(connected, structure_ref, owner, message.clone()).await,
-            None => {
-                Ok(message.to_entry(&self.data_sets, &connected.data_sets).map_err(|error| data_set_error(&error))?)
+                Some(refusal) => return Err(queue.fault(cfstruct::Error::Refused(refusal))),
             }
         }
+        Ok(())
     }
 
-    /// Writes a body to this member's data set.
-    async fn offload(
+    /// Gives messages their ids, and says where their bodies go. Returns how many of them the unit and the disks have
+    /// room for, and fails if that is none.
+    async fn prepare(
         self: &Arc<Self>,
-        connected: &Arc<ConnectedStructure>,
-        structure_ref: &StructureRef,
-        owner: u16,
-        message: Message,
-    ) -> Result<(Entry, Option<smds::Pin>), Fault> {
-        connected.access.admit(owner)?;
-        let (store, held, limit) = (self.clone(), connected.clone(), self.data_set_limit(structure_ref));
-        let written = blocking(move || {
-            let write = || message.to_entry(&store.data_sets, &held.data_sets);
-            held.access.write_within(limit, (&held.data_sets, owner), message.body.len() as u64, write)
-        });
-        written.await.map_err(|error| data_set_error(&error))?.ok_or_else(|| {
-            let name = self.view().data_set_name(structure_ref.id(), owner);
-            let detail = format!("{name} is full: it has DSEXPAND(NO), and {} bytes", limit.unwrap_or_default());
-            if is_report_due(connected) {
-                tracing::warn!("{detail}. Get messages, give it DSEXPAND(YES), or raise smds_size in sysplex.toml");
+        unit: &Unit,
+        queue: &Queue,
+        offloading: &Offloading<'_>,
+        messages: impl Iterator<Item = &mut Message>,
+    ) -> Result<usize, MqError> {
+        let (mut count, mut bytes) = (0, 0);
+        for message in messages {
+            let length = message.body.len();
+            message.data_set = offloading.applies_to(length).then_some(self.member_number);
+            let mut room = check_fit(unit, bytes, queue, message);
+            if room.is_ok() && (message.data_set.is_some() || message.header.persistent) {
+                room = self.reserve_disk_space(length).await;
             }
-            MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into()
-        })
+            match room {
+                Err(error) if count == 0 => return Err(error),
+                Err(_) => break,
+                Ok(()) => (count, bytes) = (count + 1, bytes + length),
+            }
+            message.header.list = queue.list.id;
+            message.header.id = EntryId::new(self.epoch, self.next_serial());
+            message.header.cost = if offloading.is_for_depth(length) { BACKLOG_ENTRY_COST } else { cost(length) };
+        }
+        Ok(count)
+    }
+
+    fn limits(&self, queue: &Queue, page_set: Option<&PageSet>) -> Limits {
+        let definition = queue.object.queue();
+        Limits {
+            max_depth: definition.max_depth,
+            size: page_set.map_or_else(|| queue.structure_ref.size(&self.config), |page_set| page_set.size),
+            share: if self.config.strict { 0 } else { QUEUE_SHARE },
+            capacity: page_set.map(|page_set| page_set.capacity),
+            triggering_ranks: ranks_triggering_every(definition),
+            index: match definition.index {
+                IndexType::MsgId => Some(Index::MsgId),
+                IndexType::CorrelId => Some(Index::CorrelId),
+                IndexType::None | IndexType::GroupId | IndexType::MsgToken => None,
+            },
+        }
     }
 
     /// Records an added entry in its unit, and gets a persistent message ready for the log.
@@ -175,7 +163,7 @@ impl Store {
             }
             _ => format!("{structure_ref} is full"),
         };
-        if is_report_due(connected) {
+        if connected.is_full_report_due() {
             tracing::warn!(
                 "{detail}, so a put to {} was refused. {}",
                 object.name,
@@ -207,14 +195,8 @@ impl Store {
     }
 }
 
-fn is_report_due(connected: &ConnectedStructure) -> bool {
-    let now = now_ms();
-    let due = |last: u64| (now >= last + FULL_REPORT_MS).then_some(now);
-    connected.reported_full.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok()
-}
-
 /// Checks a message against what its structure and its unit can take, once the unit has `pending` more bytes.
-pub(super) fn check_fit(
+fn check_fit(
     unit: &Unit,
     pending: usize,
     Queue { structure_ref, .. }: &Queue,
@@ -237,43 +219,4 @@ pub(super) fn check_fit(
 fn ranks_triggering_every(queue: &QueueDefinition) -> u8 {
     let is_every = queue.trigger_enabled && queue.trigger_type == Some(TriggerType::Every);
     if is_every { queue.triggering_ranks() } else { 0 }
-}
-
-/// The structure usage, in bytes, from which a body of this length is offloaded. `None` if it never is.
-fn offload_from(structure: &StructureDefinition, size: u64, length: usize) -> Option<u64> {
-    if length > MAX_INLINE_BYTES {
-        return Some(0);
-    }
-    if cost(length) == MIN_ENTRY_COST {
-        return None;
-    }
-    let threshold = |rule: &OffloadRule| if rule.percent_full == 0 { 0 } else { size * rule.percent_full / 100 + 1 };
-    structure.offload_rules.iter().filter(|rule| length + OVERHEAD_BYTES > rule.larger_than).map(threshold).min()
-}
-
-fn data_set_error(error: &smds::Error) -> MqError {
-    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-    tracing::warn!("a put was refused: {error}");
-    let full = matches!(error, smds::Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded));
-    MqError::new(if full { Reason::STORAGE_MEDIUM_FULL } else { Reason::DATA_SET_NOT_AVAILABLE }, error.to_string())
-}
-
-#[cfg(test)]
-mod tests {
-    use mqsc::{Attr, Attrs, ObjectType, Strictness};
-
-    use super::*;
-
-    #[test]
-    fn each_offload_rule_applies_above_its_size() {
-        let defaults = Attrs::defaults(ObjectType::CfStruct, Strictness::Default);
-        let from = |attrs: &Attrs, length| offload_from(&StructureDefinition::of(attrs), 1000, length);
-        let lengths = [122, 123, 3706, 3707, 32_378, 32_379, 64_512, 64_513];
-        let expected = [None, Some(901), Some(901), Some(801), Some(801), Some(701), Some(701), Some(0)];
-        assert_eq!(lengths.map(|length| from(&defaults, length)), expected);
-
-        assert_eq!(from(&defaults.clone().with(Attr::Offld2th, 0), 4000), Some(0));
-        assert_eq!(from(&defaults.clone().with(Attr::Offld3sz, "64K"), 1000), None);
-        assert_eq!(from(&defaults.with(Attr::Cflevel, 4), 64_512), None);
-    }
 }

@@ -39,8 +39,11 @@ impl Section {
     }
 }
 
-pub fn encode_unit<'a>(sections: impl Iterator<Item = &'a Section>) -> Vec<u8> {
-    let mut out = vec![RECORD_VERSION];
+pub fn encode_unit<'a>(sections: impl Iterator<Item = &'a Section> + Clone) -> Vec<u8> {
+    let puts = sections.clone().flat_map(|section| &section.persistent_puts).map(|put| &put.message);
+    let put_bytes: usize = puts.map(|it| Header::BYTES + 12 + it.descriptor.len() + it.body.len()).sum();
+    let mut out = Vec::with_capacity(64 + put_bytes);
+    out.put_u8(RECORD_VERSION);
     for section in sections {
         out.put_u32(section.structure);
         for ids in [&section.gets, &section.other_puts] {

@@ -11,7 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use qconfig::Config;
 use qlog::{Appended, AttestOutcome, CopyStatus, Findings, Kind, Lrsn};
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::chunks::Pins;
@@ -65,6 +65,14 @@ impl RecoveryLog {
 
     /// `records` say whether commits wait for a mirror.
     pub(super) fn new(writer: qlog::Writer, config: &Config, records: &Snapshot) -> Self {
+        // With a task to run the callbacks, a force wakes the runtime once, and all its applies share a Redis call.
+        let (forces, mut forced) = mpsc::unbounded_channel();
+        writer.hand_callbacks_to(move |callbacks| drop(forces.send(callbacks)));
+        tokio::spawn(async move {
+            while let Some(callbacks) = forced.recv().await {
+                callbacks.run();
+            }
+        });
         Self {
             writer: Arc::new(writer),
             barrier: Barrier::new(config, records),

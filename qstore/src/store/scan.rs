@@ -2,16 +2,19 @@
 //! them, and then locks the first match that no other getter has taken.
 //!
 //! - A [`Scan`] caches verdicts, so that a skipped message is not read again on each get.
+//! - A long scan that has found nothing is kept in a [`ScanCache`], for the next handle with the same filter.
 //! - No message is missed: any that appears behind the scan's position is judged before the next is returned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use cfstruct::{Entry, EntryId, Generation, ListId, MAX_CHOICES, Order, Progress, Search};
 use mqwire::Reason;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use super::get::read_start;
-use super::{ConnectedStructure, Fault, Found, Message, Queue, Store, Unreadable};
+use super::{ConnectedStructure, Fault, Found, GetBatch, Message, Queue, Store, Unreadable};
 use crate::error::MqError;
 
 /// A scan's pages double from the first size to the last, so that a match near the head costs little.
@@ -19,6 +22,9 @@ const FIRST_PAGE: u32 = 8;
 const LAST_PAGE: u32 = 256;
 /// The most matches that a scan caches. It finds any further ones by scanning again.
 const MAX_MATCHES: usize = 4096;
+/// A scan that has judged this many messages is long: it is cached, and it may stop at its deadline.
+const LONG_SCAN: usize = 4096;
+const MAX_CACHED_SCANS: usize = 256;
 
 /// A predicate on messages, such as a message selector.
 pub trait Filter: Send {
@@ -39,13 +45,29 @@ pub enum Verdict {
 /// The scan position and matches of earlier gets on a queue. If the filter's verdicts change, start a new `Scan`.
 #[derive(Default)]
 pub struct Scan {
+    /// Once this has passed, a get that has judged many messages finds nothing. The next get goes on from there.
+    pub deadline: Option<Instant>,
+    /// The cache that it shares, and the text that identifies its filter there.
+    shared: Option<(ScanCache, Arc<str>)>,
     subject: Option<Subject>,
     /// The scan covers only entries after this position.
     after: Option<Order>,
     progress: Progress,
     page: u32,
+    /// How many entries it has judged since it began.
+    judged: usize,
     /// The entries that the filter has accepted so far. Any of them may have been got since.
     matches: BTreeMap<Order, EntryId>,
+}
+
+/// How far the latest long scans came without a match, the most recent last.
+#[derive(Clone, Default)]
+pub struct ScanCache(Arc<Mutex<VecDeque<CachedScan>>>);
+
+struct CachedScan {
+    filter: Arc<str>,
+    subject: Subject,
+    progress: Progress,
 }
 
 /// The list that a scan reads and the search that it serves, without the fields that may differ from get to get.
@@ -61,7 +83,10 @@ impl Store {
         filter: &mut impl Filter,
     ) -> Result<Option<Found>, Fault> {
         if search.entry.is_some() {
-            return Ok(self.get(queue, search).await?.filter(|found| filter.evaluate(&found.message) == Verdict::Take));
+            return Ok(self
+                .get(queue, search, &mut GetBatch::default())
+                .await?
+                .filter(|found| filter.evaluate(&found.message) == Verdict::Take));
         }
         let connected = self.structure(&queue.structure_ref).await?;
         scan.prepare(connected.generation, queue.list.id, search);
@@ -71,7 +96,8 @@ impl Store {
             }
             while !scan.matches.is_empty() {
                 let choices: Vec<_> = scan.matches.values().take(MAX_CHOICES).copied().collect();
-                let Some(found) = self.get_among(&connected, queue, search, &choices).await? else {
+                let Some(found) = self.get_among(&connected, queue, search, &choices, &mut GetBatch::default()).await?
+                else {
                     for _ in choices.iter() {
                         scan.matches.pop_first();
                     }
@@ -94,12 +120,18 @@ impl Store {
 }
 
 impl Scan {
+    /// A scan that shares its work with the others in `cache` whose filter has the same text.
+    pub fn sharing(cache: &ScanCache, filter: &str) -> Self {
+        Self { shared: Some((cache.clone(), filter.into())), ..Self::default() }
+    }
+
     /// Prepares the scan for `search`, and starts it again unless its cached state still applies.
     fn prepare(&mut self, generation: Generation, list: ListId, search: &Search) {
         let subject = Some((generation, list, Search { after: None, lock_below: 0, waiting: false, ..search.clone() }));
         if self.subject != subject || search.after < self.after || search.after > self.progress.reached {
             (self.subject, self.after) = (subject, search.after.clone());
             self.begin_again();
+            self.resume_from_cache();
         }
         self.after.clone_from(&search.after);
         while self.matches.first_key_value().is_some_and(|(order, _)| Some(order) <= self.after.as_ref()) {
@@ -108,11 +140,37 @@ impl Scan {
     }
 
     fn begin_again(&mut self) {
-        (self.progress, self.page) = (Progress::starting(self.after.clone()), FIRST_PAGE);
+        (self.progress, self.page, self.judged) = (Progress::starting(self.after.clone()), FIRST_PAGE, 0);
         self.matches.clear();
     }
 
-    /// Judges entries that appeared behind the scan, then reads on until it has a match. False if the list ends first.
+    fn resume_from_cache(&mut self) {
+        let (Some((cache, filter)), Some(subject), None) = (&self.shared, &self.subject, &self.after) else { return };
+        if let Some(cached) = cache.0.lock().iter().find(|it| it.filter == *filter && it.subject == *subject) {
+            (self.progress, self.judged) = (cached.progress.clone(), LONG_SCAN);
+        }
+    }
+
+    /// Call this only while the scan has no match.
+    fn save_in_cache(&self) {
+        let (Some((cache, filter)), Some(subject), None) = (&self.shared, &self.subject, &self.after) else { return };
+        if self.judged < LONG_SCAN {
+            return;
+        }
+        let mut scans = cache.0.lock();
+        scans.retain(|it| it.filter != *filter || it.subject != *subject);
+        if scans.len() == MAX_CACHED_SCANS {
+            scans.pop_front();
+        }
+        scans.push_back(CachedScan {
+            filter: filter.clone(),
+            subject: subject.clone(),
+            progress: self.progress.clone(),
+        });
+    }
+
+    /// Judges entries that appeared behind the scan, then reads on until it has a match. False if the list ends first,
+    /// or the deadline passes.
     async fn find_matches(
         &mut self,
         connected: &Arc<ConnectedStructure>,
@@ -120,6 +178,7 @@ impl Scan {
         search: &Search,
         filter: &mut impl Filter,
     ) -> Result<bool, Fault> {
+        let mut judged_now = 0;
         loop {
             let most = if self.matches.is_empty() { self.page } else { 0 };
             let page = connected.link.survey(queue.list, search, &self.progress, most).await;
@@ -127,7 +186,7 @@ impl Scan {
                 self.begin_again();
                 continue;
             };
-            let mut taken = Vec::new();
+            let (mut taken, judged) = (Vec::new(), page.entries.len());
             for entry in page.entries {
                 let (order, id) = (entry.header.order(), entry.header.id);
                 if Some(&order) > self.after.as_ref() && takes(connected, entry, filter).await? {
@@ -141,7 +200,13 @@ impl Scan {
                 self.matches.pop_last();
                 self.progress.reached = self.matches.last_key_value().map(|(order, _)| order.clone());
             }
-            if page.is_last || page.is_current && !self.matches.is_empty() {
+            (self.judged, judged_now) = (self.judged + judged, judged_now + judged);
+            if self.matches.is_empty() {
+                self.save_in_cache();
+            }
+            let is_late =
+                || judged_now >= LONG_SCAN && self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+            if page.is_last || page.is_current && (!self.matches.is_empty() || is_late()) {
                 return Ok(!self.matches.is_empty());
             }
         }

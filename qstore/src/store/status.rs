@@ -208,7 +208,7 @@ pub async fn of_structure(store: &Store, structure_ref: &StructureRef) -> Struct
         offloaded_bytes: status.as_ref().map_or(0, |status| status.offloaded_bytes),
         persistent_bytes: status.as_ref().map_or(0, |status| status.persistent_bytes),
         entries: status.as_ref().map_or(0, |status| status.entries),
-        max_entries: size_bytes / u64::from(MIN_ENTRY_COST),
+        max_entries: (size_bytes / u64::from(MIN_ENTRY_COST)).max(status.as_ref().map_or(0, |status| status.entries)),
         offloads: status.as_ref().is_some_and(|status| status.offloads),
         failed_at: row.and_then(|row| row.failed_at),
         connected: connected.map(|epoch| epoch.member.clone()).collect(),

@@ -10,7 +10,7 @@ use mqwire::Reason;
 use super::xa::headers_after;
 use crate::error::MqError;
 use crate::retrying;
-use crate::store::put::MAX_INLINE_BYTES;
+use crate::store::offload::MAX_INLINE_BYTES;
 use crate::store::unit::Hold;
 use crate::store::{Fault, Message, Store, StructureRef, Unit, now_ms, read};
 
@@ -45,7 +45,9 @@ pub async fn replace(store: &Arc<Store>, key: BranchKey, descriptor: Bytes, body
     };
     let data_set = (body.len() > MAX_INLINE_BYTES).then_some(store.member_number);
     let message = Message { header, data_set, descriptor, body };
-    let (entry, _pin) = store.entry_for(&connected, &StructureRef::Channels, &message).await?;
+    let (mut entries, _pins) =
+        store.entries_for(&connected, &StructureRef::Channels, std::slice::from_ref(&message)).await?;
+    let entry = entries.remove(0);
     // The size limit applies only to a new record, so a channel that has run can always finish its batch.
     let (header, size) = (entry.header, old.is_none().then(|| StructureRef::Channels.size(&store.config)));
     match connected.link.add_branch(entry, old.map(|old| old.id), size).await {

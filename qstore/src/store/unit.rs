@@ -68,6 +68,10 @@ impl Unit {
         self.messages
     }
 
+    pub fn has_puts(&self) -> bool {
+        self.parts.iter().any(|part| !part.section.persistent_puts.is_empty() || !part.section.other_puts.is_empty())
+    }
+
     /// Makes a get part of this unit.
     pub fn adopt(&mut self, mut hold: Hold) {
         let (Some(id), Held { persistent, cost, backouts }) = (hold.id.take(), hold.held) else { return };

@@ -77,12 +77,13 @@ async fn an_old_snapshot_brings_nothing_back_and_is_cleared_away() {
 async fn a_damaged_structure_is_rebuilt() {
     let group = Group::builder().members(1).start().await;
     let mut queue = Queue::open(&group, "QM1", QUEUE).await;
-    for key in ["entries", "bodies"] {
-        put_persistent(&mut queue, "a b").await;
+    // Only a long body is stored apart from its header.
+    for (key, text) in [("entries", "a b".to_owned()), ("bodies", format!("{} b", "a".repeat(300)))] {
+        put_persistent(&mut queue, &text).await;
         let mut redis = group.redis().await;
         let keys: Vec<String> = redis::cmd("KEYS").arg(format!("*:{key}")).query_async(&mut redis).await.unwrap();
         redis::cmd("DEL").arg(keys).exec_async(&mut redis).await.unwrap();
-        assert_eq!(queue.drain().await, "a b");
+        assert_eq!(queue.drain().await, text);
     }
 }
 

@@ -157,3 +157,33 @@ async fn a_selector_outlasts_a_flood_of_arrivals() {
     }
     assert_eq!(selective.drain().await, "first");
 }
+
+#[tokio::test]
+async fn a_long_search_stops_when_its_wait_ends_and_is_not_repeated_for_the_next_consumer() {
+    let group = &Group::builder().members(1).start().await;
+    let mut putter = Queue::open(group, "QM1", "DEV.QUEUE.1").await;
+    group.mqsc("QM1", "ALTER QLOCAL(DEV.QUEUE.1) MAXDEPTH(20000)").await;
+    for _ in 0..2 {
+        putter.connection.put_and_commit(&putter.handle, vec![(Md::default(), ""); 7000]).await.unwrap();
+    }
+    putter.put_md(wanted(0), "last").await.unwrap();
+
+    // Each of these gets judges some thousands of messages, and the next goes on from there.
+    let (mut first, mut misses) = (selecting(group, "QM1", "DEV.QUEUE.1", WANTED).await, 0);
+    let hurried = Get::new().wait(Duration::from_millis(1));
+    while first.connection.try_get(&first.handle, hurried.clone()).await.unwrap().is_none() {
+        misses += 1;
+        assert!(misses < 4, "the search does not get on");
+    }
+    assert!(misses > 0, "the get has outlasted its wait");
+
+    putter.put_md(wanted(9), "urgent").await.unwrap();
+    putter.put_md(wanted(0), "later").await.unwrap();
+    let mut redis = group.redis().await;
+    redis::cmd("CONFIG").arg("RESETSTAT").exec_async(&mut redis).await.unwrap();
+    assert_eq!(selecting(group, "QM1", "DEV.QUEUE.1", WANTED).await.drain().await, "urgent later");
+    let stats: redis::InfoDict = redis::cmd("INFO").arg("commandstats").query_async(&mut redis).await.unwrap();
+    let pages = stats.get::<String>("cmdstat_zrangebylex").unwrap();
+    let pages: u32 = pages.split(['=', ',']).nth(1).unwrap().parse().unwrap();
+    assert!(pages < 20, "it has read {pages} pages, and the queue has 55");
+}

@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering;
 
 use mqwire::protocol::{
-    Attributes, Call, Completion, Connect, Flow, Header, Put, QueueDefaults, SpiVerb, UserId, Verb,
+    Attributes, Call, Completion, Connect, Flow, Header, QueueDefaults, Segment, SpiVerb, UserId, Verb,
 };
-use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, PutOptions, Reason};
+use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, Reason};
 use qstore::MqError;
 
 use super::async_puts::has_no_reply;
-use super::conversation::Conversation;
+use super::conversation::{Conversation, Outcome};
+use super::puts::refuse_distribution_list;
 use crate::mqi::{ConnectRequest, Connection, Inquired, Reconnection};
 
 /// The most failed MQCONN calls on a socket that has had no successful one. One more closes the socket.
@@ -18,9 +19,6 @@ const MAX_REFUSALS: u32 = 256;
 const RESERVED_IDS: i32 = 0xFF_FFFF;
 /// The largest IntAttrCount that MQINQ accepts. The reply has to carry an array of that length.
 const MAX_INT_ROOM: usize = 10_000;
-
-/// The result of an MQI call: success with an optional warning, or an error.
-pub(super) type Outcome = Result<Option<Reason>, MqError>;
 
 fn not_connected() -> MqError {
     MqError::new(Reason::HCONN_ERROR, "the conversation is not connected")
@@ -39,20 +37,21 @@ impl Conversation {
             return self.abort("it made a call in the middle of a get");
         }
         let hobj = &mut call.hobj;
+        // The rarer calls are boxed, to keep the state of every conversation small.
         let outcome = match &mut call.verb {
             Verb::Get(get) => return self.begin_get(reply, *hobj, std::mem::take(get)),
-            Verb::Connect(connect) => self.connect(connect).await,
-            Verb::Disconnect => self.disconnect().await,
-            Verb::Open(open) => self.open(hobj, &mut open.od, open.options, open.defaults.as_mut()).await,
-            Verb::Close(options) => self.close(hobj, *options).await,
-            Verb::Put(put) => self.put(*hobj, None, put).await,
-            Verb::Put1(od, put) => self.put(*hobj, Some(od), put).await,
-            Verb::Inquire(attributes) => self.inquire(*hobj, attributes, reply.dialect).await,
-            Verb::Set(attributes) => self.set(*hobj, attributes, reply.dialect).await,
+            Verb::Connect(connect) => Box::pin(self.connect(connect)).await,
+            Verb::Disconnect => Box::pin(self.disconnect()).await,
+            Verb::Open(open) => Box::pin(self.open(hobj, &mut open.od, open.options, open.defaults.as_mut())).await,
+            Verb::Close(options) => Box::pin(self.close(hobj, *options)).await,
+            Verb::Put(_) => return self.put_queued(reply, call).await,
+            Verb::Put1(od, put) => Box::pin(self.put(*hobj, Some(od), vec![put])).await.remove(0),
+            Verb::Inquire(attributes) => Box::pin(self.inquire(*hobj, attributes, reply.dialect)).await,
+            Verb::Set(attributes) => Box::pin(self.set(*hobj, attributes, reply.dialect)).await,
             Verb::Commit => self.end_unit_of_work(true).await,
             Verb::BackOut => self.end_unit_of_work(false).await,
             Verb::Stat(stat) => self.async_puts.report(stat).map(|()| None),
-            Verb::Spi(spi) => self.spi(hobj, &mut spi.verb).await,
+            Verb::Spi(spi) => Box::pin(self.spi(hobj, &mut spi.verb)).await,
             Verb::Subscribe(_) | Verb::SubscriptionRequest(_) => self.unsupported("subscriptions to topics"),
         };
         self.reply(reply, call, outcome);
@@ -199,30 +198,6 @@ impl Conversation {
         Ok(warning)
     }
 
-    async fn put(&mut self, hobj: i32, od: Option<&mut Od>, put: &mut Put) -> Outcome {
-        let Put { md, pmo, data, .. } = put;
-        let (data, limit) = (std::mem::take(data), self.link.terms.max_message_length);
-        if data.len() > limit {
-            return Err(MqError::new(Reason::DATA_LENGTH_ERROR, format!("the channel's MAXMSGL is {limit}")));
-        }
-        refuse_distribution_list(pmo.recs_present.max(od.as_ref().map_or(0, |od| od.recs_present)))?;
-        let as_sent = pmo.options;
-        pmo.options = self.link.put_options(as_sent);
-        if self.ignores_fail_if_quiescing() {
-            pmo.options.remove(PutOptions::FAIL_IF_QUIESCING);
-        }
-        let connection = self.connection()?;
-        let outcome = match od {
-            Some(od) => connection.put1(od, md, pmo, data).await,
-            None => connection.put(hobj, md, pmo, data).await,
-        };
-        if outcome.is_ok() && pmo.options.contains(PutOptions::SYNCPOINT) {
-            self.enter_unit_of_work();
-        }
-        pmo.options = as_sent;
-        outcome
-    }
-
     async fn inquire(&mut self, hobj: i32, attributes: &mut Attributes, dialect: Dialect) -> Outcome {
         let Attributes { selectors, int_room, char_room, .. } = &*attributes;
         if *int_room > MAX_INT_ROOM {
@@ -254,7 +229,13 @@ impl Conversation {
         self.connection()?.require_local(Reason::ENVIRONMENT_ERROR)?;
         let complete = self.async_puts.end_unit();
         self.unit_of_work = None;
+        let is_get = |next: &Segment| matches!(next.decode(), Ok(Flow::Request(Call { verb: Verb::Get(_), .. })));
+        let get_follows = commit && self.inbox.look_ahead().next().is_some_and(|next| next.is_whole() && is_get(next));
         let connection = self.connection()?;
+        if get_follows && complete {
+            self.applying = Some(connection.commit_before_get().await?);
+            return Ok(None);
+        }
         if commit && complete {
             return connection.commit().await.map(|()| None);
         }
@@ -277,7 +258,7 @@ impl Conversation {
                 let options = if saves_context { *options | OpenOptions::SAVE_ALL_CONTEXT } else { *options };
                 return self.open(hobj, od, options, Some(defaults)).await;
             }
-            SpiVerb::Put(put) => return self.put(*hobj, None, put).await,
+            SpiVerb::Put(put) => return self.put(*hobj, None, vec![put]).await.remove(0),
             SpiVerb::Reserve { count, first } => {
                 (*count, *first) = ((*count).min(RESERVED_IDS), self.connection()?.reserve_msg_ids());
             }
@@ -287,13 +268,5 @@ impl Conversation {
             SpiVerb::Other { number, .. } => return self.unsupported(&format!("calls of SPI verb {number}")),
         }
         Ok(None)
-    }
-}
-
-fn refuse_distribution_list(records: i32) -> Result<(), MqError> {
-    if records == 0 {
-        Ok(())
-    } else {
-        Err(MqError::new(Reason::RECS_PRESENT_ERROR, "distribution lists are not supported"))
     }
 }

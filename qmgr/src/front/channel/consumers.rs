@@ -43,6 +43,8 @@ pub(super) struct Handle {
     pub conversation_index: Option<i32>,
     /// Whether the last request was a no-wait get with read-ahead that found nothing.
     pub ran_dry: bool,
+    /// When the wait of its last request ends, until that has been answered or has been followed by another.
+    pub deadline: Option<Instant>,
     pub selection: Selection,
 }
 

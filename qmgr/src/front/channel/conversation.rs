@@ -4,9 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Buf;
+use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
+use futures_util::stream::FuturesUnordered;
+use mqwire::Reason;
 use mqwire::protocol::{Assembler, Credentials, Flags, Flow, Header, MAX_FLOW_OVERHEAD, Output, Segment, Status};
 use qstore::memory::Reservation;
+use qstore::{Applying, MqError};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -22,6 +26,9 @@ use crate::mqi::Connection;
 const GATHERED_BYTES: usize = 64 << 10;
 /// The socket is closed if a partly received call stalls for this long, because the call holds a memory reservation.
 const CALL_STALL_LIMIT: Duration = Duration::from_secs(60);
+
+/// The result of an MQI call: success with an optional warning, or an error.
+pub(super) type Outcome = Result<Option<Reason>, MqError>;
 
 pub(super) struct Conversation {
     pub link: Arc<Link>,
@@ -45,6 +52,8 @@ pub(super) struct Conversation {
     pub was_stopped: bool,
     /// A token of `Link::busy`, held from the first put or get under syncpoint until the commit or backout.
     pub unit_of_work: Option<TaskTrackerToken>,
+    /// A commit whose applies may finish during the get that follows it, but before any reply is written.
+    pub applying: Option<Applying>,
     pub async_puts: AsyncPuts,
     pub consumers: Consumers,
     pub waiting_get: Option<WaitingGet>,
@@ -78,6 +87,7 @@ impl Conversation {
             listed: None,
             was_stopped: false,
             unit_of_work: None,
+            applying: None,
             async_puts: AsyncPuts::default(),
             consumers: Consumers::default(),
             waiting_get: None,
@@ -89,12 +99,19 @@ impl Conversation {
         let close_on_panic = self.link.closed.clone().drop_guard();
         self.link.send(&mut self.output).await;
         let (mut busy, mut quiescing) = (None, false);
+        // STOP CONN for the session that is `watched`. A future in such a set is polled only once it has been woken.
+        let (mut watched, mut stop) = (None, FuturesUnordered::new());
         loop {
-            let stop = self.listed.as_ref().map(|listed| listed.session.stop.clone().cancelled_owned());
+            let applying = self.applying.take();
+            let session = self.listed.as_ref().map(|listed| &listed.session);
+            if session.map(Arc::as_ptr) != watched.as_ref().map(Arc::as_ptr) {
+                watched = session.cloned();
+                stop = watched.iter().map(|session| session.stop.clone().cancelled_owned()).collect();
+            }
             let overdue = self.overdue.map(sleep_until);
             let event = tokio::select! {
                 biased;
-                Some(()) = OptionFuture::from(stop) => Event::Stopped,
+                Some(()) = stop.next() => Event::Stopped,
                 event = self.next_event(&mut quiescing) => event,
                 Some(()) = OptionFuture::from(overdue) => Event::Overdue,
             };
@@ -106,16 +123,19 @@ impl Conversation {
                 }
                 Event::Overdue => self.abort("it has stopped in the middle of a call"),
                 Event::Woken => self.wake(),
-                Event::Stopped => self.stop().await,
+                Event::Stopped => Box::pin(self.stop()).await,
                 Event::Ended => break,
             }
             self.serve_waiting_get().await;
             self.serve_consumers().await;
+            if let Some(applying) = applying {
+                applying.finish().await;
+            }
             if let Some(listed) = &self.listed {
                 listed.session.note(self.unit_of_work.is_some(), self.is_waiting());
             }
             // Delay the write while more calls are queued, so that the replies to pipelined calls share it.
-            if !self.inbox.is_empty() && self.output.remaining() < GATHERED_BYTES {
+            if self.applying.is_some() || !self.inbox.is_empty() && self.output.remaining() < GATHERED_BYTES {
                 continue;
             }
             self.link.send(&mut self.output).await;
@@ -224,12 +244,9 @@ impl Conversation {
         self.link.activity.count_call();
         let reply = header.with_flags(Flags::empty());
         match flow {
-            Flow::Request(call) if !self.inbox.is_empty() && async_puts::has_no_reply(&call) => {
-                self.put_run(reply, call).await;
-            }
             Flow::Request(call) => {
                 self.call(reply, call).await;
-                self.count_run(&segment);
+                self.count_repeats(&segment);
             }
             Flow::MessageRequest(request) if self.link.is_shared() => self.request_message(header, *request).await,
             Flow::Notification(notification) => self.notified(header, notification).await,
@@ -237,7 +254,7 @@ impl Conversation {
                 self.credentials = Some(credentials);
                 self.send(reply.with_flags(Flags::REQUEST_ACCEPTED), Flow::Status(Status::OK));
             }
-            Flow::XaRequest(call) => self.xa(reply, call).await,
+            Flow::XaRequest(call) => Box::pin(self.xa(reply, call)).await,
             _ => self.abort("it sent a flow that only a server sends"),
         }
     }

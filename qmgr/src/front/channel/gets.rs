@@ -1,9 +1,9 @@
 //! Gets a message for a client, and holds a plain MQGET until it has an outcome.
 
 use mqwire::constants::msg_flags;
-use mqwire::protocol::{Call, Flags, Flow, Get, Header, Selection, Verb};
+use mqwire::protocol::{Call, Flags, Flow, Get, Header, Segment, Selection, Verb};
 use mqwire::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason};
-use qstore::MqError;
+use qstore::{MAX_INLINE_BYTES, MqError};
 use tokio::time::Instant;
 
 use super::conversation::Conversation;
@@ -19,7 +19,7 @@ impl Conversation {
         if !MatchOptions::all().contains(selection.match_options) {
             return Err(MqError::new(Reason::MATCH_OPTIONS_ERROR, "the match options are unknown"));
         }
-        let Wanted { hobj, mut options, buffer_length, wait, is_ahead, run } = wanted;
+        let Wanted { hobj, mut options, buffer_length, wait, deadline, is_ahead, run } = wanted;
         options.set(GetOptions::WAIT, !wait.is_over());
         if self.ignores_fail_if_quiescing() {
             options.remove(GetOptions::FAIL_IF_QUIESCING);
@@ -45,6 +45,7 @@ impl Conversation {
             encoding: selection.encoding,
             is_ahead,
             run,
+            deadline,
         };
         let got = self.connection()?.get(hobj, &request).await?;
         if got.warning == Some(Reason::TRUNCATED_MSG_FAILED) {
@@ -78,6 +79,7 @@ impl Conversation {
             options: self.link.get_options(get.gmo.options),
             buffer_length: get.length,
             wait: *wait.as_ref().unwrap_or(&Wait::No),
+            deadline: wait.as_ref().ok().and_then(|wait| wait.deadline()),
             is_ahead: false,
             run: 1,
         };
@@ -85,6 +87,14 @@ impl Conversation {
         match wait {
             Ok(_) => self.waiting_get = Some(waiting),
             Err(error) => self.end_get(waiting, Err(error)),
+        }
+    }
+
+    /// If `segment` has just begun a get, counts the identical gets that are queued behind it.
+    pub fn count_repeats(&mut self, segment: &Segment) {
+        if let Some(get) = &mut self.waiting_get {
+            let like = self.inbox.look_ahead().take_while(|next| next.repeats(segment));
+            get.wanted.run = 1 + like.take(self.link.bytes_ahead() / MAX_INLINE_BYTES).count();
         }
     }
 

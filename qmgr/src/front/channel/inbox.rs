@@ -7,7 +7,7 @@ use qstore::memory::{Memory, Reservation};
 use tokio::sync::mpsc;
 
 /// The most segments that may wait for one conversation. Beyond that the socket is not read.
-const WAITING_SEGMENTS: usize = cfstruct::MAX_RUN;
+const WAITING_SEGMENTS: usize = cfstruct::MAX_BATCH;
 /// This many segments may be queued without a memory reservation.
 const FREE_SEGMENTS: usize = 2;
 /// Look-ahead stops once it has buffered this many bytes.
@@ -57,7 +57,7 @@ impl Inbox {
     pub fn look_ahead(&mut self) -> impl Iterator<Item = &Segment> {
         if self.seen.is_empty() {
             let mut bytes = 0;
-            while self.seen.len() + 1 < cfstruct::MAX_RUN
+            while self.seen.len() + 1 < cfstruct::MAX_BATCH
                 && bytes < SEEN_BYTES
                 && let Ok((segment, _)) = self.receiver.try_recv()
             {

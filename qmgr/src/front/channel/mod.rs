@@ -14,7 +14,7 @@ mod handshake;
 mod inbox;
 mod link;
 mod push;
-mod runs;
+mod puts;
 mod socket;
 mod wait;
 mod xa;

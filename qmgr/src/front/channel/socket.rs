@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use futures_util::FutureExt;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use mqsc::ObjectType;
 use mqwire::WireError;
 use mqwire::protocol::{Flags, Flow, Header, MAX_SEGMENT_LENGTH, Route, Segment, SocketAction, Status};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::sync::{Semaphore, mpsc};
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, Sleep, sleep_until, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
 use super::conversation::Conversation;
@@ -75,17 +77,28 @@ pub(super) async fn run(member: Arc<Member>, port: Port, stream: TcpStream, peer
     let tasks = TaskTracker::new();
     let places = Arc::new(Semaphore::new(2 * link.terms.conversations.max(1)));
     let mut router = Router { link: &link, tasks: &tasks, inboxes: HashMap::new(), places, heartbeats };
+    let supervise = async {
+        tokio::select! {
+            biased;
+            () = link.closed.cancelled() => {}
+            () = send_heartbeats(&link, heartbeats_due) => {}
+            cause = await_connect(&link, deadline, place) => link.abort(cause),
+            () = quiesce(&link) => {}
+        }
+    };
+    // A future in such a set is polled only once it has been woken, and not at each read.
+    let mut supervision: FuturesUnordered<_> = [supervise].into_iter().collect();
     tokio::select! {
         biased;
         read = router.run(reader, input) => if let Err(fault) = read {
+            // It may be in the middle of a write, which holds the socket.
+            supervision.clear();
             send_final_status(&link, fault.status()).await;
             link.abort(fault);
         },
-        () = link.closed.cancelled() => {}
-        () = send_heartbeats(&link, heartbeats_due) => {}
-        cause = await_connect(&link, deadline, place) => link.abort(cause),
-        () = quiesce(&link) => {}
+        _ = supervision.next() => {}
     }
+    drop(supervision);
     link.closed.cancel();
     drop((router, instance));
     tasks.close();
@@ -182,6 +195,7 @@ impl Router<'_> {
     async fn run(&mut self, mut reader: Reader, mut input: BytesMut) -> Result<(), Fault> {
         self.start(1, None).await?;
         let (mut received, mut in_bulk, mut count) = (0, false, 0);
+        let mut alarm = pin!(sleep_until(Instant::now()));
         loop {
             while let Some(segment) = Segment::take(&mut input, self.link.terms.max_segment_length)? {
                 let flags = segment.header.flags;
@@ -195,7 +209,7 @@ impl Router<'_> {
                 let most = if self.link.connected.is_cancelled() { BULK_READ_ROOM } else { 2 * READ_ROOM };
                 input.reserve(if in_bulk { most } else { (4 * count).clamp(2 * READ_ROOM, most) });
             }
-            count = self.read(&mut reader, &mut input).await?;
+            count = self.read(&mut reader, &mut input, alarm.as_mut()).await?;
             self.link.activity.received.count(count);
             match count {
                 0 => return Ok(()),
@@ -209,13 +223,28 @@ impl Router<'_> {
     }
 
     /// Returns how many bytes came, which is 0 once the socket is closed or broken.
-    async fn read(&self, reader: &mut Reader, input: &mut BytesMut) -> Result<usize, Fault> {
+    /// `alarm` serves every read of the socket, and is moved only when it rings too early.
+    async fn read(
+        &self,
+        reader: &mut Reader,
+        input: &mut BytesMut,
+        mut alarm: Pin<&mut Sleep>,
+    ) -> Result<usize, Fault> {
         // A client without shared conversations reads only during a call, so it can't answer a heartbeat.
         let Some(interval) = self.link.heartbeat_interval().filter(|_| self.link.is_shared()) else {
             return Ok(reader.read_buf(input).await.unwrap_or(0));
         };
-        if let Ok(read) = timeout(interval + interval.min(HEARTBEAT_DELAY), reader.read_buf(input)).await {
-            return Ok(read.unwrap_or(0));
+        let due = Instant::now() + interval + interval.min(HEARTBEAT_DELAY);
+        loop {
+            tokio::select! {
+                biased;
+                read = reader.read_buf(input) => return Ok(read.unwrap_or(0)),
+                () = &mut alarm => {}
+            }
+            if alarm.deadline() >= due {
+                break;
+            }
+            alarm.as_mut().reset(due);
         }
         self.heartbeat(Flags::CONFIRM_REQUEST);
         let read = timeout(interval.min(HEARTBEAT_ANSWER_LIMIT), reader.read_buf(input)).await;

@@ -43,6 +43,8 @@ pub(super) struct Wanted {
     pub options: GetOptions,
     pub buffer_length: usize,
     pub wait: Wait,
+    /// When the application's wait ends. The last request of a wait has this, though it does not wait itself.
+    pub deadline: Option<Instant>,
     /// Whether it is for the client's read-ahead buffer.
     pub is_ahead: bool,
     /// How many identical gets have arrived in a row, counting this one. See [`crate::mqi::GetRequest`].

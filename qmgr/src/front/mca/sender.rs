@@ -12,7 +12,7 @@ use mqwire::protocol::transfer::{Frame, Luwid, Signal, Transmission};
 use mqwire::protocol::{Flags, Status};
 use mqwire::{Dialect, Md, Reason, convert, rfh2};
 use qcatalog::Object;
-use qstore::{Fault, Found, MqError, Store, Unit, Waiter, Wanted, now_ms, retrying};
+use qstore::{Fault, Found, GetBatch, MqError, Store, Unit, Waiter, Wanted, now_ms, retrying};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
@@ -307,5 +307,14 @@ async fn next_message(
 ) -> Result<(Waiter, Option<Found>), Fault> {
     let queue = xmitq.queue()?;
     let waiter = store.wait_on(queue.list.id, Wanted::Some, wakeup.clone());
-    Ok((waiter, store.get(&queue, &Search { lock_below: u32::MAX.into(), waiting: true, ..Search::default() }).await?))
+    Ok((
+        waiter,
+        store
+            .get(
+                &queue,
+                &Search { lock_below: u32::MAX.into(), waiting: true, ..Search::default() },
+                &mut GetBatch::default(),
+            )
+            .await?,
+    ))
 }

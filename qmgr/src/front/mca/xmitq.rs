@@ -8,7 +8,7 @@ use mqsc::Attr;
 use mqwire::Reason;
 use qcatalog::Object;
 use qcatalog::channels::transmission_queue;
-use qstore::{Binding, Fault, Found, MqError, Open, Queue, Store, Tag, Unit, retrying};
+use qstore::{Binding, Fault, Found, GetBatch, MqError, Open, Queue, Store, Tag, Unit, retrying};
 
 use super::end::End;
 use crate::member::Member;
@@ -115,7 +115,7 @@ async fn try_settle(store: &Arc<Store>, saved: &SyncRecord, has_arrived: bool) -
         let connected = store.structure(&queue.structure_ref).await?;
         for &id in &doubt.entries {
             let search = Search { entry: Some(id), lock_below: u32::MAX.into(), ..Search::default() };
-            match store.get(&queue, &search).await? {
+            match store.get(&queue, &search, &mut GetBatch::default()).await? {
                 Some(Found { hold: Some(hold), .. }) => unit.adopt(hold),
                 // Another unit of work has the entry locked, and may yet back out.
                 _ if connected.exists(id).await? => return Err(Fault::Unsettled),

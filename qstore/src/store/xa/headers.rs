@@ -10,7 +10,7 @@ use mqwire::protocol::Xid;
 use super::branch::{Branch, State, key_of};
 use crate::error::MqError;
 use crate::retrying;
-use crate::store::put::MAX_INLINE_BYTES;
+use crate::store::offload::MAX_INLINE_BYTES;
 use crate::store::unit::Hold;
 use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef, now_ms};
 
@@ -110,7 +110,9 @@ pub(super) async fn add_header(
     };
     let data_set = (body.len() > MAX_INLINE_BYTES).then_some(store.member_number);
     let message = Message { header, data_set, descriptor: branch.encode(), body };
-    let (entry, _pin) = store.entry_for(connected, &StructureRef::Branches, &message).await?;
+    let (mut entries, _pins) =
+        store.entries_for(connected, &StructureRef::Branches, std::slice::from_ref(&message)).await?;
+    let entry = entries.remove(0);
     let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
     match connected
         .link

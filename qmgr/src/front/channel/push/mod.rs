@@ -91,8 +91,10 @@ impl Conversation {
             (false, true) => Wait::No,
             (false, false) => Wait::of(options, wait_interval)?,
         };
+        let deadline = std::mem::replace(&mut handle.deadline, wait.deadline()).filter(|_| at_once).or(wait.deadline());
         let wanted = Wanted {
             hobj,
+            deadline,
             options: self.link.get_options(options),
             buffer_length: usize::try_from(max_length).unwrap_or(usize::MAX),
             wait,
@@ -187,7 +189,7 @@ impl Conversation {
         let handle = consumers.handles.entry(hobj).or_default();
         handle.index = handle.index.wrapping_add(1);
         consumers.index = consumers.index.wrapping_add(1);
-        handle.conversation_index = Some(consumers.index);
+        (handle.conversation_index, handle.deadline) = (Some(consumers.index), None);
         (consumers.has_delivered, consumers.permit) = (true, false);
         let delivery = Delivery {
             hobj,
