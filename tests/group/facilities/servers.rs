@@ -161,7 +161,7 @@ impl Server {
 
     /// How many of its keys hold message bodies: one for each generation that has any.
     pub async fn structures_with_messages(&self) -> usize {
-        self.try_ask::<Vec<String>>("KEYS *:bodies").await.unwrap().len()
+        self.try_ask::<Vec<String>>("KEYS *:entries").await.unwrap().len()
     }
 
     /// Makes it a replica, and waits until it has the primary's data.
