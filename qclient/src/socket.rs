@@ -15,6 +15,9 @@ use tokio::time::{Instant, sleep_until};
 
 /// The wait for a heartbeat's answer is one heartbeat interval, clamped to these bounds.
 const HEARTBEAT_ANSWER: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(60));
+const MAX_FLOW_LENGTH: usize = MAX_MSG_LENGTH + MAX_FLOW_OVERHEAD;
+/// The free space in the buffer before a read in the middle of a long flow.
+const BULK_READ_ROOM: usize = 4 * MAX_SEGMENT_LENGTH;
 
 /// A callback that is passed the number of bytes sent or received.
 pub(crate) type Progress = Arc<dyn Fn(usize) + Send + Sync>;
@@ -85,16 +88,17 @@ impl Socket {
                 if segment.is_work() {
                     deadline = renewed();
                 }
-                match self.assembler.push(segment, MAX_MSG_LENGTH + MAX_FLOW_OVERHEAD).map_err(io::Error::other)? {
+                match self.assembler.push(segment, MAX_FLOW_LENGTH).map_err(io::Error::other)? {
                     Some((header, Flow::Heartbeat)) if header.flags.contains(Flags::CONFIRM_REQUEST) => {
                         self.send(Flags::empty(), Flow::Heartbeat);
                     }
+                    None => self.assembler.reserve(self.assembler.expected().min(MAX_FLOW_LENGTH)),
                     // A quiesce notice is ignored, because the calls that it affects report it themselves.
-                    None | Some((_, Flow::Heartbeat | Flow::SocketAction(_) | Flow::Notification(_))) => {}
+                    Some((_, Flow::Heartbeat | Flow::SocketAction(_) | Flow::Notification(_))) => {}
                     Some((_, flow)) => return Ok(flow),
                 }
             }
-            self.input.reserve(MAX_SEGMENT_LENGTH);
+            self.input.reserve(if self.assembler.is_idle() { MAX_SEGMENT_LENGTH } else { BULK_READ_ROOM });
             let heartbeat_due = self.heartbeat_due();
             let has_output = self.output.has_remaining() || self.is_unflushed;
             let moved = tokio::select! {

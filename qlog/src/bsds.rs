@@ -59,7 +59,8 @@ impl Bootstrap {
 }
 
 fn add_note(bytes: &mut Vec<u8>, epoch: u32, note: &[u8]) {
-    frame::encode(bytes, epoch, bytes.len() as u64, Kind::Note, 0, note);
+    // A note is far shorter than the longest record.
+    let _ = frame::encode(bytes, (epoch, bytes.len() as u64), Kind::Note, 0, |out| out.extend_from_slice(note));
 }
 
 /// One copy of a BSDS, as read from disk.

@@ -68,15 +68,28 @@ fn checksum(epoch: u32, start: Rba, rest: &[u8]) -> u32 {
     crc32c::crc32c_append(seed, rest)
 }
 
-pub(crate) fn encode(out: &mut Vec<u8>, epoch: u32, start: Rba, kind: Kind, lrsn: Lrsn, payload: &[u8]) {
+/// Adds a record to `out`, whose payload `write` adds. If that is too long, `out` is left as it was.
+pub(crate) fn encode(
+    out: &mut Vec<u8>,
+    (epoch, start): (u32, Rba),
+    kind: Kind,
+    lrsn: Lrsn,
+    write: impl FnOnce(&mut Vec<u8>),
+) -> Result<(), Error> {
     let at = out.len();
-    out.put_u32(0);
-    out.put_u32(payload.len() as u32);
+    out.put_u64(0);
     out.put_u64(lrsn);
     out.put_u8(kind as u8);
-    out.put_slice(payload);
+    write(out);
+    let length = out.len() - at - FRAME_BYTES;
+    if length > MAX_RECORD_BYTES {
+        out.truncate(at);
+        return Err(Error::TooLarge(length));
+    }
+    out[at + 4..at + 8].copy_from_slice(&(length as u32).to_be_bytes());
     let sum = checksum(epoch, start, &out[at + 4..]);
     out[at..at + 4].copy_from_slice(&sum.to_be_bytes());
+    Ok(())
 }
 
 /// The total length of the record that `bytes` starts with. `None` if its header is incomplete or the length too large.

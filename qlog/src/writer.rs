@@ -10,11 +10,14 @@ use parking_lot::{Condvar, Mutex};
 use crate::bsds::Bsds;
 use crate::copies::{Copies, Dropped};
 use crate::error::At;
-use crate::frame::{self, Kind, MAX_RECORD_BYTES};
+use crate::frame::{self, Kind};
 use crate::{AttestOutcome, CopyStatus, Error, Log, Lrsn, Rba, Witness};
 
-/// The capacity that the batch buffer keeps between batches.
+/// The capacity that a batch buffer keeps after a small batch.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
+/// After a batch of this size it keeps more, since growing a buffer again costs more than filling it.
+const LARGE_BATCH_BYTES: usize = 256 << 10;
+const KEPT_LARGE_BUFFER_BYTES: usize = 16 << 20;
 
 /// Appends to the log of the running epoch. Dropping it ends its thread once what was appended is forced.
 pub struct Writer {
@@ -137,26 +140,39 @@ impl Writer {
         payload: &[u8],
         on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static,
     ) -> Result<Appended, Error> {
-        if payload.len() > MAX_RECORD_BYTES {
-            return Err(Error::TooLarge(payload.len()));
-        }
+        self.append_with(kind, after, |out| out.extend_from_slice(payload), on_forced)
+    }
+
+    /// Like [`append`](Self::append), with a payload that `write` adds straight to the log's buffer. Other appends wait
+    /// meanwhile.
+    pub fn append_with(
+        &self,
+        kind: Kind,
+        after: Lrsn,
+        write: impl FnOnce(&mut Vec<u8>),
+        on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static,
+    ) -> Result<Appended, Error> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as Lrsn;
         self.enqueue(Box::new(on_forced), |state| {
-            state.lrsn = now.max(state.lrsn + 1).max(after + 1);
-            frame::encode(&mut state.bytes, self.log.epoch, state.end, kind, state.lrsn, payload);
-            state.end += (frame::FRAME_BYTES + payload.len()) as u64;
+            let (lrsn, before) = (now.max(state.lrsn + 1).max(after + 1), state.bytes.len());
+            frame::encode(&mut state.bytes, (self.log.epoch, state.end), kind, lrsn, write)?;
+            (state.lrsn, state.end) = (lrsn, state.end + (state.bytes.len() - before) as u64);
+            Ok(())
         })
     }
 
     /// Like [`append`](Self::append) with no record: `on_forced` runs once all earlier records are forced and the fence
     /// has been read again.
     pub fn force(&self, on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static) -> Result<Appended, Error> {
-        self.enqueue(Box::new(on_forced), |_| {})
+        self.enqueue(Box::new(on_forced), |_| Ok(()))
     }
 
     /// Like [`force`](Self::force), and closes the current file, so that it can be archived.
     pub fn switch(&self, on_forced: impl FnOnce(Result<Appended, Error>) + Send + 'static) -> Result<Appended, Error> {
-        self.enqueue(Box::new(on_forced), |state| state.switch = true)
+        self.enqueue(Box::new(on_forced), |state| {
+            state.switch = true;
+            Ok(())
+        })
     }
 
     /// Gives each force's callbacks to `receiver`, which must run them in order. Otherwise the writer's thread runs
@@ -203,14 +219,18 @@ impl Writer {
         self.shared.bsds.lock().repair(&self.log)
     }
 
-    fn enqueue(&self, on_forced: OnForced, write: impl FnOnce(&mut State)) -> Result<Appended, Error> {
+    fn enqueue(
+        &self,
+        on_forced: OnForced,
+        write: impl FnOnce(&mut State) -> Result<(), Error>,
+    ) -> Result<Appended, Error> {
         let now = Instant::now();
         let mut state = self.shared.state.lock();
         if let Some(error) = &state.stopped {
             return Err(error.clone());
         }
         let start = state.end;
-        write(&mut state);
+        write(&mut state)?;
         let appended = Appended { start, end: state.end, lrsn: state.lrsn };
         state.waiting.push((appended, now, on_forced));
         drop(state);
@@ -313,7 +333,8 @@ fn write_batches(shared: &Shared, mut copies: Copies) {
             Some(hand_over) => hand_over(Callbacks(waiting, outcome)),
             None => Callbacks(waiting, outcome).run(),
         }
+        let kept = if bytes.len() >= LARGE_BATCH_BYTES { KEPT_LARGE_BUFFER_BYTES } else { KEPT_BUFFER_BYTES };
         bytes.clear();
-        bytes.shrink_to(KEPT_BUFFER_BYTES);
+        bytes.shrink_to(kept);
     }
 }

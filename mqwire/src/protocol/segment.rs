@@ -206,6 +206,13 @@ impl Assembler {
         body.first_chunk().map_or(0, |length| u32::from_be_bytes(*length) as usize).max(body.len())
     }
 
+    /// Makes room for a partly received flow to reach `length` bytes, so that it is not copied as it grows.
+    pub fn reserve(&mut self, length: usize) {
+        if let Some((.., body)) = &mut self.begun {
+            body.reserve_exact(length.saturating_sub(body.len()));
+        }
+    }
+
     /// Adds a segment, and returns the flow that it completes, under the header of that flow's first segment.
     ///
     /// A flow of more than `max_length` bytes is an error.

@@ -159,7 +159,8 @@ impl Connection {
     /// MQCMIT.
     pub async fn commit(&mut self) -> Result<(), MqError> {
         let commands = std::mem::take(&mut self.commands);
-        self.commit_until_durable().await?.finish().await;
+        let applying = self.begin_commit().await?;
+        self.store.finish_commit(applying).await?;
         for command in commands {
             self.run_command(command).await;
         }
@@ -167,16 +168,16 @@ impl Connection {
     }
 
     /// MQCMIT, when the client has already sent its next get. If the unit has only gets, that one need not wait for the
-    /// structures to delete them, and can share their Redis call. Send no reply until the result has finished.
+    /// structures to delete them, and can share their Redis call. Send no reply before [`Store::finish_commit`].
     pub async fn commit_before_get(&mut self) -> Result<Applying, MqError> {
         if self.unit.has_puts() || !self.commands.is_empty() {
             return self.commit().await.map(|()| Applying::default());
         }
-        self.commit_until_durable().await
+        self.begin_commit().await
     }
 
-    async fn commit_until_durable(&mut self) -> Result<Applying, MqError> {
-        let outcome = self.store.commit_until_durable(std::mem::take(&mut self.unit)).await;
+    async fn begin_commit(&mut self) -> Result<Applying, MqError> {
+        let outcome = self.store.begin_commit(std::mem::take(&mut self.unit)).await;
         self.settle_groups(outcome.is_ok());
         outcome
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use cfstruct::{Apply, EntryId, STEP_ENTRIES};
+use cfstruct::{Apply, EntryId, Generation, STEP_ENTRIES};
 use futures_util::future::BoxFuture;
 use mqwire::Reason;
 use qlog::{Appended, Lrsn, Rba};
@@ -31,50 +31,65 @@ impl Work {
         Self { connected: connected.clone(), predecessor: connected.last_record(), ids }
     }
 
-    fn apply(&self, epoch: u32, record: Appended) -> BoxFuture<'static, Result<(), cfstruct::Error>> {
+    fn apply(&self, epoch: u32, record: Appended) -> Pending {
         let (predecessor, ids) = (self.predecessor, &self.ids);
         Box::pin(self.connected.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids }))
     }
 }
 
-/// A committed unit whose applies are on their way to its structures.
+type Pending = BoxFuture<'static, Result<(), cfstruct::Error>>;
+
+/// A unit that can no longer be backed out, and whose changes are on their way to its structures.
 #[derive(Default)]
 #[must_use]
-pub struct Applying(Vec<BoxFuture<'static, Result<(), cfstruct::Error>>>);
+pub struct Applying(Option<Changes>);
 
-impl Applying {
-    pub async fn finish(self) {
-        let is_logged = !self.0.is_empty();
-        for apply in self.0 {
-            // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
-            let _ = apply.await;
-        }
-        crashpoint::at_if(is_logged, "commit.applied");
-    }
+enum Changes {
+    /// The applies of a durable record.
+    Logged(Vec<Pending>),
+    /// The commit of a unit that has skipped the log.
+    Unlogged(Generation, Pending),
 }
 
 impl Store {
     /// Commits a unit. It fails with BACKED_OUT if a structure that it used has failed, and with CONNECTION_BROKEN if
     /// the outcome is unknown. Once its record is appended the commit goes on, even if this future is dropped.
     pub async fn commit(&self, unit: Unit) -> Result<(), MqError> {
-        self.commit_until_durable(unit).await?.finish().await;
-        Ok(())
+        self.finish_commit(self.begin_commit(unit).await?).await
     }
 
-    /// Like [`commit`](Self::commit), but returns once the unit is durable. No client may be told of that until the
-    /// result has [finished](Applying::finish).
-    pub async fn commit_until_durable(&self, mut unit: Unit) -> Result<Applying, MqError> {
+    /// Like [`commit`](Self::commit), but returns once the structures' work is queued. No client may be told the outcome
+    /// before [`finish_commit`](Self::finish_commit) has given it.
+    pub async fn begin_commit(&self, mut unit: Unit) -> Result<Applying, MqError> {
         let outcome = match &unit.parts[..] {
-            [] => Ok(Applying::default()),
-            [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => {
-                self.commit_unlogged(&mut unit).await.map(|()| Applying::default())
-            }
+            [] => return Ok(Applying::default()),
+            [_] if !unit.persistent && unit.messages <= STEP_ENTRIES => self.commit_unlogged(&mut unit).await,
             _ => self.commit_logged(&mut unit).await,
         };
         if outcome.is_err() {
             unit.back_out().await;
         }
-        outcome
+        outcome.map(|changes| Applying(Some(changes)))
+    }
+
+    /// Waits until the structures have a unit's changes. It fails only with CONNECTION_BROKEN.
+    pub async fn finish_commit(&self, Applying(changes): Applying) -> Result<(), MqError> {
+        match changes {
+            None => {}
+            Some(Changes::Logged(applies)) => {
+                for apply in applies {
+                    // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
+                    let _ = apply.await;
+                }
+                crashpoint::at("commit.applied");
+            }
+            Some(Changes::Unlogged(generation, commit)) => {
+                if commit.await.is_err() {
+                    Box::pin(self.until_lost(generation)).await?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Commits an internal unit, which no application knows of. A backout becomes a fault on which the caller retries.
@@ -85,26 +100,26 @@ impl Store {
         }
     }
 
-    async fn commit_unlogged(&self, unit: &mut Unit) -> Result<(), MqError> {
+    async fn commit_unlogged(&self, unit: &mut Unit) -> Result<Changes, MqError> {
         self.log.until_skippable().await?;
         self.check_generations(&unit.parts)?;
         let Part { connected, section, .. } = unit.parts.remove(0);
-        if connected.link.commit(&section.ids()).await.is_ok() {
-            return Ok(());
-        }
-        // Once the generation is marked as failed, these messages are lost either way, just as if it had failed a
-        // moment later. Until then a peer may back the unit out, and only a clear fence proves that none has.
+        Ok(Changes::Unlogged(connected.generation, Box::pin(connected.link.commit(&section.ids()))))
+    }
+
+    /// Settles an unlogged commit whose call has failed. Once the generation is marked as failed, its messages are lost
+    /// either way, just as if it had failed a moment later. Until then a peer may back the unit out, and only a clear
+    /// fence proves that none has.
+    async fn until_lost(&self, generation: Generation) -> Result<(), MqError> {
         let mut views = self.views();
-        let has_failed = async { drop(views.wait_for(|view| !view.is_in_service(connected.generation)).await) };
+        let has_failed = async { drop(views.wait_for(|view| !view.is_in_service(generation)).await) };
         let Ok(Some(())) = timeout(FAILURE_WAIT, self.ended.run_until_cancelled(has_failed)).await else {
             return Err(MqError::unknown_outcome());
         };
         self.force().await.map(drop)
     }
 
-    async fn commit_logged(&self, unit: &mut Unit) -> Result<Applying, MqError> {
-        let mut payload = record::encode_unit(unit.parts.iter().map(|part| &part.section));
-        record::add_note(&mut payload, &unit.note);
+    async fn commit_logged(&self, unit: &mut Unit) -> Result<Changes, MqError> {
         // Each link's LRSN is already past the records that put the messages which this unit got (storage rule 22).
         let after = unit.parts.iter().map(|part| part.connected.link.lrsn()).max().unwrap_or(0);
         let _crash = crashpoint::midway("commit.applying", &mut unit.parts);
@@ -116,9 +131,11 @@ impl Store {
             let parts = std::mem::take(&mut unit.parts);
             let work: Vec<_> = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
             let epoch = self.epoch;
+            let write =
+                |out: &mut Vec<u8>| record::encode_unit(out, parts.iter().map(|part| &part.section), &unit.note);
             // Log first: once a message is visible another member may act on it, and no crash of ours can take that
             // back. The log's callbacks queue the applies, which keeps them in log order.
-            let appended = sequencer.append_unit(after, &payload, move |outcome| {
+            let appended = sequencer.append_unit(after, write, move |outcome| {
                 let applies = |record| work.iter().map(|work| work.apply(epoch, record)).collect::<Vec<_>>();
                 drop(report.send(outcome.map(applies)));
             });
@@ -136,7 +153,7 @@ impl Store {
         // Yield, so that the commits of other runnable tasks share this force.
         tokio::task::yield_now().await;
         drop(linger);
-        outcome_of(durable).await.map(Applying).map_err(|error| self.log_failed(&error))
+        outcome_of(durable).await.map(Changes::Logged).map_err(|error| self.log_failed(&error))
     }
 
     fn check_generations(&self, parts: &[Part]) -> Result<(), MqError> {

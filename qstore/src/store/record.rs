@@ -39,29 +39,22 @@ impl Section {
     }
 }
 
-pub fn encode_unit<'a>(sections: impl Iterator<Item = &'a Section> + Clone) -> Vec<u8> {
-    let puts = sections.clone().flat_map(|section| &section.persistent_puts).map(|put| &put.message);
-    let put_bytes: usize = puts.map(|it| Header::BYTES + 12 + it.descriptor.len() + it.body.len()).sum();
-    let mut out = Vec::with_capacity(64 + put_bytes);
+/// Adds a unit's record to `out`. It ends with the note, unless that is empty.
+pub fn encode_unit<'a>(out: &mut Vec<u8>, sections: impl Iterator<Item = &'a Section>, note: &[u8]) {
     out.put_u8(RECORD_VERSION);
     for section in sections {
         out.put_u32(section.structure);
         for ids in [&section.gets, &section.other_puts] {
-            put_all(&mut out, ids, |out, id| out.put_slice(&id.0));
+            put_all(out, ids, |out, id| out.put_slice(&id.0));
         }
-        put_all(&mut out, &section.persistent_puts, |out, put| {
+        put_all(out, &section.persistent_puts, |out, put| {
             put_all(out, &put.chunks, |out, chunk| out.put_u64(*chunk));
             encode_all_but_body(out, &put.message);
             out.put_slice(&put.message.body);
         });
     }
-    out
-}
-
-/// Ends a unit's record with a note, if there is one.
-pub fn add_note(record: &mut Vec<u8>, note: &[u8]) {
     if !note.is_empty() {
-        record.extend(NOTE_MARK.iter().chain(note));
+        out.extend(NOTE_MARK.iter().chain(note));
     }
 }
 
@@ -196,9 +189,15 @@ mod tests {
         ]
     }
 
+    fn encoded_unit() -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encode_unit(&mut bytes, unit().iter(), &[]);
+        bytes
+    }
+
     #[test]
     fn a_unit_keeps_its_bytes() {
-        let hex: String = encode_unit(unit().iter()).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex: String = encoded_unit().iter().map(|byte| format!("{byte:02x}")).collect();
         let expected = [
             "01 00000064 00000000 00000000 00000001 00000001 0000000000000011",
             "0000000000000065 05 00000002 0000000000000003 00000007 0000000000000008",
@@ -215,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_unit_reads_back_and_a_cut_one_never_gains_content() {
-        let bytes = Bytes::from(encode_unit(unit().iter()));
+        let bytes = Bytes::from(encoded_unit());
         assert_eq!(decode_unit(bytes.clone()).unwrap(), unit());
         for cut in 0..bytes.len() {
             assert!(decode_unit(bytes.slice(..cut)).map_or(true, |sections| unit().starts_with(&sections)));

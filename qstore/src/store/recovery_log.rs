@@ -146,9 +146,14 @@ impl RecoveryLog {
 }
 
 impl Sequencer<'_> {
-    /// Appends a unit's record, with an LRSN above `after`. The callbacks of all records run in log order.
-    pub fn append_unit(&self, after: Lrsn, payload: &[u8], on_durable: impl FnOnce(Forced) + Send + 'static) -> Forced {
-        self.log.writer.append(Kind::Unit, after.max(*self.cut), payload, self.log.when_durable(on_durable))
+    /// Appends the record that `write` makes, with an LRSN above `after`. The callbacks of all records run in log order.
+    pub fn append_unit(
+        &self,
+        after: Lrsn,
+        write: impl FnOnce(&mut Vec<u8>),
+        on_durable: impl FnOnce(Forced) + Send + 'static,
+    ) -> Forced {
+        self.log.writer.append_with(Kind::Unit, after.max(*self.cut), write, self.log.when_durable(on_durable))
     }
 
     /// Like [`append_unit`](Self::append_unit), for the end of the log as it is.

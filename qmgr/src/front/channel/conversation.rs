@@ -128,8 +128,11 @@ impl Conversation {
             }
             self.serve_waiting_get().await;
             self.serve_consumers().await;
-            if let Some(applying) = applying {
-                applying.finish().await;
+            if let Some(applying) = applying
+                && let Err(error) = self.link.member.store.finish_commit(applying).await
+            {
+                // The commit's reply is still in `output`, and is never written.
+                self.abort(error.detail);
             }
             if let Some(listed) = &self.listed {
                 listed.session.note(self.unit_of_work.is_some(), self.is_waiting());
@@ -220,7 +223,10 @@ impl Conversation {
         }
         let expected = self.assembler.expected().min(self.longest_flow());
         match self.memory.grow_to(expected).await {
-            Ok(()) => self.overdue = Some(Instant::now() + CALL_STALL_LIMIT),
+            Ok(()) => {
+                self.assembler.reserve(expected);
+                self.overdue = Some(Instant::now() + CALL_STALL_LIMIT);
+            }
             Err(error) => self.abort(error),
         }
     }
