@@ -45,10 +45,8 @@ pub async fn fill(group: &Group, numbers: Range<usize>, describe: fn(usize) -> M
         let share: Vec<_> = numbers.clone().skip(filler).step_by(FILLERS).collect();
         fillers.spawn(async move {
             for unit in share.chunks(UNIT) {
-                for &number in unit {
-                    connection.put(&handle, describe(number), PutOptions::SYNCPOINT, KILOBYTE).await.unwrap();
-                }
-                connection.commit().await.unwrap();
+                let messages = unit.iter().map(|&number| (describe(number), KILOBYTE));
+                connection.put_and_commit(&handle, messages).await.unwrap();
             }
         });
     }

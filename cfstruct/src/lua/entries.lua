@@ -67,12 +67,11 @@ function entries.show_one(reply, entry)
   return entries.show(reply, entries.page_of(entry), 1, 1)
 end
 
--- Adds an offloaded entry to the usage of the data sets, or with a `sign` of -1 takes it out.
-local function count_offloaded(entry, sign)
-  local totals = state.totals
-  totals.outside = totals.outside + sign * entry.length
-  if entry.persistent then totals.lasting = totals.lasting + sign * entry.length end
-  segments.count(entry.segment, sign)
+-- Adds an offloaded entry to the usage of the data sets. Without its `payload`, takes it out.
+local function count_offloaded(stored, length, flags, payload)
+  local totals, bytes = state.totals, payload and length or -length
+  totals.outside, totals.lasting = totals.outside + bytes, totals.lasting + bytes * (flags % 2)
+  segments.count(header.segment(stored, flags), payload)
 end
 
 -- Stores entries, and counts them in the structure's usage and their lists' depth. `payloads` has each one's separate
@@ -81,18 +80,16 @@ function entries.add(stored, payloads, is_put)
   local totals, hold, fields, bodies, holds, list_id, list = state.totals, 'P' .. state.stamp, {}, {}, {}, nil, nil
   for at = 1, #stored do
     local value = stored[at]
-    local id, of_list, cost, _, flags = read(FROM_ID, value, 14)
+    local id, of_list, cost, length, flags = read(FROM_ID, value, 14)
     if of_list ~= list_id then list_id, list = of_list, state.list(of_list) end
     fields[2 * at - 1], fields[2 * at] = id, value
     if is_put then holds[2 * at - 1], holds[2 * at], list.puts = id, sub(value, 1, FLAGS_AT) .. hold, list.puts + 1 end
     if flags % (2 * SEPARATE) >= SEPARATE then
-      local length = #bodies
-      bodies[length + 1], bodies[length + 2] = id, payloads[at]
+      local count = #bodies
+      bodies[count + 1], bodies[count + 2] = id, payloads[at]
     end
     if flags % (2 * OFFLOADED) >= OFFLOADED then
-      local entry = header.parse(value)
-      count_offloaded(entry, 1)
-      segments.note_pointer(entry.segment, payloads[at] ~= '' and payloads[at] or value)
+      count_offloaded(value, length, flags, payloads[at] ~= '' and payloads[at] or value)
     end
     totals.used, totals.lasting, list.bytes = totals.used + cost, totals.lasting + cost * (flags % 2), list.bytes + cost
     local is_got = flags % 8 - flags % 2 == 2 * entries.GOT_IN_DOUBT
@@ -109,12 +106,12 @@ end
 local function remove(summaries)
   local totals, ids, separate, list_id, list = state.totals, {}, {}, nil, nil
   for at = 1, #summaries do
-    local id, of_list, cost, _, flags = read(FROM_ID, summaries[at], 14)
+    local id, of_list, cost, length, flags = read(FROM_ID, summaries[at], 14)
     if of_list ~= list_id then list_id, list = of_list, state.list(of_list) end
     if list then list.bytes = list.bytes - cost end
     ids[at], totals.used, totals.lasting = id, totals.used - cost, totals.lasting - cost * (flags % 2)
     if flags % (2 * SEPARATE) >= SEPARATE then separate[#separate + 1] = id end
-    if flags % (2 * OFFLOADED) >= OFFLOADED then count_offloaded(need(id), -1) end
+    if flags % (2 * OFFLOADED) >= OFFLOADED then count_offloaded(call('HGET', state.entries, id), length, flags) end
   end
   totals.entries = totals.entries - #ids
   if #ids > 0 then call('HDEL', state.entries, unpack(ids)) end

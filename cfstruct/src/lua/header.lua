@@ -20,18 +20,24 @@ local WITHOUT_OPTIONS = header.SUMMARY .. 'I4I8c24'
 local NO_ID, FIRST, ZERO = string.rep('\0', 24), '\0\0\0\1', '\0\0\0\0'
 header.NO_ID = NO_ID
 
--- Reads the whole header.
+-- The data set segment of an OFFLOADED entry.
+function header.segment(stored, flags)
+  local at = flags % (2 * CORRELATED) >= CORRELATED and 103 or 79
+  return sub(stored, at, at + 7)
+end
+
+-- Reads the whole header, but for its segment.
 function header.parse(stored)
   local key, list, cost, length, flags, _, put_at, msg_id, at = unpack(WITHOUT_OPTIONS, stored)
-  local correl_id, segment, expires, due, group, number, offset, last = NO_ID, nil, 0, 0, NO_ID, FIRST, ZERO, 1
+  local correl_id, expires, due, group, number, offset, last = NO_ID, 0, 0, NO_ID, FIRST, ZERO, 1
   if band(flags, CORRELATED) > 0 then correl_id, at = unpack('c24', stored, at) end
-  if band(flags, OFFLOADED) > 0 then segment, at = unpack('c8', stored, at) end
+  if band(flags, OFFLOADED) > 0 then at = at + 8 end
   if flags >= EXTENDED then expires, due, group, number, offset, last, at = unpack('>I8I8c24c4c4Bx', stored, at) end
   return {
     stored = stored, header_bytes = at - 1, key = key, id = sub(key, 14), list = list, cost = cost, length = length,
     flags = flags, persistent = flags % 2 == 1, doubt = band(flags, 6) / 2, put_at = put_at, msg_id = msg_id,
-    correl_id = correl_id, segment = segment, expires = expires, due = due, group = group, number = number,
-    offset = offset, last = last == 1,
+    correl_id = correl_id, expires = expires, due = due, group = group, number = number, offset = offset,
+    last = last == 1,
   }
 end
 

@@ -25,7 +25,8 @@ ops.load = { '', function(items)
     stored[at], payloads[at] = args[first + 2 * at - 2], args[first + 2 * at - 1]
     local id, _, flags = struct.unpack('c8I8B', stored[at], 26)
     visible[id] = visible[id] or {}
-    table.insert(flags % 8 > 1 and in_doubt or visible[id], stored[at])
+    local kind = flags % 8 > 1 and in_doubt or visible[id]
+    kind[#kind + 1] = stored[at]
   end
   for id in pairs(visible) do
     if not state.list(id) then state.new_list(id) end

@@ -2,34 +2,28 @@
 -- its end.
 local segments = { ops = {} }
 
--- By segment, the `change` of its count and the new `pointer` that reaches furthest into it.
+-- An offloaded entry's payload ends with a pointer, which has the body's offset from its 11th byte.
+local POINTER_BYTES = 26
+
+-- By segment, the `change` of its count, and the new `payload` that points furthest into it with that `offset`.
 local changes
 
 function segments.begin()
   changes = nil
 end
 
-local function change_of(segment)
-  changes = changes or {}
-  changes[segment] = changes[segment] or { change = 0 }
-  return changes[segment]
+local function offset_of(payload)
+  return (struct.unpack('>I8', payload, #payload - POINTER_BYTES + 11))
 end
 
-function segments.count(segment, sign)
-  local pending = change_of(segment)
-  pending.change = pending.change + sign
-end
-
--- A pointer has the body's offset from its 11th byte.
-local function further(pointer, other)
-  return other and struct.unpack('>I8', other, 11) >= struct.unpack('>I8', pointer, 11) and other or pointer
-end
-
--- An offloaded entry's payload ends with a 26-byte pointer. Keeping the one that reaches furthest into each segment
+-- Counts one more entry in a segment or, without its `payload`, one fewer. Keeping the pointer that reaches furthest
 -- lets a member tell that the file has been cut short.
-function segments.note_pointer(segment, payload)
-  local pending = change_of(segment)
-  pending.pointer = further(string.sub(payload, -26), pending.pointer)
+function segments.count(segment, payload)
+  changes = changes or {}
+  local pending = changes[segment] or { change = 0, offset = -1 }
+  changes[segment], pending.change = pending, pending.change + (payload and 1 or -1)
+  local offset = payload and offset_of(payload)
+  if offset and offset > pending.offset then pending.payload, pending.offset = payload, offset end
 end
 
 function segments.save()
@@ -39,8 +33,11 @@ function segments.save()
     if db.call('HINCRBY', counts, segment, pending.change) == 0 then
       db.call('HDEL', counts, segment)
       db.call('HDEL', pointers, segment)
-    elseif pending.pointer then
-      db.call('HSET', pointers, segment, further(pending.pointer, db.call('HGET', pointers, segment)))
+    elseif pending.payload then
+      local known = db.call('HGET', pointers, segment)
+      if not known or offset_of(known) < pending.offset then
+        db.call('HSET', pointers, segment, string.sub(pending.payload, -POINTER_BYTES))
+      end
     end
   end
   changes = nil

@@ -16,7 +16,7 @@ use crate::store::{Message, Store, StructureRef, blocking, peers};
 /// How often a member checks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
 /// The most messages that one operation loads. It has fewer once their bodies reach so many bytes.
-const LOAD_BATCH: (usize, usize) = (128, 256 << 10);
+const LOAD_BATCH: (usize, usize) = (500, 512 << 10);
 /// How many batches may be on their way from the logs to the structure.
 const LOAD_WINDOW: usize = 4;
 /// The longest pause between attempts at a rebuild that keeps failing.

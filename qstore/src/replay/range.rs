@@ -8,6 +8,7 @@ use crate::store::record::{self, LoggedPut, Section};
 use crate::store::{Message, read_chunks};
 
 /// Part of one epoch's log, from one record boundary to another.
+#[derive(Clone)]
 pub(crate) struct LogRange {
     pub log: Log,
     pub from: Rba,

@@ -4,12 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use cfstruct::EntryId;
 use db2shim::{BackupRow, EpochRow, Snapshot};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use qconfig::Config;
 use qlog::{BackupFile, Lrsn, Rba};
 
 use super::range::{LogRange, Replayed, whole_message};
 use super::{Error, bases, file_of, replay_start};
 use crate::store::{Message, blocking, log_of, now_ms, record};
+
+/// How many logs are read for their gets at once.
+const PARALLEL_LOGS: usize = 4;
 
 /// A structure's persistent content as a set: the puts of a backup and the logs after it, less the gets.
 pub(crate) struct Source {
@@ -65,23 +69,18 @@ impl Source {
         mut lrsn: Lrsn,
         ranges: Vec<LogRange>,
     ) -> Result<Self, Error> {
-        blocking(move || {
-            let (mut got, mut backouts) = (HashSet::new(), HashMap::new());
-            let mut note_unit = |unit: Replayed| {
-                got.extend(unit.section.gets);
-                lrsn = lrsn.max(unit.lrsn);
-                Ok(())
-            };
-            let mut note_count = |(id, count): (EntryId, u32)| {
+        let (mut got, mut backouts) = (HashSet::new(), HashMap::new());
+        let read = |range: LogRange| blocking(move || Gets::in_range(&range, structure));
+        let mut logs = stream::iter(ranges.clone()).map(read).buffer_unordered(PARALLEL_LOGS);
+        while let Some(found) = logs.try_next().await? {
+            got.extend(found.committed);
+            lrsn = lrsn.max(found.lrsn);
+            for (id, count) in found.backouts {
                 let highest = backouts.entry(id).or_insert(0);
                 *highest = count.max(*highest);
-            };
-            for range in &ranges {
-                range.replay_with_backouts(structure, &mut note_unit, &mut note_count)?;
             }
-            Ok(Self { structure, backup, ranges, got, backouts, lrsn, passed_over: None })
-        })
-        .await
+        }
+        Ok(Self { structure, backup, ranges, got, backouts, lrsn, passed_over: None })
     }
 
     /// Visits each message once. This blocks on the disk.
@@ -111,6 +110,29 @@ impl Source {
             })?;
         }
         Ok(())
+    }
+}
+
+/// What one log says of a structure's gets.
+#[derive(Default)]
+struct Gets {
+    committed: Vec<EntryId>,
+    backouts: Vec<(EntryId, u32)>,
+    /// The highest LRSN of any unit that used the structure.
+    lrsn: Lrsn,
+}
+
+impl Gets {
+    /// This blocks on the disk.
+    fn in_range(range: &LogRange, structure: u32) -> Result<Self, Error> {
+        let mut gets = Self::default();
+        let note_unit = |unit: Replayed| {
+            gets.committed.extend(unit.section.gets);
+            gets.lrsn = gets.lrsn.max(unit.lrsn);
+            Ok(())
+        };
+        range.replay_with_backouts(structure, note_unit, |count| gets.backouts.push(count))?;
+        Ok(gets)
     }
 }
 
