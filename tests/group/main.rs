@@ -10,6 +10,7 @@ mod cli_messages;
 mod cli_moving;
 mod cli_terminal;
 mod client;
+mod commits;
 mod crashes;
 mod damaged_calls;
 mod data_sets;

@@ -84,17 +84,21 @@ async fn a_commit_with_a_get_behind_it_is_applied_before_it_is_answered() {
     let empty = consumer.open("DEV.QUEUE.2", BOTH_WAYS).await.unwrap();
     // The get that follows the commit fails without a call to Redis.
     group.mqsc("QM1", "ALTER QLOCAL(DEV.QUEUE.2) GET(DISABLED)").await;
-    consumer.put_and_commit(&input, messages(PERSISTENT, 1)).await.unwrap();
-    consumer.get(&input, Get::new().syncpoint()).await.unwrap();
-
     let (mut redis, get) = (group.redis().await, Get::new());
-    redis::cmd("CLIENT").arg(&["PAUSE", "60000", "WRITE"]).exec_async(&mut redis).await.unwrap();
-    let mut committing = std::pin::pin!(consumer.commit_and_get(&empty, &get, 1));
-    assert!(tokio::time::timeout(Duration::from_millis(200), &mut committing).await.is_err());
-    redis::cmd("CLIENT").arg("UNPAUSE").exec_async(&mut redis).await.unwrap();
-    committing.await.0.unwrap();
-    let status = group.try_mqsc("QM2", "DISPLAY QSTATUS(DEV.QUEUE.1) UNCOM").await;
-    assert_eq!(status.objects()[0].text("UNCOM"), Some("NO"));
+    for persistence in [PERSISTENT, NOT_PERSISTENT] {
+        consumer.put_and_commit(&input, messages(persistence, 1)).await.unwrap();
+        consumer.get(&input, Get::new().syncpoint()).await.unwrap();
+
+        redis::cmd("CLIENT").arg(&["PAUSE", "60000", "WRITE"]).exec_async(&mut redis).await.unwrap();
+        let mut committing = std::pin::pin!(consumer.commit_and_get(&empty, &get, 1));
+        assert!(tokio::time::timeout(Duration::from_millis(200), &mut committing).await.is_err());
+        redis::cmd("CLIENT").arg("UNPAUSE").exec_async(&mut redis).await.unwrap();
+        let (committed, next) = committing.await;
+        committed.unwrap();
+        let status = group.try_mqsc("QM2", "DISPLAY QSTATUS(DEV.QUEUE.1) UNCOM").await;
+        assert_eq!(status.objects()[0].text("UNCOM"), Some("NO"));
+        assert_eq!(next.await.unwrap_err().reason(), Reason::GET_INHIBITED);
+    }
 }
 
 #[tokio::test]

@@ -127,3 +127,21 @@ fn a_list_refuses_puts_under_an_old_definition_or_once_it_is_shut() {
         assert_eq!(fill(member, OTHER_QUEUE, NO_LIMITS, expires_ms).await, (0, Refusal::Closed));
     });
 }
+
+#[test]
+fn a_segment_keeps_the_pointer_that_reaches_furthest_into_it() {
+    with_and_without_expiry(async |member, expires_ms| {
+        let pointer = |offset: u64| [&[0; 10][..], &offset.to_be_bytes(), &[0; 8]].concat();
+        let segment = 1 << 32;
+        for offsets in [[20, 300], [100, 40]] {
+            let put = |offset| {
+                let correl_id = [u8::from(offset > 50); 24];
+                let header = Header { segment, expires_ms, correl_id, ..member.header(QUEUE) };
+                Put { entry: Entry { header, payload: pointer(offset).into() }, offload_from: None }
+            };
+            member.put(QUEUE, NO_LIMITS, offsets.map(put).into()).await.unwrap();
+        }
+        assert_eq!(member.segment_use(&[segment]).await.unwrap()[0].references, 4);
+        assert_eq!(member.last_pointers().await.unwrap(), [pointer(300)]);
+    });
+}

@@ -219,6 +219,16 @@ fn a_log_with_no_bsds_is_not_sealed() {
 }
 
 #[test]
+fn a_record_that_is_too_long_leaves_no_trace() {
+    let (_directory, log) = on_files();
+    let writer = log.create().unwrap();
+    commit(&writer, b"one").unwrap();
+    assert!(matches!(commit(&writer, &vec![0; qlog::MAX_RECORD_BYTES + 1]), Err(Error::TooLarge(_))));
+    let end = commit(&writer, b"two").unwrap().end;
+    assert_eq!(payloads(&log, end).unwrap(), [b"one", b"two"]);
+}
+
+#[test]
 fn each_kind_of_file_keeps_its_bytes() {
     let (directory, log) = on_files();
     let writer = log.create().unwrap();
