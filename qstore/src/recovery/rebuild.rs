@@ -18,7 +18,7 @@ const WAIT_INTERVAL: Duration = Duration::from_millis(100);
 /// The most messages that one operation loads. It has fewer once their bodies reach so many bytes.
 const LOAD_BATCH: (usize, usize) = (500, 512 << 10);
 /// How many batches may be on their way from the logs to the structure.
-const LOAD_WINDOW: usize = 4;
+const LOAD_WINDOW: usize = 2;
 /// The longest pause between attempts at a rebuild that keeps failing.
 const MAX_PAUSE: Duration = Duration::from_secs(8);
 

@@ -122,14 +122,15 @@ impl Store {
     async fn commit_logged(&self, unit: &mut Unit) -> Result<Changes, MqError> {
         // Each link's LRSN is already past the records that put the messages which this unit got (storage rule 22).
         let after = unit.parts.iter().map(|part| part.connected.link.lrsn()).max().unwrap_or(0);
-        let _crash = crashpoint::midway("commit.applying", &mut unit.parts);
+        let _crash;
         let (report, durable) = oneshot::channel();
         let linger = self.log.writer.linger();
         let appended = {
             let sequencer = self.log.sequencer();
             self.check_generations(&unit.parts)?;
             let parts = std::mem::take(&mut unit.parts);
-            let work: Vec<_> = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
+            let mut work = parts.iter().map(|part| Work::new(&part.connected, part.section.ids())).collect();
+            _crash = crashpoint::midway("commit.applying", &mut work);
             let epoch = self.epoch;
             let write =
                 |out: &mut Vec<u8>| record::encode_unit(out, parts.iter().map(|part| &part.section), &unit.note);
