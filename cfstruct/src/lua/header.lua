@@ -15,14 +15,14 @@ header.SEPARATE, header.OFFLOADED, header.CORRELATED, header.EXTENDED = SEPARATE
 header.SUMMARY, header.SUMMARY_BYTES = '>c25c8I4I4B', 42
 -- The same from its 14th byte, with the id in place of the key.
 header.FROM_ID = '>c12c8I4I4B'
-local WITHOUT_OPTIONS = header.SUMMARY .. 'I4I8c24'
+local WITHOUT_OPTIONS, OPTIONS_AT = header.SUMMARY .. 'I4I8c24', 79
 
 local NO_ID, FIRST, ZERO = string.rep('\0', 24), '\0\0\0\1', '\0\0\0\0'
 header.NO_ID = NO_ID
 
 -- The data set segment of an OFFLOADED entry.
 function header.segment(stored, flags)
-  local at = flags % (2 * CORRELATED) >= CORRELATED and 103 or 79
+  local at = OPTIONS_AT + (flags % (2 * CORRELATED) >= CORRELATED and #NO_ID or 0)
   return sub(stored, at, at + 7)
 end
 

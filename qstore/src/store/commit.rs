@@ -18,6 +18,9 @@ use crate::error::MqError;
 /// How long an unlogged commit whose Redis call failed waits for the structure to be marked as failed.
 const FAILURE_WAIT: Duration = Duration::from_secs(20);
 
+/// An operation that is queued on a structure's link.
+type Pending = BoxFuture<'static, Result<(), cfstruct::Error>>;
+
 /// The apply of one log record to one structure, to be run once the record is durable.
 struct Work {
     connected: Arc<ConnectedStructure>,
@@ -36,8 +39,6 @@ impl Work {
         Box::pin(self.connected.link.apply(Apply { epoch, predecessor, position: record.end, lrsn: record.lrsn, ids }))
     }
 }
-
-type Pending = BoxFuture<'static, Result<(), cfstruct::Error>>;
 
 /// A unit that can no longer be backed out, and whose changes are on their way to its structures.
 #[derive(Default)]
@@ -58,8 +59,8 @@ impl Store {
         self.finish_commit(self.begin_commit(unit).await?).await
     }
 
-    /// Like [`commit`](Self::commit), but returns once the structures' work is queued. No client may be told the outcome
-    /// before [`finish_commit`](Self::finish_commit) has given it.
+    /// Like [`commit`](Self::commit), but returns once the structures' work is queued. No client may be told the
+    /// outcome before [`finish_commit`](Self::finish_commit) has given it.
     pub async fn begin_commit(&self, mut unit: Unit) -> Result<Applying, MqError> {
         let outcome = match &unit.parts[..] {
             [] => return Ok(Applying::default()),

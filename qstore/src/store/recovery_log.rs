@@ -146,7 +146,7 @@ impl RecoveryLog {
 }
 
 impl Sequencer<'_> {
-    /// Appends the record that `write` makes, with an LRSN above `after`. The callbacks of all records run in log order.
+    /// Appends the record that `write` makes, with an LRSN above `after`. All callbacks run in log order.
     pub fn append_unit(
         &self,
         after: Lrsn,
