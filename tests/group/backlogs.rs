@@ -93,6 +93,8 @@ async fn a_deep_queue_keeps_its_further_bodies_in_a_data_set() {
     group.kill(Process::Redis).await;
     assert_eq!(queue.depth().await, 1000);
     assert_eq!(used_bytes(&group).await, 464_000);
+    let room = ((200 << 20) - 464_000) / 768;
+    assert_contains(&group.mqsc("QM1", "DISPLAY CFSTATUS(DEEP)").await, &format!("ENTSMAX({})", 1000 + room));
     let got = queue.all(Get::new().syncpoint()).await;
     assert!(got.iter().map(|message| message.body.clone()).eq((0..1000).map(|number| patterned(number, 1024))));
     assert!(got.iter().all(|message| message.token.location() != BodyLocation::Structure));

@@ -199,16 +199,20 @@ pub async fn of_structure(store: &Store, structure_ref: &StructureRef) -> Struct
     let (problem, status) = (asked.as_ref().err().map(|error| error.detail.clone()), asked.ok().flatten());
     let is_connected = |epoch: u32| status.as_ref().is_some_and(|status| status.watermarks.contains_key(&epoch));
     let connected = view.records.epochs_in(EpochState::Live).filter(|epoch| is_connected(epoch.id));
+    let (used_bytes, entries) = status.as_ref().map_or((0, 0), |status| (status.used_bytes, status.entries));
+    // A deep queue's entries take less than the usual least, and so leave room for more.
+    let room_for = |bytes: u64| bytes / u64::from(MIN_ENTRY_COST);
+    let max_entries = room_for(size_bytes).max(entries + room_for(size_bytes.saturating_sub(used_bytes)));
     StructureStatus {
         state,
         problem,
         cf: row.map(|row| row.cf.clone()).unwrap_or_default(),
         size_bytes,
-        used_bytes: status.as_ref().map_or(0, |status| status.used_bytes),
+        used_bytes,
         offloaded_bytes: status.as_ref().map_or(0, |status| status.offloaded_bytes),
         persistent_bytes: status.as_ref().map_or(0, |status| status.persistent_bytes),
-        entries: status.as_ref().map_or(0, |status| status.entries),
-        max_entries: (size_bytes / u64::from(MIN_ENTRY_COST)).max(status.as_ref().map_or(0, |status| status.entries)),
+        entries,
+        max_entries,
         offloads: status.as_ref().is_some_and(|status| status.offloads),
         failed_at: row.and_then(|row| row.failed_at),
         connected: connected.map(|epoch| epoch.member.clone()).collect(),
