@@ -13,5 +13,5 @@ pub use attrs::Attrs;
 pub use names::Attr;
 pub use selector::{MqiValue, Selector, selector};
 pub use spec::{Access, Effect, Platform, Spec};
-pub(crate) use value::alternatives;
+pub(crate) use value::{MAX_LIST_ITEMS, alternatives};
 pub use value::{Value, ValueError, ValueType};

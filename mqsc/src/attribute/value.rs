@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The most items in a list value.
-const MAX_LIST_ITEMS: usize = 256;
+pub(crate) const MAX_LIST_ITEMS: usize = 256;
 
 /// A text attribute whose maximum length is over this is not padded.
 const MAX_PADDED: usize = 1024;

@@ -9,6 +9,7 @@ use super::lexer::Param;
 use super::operations::OperationForm;
 use super::parameter::Parameter;
 use super::resize;
+use crate::attribute::MAX_LIST_ITEMS;
 use crate::{Attr, Attrs, Effect, Filter, ObjectType, Platform, Spec, Strictness, Value, ValueType};
 
 /// What is stored in place of a password.
@@ -164,6 +165,10 @@ fn value_of(param: &Param, keyword: &str, value_type: ValueType) -> Result<Value
         }
         (ValueType::Text(_), Some([_, extra, ..])) => {
             Err(extra.error(ErrorKind::BadValue, format!("{keyword} takes one value; text with blanks needs quotes")))
+        }
+        (ValueType::List(_), Some(words)) if words.len() > MAX_LIST_ITEMS => {
+            let detail = format!("{keyword} takes at most {MAX_LIST_ITEMS} items");
+            Err(words[MAX_LIST_ITEMS].error(ErrorKind::BadValue, detail))
         }
         (_, Some(words)) => {
             let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();

@@ -179,3 +179,14 @@ fn completion_follows_the_grammar() {
         assert_eq!(completion.start, start, "{text}");
     }
 }
+
+#[test]
+fn a_list_that_is_too_long_is_refused_at_its_first_extra_item() {
+    let namelist = |count: usize| {
+        let names: Vec<_> = (1..=count).map(|number| format!("Q{number}")).collect();
+        mqsc::parse(&format!("DEFINE NAMELIST(N) NAMES({})", names.join(",")), Strictness::Default)
+    };
+    assert!(namelist(256).is_ok());
+    let error = namelist(300).unwrap_err();
+    assert_eq!((error.word.as_str(), error.detail.as_str()), ("Q257", "NAMES takes at most 256 items"));
+}
