@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use harness::{Builder, Group};
 use qclient::constants::persistence;
-use qclient::{Connection, Handle, Md, OpenOptions, PutOptions};
+use qclient::{Connection, Handle, Md, OpenOptions};
 use tokio::task::JoinSet;
 
 pub const QUEUE: &str = "DEV.QUEUE.1";

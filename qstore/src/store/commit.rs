@@ -76,21 +76,20 @@ impl Store {
     /// Waits until the structures have a unit's changes. It fails only with CONNECTION_BROKEN.
     pub async fn finish_commit(&self, Applying(changes): Applying) -> Result<(), MqError> {
         match changes {
-            None => {}
+            None => Ok(()),
             Some(Changes::Logged(applies)) => {
                 for apply in applies {
                     // The unit is committed. If its apply fails, a rebuild or a peer takes the record from the log.
                     let _ = apply.await;
                 }
                 crashpoint::at("commit.applied");
+                Ok(())
             }
-            Some(Changes::Unlogged(generation, commit)) => {
-                if commit.await.is_err() {
-                    Box::pin(self.until_lost(generation)).await?;
-                }
-            }
+            Some(Changes::Unlogged(generation, commit)) => match commit.await {
+                Ok(()) => Ok(()),
+                Err(_) => Box::pin(self.until_lost(generation)).await,
+            },
         }
-        Ok(())
     }
 
     /// Commits an internal unit, which no application knows of. A backout becomes a fault on which the caller retries.
