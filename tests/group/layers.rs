@@ -19,7 +19,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ("cfstruct", &["mqtls"]),
     ("qclient", &["mqsc", "mqtls", "mqwire"]),
     ("qconfig", &["mqtls"]),
-    ("qcatalog", &["cfstruct", "db2shim", "mqsc"]),
+    ("qcatalog", &["cfstruct", "db2shim", "mqsc", "mqselect", "mqwire"]),
     (
         "qstore",
         &[
@@ -61,13 +61,17 @@ const CRATES: &[(&str, &[&str])] = &[
 
 /// Directories of source, each with its modules.
 const MODULES: &[(&str, &str)] = &[
-    ("qcatalog/src", "queue structure object access catalog authority channels page_sets running_state"),
+    (
+        "qcatalog/src",
+        "queue structure object access catalog authority channels page_sets running_state topic_string topic \
+         topic_tree subscription subscriptions",
+    ),
     (
         "qstore/src",
         "error memory open_files key_file envelope directories servers store replay checkpoint copy mirror recovery \
          membership offline",
     ),
-    ("qmgr/src", "security sync_record branches route audit agents member mqi front lifecycle"),
+    ("qmgr/src", "security sync_record branches route subscribing audit agents member mqi front lifecycle"),
     ("qmgr/src/agents", "services triggering"),
     ("qmgr/src/front", "transport mca channel http"),
     ("qadmin/src", "page_set_usage command pcf rest monitor"),
