@@ -63,6 +63,24 @@
  *
  * @typedef {{depth: number, put_rate: number, get_rate: number}} Reading
  *
+ * @typedef {{topics: Topic[], has_more: boolean, problem: ?string}} Topics
+ *
+ * @typedef {object} Topic
+ * @property {string} string A subscription's may have wildcards.
+ * @property {string[]} objects The TOPIC objects that have this string.
+ * @property {boolean} is_retained
+ * @property {Subscription[]} subscriptions
+ *
+ * @typedef {object} Subscription
+ * @property {string} name Empty if it has none.
+ * @property {string} user
+ * @property {boolean} is_durable
+ * @property {string} selector
+ * @property {?string} queue Missing if its queue is managed.
+ * @property {?number} queue_id Only for a local queue that the user may display.
+ * @property {?number} subscribers
+ * @property {?number} backlog The depth of its queue, if that is known.
+ *
  * @typedef {{events: TimelineEvent[], has_more: boolean, problem: ?string}} Timeline
  *
  * @typedef {object} TimelineEvent

@@ -13,11 +13,12 @@ import { problems } from './problems.js';
 import { queue } from './queue.js';
 import { queues } from './queues.js';
 import { timeline } from './timeline.js';
+import { topics } from './topics.js';
 import { group, news, watch } from './watch.js';
 
 /** @type {Map<string, (argument: string) => View>} */
-const VIEWS = new Map(Object.entries({ overview, queues, queue, mqsc, timeline }));
-const TABS = { overview: 'Overview', queues: 'Queues', mqsc: 'MQSC', timeline: 'Timeline' };
+const VIEWS = new Map(Object.entries({ overview, queues, queue, topics, mqsc, timeline }));
+const TABS = { overview: 'Overview', queues: 'Queues', topics: 'Topics', mqsc: 'MQSC', timeline: 'Timeline' };
 const MOST_ALERTS = 5;
 const RETRY_MS = 1000;
 

@@ -119,6 +119,29 @@ test("another member's private queue is browsed through that member", async () =
   await shown('.message', /private.*Page set \d+ of QM3/);
 });
 
+test('the topic tree has each subscription and its backlog, and shows markup as text', async () => {
+  group.qsg(['mqsc'], [
+    "DEFINE TOPIC(NEWS) TOPICSTR('news')",
+    'DEFINE QALIAS(TO.NEWS) TARGTYPE(TOPIC) TARGET(NEWS)',
+    "DEFINE SUB(READER) TOPICSTR('news/#') DESTCLAS(MANAGED)",
+    `DEFINE SUB('${MARKUP}') TOPICSTR('news/${MARKUP}/deep') DEST(ORDERS)`,
+  ].join('\n'));
+  await follow('Topics');
+  await shown('[data-topic=news] .tag', 'NEWS');
+  await shown('[data-subscription=READER] td:last-child', /^0$/);
+  group.qsg(['put', 'TO.NEWS'], 'one\ntwo\n');
+  await shown('[data-subscription=READER] td:last-child', /^2$/);
+  const levels = await page.locator('[data-topic^=news] b').allInnerTexts();
+  assert.deepEqual(levels, ['news', '#', MARKUP, 'deep']);
+  assert.equal(await page.locator('main img').count(), 0);
+
+  await page.getByLabel('Filter by topic or subscription').fill('ONERROR');
+  await page.locator('[data-subscription=READER]').waitFor({ state: 'detached' });
+  await shown('[data-subscription]', /onerror.*Durable.*ORDERS042$/);
+  await follow('ORDERS');
+  await shown('h1', 'ORDERS');
+});
+
 test('a peer that dies, or hangs, is shown', async (context) => {
   await follow('Overview');
   group.holdRestarts();

@@ -18,7 +18,7 @@ use crate::holds_messages;
 use qmgr::member::Member;
 
 /// How many queues are asked about at once. More would hold up the puts and gets that share the link.
-const QUEUES_AT_ONCE: usize = 64;
+pub(super) const QUEUES_AT_ONCE: usize = 64;
 
 #[derive(Serialize)]
 pub(super) struct Structure {
@@ -110,6 +110,7 @@ pub(super) fn name_of(structure_ref: &StructureRef, view: &View) -> String {
         StructureRef::Temporary => "Temporary queues".into(),
         StructureRef::Branches => "Global transactions".into(),
         StructureRef::Channels => "Channels".into(),
+        StructureRef::PubSub => "Publish/subscribe".into(),
         StructureRef::PageSet { member, number } => format!("Page set {number} of {}", member_name(view, *member)),
     }
 }

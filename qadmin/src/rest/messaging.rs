@@ -1,4 +1,4 @@
-//! `/messaging`: puts, browses, gets and lists text messages.
+//! `/messaging`: puts, publishes, browses, gets and lists text messages.
 //!
 //! A get is committed after the whole message has been written to the socket, and before the response is ended. So a
 //! client that leaves early loses nothing, and one that has read a complete response will not see its message again.
@@ -62,16 +62,60 @@ pub(super) async fn put(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, ApiError> {
     members::require_here(&user.member, &qmgr)?;
-    let (mut md, body) = message::from_request(version, user.member.config().strict, &headers, body?)?;
+    send(user, version, Od::queue(queue), &headers, body?).await
+}
+
+/// A topic string has any number of levels, so the rest of the path is that string and then `/message`.
+pub(super) async fn publish(
+    user: User,
+    Extension(version): Extension<Version>,
+    Names((qmgr, rest)): Names<(String, String)>,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Response, ApiError> {
+    members::require_here(&user.member, &qmgr)?;
+    let missing = || ApiError::new(StatusCode::NOT_FOUND, "MQWB0116E", "The path must end with /message.");
+    let topic = rest.strip_suffix('/').unwrap_or(&rest).strip_suffix("/message").ok_or_else(missing)?;
+    send(user, version, Od::topic(topic), &headers, body?).await
+}
+
+async fn send(
+    user: User,
+    version: Version,
+    mut od: Od,
+    headers: &HeaderMap,
+    body: Bytes,
+) -> Result<Response, ApiError> {
+    let (mut md, body) = message::from_request(version, user.member.config().strict, headers, body)?;
     let mut connection = user.connect().await?;
     let put = async move {
         let mut pmo = Pmo { options: PutOptions::NO_SYNCPOINT | PutOptions::FAIL_IF_QUIESCING, ..Pmo::default() };
-        let outcome = connection.put1(&mut Od::queue(queue), &mut md, &mut pmo, body).await;
+        let outcome = connection.put1(&mut od, &mut md, &mut pmo, body).await;
         connection.abandon().await;
         outcome.map(|_| md.msg_id)
     };
-    let id = user.web.run_to_end(put).await?;
+    let id = user.web.run_to_end(put).await.map_err(refusal)?;
     Ok((StatusCode::CREATED, [(MESSAGE_ID, version.show_id(&id.0))]).into_response())
+}
+
+/// Gives statuses to the reason codes that a put has because of a topic.
+fn refusal(error: MqError) -> ApiError {
+    let (status, id, action) = match error.reason {
+        Reason::TOPIC_STRING_ERROR => (StatusCode::BAD_REQUEST, "QSGW0400E", "Correct the topic string."),
+        Reason::PUT_INHIBITED => (
+            StatusCode::METHOD_NOT_ALLOWED,
+            "QSGW0405E",
+            "Alter the queue to PUT(ENABLED), or the topic to PUB(ENABLED).",
+        ),
+        Reason::PUBSUB_INHIBITED => {
+            (StatusCode::METHOD_NOT_ALLOWED, "QSGW0405E", "Alter the member to PSMODE(ENABLED).")
+        }
+        Reason::PUBLICATION_FAILURE => {
+            (StatusCode::SERVICE_UNAVAILABLE, "QSGW0503E", "Try again once the subscription's queue takes messages.")
+        }
+        _ => return error.into(),
+    };
+    ApiError::new(status, id, error.to_string()).action(action).reason(error.reason)
 }
 
 pub(super) async fn browse(
@@ -167,10 +211,4 @@ pub(super) async fn list(
     }
     reader.finish().await?;
     Ok(Json(json!({ "messages": messages })).into_response())
-}
-
-pub(super) async fn publish(_: User) -> ApiError {
-    ApiError::new(StatusCode::NOT_IMPLEMENTED, "QSGW0501E", "Publishing to a topic is not supported.")
-        .action("Put the message to a queue.")
-        .reason(Reason::FUNCTION_NOT_SUPPORTED)
 }

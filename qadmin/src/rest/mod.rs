@@ -57,7 +57,8 @@ fn resources(version: Version) -> Router<Arc<Web>> {
         let queue = get(queues::list).patch(queues::alter).delete(queues::delete);
         resources.push(("/admin/qmgr/{qmgr}/queue/{queue}", queue));
     }
-    let mut all = Router::new().route("/messaging/qmgr/{qmgr}/topic/{*topic}", post(messaging::publish));
+    let publication = post(messaging::publish).layer(DefaultBodyLimit::max(MAX_MSG_LENGTH));
+    let mut all = Router::new().route("/messaging/qmgr/{qmgr}/topic/{*topic}", publication);
     for (path, methods) in resources {
         // IBM's server takes a slash at the end, and some tools send one.
         all = all.route(path, methods.clone()).route(&format!("{path}/"), methods);

@@ -14,9 +14,9 @@ fn as_user(site: &Site, user: &str) -> Site {
 async fn the_console_obeys_logins_and_authorities() {
     let builder = Group::builder().members(2).env("MQ_APP_PASSWORD", "app-secret");
     let group = builder.env("MQ_ADMIN_PASSWORD", "admin-secret").start().await;
-    group.mqsc("QM1", "DEFINE QLOCAL(PAYROLL)").await;
+    group.mqsc("QM1", "DEFINE QLOCAL(PAYROLL)\nDEFINE SUB(PAYSLIPS) TOPICSTR('pay') DEST(PAYROLL)").await;
     let (first, second) = (Site::of(&group, "QM1"), Site::of(&group, "QM2"));
-    for route in ["session", "pulse", "figures", "history", "timeline", "messages?queue=100"] {
+    for route in ["session", "pulse", "figures", "history", "timeline", "topics", "messages?queue=100"] {
         assert_eq!(first.get(&format!("/console/api/{route}")).await.status, 401, "{route}");
     }
     assert_eq!(first.post("mqsc", json!({ "script": "PING QMGR" })).await.status, 401);
@@ -39,6 +39,8 @@ async fn the_console_obeys_logins_and_authorities() {
         answer.is(200, "DEV.QUEUE.1");
         assert!(!answer.text.contains("PAYROLL"), "{path}");
     }
+    admin.get("/console/api/topics").await.is(200, "PAYSLIPS");
+    assert_eq!(app.api("topics?filter=pay").await["topics"], json!([]));
     let payroll = admin.queue_id("PAYROLL").await;
     app.get(&format!("/console/api/messages?queue={payroll}")).await.is(403, "2035");
     let delete = json!({ "script": "DELETE QLOCAL(PAYROLL)" });

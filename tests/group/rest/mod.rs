@@ -6,6 +6,7 @@ mod connections;
 mod messages;
 mod queues;
 mod tools;
+mod topics;
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};

@@ -40,6 +40,7 @@ const FILES: &[(&str, &str)] = files![
     "queue.js",
     "queues.js",
     "timeline.js",
+    "topics.js",
     "views.css",
     "watch.js",
 ];

@@ -4,6 +4,7 @@ mod files;
 mod messages;
 mod origins;
 mod prompt;
+mod topics;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,6 +40,7 @@ pub(super) fn routes(web: &Arc<Web>, history: Arc<History>) -> Router<Arc<Web>> 
         ("history", get(points).layer(Extension(history))),
         ("timeline", get(timeline)),
         ("messages", get(messages::browse)),
+        ("topics", get(topics::list)),
         ("mqsc", post(prompt::run)),
         ("completions", post(prompt::complete)),
     ];

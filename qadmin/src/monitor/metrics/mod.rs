@@ -10,6 +10,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use mqsc::access::Resource;
 use qcatalog::Object;
+use qstore::subscriptions;
 
 use self::exposition::Exposition;
 use super::figures;
@@ -31,11 +32,12 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     };
     // Refresh the view, since another member may have only just allocated a structure.
     let view = store.latest_view().await;
-    let (overview, page_sets, structures, queues, timeline) = tokio::join!(
+    let (overview, page_sets, structures, queues, subscriptions, timeline) = tokio::join!(
         Overview::of(member),
         tokio::time::timeout(TIMEOUT, page_set_usage::page_sets(member)),
         figures::structures(member, TIMEOUT),
         figures::queues(member, TIMEOUT, is_reported),
+        tokio::time::timeout(TIMEOUT, subscriptions::query(store, own::count_subscriptions)),
         Timeline::read(store, RECENT_EVENTS),
     );
 
@@ -53,6 +55,7 @@ pub(super) async fn scrape(viewer: Viewer) -> impl IntoResponse {
     own::group(&mut row, member, &overview);
     own::structures(&mut row, &structures);
     own::queues(&mut row, &view, &queues);
+    own::publications(&mut row, store, subscriptions.ok().and_then(Result::ok));
     own::log(&mut row, store);
     own::mirror(&mut row, store, &view);
     own::recoveries(&mut row, &timeline);

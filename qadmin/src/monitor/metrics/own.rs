@@ -1,8 +1,10 @@
-//! The figures that IBM's exporter lacks: members, structures, data sets, logs and recovery.
+//! The figures that IBM's exporter lacks: members, structures, data sets, publications, logs and recovery.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 use db2shim::EventKind;
+use qcatalog::Subscriptions;
 use qstore::mirror::{self, Condition};
 use qstore::{Store, View};
 
@@ -75,6 +77,28 @@ pub(super) fn queues(row: &mut Row, view: &View, queues: &[Queue]) {
         let mut row =
             row.with(&[("queue", &queue.object.name), ("structure", &figures::name_of(&queue.structure_ref, view))]);
         row.gauge("qsg_queue_used_bytes", status.bytes, "What the queue takes of its structure");
+    }
+}
+
+/// How many subscriptions are durable, and how many are not.
+pub(super) fn count_subscriptions(subscriptions: &Subscriptions) -> (usize, usize) {
+    let durable = subscriptions.all().filter(|it| it.record.is_durable()).count();
+    (durable, subscriptions.all().len() - durable)
+}
+
+pub(super) fn publications(row: &mut Row, store: &Store, subscriptions: Option<(usize, usize)>) {
+    let counts = &store.publications;
+    for (name, count, help) in [
+        ("qsg_publications_total", &counts.published, "Publications through this member, committed or not"),
+        ("qsg_publication_copies_delivered_total", &counts.delivered, "Copies put on subscriptions' queues"),
+        ("qsg_publication_copies_dead_lettered_total", &counts.dead_lettered, "Copies refused, and dead-lettered"),
+        ("qsg_publication_copies_discarded_total", &counts.discarded, "Copies refused, and discarded"),
+    ] {
+        row.counter(name, count.load(Relaxed), help);
+    }
+    let Some((durable, non_durable)) = subscriptions else { return };
+    for (label, count) in [("true", durable), ("false", non_durable)] {
+        row.with(&[("durable", label)]).gauge("qsg_subscriptions", count, "Subscriptions in the whole group");
     }
 }
 
