@@ -43,6 +43,7 @@ class Driver(Child):
     def run(self, server: Server, row: Row, queues: int, period: Period, client: Mapping[str, object]) -> Sample:
         settings = {
             "pairs": row.pairs,
+            "subscribers": row.subscribers,
             "size": row.size,
             "batch": row.batch,
             "persistent": row.persistent,

@@ -9,7 +9,7 @@ import clients
 import processes
 from rig import Rig
 from servers import Artemis, Group, RabbitMq, Server
-from work import BATCH, LARGE, MB, NON_PERSISTENT, PAIRS, SINGLE, Period, Row, Sample
+from work import BATCH, FAN_OUT, LARGE, MB, NON_PERSISTENT, PAIRS, SINGLE, Period, Row, Sample
 
 
 @dataclass
@@ -106,7 +106,7 @@ def lineup(queues: int, running: Path | None) -> dict[str, list[Contender]]:
     return {
         "qsg": [QsgBench(row, min(queues, row.pairs), single) for row in (PAIRS, SINGLE, BATCH, NON_PERSISTENT, LARGE)],
         "qsg-dual": [QsgBench(row, min(queues, row.pairs), dual) for row in (PAIRS, SINGLE, BATCH, LARGE)],
-        "qsg-jms": [QsgJms(row, min(queues, row.pairs), single) for row in (PAIRS, SINGLE)],
+        "qsg-jms": [QsgJms(row, min(queues, row.pairs), single) for row in (PAIRS, SINGLE, FAN_OUT)],
         "qsg-jms-dual": [QsgJms(row, min(queues, row.pairs), dual) for row in (PAIRS, SINGLE)],
         "artemis": _artemis(),
         "rabbitmq": _rabbitmq(),
@@ -134,6 +134,7 @@ def _artemis() -> list[Contender]:
         ArtemisJms(BATCH, 16, many, unlimited),
         ArtemisJms(NON_PERSISTENT, 16, many, unlimited),
         ArtemisJms(LARGE, 1, large, f"{unlimited};minLargeMessageSize={2 * MB}"),
+        ArtemisJms(FAN_OUT, 1, many, unlimited),
     ]
 
 

@@ -9,7 +9,10 @@ MB = KB * KB
 
 @dataclass(frozen=True)
 class Row:
-    """Pairs of producer and consumer, each of which commits after `batch` messages."""
+    """Pairs of producer and consumer, each of which commits after `batch` messages.
+
+    With `subscribers`, the producers publish to one topic, and its durable subscribers take the consumers' place.
+    """
 
     name: str
     title: str
@@ -17,6 +20,7 @@ class Row:
     size: int = KB
     batch: int = 1
     persistent: bool = True
+    subscribers: int = 0
 
 
 PAIRS = Row("pairs", "16 pairs")
@@ -24,7 +28,8 @@ SINGLE = Row("single", "1 pair", pairs=1)
 BATCH = Row("batch", "16 pairs, 50 to a commit", batch=50)
 NON_PERSISTENT = Row("non-persistent", "16 pairs, non-persistent", persistent=False)
 LARGE = Row("large", "4 pairs, 1 MB", pairs=4, size=MB)
-ROWS = (PAIRS, SINGLE, BATCH, NON_PERSISTENT, LARGE)
+FAN_OUT = Row("fan-out", "4 publishers, 10 subscribers", pairs=4, subscribers=10)
+ROWS = (PAIRS, SINGLE, BATCH, NON_PERSISTENT, LARGE, FAN_OUT)
 
 
 @dataclass(frozen=True)

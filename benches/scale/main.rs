@@ -11,6 +11,7 @@ mod large;
 mod soak;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod topics;
 mod usage;
 mod waiters;
 
@@ -20,10 +21,11 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use qclient::{CorrelId, Md};
 
 /// Each case's name, its usual scale, and what that counts.
-const CASES: [(&str, usize, &str); 9] = [
+const CASES: [(&str, usize, &str); 10] = [
     ("member", 3, "members"),
     ("connections", 5_000, "connections"),
     ("waiters", 1_000, "getters"),
+    ("topics", 10_000, "unrelated subscriptions"),
     ("large", 100, "MB"),
     ("backouts", 30, "units of 10,000 messages"),
     ("facilities", 5, "seconds a run"),
@@ -52,6 +54,7 @@ async fn main() -> ExitCode {
             "member" => idle::members(scale).await,
             "connections" => idle::connections(scale).await,
             "waiters" => waiters::run(scale).await,
+            "topics" => topics::run(scale).await,
             "large" => large::run(scale).await,
             "backouts" => backouts::run(scale).await,
             "facilities" => facilities::run(scale).await,

@@ -13,6 +13,8 @@ pub struct Command {
     /// Which members it is for.
     pub scope: Scope,
     pub action: Action,
+    /// SUBID, in capitals, by which ALTER SUB or DELETE SUB names a subscription.
+    pub sub_id: Option<String>,
 }
 
 /// The value of CMDSCOPE.

@@ -85,6 +85,16 @@ pub enum Subject {
     DataSet,
     /// `SMDSCONN`.
     DataSetConnection,
+    /// `SBSTATUS`.
+    SubscriptionStatus,
+    /// `TPSTATUS TYPE(TOPIC)`.
+    TopicStatus,
+    /// `TPSTATUS TYPE(SUB)`.
+    TopicSubscriber,
+    /// `TPSTATUS TYPE(PUB)`.
+    TopicPublisher,
+    /// `PUBSUB`.
+    PubSubStatus,
 }
 
 /// What DISPLAY CFSTATUS reports on.

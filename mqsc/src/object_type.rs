@@ -7,7 +7,7 @@ use crate::{Attr, Platform, ValueType};
 
 const NEVER_RUNS: Effect = Recorded("cluster, AMQP and MQTT channels do not run");
 const FOR_CLIENTS: Effect = Recorded("it describes a client's end, which members do not use");
-const NO_TOPICS: Effect = Recorded("there is no publish/subscribe");
+const NO_MULTICAST: Effect = Recorded("there is no multicast");
 const NO_LDAP: Effect = Closed("there is no LDAP, so a CONNAUTH that names it lets nobody in");
 const NO_REVOCATION: Effect = Closed("revocation is not looked up, so TLS that depends on it lets nobody in");
 
@@ -114,11 +114,11 @@ object_types! {
     /// A program that runs beside a queue manager.
     Service: object("SERVICE", 48, "SYSTEM.DEFAULT.SERVICE").distributed();
     /// A node of the topic tree.
-    Topic: object("TOPIC", 48, "SYSTEM.DEFAULT.TOPIC").is(NO_TOPICS);
+    Topic: object("TOPIC", 48, "SYSTEM.DEFAULT.TOPIC");
     /// A subscription.
-    Sub: object("SUB", 256, "SYSTEM.DEFAULT.SUB").is(NO_TOPICS);
+    Sub: object("SUB", 256, "SYSTEM.DEFAULT.SUB");
     /// How publications would be multicast.
-    CommInfo: object("COMMINFO", 48, "SYSTEM.DEFAULT.COMMINFO.MULTICAST").is(NO_TOPICS).distributed();
+    CommInfo: object("COMMINFO", 48, "SYSTEM.DEFAULT.COMMINFO.MULTICAST").is(NO_MULTICAST).distributed();
 }
 
 impl ObjectType {

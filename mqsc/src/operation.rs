@@ -33,6 +33,8 @@ pub enum Operation {
         /// `IGNSTATE(YES)`: succeed if the service is already in the requested state.
         ignores_state: bool,
     },
+    /// CLEAR TOPICSTR, with a topic string that may have wildcards.
+    ClearRetained(String),
     /// RESOLVE INDOUBT.
     Resolve(Resolution),
     /// DISPLAY DEFINITIONS, which is OpenQSG's own: every definition, as the command that makes it.
@@ -161,6 +163,7 @@ impl Operation {
             Self::Move { from: Target { name, .. }, .. }
             | Self::Channel { name, .. }
             | Self::Service { name, .. }
+            | Self::ClearRetained(name)
             | Self::Listener { choice: ListenerChoice::Named(name), .. } => name,
             Self::ResetStatistics(query) => &query.name.0,
             Self::Resolve(resolution) => &resolution.connection.0,

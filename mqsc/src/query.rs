@@ -120,10 +120,12 @@ pub struct Query {
     pub all: bool,
     /// If set, only these names are shown, because the user has no authority to display others.
     pub only: Option<BTreeSet<String>>,
+    /// `DISTYPE(DEFINED)`: a subscription's TOPICSTR is shown without that of its TOPICOBJ.
+    pub as_defined: bool,
 }
 
 /// The attributes that are shown even if the command does not ask for them.
-const ALWAYS_SHOWN: &[Attr] = &[Attr::Type, Attr::Chltype, Attr::Authtype, Attr::Qsgdisp];
+const ALWAYS_SHOWN: &[Attr] = &[Attr::Type, Attr::Chltype, Attr::Authtype, Attr::Qsgdisp, Attr::Subid];
 
 impl Query {
     /// Whether the answer needs this attribute's value.

@@ -18,14 +18,12 @@ use mqwire::{CorrelId, Md, MsgId};
 
 use evaluate::Evaluation;
 use expression::Expression;
-use subject::Subject;
+pub use subject::{MAX_PROPERTY_BYTES, Subject};
 
 /// The longest selector, in bytes, as in IBM MQ.
 pub const MAX_LENGTH: usize = 10_240;
 /// The deepest nesting of parentheses, signs and NOT.
 pub const MAX_DEPTH: usize = 100;
-/// How many bytes at the start of a message are searched for its properties.
-pub const MAX_PROPERTY_BYTES: usize = 4 << 20;
 
 /// A condition on a message's descriptor and properties.
 #[derive(Debug, Clone)]
@@ -54,18 +52,19 @@ impl Selector {
 
     /// Whether the condition is true of a message, rather than false or unknown.
     pub fn matches(&self, md: &Md, body: &Bytes) -> bool {
-        self.evaluate(md, body).0
+        self.selects(&Subject::new(md, body))
+    }
+
+    /// Like [`matches`](Self::matches). However many selectors are given one subject, its properties are parsed once.
+    pub fn selects(&self, subject: &Subject<'_>) -> bool {
+        Evaluation::of(subject).truth(&self.condition) == Some(true)
     }
 
     /// Like [`matches`](Self::matches), given only the start of the body. `None` if that is too little to tell.
     pub fn matches_start(&self, md: &Md, start: &Bytes) -> Option<bool> {
-        let (matches, was_cut_short) = self.evaluate(md, start);
-        (!was_cut_short || start.len() >= MAX_PROPERTY_BYTES).then_some(matches)
-    }
-
-    fn evaluate(&self, md: &Md, body: &Bytes) -> (bool, bool) {
-        let subject = Subject::new(md, body.slice(..body.len().min(MAX_PROPERTY_BYTES)));
-        (Evaluation::of(&subject).truth(&self.condition) == Some(true), subject.was_cut_short())
+        let subject = Subject::new(md, start);
+        let matches = self.selects(&subject);
+        (!subject.was_cut_short() || start.len() >= MAX_PROPERTY_BYTES).then_some(matches)
     }
 
     /// The MsgId that the selector requires of every match, if any.

@@ -8,9 +8,12 @@ use mqwire::Md;
 use mqwire::constants::format;
 use mqwire::rfh2::{self, Property};
 
+/// How many bytes at the start of a message are searched for its properties.
+pub const MAX_PROPERTY_BYTES: usize = 4 << 20;
+
 /// A message being evaluated. Its properties are parsed on first use.
-pub(crate) struct Subject<'a> {
-    pub md: &'a Md,
+pub struct Subject<'a> {
+    pub(crate) md: &'a Md,
     body: Bytes,
     content: OnceCell<Content>,
 }
@@ -22,17 +25,17 @@ struct Content {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(md: &'a Md, body: Bytes) -> Self {
-        Self { md, body, content: OnceCell::new() }
+    pub fn new(md: &'a Md, body: &Bytes) -> Self {
+        Self { md, body: body.slice(..body.len().min(MAX_PROPERTY_BYTES)), content: OnceCell::new() }
     }
 
     /// Whether a property was looked up, and the body ended before its MQRFH2 headers did.
-    pub fn was_cut_short(&self) -> bool {
+    pub(crate) fn was_cut_short(&self) -> bool {
         self.content.get().is_some_and(|content| content.md.format == format::RF_HEADER_2)
     }
 
     /// The descriptor of what follows the properties.
-    pub fn content_md(&self) -> &Md {
+    pub(crate) fn content_md(&self) -> &Md {
         &self.content().md
     }
 
@@ -46,16 +49,16 @@ impl<'a> Subject<'a> {
         })
     }
 
-    pub fn property(&self, name: &str) -> Option<&Property> {
+    pub(crate) fn property(&self, name: &str) -> Option<&Property> {
         self.content().properties.get(name).filter(|property| property.kind != "nil")
     }
 
-    pub fn string(&self, name: &str) -> Option<&str> {
+    pub(crate) fn string(&self, name: &str) -> Option<&str> {
         self.property(name).map(|property| property.value.as_str())
     }
 
     /// Parses a property as a number, whatever its type: those in the `jms` folder have no declared type.
-    pub fn number(&self, name: &str) -> Option<i64> {
+    pub(crate) fn number(&self, name: &str) -> Option<i64> {
         self.string(name)?.trim().parse().ok()
     }
 }

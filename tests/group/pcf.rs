@@ -156,3 +156,30 @@ async fn commands_that_operate_take_effect() {
     assert_eq!(kinds, [Some(&Value::Int(1168)), Some(&Value::Int(1170))]);
     assert!(matches!(usage[0].get(1159), Some(Value::Int(1..))), "{usage:?}");
 }
+
+#[tokio::test]
+async fn a_subscription_is_named_by_its_id_in_bytes() {
+    const SUB_NAME: i32 = 3152;
+    const TOPIC_STRING: i32 = 2094;
+    const SUB_ID: i32 = 7016;
+    let group = Group::builder().members(1).start().await;
+    let mut agent = Agent::new(group.connect("QM1").await, (BIG_ENDIAN, 819)).await;
+    let (name, topic) = (Parameter::text(SUB_NAME, "prices", 0), Parameter::text(TOPIC_STRING, "a/b", 0));
+    let correl_id = Parameter { id: 7015, value: Value::Bytes(vec![7; 24]) };
+    let create = [name.clone(), topic.clone(), Parameter::text(3154, "DEV.QUEUE.1", 48), correl_id.clone()];
+    assert_eq!(reasons(&agent.send(177, &create).await), [0]);
+    assert_eq!(reasons(&agent.send(177, &create).await), [3311, COMMAND_FAILED]);
+
+    let shown = agent.send(176, std::slice::from_ref(&name)).await;
+    assert_eq!(shown[0].get(correl_id.id), Some(&correl_id.value));
+    let id = [Parameter { id: SUB_ID, value: shown[0].get(SUB_ID).unwrap().clone() }];
+    assert_eq!(texts(&agent.send(182, &id).await, SUB_NAME), ["prices"]);
+    let subscribers = agent.send(183, &[topic.clone(), Parameter::int(1302, 1296)]).await;
+    assert_eq!(subscribers[0].get(SUB_ID), Some(&id[0].value));
+    assert_eq!(agent.send(185, &[]).await[0].get(204), Some(&Value::Int(1)));
+    assert_eq!(reasons(&agent.send(184, &[topic.clone(), Parameter::int(1305, 1)]).await), [3077, COMMAND_FAILED]);
+
+    assert_eq!(reasons(&agent.send(179, &id).await), [0]);
+    assert_eq!(reasons(&agent.send(176, &[name]).await), [2428, COMMAND_FAILED]);
+    assert_eq!(reasons(&agent.send(183, &[topic]).await), [3308, COMMAND_FAILED]);
+}

@@ -50,7 +50,7 @@ attributes! {
     Affinity Clntwght Defrecon Port Usecltid Amqpka Tproot Tmpmodel Tmpqprfx Backlog Jaascfg Protocol Sslkeyp
     Control Ipaddr Adapter Commands Loclname Ntbnames Sessions Socket Servtype Startcmd Startarg Stopcmd Stoparg
     Stdout Stderr Topicstr Clroute Comminfo Dursub Mcast Mdurmdl Mndurmdl Npmsgdlv Pmsgdlv Proxysub Pub Sub Pubscope
-    Subscope Wildcard Topicobj Dest Destqmgr Destclas Destcorl Pubacct Pubappid Pubprty Expiry Psprop Reqonly
+    Subscope Wildcard Topicobj Dest Destqmgr Destclas Destcorl Subid Pubacct Pubappid Pubprty Expiry Psprop Reqonly
     Selector Sublevel Subuser Varuser Wschema Durable Subtype Bridge Commev Encoding Grpaddr Mchbint Mcprop Monint
     Msghist Nsubhist Substate Channel Appltag Appldesc Connopts Uowstate Uowstda Uowstti Urtype Urdisp Nid Qmurid
     Exturid Objname Objtype Openopts Hstate Input Output Browse Inquire Set Chstada Chstati Lstmsgda Lstmsgti Msgs
@@ -58,6 +58,7 @@ attributes! {
     Startda Startti Hostname Standby Standbys Conns Chinit Cmdserv Resetint Hiqdepth Msgsin Msgsout
     Size Origuid Supplied Rqmid
     Saved Indoubt Lstseqno Lstluwid Curmsgs Curseqno Curluwid Batches Shortrts Longrts
+    Admin Retained Pubcount Subcount Tpcount Actconn Lmsgdate Lmsgtime Nummsgs Resmdate Resmtime Lpubdate Lpubtime Numpubs
     Crdate Crtime Altdate Alttime
 }
 

@@ -26,6 +26,13 @@ pub const TOPIC: Subjects = objects!(Topic);
 pub const SUB: Subjects = objects!(Sub);
 pub const COMMINFO: Subjects = objects!(CommInfo);
 pub const PUBSUB: Subjects = objects!(Topic Sub);
+/// What has the attributes that a topic inherits.
+pub const TOPICS: Subjects = objects!(Topic; TopicStatus);
+pub const TPSTATUS: Subjects = &[TopicStatus];
+pub const PUBLISHERS: Subjects = &[TopicPublisher];
+pub const SBSTATUS: Subjects = &[SubscriptionStatus];
+pub const SUBSCRIBERS: Subjects = &[SubscriptionStatus, TopicSubscriber];
+pub const PUBSUB_STATUS: Subjects = &[PubSubStatus];
 pub const QUEUES: Subjects = objects!(QLocal QAlias QModel QRemote);
 pub const READABLE: Subjects = objects!(QLocal QAlias QModel);
 /// Queues that hold messages, and the models that make them.

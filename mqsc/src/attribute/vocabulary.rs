@@ -1,6 +1,6 @@
 //! The value types, effects and row constructors that the attribute table uses.
 
-pub(super) use super::Effect::{self, Closed, Recorded, Refused};
+pub(super) use super::Effect::{self, Closed, Recorded};
 use super::Spec;
 pub(super) use super::ValueType::{self, Choice, Flag, Kilobytes, List, Name, StructureName, Text};
 pub(super) use super::subjects::*;
@@ -128,6 +128,8 @@ pub const CHANNEL_STATE: ValueType = Choice(&[
 ]);
 pub const DELIVERY: ValueType = Choice(&[("ASPARENT", 0), ("ALL", 1), ("ALLDUR", 2), ("ALLAVAIL", 3)]);
 pub const TOPIC_INHIBIT: ValueType = Choice(&[("ASPARENT", 0), ("DISABLED", 1), ("ENABLED", 2)]);
+pub const YES_NO: ValueType = Choice(&[("YES", 1), ("NO", 2)]);
+pub const SUBSCRIPTION_TYPE: ValueType = Choice(&[("API", 1), ("ADMIN", 2), ("PROXY", 3)]);
 pub const TOPIC_SCOPE: ValueType = Choice(&[("ALL", 0), ("ASPARENT", 1), ("QMGR", 4)]);
 
 pub const NO_IMS: Effect = Recorded("there is no IMS bridge");
@@ -135,8 +137,9 @@ pub const UNUSED: Effect = Recorded("members do not use it");
 pub const TUNING: Effect = Recorded("there is no channel initiator to tune");
 pub const NO_EVENTS: Effect = Recorded("such event messages are not made");
 pub const NO_CLUSTERS: Effect = Recorded("there are no clusters");
-pub const NO_TOPICS: Effect = Recorded("there is no publish/subscribe");
-pub const NO_STREAMING: Effect = Recorded("messages are not copied to a streaming queue");
+pub const NO_BROKER: Effect = Recorded("there is no queued publish/subscribe interface");
+pub const ONE_TOPIC_TREE: Effect = Recorded("the whole group has one topic tree, which reaches no further");
+pub const NO_MULTICAST: Effect = Recorded("there is no multicast");
 pub const NO_COMPRESSION: Effect = Recorded("clients' channels are not compressed");
 pub const NO_QUEUE_FILES: Effect = Recorded("a queue has no file of its own");
 pub const NO_DB2_OFFLOAD: Effect = Recorded("offloaded bodies go to a data set all the same");
@@ -145,8 +148,6 @@ pub const DATA_SET_FILES: Effect = Recorded("data sets are files in the data dir
 pub const BACKOUT_COUNTS: Effect = Recorded("a persistent message's backout count is always logged");
 pub const NON_PERSISTENT: Effect = Recorded("non-persistent messages last as long as their structure");
 pub const ONLY_UTF8: Effect = Recorded("members work in UTF-8, which is 1208");
-pub const NO_TOPIC_ALIAS: Effect = Recorded("there are no topics, so the alias cannot be opened");
-pub const NO_DUPLICATE: Effect = Refused("messages are not copied to a streaming queue");
 pub const NO_SECRETS: Effect = Recorded("nothing uses it, so the secret itself is not kept");
 
 pub const fn int(min: i64, max: i64) -> ValueType {

@@ -55,26 +55,30 @@ pub(super) fn query(
     if given.flag("MONITOR") {
         attrs.extend(MONITORED);
     }
+    if given.flag("SUMMARY") {
+        attrs.extend([Attr::Durable, Attr::Subtype]);
+    }
     if is_qmgr {
         let set_of = |attr: Attr| QMGR_SETS.iter().find(|(_, set)| set.split_whitespace().any(|k| k == attr.keyword()));
         let zos = Spec::all(ObjectType::QMgr).filter(|spec| spec.platform != Platform::Distributed);
         attrs.extend(zos.map(|spec| spec.attr).filter(|&attr| given.flag(set_of(attr).map_or("SYSTEM", |set| set.0))));
     }
     let asks_for_nothing = attrs.is_empty() && given.requested.is_empty();
-    let shows_all_unasked = is_qmgr || !name.is_generic() || status.is_some();
+    let shows_all_unasked = is_qmgr || !name.is_generic() || status.is_some() || given.sub_id().is_some();
     let all = given.flag("ALL") || asks_for_nothing && shows_all_unasked;
     if subjects == [Subject::QueueStatus] {
         attrs.push(Attr::Curdepth);
     }
 
     let mut filters = selectors(subjects, &given);
+    let as_defined = given.text("DISTYPE") == Some("DEFINED");
     if let Some((filter, keyword)) = given.filter {
         if filters.iter().any(|selector| selector.attr == filter.attr) {
             return Err(keyword.error(ErrorKind::Invalid, "WHERE cannot test a keyword that the command selects by"));
         }
         filters.push(filter);
     }
-    Ok(Query { subjects, name, disposition: disposition.unwrap_or(Selection::Live), filters, attrs, all, only: None })
+    Ok(Query { subjects, name, disposition: disposition.unwrap_or(Selection::Live), filters, attrs, all, only: None, as_defined })
 }
 
 /// The conditions that keywords such as TYPE(QLOCAL) and CFSTRUCT(APP*) stand for.
@@ -101,7 +105,8 @@ fn selectors(subjects: &[Subject], given: &Given) -> Vec<Filter> {
         .into_iter()
         .filter_map(|attr| given.text(attr.keyword()).map(|pattern| filter(attr, Operator::Like, pattern.into())));
     let page_set = given.page_set().map(|number| filter(Attr::Psid, Operator::Equal, number.into()));
-    chosen.chain(named).chain(page_set).collect()
+    let id = given.sub_id().map(|id| filter(Attr::Subid, Operator::Equal, id.into()));
+    chosen.chain(named).chain(page_set).chain(id).collect()
 }
 
 /// Parses `WHERE(keyword operator value)`, and returns the keyword too.

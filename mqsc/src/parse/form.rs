@@ -3,7 +3,7 @@
 use super::access::AccessForm;
 use super::lexer::Param;
 use super::operations::OperationForm;
-use super::parameter::{CMDSCOPE, Parameter, bare, negatable, one_of, valued};
+use super::parameter::{CMDSCOPE, Parameter, SUBID, bare, negatable, one_of, valued};
 use super::statuses::StatusForm;
 use super::structures::StructureForm;
 use crate::ObjectType::{self, *};
@@ -118,6 +118,11 @@ impl Form {
             || matches!(self, Self::Access(form) if form.takes_name())
     }
 
+    /// Whether SUBID can take the place of the name.
+    pub fn takes_sub_id(self) -> bool {
+        matches!(self, Self::Alter(Sub) | Self::Delete(Sub) | Self::Display([Object(Sub)]))
+    }
+
     /// The type of the object that the command names in parentheses.
     pub fn named_type(self) -> Option<ObjectType> {
         let kind = match self {
@@ -151,7 +156,7 @@ impl Form {
             Self::Display([Object(Topic)]) => "CLSTATE CLUSDATE CLUSQMGR CLUSTIME QMID",
             Self::Display([Subject::QueueStatus]) => "CURFSIZE CURMAXFS MEDIALOG",
             Self::Operation(OperationForm::Status(form)) => form.foreign_attributes(),
-            Self::Display([Object(Sub)]) => "SELTYPE SUBID",
+            Self::Display([Object(Sub)]) => "SELTYPE",
             _ => "",
         };
         keywords.split_whitespace()
@@ -199,6 +204,7 @@ impl Form {
             Self::Alter(_) | Self::Clear | Self::Ping => Vec::new(),
         };
         parameters.extend(self.disposition_parameter());
+        parameters.extend(self.takes_sub_id().then_some(SUBID));
         if self.named_type() != Some(CfStruct) && self != Self::DisplayGroup {
             parameters.push(CMDSCOPE);
         }

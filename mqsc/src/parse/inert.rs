@@ -7,7 +7,6 @@ use crate::ValueType::{Choice, List, Text};
 const NO_CHANNELS: &str = "AMQP and MQTT channels do not run";
 const NO_CLUSTERS: &str = "there are no clusters";
 const NO_INITIATOR: &str = "channels run inside each member, for as long as it does";
-const NO_TOPICS: &str = "there is no publish/subscribe";
 const NO_TRACE: &str = "there is no trace facility";
 const NO_RACF: &str = "no security manager's answers are cached";
 const IN_THE_FILE: &str = "such settings are in sysplex.toml";
@@ -44,7 +43,6 @@ static FORMS: &[InertForm] = &[
     zos("RESUME QMGR", "CLUSNL() CLUSTER()", Accepted(NO_CLUSTERS)),
     zos("REFRESH QMGR", "INCLINT() NAME() OBJECT() TYPE()", Accepted("members keep themselves up to date")),
     zos("RESET QMGR", "ARCHIVED() CHILD() PARENT() TYPE()", Accepted("there is nothing of that kind to reset")),
-    zos("CLEAR TOPICSTR", "() CLRTYPE() SCOPE()", Accepted(NO_TOPICS)),
     zos("ALTER SECURITY", "INTERVAL() TIMEOUT()", Accepted(NO_RACF)),
     zos("RVERIFY SECURITY", "()", Accepted(NO_RACF)),
     zos("START TRACE", TRACE, Accepted(NO_TRACE)),
@@ -76,9 +74,6 @@ static FORMS: &[InertForm] = &[
     zos("DISPLAY CLUSQMGR", "() CHANNEL() CLUSTER()", Empty(NO_CLUSTERS)),
     zos("DISPLAY QCLUSTER", "() CLUSNL() CLUSTER()", Empty(NO_CLUSTERS)),
     zos("DISPLAY TCLUSTER", "() CLUSTER()", Empty(NO_CLUSTERS)),
-    zos("DISPLAY PUBSUB", "TYPE()", Empty(NO_TOPICS)),
-    zos("DISPLAY TPSTATUS", "() TYPE()", Empty(NO_TOPICS)),
-    zos("DISPLAY SBSTATUS", "(?) DURABLE() SUBID() SUBTYPE()", Empty(NO_TOPICS)),
     other("DISPLAY APSTATUS", "() TYPE()", Empty("applications are not balanced; see DISPLAY CONN")),
     other("DISPLAY POLICY", "()", Empty("messages are not signed or encrypted")),
 ];

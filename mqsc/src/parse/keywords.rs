@@ -124,6 +124,11 @@ impl Given {
         self.parameters.get(keyword) == Some(&Value::Flag(true))
     }
 
+    /// SUBID, in capitals as DISPLAY shows it.
+    pub fn sub_id(&self) -> Option<String> {
+        self.text("SUBID").map(str::to_ascii_uppercase)
+    }
+
     /// PSID, unless it is missing or `*`.
     pub fn page_set(&self) -> Option<i64> {
         self.int("PSID").filter(|&number| number >= 0)

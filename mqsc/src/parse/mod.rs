@@ -74,14 +74,19 @@ pub fn parse(text: &str, strictness: Strictness) -> Result<Command, SyntaxError>
         return Err(first.keyword.renamed(name).not_on_zos());
     }
 
-    let object_name = name_of(form, &object)?;
+    let is_by_id = form.takes_sub_id() && params.iter().any(|param| param.keyword.text == "SUBID");
+    let object_name = match object.values {
+        None if is_by_id => if form.is_display() { "*" } else { "" }.to_owned(),
+        _ => name_of(form, &object)?,
+    };
     let given = Given::read(form, &name, &params[1..], strictness)?;
     let scope = match given.text("CMDSCOPE") {
         None | Some("") => Scope::Local,
         Some("*") => Scope::All,
         Some(member) => Scope::Member(member.to_owned()),
     };
-    Ok(Command { name, scope, action: action(form, object_name, &object, &params, given, strictness)? })
+    let sub_id = given.sub_id();
+    Ok(Command { name, scope, sub_id, action: action(form, object_name, &object, &params, given, strictness)? })
 }
 
 fn verb_of(first: &Param) -> Result<&'static Verb, SyntaxError> {

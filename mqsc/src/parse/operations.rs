@@ -23,6 +23,7 @@ pub(super) enum OperationForm {
     StartService,
     StopService,
     Resolve,
+    ClearRetained,
     /// DEFINE MAXSMSGS, which is an old spelling of ALTER QMGR MAXUMSGS.
     LimitUnits,
     Dump,
@@ -43,6 +44,7 @@ impl OperationForm {
             ("START", "SERVICE") => Self::StartService,
             ("STOP", "SERVICE") => Self::StopService,
             ("RESOLVE", "INDOUBT") => Self::Resolve,
+            ("CLEAR", "TOPICSTR") => Self::ClearRetained,
             ("DEFINE", "MAXSMSGS") => Self::LimitUnits,
             ("DISPLAY", "DEFINITIONS") => Self::Dump,
             // The member's status covers what z/OS reports about its channel initiator and command server.
@@ -61,6 +63,7 @@ impl OperationForm {
             Self::Channel(_) => Some(Name(20)),
             Self::LimitUnits => Some(ValueType::Int { min: 1, max: 999_999_999, words: &[] }),
             Self::Resolve => Some(in_doubt::CONNECTION_NAME),
+            Self::ClearRetained => Some(Text(10_240)),
             Self::Dump => None,
             Self::Status(form) => form.name_type(),
             Self::Inert(form) => form.takes_name().then_some(Text(10_240)),
@@ -93,6 +96,10 @@ impl OperationForm {
             }
             Self::ResetStatistics | Self::LimitUnits => Vec::new(),
             Self::Resolve => in_doubt::parameters(),
+            // IBM's manuals spell the first both ways. The group has one retained publication, whatever the scope.
+            Self::ClearRetained => {
+                vec![one_of!("CLRTYPE": RETAINED), one_of!("CLTRTYPE": RETAINED), one_of!("SCOPE": LOCAL GLOBAL)]
+            }
             Self::StartService | Self::StopService => vec![ignore_state],
             Self::StopConnection => vec![valued("EXTCONN", Name(32))],
             Self::Channel(form) => form.parameters(),
@@ -114,6 +121,7 @@ impl OperationForm {
             Self::Status(form) => return Ok(Action::Display(form.query(name, given))),
             Self::Inert(form) => Operation::Inert(form.answer),
             Self::Dump => Operation::Dump,
+            Self::ClearRetained => Operation::ClearRetained(name),
             Self::LimitUnits => {
                 let target = Target { kind: ObjectType::QMgr, name: String::new(), disposition: None };
                 let changes = Attrs::default().with(Attr::Maxumsgs, name.parse::<i64>().unwrap_or(1));
@@ -140,6 +148,7 @@ impl OperationForm {
                 attrs: Vec::new(),
                 all: true,
                 only: None,
+                as_defined: false,
             }),
             Self::StopConnection => Operation::StopConnection(u64::from_str_radix(&name, 16).map_err(|_| {
                 at.renamed(name).error(ErrorKind::BadValue, "expected the hexadecimal digits that DISPLAY CONN shows")
@@ -160,11 +169,13 @@ impl OperationForm {
     fn name(self, object: &Param) -> Result<String, SyntaxError> {
         let is_optional = match self {
             Self::Inert(form) => !form.needs_name(),
-            _ => matches!(self, Self::StartListener | Self::StopListener),
+            _ => matches!(self, Self::StartListener | Self::StopListener | Self::Status(StatusForm::Subscriptions)),
         };
         let (value_type, word) = match (self.name_type(), object.values.as_deref()) {
-            // The name of an inert command is not checked, because it may be a list or a blank topic string.
+            // The name of an inert command is not checked, because it may be a list.
             (Some(_), Some([_, ..])) if matches!(self, Self::Inert(_)) => return Ok(String::new()),
+            // A blank topic string is the root's.
+            (Some(value_type), Some([word])) if self == Self::Status(StatusForm::Topics) => (value_type, word),
             (Some(value_type), Some([word])) if !word.text.trim().is_empty() => (value_type, word),
             (Some(_), Some([_, extra, ..])) => {
                 return Err(extra.error(ErrorKind::BadValue, "expected one name, without blanks"));
@@ -175,7 +186,7 @@ impl OperationForm {
         };
         let name = word.text.trim_end_matches(' ');
         let stem = name.strip_suffix('*');
-        if stem.is_some() && !matches!(self, Self::Status(_) | Self::ResetStatistics | Self::Resolve) {
+        if stem.is_some() && !matches!(self, Self::Status(_) | Self::ResetStatistics | Self::Resolve | Self::ClearRetained) {
             return Err(word.error(ErrorKind::BadValue, "this command takes no generic name"));
         }
         value_type.parse(stem.unwrap_or(name)).map_err(|error| word.error(ErrorKind::BadValue, error.to_string()))?;

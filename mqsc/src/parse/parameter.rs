@@ -38,3 +38,6 @@ macro_rules! one_of {
 pub(super) use one_of;
 
 pub(super) const CMDSCOPE: Parameter = valued("CMDSCOPE", Text(48));
+
+/// A subscription's id, in hexadecimal.
+pub(super) const SUBID: Parameter = valued("SUBID", ValueType::Text(48));

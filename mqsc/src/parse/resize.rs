@@ -40,7 +40,7 @@ pub(super) fn setxcf(text: &str) -> Option<Result<Command, SyntaxError>> {
         let target = Target { kind: ObjectType::CfStruct, name: name.to_owned(), disposition: None };
         let changes = Attrs::default().with(Attr::Size, kilobytes(&word(size))?);
         let action = Action::Alter { target, changes, force: false };
-        Ok(Command { name: "ALTER CFSTRUCT".to_owned(), scope: Scope::Local, action })
+        Ok(Command { name: "ALTER CFSTRUCT".to_owned(), scope: Scope::Local, action, sub_id: None })
     };
     Some(resize())
 }

@@ -1,7 +1,7 @@
-//! The grammar of DISPLAY for connections, handles, channels, listeners, services and members.
+//! The grammar of DISPLAY for connections, handles, channels, listeners, services, members, topics and subscriptions.
 
 use super::keywords::Given;
-use super::parameter::{CMDSCOPE, Parameter, bare, one_of, valued};
+use super::parameter::{CMDSCOPE, Parameter, SUBID, bare, one_of, valued};
 use crate::Subject::{self, ChannelStatus, Connection, ConnectionHandle, ListenerStatus, MemberStatus, QueueHandle};
 use crate::ValueType::{self, Choice, Name, Text};
 use crate::{Attr, Filter, Operator, Pattern, Query, Selection};
@@ -15,6 +15,9 @@ pub(super) enum StatusForm {
     Listeners,
     Services,
     Member,
+    Subscriptions,
+    Topics,
+    PubSub,
 }
 
 impl StatusForm {
@@ -25,6 +28,9 @@ impl StatusForm {
             "LSSTATUS" => Self::Listeners,
             "SVSTATUS" => Self::Services,
             "QMSTATUS" => Self::Member,
+            "SBSTATUS" => Self::Subscriptions,
+            "TPSTATUS" => Self::Topics,
+            "PUBSUB" => Self::PubSub,
             _ => return None,
         })
     }
@@ -37,6 +43,9 @@ impl StatusForm {
             Self::Listeners => &[ListenerStatus],
             Self::Services => &[Subject::ServiceStatus],
             Self::Member => &[MemberStatus],
+            Self::Subscriptions => &[Subject::SubscriptionStatus],
+            Self::Topics => &[Subject::TopicStatus, Subject::TopicSubscriber, Subject::TopicPublisher],
+            Self::PubSub => &[Subject::PubSubStatus],
         }
     }
 
@@ -45,7 +54,8 @@ impl StatusForm {
             Self::Connections => Some(Name(16)),
             Self::Channels => Some(Name(20)),
             Self::Handles | Self::Listeners | Self::Services => Some(Name(48)),
-            Self::Member => None,
+            Self::Subscriptions | Self::Topics => Some(Text(10_240)),
+            Self::Member | Self::PubSub => None,
         }
     }
 
@@ -62,6 +72,9 @@ impl StatusForm {
                  SSLKEYDA SSLKEYTI SSLRKEYS STATCHL TPROOT XBATCHSZ XQMSGSA XQTIME"
             }
             Self::Listeners => "ADAPTER COMMANDS LOCLNAME NTBNAMES SESSIONS SOCKET TPNAME",
+            Self::Subscriptions => "MCASTREL",
+            Self::Topics => "CLROUTE CLUSTER COMMINFO MCASTREL",
+            Self::PubSub => "QMNAME",
             Self::Services => "",
             Self::Member => {
                 "ARCHLOG ARCHSZ AUTOCLUS CURRLOG DATPATH INSTDESC INSTNAME INSTPATH LDAPCONN LOG LOGINUSE \
@@ -89,6 +102,11 @@ impl StatusForm {
             ],
             Self::Listeners | Self::Services => Vec::new(),
             Self::Member => vec![one_of!("TYPE": QMGR)],
+            Self::Subscriptions => {
+                vec![SUBID, one_of!("DURABLE": ALL YES NO), one_of!("SUBTYPE": ALL USER ADMIN API PROXY)]
+            }
+            Self::Topics => vec![one_of!("TYPE": TOPIC SUB PUB)],
+            Self::PubSub => vec![one_of!("TYPE": ALL LOCAL PARENT CHILD)],
         };
         [own, vec![bare("ALL"), CMDSCOPE]].concat()
     }
@@ -97,13 +115,13 @@ impl StatusForm {
     fn usual(self) -> &'static [Attr] {
         match self {
             Self::Connections => &[Attr::Extconn, Attr::Objname, Attr::Objtype],
-            Self::Handles => &[],
+            Self::Handles | Self::Subscriptions | Self::Topics => &[],
             Self::Channels => {
                 &[Attr::Chldisp, Attr::Conname, Attr::Status, Attr::Substate, Attr::Stopreq, Attr::Rqmname, Attr::Xmitq]
             }
             Self::Listeners => &[Attr::Status, Attr::Port],
             Self::Services => &[Attr::Status, Attr::Pid],
-            Self::Member => &[Attr::Status],
+            Self::Member | Self::PubSub => &[Attr::Status],
         }
     }
 
@@ -111,11 +129,19 @@ impl StatusForm {
         let subjects = match (self, given.text("TYPE")) {
             (Self::Connections, None | Some("CONN")) => &[Connection][..],
             (Self::Connections, Some("HANDLE")) => &[ConnectionHandle],
+            (Self::Topics, Some("SUB")) => &[Subject::TopicSubscriber],
+            (Self::Topics, Some("PUB")) => &[Subject::TopicPublisher],
+            (Self::Topics, _) => &[Subject::TopicStatus],
             _ => self.subjects(),
         };
         let filter = |attr, operator, value: &str| Filter { attr: Some(attr), operator, value: value.into() };
-        let chosen = |attr: Attr| given.text(attr.keyword()).filter(|value| !["", "ALL"].contains(value));
-        let selectors = [Attr::Extconn, Attr::Urdisp, Attr::Chldisp, Attr::Conname, Attr::Xmitq].into_iter();
+        let chosen = |attr: Attr| given.text(attr.keyword()).filter(|value| !["", "ALL", "USER"].contains(value));
+        let selectors: &[Attr] = match self {
+            Self::Subscriptions => &[Attr::Durable, Attr::Subtype],
+            Self::PubSub => &[Attr::Type],
+            _ => &[Attr::Extconn, Attr::Urdisp, Attr::Chldisp, Attr::Conname, Attr::Xmitq],
+        };
+        let selectors = selectors.iter().copied();
         let mut filters: Vec<_> =
             selectors.filter_map(|attr| Some(filter(attr, Operator::Like, chosen(attr)?))).collect();
         filters.extend(match given.text("OPENTYPE") {
@@ -123,14 +149,16 @@ impl StatusForm {
             Some("OUTPUT") => Some(filter(Attr::Output, Operator::Equal, "YES")),
             _ => None,
         });
+        filters.extend(given.sub_id().map(|id| filter(Attr::Subid, Operator::Equal, &id)));
         if given.flag("SAVED") {
             filters.push(Filter { attr: Some(Attr::Saved), operator: Operator::Equal, value: true.into() });
         }
-        let name = Pattern(if self == Self::Member { "*".to_owned() } else { name });
-        let shows_all_unasked = self == Self::Member || !name.is_generic();
+        let is_unnamed = name.is_empty() && self != Self::Topics;
+        let name = Pattern(if is_unnamed { "*".to_owned() } else { name });
+        let shows_all_unasked = is_unnamed || !name.is_generic();
         let all = given.flag("ALL") || given.requested.is_empty() && shows_all_unasked;
         let attrs = given.requested.iter().flatten().chain(self.usual()).copied().collect();
         filters.extend(given.filter.map(|(filter, _)| filter));
-        Query { subjects, name, disposition: Selection::Live, filters, attrs, all, only: None }
+        Query { subjects, name, disposition: Selection::Live, filters, attrs, all, only: None, as_defined: false }
     }
 }

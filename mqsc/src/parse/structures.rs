@@ -143,7 +143,7 @@ fn query(subject: &'static Subject, owner: String, structure: String, given: Giv
         subjects: std::slice::from_ref(subject),
         name: Pattern(owner),
         disposition: Selection::All,
-        only: None,
+        only: None, as_defined: false,
         all: given.flag("ALL") || given.requested.is_empty(),
         attrs: given.requested.iter().flatten().copied().collect(),
         filters: [of_structure].into_iter().chain(given.filter.map(|(filter, _)| filter)).collect(),

@@ -186,6 +186,9 @@ pub(super) fn object_layout(subject: Subject) -> (&'static str, &'static str, us
         Subject::StructureStatus(_) => ("CSQM440I", "CFSTATUS", 12),
         Subject::DataSet => ("CSQM452I", "SMDS", 4),
         Subject::DataSetConnection => ("CSQM453I", "SMDSCONN", 4),
+        Subject::SubscriptionStatus => ("CSQM447I", "SUB", ObjectType::Sub.name_length()),
+        Subject::TopicStatus | Subject::TopicSubscriber | Subject::TopicPublisher => ("CSQM446I", "TPSTATUS", 0),
+        Subject::PubSubStatus => ("CSQM445I", "QMNAME", 0),
     }
 }
 

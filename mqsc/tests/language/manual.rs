@@ -38,6 +38,9 @@ fn generate() -> String {
         section("LSSTATUS", &[Subject::ListenerStatus]),
         section("SVSTATUS", &[Subject::ServiceStatus]),
         section("QMSTATUS", &[Subject::MemberStatus]),
+        section("SBSTATUS", &[Subject::SubscriptionStatus]),
+        section("TPSTATUS", &[Subject::TopicStatus, Subject::TopicSubscriber, Subject::TopicPublisher]),
+        section("PUBSUB", &[Subject::PubSubStatus]),
         section(
             "CFSTATUS",
             &[StatusType::Summary, StatusType::Connect, StatusType::Backup, StatusType::Smds]

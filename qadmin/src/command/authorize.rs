@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use mqsc::access::{AccessAction, Authority, Resource};
 use mqsc::{Action, Attr, Attrs, ChannelVerb, Command, Define, ObjectType, Operation, Query, Subject, Target};
-use qcatalog::{Catalog, Object};
+use qcatalog::topic_string::Pattern;
+use qcatalog::{Catalog, Object, Topic};
 use qstore::MqError;
 
 use qmgr::member::Member;
 use qmgr::security::{self, Principal};
 
 /// Fails unless the issuer may run the command. A generic DISPLAY is narrowed to the objects that the issuer may see.
-pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Command) -> Result<(), MqError> {
+pub(super) fn authorize(catalog: &Catalog, member: &str, issuer: &Principal, command: &mut Command) -> Result<(), MqError> {
     if issuer.is_administrator(catalog) {
         return Ok(());
     }
@@ -25,15 +26,24 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
     // have authority on the target, and whoever defines a channel must have it on the XMITQ.
     let on_base = |changes: &Attrs| {
         let (both, put) = (Authority::GET | Authority::PUT, Authority::PUT);
-        let pointers = [(Attr::Target, both), (Attr::Xmitq, both), (Attr::Rname, put), (Attr::Rqmname, put)];
+        let pointers = [(Attr::Target, both), (Attr::Xmitq, both), (Attr::Rname, put), (Attr::Rqmname, put), (Attr::Streamq, put)];
         let mut given = pointers.into_iter().filter(|(attr, _)| !changes.text(*attr).is_empty());
         given.try_for_each(|(attr, wanted)| issuer.require(catalog, Resource::Queue, changes.text(attr), wanted))
+    };
+    // A streaming queue gets a copy of every message, so naming one is a way to read the queue.
+    let on_stream = |queue: &str, changes: &Attrs| match changes.text(Attr::Streamq) {
+        "" => Ok(()),
+        _ => issuer.require(catalog, Resource::Queue, queue, Authority::GET),
     };
     match &mut command.action {
         Action::Define(define) => {
             let Target { kind, name, .. } = &define.target;
             let exists = catalog.named(*kind, name).next().is_some();
             on_object(*kind, name, if exists { Authority::CHG } else { Authority::CRT })?;
+            if exists {
+                let like = define.like.iter().flat_map(|like| catalog.named(*kind, like)).map(|model| &model.attrs);
+                like.chain([&define.changes]).try_for_each(|attrs| on_stream(name, attrs))?;
+            }
             if let Some(like) = &define.like {
                 on_object(*kind, like, Authority::DSP)?;
                 catalog.named(*kind, like).try_for_each(|model| on_base(&model.attrs))?;
@@ -41,7 +51,8 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
             on_base(&define.changes)
         }
         Action::Alter { target, changes, .. } => {
-            on_object(target.kind, &target.name, Authority::CHG).and_then(|()| on_base(changes))
+            on_object(target.kind, &target.name, Authority::CHG)?;
+            on_stream(&target.name, changes).and_then(|()| on_base(changes))
         }
         Action::Delete { target, .. } => on_object(target.kind, &target.name, Authority::DLT),
         Action::Clear(target) => on_object(target.kind, &target.name, Authority::CLR),
@@ -69,6 +80,10 @@ pub(super) fn authorize(catalog: &Catalog, issuer: &Principal, command: &mut Com
         }
         Action::Operation(Operation::ResetStatistics(query)) => {
             on_object(ObjectType::QLocal, &query.name.0, Authority::DSP | Authority::CHG)
+        }
+        Action::Operation(Operation::ClearRetained(string)) => {
+            let topic = Topic::resolve(catalog, member, &Pattern::of_levels(string).root());
+            issuer.require_on_topic(catalog, &topic, Authority::CLR)
         }
         Action::Operation(Operation::Dump) => issuer.require_administrator(catalog, format_args!("run {name}")),
         // These need CHG too, because seeing the rules shows how to get round them.

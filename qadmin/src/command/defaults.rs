@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mqsc::ObjectType::{self, AuthInfo, Channel, Listener, NameList, QAlias, QLocal, QMgr, QModel, StgClass, Topic};
 use mqsc::{Attr, Attrs, Disposition, Scope, Strictness, Value};
-use qcatalog::{COMMAND_QUEUE, Object, REPLY_MODEL};
+use qcatalog::{BASE_TOPIC, COMMAND_QUEUE, DURABLE_MODEL, NON_DURABLE_MODEL, Object, REPLY_MODEL};
 use qconfig::Config;
 use qstore::MqError;
 
@@ -18,6 +18,7 @@ use qmgr::member::Member;
 use qmgr::security::{self, DEV_DEAD_LETTER_QUEUE};
 
 const SYSTEM_DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";
+const DEV_TOPIC: &str = "DEV.BASE.TOPIC";
 /// The format level at which the supplied definitions last changed.
 const SUPPLIED_LEVEL: i64 = 2;
 
@@ -31,6 +32,9 @@ const SYSTEM_OBJECTS: &[Definition] = &[
     (QModel, "SYSTEM.MQSC.REPLY.QUEUE", "Model for replies to runmqsc"),
     (QModel, "SYSTEM.JMS.TEMPQ.MODEL", "Model for JMS temporary queues"),
     (QModel, "SYSTEM.MQEXPLORER.REPLY.MODEL", "Model for replies to MQ Explorer"),
+    (QModel, DURABLE_MODEL, "Model for the managed queues of durable subscriptions"),
+    (QModel, NON_DURABLE_MODEL, "Model for the managed queues of non-durable subscriptions"),
+    (Topic, BASE_TOPIC, "The root of the topic tree"),
     (Channel, ADMIN_CHANNEL, "For administration"),
     (QLocal, "SYSTEM.ADMIN.PERFM.EVENT", "Performance events"),
     (QLocal, "SYSTEM.DEFAULT.INITIATION.QUEUE", "Trigger messages"),
@@ -44,7 +48,6 @@ const SYSTEM_OBJECTS: &[Definition] = &[
     (QLocal, "SYSTEM.BROKER.DEFAULT.STREAM", ""),
     (QLocal, "SYSTEM.BROKER.ADMIN.STREAM", ""),
     (NameList, "SYSTEM.QPUBSUB.QUEUE.NAMELIST", ""),
-    (Topic, "SYSTEM.BASE.TOPIC", ""),
     (StgClass, "SYSTEM", ""),
     (StgClass, "REMOTE", ""),
     (StgClass, "SYSLNGLV", ""),
@@ -58,6 +61,7 @@ const DEV_OBJECTS: &[Definition] = &[
     (QLocal, "DEV.QUEUE.2", ""),
     (QLocal, "DEV.QUEUE.3", ""),
     (QLocal, DEV_DEAD_LETTER_QUEUE, ""),
+    (Topic, DEV_TOPIC, ""),
     (AuthInfo, "DEV.AUTHINFO", ""),
     (Listener, "SYSTEM.LISTENER.TCP.1", ""),
 ];
@@ -74,7 +78,13 @@ pub(crate) async fn install_defaults(member: &Arc<Member>) -> Result<(), MqError
     changed |= edit.install_queue_manager().await?;
     changed |= edit.follow_strictness().await?;
     changed |= edit.refresh_copies().await;
-    if changed { edit.change.commit().await } else { Ok(()) }
+    if changed {
+        edit.change.commit().await?;
+    } else {
+        drop(edit);
+    }
+    super::subscriptions::migrate_from_level_1(member).await;
+    Ok(())
 }
 
 impl Edit<'_> {
@@ -124,7 +134,7 @@ impl Edit<'_> {
     }
 
     /// Upgrades a new or level 1 group to level 2: every member has a dead-letter queue, `app` can't read the supplied
-    /// one, and the command queue and its reply model are not inhibited.
+    /// one, the command queue and its reply model are not inhibited, and publish/subscribe works.
     async fn install_safeguards(&mut self) -> Result<bool, Failure> {
         let is_older = |group: &Arc<Object>| group.attrs.int(Attr::Supplied) < SUPPLIED_LEVEL;
         let Some(group) = self.group_qmgr().filter(is_older) else { return Ok(false) };
@@ -139,7 +149,23 @@ impl Edit<'_> {
                 self.change.alter(&queue, queue.attrs.clone().with(access, "ENABLED")).await?;
             }
         }
-        Ok(true)
+        self.install_publish_subscribe().await.map(|()| true)
+    }
+
+    /// At level 1 PSMODE had no effect and was DISABLED by default, and managed queues had no models. `app` gains no
+    /// authority on topics: an upgrade opens nothing.
+    async fn install_publish_subscribe(&mut self) -> Result<(), Failure> {
+        let is_off = |qmgr: &&Arc<Object>| qmgr.attrs.text(Attr::Psmode) == "DISABLED";
+        for qmgr in self.change.catalog().of_kind(QMgr).filter(is_off).cloned().collect::<Vec<_>>() {
+            self.change.amend(&qmgr, qmgr.attrs.clone().with(Attr::Psmode, "ENABLED")).await?;
+        }
+        for Supplied { kind, name, disposition, attrs } in system_objects(self.defaults.strictness()) {
+            let is_model = [DURABLE_MODEL, NON_DURABLE_MODEL].contains(&name);
+            if is_model && self.change.catalog().named(kind, name).next().is_none() {
+                self.create(kind, name, disposition, attrs).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Sets DEADQ on each queue manager that has none.
@@ -199,6 +225,11 @@ fn system_objects(strictness: Strictness) -> impl Iterator<Item = Supplied> {
     let templates = default_objects().map(move |(kind, name)| (kind, name, Attrs::defaults(kind, strictness)));
     let others = SYSTEM_OBJECTS.iter().map(|&(kind, name, description)| match described(kind, description) {
         attrs if kind == QAlias => (kind, name, attrs.with(Attr::Target, COMMAND_QUEUE)),
+        attrs if name == DURABLE_MODEL => (kind, name, attrs.with(Attr::Deftype, "SHAREDYN")),
+        mut attrs if name == BASE_TOPIC => {
+            attrs.apply(&qcatalog::Topic::base_attrs());
+            (kind, name, attrs)
+        }
         attrs => (kind, name, attrs),
     });
     templates.chain(others).map(|(kind, name, attrs)| Supplied { kind, name, disposition: Disposition::Group, attrs })
@@ -207,7 +238,8 @@ fn system_objects(strictness: Strictness) -> impl Iterator<Item = Supplied> {
 fn dev_objects() -> impl Iterator<Item = Supplied> {
     DEV_OBJECTS.iter().map(|&(kind, name, description)| {
         let disposition = if kind == QLocal { Disposition::Shared } else { Disposition::Group };
-        Supplied { kind, name, disposition, attrs: described(kind, description) }
+        let attrs = described(kind, description);
+        Supplied { kind, name, disposition, attrs: if kind == Topic { attrs.with(Attr::Topicstr, "dev/") } else { attrs } }
     })
 }
 

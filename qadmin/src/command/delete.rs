@@ -24,7 +24,7 @@ impl Edit<'_> {
     ) -> Result<Outcome, Failure> {
         let target = &locate::of_any_subtype(self.change.catalog(), self.on, target);
         let object = match self.find(target) {
-            Err(failure) if if_exists && matches!(failure.message, Message::NotFound | Message::NotFoundInGroup) => {
+            Err(failure) if if_exists && failure.is_not_found() => {
                 self.outcome.note(Message::Note, format!("{}, so there is nothing to delete", failure.text));
                 return Ok(self.outcome);
             }
@@ -89,8 +89,12 @@ pub(super) async fn clear(
     target: &Target,
     reply: &mut Reply,
 ) -> Result<(), Failure> {
-    let queue =
-        locate::find(&member.catalog(), on, target, CommandDefaults::of(member).within(scope).message_search())?;
+    let managed = match target.name.starts_with(qcatalog::MANAGED_PREFIX) {
+        true => qstore::subscriptions::query(&member.store, |all| all.managed_queue(&target.name).cloned()).await?,
+        false => None,
+    };
+    let search = CommandDefaults::of(member).within(scope).message_search();
+    let queue = managed.map_or_else(|| locate::find(&member.catalog(), on, target, search), Ok)?;
     let removed = member.clear_queue(&queue).await.map_err(|error| Failure::on(&queue, error))?;
     reply.say(Message::Note, format!("{}: messages removed: {removed}", label(&queue)));
     Ok(())

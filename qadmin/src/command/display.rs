@@ -6,12 +6,12 @@ use std::sync::Arc;
 use chrono::Utc;
 use futures_util::future::join_all;
 use mqsc::{Attr, Attrs, Disposition, Message, ObjectType, Query, Reply, Row, StatusType, Subject, Value};
-use qcatalog::{COMMAND_QUEUE, Object};
+use qcatalog::{COMMAND_QUEUE, MANAGED_PREFIX, Object, Subscription};
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
-use qstore::{StructureRef, recovery, status};
+use qstore::{MqError, StructureRef, recovery, status, subscriptions};
 
 use super::rows::{figure, moment, none_found, set_moment};
-use super::{Turn, data_sets};
+use super::{Turn, data_sets, topics};
 use crate::holds_messages;
 use qmgr::member::{Member, Port};
 use qmgr::mqi::{COMMAND_LEVEL, VERSION};
@@ -19,7 +19,7 @@ use qmgr::mqi::{COMMAND_LEVEL, VERSION};
 /// The attributes of DISPLAY QUEUE that are read from the queue's structure.
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
 /// How many queues are asked for their status at once, so that they share Redis calls.
-const STATUS_BATCH: usize = 128;
+pub(super) const STATUS_BATCH: usize = 128;
 
 pub(super) async fn display(member: &Member, query: &Query, command: &str, turn: Turn<'_>, reply: &mut Reply) {
     let mut collector = RowCollector { member, query, statuses: BTreeMap::new(), errors: BTreeMap::new() };
@@ -67,7 +67,14 @@ impl RowCollector<'_> {
                 Err(error) => self.note(String::new(), format!("Temporary queues are left out: {error}")),
             }
         }
-        objects.retain(|object| query.name.matches(&object.name) && query.disposition.includes(object.disposition));
+        objects.retain(|object| query.name.matches(&object.name));
+        if turn.is_first {
+            match self.of_subscriptions().await {
+                Ok(more) => objects.extend(more),
+                Err(error) => self.note(MANAGED_PREFIX.into(), format!("Subscriptions and their queues are left out: {error}")),
+            }
+        }
+        objects.retain(|object| query.disposition.includes(object.disposition));
         objects.sort_by(|a, b| (&a.name, a.disposition).cmp(&(&b.name, b.disposition)));
 
         let subject_of = |object: &Object| {
@@ -75,6 +82,27 @@ impl RowCollector<'_> {
             (matches!(subject, Subject::Object(_)) || object.disposition != Disposition::Group).then_some(subject)
         };
         objects.iter().filter_map(|object| Some((subject_of(object)?, view.running.applied_to(object)))).collect()
+    }
+
+    /// The subscriptions, or the managed queues, that the query names.
+    async fn of_subscriptions(&self) -> Result<Vec<Arc<Object>>, MqError> {
+        let Self { member, query, .. } = *self;
+        if query.subjects == [Subject::Object(ObjectType::Sub)] {
+            let shown = |subscription: Arc<Subscription>| {
+                let object = subscription.to_object();
+                let own = subscription.record.attrs().text(Attr::Topicstr).to_owned();
+                Arc::new(if query.as_defined { object.with_attrs(object.attrs.clone().with(Attr::Topicstr, own)) } else { object })
+            };
+            return Ok(topics::named_by(member, query).await?.into_iter().map(shown).collect());
+        }
+        let may_be_managed = query.name.0.starts_with(MANAGED_PREFIX) || query.name.matches(MANAGED_PREFIX);
+        if !may_be_managed || query.subjects.iter().all(|subject| type_behind(*subject) != ObjectType::QLocal) {
+            return Ok(Vec::new());
+        }
+        subscriptions::query(&member.store, |all| {
+            all.all().filter_map(|it| it.managed_queue.clone()).filter(|queue| query.name.matches(&queue.name)).collect()
+        })
+        .await
     }
 
     async fn rows_of(&mut self, subject: Subject, object: &Object) -> Vec<Attrs> {
@@ -134,6 +162,7 @@ impl RowCollector<'_> {
         }
         let place = |queue: &Object| match &queue.owner {
             _ if queue.is_temporary() => "among temporary queues".to_owned(),
+            _ if queue.is_managed() => "among managed queues".to_owned(),
             Some(owner) => format!("on the page set of {owner}"),
             None => format!("in CFSTRUCT({})", queue.attrs.text(Attr::Cfstruct)),
         };

@@ -4,34 +4,45 @@
 
 use mqsc::access::quoted;
 use mqsc::{Attr, Attrs, Disposition, ObjectType, Platform, Spec, Strictness, setting};
-use qcatalog::{Catalog, Object};
-use qstore::View;
+use qcatalog::{Catalog, Object, SubscriptionRecord};
+use qstore::{MqError, View, subscriptions};
 
 use super::defaults::{Supplied, supplied};
 use super::locate::owned_by;
 use qmgr::member::Member;
+use qmgr::route::topics;
 use qmgr::security;
 
-pub(super) async fn commands(member: &Member) -> Vec<String> {
+pub(super) async fn commands(member: &Member) -> Result<Vec<String>, MqError> {
     let (view, config) = (member.store.latest_view().await, member.config());
     let catalog = view.running.applied_to_all(&view.catalog);
     let dump = Dump { catalog: &catalog, supplied: supplied(config), group: &config.group, strict: config.strict };
     let mut objects: Vec<_> = catalog.objects().filter(|object| dump.can_name(object.kind)).collect();
     objects.sort_by_key(|object| (stage(object), &object.owner, object.kind, &object.name));
 
-    // A supplied object is deleted first if its name is reused, and otherwise last, once its replacement exists.
+    // A supplied object is deleted first if its name or its topic string may be reused, and otherwise last, once its
+    // replacement exists.
+    let is_kept = |supplied: &Supplied, object: &Object| {
+        supplied.is(object) && supplied.attrs.text(Attr::Topicstr) == object.attrs.text(Attr::Topicstr)
+    };
     let is_gone =
-        |supplied: &&Supplied| dump.can_name(supplied.kind) && !objects.iter().any(|object| supplied.is(object));
-    let is_reused = |supplied: &&Supplied| view.catalog.named(supplied.kind, supplied.name).next().is_some();
+        |supplied: &&Supplied| dump.can_name(supplied.kind) && !objects.iter().any(|object| is_kept(supplied, object));
+    let is_reused = |supplied: &&Supplied| {
+        supplied.kind == ObjectType::Topic || view.catalog.named(supplied.kind, supplied.name).next().is_some()
+    };
     let (first, last): (Vec<_>, Vec<_>) = dump.supplied.iter().filter(is_gone).partition(is_reused);
     let delete = |supplied: &Supplied| dump.deletion(supplied.kind, supplied.name, &place(supplied.disposition, None));
 
     let mut commands: Vec<_> = first.into_iter().map(delete).collect();
     commands.extend(objects.iter().flat_map(|object| dump.object(object)));
+    let mut records: Vec<_> = subscriptions::query(&member.store, |all| all.all().map(|it| it.record.clone()).collect()).await?;
+    records.retain(|record| record.attrs().text(Attr::Subtype) == "ADMIN");
+    records.sort_by(|a, b| a.name.cmp(&b.name));
+    commands.extend(records.iter().map(|record| dump.subscription(record)));
     commands.extend(data_sets(&view));
     commands.extend(rules(&view.catalog, config.dev_objects));
     commands.extend(last.into_iter().map(delete));
-    commands
+    Ok(commands)
 }
 
 /// The sort key of a definition. An object comes after any that it may refer to or take its defaults from.
@@ -102,6 +113,20 @@ impl Dump<'_> {
             (true, _) => place(disposition, owner.as_deref()),
         };
         format!("DEFINE {kind}({}){place}{settings} REPLACE", quoted(name))
+    }
+
+    /// The DEFINE SUB of a subscription. It goes to the member on which DEST is resolved, if that is its own queue.
+    fn subscription(&self, record: &SubscriptionRecord) -> String {
+        let (on, mut attrs) = (&record.member, record.attrs());
+        let topic = topics::whole_string(self.catalog, on, attrs.text(Attr::Topicobj), attrs.text(Attr::Topicstr));
+        if !topic.is_ok_and(|topic| topic == record.topic) {
+            attrs = attrs.with(Attr::Topicobj, "").with(Attr::Topicstr, record.topic.as_str());
+        }
+        let is_private = owned_by(self.catalog, Some(on), ObjectType::QLocal, attrs.text(Attr::Dest)).is_some();
+        let object = Object::new(ObjectType::Sub, record.name.clone(), Disposition::Shared, attrs);
+        let settings = self.settings(&object, self.own_attributes(&object).into_iter());
+        let scope = if is_private { scope(on) } else { String::new() };
+        format!("DEFINE SUB({}){scope}{settings} REPLACE", quoted(&record.name))
     }
 
     fn structure(&self, structure: &Object) -> Vec<String> {

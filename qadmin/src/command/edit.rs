@@ -34,6 +34,35 @@ impl Outcome {
         self.notes.push((message, text.into()));
     }
 
+    /// Says which of the attributes that a command sets do not work as they do on z/OS.
+    pub fn note_effects(&mut self, kind: ObjectType, changes: &Attrs) {
+        match kind.effect() {
+            Effect::Recorded(why) => {
+                return self.note(Message::Recorded, format!("{}: recorded, with no effect: {why}", kind.code()));
+            }
+            Effect::Closed(why) => {
+                return self.note(Message::Closed, format!("{}: stored, but closed: {why}", kind.code()));
+            }
+            Effect::Enforced | Effect::Refused(_) => {}
+        }
+        let mut notices: Vec<(Message, &str, Vec<&str>)> = Vec::new();
+        for (attr, value) in changes.iter() {
+            let (message, reason) = match Spec::find(kind, attr).map(|spec| spec.effect_of(value)) {
+                Some(Effect::Recorded(reason)) => (Message::Recorded, reason),
+                Some(Effect::Closed(reason)) => (Message::Closed, reason),
+                _ => continue,
+            };
+            match notices.iter_mut().find(|(_, known, _)| *known == reason) {
+                Some((.., keywords)) => keywords.push(attr.keyword()),
+                None => notices.push((message, reason, vec![attr.keyword()])),
+            }
+        }
+        for (message, reason, keywords) in notices {
+            let state = if message == Message::Closed { "stored, but closed" } else { "recorded, with no effect" };
+            self.note(message, format!("{}: {state}: {reason}", keywords.join(", ")));
+        }
+    }
+
     /// Adds the notes to a reply, and returns a reply for each copy.
     pub fn report(self, command: &str, reply: &mut Reply) -> Vec<Reply> {
         for (message, text) in self.notes {
@@ -115,38 +144,13 @@ impl<'a> Edit<'a> {
         self.outcome.note(Message::Note, format!("{}: {whose}", label(object)));
     }
 
-    /// Says which of the attributes that a command sets do not work as they do on z/OS.
+    /// Like [`Outcome::note_effects`], and says too if a service will not be run.
     pub fn note_effects(&mut self, kind: ObjectType, changes: &Attrs) {
         if kind == ObjectType::Service
             && let Some(refusal) = qmgr::agents::services::refusal(&self.member.services, changes)
         {
             self.outcome.note(Message::Warning, format!("SERVICE: stored, but {refusal}"));
         }
-        match kind.effect() {
-            Effect::Recorded(why) => {
-                let text = format!("{}: recorded, with no effect: {why}", kind.code());
-                return self.outcome.note(Message::Recorded, text);
-            }
-            Effect::Closed(why) => {
-                return self.outcome.note(Message::Closed, format!("{}: stored, but closed: {why}", kind.code()));
-            }
-            Effect::Enforced | Effect::Refused(_) => {}
-        }
-        let mut notices: Vec<(Message, &str, Vec<&str>)> = Vec::new();
-        for (attr, value) in changes.iter() {
-            let (message, reason) = match Spec::find(kind, attr).map(|spec| spec.effect_of(value)) {
-                Some(Effect::Recorded(reason)) => (Message::Recorded, reason),
-                Some(Effect::Closed(reason)) => (Message::Closed, reason),
-                _ => continue,
-            };
-            match notices.iter_mut().find(|(_, known, _)| *known == reason) {
-                Some((.., keywords)) => keywords.push(attr.keyword()),
-                None => notices.push((message, reason, vec![attr.keyword()])),
-            }
-        }
-        for (message, reason, keywords) in notices {
-            let state = if message == Message::Closed { "stored, but closed" } else { "recorded, with no effect" };
-            self.outcome.note(message, format!("{}: {state}: {reason}", keywords.join(", ")));
-        }
+        self.outcome.note_effects(kind, changes);
     }
 }

@@ -14,6 +14,8 @@ pub(super) struct Failure {
     pub hint: Option<String>,
     /// The reason code for an MQI call that needed the change, such as the MQOPEN of a model queue.
     pub reason: Reason,
+    /// Whether PCF gives that reason too, in place of the one that goes with the message.
+    pub is_reported: bool,
 }
 
 impl Failure {
@@ -24,7 +26,16 @@ impl Failure {
             // Opening a model queue can otherwise fail only for want of a suitable structure.
             _ => Reason::CF_STRUC_ERROR,
         };
-        Self { message, text: text.into(), hint: None, reason }
+        Self { message, text: text.into(), hint: None, reason, is_reported: false }
+    }
+
+    /// Gives the failure a reason code that is more exact than its message's.
+    pub fn because(self, reason: Reason) -> Self {
+        Self { reason, is_reported: true, ..self }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self.message, Message::NotFound | Message::NotFoundInGroup)
     }
 
     pub fn not_allowed(text: impl Into<String>) -> Self {
@@ -46,11 +57,11 @@ impl Failure {
             Reason::Q_NOT_EMPTY => (Message::HasMessages, "HAS MESSAGES ASSOCIATED WITH IT"),
             _ => return error.into(),
         };
-        Self { message, text: format!("{} {state}", label(object)), hint: Some(error.detail), reason: error.reason }
+        Self { reason: error.reason, ..Self::new(message, format!("{} {state}", label(object))).hint(error.detail) }
     }
 
     pub fn report(self, reply: &mut Reply) {
-        if self.message == Message::Unavailable && self.reason != Reason::CF_STRUC_ERROR {
+        if self.is_reported {
             reply.fail_with(self.reason.0);
         }
         reply.fail(self.message, self.text);
@@ -65,7 +76,7 @@ impl From<MqError> for Failure {
         if reason == qstore::LOCKOUT_REFUSED {
             return Self { reason, ..Self::new(Message::InUse, detail) };
         }
-        Self { message: Message::Unavailable, text: format!("{reason}: {detail}"), hint: None, reason }
+        Self { reason, is_reported: reason != Reason::CF_STRUC_ERROR, ..Self::unavailable(format!("{reason}: {detail}")) }
     }
 }
 

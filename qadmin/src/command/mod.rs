@@ -34,6 +34,8 @@ mod services;
 mod stop;
 mod strictness;
 mod structures;
+mod subscriptions;
+mod topics;
 mod transfer;
 
 use std::sync::Arc;
@@ -57,9 +59,10 @@ pub(crate) async fn answer(member: &Arc<Member>, text: &str, issuer: &Principal)
         Err(error) => return Reply::syntax_error(member.name(), text, &error),
     };
     let (reply, before) = (Reply::new(member.name(), &command.name), member.catalog());
-    if let Err(refusal) = authorize::authorize(&before, issuer, &mut command) {
+    if let Err(refusal) = authorize::authorize(&before, member.name(), issuer, &mut command) {
         return reply.not_authorized(refusal.detail);
     }
+    subscriptions::imply_user(&before, issuer, &mut command);
     if !command.action.is_read_only() {
         let object = match &command.action {
             Action::Structure(action) => action.structures(),
@@ -184,6 +187,9 @@ async fn run(member: &Arc<Member>, command: &Command, turn: Turn<'_>, reply: &mu
 async fn act(member: &Arc<Member>, command: &Command, turn: Turn<'_>, reply: &mut Reply) -> Result<Outcome, Failure> {
     let begin = || Edit::begin(member, turn.on, &command.scope);
     match &command.action {
+        _ if subscriptions::is_changed_by(&member.catalog(), command) => {
+            return subscriptions::run(member, command, turn).await;
+        }
         Action::Define(define) => return begin().await?.define(define).await,
         Action::Alter { target, changes, force } => return begin().await?.alter(target, changes, *force).await,
         Action::Delete { target, purge, if_exists, with_records } => {
@@ -193,6 +199,12 @@ async fn act(member: &Arc<Member>, command: &Command, turn: Turn<'_>, reply: &mu
         Action::Structure(action) => structures::run(member, turn.on, action, reply).await?,
         Action::Display(query) if matches!(query.subjects, [Subject::DataSet | Subject::DataSetConnection]) => {
             data_sets::display(member, turn.on, query, reply).await?;
+        }
+        Action::Display(query) if query.subjects == [Subject::SubscriptionStatus] && !turn.is_first => {
+            rows::none_found(&command.name, reply);
+        }
+        Action::Display(query) if topics::is_shown_by(query) => {
+            topics::display(member, query, &command.name, reply).await?;
         }
         Action::Display(query) if operations::is_of_activity(query) => {
             operations::display_activity(member, query, command, reply).await;

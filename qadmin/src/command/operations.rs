@@ -8,7 +8,7 @@ use super::failure::Failure;
 use super::rows::{figure, none_found, set_moment, show_rows};
 use super::strictness::CommandDefaults;
 use super::{
-    Turn, channels, connections, display, dump, in_doubt, listeners, message_channel_status, services, transfer,
+    Turn, channels, connections, display, dump, in_doubt, listeners, message_channel_status, services, topics, transfer,
 };
 use qmgr::member::Member;
 use qmgr::member::activity::Session;
@@ -36,8 +36,11 @@ pub(super) fn imply_scope(member: &Member, command: &mut Command) {
 /// Whether the action must run on the target member itself, because it needs that member's runtime state.
 pub(super) fn needs_its_member(action: &Action) -> bool {
     match action {
+        Action::Display(query) if topics::is_shown_by(query) => query.subjects != [Subject::SubscriptionStatus],
         Action::Display(query) => is_of_activity(query),
-        Action::Operation(operation) => !matches!(operation, Operation::ResetStatistics(_) | Operation::Inert(_)),
+        Action::Operation(operation) => {
+            !matches!(operation, Operation::ResetStatistics(_) | Operation::ClearRetained(_) | Operation::Inert(_))
+        }
         Action::DisplayUsage { .. }
         | Action::DisplayLog
         | Action::ArchiveLog { .. }
@@ -78,7 +81,9 @@ pub(super) async fn run(
             services::control(member, name, *start, *ignores_state, reply).await?
         }
         Operation::Resolve(resolution) => in_doubt::resolve(member, resolution, reply).await?,
-        Operation::Dump => dump::commands(member).await.into_iter().for_each(|command| reply.report(command)),
+        Operation::ClearRetained(string) if turn.is_first => topics::clear_retained(member, string, reply).await?,
+        Operation::ClearRetained(_) => {}
+        Operation::Dump => dump::commands(member).await?.into_iter().for_each(|command| reply.report(command)),
         Operation::Inert(Inert::Accepted(why)) => {
             reply.say(Message::Recorded, format!("{}: accepted, with no effect: {why}", command.name));
         }

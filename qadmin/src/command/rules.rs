@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use mqsc::{Attr, Attrs, Disposition, Message, OFFLOADING_LEVEL, ObjectType, RECOVERABLE_LEVEL, Selection, Strictness};
-use qcatalog::{Catalog, DEFAULT_STRUCTURE_STEM, Object, is_default_structure};
+use mqwire::Reason;
+use qcatalog::{BASE_TOPIC, Catalog, DEFAULT_STRUCTURE_STEM, Object, is_default_structure, topic_string};
 use qstore::status;
 
 use super::edit::Edit;
@@ -14,6 +15,9 @@ use crate::holds_messages;
 const MAX_QUEUES_PER_STRUCTURE: usize = 512;
 /// As on z/OS, where a 64th is CSQ_ADMIN.
 const MAX_STRUCTURES: usize = 63;
+
+/// `MQRCCF_TOPICSTR_ALREADY_EXISTS`.
+const TOPIC_STRING_EXISTS: Reason = Reason(3300);
 
 /// A definition that is about to be written.
 pub(super) struct Draft<'a> {
@@ -49,7 +53,11 @@ impl Edit<'_> {
     /// Applies a draft's changes, checks that the attributes are valid together, and returns them.
     pub async fn settle(&mut self, mut draft: Draft<'_>) -> Result<Attrs, Failure> {
         draft.attrs.apply(draft.changes);
+        if draft.kind == ObjectType::QLocal && draft.changes.text(Attr::Streamq) == draft.name {
+            return Err(draft.invalid("a queue can't be its own STREAMQ"));
+        }
         match (draft.kind, draft.disposition) {
+            (ObjectType::Topic, _) => self.check_topic_string(&draft)?,
             (ObjectType::CfStruct, _) => {
                 self.settle_structure(&mut draft)?;
                 self.warn_if_overfull(&draft).await;
@@ -61,6 +69,23 @@ impl Edit<'_> {
             _ => {}
         }
         Ok(draft.attrs)
+    }
+
+    /// Authorities are granted on a topic's object, so its string is fixed, and is no other object's.
+    fn check_topic_string(&self, draft: &Draft<'_>) -> Result<(), Failure> {
+        let string = draft.attrs.text(Attr::Topicstr);
+        match draft.old {
+            Some(old) if old.attrs.text(Attr::Topicstr) == string => return Ok(()),
+            Some(_) => return Err(draft.invalid("TOPICSTR can't change").hint("Delete the object first")),
+            None if string.is_empty() && draft.name.starts_with("SYSTEM.") => return Ok(()),
+            None if draft.name == BASE_TOPIC => return Err(draft.invalid("the root's TOPICSTR is blank")),
+            None => topic_string::check(string).map_err(|why| draft.invalid(why))?,
+        }
+        let is_rival = |other: &&Arc<Object>| other.name != draft.name && (!draft.disposition.is_private() || other.is_live_on(self.on));
+        match self.change.catalog().topics_at(string).find(is_rival) {
+            Some(rival) => Err(draft.invalid(format!("TOPIC ({}) has that TOPICSTR", rival.name)).because(TOPIC_STRING_EXISTS)),
+            None => Ok(()),
+        }
     }
 
     fn settle_structure(&mut self, draft: &mut Draft<'_>) -> Result<(), Failure> {

@@ -120,6 +120,7 @@ fn to_recover(store: &Store, view: &View, on: &str, name: &str) -> Result<(Struc
     let structure_ref = match (find_structure(view, name), view.records.member(on)) {
         (Err(_), _) if name == StructureRef::BRANCHES_NAME => StructureRef::Branches,
         (Err(_), _) if name == StructureRef::CHANNELS_NAME => StructureRef::Channels,
+        (Err(_), _) if name == StructureRef::PUB_SUB_NAME => StructureRef::PubSub,
         (Err(missing), Some(member)) => StructureRef::page_set_named(name, member.number).ok_or(missing)?,
         (found, _) => found?,
     };

@@ -69,6 +69,8 @@ const STOPPING_CHANNEL: Spellings = &[
 const MOVING: Spellings = &[(3002, Value("TOQLOCAL")), (1145, Choice("TYPE", &[("MOVE", 1146), ("ADD", 1147)]))];
 const USAGE: Spellings =
     &[(1157, Choice("TYPE", &[("ALL", 1009), ("PAGESET", 1168), ("DATASET", 1169), ("SMDS", 1335)])), BY_PAGE_SET];
+const CLEARING_TOPIC: Spellings =
+    &[(1305, Choice("CLRTYPE", &[("RETAINED", 1)])), (1306, Choice("SCOPE", &[("LOCAL", 1), ("GLOBAL", 2)]))];
 const SECURITY_TYPES: Words = &[("AUTHSERV", 1), ("SSL", 2), ("CLASSES", 3), ("CONNAUTH", 4)];
 const CHANGING_SMDS: Spellings = &[
     BY_STRUCTURE,
@@ -134,6 +136,10 @@ const OTHER_COMMANDS: &[(i32, Verb, &Family)] = &[
     (155, Verb::Other("START", &[IGNORE_STATE]), &SERVICE),
     (156, Verb::Other("STOP", &[IGNORE_STATE]), &SERVICE),
     (161, Verb::Inquire, &QMSTATUS),
+    (182, Verb::Inquire, &SBSTATUS),
+    (183, Verb::Inquire, &TPSTATUS),
+    (184, Verb::Other("CLEAR", CLEARING_TOPIC), &family("TOPICSTR", TOPIC_STRING, 0)),
+    (185, Verb::Inquire, &PUBSUB),
     (186, Verb::Inquire, &SMDS),
     (187, Verb::Other("ALTER", CHANGING_SMDS), &SMDS),
     (188, Verb::Other("RESET", RESETTING_SMDS), &SMDS),

@@ -10,7 +10,12 @@ pub(super) const Q_NAME: i32 = 2016;
 pub(super) const Q_MGR_NAME: i32 = 2015;
 pub(super) const CF_STRUC_NAME: i32 = 2039;
 pub(super) const CHANNEL_NAME: i32 = 3501;
+pub(super) const TOPIC_STRING: i32 = 2094;
+pub(super) const SUB_NAME: i32 = 3152;
+/// The ids of byte strings come after this. MQSC has such a value in hexadecimal.
+pub(super) const LAST_TEXT_ID: i32 = 7000;
 pub(super) const CONNECTION_ID: i32 = 7006;
+pub(super) const SUB_ID: i32 = 7016;
 pub(super) const Q_STATUS_TYPE: i32 = 1103;
 pub(super) const CONN_INFO_TYPE: i32 = 1110;
 pub(super) const CF_STATUS_TYPE: i32 = 1135;
@@ -122,6 +127,9 @@ pub(super) const BY_CHANNEL_TYPE: (i32, MqscForm) = (CHANNEL_TYPE, Choice("CHLTY
 pub(super) const BY_CHANNEL_DISPOSITION: (i32, MqscForm) = (1580, Choice("CHLDISP", CHANNEL_DISPOSITIONS));
 pub(super) const BY_CONNECTION_NAME: (i32, MqscForm) = (3506, Value("CONNAME"));
 pub(super) const BY_STRUCTURE: (i32, MqscForm) = (CF_STRUC_NAME, Value("CFSTRUCT"));
+const BY_DURABILITY: (i32, MqscForm) = (1274, Choice("DURABLE", &[("ALL", -1), ("YES", 1), ("NO", 2)]));
+const BY_SUBSCRIPTION_TYPE: (i32, MqscForm) =
+    (1289, Choice("SUBTYPE", &[("USER", -2), ("ALL", -1), ("API", 1), ("ADMIN", 2), ("PROXY", 3)]));
 /// A page set's number, or `MQPSID_ALL`.
 pub(super) const BY_PAGE_SET: (i32, MqscForm) = (62, Value("PSID"));
 
@@ -153,7 +161,19 @@ pub(super) const LISTENER: Family = family("LISTENER", 3554, 1222)
     .by(&[(1501, Choice("TRPTYPE", &[("", -1), ("LU62", 1), ("TCP", 2), ("NETBIOS", 3), ("SPX", 4)]))]);
 pub(super) const SERVICE: Family = family("SERVICE", 2077, 1224).copied(3126, 3127);
 pub(super) const TOPIC: Family = family("TOPIC", 2092, 1269).copied(3150, 3149).listed(3151);
-pub(super) const SUB: Family = family("SUB", 3152, 1287).copied(3163, 3164);
+pub(super) const SUB: Family = family("SUB", SUB_NAME, 1287).copied(3163, 3164).by(&[
+    BY_DURABILITY,
+    BY_SUBSCRIPTION_TYPE,
+    (262, Choice("DISTYPE", &[("RESOLVED", 0), ("DEFINED", 1)])),
+]);
+pub(super) const SBSTATUS: Family =
+    family("SBSTATUS", SUB_NAME, 1294).of(|it| it == Subject::SubscriptionStatus).by(&[BY_DURABILITY, BY_SUBSCRIPTION_TYPE]);
+pub(super) const TPSTATUS: Family = family("TPSTATUS", TOPIC_STRING, 1301)
+    .of(|it| matches!(it, Subject::TopicStatus | Subject::TopicSubscriber | Subject::TopicPublisher))
+    .by(&[(1302, Choice("TYPE", &[("TOPIC", 1295), ("SUB", 1296), ("PUB", 1297)]))]);
+pub(super) const PUBSUB: Family = family("PUBSUB", 0, 1318)
+    .of(|it| it == Subject::PubSubStatus)
+    .by(&[(1314, Choice("TYPE", &[("ALL", 0), ("LOCAL", 1), ("PARENT", 2), ("CHILD", 3)]))]);
 pub(super) const COMMINFO: Family = family("COMMINFO", 2110, 1327).copied(3177, 3178);
 pub(super) const PAGE_SET: Family = family("PSID", 62, 0);
 pub(super) const BUFFPOOL: Family = family("BUFFPOOL", 1158, 0);

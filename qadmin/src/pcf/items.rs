@@ -80,6 +80,7 @@ fn name_width(family: &Family) -> usize {
     match family.name {
         CHANNEL_NAME => 20,
         CF_STRUC_NAME => 12,
+        SUB_NAME | TOPIC_STRING => 0,
         _ => mqsc::ObjectType::from_keyword(family.keyword)
             .map_or(NAME_LENGTH, |kind| kind.name_length().min(NAME_LENGTH)),
     }
@@ -113,6 +114,9 @@ fn attribute(spec: &Spec, value: &mqsc::Value) -> Option<Parameter> {
         _ => spec.selector?,
     };
     let value = match spec.value_type {
+        kind @ ValueType::Text(digits) if id > LAST_TEXT_ID => {
+            Value::Bytes(hex::decode(format!("{:0<digits$}", kind.spell(value))).ok()?)
+        }
         // An empty list of integers is a pair of averages that is not available.
         ValueType::List(ValueType::Int { .. }) if items.is_empty() => Value::IntList(vec![NOT_AVAILABLE; 2]),
         ValueType::List(kind @ (ValueType::Int { .. } | ValueType::Choice(_))) => {

@@ -29,7 +29,9 @@ pub(crate) fn none_found(what: &str) -> i32 {
         "CONN" => 3174,
         "LSSTATUS" => 3250,
         "SVSTATUS" => 3252,
+        "TPSTATUS" => 3308,
         "CHLAUTH" => 3338,
+        "SUB" | "SBSTATUS" => Reason::NO_SUBSCRIPTION.0,
         _ => Reason::UNKNOWN_OBJECT_NAME.0,
     }
 }

@@ -7,7 +7,7 @@ use mqwire::pcf::{Message, Parameter, Value, kind};
 
 use super::access;
 use super::commands::{self, ESCAPE, Verb};
-use super::families::{self, CONNECTION_ID, Family, MqscForm, NO_YES, Q_TYPE, Words, word_for};
+use super::families::{self, CONNECTION_ID, Family, LAST_TEXT_ID, MqscForm, NO_YES, Q_TYPE, SUB_ID, SUB_NAME, Words, word_for};
 use super::reason::{self, Refusal};
 use crate::command::builder::{MqscBuilder, queue_keyword};
 use qmgr::member::Member;
@@ -136,6 +136,15 @@ impl<'a> Reader<'a> {
     /// Adds the object's type and name to the MQSC, and returns the name.
     fn object(&mut self, member: &Member) -> Result<Option<String>, Refusal> {
         let (verb, family, keyword) = (self.verb, self.family, self.object_keyword()?);
+        if family.name == SUB_NAME
+            && let Some(parameter) = self.take(SUB_ID)
+        {
+            let Value::Bytes(id) = &parameter.value else { return Err(Refusal::foreign(parameter)) };
+            let id = hex::encode_upper(id);
+            self.take(SUB_NAME);
+            self.builder.word(keyword).value("SUBID", &id);
+            return Ok(Some(id));
+        }
         let name = match verb {
             _ if family.name == 0 => {
                 self.builder.word(keyword);
@@ -297,7 +306,8 @@ impl<'a> Reader<'a> {
         // Integers have the selectors up to 2000, and text those above.
         let has_right_type = match value {
             Value::Int(_) | Value::IntList(_) => parameter.id <= 2000,
-            Value::Text(_) | Value::TextList(_) => parameter.id > 2000,
+            Value::Text(_) | Value::TextList(_) => (2001..=LAST_TEXT_ID).contains(&parameter.id),
+            Value::Bytes(_) => parameter.id > LAST_TEXT_ID,
             _ => false,
         };
         let mut specs = self.family.specs(parameter.id).peekable();
@@ -321,6 +331,7 @@ fn texts_of(value_type: ValueType, value: &Value) -> Option<Vec<String>> {
         // A list that is shorter than its structure ends with -1.
         Value::IntList(numbers) => numbers.iter().take_while(|number| **number != -1).map(spell).collect(),
         Value::Text(text) => Some(vec![trimmed(text).to_owned()]),
+        Value::Bytes(bytes) => Some(vec![hex::encode_upper(bytes)]),
         Value::TextList(texts) => Some(texts.iter().map(|text| trimmed(text).to_owned()).collect()),
         _ => None,
     }

@@ -5,12 +5,13 @@ mod transaction;
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use cfstruct::ListId;
 use mqwire::Md;
 use qconfig::Config;
 use qlog::{Kind, Log, Reader};
 use qstore::record::{self, LoggedPut};
 use qstore::xa::Note;
-use qstore::{QueueName, StructureRef, read_chunks, version};
+use qstore::{QueueName, StructureRef, read_chunks, retained, version};
 
 use crate::route::descriptor;
 
@@ -86,7 +87,7 @@ pub struct Put {
 impl Logs {
     /// Finds every log in the configured directories, also those of members that are no longer configured.
     pub fn find(config: &Config) -> Result<Self, Error> {
-        let (mut epochs, mut names) = (Vec::new(), HashMap::new());
+        let (mut epochs, mut names) = (Vec::new(), HashMap::from([(ListId::RETAINED.0, retained::QUEUE_NAME.into())]));
         for (member, number) in qstore::directories::logged_epochs(config) {
             let epoch = Epoch::new(config, &member, number);
             let notes = epoch.log.bootstrap()?.unwrap_or_default().notes;
@@ -185,6 +186,11 @@ fn decode(record: qlog::Record) -> Result<Unit, version::UnknownFormat> {
         unit.gets.extend(section.gets.iter().map(|id| Entry(id.0)));
         unit.other_puts.extend(section.other_puts.iter().map(|id| Entry(id.0)));
         for LoggedPut { message, chunks } in section.persistent_puts {
+            let message = match message.header.list {
+                ListId::SUBSCRIPTIONS => continue,
+                ListId::RETAINED => retained::unwrap(message).ok_or(version::UnknownFormat::Malformed)?.1,
+                _ => message,
+            };
             let header = &message.header;
             let (entry, queue, length) = (Entry(header.id.0), header.list.0, header.length as usize);
             let md = descriptor::to_md(&message, header.put_at_ms).ok_or(version::UnknownFormat::Malformed)?;

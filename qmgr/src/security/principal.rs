@@ -4,7 +4,7 @@ use std::fmt;
 
 use mqsc::access::{Authority, AuthorityRecord, Entity, QMGR_PROFILE, Resource};
 use mqsc::{Attr, ObjectType};
-use qcatalog::{ADMINISTRATORS_GROUP, AuthorityTarget, Catalog, Object};
+use qcatalog::{ADMINISTRATORS_GROUP, AuthorityTarget, Catalog, Object, Topic};
 use qstore::MqError;
 
 use super::{Denial, sanitized};
@@ -70,15 +70,27 @@ impl Principal {
         self.require_on(catalog, AuthorityTarget::new(resource, name), wanted)
     }
 
-    /// Like [`require`](Self::require), but the creator of a temporary queue has every authority on it.
+    /// Like [`require`](Self::require), but the creator of a temporary or a managed queue has every authority on it.
     pub fn require_on_queue(&self, catalog: &Catalog, queue: &Object, wanted: Authority) -> Result<(), MqError> {
         let is_temporary = queue.kind == ObjectType::QLocal && queue.is_temporary();
-        let is_own = is_temporary && !self.user.is_empty() && queue.attrs.text(Attr::Creator) == self.user;
+        let is_own = (is_temporary || queue.is_managed()) && !self.user.is_empty() && queue.attrs.text(Attr::Creator) == self.user;
         if is_own && self.privilege == Privilege::User {
             return Ok(());
         }
         let target = AuthorityTarget { is_temporary, ..AuthorityTarget::new(Resource::Queue, &queue.name) };
         self.require_on(catalog, target, wanted)
+    }
+
+    /// Like [`require`](Self::require). It is enough to have the authority on any TOPIC object at or above the topic.
+    pub fn require_on_topic(&self, catalog: &Catalog, topic: &Topic, wanted: Authority) -> Result<(), MqError> {
+        if self.may_on_topic(catalog, topic, wanted) {
+            return Ok(());
+        }
+        self.require(catalog, Resource::Topic, &topic.objects[0], wanted)
+    }
+
+    pub fn may_on_topic(&self, catalog: &Catalog, topic: &Topic, wanted: Authority) -> bool {
+        topic.objects.iter().any(|object| self.may(catalog, Resource::Topic, object, wanted))
     }
 
     /// Whether any authority record applies to this user and this queue.

@@ -9,7 +9,7 @@ use super::Principal;
 /// The user of IBM's developer container that applications connect as.
 pub(super) const APP: &str = "app";
 pub const DEV_DEAD_LETTER_QUEUE: &str = "DEV.DEAD.LETTER.QUEUE";
-const DEV_QUEUES: &str = "DEV.**";
+const DEV_OBJECTS: &str = "DEV.**";
 
 /// Creates or updates an authority record: removes the authority in `remove`, and then adds that in `record`.
 pub async fn amend_record(change: &mut Change, mut record: AuthorityRecord, remove: Authority) -> Result<(), MqError> {
@@ -18,7 +18,7 @@ pub async fn amend_record(change: &mut Change, mut record: AuthorityRecord, remo
     change.put_rule(old.map(|(id, _)| id), Rule::Authority(record)).await
 }
 
-/// Lets `app` use the DEV queues and temporary queues.
+/// Lets `app` use the DEV queues, the DEV topics and temporary queues.
 pub async fn install_dev_authorities(change: &mut Change) -> Result<(), MqError> {
     for record in dev_authorities() {
         amend_record(change, record, Authority::empty()).await?;
@@ -30,7 +30,7 @@ pub async fn install_dev_authorities(change: &mut Change) -> Result<(), MqError>
 pub async fn guard_dev_dead_letters(change: &mut Change) -> Result<(), MqError> {
     let deciding = AuthorityTarget::new(Resource::Queue, DEV_DEAD_LETTER_QUEUE)
         .best(change.catalog().access.records_of_principal(APP));
-    let Some(generic) = deciding.filter(|record| record.profile == DEV_QUEUES).cloned() else { return Ok(()) };
+    let Some(generic) = deciding.filter(|record| record.profile == DEV_OBJECTS).cloned() else { return Ok(()) };
     let authority = generic.authority - Authority::GET - Authority::BROWSE;
     let record = AuthorityRecord { profile: DEV_DEAD_LETTER_QUEUE.into(), authority, ..generic };
     change.put_rule(None, Rule::Authority(record)).await
@@ -42,10 +42,11 @@ pub fn dev_authorities() -> impl Iterator<Item = AuthorityRecord> {
         Authority::BROWSE | Authority::GET | Authority::INQ | Authority::PUT | Authority::DSP | Authority::PASSALL;
     let grants = [
         (Resource::QMgr, QMGR_PROFILE, Authority::CONNECT | Authority::INQ | Authority::DSP),
-        (Resource::Queue, DEV_QUEUES, usual),
+        (Resource::Queue, DEV_OBJECTS, usual),
         (Resource::Queue, DEV_DEAD_LETTER_QUEUE, usual - Authority::GET - Authority::BROWSE),
         (Resource::Queue, "SYSTEM.DEFAULT.MODEL.QUEUE", usual),
         (Resource::Queue, "SYSTEM.JMS.TEMPQ.MODEL", usual),
+        (Resource::Topic, DEV_OBJECTS, Authority::PUB | Authority::SUB),
         (Resource::Queue, TEMPORARY_PROFILE, Authority::PUT | Authority::INQ),
     ];
     grants.into_iter().map(|(resource, profile, authority)| AuthorityRecord {

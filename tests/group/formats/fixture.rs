@@ -9,7 +9,7 @@ use qconfig::FILE_NAME;
 use sqlx::{Connection as _, PgConnection};
 
 use super::samples::{Kept, SAMPLES, take_all};
-use super::{database_url, new_database, run};
+use super::{database_url, new_database, run, topics};
 use crate::harness::{Group, Qsg, TIMEOUT, assert_contains, eventually};
 use crate::mirror::{Site, status_shows};
 use crate::mqi::queue::{Queue, persistent, refused};
@@ -56,11 +56,15 @@ async fn all_that_each_release_stored_opens_whole() {
 
         let url = new_database(&host, &format!("dumped{number}")).await;
         let dump = sqlx::AssertSqlSafe(fs::read_to_string(fixture.join(DUMP)).unwrap());
-        sqlx::raw_sql(dump).execute(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap();
+        let (mut postgres, is_level_1) = (PgConnection::connect(&url).await.unwrap(), fixture.ends_with("0.1.0"));
+        sqlx::raw_sql(dump).execute(&mut postgres).await.unwrap();
+        if is_level_1 {
+            sqlx::raw_sql(topics::RECORD_SUB_OBJECTS).execute(&mut postgres).await.unwrap();
+        }
         let group = Group::builder().members(2).config(&config("data", &url)).start().await;
-        let is_level_1 = fixture.ends_with("0.1.0");
         check(&group, is_level_1).await;
         if is_level_1 {
+            topics::recorded_sub_objects_have_come_to_life(&mut log_in(&group, "admin").await).await;
             a_sync_record_takes_its_partners_qmid(&group).await;
         }
 
@@ -107,6 +111,7 @@ async fn check(group: &Group, is_level_1: bool) {
     if !is_level_1 {
         let bounced = admin.open("BOUNCED", OpenOptions::INPUT_SHARED).await.unwrap();
         assert_eq!(admin.get(&bounced, Get::new()).await.unwrap().md.backout_count, 2);
+        topics::check(&mut admin).await;
     }
     for queue in ["ORDERS", "SPILLED", "OWN"] {
         take_all(&mut admin, queue).await;
@@ -149,6 +154,7 @@ async fn make() {
     for body in ["consumed", "taken", "held"] {
         doubtful.put_md(persistent(), body).await.unwrap();
     }
+    topics::make_before_backup(&group).await;
     group.mqsc("QM2", "BACKUP CFSTRUCT(*)").await;
     assert_eq!(doubtful.body(Get::new()).await, "consumed");
     doubtful.disconnect().await;
@@ -164,6 +170,7 @@ async fn make() {
     group.start_again().await;
 
     put_samples(&group, Kept::UnsealedLog).await;
+    topics::make_after_backup(&group).await;
     let mut doubtful = Queue::open(&group, "QM1", "DOUBTFUL").await;
     doubtful.connection.xa_start(&branch(), XaFlags::empty()).await.unwrap();
     assert_eq!(doubtful.body(Get::new().syncpoint()).await, "taken");

@@ -3,6 +3,7 @@
 mod fixture;
 mod later;
 mod samples;
+mod topics;
 
 use std::path::Path;
 use std::process::Command;

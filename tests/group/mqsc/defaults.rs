@@ -22,8 +22,10 @@ async fn a_restart_keeps_changes_and_deletions_and_restores_missing_copies() {
     let models = [
         "SYSTEM.COMMAND.REPLY.MODEL",
         "SYSTEM.DEFAULT.MODEL.QUEUE",
+        "SYSTEM.DURABLE.MODEL.QUEUE",
         "SYSTEM.JMS.TEMPQ.MODEL",
         "SYSTEM.MQEXPLORER.REPLY.MODEL",
+        "SYSTEM.NDURABLE.MODEL.QUEUE",
     ];
     assert_eq!(names(&group, "QM1", "DISPLAY QMODEL(*)").await, models);
     assert_contains(&group.mqsc("QM2", "DISPLAY QMGR DEADQ").await, "DEADQ( )");

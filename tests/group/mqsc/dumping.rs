@@ -42,7 +42,8 @@ async fn definitions(group: &Group) -> Vec<String> {
     let mut all = Vec::new();
     for command in commands.iter().map(String::as_str).chain(others) {
         for mut object in group.try_mqsc("QM1", command).await.objects() {
-            object.attributes.retain(|(key, _)| !key.ends_with("DATE") && !key.ends_with("TIME") && key != "QMID");
+            let is_generated = |key: &str| ["QMID", "SUBID", "DESTCORL"].contains(&key);
+            object.attributes.retain(|(key, _)| !key.ends_with("DATE") && !key.ends_with("TIME") && !is_generated(key));
             all.push(format!("{object:?}"));
         }
     }

@@ -8,6 +8,7 @@ mod objects;
 mod operating;
 mod reports;
 mod structures;
+mod topics;
 
 use qclient::constants::persistence;
 use qclient::{Md, PutOptions, Reason};

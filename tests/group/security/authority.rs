@@ -199,3 +199,22 @@ async fn a_dynamic_queue_gives_no_authority_on_another_members_queue_of_its_name
 
     assert_eq!(open(&mut group.connect("QM1").await, "SECRET", OpenOptions::BROWSE).await, REFUSED);
 }
+
+#[tokio::test]
+async fn a_command_gives_no_way_round_the_authority_on_messages() {
+    let (group, carol) = &mut start().await;
+    run(group, "SET AUTHREC PROFILE('PAY.S*') OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(CHG)").await;
+    let mut may = async |command: &str| !carol.command(command).await.unwrap().to_string().contains("CSQ9016E");
+    assert!(may("ALTER QLOCAL(PAY.SECRET) DESCR('mine')").await);
+    assert!(!may("ALTER QLOCAL(PAY.SECRET) STREAMQ(PAY.IN)").await);
+    assert!(!may("DEFINE QLOCAL(PAY.SECRET) STREAMQ(PAY.IN) REPLACE").await);
+    assert!(!may("DEFINE SUB(SPY) TOPICSTR('#') DEST(PAY.IN)").await);
+    assert!(!may("CLEAR TOPICSTR('dev/') CLRTYPE(RETAINED)").await);
+
+    run(group, "SET AUTHREC PROFILE('PAY.S*') OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(GET)").await;
+    run(group, "SET AUTHREC PROFILE(DEV.BASE.TOPIC) OBJTYPE(TOPIC) PRINCIPAL('carol') AUTHADD(CLR)").await;
+    assert!(may("ALTER QLOCAL(PAY.SECRET) STREAMQ(PAY.IN)").await);
+    assert!(!may("ALTER QLOCAL(PAY.SECRET) STREAMQ(DEV.QUEUE.1)").await);
+    assert!(may("CLEAR TOPICSTR('dev/') CLRTYPE(RETAINED)").await);
+    assert!(!may("CLEAR TOPICSTR('#') CLRTYPE(RETAINED)").await);
+}

@@ -10,7 +10,7 @@ rows! {
     Defpresp: row(QUEUES, Choice(&[("SYNC", 1), ("ASYNC", 2)]), "SYNC").id(184);
     Propctl: row(READABLE, PROPERTY_CONTROL, "COMPAT").id(190);
     Target: row(QALIAS, Name(48), "").id(2002).synonym("TARGQ");
-    Targtype: row(QALIAS, Choice(&[("QUEUE", 1), ("TOPIC", 8)]), "QUEUE").id(193).when(&["TOPIC"], NO_TOPIC_ALIAS);
+    Targtype: row(QALIAS, Choice(&[("QUEUE", 1), ("TOPIC", 8)]), "QUEUE").id(193);
     Cfstruct: row(STORING, StructureName, "").id(2039);
     Maxdepth: row(STORING, COUNT, "999999999").id(15);
     Maxmsgl: row(STORING, int(0, MAX_MESSAGE), "104857600").strict("4194304").id(13);
@@ -27,9 +27,9 @@ rows! {
     Usage: row(STORING, Choice(&[("NORMAL", 0), ("XMITQ", 1)]), "NORMAL").id(12);
     Retintvl: row(STORING, COUNT, "999999999").id(21);
     Defreada: row(READABLE, READ_AHEAD, "NO").id(188);
-    Capexpry: row(QUEUES, int_or(1, 999_999_999, NO_LIMIT), "NOLIMIT").id(276).unless(&["NOLIMIT"], UNUSED);
-    Streamq: row(STORING, Name(48), "").id(2138).unless(BLANK, NO_STREAMING);
-    Strmqos: row(STORING, Choice(&[("BESTEF", 0), ("MUSTDUP", 1)]), "BESTEF").id(275).when(&["MUSTDUP"], NO_DUPLICATE);
+    Capexpry: row(QUEUES, int_or(1, 999_999_999, NO_LIMIT), "NOLIMIT").id(276);
+    Streamq: row(STORING, Name(48), "").id(2138);
+    Strmqos: row(STORING, Choice(&[("BESTEF", 0), ("MUSTDUP", 1)]), "BESTEF").id(275);
     Cluster: row(CLUSTERED, Name(48), "").id(2029).unless(BLANK, NO_CLUSTERS);
     Clusnl: row(CLUSTERED, Name(48), "").id(2030).unless(BLANK, NO_CLUSTERS);
     Clchname: row(STORING, Text(20), "").id(2124).unless(BLANK, NO_CLUSTERS);

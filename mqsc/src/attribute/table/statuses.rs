@@ -45,7 +45,7 @@ rows! {
     Nid: report(CONN, Text(80));
     Exturid: report(CONN, Text(2048));
     Objname: report(CONN_HANDLE, Name(48)).id(3046);
-    Objtype: report(CONN_HANDLE, Choice(&[("QUEUE", 1), ("NAMELIST", 2), ("PROCESS", 3), ("QMGR", 5)])).id(1016);
+    Objtype: report(CONN_HANDLE, Choice(&[("QUEUE", 1), ("NAMELIST", 2), ("PROCESS", 3), ("QMGR", 5), ("TOPIC", 8)])).id(1016);
     Openopts: report(CONN_HANDLE, List(&Text(32)));
     Hstate: report(HANDLES, Choice(&[("INACTIVE", 0), ("ACTIVE", 1)])).id(1028);
     Input: report(QHANDLE, Choice(&[("NO", 0), ("SHARED", 1), ("EXCL", 2)])).id(1098);

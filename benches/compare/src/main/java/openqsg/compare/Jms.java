@@ -10,33 +10,40 @@ import javax.jms.BytesMessage;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
 import javax.jms.DeliveryMode;
+import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.MessageConsumer;
 import javax.jms.MessageProducer;
 import javax.jms.Session;
+import javax.jms.Topic;
 import javax.naming.Context;
 import javax.naming.InitialContext;
 import javax.naming.NamingException;
 
 /** The one JMS program, with transacted sessions. Only its connection factories and queue names differ by provider. */
 final class Jms implements Broker {
+    private static final String TOPIC = "fan-out";
+
     private final ConnectionFactory forProducers;
     private final ConnectionFactory forConsumers;
-    /** The provider's name for a queue, with %s for ours. */
-    private final String queueName;
+    /** The provider's name for a queue or a topic, with %s for ours. */
+    private final String destinationName;
     private final Work work;
     private final List<Connection> connections = new ArrayList<>();
+    private final List<Subscriber> subscribers = new ArrayList<>();
 
-    private Jms(ConnectionFactory forProducers, ConnectionFactory forConsumers, String queueName, Work work) {
+    private record Subscriber(Session session, MessageConsumer consumer) {}
+
+    private Jms(ConnectionFactory forProducers, ConnectionFactory forConsumers, String destinationName, Work work) {
         this.forProducers = forProducers;
         this.forConsumers = forConsumers;
-        this.queueName = queueName;
+        this.destinationName = destinationName;
         this.work = work;
     }
 
     static Jms ibm(Settings settings, Work work) throws JMSException {
-        String queueName = "queue:///%s?" + settings.text("queue-options");
-        return new Jms(ibmFactory(settings.text("producers")), ibmFactory(settings.text("consumers")), queueName, work);
+        String destinationName = (work.publishes() ? "topic://%s?" : "queue:///%s?") + settings.text("queue-options");
+        return new Jms(ibmFactory(settings.text("producers")), ibmFactory(settings.text("consumers")), destinationName, work);
     }
 
     private static ConnectionFactory ibmFactory(String connectionName) throws JMSException {
@@ -60,7 +67,7 @@ final class Jms implements Broker {
     @Override
     public Producer producer(String queue) throws JMSException {
         Session session = connect(forProducers);
-        MessageProducer producer = session.createProducer(session.createQueue(queueName.formatted(queue)));
+        MessageProducer producer = session.createProducer(destination(session, queue));
         producer.setDeliveryMode(work.persistent() ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT);
         producer.setDisableMessageID(true);
         producer.setDisableMessageTimestamp(true);
@@ -82,7 +89,7 @@ final class Jms implements Broker {
     @Override
     public Consumer consumer(String queue) throws JMSException {
         Session session = connect(forConsumers);
-        MessageConsumer consumer = session.createConsumer(session.createQueue(queueName.formatted(queue)));
+        MessageConsumer consumer = consume(session, destination(session, queue));
         return new Consumer() {
             private byte[] body = new byte[0];
 
@@ -107,9 +114,27 @@ final class Jms implements Broker {
         };
     }
 
+    private Destination destination(Session session, String queue) throws JMSException {
+        return work.publishes()
+                ? session.createTopic(destinationName.formatted(TOPIC))
+                : session.createQueue(destinationName.formatted(queue));
+    }
+
+    private MessageConsumer consume(Session session, Destination destination) throws JMSException {
+        if (!(destination instanceof Topic topic)) {
+            return session.createConsumer(destination);
+        }
+        MessageConsumer consumer = session.createDurableConsumer(topic, TOPIC);
+        subscribers.add(new Subscriber(session, consumer));
+        return consumer;
+    }
+
     private Session connect(ConnectionFactory factory) throws JMSException {
         Connection connection = factory.createConnection();
         connections.add(connection);
+        if (work.publishes()) {
+            connection.setClientID("compare-" + connections.size());
+        }
         connection.start();
         return connection.createSession(true, Session.SESSION_TRANSACTED);
     }
@@ -121,6 +146,10 @@ final class Jms implements Broker {
 
     @Override
     public void close() throws JMSException {
+        for (Subscriber subscriber : subscribers) {
+            subscriber.consumer().close();
+            subscriber.session().unsubscribe(TOPIC);
+        }
         for (Connection connection : connections) {
             connection.close();
         }

@@ -13,6 +13,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * One run of producers and consumers, by the rules of {@code qsg bench pairs}.
@@ -38,7 +39,8 @@ final class Pairs {
 
     private final Work work;
     private final Meter meter;
-    private final Ledger ledger;
+    /** One for each copy of a message. */
+    private final List<Ledger> ledgers;
     private final Semaphore room;
     /** What every body holds from {@link #FILLING} on. */
     private final byte[] model;
@@ -49,8 +51,8 @@ final class Pairs {
     Pairs(Work work, Meter meter) {
         this.work = work;
         this.meter = meter;
-        ledger = new Ledger(work.pairs());
-        room = new Semaphore(UNITS_AHEAD * work.pairs() * work.batch());
+        ledgers = Stream.generate(() -> new Ledger(work.pairs())).limit(work.copies()).toList();
+        room = new Semaphore(UNITS_AHEAD * work.pairs() * work.batch() * work.copies());
         model = new byte[work.size()];
         ThreadLocalRandom.current().nextBytes(model);
     }
@@ -59,11 +61,14 @@ final class Pairs {
     String run(Broker broker) throws Exception {
         List<Callable<long[]>> producers = new ArrayList<>();
         List<Callable<long[]>> consumers = new ArrayList<>();
+        for (int number = 0; number < work.consumers(); number++) {
+            Broker.Consumer consumer = broker.consumer(work.queueOf(number));
+            Ledger ledger = ledgers.get(number % work.copies());
+            consumers.add(() -> consume(consumer, ledger));
+        }
         for (int pair = 0; pair < work.pairs(); pair++) {
             int id = pair;
-            Broker.Consumer consumer = broker.consumer(work.queueOf(pair));
             Broker.Producer producer = broker.producer(work.queueOf(pair));
-            consumers.add(() -> consume(consumer));
             producers.add(() -> produce(producer, id));
         }
         ExecutorService threads = Executors.newCachedThreadPool();
@@ -95,9 +100,13 @@ final class Pairs {
 
     private void drain() throws InterruptedException {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
-        while (ledger.outstanding() > 0 && System.nanoTime() - deadline < 0) {
+        while (outstanding() > 0 && System.nanoTime() - deadline < 0) {
             Thread.sleep(10);
         }
+    }
+
+    private long outstanding() {
+        return ledgers.stream().mapToLong(Ledger::outstanding).sum();
     }
 
     /** Returns the nanoseconds that each measured unit of work took. */
@@ -106,7 +115,7 @@ final class Pairs {
         ByteBuffer body = ByteBuffer.wrap(model.clone()).putInt(PRODUCER, id);
         int number = 0;
         while (producing) {
-            if (!room.tryAcquire(work.batch(), WAIT_MILLIS, TimeUnit.MILLISECONDS)) {
+            if (!room.tryAcquire(work.batch() * work.copies(), WAIT_MILLIS, TimeUnit.MILLISECONDS)) {
                 continue;
             }
             long started = System.nanoTime();
@@ -117,13 +126,15 @@ final class Pairs {
             if (measuring) {
                 times.add(System.nanoTime() - started);
             }
-            ledger.committed(id, number);
+            for (Ledger ledger : ledgers) {
+                ledger.committed(id, number);
+            }
         }
         return times.build().toArray();
     }
 
     /** Returns the latency of each measured message, in nanoseconds. */
-    private long[] consume(Broker.Consumer consumer) throws Exception {
+    private long[] consume(Broker.Consumer consumer, Ledger ledger) throws Exception {
         LongStream.Builder times = LongStream.builder();
         long[] putAt = new long[work.batch()];
         while (true) {
@@ -179,7 +190,7 @@ final class Pairs {
                 + format("'latency_us':%s,'commit_us':%s,", percentiles(latencies), percentiles(commits))
                 + format("'server_cpu_us':{%s'total':%.1f},", server, total)
                 + format("'client_cpu_us':%.1f,", (period.after().client() - period.before().client()) / sharers)
-                + format("'lost':%d,'repeated':%d}", ledger.outstanding(), ledger.repeated());
+                + format("'lost':%d,'repeated':%d}", outstanding(), ledgers.stream().mapToLong(Ledger::repeated).sum());
     }
 
     private static String percentiles(long[] sorted) {
