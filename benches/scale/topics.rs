@@ -81,7 +81,9 @@ async fn among_unrelated(count: usize) {
     let mut costs = Vec::new();
     for (_, count, _, times, cpus) in rigs {
         let (time, cpu) = (median(times), median(cpus));
-        println!("among {count} other subscriptions, a publication and its get take {time:.0} µs, and {cpu:.0} µs of CPU");
+        println!(
+            "among {count} other subscriptions, a publication and its get take {time:.0} µs, and {cpu:.0} µs of CPU"
+        );
         costs.push((time, cpu));
     }
     judge("  time, against few", costs[1].0 / costs[0].0, 1.3, " x");

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use crate::{Attr, Attrs, Platform, Selection, Spec, Strictness, Subject, Value};
+use crate::{Attr, Attrs, ObjectType, Platform, Selection, Spec, Strictness, Subject, Value};
 
 /// A name, or with a trailing asterisk every name that starts with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,7 +118,8 @@ pub struct Query {
     pub attrs: Vec<Attr>,
     /// Whether to show every attribute that z/OS would.
     pub all: bool,
-    /// If set, only these names are shown, because the user has no authority to display others.
+    /// If set, only these names are shown, because the user has no authority to display others. For a query that
+    /// [is of topics](Self::is_of_topics), they name the TOPIC objects at or below which things are shown.
     pub only: Option<BTreeSet<String>>,
     /// `DISTYPE(DEFINED)`: a subscription's TOPICSTR is shown without that of its TOPICOBJ.
     pub as_defined: bool,
@@ -133,9 +134,18 @@ impl Query {
         self.all || self.names(attr)
     }
 
+    /// Whether it asks for subscriptions, or for the status of topics.
+    pub fn is_of_topics(&self) -> bool {
+        use Subject::*;
+        matches!(
+            self.subjects,
+            [Object(ObjectType::Sub) | SubscriptionStatus | TopicStatus | TopicSubscriber | TopicPublisher]
+        )
+    }
+
     /// Whether a row passes the filters.
     pub fn accepts(&self, row: &Row) -> bool {
-        self.only.as_ref().is_none_or(|names| names.contains(&row.name))
+        self.only.as_ref().is_none_or(|names| self.is_of_topics() || names.contains(&row.name))
             && self.filters.iter().all(|filter| filter.accepts(row))
     }
 

@@ -78,7 +78,16 @@ pub(super) fn query(
         }
         filters.push(filter);
     }
-    Ok(Query { subjects, name, disposition: disposition.unwrap_or(Selection::Live), filters, attrs, all, only: None, as_defined })
+    Ok(Query {
+        subjects,
+        name,
+        disposition: disposition.unwrap_or(Selection::Live),
+        filters,
+        attrs,
+        all,
+        only: None,
+        as_defined,
+    })
 }
 
 /// The conditions that keywords such as TYPE(QLOCAL) and CFSTRUCT(APP*) stand for.

@@ -186,7 +186,9 @@ impl OperationForm {
         };
         let name = word.text.trim_end_matches(' ');
         let stem = name.strip_suffix('*');
-        if stem.is_some() && !matches!(self, Self::Status(_) | Self::ResetStatistics | Self::Resolve | Self::ClearRetained) {
+        if stem.is_some()
+            && !matches!(self, Self::Status(_) | Self::ResetStatistics | Self::Resolve | Self::ClearRetained)
+        {
             return Err(word.error(ErrorKind::BadValue, "this command takes no generic name"));
         }
         value_type.parse(stem.unwrap_or(name)).map_err(|error| word.error(ErrorKind::BadValue, error.to_string()))?;

@@ -5,14 +5,19 @@ use std::sync::Arc;
 use mqsc::access::{AccessAction, Authority, Resource};
 use mqsc::{Action, Attr, Attrs, ChannelVerb, Command, Define, ObjectType, Operation, Query, Subject, Target};
 use qcatalog::topic_string::Pattern;
-use qcatalog::{Catalog, Object, Topic};
+use qcatalog::{BASE_TOPIC, Catalog, Object, Topic};
 use qstore::MqError;
 
 use qmgr::member::Member;
 use qmgr::security::{self, Principal};
 
 /// Fails unless the issuer may run the command. A generic DISPLAY is narrowed to the objects that the issuer may see.
-pub(super) fn authorize(catalog: &Catalog, member: &str, issuer: &Principal, command: &mut Command) -> Result<(), MqError> {
+pub(super) fn authorize(
+    catalog: &Catalog,
+    member: &str,
+    issuer: &Principal,
+    command: &mut Command,
+) -> Result<(), MqError> {
     if issuer.is_administrator(catalog) {
         return Ok(());
     }
@@ -26,23 +31,45 @@ pub(super) fn authorize(catalog: &Catalog, member: &str, issuer: &Principal, com
     // have authority on the target, and whoever defines a channel must have it on the XMITQ.
     let on_base = |changes: &Attrs| {
         let (both, put) = (Authority::GET | Authority::PUT, Authority::PUT);
-        let pointers = [(Attr::Target, both), (Attr::Xmitq, both), (Attr::Rname, put), (Attr::Rqmname, put), (Attr::Streamq, put)];
+        let pointers =
+            [(Attr::Target, both), (Attr::Xmitq, both), (Attr::Rname, put), (Attr::Rqmname, put), (Attr::Streamq, put)];
         let mut given = pointers.into_iter().filter(|(attr, _)| !changes.text(*attr).is_empty());
         given.try_for_each(|(attr, wanted)| issuer.require(catalog, Resource::Queue, changes.text(attr), wanted))
     };
-    // A streaming queue gets a copy of every message, so naming one is a way to read the queue.
-    let on_stream = |queue: &str, changes: &Attrs| match changes.text(Attr::Streamq) {
-        "" => Ok(()),
-        _ => issuer.require(catalog, Resource::Queue, queue, Authority::GET),
+    // Nor is authority checked on the copies that a queue streams, so an alias of a topic needs PUB there.
+    let on_topic_of = |alias: &Attrs| match alias.text(Attr::Targtype) {
+        "TOPIC" => match catalog.live(member, ObjectType::Topic, alias.text(Attr::Target)).next() {
+            Some(object) => {
+                let topic = Topic::resolve(catalog, member, object.attrs.text(Attr::Topicstr));
+                issuer.require_on_topic(catalog, &topic, Authority::PUB)
+            }
+            None => issuer.require(catalog, Resource::Topic, alias.text(Attr::Target), Authority::PUB),
+        },
+        _ => Ok(()),
+    };
+    // A streaming queue gets a copy of every message, so naming one for an existing queue is a way to read that.
+    let on_stream = |kind, name: &str, changes: &Attrs| {
+        let stream = changes.text(Attr::Streamq);
+        catalog.named(ObjectType::QAlias, stream).try_for_each(|alias| on_topic_of(&alias.attrs))?;
+        let is_retargeted = changes.get(Attr::Target).or(changes.get(Attr::Targtype)).is_some();
+        catalog.named(kind, name).try_for_each(|old| {
+            let mut attrs = old.attrs.clone();
+            attrs.apply(changes);
+            match stream {
+                "" if is_retargeted => on_topic_of(&attrs),
+                "" => Ok(()),
+                _ => issuer.require(catalog, Resource::Queue, name, Authority::GET),
+            }
+        })
     };
     match &mut command.action {
         Action::Define(define) => {
             let Target { kind, name, .. } = &define.target;
             let exists = catalog.named(*kind, name).next().is_some();
             on_object(*kind, name, if exists { Authority::CHG } else { Authority::CRT })?;
-            if exists {
-                let like = define.like.iter().flat_map(|like| catalog.named(*kind, like)).map(|model| &model.attrs);
-                like.chain([&define.changes]).try_for_each(|attrs| on_stream(name, attrs))?;
+            let like = define.like.iter().flat_map(|like| catalog.named(*kind, like)).map(|model| &model.attrs);
+            for attrs in like.chain([&define.changes]) {
+                on_topic_of(attrs).and_then(|()| on_stream(*kind, name, attrs))?;
             }
             if let Some(like) = &define.like {
                 on_object(*kind, like, Authority::DSP)?;
@@ -52,10 +79,16 @@ pub(super) fn authorize(catalog: &Catalog, member: &str, issuer: &Principal, com
         }
         Action::Alter { target, changes, .. } => {
             on_object(target.kind, &target.name, Authority::CHG)?;
-            on_stream(&target.name, changes).and_then(|()| on_base(changes))
+            on_stream(target.kind, &target.name, changes).and_then(|()| on_base(changes))
         }
         Action::Delete { target, .. } => on_object(target.kind, &target.name, Authority::DLT),
         Action::Clear(target) => on_object(target.kind, &target.name, Authority::CLR),
+        Action::Display(query) if query.is_of_topics() => {
+            let names = catalog.of_kind(ObjectType::Topic).map(|object| object.name.as_str()).chain([BASE_TOPIC]);
+            let shown = names.filter(|name| issuer.may(catalog, Resource::Topic, name, Authority::DSP));
+            query.only = Some(shown.map(str::to_owned).collect());
+            on_queue_manager(Authority::DSP)
+        }
         Action::Display(query) => match query.subjects.first().copied().and_then(resource_shown_by) {
             None | Some(Resource::QMgr) => on_queue_manager(Authority::DSP),
             Some(resource) if query.name.is_generic() => {

@@ -239,7 +239,12 @@ fn dev_objects() -> impl Iterator<Item = Supplied> {
     DEV_OBJECTS.iter().map(|&(kind, name, description)| {
         let disposition = if kind == QLocal { Disposition::Shared } else { Disposition::Group };
         let attrs = described(kind, description);
-        Supplied { kind, name, disposition, attrs: if kind == Topic { attrs.with(Attr::Topicstr, "dev/") } else { attrs } }
+        Supplied {
+            kind,
+            name,
+            disposition,
+            attrs: if kind == Topic { attrs.with(Attr::Topicstr, "dev/") } else { attrs },
+        }
     })
 }
 

@@ -71,7 +71,9 @@ impl RowCollector<'_> {
         if turn.is_first {
             match self.of_subscriptions().await {
                 Ok(more) => objects.extend(more),
-                Err(error) => self.note(MANAGED_PREFIX.into(), format!("Subscriptions and their queues are left out: {error}")),
+                Err(error) => {
+                    self.note(MANAGED_PREFIX.into(), format!("Subscriptions and their queues are left out: {error}"))
+                }
             }
         }
         objects.retain(|object| query.disposition.includes(object.disposition));
@@ -91,7 +93,11 @@ impl RowCollector<'_> {
             let shown = |subscription: Arc<Subscription>| {
                 let object = subscription.to_object();
                 let own = subscription.record.attrs().text(Attr::Topicstr).to_owned();
-                Arc::new(if query.as_defined { object.with_attrs(object.attrs.clone().with(Attr::Topicstr, own)) } else { object })
+                Arc::new(if query.as_defined {
+                    object.with_attrs(object.attrs.clone().with(Attr::Topicstr, own))
+                } else {
+                    object
+                })
             };
             return Ok(topics::named_by(member, query).await?.into_iter().map(shown).collect());
         }
@@ -100,7 +106,10 @@ impl RowCollector<'_> {
             return Ok(Vec::new());
         }
         subscriptions::query(&member.store, |all| {
-            all.all().filter_map(|it| it.managed_queue.clone()).filter(|queue| query.name.matches(&queue.name)).collect()
+            all.all()
+                .filter_map(|it| it.managed_queue.clone())
+                .filter(|queue| query.name.matches(&queue.name))
+                .collect()
         })
         .await
     }

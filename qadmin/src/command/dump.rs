@@ -35,7 +35,8 @@ pub(super) async fn commands(member: &Member) -> Result<Vec<String>, MqError> {
 
     let mut commands: Vec<_> = first.into_iter().map(delete).collect();
     commands.extend(objects.iter().flat_map(|object| dump.object(object)));
-    let mut records: Vec<_> = subscriptions::query(&member.store, |all| all.all().map(|it| it.record.clone()).collect()).await?;
+    let mut records: Vec<_> =
+        subscriptions::query(&member.store, |all| all.all().map(|it| it.record.clone()).collect()).await?;
     records.retain(|record| record.attrs().text(Attr::Subtype) == "ADMIN");
     records.sort_by(|a, b| a.name.cmp(&b.name));
     commands.extend(records.iter().map(|record| dump.subscription(record)));

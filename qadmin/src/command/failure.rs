@@ -76,7 +76,11 @@ impl From<MqError> for Failure {
         if reason == qstore::LOCKOUT_REFUSED {
             return Self { reason, ..Self::new(Message::InUse, detail) };
         }
-        Self { reason, is_reported: reason != Reason::CF_STRUC_ERROR, ..Self::unavailable(format!("{reason}: {detail}")) }
+        Self {
+            reason,
+            is_reported: reason != Reason::CF_STRUC_ERROR,
+            ..Self::unavailable(format!("{reason}: {detail}"))
+        }
     }
 }
 

@@ -81,9 +81,13 @@ impl Edit<'_> {
             None if draft.name == BASE_TOPIC => return Err(draft.invalid("the root's TOPICSTR is blank")),
             None => topic_string::check(string).map_err(|why| draft.invalid(why))?,
         }
-        let is_rival = |other: &&Arc<Object>| other.name != draft.name && (!draft.disposition.is_private() || other.is_live_on(self.on));
+        let is_rival = |other: &&Arc<Object>| {
+            other.name != draft.name && (!draft.disposition.is_private() || other.is_live_on(self.on))
+        };
         match self.change.catalog().topics_at(string).find(is_rival) {
-            Some(rival) => Err(draft.invalid(format!("TOPIC ({}) has that TOPICSTR", rival.name)).because(TOPIC_STRING_EXISTS)),
+            Some(rival) => {
+                Err(draft.invalid(format!("TOPIC ({}) has that TOPICSTR", rival.name)).because(TOPIC_STRING_EXISTS))
+            }
             None => Ok(()),
         }
     }

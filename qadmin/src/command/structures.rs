@@ -80,10 +80,20 @@ fn recoverable<'a>(view: &'a View, structure_ref: &StructureRef) -> Result<&'a S
     allocated(view, structure_ref)
 }
 
+/// The CFSTRUCT with a name, or else the group's recoverable system structure.
+fn find_recoverable(view: &View, name: &str) -> Result<StructureRef, Failure> {
+    find_structure(view, name).or_else(|missing| match name {
+        StructureRef::BRANCHES_NAME => Ok(StructureRef::Branches),
+        StructureRef::CHANNELS_NAME => Ok(StructureRef::Channels),
+        StructureRef::PUB_SUB_NAME => Ok(StructureRef::PubSub),
+        _ => Err(missing),
+    })
+}
+
 /// The structures that BACKUP CFSTRUCT names. A generic name skips those that have nothing to back up.
 fn to_back_up(view: &View, name: &Pattern) -> Result<Vec<StructureRef>, Failure> {
     if !name.is_generic() {
-        let structure_ref = find_structure(view, &name.0)?;
+        let structure_ref = find_recoverable(view, &name.0)?;
         return recoverable(view, &structure_ref).map(|_| vec![structure_ref.clone()]);
     }
     let structures = view.records.structures.iter().filter_map(|row| view.catalog.by_id(row.id.into()));
@@ -117,10 +127,7 @@ async fn back_up(store: Arc<Store>, structure_ref: StructureRef) -> Outcome {
 }
 
 fn to_recover(store: &Store, view: &View, on: &str, name: &str) -> Result<(StructureRef, StructureRow), Failure> {
-    let structure_ref = match (find_structure(view, name), view.records.member(on)) {
-        (Err(_), _) if name == StructureRef::BRANCHES_NAME => StructureRef::Branches,
-        (Err(_), _) if name == StructureRef::CHANNELS_NAME => StructureRef::Channels,
-        (Err(_), _) if name == StructureRef::PUB_SUB_NAME => StructureRef::PubSub,
+    let structure_ref = match (find_recoverable(view, name), view.records.member(on)) {
         (Err(missing), Some(member)) => StructureRef::page_set_named(name, member.number).ok_or(missing)?,
         (found, _) => found?,
     };

@@ -158,7 +158,8 @@ fn altered(member: &Member, old: &SubscriptionRecord, changes: &Attrs) -> Result
     attrs.apply(changes);
     let differs = |attr: &Attr| attrs.get(*attr) != before.get(*attr);
     let (object, own) = (attrs.text(Attr::Topicobj), attrs.text(Attr::Topicstr));
-    let is_same_topic = topics::whole_string(&member.catalog(), member.name(), object, own).is_ok_and(|it| it == old.topic);
+    let is_same_topic =
+        topics::whole_string(&member.catalog(), member.name(), object, own).is_ok_and(|it| it == old.topic);
     let of_topic = [Attr::Topicobj, Attr::Topicstr].into_iter().filter(|_| !is_same_topic);
     if let Some(attr) = of_topic.chain(FIXED).find(differs) {
         return Err(invalid(&old.name, format!("{attr} can't change")).hint("Delete the subscription first"));
@@ -234,8 +235,9 @@ pub(super) async fn migrate_from_level_1(member: &Arc<Member>) {
 /// Where members have their own objects of one name, each subscription's name ends in its member's.
 async fn migrate(member: &Arc<Member>, catalog: &Catalog, name: &str) -> Result<(), Failure> {
     let group = owned_by(catalog, None, SUB, name);
-    let is_mere_copy =
-        |it: &Object| it.disposition == Disposition::Copy && group.as_ref().is_some_and(|group| group.attrs == it.attrs);
+    let is_mere_copy = |it: &Object| {
+        it.disposition == Disposition::Copy && group.as_ref().is_some_and(|group| group.attrs == it.attrs)
+    };
     let distinct: Vec<_> = catalog.named(SUB, name).filter(|object| !is_mere_copy(object)).collect();
     for object in &distinct {
         let own_name = match &object.owner {

@@ -44,16 +44,27 @@ pub(super) async fn display(member: &Member, query: &Query, command: &str, reply
     if subject != Subject::SubscriptionStatus && named.len() >= MAX_TOPICS {
         reply.say(Message::Warning, format!("Only {MAX_TOPICS} are looked at: name a part of the topic tree"));
     }
-    let rows = named.into_iter().map(|(name, attrs)| Row { subject, name, attrs });
+    let is_by_topic = query.is_of_topics() && subject != Subject::SubscriptionStatus;
+    let shown = named.into_iter().filter(|(name, _)| !is_by_topic || may_show(member, query, name));
+    let rows = shown.map(|(name, attrs)| Row { subject, name, attrs });
     show_rows(query, &rows.filter(|row| query.accepts(row)).collect::<Vec<_>>(), command, reply);
     Ok(())
 }
 
-/// The subscriptions whose names a DISPLAY selects, in order.
+/// Whether the issuer of a DISPLAY may see what is at a topic.
+fn may_show(member: &Member, query: &Query, topic: &str) -> bool {
+    query.only.as_ref().is_none_or(|allowed| {
+        Topic::resolve(&member.catalog(), member.name(), topic).objects.iter().any(|object| allowed.contains(object))
+    })
+}
+
+/// The subscriptions whose names a DISPLAY selects, and which its issuer may see, in order.
 pub(super) async fn named_by(member: &Member, query: &Query) -> Result<Vec<Arc<Subscription>>, MqError> {
     let name = mqsc::Pattern(subscribing::normalized_name(&member.store, &query.name.0));
     let is_named = |it: &&Arc<Subscription>| name.matches(&it.record.name);
-    let mut named: Vec<_> = subscriptions::query(&member.store, |all| all.all().filter(is_named).cloned().collect()).await?;
+    let mut named: Vec<_> =
+        subscriptions::query(&member.store, |all| all.all().filter(is_named).cloned().collect()).await?;
+    named.retain(|subscription| may_show(member, query, &subscription.pattern.root()));
     named.sort_by(|a, b| (&a.record.name, a.record.id).cmp(&(&b.record.name, b.record.id)));
     Ok(named)
 }
@@ -76,7 +87,9 @@ async fn subscribers(member: &Member, pattern: &Pattern) -> Result<Vec<(String, 
 async fn statuses(member: &Member, named: Vec<(String, Arc<Subscription>)>) -> Result<Vec<(String, Attrs)>, MqError> {
     let mut all = Vec::new();
     for batch in named.chunks(STATUS_BATCH) {
-        all.extend(try_join_all(batch.iter().map(|(_, subscription)| subscription_status(member, subscription))).await?);
+        all.extend(
+            try_join_all(batch.iter().map(|(_, subscription)| subscription_status(member, subscription))).await?,
+        );
     }
     Ok(named.into_iter().map(|(name, _)| name).zip(all).collect())
 }
@@ -88,7 +101,11 @@ async fn subscription_status(member: &Member, subscription: &Subscription) -> Re
     attrs.set(Attr::Nummsgs, figure(list.total_puts));
     set_moment(&mut attrs, [Attr::Lmsgdate, Attr::Lmsgtime], moment(list.last_put_ms));
     set_moment(&mut attrs, [Attr::Resmdate, Attr::Resmtime], moment(subscribers.resumed_ms));
-    let depth = if subscription.managed_queue.is_some() { Some(list.depth) } else { provided_depth(member, subscription).await };
+    let depth = if subscription.managed_queue.is_some() {
+        Some(list.depth)
+    } else {
+        provided_depth(member, subscription).await
+    };
     if let Some(depth) = depth {
         attrs.set(Attr::Curdepth, figure(depth));
     }
@@ -153,7 +170,8 @@ impl Tree {
 }
 
 async fn topic_statuses(member: &Member, pattern: &Pattern) -> Result<Vec<(String, Attrs)>, MqError> {
-    let (Tree { topics, retained }, catalog, publishers) = (Tree::read(member, pattern).await?, member.catalog(), publishers(member));
+    let (Tree { topics, retained }, catalog, publishers) =
+        (Tree::read(member, pattern).await?, member.catalog(), publishers(member));
     let counts: Vec<_> = subscriptions::query(&member.store, |all| {
         topics.iter().map(|topic| all.matching(topic, now_ms()).len()).collect()
     })

@@ -166,8 +166,9 @@ pub(super) const SUB: Family = family("SUB", SUB_NAME, 1287).copied(3163, 3164).
     BY_SUBSCRIPTION_TYPE,
     (262, Choice("DISTYPE", &[("RESOLVED", 0), ("DEFINED", 1)])),
 ]);
-pub(super) const SBSTATUS: Family =
-    family("SBSTATUS", SUB_NAME, 1294).of(|it| it == Subject::SubscriptionStatus).by(&[BY_DURABILITY, BY_SUBSCRIPTION_TYPE]);
+pub(super) const SBSTATUS: Family = family("SBSTATUS", SUB_NAME, 1294)
+    .of(|it| it == Subject::SubscriptionStatus)
+    .by(&[BY_DURABILITY, BY_SUBSCRIPTION_TYPE]);
 pub(super) const TPSTATUS: Family = family("TPSTATUS", TOPIC_STRING, 1301)
     .of(|it| matches!(it, Subject::TopicStatus | Subject::TopicSubscriber | Subject::TopicPublisher))
     .by(&[(1302, Choice("TYPE", &[("TOPIC", 1295), ("SUB", 1296), ("PUB", 1297)]))]);

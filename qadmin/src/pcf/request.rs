@@ -7,7 +7,9 @@ use mqwire::pcf::{Message, Parameter, Value, kind};
 
 use super::access;
 use super::commands::{self, ESCAPE, Verb};
-use super::families::{self, CONNECTION_ID, Family, LAST_TEXT_ID, MqscForm, NO_YES, Q_TYPE, SUB_ID, SUB_NAME, Words, word_for};
+use super::families::{
+    self, CONNECTION_ID, Family, LAST_TEXT_ID, MqscForm, NO_YES, Q_TYPE, SUB_ID, SUB_NAME, Words, word_for,
+};
 use super::reason::{self, Refusal};
 use crate::command::builder::{MqscBuilder, queue_keyword};
 use qmgr::member::Member;

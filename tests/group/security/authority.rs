@@ -217,4 +217,35 @@ async fn a_command_gives_no_way_round_the_authority_on_messages() {
     assert!(!may("ALTER QLOCAL(PAY.SECRET) STREAMQ(DEV.QUEUE.1)").await);
     assert!(may("CLEAR TOPICSTR('dev/') CLRTYPE(RETAINED)").await);
     assert!(!may("CLEAR TOPICSTR('#') CLRTYPE(RETAINED)").await);
+
+    let aliases = "DEFINE QALIAS(PAY.NEWS) TARGTYPE(TOPIC) TARGET(DEV.BASE.TOPIC)
+        DEFINE TOPIC(PAY.SECRET) TOPICSTR('secret')
+        SET AUTHREC PROFILE(SLOT) OBJTYPE(QUEUE) PRINCIPAL('carol') AUTHADD(CHG)";
+    run(group, aliases).await;
+    assert!(!may("ALTER QLOCAL(PAY.SECRET) STREAMQ(PAY.NEWS)").await);
+    assert!(!may("ALTER QALIAS(SLOT) TARGTYPE(TOPIC)").await);
+    run(group, "SET AUTHREC PROFILE('**') OBJTYPE(TOPIC) GROUP('clerks') AUTHADD(PUB)").await;
+    assert!(may("ALTER QLOCAL(PAY.SECRET) STREAMQ(PAY.NEWS)").await);
+    assert!(may("ALTER QALIAS(SLOT) TARGTYPE(TOPIC)").await);
+}
+
+#[tokio::test]
+async fn a_user_sees_only_the_topics_and_subscriptions_that_it_may_display() {
+    let (group, carol) = &mut start().await;
+    let definitions = "DEFINE TOPIC(OPEN) TOPICSTR('open')
+        DEFINE SUB(SEEN) TOPICSTR('open/#') DEST(PAY.IN)
+        DEFINE SUB(HIDDEN) TOPICSTR('secret') DEST(PAY.IN)
+        SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('carol') AUTHADD(DSP)
+        SET AUTHREC PROFILE(OPEN) OBJTYPE(TOPIC) PRINCIPAL('carol') AUTHADD(DSP)";
+    run(group, definitions).await;
+    for (command, expected) in [
+        ("SUB(*) SUBTYPE(ADMIN)", &["SEEN", "SYSTEM.DEFAULT.SUB"][..]),
+        ("SUB(HIDDEN)", &[]),
+        ("SBSTATUS(*)", &["SEEN"]),
+        ("TPSTATUS('#') CMDSCOPE(QM1)", &["open"]),
+        ("TPSTATUS('#') TYPE(SUB)", &["open"]),
+    ] {
+        let shown = carol.command(&format!("DISPLAY {command}")).await.unwrap().objects();
+        assert_eq!(shown.iter().map(|object| object.name()).collect::<Vec<_>>(), expected, "{command}");
+    }
 }
