@@ -60,6 +60,7 @@ async fn every_kind_of_fault_leaves_a_clean_ledger() {
     let kinds: Vec<_> = counts.map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(kinds, KINDS.split_whitespace().collect::<Vec<_>>());
     assert!(figure(&output, "messages:") > 0, "{}", output.stdout);
+    assert!(figure(&output, "publications:") > 0, "{}", output.stdout);
     assert_contains(&output.stdout, "longest stall: ");
     fs::remove_dir(directory.path()).expect("a clean run leaves nothing behind");
 }

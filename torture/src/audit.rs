@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use db2shim::EpochState;
-use qclient::Get;
+use qclient::{Connection, Get};
 use qlog::BackupFile;
 
 use super::client::{Client, Shared};
 use super::damage::files_under;
 use super::ledger::Pass;
-use super::queues::Queue;
+use super::queues::{Queue, Stage};
 use super::rig::Rig;
 use super::two_phase;
 
 const DRAIN_UNIT: usize = 200;
 const KEPT_BACKUPS: usize = 2;
 /// The keys that a structure has even when it is empty and unused.
-const LASTING_KEYS: [&str; 3] = ["state", "epochs", "settled"];
+const LASTING_KEYS: [&str; 4] = ["state", "epochs", "settled", "changes"];
 /// The prefix of the Redis hash tag, `structure.generation`, of the structure that holds channels' sync records.
 const CHANNELS: &str = "3.";
 
@@ -29,7 +29,14 @@ pub async fn drain(shared: &Arc<Shared>) -> Result<()> {
     // return a message ahead of those already drained.
     check_queues(shared, false).await?;
     let mut client = Client::connect(shared, 0).await?;
-    for queue in Queue::all() {
+    let mut managed = Stage::Managed.both().to_vec();
+    managed.retain(|&queue| shared.ledger.lock().is_subscribed(queue));
+    for &queue in &managed {
+        let name = managed_name(&mut client.connection, queue).await?;
+        check_queue(&mut client.connection, &name, false).await?;
+        client.resume(queue).await?;
+    }
+    for queue in Queue::defined().chain(managed) {
         let (mut pass, mut taken) = (Pass::default(), 0);
         while let Some((number, _)) = client.get(queue, Get::new()).await? {
             shared.ledger.lock().check_order(&mut pass, number);
@@ -43,9 +50,16 @@ pub async fn drain(shared: &Arc<Shared>) -> Result<()> {
     Ok(())
 }
 
-/// Fails if a drained group still has a message, handle, epoch, Redis key, segment or backup that it should have freed.
+/// Fails if a drained group still has a message, handle, subscription, epoch, Redis key, segment or backup that it
+/// should have freed.
 pub async fn check_for_leaks(rig: &Rig, shared: &Shared) -> Result<()> {
     check_queues(shared, true).await?;
+    let mut connection = shared.connect(0).await?;
+    for command in ["DISPLAY SUB(*)", "DISPLAY QLOCAL(SYSTEM.MANAGED.*)"] {
+        let reply = connection.command(command).await?;
+        let is_left = reply.objects().iter().any(|object| object.text("SUB") != Some("SYSTEM.DEFAULT.SUB"));
+        ensure!(!is_left, "{command} still finds something: {reply}");
+    }
     let records = rig.records().await?;
     let unsealed = records.epochs.iter().filter(|epoch| epoch.state != EpochState::Sealed).count();
     ensure!(unsealed == rig.members.len(), "{unsealed} epochs of {} members are not sealed", rig.members.len());
@@ -90,14 +104,26 @@ pub fn check_processes(rig: &Rig) -> Result<()> {
 
 async fn check_queues(shared: &Shared, are_drained: bool) -> Result<()> {
     let mut connection = shared.connect(0).await?;
-    for queue in Queue::all() {
-        let reply = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?;
-        let status = reply.objects().pop().with_context(|| format!("{queue} has no status: {reply}"))?;
-        let idle = [("UNCOM", "NO"), ("IPPROCS", "0"), ("OPPROCS", "0")];
-        for (keyword, expected) in idle.into_iter().chain(are_drained.then_some(("CURDEPTH", "0"))) {
-            let actual = status.text(keyword).unwrap_or_default();
-            ensure!(actual == expected, "{queue} has {keyword}({actual}) with no client left");
-        }
+    for queue in Queue::defined() {
+        check_queue(&mut connection, &queue.to_string(), are_drained).await?;
     }
     Ok(())
+}
+
+async fn check_queue(connection: &mut Connection, queue: &str, is_drained: bool) -> Result<()> {
+    let reply = connection.command(&format!("DISPLAY QSTATUS({queue}) ALL")).await?;
+    let status = reply.objects().pop().with_context(|| format!("{queue} has no status: {reply}"))?;
+    let idle = [("UNCOM", "NO"), ("IPPROCS", "0"), ("OPPROCS", "0")];
+    for (keyword, expected) in idle.into_iter().chain(is_drained.then_some(("CURDEPTH", "0"))) {
+        let actual = status.text(keyword).unwrap_or_default();
+        ensure!(actual == expected, "{queue} has {keyword}({actual}) with no client left");
+    }
+    Ok(())
+}
+
+/// The name that the group has given to a subscription's managed queue.
+async fn managed_name(connection: &mut Connection, queue: Queue) -> Result<String> {
+    let reply = connection.command(&format!("DISPLAY SUB({queue}) DEST")).await?;
+    let name = reply.objects().pop().and_then(|subscription| Some(subscription.text("DEST")?.to_string()));
+    name.with_context(|| format!("the subscription {queue} has no queue: {reply}"))
 }

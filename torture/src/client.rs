@@ -1,17 +1,20 @@
 //! A client connection that records its calls and their outcomes in the ledger.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use qclient::constants::persistence;
-use qclient::{Connection, Connector, Error, Get, GetOptions, Handle, Md, MsgId, OpenOptions, PutOptions, Reason, Xid};
+use qclient::{
+    Connection, Connector, Error, Get, GetOptions, Handle, Md, MsgId, Od, OpenOptions, PutOptions, Reason, Xid,
+};
 
 use super::bodies::Bodies;
 use super::ledger::{Ledger, Number, Outcome, Pass, Shape, Violation, Work};
 use super::queues::Queue;
+use super::subscribers::TOPIC;
 
 /// Longer than a member keeps a call waiting for a structure rebuild.
 const CALL_TIMEOUT: Duration = Duration::from_secs(40);
@@ -32,7 +35,8 @@ pub struct Client {
     pub shared: Arc<Shared>,
     member: usize,
     pub connection: Connection,
-    handles: [Option<Handle>; Queue::COUNT],
+    pub handles: HashMap<Queue, Handle>,
+    topic: Option<Handle>,
     /// The unit in progress, and the outcome to record if the connection is lost now.
     unit: Option<(Work, Outcome)>,
 }
@@ -50,21 +54,35 @@ impl Shared {
 impl Client {
     pub async fn connect(shared: &Arc<Shared>, member: usize) -> Result<Self, Error> {
         let connection = shared.connect(member).await?;
-        Ok(Self { shared: shared.clone(), member, connection, handles: Default::default(), unit: None })
+        Ok(Self { shared: shared.clone(), member, connection, handles: HashMap::new(), topic: None, unit: None })
     }
 
     /// Puts a message in the unit of work. Gives `None` if the queue is full.
     pub async fn put(&mut self, shape: Shape) -> Result<Option<Number>, Error> {
         let handle = self.handle(shape.queue).await?;
-        self.send(&handle, shape, PutOptions::SYNCPOINT).await
+        self.send(&handle, shape, PutOptions::SYNCPOINT, Ledger::put).await
     }
 
     /// Puts a message outside syncpoint, between units.
     pub async fn put_alone(&mut self, shape: Shape) -> Result<Option<Number>, Error> {
         let handle = self.handle(shape.queue).await?;
         self.committing();
-        let sent = self.send(&handle, shape, PutOptions::NO_SYNCPOINT).await;
+        let sent = self.send(&handle, shape, PutOptions::NO_SYNCPOINT, Ledger::put).await;
         self.end(sent)
+    }
+
+    /// Publishes a message in the unit of work. The queue of its shape is ignored.
+    pub async fn publish(&mut self, shape: Shape) -> Result<(), Error> {
+        let topic = self.topic().await?;
+        self.send(&topic, shape, PutOptions::SYNCPOINT, Ledger::publish).await.map(drop)
+    }
+
+    /// Publishes a message outside syncpoint, between units.
+    pub async fn publish_alone(&mut self, shape: Shape) -> Result<(), Error> {
+        let topic = self.topic().await?;
+        self.committing();
+        let sent = self.send(&topic, shape, PutOptions::NO_SYNCPOINT, Ledger::publish).await;
+        self.end(sent).map(drop)
     }
 
     /// Gets a message in the unit of work.
@@ -119,20 +137,35 @@ impl Client {
         self.connection.back_out().await
     }
 
-    async fn handle(&mut self, queue: Queue) -> Result<Handle, Error> {
-        if let Some(handle) = &self.handles[queue.index()] {
+    pub async fn handle(&mut self, queue: Queue) -> Result<Handle, Error> {
+        if let Some(handle) = self.handles.get(&queue) {
             return Ok(handle.clone());
         }
         let options = OpenOptions::INPUT_SHARED | OpenOptions::OUTPUT | OpenOptions::BROWSE;
         let opened = self.connection.open(&queue.to_string(), options).await;
         let handle = self.counted(opened)?;
-        Ok(self.handles[queue.index()].insert(handle).clone())
+        Ok(self.handles.entry(queue).or_insert(handle).clone())
     }
 
-    async fn send(&mut self, handle: &Handle, shape: Shape, options: PutOptions) -> Result<Option<Number>, Error> {
+    async fn topic(&mut self) -> Result<Handle, Error> {
+        if let Some(handle) = &self.topic {
+            return Ok(handle.clone());
+        }
+        let opened = self.connection.open_with(Od::topic(TOPIC), OpenOptions::OUTPUT).await;
+        let handle = self.counted(opened)?;
+        Ok(self.topic.insert(handle).clone())
+    }
+
+    async fn send(
+        &mut self,
+        handle: &Handle,
+        shape: Shape,
+        options: PutOptions,
+        record: fn(&mut Ledger, &mut Work, Shape) -> Number,
+    ) -> Result<Option<Number>, Error> {
         let shared = self.shared.clone();
         let (work, _) = self.work();
-        let number = shared.ledger.lock().put(work, shape);
+        let number = record(&mut shared.ledger.lock(), work, shape);
         let persistence = if shape.persistent { persistence::PERSISTENT } else { persistence::NOT_PERSISTENT };
         let md = Md { msg_id: msg_id(number), persistence, ..Md::default() };
         let sent = self.connection.put(handle, md, options, shared.bodies.make(number, shape.length as usize)).await;
@@ -143,34 +176,45 @@ impl Client {
             }
             Err(error @ Error::Refused { reason, .. }) => {
                 let (work, _) = self.work();
-                shared.ledger.lock().refuse_last_put(work);
+                shared.ledger.lock().refuse_last_put(work, number);
                 if reason == Reason::Q_FULL { Ok(None) } else { Err(error) }
             }
             Err(error) => Err(error),
         }
     }
 
-    /// Gets or browses a message, and checks it against what was put.
+    /// Gets or browses a message, and checks it against what was put. It gives `None` too for a copy of a publication
+    /// that its subscription was not owed.
     async fn receive(&mut self, handle: &Handle, queue: Queue, get: Get) -> Result<Option<(Number, Shape)>, Error> {
-        let got = self.connection.try_get(handle, get).await;
+        let got = self.connection.try_get(handle, get.options(GetOptions::NO_PROPERTIES)).await;
         let Some(message) = self.counted(got)? else { return Ok(None) };
-        let mut ledger = self.shared.ledger.lock();
+        let shared = self.shared.clone();
+        let mut ledger = shared.ledger.lock();
         let claimed = Bodies::number_of(&message.body).and_then(|number| Some((number, ledger.shape(number)?)));
         let intact = claimed.filter(|&(number, shape)| {
-            shape.queue == queue
+            // Each copy of a publication has a MsgId of its own.
+            let is_in_place = match ledger.is_publication(number) {
+                true => queue.is_subscribed(),
+                false => shape.queue == queue && message.md.msg_id == msg_id(number),
+            };
+            is_in_place
                 && shape.persistent == (message.md.persistence == persistence::PERSISTENT)
-                && message.md.msg_id == msg_id(number)
-                && self.shared.bodies.is_intact(number, shape.length as usize, &message.body)
+                && shared.bodies.is_intact(number, shape.length as usize, &message.body)
         });
-        match intact {
-            Some((number, _)) => ledger.seen(number),
-            None => {
-                let (length, id) = (message.body.len(), hex::encode(message.md.msg_id.0));
-                let what = format!("{length} bytes with MsgId {id} came from {queue} through QM{}", self.member + 1);
-                ledger.breach(Violation::Corrupted, format!("{what}, and are not what was put"));
-            }
+        let Some((number, shape)) = intact else {
+            let (length, id) = (message.body.len(), hex::encode(message.md.msg_id.0));
+            let what = format!("{length} bytes with MsgId {id} came from {queue} through QM{}", self.member + 1);
+            ledger.breach(Violation::Corrupted, format!("{what}, and are not what was put"));
+            return Ok(None);
+        };
+        let copy = ledger.copy_on(queue, number);
+        ledger.seen(copy.unwrap_or(number));
+        drop(ledger);
+        if copy.is_none() {
+            // The get must be committed all the same.
+            self.work();
         }
-        Ok(intact)
+        Ok(copy.map(|copy| (copy, Shape { queue, ..shape })))
     }
 
     pub fn counted<T>(&self, result: Result<T, Error>) -> Result<T, Error> {

@@ -18,6 +18,7 @@ mod rig;
 mod schedule;
 mod site;
 mod standby;
+mod subscribers;
 mod traffic;
 mod trial;
 mod two_phase;
@@ -60,10 +61,10 @@ Examples:
 
 /// Break a throw-away group in many ways, and check that it keeps every message
 ///
-/// Numbered messages are put, moved between two structures and got, through all members, while members, Redis and
-/// Postgres are killed and paused, links are cut and files are damaged. A ledger checks that an acknowledged message
-/// comes exactly once, a refused one never and an unknown one at most once, that no unit of work is split, that bodies
-/// and order are kept, and that nothing is left locked or leaked.
+/// Numbered messages are put, published, moved between two structures and got, through all members, while members,
+/// Redis and Postgres are killed and paused, links are cut and files are damaged. A ledger checks that an acknowledged
+/// message comes exactly once, a refused one never and an unknown one at most once, that no unit of work is split, that
+/// bodies and order are kept, and that nothing is left locked or leaked.
 ///
 /// The group has its own Postgres, Redis, ports and directory. No configuration is read, and no other group is touched.
 /// After a violation the exit code is 1, and the directory is kept. Ctrl-C ends the faults early; the checks still run.
@@ -167,7 +168,7 @@ async fn try_group(
     });
     let faults = &Faults::new(rig, channels, shared);
     let trial = Trial { faults, shared, goal: args.goal(), deadline: Duration::from_secs(args.deadline) };
-    trial.set_up().await?;
+    trial.set_up(args.clients > 0).await?;
 
     let started = Instant::now();
     tokio::select! {

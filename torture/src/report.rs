@@ -35,6 +35,8 @@ pub fn summary(faults: &BTreeMap<Kind, u64>, totals: &Totals, channels: Option<S
         format!("messages: {put} put, {moved} moved, {got} got"),
         format!("units of work: {acknowledged} acknowledged, {refused} refused or backed out, {unknown} unknown"),
         format!("two-phase: {} prepared", totals.prepared),
+        format!("publications: {} acknowledged", totals.published),
+        format!("subscriptions: {} made, {} resumed", totals.subscribed, totals.resumed),
         format!("channels: {}", channels.as_deref().unwrap_or("none")),
         format!("longest stall: {:.2} s, until {}", stall.as_secs_f64(), until.format("%H:%M:%S%.3f")),
         format!("ledger: {}", if breaches.is_empty() { "clean".into() } else { breaches.join(", ") }),

@@ -1,4 +1,4 @@
-//! What the clients do while the faults come: put, move, get, browse and back out, through any member.
+//! What the clients do while the faults come: put, publish, move, get, browse and back out, through any member.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,14 +11,16 @@ use tokio_util::sync::CancellationToken;
 use super::bodies;
 use super::client::{Client, Shared, by_number};
 use super::ledger::Shape;
-use super::queues::{Queue, STRUCTURES, Stage};
+use super::queues::{PUB_SUB, Queue, STRUCTURES, Stage};
 use super::schedule::{Random, millis};
 
 /// How long the first get of a unit waits for a message.
 const GET_WAIT: Duration = Duration::from_millis(10);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(20);
+pub const RECONNECT_PAUSE: Duration = Duration::from_millis(20);
 /// How long a probe waits for its own message, which a dead member's unfinished commit may still hold.
 const PROBE_WAIT: Duration = Duration::from_secs(1);
+/// The most publications in a unit, so that each subscriber can keep up with all the publishers.
+const MOST_PUBLICATIONS: usize = 8;
 
 /// One client. It stays with a member for a while, or until a call fails, and then picks another.
 pub async fn run_client(shared: Arc<Shared>, mut random: Random, stop: CancellationToken) {
@@ -42,8 +44,9 @@ pub async fn run_client(shared: Arc<Shared>, mut random: Random, stop: Cancellat
 
 /// Issues BACKUP CFSTRUCT and ARCHIVE LOG at random intervals, since a short run would otherwise have neither.
 pub async fn run_operator(shared: Arc<Shared>, mut random: Random, stop: CancellationToken) {
-    while stop.run_until_cancelled(sleep(millis(&mut random, 0..8000))).await.is_some() {
-        let command = match STRUCTURES.get(random.random_range(0..3)) {
+    let structures = [STRUCTURES[0], STRUCTURES[1], PUB_SUB];
+    while stop.run_until_cancelled(sleep(millis(&mut random, 0..6000))).await.is_some() {
+        let command = match structures.get(random.random_range(0..=structures.len())) {
             Some(structure) => format!("BACKUP CFSTRUCT({structure})"),
             None => "ARCHIVE LOG".into(),
         };
@@ -56,8 +59,8 @@ pub async fn run_operator(shared: Arc<Shared>, mut random: Random, stop: Cancell
 
 async fn do_something(client: &mut Client, random: &mut Random) -> Result<(), Error> {
     let (side, count) = (random.random_range(0..2), unit_size(random));
-    let choice = random.random_range(0..200);
-    let is_global = matches!(choice, 0..163 | 193..197) && random.random_ratio(1, 8);
+    let choice = random.random_range(0..212);
+    let is_global = matches!(choice, 0..163 | 193..197 | 200..208) && random.random_ratio(1, 8);
     let xid = if is_global { Some(client.begin_global(random).await?) } else { None };
     // Gets come a little more often than puts, which keeps the queues short.
     match choice {
@@ -69,6 +72,8 @@ async fn do_something(client: &mut Client, random: &mut Random) -> Result<(), Er
         193..195 => put_some(client, Stage::Kept.on(side), count, random).await?,
         195 => get_some(client, Stage::Kept.on(side), count.min(3)).await?,
         196 => get_some(client, Stage::Kept.on(side), count).await?,
+        200..208 => publish_some(client, count.min(MOST_PUBLICATIONS), random).await?,
+        208.. => return client.publish_alone(shape(Stage::Managed.on(side), random)).await,
         other => return client.browse([Stage::In, Stage::Out, Stage::Kept][other - 197].on(side), 2 * count).await,
     }
     let commits = choice != 196 && !random.random_ratio(1, if is_global { 8 } else { 40 });
@@ -91,6 +96,13 @@ async fn put_some(client: &mut Client, queue: Queue, count: usize, random: &mut 
     Ok(())
 }
 
+async fn publish_some(client: &mut Client, count: usize, random: &mut Random) -> Result<(), Error> {
+    for _ in 0..count {
+        client.publish(shape(Stage::Managed.on(0), random)).await?;
+    }
+    Ok(())
+}
+
 async fn move_some(client: &mut Client, from: Queue, count: usize) -> Result<(), Error> {
     for get in gets(count) {
         let Some((_, shape)) = client.get(from, get).await? else { break };
@@ -99,7 +111,7 @@ async fn move_some(client: &mut Client, from: Queue, count: usize) -> Result<(),
     Ok(())
 }
 
-async fn get_some(client: &mut Client, from: Queue, count: usize) -> Result<(), Error> {
+pub async fn get_some(client: &mut Client, from: Queue, count: usize) -> Result<(), Error> {
     for get in gets(count) {
         if client.get(from, get).await?.is_none() {
             break;
@@ -127,6 +139,9 @@ fn shape(queue: Queue, random: &mut Random) -> Shape {
         1..40 => 64_000..=200_000,
         // Kept messages are few, and some must be in a data set whenever one is damaged.
         40..2000 if queue.stage == Stage::Kept => 64_000..=100_000,
+        // So are publications, whose copies share a large body.
+        40..50 if queue.is_subscribed() => 1 << 20..=2 << 20,
+        50..1000 if queue.is_subscribed() => 64_000..=100_000,
         40..200 => 300..=64_000,
         _ => bodies::MIN_BYTES..=300,
     };

@@ -16,7 +16,7 @@ use super::faults::Faults;
 use super::ledger::Violation;
 use super::queues::{Queue, STRUCTURES};
 use super::schedule::{Random, Schedule};
-use super::{POLL_INTERVAL, audit, traffic, within};
+use super::{POLL_INTERVAL, audit, subscribers, traffic, within};
 
 /// The units to acknowledge between rounds, so that most faults hit full traffic and not a group just recovered.
 const UNITS_BETWEEN_ROUNDS: u64 = 60;
@@ -46,13 +46,16 @@ pub struct Trial<'a> {
 type Halt = (Violation, anyhow::Error);
 
 impl Trial<'_> {
-    /// Waits for the group, and defines the queues.
-    pub async fn set_up(&self) -> Result<()> {
+    /// Waits for the group, and defines the queues. If there will be clients, it makes the lasting subscriptions too.
+    pub async fn set_up(&self, has_clients: bool) -> Result<()> {
         let defining = async {
             self.each_member(async |member| self.shared.connect(member).await.ok().map(drop)).await?;
             let structures = STRUCTURES.map(|name| format!("DEFINE CFSTRUCT({name}) CFLEVEL(5) RECOVER(YES)"));
-            let queues = Queue::all().map(Queue::definition);
+            let queues = Queue::defined().map(Queue::definition);
             run_commands(self.shared.connect(0).await?, structures.into_iter().chain(queues)).await?;
+            if has_clients {
+                subscribers::set_up(self.shared).await?;
+            }
             if let Some(channels) = self.faults.channels {
                 channels.set_up(self.shared, self.deadline).await?;
             }
@@ -69,6 +72,8 @@ impl Trial<'_> {
         }
         if clients > 0 {
             traffic.spawn(traffic::run_operator(self.shared.clone(), Random::from_rng(random), quiet.clone()));
+            // They give up in time for the ledger to name what they were waiting for.
+            subscribers::run(self.shared, random, &quiet, self.deadline / 2, &mut traffic);
         }
         if let Some(channels) = self.faults.channels {
             channels.run(self.shared, Random::from_rng(random), &quiet, &mut traffic);
@@ -178,6 +183,7 @@ impl Trial<'_> {
             channels.balance(shared);
         }
         self.retry(Violation::Leaked, async || audit::drain(shared).await).await?;
+        self.retry(Violation::Leaked, async || subscribers::remove_lasting(shared).await).await?;
         let records = self.retry(Violation::Stalled, async || rig.records().await).await?;
         let leaks = self.retry(Violation::Leaked, async || audit::check_for_leaks(rig, shared).await).await;
         shared.ledger.lock().balance(records.structures.iter().any(|row| row.generation > 1));

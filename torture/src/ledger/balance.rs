@@ -24,7 +24,7 @@ impl Effects {
 impl Ledger {
     /// Reports lost messages and partly applied units. `a_structure_failed` excuses only lost non-persistent messages.
     pub fn balance(&mut self, a_structure_failed: bool) {
-        let must_arrive = |put: &Put| put.shape.persistent || !a_structure_failed;
+        let must_arrive = |put: &Put| !put.is_excused && (put.shape.persistent || !a_structure_failed);
         let mut gets = std::mem::take(&mut self.gets);
         gets.sort_unstable();
         let effects = self.infer(&gets, must_arrive);

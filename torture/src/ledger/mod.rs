@@ -1,9 +1,11 @@
 //! The ledger: records what the clients were told, and checks that the group behaved accordingly. No I/O.
 //!
 //! Every put has its own number, even one that moves a message on. So each number is put once, by one unit of work, and
-//! once the queues are drained it must have been got once if that unit committed, and otherwise never.
+//! once the queues are drained it must have been got once if that unit committed, and otherwise never. A
+//! publication is one put for each subscription that is owed a copy.
 
 mod balance;
+mod publications;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +16,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use qclient::{Error, Reason};
 
+pub use self::publications::Owed;
 use super::queues::{Queue, Stage};
 
 /// How many violations are described. The rest are only counted.
@@ -49,11 +52,17 @@ pub struct Shape {
 struct Put {
     shape: Shape,
     unit: UnitId,
+    /// If it is a copy of a publication, the number of the first copy. That is the number in their body.
+    publication: Option<Number>,
+    /// Whether its subscription ended before it was due.
+    is_excused: bool,
     /// The next unused number when this put returned. Every put from that number on must be queued behind this one.
     ahead_of: Number,
     /// Whether any get or browse has returned it.
     seen: bool,
     acknowledged_got: bool,
+    /// Whether a unit with an unknown outcome has got it.
+    perhaps_got: bool,
 }
 
 struct Unit {
@@ -104,6 +113,11 @@ pub struct Totals {
     pub unknown: u64,
     /// How many of all those units were prepared first.
     pub prepared: u64,
+    /// Acknowledged publications. Their copies count as puts.
+    pub published: u64,
+    /// How many subscriptions were made, and how often a durable one was resumed.
+    pub subscribed: u64,
+    pub resumed: u64,
     /// How often each reason code refused a call.
     pub reasons: BTreeMap<i32, u64>,
     /// The longest time in which no member acknowledged a unit, and when it ended.
@@ -120,6 +134,8 @@ pub struct Ledger {
     /// The gets of every unit that was acknowledged or is unknown.
     gets: Vec<(Number, UnitId)>,
     last_acknowledged: Option<Instant>,
+    /// The queues of the subscriptions that are owed a copy of each new publication.
+    subscribed: Vec<Queue>,
 }
 
 impl Ledger {
@@ -132,22 +148,35 @@ impl Ledger {
     /// Numbers a put, before the call is made.
     pub fn put(&mut self, work: &mut Work, shape: Shape) -> Number {
         let number = self.puts.len() as Number;
-        self.puts.push(Put { shape, unit: work.unit, ahead_of: Number::MAX, seen: false, acknowledged_got: false });
+        self.puts.push(Put {
+            shape,
+            unit: work.unit,
+            publication: None,
+            is_excused: false,
+            ahead_of: Number::MAX,
+            seen: false,
+            acknowledged_got: false,
+            perhaps_got: false,
+        });
         work.puts.push(number);
         number
     }
 
-    /// Records that a put call has succeeded, which fixes its place in the queue.
+    /// Records that a put call has succeeded, which fixes its place in each of its queues.
     pub fn placed(&mut self, number: Number) {
-        self.puts[number as usize].ahead_of = self.puts.len() as Number;
+        for copy in self.copies(number) {
+            self.puts[copy as usize].ahead_of = self.puts.len() as Number;
+        }
     }
 
-    /// Records that a unit's last put was refused, whatever the outcome of the rest of the unit.
-    pub fn refuse_last_put(&mut self, work: &mut Work) {
-        let Some(number) = work.puts.pop() else { return };
+    /// Records that a unit's last put call was refused, whatever the outcome of the rest of the unit.
+    pub fn refuse_last_put(&mut self, work: &mut Work, number: Number) {
         let alone = self.begin(self.unit(work.unit).member.into()).unit;
         self.set_outcome(alone, Outcome::Refused);
-        self.puts[number as usize].unit = alone;
+        for copy in self.copies(number) {
+            work.puts.pop();
+            self.puts[copy as usize].unit = alone;
+        }
     }
 
     pub fn count_refusal(&mut self, reason: Reason) {
@@ -195,7 +224,10 @@ impl Ledger {
                 }
                 return;
             }
-            Outcome::Unknown => self.totals.unknown += 1,
+            Outcome::Unknown => {
+                self.totals.unknown += 1;
+                work.gets.iter().for_each(|&number| self.puts[number as usize].perhaps_got = true);
+            }
             Outcome::Acknowledged => self.acknowledge(&work),
         }
         self.gets.extend(work.gets.iter().map(|&number| (number, work.unit)));
@@ -221,6 +253,7 @@ impl Ledger {
         self.totals.moved += moved as u64;
         self.totals.put += (work.puts.len() - moved) as u64;
         self.totals.got += (work.gets.len() - moved) as u64;
+        self.totals.published += work.puts.iter().filter(|&&number| self.is_publication(number)).count() as u64;
         // `balance` would find these duplicates too, but only at the end of the run, long after their cause.
         for &number in &work.gets {
             if std::mem::replace(&mut self.puts[number as usize].acknowledged_got, true) {
@@ -241,9 +274,10 @@ impl Ledger {
     }
 
     fn story(&self, number: Number) -> String {
-        let Put { shape: Shape { queue, length, persistent }, unit, .. } = self.puts[number as usize];
+        let Put { shape: Shape { queue, length, persistent }, unit, publication, .. } = self.puts[number as usize];
         let kind = if persistent { "persistent" } else { "non-persistent" };
-        format!("message {number} ({kind}, {length} bytes) was put on {queue} by {}", self.describe(unit))
+        let origin = publication.map(|first| format!(", a copy of publication {first}")).unwrap_or_default();
+        format!("message {number} ({kind}, {length} bytes{origin}) was put on {queue} by {}", self.describe(unit))
     }
 
     fn story_with_gets(&self, number: Number, gets: impl Iterator<Item = UnitId>) -> String {

@@ -115,3 +115,109 @@ fn only_puts_that_overlapped_may_come_in_either_order() {
         assert_eq!(ledger.is_clean(), is_clean);
     }
 }
+
+const SUBSCRIBED: [Queue; 2] = [Queue { stage: Stage::Provided, side: 0 }, Queue { stage: Stage::Managed, side: 0 }];
+
+fn with_subscriptions() -> Ledger {
+    let mut ledger = Ledger::default();
+    for queue in SUBSCRIBED {
+        ledger.subscribe(queue);
+    }
+    ledger
+}
+
+fn start_publication(ledger: &mut Ledger) -> (Work, Number) {
+    let mut work = ledger.begin(0);
+    let number = ledger.publish(&mut work, Shape { queue: SUBSCRIBED[0], length: 4, persistent: true });
+    (work, number)
+}
+
+fn publish(ledger: &mut Ledger, outcome: Outcome) -> Number {
+    let (work, number) = start_publication(ledger);
+    ledger.placed(number);
+    ledger.end(work, outcome);
+    number
+}
+
+fn take(ledger: &mut Ledger, publication: Number, queues: &[Queue]) {
+    for &queue in queues {
+        let (mut work, copy) = (ledger.begin(0), ledger.copy_on(queue, publication).unwrap());
+        ledger.seen(copy);
+        work.add_get(copy);
+        ledger.end(work, Acknowledged);
+    }
+}
+
+#[test]
+fn a_publication_reaches_every_subscription_once_or_none_at_all() {
+    let [first, second] = SUBSCRIBED;
+    let histories: [(Outcome, &[Queue], &[Violation]); 9] = [
+        (Acknowledged, &[first, second], &[]),
+        (Acknowledged, &[], &[Violation::Lost]),
+        (Acknowledged, &[first], &[Violation::Lost]),
+        (Acknowledged, &[first, second, second], &[Violation::Duplicated]),
+        (Unknown, &[], &[]),
+        (Unknown, &[first, second], &[]),
+        (Unknown, &[second], &[Violation::Split]),
+        (Refused, &[], &[]),
+        (Refused, &[second], &[Violation::Phantom]),
+    ];
+    for (outcome, queues, expected) in histories {
+        let mut ledger = with_subscriptions();
+        let number = publish(&mut ledger, outcome);
+        take(&mut ledger, number, queues);
+        assert_eq!(breaches(ledger, true), expected, "{outcome:?}, {queues:?}");
+    }
+}
+
+#[test]
+fn a_refused_publication_leaves_no_copy_in_a_unit_that_commits() {
+    for (queues, expected) in [(&[][..], &[][..]), (&SUBSCRIBED[1..], &[Violation::Phantom])] {
+        let mut ledger = with_subscriptions();
+        let (mut work, number) = start_publication(&mut ledger);
+        ledger.refuse_last_put(&mut work, number);
+        ledger.end(work, Acknowledged);
+        take(&mut ledger, number, queues);
+        assert_eq!(breaches(ledger, true), expected);
+    }
+}
+
+#[test]
+fn each_subscription_has_its_publications_in_order() {
+    for queue in SUBSCRIBED {
+        let (mut ledger, mut pass) = (with_subscriptions(), Pass::default());
+        let (first, second) = (publish(&mut ledger, Unknown), publish(&mut ledger, Unknown));
+        for number in [second, first] {
+            ledger.check_order(&mut pass, ledger.copy_on(queue, number).unwrap());
+        }
+        assert_eq!(breaches(ledger, true), [Violation::Reordered]);
+    }
+}
+
+#[test]
+fn a_passing_subscription_is_owed_what_was_published_and_acknowledged_in_its_time() {
+    let queue = Stage::NonDurable.on(0);
+    for (gets, is_cut_off) in [(true, false), (false, true), (false, false)] {
+        let mut ledger = with_subscriptions();
+        let before = publish(&mut ledger, Acknowledged);
+        let mut owed = ledger.subscribe(queue);
+        let during = publish(&mut ledger, Acknowledged);
+        let (work, unfinished) = start_publication(&mut ledger);
+        ledger.wind_up(&mut owed);
+        ledger.end(work, Acknowledged);
+        let after = publish(&mut ledger, Acknowledged);
+        assert_eq!([before, after].map(|number| ledger.copy_on(queue, number)), [None, None]);
+
+        for number in [before, during, unfinished, after] {
+            take(&mut ledger, number, &SUBSCRIBED);
+        }
+        if gets {
+            take(&mut ledger, during, &[queue]);
+        }
+        assert_eq!(ledger.awaits(&owed), !gets);
+        if is_cut_off {
+            ledger.excuse(owed);
+        }
+        assert_eq!(breaches(ledger, true), if gets || is_cut_off { vec![] } else { vec![Violation::Lost] });
+    }
+}
