@@ -4,5 +4,6 @@ read_globals = {
   "redis", "struct", "cmsgpack", "bit", "LIBRARY", "load_functions",
   "db", "header", "records", "segments", "indexes", "searches", "lists", "temporary",
   "subsets", "groups", "marks", "triggers", "messages", "surveys", "doubts", "epochs", "rebuild",
+  "retained", "subscriptions",
 }
 globals = { "state", "entries" }

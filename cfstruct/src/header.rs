@@ -16,17 +16,38 @@ impl EntryId {
     }
 }
 
-/// Names a queue's list for ever. A defined queue's is below 2^32; a temporary one's begins with its maker's epoch.
+/// Names a queue's list for ever. A defined queue's is below 2^32, and a temporary one's begins with its maker's epoch.
+/// So does a subscription's, which also has the highest bit set.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct ListId(pub u64);
 
+const PUB_SUB_BIT: u64 = 1 << 63;
+
 impl ListId {
+    /// The list of the subscriptions' records.
+    pub const SUBSCRIPTIONS: Self = Self(PUB_SUB_BIT | 1);
+    /// The list of the retained publications.
+    pub const RETAINED: Self = Self(PUB_SUB_BIT | 2);
+
     pub fn temporary(epoch: u32, number: u32) -> Self {
         Self(u64::from(epoch) << 32 | u64::from(number))
     }
 
+    /// The list of one subscription. It counts the subscribers, and holds the messages of a managed queue.
+    pub fn managed(epoch: u32, number: u32) -> Self {
+        Self(PUB_SUB_BIT | Self::temporary(epoch, number).0)
+    }
+
+    pub fn is_defined(self) -> bool {
+        self.0 >> 32 == 0
+    }
+
     pub fn is_temporary(self) -> bool {
-        self.0 >> 32 != 0
+        !self.is_defined() && self.0 < PUB_SUB_BIT
+    }
+
+    pub fn is_managed(self) -> bool {
+        self.0 >> 32 > PUB_SUB_BIT >> 32
     }
 }
 
@@ -48,7 +69,8 @@ pub enum Doubt {
     Put = 1,
     /// The transaction got this message.
     Get,
-    /// Not a message, but the header of one of the transaction's branches.
+    /// Not a message, but a record with a key: the header of one of a transaction's branches, a channel's sync record
+    /// or a subscription.
     Branch,
 }
 

@@ -7,7 +7,7 @@ use redis::RedisResult;
 use redis::aio::MultiplexedConnection;
 
 /// Each file returns a table, which the later files use by its name here.
-const MODULES: [(&str, &str); 20] = [
+const MODULES: [(&str, &str); 22] = [
     ("db", include_str!("lua/db.lua")),
     ("header", include_str!("lua/header.lua")),
     ("records", include_str!("lua/records.lua")),
@@ -19,6 +19,8 @@ const MODULES: [(&str, &str); 20] = [
     ("marks", include_str!("lua/marks.lua")),
     ("triggers", include_str!("lua/triggers.lua")),
     ("entries", include_str!("lua/entries.lua")),
+    ("retained", include_str!("lua/retained.lua")),
+    ("subscriptions", include_str!("lua/subscriptions.lua")),
     ("doubts", include_str!("lua/doubts.lua")),
     ("lists", include_str!("lua/lists.lua")),
     ("temporary", include_str!("lua/temporary.lua")),

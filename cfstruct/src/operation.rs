@@ -67,6 +67,16 @@ pub(crate) enum Op {
     Names,
     GiveUp,
     DropOrphans,
+    // subscriptions.lua and retained.lua
+    ChangeCount,
+    Changes,
+    Subscriptions,
+    Subscribers,
+    CountSent,
+    Idle,
+    Unmark,
+    Retained,
+    TakeRetained,
     // marks.lua, surveys.lua, rebuild.lua and segments.lua
     Mark,
     Survey,
@@ -181,6 +191,17 @@ impl Op {
             Self::Names => ("names", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::GiveUp => ("give_up", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::DropOrphans => ("drop_orphans", Merge::Never, Resend::Freely, Blob::Opaque),
+
+            Self::ChangeCount => ("change_count", Merge::SameArguments, Resend::Freely, Blob::Opaque),
+            Self::Changes => ("changes", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::Subscriptions => ("subscriptions", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::Subscribers => ("subscribers", Merge::Never, Resend::Freely, Blob::Opaque),
+            // It is only a statistic, which a resend may raise twice.
+            Self::CountSent => ("count_sent", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::Idle => ("idle", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::Unmark => ("unmark", Merge::Never, Resend::WithOtherReply, Blob::Opaque),
+            Self::Retained => ("retained", Merge::Never, Resend::Freely, Blob::Opaque),
+            Self::TakeRetained => ("take_retained", Merge::Never, Resend::AfterUndo, Blob::Opaque),
 
             Self::Mark => ("mark", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::Survey => ("survey", Merge::Never, Resend::Freely, Blob::Opaque),

@@ -66,6 +66,10 @@ impl Reply {
         }
     }
 
+    pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        self.bytes()?[..].try_into().map_err(|_| Error::BadReply)
+    }
+
     pub(crate) fn text(&mut self) -> Result<String, Error> {
         Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use db2shim::Definitions;
-use mqsc::{Attrs, Disposition, ObjectType, Strictness};
+use mqsc::{Attr, Attrs, Disposition, ObjectType, Strictness};
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
 
 use crate::{Access, Object};
@@ -17,6 +17,7 @@ pub const REPLY_MODEL: &str = "SYSTEM.COMMAND.REPLY.MODEL";
 pub const DEFAULT_STRUCTURE_STEM: &str = "DEFAULT";
 
 type Objects<Key> = RedBlackTreeMapSync<Key, Arc<Object>>;
+type Namesakes = HashTrieMapSync<String, Vec<Arc<Object>>>;
 
 /// The definitions at one version. Its maps are persistent: a changed copy shares nearly everything with its original.
 #[derive(Debug, Clone, Default)]
@@ -28,7 +29,9 @@ pub struct Catalog {
     by_id: Objects<u64>,
     by_kind: Objects<(ObjectType, u64)>,
     by_version: Objects<(u64, u64)>,
-    by_name: HashTrieMapSync<String, Vec<Arc<Object>>>,
+    by_name: Namesakes,
+    /// The TOPIC objects, by a TOPICSTR that is not blank.
+    by_topic_string: Namesakes,
     /// The local queues that have TRIGGER.
     triggered: Objects<u64>,
     /// The users, channel authentication records and authority records.
@@ -70,8 +73,12 @@ impl Catalog {
         kind: ObjectType,
         name: &str,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
-        self.named(kind, name)
-            .filter(move |object| object.disposition == Disposition::Shared || object.owner.as_deref() == Some(member))
+        self.named(kind, name).filter(move |object| object.is_live_on(member))
+    }
+
+    /// Every TOPIC object with this topic string, whatever its disposition or owner.
+    pub fn topics_at(&self, string: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        self.by_topic_string.get(string).into_iter().flatten()
     }
 
     /// A member's own settings, or the defaults while it is still defining them.
@@ -111,8 +118,10 @@ impl Catalog {
 
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(object.id);
-        let namesakes = self.by_name.get(&object.name).into_iter().flatten().chain([&object]).cloned().collect();
-        self.by_name.insert_mut(object.name.clone(), namesakes);
+        add_namesake(&mut self.by_name, &object.name, &object);
+        if object.kind == ObjectType::Topic && !object.attrs.text(Attr::Topicstr).is_empty() {
+            add_namesake(&mut self.by_topic_string, object.attrs.text(Attr::Topicstr), &object);
+        }
         self.by_kind.insert_mut((object.kind, object.id), object.clone());
         self.by_version.insert_mut((object.version, object.id), object.clone());
         if object.kind == ObjectType::QLocal && object.queue().trigger_enabled {
@@ -127,11 +136,21 @@ impl Catalog {
         self.by_kind.remove_mut(&(object.kind, id));
         self.by_version.remove_mut(&(object.version, id));
         self.triggered.remove_mut(&id);
-        if let Some(namesakes) = self.by_name.get_mut(&object.name) {
-            namesakes.retain(|namesake| namesake.id != id);
-            if namesakes.is_empty() {
-                self.by_name.remove_mut(&object.name);
-            }
+        remove_namesake(&mut self.by_name, &object.name, id);
+        remove_namesake(&mut self.by_topic_string, object.attrs.text(Attr::Topicstr), id);
+    }
+}
+
+fn add_namesake(index: &mut Namesakes, name: &str, object: &Arc<Object>) {
+    let namesakes = index.get(name).into_iter().flatten().chain([object]).cloned().collect();
+    index.insert_mut(name.to_owned(), namesakes);
+}
+
+fn remove_namesake(index: &mut Namesakes, name: &str, id: u64) {
+    if let Some(namesakes) = index.get_mut(name) {
+        namesakes.retain(|namesake| namesake.id != id);
+        if namesakes.is_empty() {
+            index.remove_mut(name);
         }
     }
 }

@@ -1,5 +1,5 @@
 //! The group's definitions at one version: objects, users, and CHLAUTH and authority records. Beside them is its
-//! running state, which commands and events switch. It does no I/O.
+//! running state, which commands and events switch, and its subscriptions. It does no I/O.
 
 mod access;
 mod authority;
@@ -10,12 +10,20 @@ mod page_sets;
 mod queue;
 mod running_state;
 mod structure;
+mod subscription;
+mod subscriptions;
+mod topic;
+pub mod topic_string;
+mod topic_tree;
 
 pub use access::{ADMINISTRATORS_GROUP, Access, Rule, Stored};
 pub use authority::AuthorityTarget;
 pub use catalog::{COMMAND_QUEUE, Catalog, DEFAULT_STRUCTURE_STEM, REPLY_MODEL, is_default_structure};
 pub use object::Object;
 pub use page_sets::DEFAULT_PAGE_SET;
-pub use queue::{DefinitionType, EventSwitches, IndexType, PropertyControl, QueueDefinition, TriggerType};
+pub use queue::{DefinitionType, EventSwitches, IndexType, PropertyControl, QueueDefinition, Stream, TriggerType};
 pub use running_state::{ChannelControl, ChannelControls, DesiredState, RunningState, StopRequest};
 pub use structure::{OffloadRule, StructureDefinition};
+pub use subscription::{MANAGED_PREFIX, PubSubProperties, Sharing, SubId, Subscription, SubscriptionRecord};
+pub use subscriptions::{MAX_SUBSCRIPTIONS, SubscriptionKey, Subscriptions};
+pub use topic::{BASE_TOPIC, DURABLE_MODEL, MustReach, NON_DURABLE_MODEL, Topic};

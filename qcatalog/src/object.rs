@@ -61,9 +61,19 @@ impl Object {
         self.structure.as_ref()
     }
 
+    /// Whether applications on a member can use it: it is that member's own, or shared.
+    pub fn is_live_on(&self, member: &str) -> bool {
+        self.disposition == Disposition::Shared || self.owner.as_deref() == Some(member)
+    }
+
     /// Whether this is a temporary queue, which no catalog holds.
     pub fn is_temporary(&self) -> bool {
         cfstruct::ListId(self.id).is_temporary()
+    }
+
+    /// Whether this is a subscription's managed queue, which no catalog holds.
+    pub fn is_managed(&self) -> bool {
+        cfstruct::ListId(self.id).is_managed()
     }
 
     pub fn from_row(row: ObjectRow) -> Option<Self> {

@@ -41,6 +41,18 @@ pub struct QueueDefinition {
     pub high_depth: u8,
     /// QDEPTHLO, in per cent of MAXDEPTH.
     pub low_depth: u8,
+    /// CAPEXPRY, in tenths of a second, unless it is NOLIMIT.
+    pub max_expiry: Option<i32>,
+    pub stream: Option<Stream>,
+}
+
+/// The queue that gets a duplicate of each message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stream {
+    /// STREAMQ.
+    pub queue: String,
+    /// STRMQOS(MUSTDUP): a put fails if its duplicate does.
+    pub must_duplicate: bool,
 }
 
 /// Which depth events are enabled: QDPHIEV, QDPLOEV and QDPMAXEV.
@@ -143,6 +155,11 @@ impl QueueDefinition {
             },
             high_depth: attrs.int(Attr::Qdepthhi) as u8,
             low_depth: attrs.int(Attr::Qdepthlo) as u8,
+            max_expiry: Some(attrs.int(Attr::Capexpry) as i32).filter(|&tenths| tenths > 0),
+            stream: Some(attrs.text(Attr::Streamq)).filter(|queue| !queue.is_empty()).map(|queue| Stream {
+                queue: queue.to_owned(),
+                must_duplicate: attrs.text(Attr::Strmqos) == "MUSTDUP",
+            }),
         }
     }
 

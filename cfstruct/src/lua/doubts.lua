@@ -22,6 +22,7 @@ function doubts.place(entry, list)
   if doubt ~= GET then list.puts = list.puts + 1 end
   if doubt == BRANCH then index(entry) end
   db.call('SADD', state.key('doubts'), entry.id)
+  subscriptions.note_change(entry, list)
 end
 
 -- Commits or backs out the hold on an in-doubt entry or a successor. A record's puts are settled before its gets, so a
@@ -44,6 +45,7 @@ function entries.settle_doubt(entry, list, kind, commits)
   elseif commits == (kind == 'P') then
     -- A put is committed or a get is backed out, so the entry is left in doubt.
     db.call('SADD', state.key('doubts'), entry.id)
+    if commits then subscriptions.note_change(entry, list) end
   else
     local done = kind == 'C' and 1 or 0
     if list and doubt == GET then
@@ -52,6 +54,7 @@ function entries.settle_doubt(entry, list, kind, commits)
       list.puts, list.depth, list.added = list.puts - 1, list.depth - 1, list.added + done
     end
     entries.remove { entry.stored }
+    if commits then subscriptions.note_change(entry, list) end
     if doubt == BRANCH then
       db.call('ZREM', state.key('branches'), entry.msg_id .. entry.id)
       db.call('SREM', state.key('asked'), entry.id)
@@ -109,9 +112,13 @@ ops.take_doubts = { '>B', function(ids, commits)
   return { 'ok', headers }
 end }
 
+-- One page of the messages that are in doubt.
 ops.doubts = { '', function(cursor)
-  local page = db.call('SSCAN', state.key('doubts'), cursor, 'COUNT', 1000)
-  return { 'ok', page[1], page[2] }
+  local page, ids = db.call('SSCAN', state.key('doubts'), cursor, 'COUNT', 1000), {}
+  for _, id in ipairs(page[2]) do
+    if entries.need(id).doubt ~= BRANCH then ids[#ids + 1] = id end
+  end
+  return { 'ok', page[1], ids }
 end }
 
 -- The headers of one branch, held ones included.

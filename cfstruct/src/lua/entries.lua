@@ -22,6 +22,9 @@ entries.PUT_IN_DOUBT, entries.GOT_IN_DOUBT, entries.BRANCH = 1, 2, 3
 -- How many entries one call reveals as they fall due.
 local DUE_STEP = 1000
 local PUT, GET, BROWSE, SUCCESSOR = byte('PGLN', 1, 4)
+-- The list of the retained publications. Its entries, in any state, are also in the sorted set `retained`.
+local RETAINED = '\128\0\0\0\0\0\0\2'
+entries.RETAINED = RETAINED
 
 function entries.find(id)
   local stored = call('HGET', state.entries, id)
@@ -32,6 +35,12 @@ local function need(id)
   return entries.find(id) or error('an entry is missing')
 end
 entries.need = need
+
+function entries.is_uncommitted_put(id)
+  local held = call('HGET', state.key('held', (read('>I4', id))), id)
+  local kind = held and byte(held, FLAGS_AT + 1)
+  return kind == PUT or kind == SUCCESSOR
+end
 
 function entries.page(keys)
   local ids = {}
@@ -91,6 +100,7 @@ function entries.add(stored, payloads, is_put)
     if flags % (2 * OFFLOADED) >= OFFLOADED then
       count_offloaded(value, length, flags, payloads[at] ~= '' and payloads[at] or value)
     end
+    if of_list == RETAINED then call('ZADD', state.key('retained'), '0', header.parse(value).msg_id .. id) end
     totals.used, totals.lasting, list.bytes = totals.used + cost, totals.lasting + cost * (flags % 2), list.bytes + cost
     local is_got = flags % 8 - flags % 2 == 2 * entries.GOT_IN_DOUBT
     if is_got then list.gets = list.gets + 1 else list.depth = list.depth + 1 end
@@ -109,6 +119,7 @@ local function remove(summaries)
     local id, of_list, cost, length, flags = read(FROM_ID, summaries[at], 14)
     if of_list ~= list_id then list_id, list = of_list, state.list(of_list) end
     if list then list.bytes = list.bytes - cost end
+    if of_list == RETAINED then call('ZREM', state.key('retained'), need(id).msg_id .. id) end
     ids[at], totals.used, totals.lasting = id, totals.used - cost, totals.lasting - cost * (flags % 2)
     if flags % (2 * SEPARATE) >= SEPARATE then separate[#separate + 1] = id end
     if flags % (2 * OFFLOADED) >= OFFLOADED then count_offloaded(call('HGET', state.entries, id), length, flags) end

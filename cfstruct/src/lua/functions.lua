@@ -8,7 +8,10 @@
 local functions = { create = rebuild.create }
 
 local ops = {}
-for _, module in ipairs { messages, epochs, lists, surveys, rebuild, doubts, marks, temporary, segments } do
+local modules = {
+  messages, epochs, lists, surveys, rebuild, doubts, marks, temporary, segments, subscriptions, retained,
+}
+for _, module in ipairs(modules) do
   for name, op in pairs(module.ops) do ops[name] = op end
 end
 

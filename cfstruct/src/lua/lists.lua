@@ -2,11 +2,12 @@
 local lists = { ops = {} }
 local ops = lists.ops
 
-local INPUT, EXCLUSIVE, OUTPUT, CO_OP = 1, 2, 4, 8
+local INPUT, EXCLUSIVE, OUTPUT, CO_OP, SUBSCRIBER = 1, 2, 4, 8, 16
 
--- A temporary list's id begins with the epoch that made it; a defined one's begins with zero.
+-- A temporary list's id begins with the epoch that made it. `ListId` in `header.rs` has the other kinds.
 local function is_temporary(id)
-  return struct.unpack('>I4', id) > 0
+  local epoch = struct.unpack('>I4', id)
+  return epoch > 0 and epoch < 0x80000000
 end
 
 -- After a rebuild, a temporary list may be missing only because its member has yet to restore it.
@@ -68,12 +69,14 @@ local function is_open(handle)
   return db.call('HEXISTS', state.key('handles', state.epoch), handle) == 1
 end
 
-local function add_handle(id, list, handle, mode)
+-- `connection` is the id of a subscriber's connection.
+local function add_handle(id, list, handle, mode, connection)
   db.call('HSET', state.key('handles', state.epoch), handle, id .. string.char(mode))
+  if bit.band(mode, SUBSCRIBER) > 0 then subscriptions.add_subscriber(id, connection) end
   count_handle(id, list, mode, 1)
 end
 
-ops.open = { '>c8I8I8c8B', function(_, id, seen, changed, handle, mode)
+ops.open = { '>c8I8I8c8B', function(connection, id, seen, changed, handle, mode)
   -- A resent open has been counted already, so a change of definition since then must not refuse it.
   if is_open(handle) then return 'ok' end
   local list, refusal = lists.use(id, seen, changed)
@@ -82,13 +85,13 @@ ops.open = { '>c8I8I8c8B', function(_, id, seen, changed, handle, mode)
     if state.totals.pending > 0 then return 'busy' end
     if list.exclusive > 0 or (bit.band(mode, EXCLUSIVE) > 0 and list.inputs > 0) then return 'in_use' end
   end
-  add_handle(id, list, handle, mode)
+  add_handle(id, list, handle, mode, connection)
   return 'ok'
 end }
 
 -- Restores a handle that was open before a rebuild. It is never refused, even if its list does not exist yet.
-ops.restore = { '>c8c8B', function(_, id, handle, mode)
-  if not is_open(handle) then add_handle(id, state.list(id) or state.new_list(id), handle, mode) end
+ops.restore = { '>c8c8B', function(connection, id, handle, mode)
+  if not is_open(handle) then add_handle(id, state.list(id) or state.new_list(id), handle, mode, connection) end
   return 'ok'
 end }
 
@@ -97,10 +100,11 @@ function lists.close_handle(epoch, handle)
   local opened = db.call('HGET', handles, handle)
   if not opened then return end
   db.call('HDEL', handles, handle)
-  local id = string.sub(opened, 1, 8)
+  local id, mode = struct.unpack('c8B', opened)
   local list = state.list(id)
   marks.close(id, list, epoch, handle)
-  if list then count_handle(id, list, string.byte(opened, 9), -1) end
+  if list then count_handle(id, list, mode, -1) end
+  if state.is_managed(id) then subscriptions.close_handle(id, bit.band(mode, SUBSCRIBER) > 0) end
 end
 
 ops.close = { '>c8', function(_, handle)

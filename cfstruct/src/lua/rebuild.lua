@@ -40,17 +40,12 @@ ops.load = { '', function(items)
   return 'ok'
 end, item_bytes = 1 }
 
-local function is_uncommitted_put(id)
-  local held = db.call('HGET', state.key('held', (struct.unpack('>I4', id))), id)
-  return held and string.find((entries.parse_hold(held)), '[PN]')
-end
-
 -- One page of the committed persistent entries, locked ones included.
 ops.scan = { '', function(cursor)
   local found, page = db.call('HSCAN', state.entries, cursor, 'COUNT', 64), { ids = {}, stored = {} }
   for at = 2, #found[2], 2 do
     local id, stored = found[2][at - 1], found[2][at]
-    if string.byte(stored, header.SUMMARY_BYTES) % 2 == 1 and not is_uncommitted_put(id) then
+    if string.byte(stored, header.SUMMARY_BYTES) % 2 == 1 and not entries.is_uncommitted_put(id) then
       table.insert(page.ids, id)
       table.insert(page.stored, stored)
     end

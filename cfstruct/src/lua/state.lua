@@ -86,7 +86,18 @@ function state.list(id)
   return list
 end
 
+-- Whether a list belongs to a subscription. `ListId` in `header.rs` has the kinds of id.
+function state.is_managed(id)
+  return struct.unpack('>I4', id) > 0x80000000
+end
+
+-- Asks the members to look at a subscription's list, which may be of no more use. See `subscriptions.lua`.
+function state.mark_idle(id)
+  db.call('ZADD', state.key('idle'), string.format('%d', state.now), id)
+end
+
 function state.new_list(id)
+  if state.is_managed(id) then state.mark_idle(id) end
   local list = load_list(id, records.EMPTY_LIST)
   lists[id], list.since, list.stored = list, state.now, nil
   return list

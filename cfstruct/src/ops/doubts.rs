@@ -44,13 +44,13 @@ impl Link {
         self.call(Op::TakeDoubts, vec![to_commit.into()], concat_ids(ids)).await?.each(Reply::header)
     }
 
-    /// The in-doubt entries that no epoch holds, some perhaps twice.
+    /// The in-doubt messages that no epoch holds, some perhaps twice.
     pub async fn doubts(&self) -> Result<Vec<EntryId>, Error> {
         let (mut all, mut cursor) = (Vec::new(), Some(Cursor::default()));
         while let Some(from) = cursor {
             let mut reply = self.call(Op::Doubts, vec![], from.0).await?;
             cursor = Cursor::next(reply.bytes()?);
-            all.extend(reply.each(entry_id)?);
+            all.extend(reply.each(|item| item.array().map(EntryId))?);
         }
         Ok(all)
     }
@@ -75,7 +75,7 @@ impl Link {
 
     /// The claims, of any epoch, that were found with [`Intent::Ask`].
     pub async fn asked(&self) -> Result<Vec<EntryId>, Error> {
-        self.call(Op::Asked, vec![], "").await?.each(entry_id)
+        self.call(Op::Asked, vec![], "").await?.each(|item| item.array().map(EntryId))
     }
 
     /// The next page of headers in the order of their keys, held ones and claims included. An empty page is the last.
@@ -83,8 +83,4 @@ impl Link {
         let after = after.map_or_else(Bytes::new, |key| key.to_vec().into());
         self.call(Op::Branches, vec![], after).await?.each(Reply::entry)
     }
-}
-
-fn entry_id(reply: &mut Reply) -> Result<EntryId, Error> {
-    reply.bytes()?[..].try_into().map(EntryId).map_err(|_| Error::BadReply)
 }

@@ -14,11 +14,17 @@ pub struct OpenMode {
     pub output: bool,
     /// Whether it shares browse marks with the list's other cooperating handles (MQOO_CO_OP).
     pub cooperates: bool,
+    /// For the handle of a subscription, the id of its connection.
+    pub subscriber: Option<[u8; 24]>,
 }
 
 impl OpenMode {
     fn bits(self) -> u8 {
-        super::pack_flags([self.input, self.exclusive, self.output, self.cooperates])
+        super::pack_flags([self.input, self.exclusive, self.output, self.cooperates, self.subscriber.is_some()])
+    }
+
+    fn connection(self) -> Vec<u8> {
+        self.subscriber.map(Vec::from).unwrap_or_default()
     }
 }
 
@@ -64,13 +70,13 @@ impl Link {
         let mut arguments = list.arguments();
         arguments.put_u64(handle);
         arguments.put_u8(mode.bits());
-        self.command(Op::Open, arguments, "").await
+        self.command(Op::Open, arguments, mode.connection()).await
     }
 
     /// Queues the registration of a handle that was open before a rebuild.
     pub fn restore_handle(&self, list: ListId, handle: u64, mode: OpenMode) {
         let arguments = [&list.0.to_be_bytes()[..], &handle.to_be_bytes(), &[mode.bits()]].concat();
-        drop(self.call(Op::Restore, arguments, ""));
+        drop(self.call(Op::Restore, arguments, mode.connection()));
     }
 
     pub async fn close_handle(&self, handle: u64) -> Result<(), Error> {

@@ -1,16 +1,16 @@
-//! A message on its way to a route's destinations: the authority, limits and defaults that their definitions apply.
+//! A message on its way along a path: the authority, limits and defaults that the definitions there apply.
 
 use bytes::Bytes;
 use cfstruct::Header;
 use mqsc::access::Authority;
-use mqwire::constants::{ccsid, msg_flags, persistence, priority};
+use mqwire::constants::{EXPIRY_UNLIMITED, ccsid, msg_flags, persistence, priority};
 use mqwire::protocol::transfer::Transmission;
 use mqwire::{Md, MsgId, Reason};
-use qcatalog::{Catalog, Object};
-use qstore::{Message, MqError, Store, now_ms};
+use qcatalog::{Catalog, Object, SubId};
+use qstore::{MAX_INLINE_BYTES, MAX_UNIT_MESSAGES, Message, MqError, Store, now_ms};
 
 use super::report_options::Event;
-use super::{CCSID, Inhibit, Path, descriptor, unique_id};
+use super::{CCSID, Inhibit, Path, descriptor, require, unique_id};
 use crate::security::Principal;
 
 /// Who makes a put.
@@ -22,31 +22,98 @@ pub enum Putter<'a> {
     QueueManager(&'a [Principal]),
 }
 
-/// A message that the definitions on its paths have accepted.
+/// What a put says about publishing. It matters only if the message goes to a topic.
+#[derive(Clone)]
+pub struct Publishing {
+    /// PubLevel.
+    pub level: i32,
+    /// MQPMO_RETAIN.
+    pub retains: bool,
+    /// MQPMO_SUPPRESS_REPLYTO.
+    pub hides_reply_to: bool,
+    /// The subscriptions that MQPMO_NOT_OWN_SUBS leaves out.
+    pub skipped: Vec<SubId>,
+    /// The most messages that its unit of work may have, once that has the copies.
+    pub max_unit_messages: usize,
+    /// Set by [`deliver`](super::deliver) if no subscription has matched.
+    pub is_unmatched: bool,
+}
+
+impl Default for Publishing {
+    fn default() -> Self {
+        let (skipped, max_unit_messages) = (Vec::new(), MAX_UNIT_MESSAGES);
+        Self { level: 9, retains: false, hides_reply_to: false, skipped, max_unit_messages, is_unmatched: false }
+    }
+}
+
+/// A message that the definitions on its path have accepted.
 pub struct Delivery<'a> {
     putter: Putter<'a>,
     /// The descriptor as it is stored, with the queue's defaults filled in.
     pub md: Md,
     pub(super) body: Bytes,
     /// How long the message stays hidden from gets.
-    pub delay_ms: u64,
+    pub(super) delay_ms: u64,
+    pub publishing: Publishing,
+    /// Whether a STREAMQ gets a duplicate of it. It gets none of a duplicate, or of a message that MOVE takes.
+    pub(super) is_streamed: bool,
     /// For MOVE, the message as its old queue stored it.
     moved: Option<Message>,
 }
 
 impl<'a> Delivery<'a> {
-    /// Checks authority, PUT and MAXMSGL along each path, and fills in what `md` leaves to the queue's definition.
-    pub fn admit(catalog: &Catalog, paths: &[Path], putter: Putter<'a>, md: &Md, body: Bytes) -> Result<Self, MqError> {
-        let named = &paths[0].named;
+    /// Checks authority, PUT and MAXMSGL along a path, and fills in what `md` leaves to the queue's definition.
+    pub fn admit(catalog: &Catalog, path: &Path, putter: Putter<'a>, md: Md, body: Bytes) -> Result<Self, MqError> {
         if let Putter::QueueManager(users) = putter {
-            users.iter().try_for_each(|user| user.require_on_queue(catalog, named, Authority::PUT))?;
+            for user in users {
+                user.require_on_queue(catalog, &path.named, Authority::PUT)?;
+                path.topic.iter().try_for_each(|topic| user.require_on_topic(catalog, topic, Authority::PUB))?;
+            }
         }
-        for path in paths {
-            path.require_enabled(Inhibit::Put)?;
-            let length = body.len() + if path.remote.is_some() { Transmission::HEADER_BYTES } else { 0 };
-            check_length(&path.base.name, path.base.queue().max_length, length, Reason::MSG_TOO_BIG_FOR_Q)?;
+        Self::new(putter, md, body).along(path)
+    }
+
+    pub(super) fn new(putter: Putter<'a>, md: Md, body: Bytes) -> Self {
+        Self { putter, md, body, delay_ms: 0, publishing: Publishing::default(), is_streamed: true, moved: None }
+    }
+
+    fn along(mut self, path: &Path) -> Result<Self, MqError> {
+        path.require_enabled(Inhibit::Put)?;
+        let length = self.body.len() + if path.remote.is_some() { Transmission::HEADER_BYTES } else { 0 };
+        check_length(&path.base.name, path.base.queue().max_length, length, Reason::MSG_TOO_BIG_FOR_Q)?;
+        let is_whole = path.topic.is_none() || !super::msg_flags::is_segment(&self.md);
+        require(is_whole, Reason::SEGMENTATION_NOT_ALLOWED, "a publication can't be a segment")?;
+        fill_defaults(&mut self.md, &path.named);
+        if let Some(most) = path.max_expiry().filter(|&most| self.md.expiry < 0 || self.md.expiry > most) {
+            self.md.expiry = most;
         }
-        Ok(Self { putter, md: with_defaults(md, named), body, delay_ms: 0, moved: None })
+        Ok(self)
+    }
+
+    /// Hides the message from gets for a while. It fails if CAPEXPRY would have it expire first.
+    pub fn delay(&mut self, path: &Path, delay_ms: u64) -> Result<(), MqError> {
+        let is_in_time = delay_ms == 0 || path.max_expiry().is_none_or(|tenths| delay_ms < tenths as u64 * 100);
+        self.delay_ms = delay_ms;
+        require(is_in_time, Reason::EXPIRY_ERROR, "the delivery delay is longer than CAPEXPRY")
+    }
+
+    /// A copy for a subscriber's queue. That needs no authority: the subscriber's was checked when it named the queue.
+    pub(super) fn copy(&self, path: &Path, md: Md, body: Bytes) -> Result<Self, MqError> {
+        let putter = if let Putter::Application(_) = self.putter { self.putter } else { Putter::QueueManager(&[]) };
+        Self { delay_ms: self.delay_ms, is_streamed: self.is_streamed, ..Self::new(putter, md, body) }.along(path)
+    }
+
+    /// The duplicate for a STREAMQ. It does not expire unless that queue caps it, and causes no reports.
+    pub(super) fn duplicate(&self, path: &Path) -> Result<Self, MqError> {
+        let kinds = [Event::Arrival, Event::Delivery, Event::Expiry, Event::Exception(Reason::NONE)];
+        let report = kinds.into_iter().fold(self.md.report, |report, event| report & !event.options()[2]);
+        let md = Md { report, expiry: EXPIRY_UNLIMITED, ..self.md.clone() };
+        Ok(Self { is_streamed: false, ..self.copy(path, md, self.body.clone())? })
+    }
+
+    /// Whether it is too large for a structure to hold, so that its copies share one body.
+    pub(super) fn is_large(&self) -> bool {
+        self.body.len() > MAX_INLINE_BYTES
     }
 
     /// Checks MAXMSGL for a message that MOVE takes from another queue. It stays as it is, and PUT(DISABLED) does not
@@ -57,7 +124,7 @@ impl<'a> Delivery<'a> {
         check_length(&path.base.name, path.base.queue().max_length, length, Reason::MSG_TOO_BIG_FOR_Q)
             .map_err(|error| MqError::new(error.reason, with_length(error)))?;
         let (md, body) = (descriptor::to_md(&message, 0).unwrap_or_default(), message.body.clone());
-        Ok(Self { putter: Putter::QueueManager(&[]), md, body, delay_ms: 0, moved: Some(message) })
+        Ok(Self { is_streamed: false, moved: Some(message), ..Self::new(Putter::QueueManager(&[]), md, body) })
     }
 
     /// The sender to whom its arrival is to be reported. Only an application's put causes that report.
@@ -91,8 +158,7 @@ impl<'a> Delivery<'a> {
     }
 }
 
-fn with_defaults(md: &Md, named: &Object) -> Md {
-    let mut md = md.clone();
+fn fill_defaults(md: &mut Md, named: &Object) {
     if md.priority == priority::AS_Q_DEF {
         md.priority = named.queue().default_priority;
     }
@@ -108,7 +174,6 @@ fn with_defaults(md: &Md, named: &Object) -> Md {
     if md.msg_flags & msg_flags::LAST_SEGMENT != 0 {
         md.msg_flags |= msg_flags::SEGMENT;
     }
-    md
 }
 
 /// Fails with `reason` if `length` is over `limit`, the MAXMSGL of the queue or queue manager `name`.

@@ -1,8 +1,9 @@
-//! Every put goes through this module: `resolve` turns a name into its destinations, and `deliver` puts a message
-//! there.
+//! Every put goes through this module: `resolve` turns a name into a queue or a topic, and `deliver` puts a
+//! message there.
 //!
 //! It knows nothing of handles, sockets or commands.
 
+mod copies;
 mod deliver;
 mod delivery;
 pub mod descriptor;
@@ -14,20 +15,21 @@ mod qmgr_message;
 pub mod report_options;
 pub mod reports;
 mod resolve;
+pub mod topics;
 mod transfer;
 
 use mqwire::Reason;
 use qstore::MqError;
 
-pub(crate) use self::deliver::{dead_letter, raise_if_due, send, send_report};
+pub(crate) use self::deliver::{dead_letter, raise_if_due, send, send_report, send_retained};
 pub use self::deliver::{deliver, report_expiry};
 pub(crate) use self::delivery::check_length;
-pub use self::delivery::{Delivery, Putter};
+pub use self::delivery::{Delivery, Publishing, Putter};
 pub(crate) use self::events::QueueEvent;
 pub(crate) use self::origin::{USER_LENGTH, stamp_origin, unique_id};
 pub use self::path::{Inhibit, Path, Route};
 pub(crate) use self::qmgr_message::QmgrMessage;
-pub use self::resolve::{IntraGroup, resolve};
+pub use self::resolve::{IntraGroup, resolve, resolve_on};
 pub(crate) use self::resolve::{find_defined, find_queue};
 pub use self::transfer::move_some;
 

@@ -1,14 +1,16 @@
 //! Queue name resolution: follows aliases and remote definitions from a queue and a queue manager name to the local
-//! queue that takes the message. That may be a transmission queue, or another member's queue.
+//! queue that takes the message. That may be a transmission queue, or another member's queue. An alias may lead to a
+//! topic instead.
 
 use std::sync::Arc;
 
 use mqsc::{Attr, Disposition, ObjectType};
 use mqwire::Reason;
-use qcatalog::{Catalog, Object};
-use qstore::{MqError, Store, temporary};
+use qcatalog::{Catalog, MANAGED_PREFIX, Object};
+use qstore::{MqError, Store, subscriptions, temporary};
 
-use super::path::{Destination, RemoteName, Route};
+use super::path::{RemoteName, Route};
+use super::topics;
 
 /// The most definitions that resolution follows. A longer chain is taken to be a loop.
 const MAX_STEPS: usize = 8;
@@ -34,35 +36,56 @@ struct Walk<'a> {
     via: Vec<Arc<Object>>,
 }
 
-/// Resolves a queue name and a queue manager name, which may be blank, to their destinations.
+/// Resolves a queue name and a queue manager name, which may be blank.
 pub async fn resolve(
     store: &Arc<Store>,
     intra_group: IntraGroup,
     queue: &str,
     manager: &str,
 ) -> Result<Route, MqError> {
-    let (member, queue, manager) = (store.member.clone(), queue.to_owned(), manager.to_owned());
+    resolve_on(store, &store.member, intra_group, queue, manager).await
+}
+
+/// Like [`resolve`], with the definitions of any member.
+pub async fn resolve_on(
+    store: &Arc<Store>,
+    member: &str,
+    intra_group: IntraGroup,
+    queue: &str,
+    manager: &str,
+) -> Result<Route, MqError> {
+    let (member, queue, manager) = (member.to_owned(), queue.to_owned(), manager.to_owned());
     let catalog = &store.catalog();
     let mut walk = Walk { store, catalog, intra_group, member, queue, manager, named: None, via: Vec::new() };
     for _ in 0..MAX_STEPS {
         if let Some((base, is_transmission)) = walk.step().await? {
-            return Ok(walk.end_at(base, is_transmission));
+            return walk.end_at(base, is_transmission);
         }
     }
     Err(walk.no_route("its definitions go round in a circle"))
 }
 
 impl Walk<'_> {
-    fn end_at(self, base: Arc<Object>, is_transmission: bool) -> Route {
-        let Self { store, member, queue, manager, named, via, .. } = self;
+    fn end_at(self, base: Arc<Object>, is_transmission: bool) -> Result<Route, MqError> {
+        let Self { store, catalog, member, queue, manager, named, mut via, .. } = self;
         let named = named.or_else(|| via.first().cloned()).unwrap_or_else(|| base.clone());
         let is_remote = |object: &Arc<Object>| !object.attrs.text(Attr::Rname).is_empty();
         let is_local = !is_transmission && member == store.member && !via.iter().any(is_remote);
         let remote = is_transmission.then(|| Arc::new(RemoteName { queue, queue_manager: manager }));
-        Route { named, destinations: vec![Destination { via, is_local, remote, ..Destination::at(base) }] }
+        if base.kind != ObjectType::QAlias {
+            return Ok(Route { named, via, is_local, remote, ..Route::to(base) });
+        }
+        let topic = topics::find(catalog, &member, base.attrs.text(Attr::Target), "").map_err(|error| {
+            let reason =
+                if error.reason == Reason::UNKNOWN_OBJECT_NAME { Reason::UNKNOWN_ALIAS_BASE_Q } else { error.reason };
+            MqError::new(reason, format!("alias {}: {}", base.name, error.detail))
+        })?;
+        via.push(base);
+        Ok(Route { named, via, is_local, ..Route::to_topic(topic) })
     }
 
-    /// Follows one definition. At the local queue, returns that queue and whether the message is to be transmitted.
+    /// Follows one definition. At a local queue or an alias of a topic, returns that and whether the message is to be
+    /// transmitted.
     async fn step(&mut self) -> Result<Option<(Arc<Object>, bool)>, MqError> {
         let manager = &self.manager;
         if manager.is_empty() || *manager == self.member || *manager == self.store.config.group {
@@ -90,7 +113,9 @@ impl Walk<'_> {
     async fn enter_member(&mut self) -> Result<bool, MqError> {
         let attrs = &self.catalog.qmgr(&self.member).attrs;
         let is_common = |queue: Arc<Object>| {
-            queue.is_temporary() || queue.disposition == Disposition::Shared && attrs.text(Attr::Sqqmname) == "IGNORE"
+            queue.is_temporary()
+                || queue.is_managed()
+                || queue.disposition == Disposition::Shared && attrs.text(Attr::Sqqmname) == "IGNORE"
         };
         if find_queue(self.store, self.catalog, &self.manager, &self.queue).await?.is_some_and(is_common) {
             self.manager.clear();
@@ -130,8 +155,8 @@ impl Walk<'_> {
                 Reason::ALIAS_BASE_Q_TYPE_ERROR,
                 format!("alias {} names no local or remote queue", alias.name),
             )),
+            (ObjectType::QAlias, None) if found.attrs.text(Attr::Targtype) == "TOPIC" => Ok(Some((found, false))),
             (ObjectType::QAlias, None) => {
-                super::unsupported_if(found.attrs.text(Attr::Targtype) == "TOPIC", "topics are")?;
                 self.queue = found.attrs.text(Attr::Target).to_owned();
                 self.via.push(found);
                 Ok(None)
@@ -183,11 +208,14 @@ pub(crate) async fn find_queue(
 ) -> Result<Option<Arc<Object>>, MqError> {
     match find_defined(catalog, member, name)? {
         Some(queue) => Ok(Some(queue)),
+        None if name.starts_with(MANAGED_PREFIX) => {
+            Box::pin(subscriptions::query(store, |all| all.managed_queue(name).cloned())).await
+        }
         None => temporary::find(store, name).await,
     }
 }
 
-/// Like [`find_queue`], but it does not look for temporary queues.
+/// Like [`find_queue`], but it does not look for temporary or managed queues.
 pub(crate) fn find_defined(catalog: &Catalog, member: &str, name: &str) -> Result<Option<Arc<Object>>, MqError> {
     let mut found = catalog.live(member, ObjectType::QLocal, name);
     match (found.next(), found.next()) {

@@ -14,16 +14,16 @@ const STEP: (u64, usize) = (100, 8 << 20);
 /// unit early, and is an error only if it is the first.
 pub async fn move_some(store: &Arc<Store>, [from, to]: &[Binding; 2], most: u64) -> Result<u64, Fault> {
     let catalog = store.catalog();
-    let (source, target) = (store.queue(&catalog, from)?, [Path::to(store.queue(&catalog, to)?)]);
+    let (source, target) = (store.queue(&catalog, from)?, Path::to(store.queue(&catalog, to)?));
     let (mut unit, mut count, mut bytes) = (Unit::default(), 0, 0);
     while count < most.min(STEP.0) && bytes < STEP.1 {
         let Some((message, hold)) = store.take(&source).await? else { break };
         let length = message.body.len();
         // Add the get before the put, so that a message can move within a structure that is full.
         unit.adopt_marked_get(hold);
-        let outcome = match Delivery::admit_moved(&target[0], message) {
+        let outcome = match Delivery::admit_moved(&target, message) {
             Ok(delivery) => {
-                deliver(store, Some(&mut unit), &target, &[delivery]).await.map_err(|refused| refused.fault)
+                deliver(store, Some(&mut unit), &target, &mut [delivery]).await.map_err(|refused| refused.fault)
             }
             Err(error) => Err(error.into()),
         };

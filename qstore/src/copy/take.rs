@@ -92,10 +92,10 @@ pub(crate) async fn write_structure(
 ) -> Result<Structure, replay::Error> {
     let file = manifest::file_of(directory, id);
     blocking(move || {
-        let (mut writer, mut messages) = (file.create()?, 0);
+        let (mut writer, mut messages, mut previous) = (file.create()?, 0, Default::default());
         source.messages(|message| {
             messages += 1;
-            Ok(record::add_to_backup(&mut writer, &message)?)
+            Ok(record::add_to_backup(&mut writer, message, &mut previous)?)
         })?;
         Ok(Structure { id, generation, messages, bytes: writer.finish()? })
     })

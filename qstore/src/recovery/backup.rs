@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use cfstruct::Cursor;
+use cfstruct::{Cursor, Entry};
 use db2shim::{BackupRow, EpochRow, EpochState, Snapshot};
-use qlog::BackupFile;
+use qlog::{BackupFile, BackupWriter};
+use smds::Pointer;
 
 use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, peer};
 use crate::directories::backup_root;
-use crate::store::{self, ConnectedStructure, Fault, Store, StructureRef, blocking, record};
+use crate::store::{
+    self, ConnectedStructure, Fault, MAX_INLINE_BYTES, SharedBody, Store, StructureRef, blocking, record,
+};
 
 /// A backup is due once the log and backup bytes that are kept exceed twice the structure's content by this much.
 const WORTHWHILE_BYTES: u64 = 64 << 20;
@@ -139,28 +142,45 @@ async fn watermarks(store: &Store, connected: &ConnectedStructure) -> Result<BTr
 
 async fn write(connected: &Arc<ConnectedStructure>, file: BackupFile) -> Result<u64, Error> {
     let mut writer = blocking(move || file.create()).await?;
-    let mut cursor = Some(Cursor::default());
+    let (mut cursor, mut large) = (Some(Cursor::default()), Vec::new());
     while let Some(from) = cursor {
-        let (entries, next) = connected.link.scan(from).await?;
-        cursor = next;
-        // A page of small messages is written in one go, but no more than one large body is in memory at a time.
-        let (large, small): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.header.segment != 0);
-        for group in large.into_iter().map(|entry| vec![entry]).chain([small]) {
-            let mut messages = Vec::new();
-            for entry in group {
-                let read = store::read(connected, entry).await.map_err(|fault| match fault {
-                    Fault::Unsettled if !connected.is_retired() => {
-                        Error::Other("a data set has failed, and is being restored".into())
-                    }
-                    fault => fault.into(),
-                });
-                messages.extend(read?);
-            }
-            writer = blocking(move || {
-                messages.iter().try_for_each(|message| record::add_to_backup(&mut writer, message)).map(|()| writer)
-            })
-            .await?;
+        let mut entries;
+        (entries, cursor) = connected.link.scan(from).await?;
+        large.extend(entries.extract_if(.., |entry| entry.header.length as usize > MAX_INLINE_BYTES));
+        // A page of inline messages is written in one go, but only one offloaded body is in memory at a time.
+        let (offloaded, inline): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.header.segment != 0);
+        for group in offloaded.chunks(1).chain([&inline[..]]) {
+            writer = write_group(connected, writer, group).await?;
         }
     }
+    // The large ones come last, so that the copies which share a body are neighbours (storage rule 37).
+    let location = |entry: &Entry| (entry.header.segment, Pointer::ending(&entry.payload).map(|pointer| pointer.end()));
+    large.sort_by_key(location);
+    for copies in large.chunk_by(|one, next| location(one) == location(next)) {
+        writer = write_group(connected, writer, copies).await?;
+    }
     Ok(blocking(move || writer.finish()).await?)
+}
+
+async fn write_group(
+    connected: &Arc<ConnectedStructure>,
+    mut writer: BackupWriter,
+    entries: &[Entry],
+) -> Result<BackupWriter, Error> {
+    let (mut messages, shared) = (Vec::new(), SharedBody::for_copies());
+    for entry in entries {
+        let read = store::read_shared(connected, entry.clone(), &shared).await.map_err(|fault| match fault {
+            Fault::Unsettled if !connected.is_retired() => {
+                Error::Other("a data set has failed, and is being restored".into())
+            }
+            fault => fault.into(),
+        });
+        messages.extend(read?);
+    }
+    blocking(move || {
+        let mut previous = Default::default();
+        messages.into_iter().try_for_each(|message| record::add_to_backup(&mut writer, message, &mut previous))?;
+        Ok(writer)
+    })
+    .await
 }

@@ -14,6 +14,7 @@ mod peer;
 mod rebuild;
 mod records;
 mod structures;
+mod subscriptions;
 mod sweep;
 mod timeline;
 mod trim;

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::{Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, durable, next_view};
 use crate::replay::Source;
-use crate::store::{Message, Store, StructureRef, blocking, peers};
+use crate::store::{Message, SharedBody, Store, StructureRef, blocking, peers};
 
 /// How often a member checks whether a rebuild can start.
 const WAIT_INTERVAL: Duration = Duration::from_millis(100);
@@ -224,8 +224,9 @@ async fn load(store: &Arc<Store>, source: Source, link: &Link, generation: Gener
     let reading = blocking(move || {
         // Always create the directory: it exposes a database that has lost this generation (storage rule 33).
         data_sets.create()?;
+        let shared = SharedBody::for_copies();
         let send = |batch: &mut Vec<Message>| -> Result<(), Error> {
-            let (entries, _) = Message::to_entries(&std::mem::take(batch), &store.data_sets, &data_sets)?;
+            let (entries, _) = Message::to_entries(&std::mem::take(batch), &store.data_sets, &data_sets, &shared)?;
             sender.blocking_send(entries).map_err(|_| cfstruct::Error::Failed.into())
         };
         let (mut batch, mut bytes) = (Vec::new(), 0);

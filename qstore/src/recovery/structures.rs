@@ -12,7 +12,8 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::{
-    Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, connectivity, data_sets, next_view, peer, rebuild, sweep,
+    Error, ErrorLogOnce, HOUSEKEEPING_INTERVAL, backup, connectivity, data_sets, next_view, peer, rebuild,
+    subscriptions, sweep,
 };
 use crate::store::{ConnectedStructure, Connectivity, Store, StructureRef, View, peers};
 
@@ -107,6 +108,7 @@ async fn use_until_lost(store: &Arc<Store>, structure_ref: &StructureRef, row: &
         never = connectivity::terminate_on_loss(store, row.id, &row.cf) => match never {},
         never = watch_epochs(store, structure_ref, connected, &row.cf) => match never {},
         never = sweep::sweep(store, structure_ref, connected) => match never {},
+        never = subscriptions::sweep(store, connected), if matches!(structure_ref, StructureRef::PubSub) => match never {},
         never = backup::back_up_when_due(store, structure_ref, connected) => match never {},
     }
 }

@@ -1,5 +1,6 @@
 //! Reads what a range of a log did in one structure. All of it blocks on the disk.
 
+use bytes::Bytes;
 use cfstruct::EntryId;
 use qlog::{Kind, Log, Lrsn, Rba, Reader};
 
@@ -68,11 +69,20 @@ impl LogRange {
     }
 }
 
-/// A logged message with its body, which may lie in chunks.
-pub(crate) fn whole_message(chunks: &mut Reader, put: LoggedPut) -> Result<Message, Error> {
-    if put.chunks.is_empty() {
-        return Ok(put.message);
+/// A logged message with its body, which may lie in chunks. `latest` has the chunks that were read last and their body,
+/// which the copies of one message share.
+pub(crate) fn whole_message(
+    log: &mut Reader,
+    put: LoggedPut,
+    latest: &mut (Vec<Rba>, Bytes),
+) -> Result<Message, Error> {
+    let LoggedPut { message, chunks } = put;
+    if chunks.is_empty() {
+        return Ok(message);
     }
-    let body = read_chunks(chunks, &put.chunks, put.message.header.length as usize)?;
-    Ok(Message { body, ..put.message })
+    if chunks != latest.0 {
+        latest.1 = read_chunks(log, &chunks, message.header.length as usize)?;
+        latest.0 = chunks;
+    }
+    Ok(Message { body: latest.1.clone(), ..message })
 }

@@ -94,19 +94,20 @@ impl Source {
         // A message may be in the backup twice, and in a log too. Adding its id to `got` skips the duplicates.
         if let Some(backup) = &self.backup {
             let unknown = |why| Error::Format(format!("a message in {}", backup.path().display()), why);
+            let mut previous = Default::default();
             for item in backup.read()? {
-                let message = record::decode_backup_item(item?).map_err(unknown)?;
+                let message = record::decode_backup_item(item?, &mut previous).map_err(unknown)?;
                 if self.got.insert(message.header.id) {
                     visit(message)?;
                 }
             }
         }
         for range in &self.ranges {
-            let mut chunks = range.log.reader();
+            let (mut chunks, mut latest) = (range.log.reader(), Default::default());
             range.replay(self.structure, |unit| {
                 let mut puts =
                     unit.section.persistent_puts.into_iter().filter(|put| !self.got.contains(&put.message.header.id));
-                puts.try_for_each(|put| visit(whole_message(&mut chunks, put)?))
+                puts.try_for_each(|put| visit(whole_message(&mut chunks, put, &mut latest)?))
             })?;
         }
         Ok(())

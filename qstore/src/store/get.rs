@@ -8,7 +8,7 @@ use mqwire::Reason;
 use smds::Pointer;
 
 use super::unit::Hold;
-use super::{ConnectedStructure, Fault, MAX_INLINE_BYTES, Message, Queue, Store, Unreadable, blocking};
+use super::{ConnectedStructure, Fault, MAX_INLINE_BYTES, Message, Queue, SharedBody, Store, Unreadable, blocking};
 use crate::error::MqError;
 use crate::memory::Reservation;
 
@@ -113,6 +113,19 @@ impl Store {
 /// Reads an entry's message. `None` if the message was got meanwhile and its offloaded body has been deleted.
 pub async fn read(connected: &Arc<ConnectedStructure>, entry: Entry) -> Result<Option<Message>, Fault> {
     read_start(connected, entry, usize::MAX).await
+}
+
+/// Like [`read`], but a body that `shared` has just read is not read again.
+pub async fn read_shared(
+    connected: &Arc<ConnectedStructure>,
+    entry: Entry,
+    shared: &SharedBody,
+) -> Result<Option<Message>, Fault> {
+    let Ok((outline, Some(pointer))) = Message::outline(entry.clone()) else { return read(connected, entry).await };
+    if let Some(body) = shared.read_from(&connected.data_sets, pointer) {
+        return Ok(Some(Message { body, ..outline }));
+    }
+    Ok(read(connected, entry).await?.inspect(|it| shared.set_read_from(&it.body, &connected.data_sets, pointer)))
 }
 
 /// Like [`read`], but takes no more than `most` bytes from a data set.

@@ -6,6 +6,7 @@ use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{Entry, Header};
 use smds::{DataSets, Pin, Pointer};
 
+use super::SharedBody;
 use super::version::{UnknownFormat, take_version};
 
 const PAYLOAD_VERSION: u8 = 1;
@@ -53,21 +54,34 @@ impl Message {
         messages: &[Self],
         writer: &smds::Writer,
         data_sets: &DataSets,
+        shared: &SharedBody,
     ) -> Result<(Vec<Entry>, Vec<Pin>), smds::Error> {
-        let mut written = BTreeMap::new();
-        for owner in messages.iter().filter_map(|message| message.data_set) {
-            if let btree_map::Entry::Vacant(pointers) = written.entry(owner) {
-                let bodies = messages.iter().filter(|it| it.data_set == Some(owner)).map(|it| &it.body[..]);
+        // The bodies that are not shared are written together, in one go for each owner.
+        let unshared = || messages.iter().filter(|message| !shared.applies_to(&message.body));
+        let mut together = BTreeMap::new();
+        for owner in unshared().filter_map(|message| message.data_set) {
+            if let btree_map::Entry::Vacant(pointers) = together.entry(owner) {
+                let bodies = unshared().filter(|it| it.data_set == Some(owner)).map(|it| &it.body[..]);
                 pointers.insert(writer.write(data_sets, owner, &bodies.collect::<Vec<_>>())?.into_iter());
             }
         }
-        let mut pins = Vec::new();
-        let entry = |message: &Self| {
-            let (pointer, pin) = message.data_set.and_then(|owner| written.get_mut(&owner)?.next()).unzip();
+        let (mut entries, mut pins) = (Vec::with_capacity(messages.len()), Vec::new());
+        for message @ Self { data_set, body, .. } in messages {
+            let written = match *data_set {
+                Some(owner) if shared.applies_to(body) => match shared.written(body, data_sets, owner) {
+                    None => writer
+                        .write(data_sets, owner, &[body])?
+                        .pop()
+                        .inspect(|it| shared.set_written(body, data_sets, it)),
+                    known => known,
+                },
+                owner => owner.and_then(|owner| together.get_mut(&owner)?.next()),
+            };
+            let (pointer, pin) = written.unzip();
             pins.extend(pin);
-            message.to_entry(pointer)
-        };
-        Ok((messages.iter().map(entry).collect(), pins))
+            entries.push(message.to_entry(pointer));
+        }
+        Ok((entries, pins))
     }
 
     fn to_entry(&self, pointer: Option<Pointer>) -> Entry {

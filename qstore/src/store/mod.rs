@@ -18,6 +18,7 @@ mod expiry;
 mod facility;
 mod fault;
 mod get;
+mod keyed_records;
 mod lockout;
 mod message;
 mod offload;
@@ -33,11 +34,15 @@ mod queue_names;
 pub mod record;
 mod recovery_log;
 pub mod relay;
+pub mod retained;
 mod retries;
 mod scan;
+mod shared_body;
 pub mod status;
 mod structure_ref;
 mod structures;
+mod subscription_cache;
+pub mod subscriptions;
 pub mod sync_records;
 mod tags;
 pub mod temporary;
@@ -69,16 +74,16 @@ pub use counters::{Counters, GONE_BACK};
 pub use expiry::Reporter;
 pub use facility::{Cf, Connectivity};
 pub use fault::{Fault, Refused};
-pub use get::{Found, GetBatch, read};
+pub use get::{Found, GetBatch, read, read_shared};
 pub use lockout::REFUSED as LOCKOUT_REFUSED;
 pub use message::{MIN_ENTRY_COST, Message, Unreadable};
-pub use offload::MAX_INLINE_BYTES;
 pub use opens::{Inputs, Open};
 pub use queue::{Binding, Queue};
 pub use queue_names::QueueName;
 pub use recovery_log::{RecoveryLog, Round, log_of};
 pub use retries::Retries;
 pub use scan::{Filter, Scan, ScanCache, Verdict};
+pub use shared_body::{MAX_INLINE_BYTES, SharedBody};
 pub use structure_ref::StructureRef;
 pub use structures::Structures;
 pub use tags::Tag;
@@ -87,7 +92,7 @@ pub use view::View;
 pub use waiters::{Waiter, Wanted};
 
 /// One epoch's access to the group's storage. Its methods are the calls on queues. Global transactions, temporary
-/// queues, sync records, status figures and relayed commands are functions in their own modules.
+/// queues, subscriptions, sync records, status figures and relayed commands are functions in their own modules.
 pub struct Store {
     pub config: Arc<Config>,
     pub member: String,
@@ -97,6 +102,8 @@ pub struct Store {
     views: view::Views,
     pub log: RecoveryLog,
     pub structures: Structures,
+    subscriptions: subscription_cache::SubscriptionCache,
+    pub publications: subscriptions::Publications,
     pub(crate) data_sets: smds::Writer,
     pub disks: disks::Disks,
     pub memory: Memory,
@@ -129,6 +136,8 @@ impl Store {
             log: RecoveryLog::new(writer, &config, &view.records),
             views: view::Views::new(view),
             structures: Structures::new(cfs, epoch),
+            subscriptions: Default::default(),
+            publications: Default::default(),
             data_sets: smds::Writer::new(epoch),
             disks,
             memory: Memory::new(config.limits.memory),

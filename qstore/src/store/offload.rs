@@ -8,11 +8,8 @@ use qcatalog::{OffloadRule, StructureDefinition};
 
 use super::message::{MIN_ENTRY_COST, OVERHEAD_BYTES, cost};
 use super::page_sets::PageSet;
-use super::{ConnectedStructure, Fault, Message, Queue, Store, StructureRef, blocking};
+use super::{ConnectedStructure, Fault, MAX_INLINE_BYTES, Message, Queue, SharedBody, Store, StructureRef, blocking};
 use crate::error::MqError;
-
-/// The longest body that a structure holds itself: 63 KB.
-pub const MAX_INLINE_BYTES: usize = 64_512;
 
 /// Decides which bodies of one put are offloaded. The structure compares its usage with each one's threshold.
 pub(super) struct Offloading<'a> {
@@ -74,18 +71,21 @@ impl Store {
         connected: &Arc<ConnectedStructure>,
         structure_ref: &StructureRef,
         messages: &[Message],
+        shared: &SharedBody,
     ) -> Result<(Vec<Entry>, Vec<smds::Pin>), Fault> {
-        let offloaded = || messages.iter().filter(|message| message.data_set.is_some());
-        if offloaded().next().is_none() {
-            let made = Message::to_entries(messages, &self.data_sets, &connected.data_sets);
+        let owner = self.member_number;
+        let is_unwritten =
+            |it: &&Message| it.data_set.is_some() && shared.written(&it.body, &connected.data_sets, owner).is_none();
+        let bytes = messages.iter().filter(is_unwritten).map(|it| it.body.len() as u64).reduce(|sum, it| sum + it);
+        let Some(bytes) = bytes else {
+            let made = Message::to_entries(messages, &self.data_sets, &connected.data_sets, shared);
             return Ok(made.map_err(|error| data_set_error(&error))?);
-        }
-        let (owner, bytes) = (self.member_number, offloaded().map(|message| message.body.len() as u64).sum());
+        };
         connected.access.admit(owner)?;
         let (store, held, limit) = (self.clone(), connected.clone(), self.data_set_limit(structure_ref));
-        let messages = messages.to_vec();
+        let (messages, shared) = (messages.to_vec(), shared.clone());
         let written = blocking(move || {
-            let write = || Message::to_entries(&messages, &store.data_sets, &held.data_sets);
+            let write = || Message::to_entries(&messages, &store.data_sets, &held.data_sets, &shared);
             held.access.write_within(limit, (&held.data_sets, owner), bytes, write)
         });
         written.await.map_err(|error| data_set_error(&error))?.ok_or_else(|| {

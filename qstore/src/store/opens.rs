@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use cfstruct::{DefineMode, ListId, OpenMode, Owner, Temporary};
+use cfstruct::{DefineMode, ListId, ListRef, OpenMode, Owner, Temporary};
 use tokio::sync::watch;
 
 use super::{ConnectedStructure, Fault, Queue, Store, StructureRef};
@@ -15,6 +15,7 @@ pub(super) struct Opens {
     /// Keyed by the owner's id, which is also the list's id unless the queue was adopted.
     pub(super) temporaries: HashMap<ListId, (Temporary, Owner)>,
     temporaries_made: u32,
+    subscriptions_made: u32,
     /// The input handle counts, only for the lists that [`inputs`](Self::inputs) has been called for.
     inputs: HashMap<ListId, watch::Sender<Inputs>>,
 }
@@ -48,6 +49,11 @@ impl Opens {
                 return id;
             }
         }
+    }
+
+    pub(super) fn next_managed(&mut self, epoch: u32) -> ListId {
+        self.subscriptions_made = self.subscriptions_made.wrapping_add(1);
+        ListId::managed(epoch, self.subscriptions_made)
     }
 
     fn add(&mut self, handle: u64, structure: u32, list: ListId, mode: OpenMode) {
@@ -94,10 +100,19 @@ impl Opens {
 impl Store {
     /// Registers a handle in the structure. Fails with OBJECT_IN_USE if it clashes with exclusive input on any member.
     pub async fn open_handle(&self, queue: &Queue, mode: OpenMode) -> Result<Open, Fault> {
-        let (connected, handle) = (self.structure(&queue.structure_ref).await?, self.next_serial());
-        connected.link.open_handle(queue.list, handle, mode).await.map_err(|error| queue.fault(error))?;
-        self.structures
-            .remember(&connected, |opens| opens.add(handle, queue.structure_ref.id(), queue.list.id, mode))?;
+        self.open_list(&queue.structure_ref, queue.list, mode, |error| queue.fault(error)).await
+    }
+
+    pub(super) async fn open_list(
+        &self,
+        structure_ref: &StructureRef,
+        list: ListRef,
+        mode: OpenMode,
+        to_fault: impl FnOnce(cfstruct::Error) -> Fault,
+    ) -> Result<Open, Fault> {
+        let (connected, handle) = (self.structure(structure_ref).await?, self.next_serial());
+        connected.link.open_handle(list, handle, mode).await.map_err(to_fault)?;
+        self.structures.remember(&connected, |opens| opens.add(handle, structure_ref.id(), list.id, mode))?;
         Ok(Open(handle))
     }
 }

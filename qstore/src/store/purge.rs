@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// Discards some messages from the head of a queue, and returns how many.
-    pub(super) async fn purge_step(&self, queue: &Queue, most: u64) -> Result<u64, Fault> {
+    pub(crate) async fn purge_step(&self, queue: &Queue, most: u64) -> Result<u64, Fault> {
         let connected = self.structure(&queue.structure_ref).await?;
         let taken = connected.link.take(queue.list, most.min(PURGE_STEP.into()) as u32).await;
         let headers = taken.map_err(|error| queue.fault(error))?;

@@ -26,11 +26,17 @@ pub enum Binding {
     Defined(Arc<Object>),
     /// A temporary queue is in no catalog, so this holds the definition that was read last.
     Temporary(Arc<Mutex<Arc<Object>>>),
+    /// A subscription's managed queue, whose definition never changes.
+    Managed(Arc<Object>),
 }
 
 impl Binding {
     pub fn to(object: Arc<Object>) -> Self {
-        if object.is_temporary() { Self::Temporary(Arc::new(object.into())) } else { Self::Defined(object) }
+        match object {
+            _ if object.is_temporary() => Self::Temporary(Arc::new(object.into())),
+            _ if object.is_managed() => Self::Managed(object),
+            _ => Self::Defined(object),
+        }
     }
 }
 
@@ -46,6 +52,7 @@ impl Store {
                 let object = latest.lock().clone();
                 (object.clone(), StructureRef::Temporary, object.version)
             }
+            Binding::Managed(object) => (object.clone(), StructureRef::PubSub, object.version),
         };
         let list = ListRef { id: ListId(object.id), seen, changed: object.version };
         Ok(Queue { object, structure_ref, list, binding: binding.clone() })
@@ -54,7 +61,7 @@ impl Store {
     /// Whether this member has since learnt that the queue has been altered or deleted.
     pub(super) fn has_changed(&self, Queue { list, .. }: &Queue) -> bool {
         let catalog = self.catalog();
-        !list.id.is_temporary()
+        list.id.is_defined()
             && catalog.version > list.seen
             && catalog.by_id(list.id.0).is_none_or(|object| object.version > list.changed)
     }

@@ -5,8 +5,8 @@ use bytes::{Buf, BufMut, Bytes};
 use cfstruct::{EntryId, Header};
 use qlog::Rba;
 
-use super::Message;
 use super::version::{UnknownFormat, take_version};
+use super::{MAX_INLINE_BYTES, Message};
 
 const RECORD_VERSION: u8 = 1;
 /// In place of a structure's id, says that the rest of a record is a note.
@@ -99,15 +99,30 @@ pub fn decode_backouts(mut bytes: Bytes, structure: u32) -> Result<Vec<(EntryId,
     take_all(&mut bytes, |bytes| Ok((take_id(bytes)?, bytes.try_get_u32()?)))
 }
 
-pub fn add_to_backup(backup: &mut qlog::BackupWriter, message: &Message) -> Result<(), qlog::Error> {
+/// Adds a message to a backup. A large body that is the same memory as the `previous` one is left out, and the length
+/// in the message's header shows that.
+pub fn add_to_backup(
+    backup: &mut qlog::BackupWriter,
+    mut message: Message,
+    previous: &mut Bytes,
+) -> Result<(), qlog::Error> {
+    let is_copy = message.body.len() > MAX_INLINE_BYTES && std::ptr::eq(&*message.body, &**previous);
+    *previous = if is_copy { std::mem::take(&mut message.body) } else { message.body.clone() };
     let mut prefix = vec![RECORD_VERSION];
-    encode_all_but_body(&mut prefix, message);
+    encode_all_but_body(&mut prefix, &message);
     backup.add(&[&prefix, &message.body])
 }
 
-pub fn decode_backup_item(mut bytes: Bytes) -> Result<Message, UnknownFormat> {
+/// Decodes a message of a backup. `previous` is the body of the one before, which it may share.
+pub fn decode_backup_item(mut bytes: Bytes, previous: &mut Bytes) -> Result<Message, UnknownFormat> {
     take_version(&mut bytes, RECORD_VERSION)?;
-    decode_message(&mut bytes)
+    let message = decode_message(&mut bytes)?;
+    match (message.body.len(), message.header.length as usize) {
+        (0, length @ 1..) if length != previous.len() => return Err(UnknownFormat::Malformed),
+        (0, 1..) => {}
+        _ => previous.clone_from(&message.body),
+    }
+    Ok(Message { body: previous.clone(), ..message })
 }
 
 fn encode_all_but_body(out: &mut Vec<u8>, message: &Message) {
@@ -225,7 +240,7 @@ mod tests {
     fn a_newer_record_is_refused() {
         let newer = || Bytes::from_static(&[2]);
         assert_eq!(decode_unit(newer()), Err(UnknownFormat::Newer(2)));
-        assert_eq!(decode_backup_item(newer()), Err(UnknownFormat::Newer(2)));
+        assert_eq!(decode_backup_item(newer(), &mut Bytes::new()), Err(UnknownFormat::Newer(2)));
         let refusal = Message::outline(cfstruct::Entry { header: Header::default(), payload: newer() }).unwrap_err();
         assert_eq!(refusal.to_string(), "a message's entry has format version 2, which needs a newer release");
     }

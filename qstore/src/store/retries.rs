@@ -47,7 +47,7 @@ impl Retries {
                 }
             }
             Fault::Shut(list) => store.reopen(list).await?,
-            Fault::Unsettled => {}
+            Fault::Stale(Binding::Managed(_)) | Fault::Unsettled => {}
         }
         if again {
             tokio::time::sleep(PAUSE).await;

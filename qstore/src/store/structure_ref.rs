@@ -13,6 +13,7 @@ const TEMPORARY_ID: u32 = 1;
 const TEMPORARY_NAME: &str = "CSQTEMPQ";
 const BRANCHES_ID: u32 = 2;
 const CHANNELS_ID: u32 = 3;
+const PUB_SUB_ID: u32 = 4;
 /// A page set's structure id is this bit, then the member's number, then one byte for the page set's number.
 const PAGE_SET_BIT: u32 = 1 << 31;
 /// The name of the page sets in the CFRM policy and in RECOVER CFSTRUCT. A two-digit suffix selects one.
@@ -30,6 +31,8 @@ pub enum StructureRef {
     Branches,
     /// The system structure for the sync records of message channels (storage rule 31).
     Channels,
+    /// The system structure for subscriptions, their managed queues and retained publications (storage rules 35 and 36).
+    PubSub,
     /// A page set, which holds private queues: the member's number, and the page set's.
     PageSet { member: u16, number: u8 },
 }
@@ -47,6 +50,8 @@ impl StructureRef {
     pub const BRANCHES_NAME: &str = "CSQINDOUBT";
     /// The name of [`Self::Channels`] in the CFRM policy and in RECOVER CFSTRUCT.
     pub const CHANNELS_NAME: &str = "CSQCHANNEL";
+    /// The name of [`Self::PubSub`] in the CFRM policy and in RECOVER CFSTRUCT.
+    pub const PUB_SUB_NAME: &str = "CSQPUBSUB";
 
     /// `None` if its CFSTRUCT is not in this catalog.
     pub fn with_id(id: u32, catalog: &Catalog) -> Option<Self> {
@@ -54,6 +59,7 @@ impl StructureRef {
             TEMPORARY_ID => Some(Self::Temporary),
             BRANCHES_ID => Some(Self::Branches),
             CHANNELS_ID => Some(Self::Channels),
+            PUB_SUB_ID => Some(Self::PubSub),
             PAGE_SET_BIT.. => Some(Self::PageSet { member: (id >> 8) as u16, number: id as u8 }),
             _ => catalog.by_id(id.into()).cloned().map(Self::Application),
         }
@@ -65,6 +71,7 @@ impl StructureRef {
             Self::Temporary => TEMPORARY_ID,
             Self::Branches => BRANCHES_ID,
             Self::Channels => CHANNELS_ID,
+            Self::PubSub => PUB_SUB_ID,
             Self::PageSet { member, number } => PAGE_SET_BIT | u32::from(*member) << 8 | u32::from(*number),
         }
     }
@@ -74,7 +81,7 @@ impl StructureRef {
         static SYSTEM: LazyLock<Attrs> = LazyLock::new(|| Attrs::defaults(ObjectType::CfStruct, Strictness::Default));
         match self {
             Self::Application(object) => &object.attrs,
-            Self::Temporary | Self::Branches | Self::Channels | Self::PageSet { .. } => &SYSTEM,
+            Self::Temporary | Self::Branches | Self::Channels | Self::PubSub | Self::PageSet { .. } => &SYSTEM,
         }
     }
 
@@ -122,12 +129,13 @@ impl StructureRef {
     }
 
     /// Its name in the CFRM policy, without the group's name in front. The system structures have fixed names.
-    fn policy_name(&self) -> Cow<'_, str> {
+    pub fn policy_name(&self) -> Cow<'_, str> {
         match self {
             Self::Application(object) => object.name.as_str().into(),
             Self::Temporary => TEMPORARY_NAME.into(),
             Self::Branches => Self::BRANCHES_NAME.into(),
             Self::Channels => Self::CHANNELS_NAME.into(),
+            Self::PubSub => Self::PUB_SUB_NAME.into(),
             Self::PageSet { number, .. } => format!("{PAGE_SET_NAME}{number:02}").into(),
         }
     }
@@ -178,6 +186,7 @@ impl fmt::Display for StructureRef {
             Self::Temporary => f.write_str("the structure for temporary queues"),
             Self::Branches => f.write_str("the structure for global transactions"),
             Self::Channels => f.write_str("the structure for channels"),
+            Self::PubSub => f.write_str("the structure for publish/subscribe"),
             Self::PageSet { member, number } => write!(f, "page set {number} of member number {member}"),
         }
     }

@@ -13,8 +13,8 @@ use super::{Binding, ConnectedStructure, Fault, Queue, Store, StructureRef, now_
 use crate::error::MqError;
 use crate::retrying;
 
-/// How long a queue waits for its client to reconnect. IBM's client has made five attempts by then.
-const ADOPTION_TIME: Duration = Duration::from_secs(30);
+/// How long a queue or a subscription waits for its client to reconnect. IBM's client has made five attempts by then.
+pub(crate) const ADOPTION_TIME: Duration = Duration::from_secs(30);
 
 /// Ownership of a temporary queue. The owner must end it with [`release`].
 #[must_use]

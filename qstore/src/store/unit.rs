@@ -1,6 +1,6 @@
 //! A unit of work: the entries that it holds in each structure, and what its log record will say.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use cfstruct::{EntryId, Header, ListId};
@@ -25,6 +25,8 @@ pub struct Unit {
     pub(super) parts: Vec<Part>,
     pub(super) own_puts: OwnPuts,
     pub(super) messages: usize,
+    /// How many of those do not count towards MAXUMSGS.
+    exempt_messages: usize,
     /// Whether it has put or got a persistent message.
     pub(super) persistent: bool,
     pub(super) put_bytes: u64,
@@ -46,6 +48,15 @@ pub(super) struct Part {
     pub net_freed: i64,
 }
 
+/// How far a unit's puts had come at one moment.
+pub struct Savepoint {
+    /// For each part: its persistent puts, its other puts, and the space that it freed.
+    parts: Vec<(usize, usize, i64)>,
+    messages: (usize, usize),
+    persistent: bool,
+    bytes: (u64, usize),
+}
+
 /// A locked entry that is in no unit yet. Dropping it unlocks the entry, as if it had never been got.
 pub struct Hold {
     connected: Arc<ConnectedStructure>,
@@ -63,9 +74,46 @@ struct Held {
 }
 
 impl Unit {
-    /// How many messages it has put or got.
+    /// How many messages it has put or got, as MAXUMSGS counts them.
     pub fn messages(&self) -> usize {
-        self.messages
+        self.messages - self.exempt_messages
+    }
+
+    /// Leaves the puts since a savepoint out of [`messages`](Self::messages), for as many as a unit can hold.
+    pub fn exempt_since(&mut self, Savepoint { messages: (messages, exempt), .. }: &Savepoint) {
+        self.exempt_messages = MAX_UNIT_MESSAGES.min(exempt + (self.messages - messages));
+    }
+
+    pub fn savepoint(&self) -> Savepoint {
+        let of_part = |part: &Part| (part.section.persistent_puts.len(), part.section.other_puts.len(), part.net_freed);
+        Savepoint {
+            parts: self.parts.iter().map(of_part).collect(),
+            messages: (self.messages, self.exempt_messages),
+            persistent: self.persistent,
+            bytes: (self.put_bytes, self.record_bytes),
+        }
+    }
+
+    /// Undoes the puts since a savepoint. The unit must have got nothing since.
+    pub async fn roll_back_to(&mut self, savepoint: &Savepoint) {
+        let mut undone = HashSet::new();
+        for (at, Part { connected, section, net_freed, .. }) in self.parts.iter_mut().enumerate() {
+            let (persistent, others, freed) = savepoint.parts.get(at).copied().unwrap_or_default();
+            let persistent = section.persistent_puts.drain(persistent..).map(|put| put.message.header.id);
+            let ids: Vec<_> = persistent.chain(section.other_puts.drain(others..)).collect();
+            *net_freed = freed;
+            if !ids.is_empty() {
+                // If the generation has failed, the entries went with it.
+                let _ = connected.link.undo(&ids).await;
+                undone.extend(ids);
+            }
+        }
+        if !undone.is_empty() {
+            self.own_puts.0.retain(|_, header| !undone.contains(&header.id));
+        }
+        self.parts.truncate(savepoint.parts.len());
+        (self.messages, self.exempt_messages) = savepoint.messages;
+        (self.persistent, (self.put_bytes, self.record_bytes)) = (savepoint.persistent, savepoint.bytes);
     }
 
     pub fn has_puts(&self) -> bool {
@@ -131,9 +179,10 @@ impl Unit {
         &mut self.parts[at]
     }
 
-    /// Whether the unit's gets free at least as much of a structure as its puts take, with one more entry of this cost.
-    pub(super) fn has_freed(&self, connected: &Arc<ConnectedStructure>, cost: u32) -> bool {
-        self.parts.iter().any(|part| Arc::ptr_eq(&part.connected, connected) && part.net_freed >= cost.into())
+    /// Whether the unit's gets free at least as much of a structure as its puts take, with more entries of this cost.
+    pub(super) fn has_freed(&self, connected: &Arc<ConnectedStructure>, cost: u64) -> bool {
+        let frees_enough = |part: &Part| u64::try_from(part.net_freed).is_ok_and(|freed| freed >= cost);
+        self.parts.iter().any(|part| Arc::ptr_eq(&part.connected, connected) && frees_enough(part))
     }
 
     /// Takes over the work of another unit.
@@ -150,6 +199,7 @@ impl Unit {
         }
         self.own_puts.absorb(&mut other.own_puts);
         self.messages += other.messages;
+        self.exempt_messages += other.exempt_messages;
         self.persistent |= other.persistent;
         self.put_bytes += other.put_bytes;
         self.record_bytes += other.record_bytes;
@@ -163,7 +213,9 @@ impl Unit {
 
     /// Checks the unit's size limits. Only [`absorb`](Self::absorb) can take a unit far past them.
     pub fn is_within_limits(&self) -> bool {
-        self.messages <= MAX_UNIT_MESSAGES && self.put_bytes <= MAX_UNIT_BYTES && self.record_bytes <= MAX_RECORD_BYTES
+        self.messages() <= MAX_UNIT_MESSAGES
+            && self.put_bytes <= MAX_UNIT_BYTES
+            && self.record_bytes <= MAX_RECORD_BYTES
     }
 
     /// Backs the unit out. Anything that it held in a failed generation was lost with that generation.

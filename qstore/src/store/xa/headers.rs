@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use cfstruct::{BranchKey, Doubt, Entry, EntryId, Header, Intent, ListId, Refusal};
+use cfstruct::{BranchKey, Entry, EntryId, Header, Intent, ListId};
 use mqwire::Reason;
 use mqwire::protocol::Xid;
 
 use super::branch::{Branch, State, key_of};
 use crate::error::MqError;
 use crate::retrying;
-use crate::store::offload::MAX_INLINE_BYTES;
+use crate::store::keyed_records;
 use crate::store::unit::Hold;
-use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef, now_ms};
+use crate::store::{ConnectedStructure, Fault, Message, Store, StructureRef};
 
 /// The list that holds the headers. Its waiters are woken when a member asks for a claimed branch to be prepared.
 pub const BRANCHES: ListId = ListId(1);
@@ -99,36 +99,11 @@ pub(super) async fn add_header(
     body: Bytes,
     replaced: Option<EntryId>,
 ) -> Result<Option<Message>, Fault> {
-    let header = Header {
-        list: BRANCHES,
-        id: EntryId::new(store.epoch, store.next_serial()),
-        msg_id: branch.key(),
-        persistent: branch.state != State::Active,
-        doubt: Some(Doubt::Branch),
-        put_at_ms: now_ms(),
-        ..Header::default()
-    };
-    let data_set = (body.len() > MAX_INLINE_BYTES).then_some(store.member_number);
-    let message = Message { header, data_set, descriptor: branch.encode(), body };
-    let (mut entries, _pins) =
-        store.entries_for(connected, &StructureRef::Branches, std::slice::from_ref(&message)).await?;
-    let entry = entries.remove(0);
-    let (header, is_limited) = (entry.header, matches!(branch.state, State::Active | State::Prepared));
-    match connected
-        .link
-        .add_branch(entry, replaced, is_limited.then(|| StructureRef::Branches.size(&store.config)))
-        .await
-    {
-        Ok(()) => Ok(Some(Message { header, ..message })),
-        Err(cfstruct::Error::Refused(Refusal::InUse)) => Ok(None),
-        Err(cfstruct::Error::Refused(Refusal::StructureFull)) => {
-            let (structure_ref, name) = (StructureRef::Branches, StructureRef::BRANCHES_NAME);
-            let detail =
-                format!("{structure_ref} is full: resolve some, or raise the size of {name} or Redis's maxmemory");
-            Err(MqError::new(Reason::STORAGE_MEDIUM_FULL, detail).into())
-        }
-        Err(error) => Err(error.into()),
-    }
+    let persistent = branch.state != State::Active;
+    let header = Header { list: BRANCHES, msg_id: branch.key(), persistent, ..Header::default() };
+    let record = Message { header, data_set: None, descriptor: branch.encode(), body };
+    let is_limited = matches!(branch.state, State::Active | State::Prepared);
+    keyed_records::add(store, (&StructureRef::Branches, connected), record, replaced, is_limited).await
 }
 
 /// The header of each branch that is not merely claimed, even if it is being prepared or resolved just now.

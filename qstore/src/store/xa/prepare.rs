@@ -13,7 +13,7 @@ use super::{Claim, IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::retrying;
 use crate::store::unit::{MAX_RECORD_BYTES, Part};
-use crate::store::{Fault, Store, StructureRef, Unit};
+use crate::store::{Fault, SharedBody, Store, StructureRef, Unit};
 
 /// Spare bytes for a resolution's log record, which can be longer than the prepare's and must never be refused.
 const RESOLUTION_SLACK_BYTES: usize = 8 << 20;
@@ -54,7 +54,7 @@ async fn stage(store: &Arc<Store>, unit: &mut Unit, claim: EntryId, mut branch: 
     })?;
     // A rebuild forgets claims, and the XID may have been used again since.
     let header = added.ok_or_else(|| MqError::new(Reason::BACKED_OUT, "another branch has the same XID"))?;
-    store.enlist(unit, &headers, header).await?;
+    store.enlist(unit, &headers, header, &SharedBody::default()).await?;
     unit.note = Note { step: Step::Prepare, xid: Some(branch.xid), successors }.encode();
     Ok(())
 }

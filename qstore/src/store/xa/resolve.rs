@@ -14,7 +14,7 @@ use super::{IDS_STEP, Note, Step};
 use crate::error::MqError;
 use crate::retrying;
 use crate::store::unit::Hold;
-use crate::store::{ConnectedStructure, Fault, Store, StructureRef, Unit, read};
+use crate::store::{ConnectedStructure, Fault, SharedBody, Store, StructureRef, Unit, read};
 
 /// What to do with a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,7 +83,7 @@ async fn try_resolve(store: &Arc<Store>, xid: &Xid, decision: Decision) -> Resul
         resolve_entries(store, &mut unit, Contents::decode(&body).ok_or_else(unknown_format)?, decision).await?;
     if let Some(state) = decision.leaves() {
         let kept = add_header(store, &headers, &Branch { state, ..branch }, Bytes::new(), Some(id)).await?;
-        store.enlist(&mut unit, &headers, kept.ok_or(Fault::Unsettled)?).await?;
+        store.enlist(&mut unit, &headers, kept.ok_or(Fault::Unsettled)?, &SharedBody::default()).await?;
     }
     unit.note = Note { step: decision.step(), xid: Some(xid.clone()), successors }.encode();
     crashpoint::at("xa.resolve-staged");

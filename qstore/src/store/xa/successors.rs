@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cfstruct::{Doubt, EntryId};
 
-use crate::store::{ConnectedStructure, Fault, Message, Store, Unit, read};
+use crate::store::{ConnectedStructure, Fault, Message, SharedBody, Store, Unit, read_shared};
 
 /// How many entries one call copies, and so how many payloads its reply holds.
 const COPY_STEP: usize = 64;
@@ -30,6 +30,7 @@ pub(super) async fn copy_to_successors(
 ) -> Result<Vec<[EntryId; 2]>, Fault> {
     let pairs: Vec<_> = old.iter().map(|&old| [old, EntryId::new(store.epoch, store.next_serial())]).collect();
     let doubt = (state == SuccessorState::GotInDoubt).then_some(Doubt::Get);
+    let shared = SharedBody::for_copies();
     for step in pairs.chunks(COPY_STEP) {
         // List the new ids as puts for now, so that a backout removes the copies that are not yet enlisted.
         let others = &mut unit.section(connected).other_puts;
@@ -37,10 +38,10 @@ pub(super) async fn copy_to_successors(
         others.extend(step.iter().map(|[_, new]| *new));
         for copy in connected.link.copy_to_successors(step, doubt, state == SuccessorState::BackedOut).await? {
             let message = match copy.header.persistent {
-                true => read(connected, copy).await?.ok_or(Fault::Unsettled)?,
+                true => read_shared(connected, copy, &shared).await?.ok_or(Fault::Unsettled)?,
                 false => Message { header: copy.header, data_set: None, descriptor: "".into(), body: "".into() },
             };
-            store.enlist(unit, connected, message).await?;
+            store.enlist(unit, connected, message, &shared).await?;
         }
         unit.section(connected).other_puts.drain(provisional);
     }

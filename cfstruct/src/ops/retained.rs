@@ -1,0 +1,33 @@
+//! Retained publications. Each is an entry whose MsgId is the key of its topic (storage rule 36).
+
+use bytes::Bytes;
+
+use super::Entry;
+use crate::operation::Op;
+use crate::reply::Reply;
+use crate::{Error, Header, Link, Order};
+
+/// The retained publications of some topics.
+#[derive(Debug, PartialEq, Eq)]
+pub struct RetainedPage {
+    pub entries: Vec<Entry>,
+    /// Whether a unit of work has put a publication for one of the page's topics, and has yet to commit.
+    pub is_changing: bool,
+    /// The key that the next page comes after.
+    pub next: Option<Bytes>,
+}
+
+impl Link {
+    /// A page of the topics whose keys begin with `prefix`. The first page comes after no bytes.
+    pub async fn retained(&self, prefix: &[u8], after: Bytes) -> Result<RetainedPage, Error> {
+        let mut reply = self.call(Op::Retained, [&[prefix.len() as u8], prefix].concat(), after).await?;
+        let next = Some(reply.bytes()?).filter(|next| !next.is_empty());
+        Ok(RetainedPage { next, is_changing: reply.flag()?, entries: reply.each(Reply::entry)? })
+    }
+
+    /// Locks a topic's retained publications that no epoch holds: all of them, or those that lie before a position.
+    pub async fn take_retained(&self, key: [u8; 24], before: Option<Order>) -> Result<Vec<Header>, Error> {
+        let before = before.map(|order| order.0).unwrap_or_default();
+        self.call(Op::TakeRetained, key.into(), before).await?.each(Reply::header)
+    }
+}
