@@ -25,10 +25,15 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// The object's name; after opening a model, that of the new dynamic queue.
+    /// The object's name; after opening a model, that of the new dynamic queue. For a topic that no object
+    /// names, it is the topic string.
     pub fn name(&self) -> &str {
-        &self.od.object_name
+        name_in(&self.od)
     }
+}
+
+fn name_in(od: &Od) -> &str {
+    if od.object_name.is_empty() { &od.object_string } else { &od.object_name }
 }
 
 /// The answer to MQINQ.
@@ -90,7 +95,7 @@ impl Connection {
 
     /// MQOPEN with a full object descriptor.
     pub async fn open_with(&mut self, od: Od, options: OpenOptions) -> Result<Handle, Error> {
-        let context = Context::new("MQOPEN", &od.object_name);
+        let context = Context::new("MQOPEN", name_in(&od));
         context.check_names([&od.object_name, &od.object_q_mgr_name, &od.dynamic_q_name])?;
         match self.call(&context, 0, Verb::Open(Box::new(Open { od, options, defaults: None }))).await? {
             Call { hobj, verb: Verb::Open(open), .. } => Ok(Handle { hobj, od: open.od }),
@@ -100,7 +105,7 @@ impl Connection {
 
     /// MQCLOSE.
     pub async fn close(&mut self, handle: &Handle, options: CloseOptions) -> Result<(), Error> {
-        let deletes = options.intersects(CloseOptions::DELETE | CloseOptions::DELETE_PURGE);
+        let deletes = options.intersects(CloseOptions::DELETE | CloseOptions::DELETE_PURGE | CloseOptions::REMOVE_SUB);
         let context = Context::new("MQCLOSE", handle.name()).lasting(deletes);
         self.call(&context, handle.hobj, Verb::Close(options)).await.map(drop)
     }
@@ -134,7 +139,7 @@ impl Connection {
 
     /// MQPUT1 with a full object descriptor and MQPMO.
     pub async fn put1_with(&mut self, od: Od, md: Md, pmo: Pmo, body: impl Into<Bytes>) -> Result<Sent, Error> {
-        let context = Context::new("MQPUT1", &od.object_name);
+        let context = Context::new("MQPUT1", name_in(&od));
         context.check_names([&od.object_name, &od.object_q_mgr_name])?;
         self.send(context, 0, Put::new(md, pmo, body.into()), |put| Verb::Put1(Box::new(od), put)).await
     }
@@ -253,7 +258,7 @@ impl Connection {
         Ok(Sent { md: put.md, pmo: put.pmo, warning })
     }
 
-    async fn call(&self, context: &Context, hobj: i32, verb: Verb) -> Result<Call, Error> {
+    pub(crate) async fn call(&self, context: &Context, hobj: i32, verb: Verb) -> Result<Call, Error> {
         context.reply(self.link.exchange(Flow::Request(Call::new(hobj, verb)), self.time_limit(context)).await)
     }
 

@@ -28,6 +28,8 @@
 //! | Wait for a message, browse, or match an id | [`Get`] |
 //! | Get only what a selector matches | [`Od::selection_string`], with [`Connection::open_with`] |
 //! | Produce and consume fast, a unit of work to a round trip | [`Connection::put_and_commit`], [`Connection::commit_and_get`] |
+//! | Publish to a topic | [`Od::topic`], with [`Connection::open_with`] or [`Connection::put1_with`] |
+//! | Subscribe to a topic | [`Sd::topic`] or [`Sd::durable`], with [`Connection::subscribe`] |
 //! | Run MQSC | [`Connection::command`] |
 //! | Take part in a global transaction | [`Connection::xa_start`] and the other `xa_` calls |
 //!
@@ -50,7 +52,7 @@
 //!
 //! The items documented here are OpenQSG's whole Rust API, and later releases stay compatible with it. Some types are
 //! defined in internal crates, whose other items may change in any release, so import them from this crate. [`Md`],
-//! [`Od`], [`Pmo`] and [`Gmo`] may gain fields: build each with `..Default::default()`.
+//! [`Od`], [`Sd`], [`Pmo`] and [`Gmo`] may gain fields: build each with `..Default::default()`.
 
 #![warn(missing_docs)]
 
@@ -64,6 +66,7 @@ mod link;
 mod message;
 mod pipeline;
 mod socket;
+mod subscribe;
 mod tls;
 mod xa;
 
@@ -77,7 +80,8 @@ pub use mqtls::FileError;
 pub use mqwire::protocol::{XaCode, XaFlags, Xid};
 pub use mqwire::{
     BodyLocation, CloseOptions, ConnectOptions, CorrelId, GetOptions, Gmo, GroupId, MatchOptions, Md, MsgId, MsgToken,
-    Od, OpenOptions, ParseIdError, Pmo, PutOptions, Reason, constants,
+    Od, OpenOptions, ParseIdError, Pmo, PutOptions, Reason, Sd, SubOptions, constants,
 };
+pub use subscribe::Subscription;
 pub use tls::Tls;
 pub use xa::Vote;

@@ -1,4 +1,4 @@
-//! `qsg put`: puts lines, or a file.
+//! `qsg put` and `qsg pub`: put lines, or a file, on a queue or a topic.
 
 use std::fs::File;
 use std::io::{BufRead, IsTerminal, Read};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use clap::value_parser;
 use qclient::constants::{EXPIRY_UNLIMITED, MAX_MSG_LENGTH, ccsid, format, persistence, priority};
-use qclient::{Connection, CorrelId, Error, Handle, Md, OpenOptions, PutOptions, Reason};
+use qclient::{Connection, CorrelId, Error, Handle, Md, Od, OpenOptions, PutOptions, Reason};
 
 use super::ids;
 use super::progress::Progress;
@@ -26,13 +26,31 @@ const MAX_EXPIRY_TENTHS: u128 = 999_999_999;
 pub struct Args {
     /// The queue; case matters
     queue: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Publish each line of standard input, or a file, to a topic's subscribers on every member
+#[derive(clap::Args)]
+pub struct PubArgs {
+    /// The topic string, such as dev/prices/fruit; case matters
+    topic: String,
+    /// Keep the last message for those who subscribe later
+    #[arg(long)]
+    retain: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
     /// Put this file as one message, of at most 100 MB; - is all of standard input
     #[arg(long, short, value_name = "F")]
     file: Option<PathBuf>,
-    /// Make the messages survive any failure or restart [default: the queue's DEFPSIST]
+    /// Make the messages survive any failure or restart [default: as DEFPSIST says]
     #[arg(long)]
     persistent: bool,
-    /// From 0 to 9, the highest [default: the queue's DEFPRTY]
+    /// From 0 to 9, the highest [default: as DEFPRTY says]
     #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(0..=i64::from(priority::MAX)))]
     priority: Option<i32>,
     /// The correlation id: text of at most 24 bytes, or 48 hexadecimal digits
@@ -52,19 +70,28 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, locator: &Locator) -> Result<()> {
+    send(Od::queue(args.queue), PutOptions::empty(), args.options, locator).await
+}
+
+pub async fn publish(args: PubArgs, locator: &Locator) -> Result<()> {
+    let options = if args.retain { PutOptions::RETAIN } else { PutOptions::empty() };
+    send(Od::topic(args.topic), options, args.options, locator).await
+}
+
+async fn send(destination: Od, options: PutOptions, args: Options, locator: &Locator) -> Result<()> {
     let md = descriptor(&args)?;
     let file = args.file.as_deref().map(read_file).transpose()?;
     let (progress, connector) = Progress::of(args.target.connector(locator, Purpose::Messaging)?);
     let mut connection = connector.connect().await?;
-    let queue = connection.open(&args.queue, OpenOptions::OUTPUT | OpenOptions::FAIL_IF_QUIESCING).await?;
+    let queue = connection.open_with(destination, OpenOptions::OUTPUT | OpenOptions::FAIL_IF_QUIESCING).await?;
     match file {
         Some(body) => {
             let length = body.len();
-            let put = connection.put(&queue, md, PutOptions::NO_SYNCPOINT, body);
-            progress.during(&args.queue, length, put).await?;
+            let put = connection.put(&queue, md, options | PutOptions::NO_SYNCPOINT, body);
+            progress.during(queue.name(), length, put).await?;
         }
         None => {
-            let mut lines = Lines { connection: &mut connection, queue, committed: 0, uncommitted: 0 };
+            let mut lines = Lines { connection: &mut connection, queue, options, committed: 0, uncommitted: 0 };
             let outcome = lines.put_all(&md, args.format.is_none()).await;
             match lines.committed {
                 0 => outcome?,
@@ -77,7 +104,7 @@ pub async fn run(args: Args, locator: &Locator) -> Result<()> {
     Ok(())
 }
 
-fn descriptor(args: &Args) -> Result<Md> {
+fn descriptor(args: &Options) -> Result<Md> {
     let format = args.format.clone().unwrap_or_default();
     ensure!(format.is_ascii() && format.len() <= 8, "--format takes a name of at most 8 characters, such as MQSTR");
     let tenths = args.expiry.map(|expiry| expiry.as_millis().div_ceil(100));
@@ -118,6 +145,7 @@ fn within_limit(body: &[u8], source: impl Fn() -> String) -> Result<()> {
 struct Lines<'a> {
     connection: &'a mut Connection,
     queue: Handle,
+    options: PutOptions,
     committed: u64,
     uncommitted: u64,
 }
@@ -144,7 +172,7 @@ impl Lines<'_> {
 
     /// Puts a line. A refusal may be due to the size of the unit of work, so it commits that and tries once more.
     async fn put(&mut self, md: Md, line: Bytes) -> Result<()> {
-        let options = PutOptions::SYNCPOINT | PutOptions::FAIL_IF_QUIESCING;
+        let options = self.options | PutOptions::SYNCPOINT | PutOptions::FAIL_IF_QUIESCING;
         while let Err(error) = self.connection.put(&self.queue, md.clone(), options, line.clone()).await {
             match error {
                 Error::Refused { reason, .. } if self.uncommitted > 0 && reason != Reason::BACKED_OUT => {
