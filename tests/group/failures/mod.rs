@@ -6,7 +6,7 @@ mod copy;
 mod directories;
 mod members;
 mod postgres;
-mod redis;
+pub mod redis;
 mod removal;
 mod restart;
 mod stale_database;

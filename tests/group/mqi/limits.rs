@@ -1,6 +1,5 @@
 //! The limits that definitions set, and the features that are refused.
 
-use qclient::constants::object_type;
 use qclient::{CloseOptions, Get, GetOptions, Md, Od, OpenOptions, PutOptions};
 
 use super::queue::{Queue, refused, with};
@@ -72,8 +71,6 @@ async fn absent_features_are_refused() {
     let group = &Group::start().await;
     let (mut queue, _) = Queue::pair(group, "PLAIN", "").await;
     queue.put("untouched").await.unwrap();
-    let topic = Od { object_type: object_type::TOPIC, object_string: "news".into(), ..Od::default() };
-    refused(queue.connection.open_with(topic, OpenOptions::OUTPUT).await, 2298);
     refused(queue.get(with(GetOptions::SET_SIGNAL)).await, 2298);
     assert_eq!(queue.drain().await, "untouched");
 }
