@@ -1,8 +1,26 @@
 //! Reports a failure, with what to do about it.
 
+use std::fmt;
 use std::io::Write;
 
 use qclient::{Error, Reason};
+use qmgr::route::topics::{MAX_BYTES, MAX_LEVELS};
+
+/// The context of an error that concerns a topic, whose advice differs from that for a queue.
+#[derive(Debug)]
+pub enum OnTopic {
+    Publishing,
+    Subscribing,
+}
+
+impl fmt::Display for OnTopic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Publishing => "cannot publish",
+            Self::Subscribing => "cannot take publications",
+        })
+    }
+}
 
 /// Prints the error on standard error.
 pub fn report(error: &anyhow::Error) {
@@ -11,9 +29,34 @@ pub fn report(error: &anyhow::Error) {
     }
     // The error may quote a message or a file, so control characters are escaped on a terminal.
     let _ = writeln!(crate::output::TerminalEscaper::new(std::io::stderr()), "qsg: {error:#}");
-    if let Some(advice) = error.chain().find_map(|cause| cause.downcast_ref()).map(advice) {
-        eprintln!("     {advice}");
+    if let Some(cause) = error.chain().find_map(|cause| cause.downcast_ref()) {
+        let on_topic = error.downcast_ref::<OnTopic>().and_then(|_| topic_advice(cause));
+        eprintln!("     {}", on_topic.unwrap_or_else(|| advice(cause)));
     }
+}
+
+fn topic_advice(error: &Error) -> Option<String> {
+    let setting = |setting| {
+        format!("The topic has {setting}. DISPLAY TOPIC(*) ALL shows the object at or above it that says so.")
+    };
+    Some(match error.reason() {
+        Reason::UNKNOWN_OBJECT_NAME | Reason::TOPIC_STRING_ERROR => {
+            format!("A topic string has 1 to {MAX_BYTES} bytes, in at most {MAX_LEVELS} levels.")
+        }
+        Reason::PUT_INHIBITED => setting("PUB(DISABLED)"),
+        Reason::SUB_INHIBITED => setting("SUB(DISABLED)"),
+        Reason::DURABILITY_NOT_ALLOWED => setting("DURSUB(NO)"),
+        Reason::INVALID_DESTINATION => setting("an MDURMDL or MNDURMDL that is not a model queue"),
+        Reason::SELECTOR_SYNTAX_ERROR => "A selector is a condition such as \"colour = 'red' AND size > 3\".".into(),
+        Reason::SUB_NAME_ERROR => "A durable subscription needs a name, of up to 10240 bytes.".into(),
+        Reason::SUBSCRIPTION_IN_USE => "Another program has it open. DISPLAY SBSTATUS(*) ACTCONN shows which.".into(),
+        Reason::NO_SUBSCRIPTION => "No subscription has that name. DISPLAY SUB(*) lists them.".into(),
+        Reason::IDENTITY_MISMATCH => "A subscription with that name belongs to another user.".into(),
+        Reason::HOBJ_ERROR => "That subscription sends to a queue of its own, which DISPLAY SUB(name) DEST shows. \
+            Take its publications with `qsg get`."
+            .into(),
+        _ => return None,
+    })
 }
 
 fn advice(error: &Error) -> String {
@@ -72,7 +115,8 @@ fn advice(error: &Error) -> String {
         ),
         Reason::OBJECT_NAME_ERROR => "A name is 1 to 48 letters, digits and the characters . / _ %".into(),
         Reason::UNKNOWN_ALIAS_BASE_Q | Reason::ALIAS_BASE_Q_TYPE_ERROR => {
-            format!("Its target is not a local queue: see {}.", mqsc(format!("DISPLAY QALIAS({queue}) TARGET")))
+            let display = mqsc(format!("DISPLAY QALIAS({queue}) TARGET TARGTYPE"));
+            format!("Its target is not a local queue, or with TARGTYPE(TOPIC) not a TOPIC object: see {display}.")
         }
         Reason::UNKNOWN_REMOTE_Q_MGR
         | Reason::UNKNOWN_XMIT_Q
@@ -82,7 +126,8 @@ fn advice(error: &Error) -> String {
             mqsc(format!("DISPLAY QREMOTE({queue})"))
         ),
         Reason::OPTION_NOT_VALID_FOR_TYPE => {
-            "A remote queue can only be put to. Get from its own queue manager.".into()
+            "A remote queue can only be put to. Get from its own queue manager. For an alias of a topic, use `qsg sub`."
+                .into()
         }
         Reason::Q_FULL => {
             or_on_the_way(format!("Get some messages, or raise the limit with ALTER QLOCAL({queue}) MAXDEPTH(n)."))
@@ -127,6 +172,9 @@ fn advice(error: &Error) -> String {
             "The data set for its body is disabled, stopped or failed: see {}.",
             mqsc("DISPLAY CFSTATUS(*) TYPE(SMDS)".into())
         ),
+        Reason::PUBLICATION_FAILURE => {
+            "A subscriber's queue refuses it, and so does the dead-letter queue. The member's log says which.".into()
+        }
         Reason::NO_MSG_AVAILABLE => "There is no message to get. --wait SECONDS waits for one.".into(),
         Reason::BACKED_OUT => "Nothing of that unit of work took effect, so it can be repeated.".into(),
         Reason::REMOTE_Q_NAME_ERROR => "It has no RNAME, so it is an alias for a queue manager. Name a queue.".into(),

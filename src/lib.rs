@@ -30,7 +30,8 @@ mod user;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use advice::OnTopic;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
@@ -117,8 +118,8 @@ fn run(Cli { locator, command }: Cli) -> Result<ExitCode> {
             Command::Dump(args) => dump::run(args, &locator).await?,
             Command::Put(args) => put::run(args, &locator).await?,
             Command::Get(args) => get::run(args, &locator).await?,
-            Command::Pub(args) => put::publish(args, &locator).await?,
-            Command::Sub(args) => get::subscribe(args, &locator).await?,
+            Command::Pub(args) => put::publish(args, &locator).await.context(OnTopic::Publishing)?,
+            Command::Sub(args) => get::subscribe(args, &locator).await.context(OnTopic::Subscribing)?,
             Command::Browse(args) => browse::run(args, &locator).await?,
             Command::Unload(args) => unload::run(args, &locator).await?,
             Command::Load(args) => load::run(args, &locator).await?,

@@ -52,8 +52,10 @@ impl Topic {
         words.into_iter().fold(numbers, |attrs, (attr, word)| attrs.with(attr, word))
     }
 
+    /// An object whose string ends in `/`, as `dev/` does, also stands for the topic without it if that has none.
     pub fn resolve(catalog: &Catalog, member: &str, string: &str) -> Self {
-        let at = |string| catalog.topics_at(string).find(|object| object.is_live_on(member));
+        let exactly_at = |string: &str| catalog.topics_at(string).find(|object| object.is_live_on(member));
+        let at = |string| exactly_at(string).or_else(|| exactly_at(&format!("{string}/")));
         let above: Vec<_> = topic_string::ancestors(string).filter_map(at).collect();
         let mut attrs = Self::base_attrs();
         let inherited = attrs.iter().filter_map(|(attr, _)| Spec::find(ObjectType::Topic, attr)).collect::<Vec<_>>();

@@ -46,7 +46,7 @@ impl Filter {
 
     /// Whether a message passes the queue and MsgId filters. `known` is `None` if its put is not in the logs.
     pub fn takes_message(&self, known: Option<(&str, &MsgId)>) -> bool {
-        self.queue.as_ref().is_none_or(|wanted| known.is_some_and(|(queue, _)| queue == wanted))
+        self.queue.as_ref().is_none_or(|wanted| known.is_some_and(|(queue, _)| queue == audit::logged_name(wanted)))
             && (self.msg_id.is_empty() || known.is_some_and(|(_, id)| self.msg_id.contains(id)))
     }
 }
@@ -71,7 +71,7 @@ fn time(text: &str) -> Result<Lrsn> {
 
 /// A queue's name, or its id if no BSDS has that.
 pub fn queue_name(logs: &Logs, id: u64) -> String {
-    logs.name(id).map_or_else(|| format!("#{id}"), str::to_owned)
+    logs.name(id).unwrap_or_else(|| format!("#{id}"))
 }
 
 type Source<'a> = Peekable<Box<dyn Iterator<Item = Result<(&'a Epoch, Unit), audit::Error>> + 'a>>;

@@ -45,7 +45,7 @@ pub struct SubArgs {
     /// Make or resume the durable subscription with this name, which collects publications between runs
     #[arg(long, value_name = "NAME")]
     durable: Option<String>,
-    /// Remove the durable subscription at the end, with any publications that are left
+    /// Remove the durable subscription, which must exist, and what is left on it once --count or --wait ends the run
     #[arg(long, requires = "durable")]
     remove: bool,
     /// Subscribe only to publications that match this JMS message selector
@@ -94,6 +94,7 @@ pub async fn subscribe(args: SubArgs, locator: &Locator) -> Result<()> {
     let mut sd = durable.map_or_else(|| Sd::topic(&topic), |name| Sd::durable(name, &topic));
     sd.selection_string = selector.clone().unwrap_or_default();
     sd.options |= SubOptions::FAIL_IF_QUIESCING;
+    sd.options.set(SubOptions::CREATE, !args.remove);
     sd.options.set(SubOptions::NEW_PUBLICATIONS_ONLY, args.new_only);
     let mut taker = Taker { shows_topic: args.show_topic, ..Taker::connect(args.options, locator).await? };
     let subscription = taker.connection.subscribe(sd).await?;
@@ -195,7 +196,7 @@ fn write_out(Message { mut md, mut body, .. }: Message, args: &Options, shows_to
         bytes.len()
     );
     let topic = properties.iter().find(|property| property.name == "mqps.Top").map_or("", |property| &property.value);
-    let label = if shows_topic { format!("{topic}\t") } else { String::new() };
+    let label = if shows_topic { format!("{}\t", topic.replace(char::is_control, "?")) } else { String::new() };
     let written = [label.as_bytes(), bytes, b"\n"].into_iter().try_for_each(|part| stdout.write_all(part));
     written.and_then(|()| stdout.flush()).context("cannot write to standard output")
 }

@@ -10,7 +10,7 @@ use qcatalog::{COMMAND_QUEUE, MANAGED_PREFIX, Object, Subscription};
 use qstore::status::{QueueStatus, StructureState, StructureStatus};
 use qstore::{MqError, StructureRef, recovery, status, subscriptions};
 
-use super::rows::{figure, moment, none_found, set_moment};
+use super::rows::{STATUS_BATCH, figure, moment, none_found, set_moment};
 use super::{Turn, data_sets, topics};
 use crate::holds_messages;
 use qmgr::member::{Member, Port};
@@ -18,8 +18,6 @@ use qmgr::mqi::{COMMAND_LEVEL, VERSION};
 
 /// The attributes of DISPLAY QUEUE that are read from the queue's structure.
 const COUNTS: [Attr; 3] = [Attr::Curdepth, Attr::Ipprocs, Attr::Opprocs];
-/// How many queues are asked for their status at once, so that they share Redis calls.
-pub(super) const STATUS_BATCH: usize = 128;
 
 pub(super) async fn display(member: &Member, query: &Query, command: &str, turn: Turn<'_>, reply: &mut Reply) {
     let mut collector = RowCollector { member, query, statuses: BTreeMap::new(), errors: BTreeMap::new() };

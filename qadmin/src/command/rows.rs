@@ -3,6 +3,9 @@
 use chrono::{DateTime, Utc};
 use mqsc::{Attr, Attrs, Message, Query, Reply, Row, Value};
 
+/// How many queues or subscriptions are asked for their status at once, so that they share Redis calls.
+pub(super) const STATUS_BATCH: usize = 128;
+
 /// Shows the rows, or says that there are none.
 pub(super) fn show_rows(query: &Query, rows: &[Row], command: &str, reply: &mut Reply) {
     for row in rows {

@@ -14,9 +14,8 @@ use qcatalog::{BASE_TOPIC, Subscription, Topic};
 use qstore::{MqError, now_ms, retained, status, subscriptions};
 
 use super::connections::sessions;
-use super::display::STATUS_BATCH;
 use super::failure::Failure;
-use super::rows::{figure, moment, set_moment, show_rows};
+use super::rows::{STATUS_BATCH, figure, moment, set_moment, show_rows};
 use crate::holds_messages;
 use qmgr::member::Member;
 use qmgr::member::activity::Publisher;

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use bytes::Bytes;
 use cfstruct::ListId;
 use mqwire::Md;
+use qcatalog::MANAGED_PREFIX;
 use qconfig::Config;
 use qlog::{Kind, Log, Reader};
 use qstore::record::{self, LoggedPut};
@@ -84,6 +85,14 @@ pub struct Put {
     chunks: Vec<Rba>,
 }
 
+/// A queue's name as [`Logs::name`] gives it.
+pub fn logged_name(queue: &str) -> String {
+    match queue.strip_prefix(MANAGED_PREFIX).and_then(|rest| rest.split_once('.')) {
+        Some(("DURABLE" | "NDURABLE", id)) => format!("{MANAGED_PREFIX}{id}"),
+        _ => queue.to_owned(),
+    }
+}
+
 impl Logs {
     /// Finds every log in the configured directories, also those of members that are no longer configured.
     pub fn find(config: &Config) -> Result<Self, Error> {
@@ -104,9 +113,10 @@ impl Logs {
         &self.epochs
     }
 
-    /// The name of a queue, even one that has been deleted, if any BSDS still has it.
-    pub fn name(&self, id: u64) -> Option<&str> {
-        self.names.get(&id).map(String::as_str)
+    /// The name of a queue, even one that has been deleted, if any BSDS still has it. A managed queue's lacks the word
+    /// DURABLE or NDURABLE, which the logs don't have.
+    pub fn name(&self, id: u64) -> Option<String> {
+        self.names.get(&id).cloned().or_else(|| ListId(id).is_managed().then(|| format!("{MANAGED_PREFIX}{id:016X}")))
     }
 }
 

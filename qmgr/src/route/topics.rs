@@ -5,6 +5,8 @@ use mqwire::Reason;
 use qcatalog::{Catalog, Topic, topic_string};
 use qstore::MqError;
 
+pub use qcatalog::topic_string::{MAX_BYTES, MAX_LEVELS};
+
 use super::require;
 
 /// Fails if a member has PSMODE(DISABLED).

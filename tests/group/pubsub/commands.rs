@@ -27,3 +27,39 @@ async fn lines_are_published_through_one_member_and_printed_through_another() {
     group.qsg(["sub", "dev/file", "--output", "out.bin"]).ok().await;
     assert_eq!(std::fs::read(group.path("out.bin")).unwrap(), file);
 }
+
+#[tokio::test]
+async fn a_refusal_names_its_cause() {
+    let group = Group::builder().members(1).env("MQ_APP_PASSWORD", "a password").start().await;
+    let definitions = "DEFINE TOPIC(OFF) TOPICSTR('dev/off') PUB(DISABLED) SUB(DISABLED)
+        DEFINE SUB(OWN) TOPICSTR('dev/own') DEST(DEV.QUEUE.1)";
+    group.qsg(["mqsc", "--operator"]).stdin(definitions).ok().await;
+    let as_app = |command: &str| {
+        group.qsg(command.split(' ').chain(["--user", "app"])).env("QSG_PASSWORD", "a password").stdin("a\n")
+    };
+    as_app("pub dev/a/b\tc --retain").ok().await;
+    assert_eq!(as_app("sub dev/# --wait 0 --show-topic").ok().await, "dev/a/b?c\ta\n");
+    for (command, expected) in [
+        ("pub devious", "2035"),
+        ("sub # --wait 0", "2035"),
+        ("pub dev/off", "PUB(DISABLED)"),
+        ("sub dev/off", "SUB(DISABLED)"),
+        ("sub dev/a --durable typo --remove", "No subscription has that name"),
+        ("sub dev/own --durable OWN", "a queue of its own"),
+        (&format!("pub dev{}", "/".repeat(256)), "at most 256 levels"),
+    ] {
+        assert_contains(&as_app(command).fails().await, expected);
+    }
+}
+
+#[tokio::test]
+async fn the_log_is_searched_by_the_name_of_a_managed_queue() {
+    let group = Group::builder().members(1).start().await;
+    group.qsg(["sub", "a", "--durable", "padded ", "--count", "0"]).ok().await;
+    group.qsg(["pub", "a", "--persistent", "--retain"]).stdin("logged\n").ok().await;
+    let shown = group.try_mqsc("QM1", "DISPLAY SUB('padded ')").await.objects();
+    for queue in [shown[0].text("DEST").unwrap(), "SYSTEM.RETAINED.PUB.QUEUE"] {
+        let is_printed = async || group.qsg(["log", "print", "--queue", queue]).ok().await.contains("PUT");
+        eventually("the BSDS records the put", is_printed).await;
+    }
+}
