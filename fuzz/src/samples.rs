@@ -5,9 +5,9 @@ use mqwire::constants::encoding::BIG_ENDIAN;
 use mqwire::pcf::{self, Parameter, Value};
 use mqwire::protocol::{
     Attributes, Call, Credentials, Flow, Header, Id, MAX_SEGMENT_LENGTH, Open, Output, Put, Route, SocketAction,
-    UserId, Verb,
+    Subscribe, SubscriptionRequest, UserId, Verb,
 };
-use mqwire::{CloseOptions, Md, Od, OpenOptions, Pmo};
+use mqwire::{CloseOptions, Md, Od, OpenOptions, Pmo, Sd};
 
 pub const SELECTORS: [&str; 3] = [
     "a = 1 AND (b LIKE 'x\\%_%' ESCAPE '\\' OR NOT c IS NULL)",
@@ -66,11 +66,15 @@ pub fn calls() -> Vec<Vec<u8>> {
     let options = OpenOptions::INPUT_SHARED | OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::INQUIRE;
     let od = Od { version: 4, selection_string: "a = 1".into(), ..Od::queue("DEV.QUEUE.1") };
     let attributes = Attributes { selectors: vec![3, 2016], int_room: 1, char_room: 48, ..Attributes::default() };
+    let sd = Sd { name: "s".into(), selection_string: "a = 1".into(), ..Sd::topic("dev/#") };
     let verbs = [
         Verb::Connect(Box::default()),
         Verb::Open(Box::new(Open { od, options, defaults: None })),
         Verb::Put(put()),
         Verb::Put1(Od::queue("DEV.QUEUE.2").into(), put()),
+        Verb::Subscribe(Box::new(Subscribe { hsub: 0, sd })),
+        Verb::SubscriptionRequest(SubscriptionRequest::default()),
+        Verb::Put1(Od::topic("dev/tea").into(), put()),
         Verb::Get(Box::default()),
         Verb::Inquire(attributes),
         Verb::Stat(Box::default()),

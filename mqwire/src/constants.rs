@@ -43,6 +43,8 @@ pub mod persistence {
 /// `MQPRI_*`, and the highest priority.
 pub mod priority {
     pub const AS_Q_DEF: i32 = -1;
+    /// For a subscription: the priority that the publisher gave.
+    pub const AS_PUBLISHED: i32 = -3;
     pub const MAX: i32 = 9;
 }
 

@@ -68,6 +68,31 @@ bitflags! {
         const NOT_OWN_SUBS = 0x1000_0000;
     }
 
+    /// Options of MQSUB (`MQSO_*`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct SubOptions: u32 {
+        const ALTER = 0x1;
+        const CREATE = 0x2;
+        const RESUME = 0x4;
+        const DURABLE = 0x8;
+        const GROUP_SUB = 0x10;
+        const MANAGED = 0x20;
+        const SET_IDENTITY_CONTEXT = 0x40;
+        const NO_MULTICAST = 0x80;
+        const FIXED_USERID = 0x100;
+        const ANY_USERID = 0x200;
+        const PUBLICATIONS_ON_REQUEST = 0x800;
+        const NEW_PUBLICATIONS_ONLY = 0x1000;
+        const FAIL_IF_QUIESCING = 0x2000;
+        const ALTERNATE_USER_AUTHORITY = 0x4_0000;
+        const WILDCARD_CHAR = 0x10_0000;
+        const WILDCARD_TOPIC = 0x20_0000;
+        const SET_CORREL_ID = 0x40_0000;
+        const SCOPE_QMGR = 0x400_0000;
+        const NO_READ_AHEAD = 0x800_0000;
+        const READ_AHEAD = 0x1000_0000;
+    }
+
     /// Options of MQGET (`MQGMO_*`).
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct GetOptions: u32 {

@@ -58,17 +58,51 @@ pub fn split(md: &mut Md, mut body: Bytes) -> (Vec<Property>, Bytes) {
 /// Prepends an MQRFH2 with these properties to `body`, and updates `md` to describe the result. The properties of each
 /// folder must be adjacent, and each name must be valid in XML.
 pub fn prepend(md: &mut Md, properties: &[Property], body: &[u8]) -> Bytes {
+    prepend_folders(md, folders_of(properties), body)
+}
+
+/// Like [`prepend`], but if `body` starts with an MQRFH2 the properties go there, in place of any of their folders.
+pub fn replace_folders(md: &mut Md, properties: &[Property], body: &Bytes) -> Bytes {
+    let folders = folders_of(properties);
+    let Some((mut header, dialect, rest)) = Rfh2::first(md, body) else { return prepend_folders(md, folders, body) };
+    let name_of = |folder: &String| root_of(folder).map(|root| root.name().as_ref().to_owned());
+    let replaced: Vec<_> = folders.iter().map(name_of).collect();
+    header.folders.retain(|folder| !replaced.contains(&name_of(folder)));
+    if header.folders.len() + folders.len() > MAX_FOLDERS {
+        return prepend_folders(md, folders, body);
+    }
+    header.folders.extend(folders);
+    [&header.write(dialect)[..], &rest].concat().into()
+}
+
+fn folders_of(properties: &[Property]) -> Vec<String> {
     let split = |property: &Property| property.name.find('.').unwrap_or(0);
     let folders = properties.chunk_by(|a, b| a.name[..split(a)] == b.name[..split(b)]).map(|properties| {
         let folder = &properties[0].name[..split(&properties[0])];
         let elements = properties.iter().map(|Property { name, value, kind }| {
             let name = name[folder.len()..].trim_start_matches('.');
             let kind = if kind.is_empty() { String::new() } else { format!(" dt='{kind}'") };
-            format!("<{name}{kind}>{}</{name}>", quick_xml::escape::partial_escape(value.as_str()))
+            format!("<{name}{kind}>{}</{name}>", escaped(value))
         });
         format!("<{folder}>{}</{folder}>", elements.collect::<String>())
     });
-    let header = Rfh2 { next: Description::of(md), flags: 0, folder_ccsid: ccsid::UTF_8, folders: folders.collect() };
+    folders.collect()
+}
+
+/// A value as XML. IBM's Java client can't read a folder that has a 4-byte UTF-8 character, and writes a reference.
+fn escaped(value: &str) -> String {
+    let mut xml = String::with_capacity(value.len());
+    for character in quick_xml::escape::partial_escape(value).chars() {
+        match character.len_utf8() {
+            4 => xml += &format!("&#x{:x};", u32::from(character)),
+            _ => xml.push(character),
+        }
+    }
+    xml
+}
+
+fn prepend_folders(md: &mut Md, folders: Vec<String>, body: &[u8]) -> Bytes {
+    let header = Rfh2 { next: Description::of(md), flags: 0, folder_ccsid: ccsid::UTF_8, folders };
     let dialect = header.next.dialect().unwrap_or_default();
     (md.format, md.encoding, md.ccsid) = (format::RF_HEADER_2.into(), dialect.order.encoding(), dialect.ccsid());
     [&header.write(dialect), body].concat().into()

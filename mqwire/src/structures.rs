@@ -3,7 +3,7 @@
 //! Each `Default` has MQ's initial values, at a version that holds every field that a queue manager fills in.
 
 use crate::constants::{EXPIRY_UNLIMITED, ccsid, encoding, msg_type, object_type, persistence, priority};
-use crate::{CorrelId, GetOptions, GroupId, MatchOptions, MsgId, MsgToken, PutOptions};
+use crate::{CorrelId, GetOptions, GroupId, MatchOptions, MsgId, MsgToken, PutOptions, SubOptions};
 
 /// MQMD, the message descriptor.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,6 +118,8 @@ pub struct Od {
     pub object_string: String,
     /// A message selector.
     pub selection_string: String,
+    /// A topic's whole string: its object's, followed by `object_string`. MQOPEN fills it in.
+    pub resolved_object_string: String,
     pub resolved_type: i32,
 }
 
@@ -125,6 +127,11 @@ impl Od {
     /// Describes the queue called `name`.
     pub fn queue(name: impl Into<String>) -> Self {
         Self { object_name: name.into(), ..Self::default() }
+    }
+
+    /// Describes the topic with this string, to publish to.
+    pub fn topic(string: impl Into<String>) -> Self {
+        Self { object_type: object_type::TOPIC, object_string: string.into(), ..Self::default() }
     }
 
     /// Describes the queue manager itself.
@@ -150,7 +157,71 @@ impl Default for Od {
             resolved_q_mgr_name: String::new(),
             object_string: String::new(),
             selection_string: String::new(),
+            resolved_object_string: String::new(),
             resolved_type: object_type::NONE,
+        }
+    }
+}
+
+/// MQSD, the subscription descriptor. Resuming a subscription fills it in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sd {
+    pub options: SubOptions,
+    /// A TOPIC object, whose string comes before `object_string`.
+    pub object_name: String,
+    pub alternate_user_id: String,
+    /// Tenths of a second until the subscription ends, or [`EXPIRY_UNLIMITED`].
+    pub expiry: i32,
+    /// A topic string, which may have wildcards.
+    pub object_string: String,
+    /// A durable subscription needs one, which no other in the group has.
+    pub name: String,
+    /// Each publication carries it, as the property `mqps.Sud`.
+    pub user_data: String,
+    /// The CorrelId of its publications. MQSUB fills it in, unless the options have SET_CORREL_ID.
+    pub correl_id: CorrelId,
+    /// The priority of its publications: 0 to 9, or one of [`priority`].
+    pub pub_priority: i32,
+    pub pub_accounting_token: [u8; 32],
+    pub pub_appl_identity_data: String,
+    /// A message selector.
+    pub selection_string: String,
+    /// 0 to 9. A publication goes only to the highest level that is not above its own.
+    pub level: i32,
+    /// The whole topic string. MQSUB fills it in.
+    pub resolved_object_string: String,
+}
+
+impl Sd {
+    /// Describes a new non-durable subscription to a topic string, with a managed queue.
+    pub fn topic(string: impl Into<String>) -> Self {
+        Self { options: SubOptions::CREATE | SubOptions::MANAGED, object_string: string.into(), ..Self::default() }
+    }
+
+    /// Describes a durable subscription with a managed queue, which is resumed if it exists and made if not.
+    pub fn durable(name: impl Into<String>, topic: impl Into<String>) -> Self {
+        let options = SubOptions::CREATE | SubOptions::RESUME | SubOptions::DURABLE | SubOptions::MANAGED;
+        Self { options, name: name.into(), ..Self::topic(topic) }
+    }
+}
+
+impl Default for Sd {
+    fn default() -> Self {
+        Self {
+            options: SubOptions::empty(),
+            object_name: String::new(),
+            alternate_user_id: String::new(),
+            expiry: EXPIRY_UNLIMITED,
+            object_string: String::new(),
+            name: String::new(),
+            user_data: String::new(),
+            correl_id: CorrelId::NONE,
+            pub_priority: priority::AS_PUBLISHED,
+            pub_accounting_token: [0; 32],
+            pub_appl_identity_data: String::new(),
+            selection_string: String::new(),
+            level: 1,
+            resolved_object_string: String::new(),
         }
     }
 }
@@ -170,9 +241,11 @@ pub struct Pmo {
     pub resolved_q_mgr_name: String,
     /// Above 0 in a put to a distribution list. The list's records are skipped when the structure is read.
     pub recs_present: i32,
-    /// The raw version 3 fields, which only the client library uses: two message handles, Action and PubLevel.
+    /// The raw version 3 fields, which only the client library uses: two message handles and Action.
     #[doc(hidden)]
-    pub handles: [u8; 24],
+    pub handles: [u8; 20],
+    /// In version 3, the highest level of subscription that a publication goes to: 0 to 9.
+    pub pub_level: i32,
     /// The delivery delay. It is not a field of MQPMO, and only an SPI put carries it.
     #[doc(hidden)]
     pub delivery_delay_ms: i32,
@@ -190,7 +263,8 @@ impl Default for Pmo {
             resolved_q_name: String::new(),
             resolved_q_mgr_name: String::new(),
             recs_present: 0,
-            handles: [0; 24],
+            handles: [0; 20],
+            pub_level: 9,
             delivery_delay_ms: 0,
         }
     }

@@ -143,6 +143,18 @@ fn a_header_goes_on_describing_data_that_was_not_converted() {
 }
 
 #[test]
+fn a_replaced_folder_leaves_the_others_and_has_a_4_byte_character_as_a_reference() {
+    let (mut md, old) = (md("MQHRF2", 819), with_rfh2(&[JMS_FOLDERS[0], "<mqps><Ret>1</Ret></mqps>"], "MQSTR", b"x"));
+    let topic = rfh2::Property { name: "mqps.Top".into(), value: "<🍵".into(), kind: String::new() };
+    let new = rfh2::replace_folders(&mut md, &[topic], &old);
+    assert!(String::from_utf8_lossy(&new).contains("<mqps><Top>&lt;&#x1f375;</Top></mqps>"));
+    let (properties, body) = rfh2::split(&mut md, new);
+    let properties: Vec<_> = properties.iter().map(|it| format!("{}={}", it.name, it.value)).collect();
+    assert_eq!(properties, ["mcd.Msd=jms_text", "mqps.Top=<🍵"]);
+    assert_eq!(body, "x");
+}
+
+#[test]
 fn a_jms_message_splits_into_properties_and_text() {
     let mut md = md("MQHRF2", 819);
     let (properties, body) = rfh2::split(&mut md, with_rfh2(&JMS_FOLDERS, "MQSTR", "é".as_bytes()));

@@ -57,14 +57,43 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn od()(object_name in name(), resolved_q_name in name(), object_string in ".{0,9}", selection_string in ".{0,900}") -> Od {
-        Od { object_name, resolved_q_name, object_string, selection_string, ..Od::default() }
+    fn od()(object_name in name(), resolved_q_name in name(), strings in [".{0,9}", ".{0,900}", ".{0,9}"]) -> Od {
+        let [object_string, selection_string, resolved_object_string] = strings;
+        Od { object_name, resolved_q_name, object_string, selection_string, resolved_object_string, ..Od::default() }
+    }
+}
+
+prop_compose! {
+    fn subscribe()(
+        n in any::<[i32; 5]>(),
+        object_name in name(),
+        strings in [".{0,90}"; 5],
+        correl_id in any::<[u8; 24]>(),
+        pub_accounting_token in any::<[u8; 32]>(),
+    ) -> Subscribe {
+        let [object_string, name, user_data, selection_string, resolved_object_string] = strings;
+        let sd = Sd {
+            options: SubOptions::from_bits_retain(n[0] as u32), expiry: n[1], pub_priority: n[2], level: n[3],
+            object_name, object_string, name, user_data, selection_string, resolved_object_string,
+            correl_id: CorrelId(correl_id), pub_accounting_token,
+            alternate_user_id: "other".into(), pub_appl_identity_data: "identity".into(),
+        };
+        Subscribe { hsub: n[4], sd }
+    }
+}
+
+prop_compose! {
+    fn jms_subscription()(flags in any::<i32>(), id in any::<[u8; 24]>(), queue in name(), manager in name()) -> JmsSubscription {
+        let mut jms = JmsSubscription::default();
+        (jms.flags, jms.id, jms.open_options, jms.queue, jms.queue_manager) = (flags, id, OpenOptions::BROWSE, queue, manager);
+        jms
     }
 }
 
 prop_compose! {
     fn put()(md in md(), options in any::<u32>(), version in 1..=3, data in data()) -> Put {
-        Put::new(md, Pmo { version, options: PutOptions::from_bits_retain(options), ..Pmo::default() }, data)
+        let pub_level = if version == 3 { 4 } else { 9 };
+        Put::new(md, Pmo { version, pub_level, options: PutOptions::from_bits_retain(options), ..Pmo::default() }, data)
     }
 }
 
@@ -88,7 +117,17 @@ fn symmetric_verb() -> impl Strategy<Value = Verb> {
         (od(), defaults).prop_map(|(od, defaults)| {
             spi(SpiVerb::Open { od: od.into(), options: OpenOptions::BROWSE, private_options: 0x20, defaults })
         }),
-        data().prop_map(|both_ways| spi(SpiVerb::Other { number: 7, letter: 'B', version: 1, both_ways })),
+        data().prop_map(|both_ways| spi(SpiVerb::Other { number: 8, letter: 'U', version: 1, both_ways })),
+        subscribe().prop_map(|subscribe| Verb::Subscribe(subscribe.into())),
+        (subscribe(), jms_subscription())
+            .prop_map(|(subscribe, jms)| spi(SpiVerb::Subscribe(subscribe.into(), jms.into()))),
+        any::<(i32, u32, i32)>().prop_map(|(action, options, count)| {
+            Verb::SubscriptionRequest(SubscriptionRequest {
+                action,
+                options: SubOptions::from_bits_retain(options),
+                count,
+            })
+        }),
         Just(spi(SpiVerb::Query)),
         (1..=2, name(), any::<i32>()).prop_map(|(version, object_name, failures)| Verb::Stat(Box::new(Stat {
             version,

@@ -1,9 +1,8 @@
 //! MQI calls. A reply holds the same structures as its request, updated, so one type serves both.
 
-use bytes::Bytes;
-
 use super::parameters::{Attributes, Connect, Get, Open, Put, Stat};
 use super::spi::{Spi, SpiVerb};
+use super::subscribe::{Subscribe, SubscriptionRequest};
 use crate::fields::Fields;
 use crate::{CloseOptions, Od, Reason};
 
@@ -55,10 +54,10 @@ pub enum Verb {
     Spi(Box<Spi>),
     /// MQSTAT.
     Stat(Box<Stat>),
-    /// MQSUB, with its parameters unparsed.
-    Subscribe(Bytes),
-    /// MQSUBRQ, with its parameters unparsed.
-    SubscriptionRequest(Bytes),
+    /// MQSUB.
+    Subscribe(Box<Subscribe>),
+    /// MQSUBRQ.
+    SubscriptionRequest(SubscriptionRequest),
 }
 
 /// Whether a flow is a call's request or its reply.
@@ -96,10 +95,8 @@ impl Call {
             (Verb::Inquire(attributes), _) => attributes.layout(io, leg == Leg::Reply),
             (Verb::Spi(spi), _) => spi.layout(io, leg, self.completion),
             (Verb::Stat(stat), _) => stat.layout(io),
-            (Verb::Subscribe(body) | Verb::SubscriptionRequest(body), _) => {
-                io.data(body, usize::MAX);
-                Ok(())
-            }
+            (Verb::Subscribe(subscribe), _) => subscribe.layout(io),
+            (Verb::SubscriptionRequest(request), _) => request.layout(io),
         }
     }
 }
@@ -143,6 +140,7 @@ impl Verb {
                 SpiVerb::Query => "SPI QUERY",
                 SpiVerb::Put(_) => "SPI PUT",
                 SpiVerb::Reserve { .. } => "SPI RESERVE",
+                SpiVerb::Subscribe(..) => "SPI SUBSCRIBE",
                 SpiVerb::Notify { .. } => "SPI NOTIFY",
                 SpiVerb::Open { .. } => "SPI OPEN",
                 SpiVerb::Other { .. } => "SPI",
@@ -169,8 +167,8 @@ impl Verb {
             0xB => Self::BackOut,
             0xC => Self::Spi(Box::default()),
             0xD => Self::Stat(Box::default()),
-            0xE => Self::Subscribe(Bytes::new()),
-            0xF => Self::SubscriptionRequest(Bytes::new()),
+            0xE => Self::Subscribe(Box::default()),
+            0xF => Self::SubscriptionRequest(SubscriptionRequest::default()),
             _ => return None,
         })
     }

@@ -2,8 +2,9 @@
 
 use crate::constants::{NAME_LENGTH, ccsid};
 use crate::fields::Fields;
-use crate::{Charset, Gmo, Md, Od, Pmo};
+use crate::{Charset, Gmo, Md, Od, Pmo, Sd};
 
+const SD_LENGTH: usize = 312;
 const OD_V4_LENGTH: usize = 400;
 const OBJECT_RECORD_LENGTH: usize = 96;
 const RESPONSE_RECORD_LENGTH: usize = 8;
@@ -61,14 +62,42 @@ impl Od {
         if self.version < 4 {
             return skip_records(io, self.recs_present, record_length);
         }
-        let object = VariableString::layout(io, OD_V4_LENGTH, &self.object_string)?;
-        let next = OD_V4_LENGTH + self.object_string.len().next_multiple_of(4);
-        let selection = VariableString::layout(io, next, &self.selection_string)?;
-        VariableString::layout(io, next + self.selection_string.len().next_multiple_of(4), "")?;
+        let mut end = OD_V4_LENGTH;
+        let object = VariableString::layout(io, &mut end, &self.object_string)?;
+        let selection = VariableString::layout(io, &mut end, &self.selection_string)?;
+        let resolved = VariableString::layout(io, &mut end, &self.resolved_object_string)?;
         io.int(&mut self.resolved_type)?;
         skip_records(io, self.recs_present, record_length)?;
         object.content(io, start, &mut self.object_string)?;
-        selection.content(io, start, &mut self.selection_string)
+        selection.content(io, start, &mut self.selection_string)?;
+        resolved.content(io, start, &mut self.resolved_object_string)
+    }
+}
+
+impl Sd {
+    pub(crate) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
+        let (start, mut end) = (io.position(), SD_LENGTH);
+        io.opening(b"SD  ", &mut 1, 1)?;
+        io.options(&mut self.options)?;
+        io.text(&mut self.object_name, NAME_LENGTH)?;
+        io.text(&mut self.alternate_user_id, 12)?;
+        io.skip(40)?; // AlternateSecurityId
+        io.int(&mut self.expiry)?;
+        let object = VariableString::layout(io, &mut end, &self.object_string)?;
+        let name = VariableString::layout(io, &mut end, &self.name)?;
+        let user_data = VariableString::layout(io, &mut end, &self.user_data)?;
+        io.raw(&mut self.correl_id.0)?;
+        io.int(&mut self.pub_priority)?;
+        io.raw(&mut self.pub_accounting_token)?;
+        io.text(&mut self.pub_appl_identity_data, 32)?;
+        let selection = VariableString::layout(io, &mut end, &self.selection_string)?;
+        io.int(&mut self.level)?;
+        let resolved = VariableString::layout(io, &mut end, &self.resolved_object_string)?;
+        object.content(io, start, &mut self.object_string)?;
+        name.content(io, start, &mut self.name)?;
+        user_data.content(io, start, &mut self.user_data)?;
+        selection.content(io, start, &mut self.selection_string)?;
+        resolved.content(io, start, &mut self.resolved_object_string)
     }
 }
 
@@ -80,9 +109,11 @@ struct VariableString {
 }
 
 impl VariableString {
-    fn layout<F: Fields>(io: &mut F, offset: usize, text: &str) -> Result<Self, F::Error> {
+    /// A writer places the string at `end`, and moves that past it.
+    fn layout<F: Fields>(io: &mut F, end: &mut usize, text: &str) -> Result<Self, F::Error> {
         io.skip(4)?;
-        let offset = io.count(offset)?;
+        let offset = io.count(*end)?;
+        *end += text.len().next_multiple_of(4);
         io.value(text.len() as i32)?; // the size of the buffer
         let length = io.count(text.len())?;
         let dialect = io.dialect();
@@ -125,6 +156,7 @@ impl Pmo {
         let record_length = records(io, length)?;
         if self.version >= 3 {
             io.raw(&mut self.handles)?;
+            io.int(&mut self.pub_level)?;
         }
         skip_records(io, self.recs_present, record_length)
     }

@@ -22,6 +22,7 @@ mod output;
 mod parameters;
 mod segment;
 mod spi;
+mod subscribe;
 pub mod transfer;
 mod xa;
 
@@ -34,6 +35,7 @@ pub use output::Output;
 pub use parameters::{Attributes, Connect, Get, Open, Put, QueueDefaults, Stat};
 pub use segment::{Assembler, Flags, Header, Route, Segment};
 pub use spi::{Spi, SpiVerb};
+pub use subscribe::{JmsSubscription, Subscribe, SubscriptionRequest};
 pub use xa::{Xa, XaCode, XaFlags, XaVerb, Xid};
 
 /// The most bytes that a flow holds in addition to its message data.

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::call::{Completion, Leg};
 use super::parameters::{Put, QueueDefaults, no_policy};
+use super::subscribe::{JmsSubscription, Subscribe};
 use crate::fields::Fields;
 use crate::{MsgId, Od, OpenOptions, Reason, WireError};
 
@@ -49,6 +50,8 @@ pub enum SpiVerb {
     Put(Box<Put>),
     /// Reserves message identifiers for puts that will have no reply. The client counts up in the last three bytes.
     Reserve { count: i32, first: MsgId },
+    /// Subscribes, as MQSUB does.
+    Subscribe(Box<Subscribe>, Box<JmsSubscription>),
     /// Ends the waiting get of a connection, which fails with `reason`.
     Notify { reason: Reason, connection_id: [u8; 24] },
     /// Opens an object, as MQOPEN does.
@@ -58,9 +61,6 @@ pub enum SpiVerb {
 }
 
 impl SpiVerb {
-    /// The number of a subscription to a topic.
-    pub const SUBSCRIBE: i32 = 7;
-
     /// The private open options by which JMS asks for each part of a message's context to be saved.
     pub const SAVE_CONTEXT: i32 = 0x07;
 
@@ -70,6 +70,7 @@ impl SpiVerb {
             Self::Query => (1, 'Q'),
             Self::Put(_) => (2, 'P'),
             Self::Reserve { .. } => (6, 'R'),
+            Self::Subscribe(..) => (7, 'B'),
             Self::Notify { .. } => (11, 'N'),
             Self::Open { .. } => (12, 'O'),
             Self::Other { number, letter, .. } => (*number, *letter),
@@ -81,6 +82,7 @@ impl SpiVerb {
             1 => Self::Query,
             2 => Self::Put(Box::default()),
             6 => Self::Reserve { count: 0, first: MsgId::NONE },
+            7 => Self::Subscribe(Box::default(), Box::default()),
             11 => Self::Notify { reason: Reason::NONE, connection_id: [0; 24] },
             12 => Self::Open {
                 od: Box::default(),
@@ -183,6 +185,11 @@ impl SpiVerb {
                 // 22 is the position, from 1, of the first byte of the id that the client increments.
                 io.each_int([count, &mut 22])?;
                 io.raw(&mut first.0)
+            }
+            (Self::Subscribe(subscribe, jms), _) => {
+                io.int(&mut subscribe.hsub)?;
+                jms.layout(io)?;
+                subscribe.sd.layout(io)
             }
             (Self::Notify { reason, connection_id }, Leg::Request) => {
                 io.each_int([&mut 1, &mut reason.0])?;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use mqsc::access::{Authority, Resource};
 use mqsc::{Attr, ObjectType};
 use mqwire::{Od, OpenOptions, PutOptions};
-use qcatalog::{COMMAND_QUEUE, Catalog, DefinitionType, Object};
+use qcatalog::{COMMAND_QUEUE, Catalog, DefinitionType, Object, Topic};
 use qstore::MqError;
 
 use super::Connection;
@@ -46,7 +46,14 @@ impl Connection {
         principal.require_on_queue(&catalog, queue, needed)
     }
 
-    /// Checks the authority to open an object other than a queue.
+    /// Checks the authority to publish. Through an alias, the context options have been checked on that.
+    pub(super) fn authorize_topic(&self, topic: &Topic, od: &Od, options: OpenOptions) -> Result<(), MqError> {
+        let (catalog, is_alias) = (self.store.catalog(), od.object_type != mqwire::constants::object_type::TOPIC);
+        let context = if is_alias { Authority::empty() } else { needed_for(options) - Authority::PUT };
+        self.checked_as(&catalog, od, options)?.require_on_topic(&catalog, topic, Authority::PUB | context)
+    }
+
+    /// Checks the authority to open an object other than a queue or a topic.
     pub(super) fn authorize(&self, resource: Resource, od: &Od, options: OpenOptions) -> Result<(), MqError> {
         let catalog = self.store.catalog();
         self.checked_as(&catalog, od, options)?.require(&catalog, resource, &od.object_name, needed_for(options))

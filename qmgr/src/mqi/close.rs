@@ -4,7 +4,7 @@ use mqsc::ObjectType;
 use mqsc::access::{Authority, Resource};
 use mqwire::{CloseOptions, Reason};
 use qcatalog::DefinitionType;
-use qstore::MqError;
+use qstore::{MqError, subscriptions};
 
 use super::Connection;
 use super::handle::Target;
@@ -15,12 +15,30 @@ impl Connection {
     /// MQCLOSE. If a queue can't be deleted as asked, its handle stays open. It may return a warning.
     pub async fn close(&mut self, hobj: i32, options: CloseOptions) -> Result<Option<Reason>, MqError> {
         let deletion = options & (CloseOptions::DELETE | CloseOptions::DELETE_PURGE);
-        let is_valid = (options - deletion - CloseOptions::QUIESCE).is_empty() && super::at_most_one(deletion.bits());
+        let is_valid =
+            CloseOptions::all().contains(options) && super::at_most_one((options - CloseOptions::QUIESCE).bits());
         require(is_valid, Reason::OPTIONS_ERROR, "the close options are unknown or in conflict")?;
         let handle = self.handle(hobj)?;
         let warning = handle.groups.put.incompleteness().or(handle.groups.got.incompleteness());
-        // A temporary queue is deleted with the handle that created it, whatever the options.
-        let goes_anyway = handle.temporary.is_some() || matches!(handle.target, Target::Replies(_));
+        match handle.subscription().map(|subscription| &subscription.record) {
+            Some(record) if options.contains(CloseOptions::KEEP_SUB) => {
+                require(record.is_durable(), Reason::OPTIONS_ERROR, "a non-durable subscription can't be kept")?;
+            }
+            Some(record) if options.contains(CloseOptions::REMOVE_SUB) && record.is_durable() => {
+                let is_removed = subscriptions::remove(&self.store, record, 1).await?;
+                require(is_removed, Reason::SUBSCRIPTION_IN_USE, "another handle has the subscription open")?;
+            }
+            Some(_) => {}
+            None => {
+                let is_for_subscription = options.intersects(CloseOptions::KEEP_SUB | CloseOptions::REMOVE_SUB);
+                require(!is_for_subscription, Reason::OPTIONS_ERROR, "the handle is not a subscription's")?;
+            }
+        }
+        // A temporary queue is deleted with the handle that created it, and a managed one with its subscription,
+        // whatever the options.
+        let goes_anyway = handle.temporary.is_some()
+            || matches!(handle.target, Target::Replies(_))
+            || matches!(handle.binding(), Some(qstore::Binding::Managed(_)));
         if !deletion.is_empty() && !goes_anyway {
             self.handle_mut(hobj)?.unlock().await;
             self.delete_dynamic(hobj, deletion == CloseOptions::DELETE_PURGE).await?;

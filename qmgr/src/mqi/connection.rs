@@ -263,10 +263,15 @@ impl Connection {
         }
     }
 
+    /// MAXUMSGS, or the engine's own limit if that is lower.
+    pub(super) fn max_unit_messages(&self, catalog: &Catalog) -> usize {
+        MAX_UNIT_MESSAGES.min(catalog.qmgr(self.member.name()).attrs.int(Attr::Maxumsgs) as usize)
+    }
+
     /// How many more messages the unit of work can take. It fails if none.
     pub(super) fn unit_room(&self, catalog: &Catalog) -> Result<usize, MqError> {
         self.xa.check_syncpoint()?;
-        let limit = MAX_UNIT_MESSAGES.min(catalog.qmgr(self.member.name()).attrs.int(Attr::Maxumsgs) as usize);
+        let limit = self.max_unit_messages(catalog);
         if let room @ 1.. = limit.saturating_sub(self.unit.messages() + self.commands.len()) {
             return Ok(room);
         }

@@ -16,7 +16,18 @@ impl Connection {
     pub fn describe(&self, hobj: i32, od: &mqwire::Od) -> Option<OpenObject> {
         use mqwire::constants::object_type::{NAMELIST, PROCESS};
         let (handle, catalog) = (self.handles.get(&hobj)?, self.store.catalog());
-        let options = handle.options;
+        let (options, publisher) = (handle.options, handle.publisher.clone());
+        if let Some(subscription) = handle.subscription() {
+            let (name, disposition) = (subscription.record.name.clone(), Disposition::Shared);
+            return Some(OpenObject {
+                kind: ObjectType::Sub,
+                name,
+                disposition,
+                options,
+                is_exclusive: false,
+                publisher,
+            });
+        }
         let Ok(path) = self.path(&catalog, handle) else {
             let (kind, name) = match od.object_type {
                 NAMELIST => (ObjectType::NameList, od.object_name.as_str()),
@@ -25,7 +36,14 @@ impl Connection {
             };
             let disposition =
                 catalog.live(self.member.name(), kind, name).next().map_or(Disposition::Qmgr, |it| it.disposition);
-            return Some(OpenObject { kind, name: name.to_owned(), disposition, options, is_exclusive: false });
+            return Some(OpenObject {
+                kind,
+                name: name.to_owned(),
+                disposition,
+                options,
+                is_exclusive: false,
+                publisher,
+            });
         };
         let (base, is_exclusive) = (&path.base, is_exclusive(options, &path.base));
         Some(OpenObject {
@@ -34,6 +52,7 @@ impl Connection {
             disposition: base.disposition,
             options,
             is_exclusive,
+            publisher,
         })
     }
 }

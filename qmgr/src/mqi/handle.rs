@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use cfstruct::{EntryId, Order};
 use mqwire::{Md, OpenOptions, Reason};
-use qcatalog::Object;
+use qcatalog::{Object, Subscription};
 use qstore::temporary::Ownership;
-use qstore::{Binding, Found, Message, MqError, Open, Store, Waiter, temporary};
+use qstore::{Binding, Found, Message, MqError, Open, Store, Waiter, subscriptions, temporary};
 
 use super::groups::Groups;
 use super::selection::Selection;
+use crate::member::activity::Publisher;
 use crate::route::Route;
 
 pub(super) struct Handle {
     pub options: OpenOptions,
     pub target: Target,
-    /// The handle's entry in the structure's open counts for the queue (IPPROCS and OPPROCS).
+    /// The handle's entry in the structure's open counts: for a queue IPPROCS and OPPROCS, or the subscribers.
     pub open: Option<Open>,
     /// The temporary queue that this handle created, which is deleted when the handle closes.
     pub temporary: Option<Ownership>,
@@ -31,6 +32,8 @@ pub(super) struct Handle {
     pub saved_context: Option<Context>,
     /// The alternate user, which replaces the connection's as the default UserIdentifier of the handle's puts.
     pub alternate_user: Option<String>,
+    /// What has been published through it, if it leads to a topic.
+    pub publisher: Option<Arc<Publisher>>,
 }
 
 /// What a handle's calls act on.
@@ -38,8 +41,9 @@ pub(super) enum Target {
     QueueManager,
     /// A process or a namelist, by its id.
     Definition(u64),
-    /// A queue. A put to the command queue calls the command server directly.
+    /// A queue or a topic. A put to the command queue calls the command server directly.
     Queue(Route),
+    Subscription(Arc<Subscription>),
     /// A queue for replies to commands, kept in the connection.
     Replies(Replies),
 }
@@ -68,7 +72,9 @@ pub(super) struct Cursor {
 
 impl Handle {
     pub fn new(options: OpenOptions, target: Target) -> Self {
+        let topic = if let Target::Queue(route) = &target { route.topic() } else { None };
         Self {
+            publisher: topic.map(|topic| Arc::new(Publisher::new(topic.string.clone()))),
             options,
             target,
             open: None,
@@ -86,9 +92,13 @@ impl Handle {
     /// The queue that stores this handle's messages, if there is one.
     pub fn binding(&self) -> Option<&Binding> {
         match &self.target {
-            Target::Queue(route) => route.destination().binding.as_ref(),
+            Target::Queue(route) => route.binding.as_ref(),
             _ => None,
         }
+    }
+
+    pub fn subscription(&self) -> Option<&Arc<Subscription>> {
+        if let Target::Subscription(subscription) = &self.target { Some(subscription) } else { None }
     }
 
     /// Fails with `reason` unless the handle was opened with one of `options`.
@@ -103,15 +113,25 @@ impl Handle {
         true
     }
 
-    pub async fn release(self, store: &Store) {
+    pub async fn release(self, store: &Arc<Store>) {
         self.release_or_orphan(store, false).await;
     }
 
-    /// Releases the handle. If the client has `vanished`, it may still reconnect and reclaim its temporary queue.
-    pub async fn release_or_orphan(mut self, store: &Store, vanished: bool) {
+    /// Releases the handle. If the client has `vanished`, it may still reconnect and reclaim its temporary queue or its
+    /// non-durable subscription.
+    pub async fn release_or_orphan(mut self, store: &Arc<Store>, vanished: bool) {
         self.unlock().await;
         if let Some(open) = self.open {
             store.structures.close(open).await;
+        }
+        if let Target::Subscription(subscription) = &self.target
+            && let record = &subscription.record
+            && !record.is_durable()
+            && !(vanished && record.awaits_reconnection)
+            && store.structure_outage(&qstore::StructureRef::PubSub).is_none()
+        {
+            // If this fails, the member that looks after idle subscriptions removes it.
+            let _ = Box::pin(subscriptions::remove(store, record, 0)).await;
         }
         if let Some(temporary) = self.temporary {
             temporary::release(store, temporary, vanished).await;

@@ -23,6 +23,8 @@ mod reconnection;
 mod resolve;
 mod selection;
 mod set;
+mod sub_descriptor;
+mod subscribe;
 mod tags;
 mod xa;
 
@@ -33,6 +35,7 @@ pub use get_request::{GetRequest, Got};
 pub use handle::INPUT;
 pub use inquire::{COMMAND_LEVEL, Inquired, VERSION};
 pub use put::PutRequest;
+pub use subscribe::Subscribed;
 
 /// Whether no more than one bit is set.
 fn at_most_one(options: u32) -> bool {

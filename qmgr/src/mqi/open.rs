@@ -3,7 +3,7 @@
 use cfstruct::OpenMode;
 use mqsc::access::Resource;
 use mqsc::{Attr, Disposition, ObjectType};
-use mqwire::constants::{NAME_LENGTH, object_type, selector};
+use mqwire::constants::{NAME_LENGTH, object_type};
 use mqwire::{Od, OpenOptions, Reason};
 use qcatalog::{COMMAND_QUEUE, DefinitionType, Object};
 use qstore::{Binding, Fault, MqError, Open, StructureRef, retrying, temporary};
@@ -40,10 +40,11 @@ impl Connection {
         check_options(options)?;
         self.check_open(od, options.contains(OpenOptions::FAIL_IF_QUIESCING))?;
         let selection = Selection::of(od, &self.member.scans)?;
+        let mut resolved_type = od.object_type;
         let (mut handle, defaults) = if od.object_type == object_type::Q_MGR {
             od.resolved_q_mgr_name = self.identity.name.clone();
             (self.open_queue_manager(od, options)?, None)
-        } else if od.object_type != object_type::Q {
+        } else if !matches!(od.object_type, object_type::Q | object_type::TOPIC) {
             (self.open_definition(od, options)?, None)
         } else {
             let handle = self.open_queue(od, options).await?;
@@ -51,6 +52,9 @@ impl Connection {
                 Ok(path) => {
                     (od.resolved_q_name, od.resolved_q_mgr_name) =
                         self.resolved_names(&path, options.contains(OpenOptions::RESOLVE_LOCAL_Q));
+                    if let Some(topic) = &path.topic {
+                        (od.resolved_object_string, resolved_type) = (topic.string.clone(), object_type::TOPIC);
+                    }
                     (handle, Some(path.named.clone()))
                 }
                 Err(error) => {
@@ -62,12 +66,12 @@ impl Connection {
         handle.selection = selection;
         handle.alternate_user =
             options.contains(OpenOptions::ALTERNATE_USER_AUTHORITY).then(|| od.alternate_user_id.clone());
-        od.resolved_type = od.object_type;
+        od.resolved_type = resolved_type;
         (od.known_dest_count, od.unknown_dest_count, od.invalid_dest_count) = (1, 0, 0);
         let default = |number| defaults.as_ref().map_or(-1, |queue| mqi_number(queue.kind, &queue.attrs, number));
         Ok(Opened {
             hobj: self.add_handle(handle),
-            default_persistence: default(selector::DEF_PERSISTENCE),
+            default_persistence: defaults.as_ref().map_or(-1, |object| object.queue().persistent_by_default.into()),
             default_put_response: default(DEF_PUT_RESPONSE_TYPE),
             default_read_ahead: default(DEF_READ_AHEAD),
             property_control: default(PROPERTY_CONTROL),
@@ -77,14 +81,18 @@ impl Connection {
     /// The checks that MQOPEN and MQPUT1 share.
     pub(super) fn check_open(&self, od: &Od, fail_if_quiescing: bool) -> Result<(), MqError> {
         self.check_quiescing(fail_if_quiescing)?;
-        unsupported_if(od.object_type == object_type::TOPIC, "topics are")?;
         unsupported_if(od.recs_present != 0, "distribution lists are")?;
         match od.object_type {
-            object_type::Q | object_type::Q_MGR | object_type::NAMELIST | object_type::PROCESS => {}
+            object_type::Q | object_type::TOPIC | object_type::Q_MGR | object_type::NAMELIST | object_type::PROCESS => {
+            }
             other => return Err(MqError::new(Reason::OBJECT_TYPE_ERROR, format!("{other} is no object type"))),
         }
+        self.require_room_for_handles(1)
+    }
+
+    pub(super) fn require_room_for_handles(&self, count: usize) -> Result<(), MqError> {
         let limit = MAX_HANDLES.min(self.store.catalog().qmgr(self.member.name()).attrs.int(Attr::Maxhands) as usize);
-        require(self.handles.len() < limit, Reason::HANDLE_NOT_AVAILABLE, "the connection is at its MAXHANDS")
+        require(self.handles.len() + count <= limit, Reason::HANDLE_NOT_AVAILABLE, "the connection is at its MAXHANDS")
     }
 
     /// Adds a handle. Handle numbers increase, so that a call on a closed handle does not reach a newer one.
@@ -129,12 +137,17 @@ impl Connection {
 
     async fn open_queue(&mut self, od: &mut Od, options: OpenOptions) -> Result<Handle, MqError> {
         let route = self.route_for(od, options).await?;
-        let mut handle = match route.named.kind {
+        let handle = match route.named.kind {
             ObjectType::QModel => self.make_dynamic(od, &route.named, options).await?,
             _ => self.handle_for(route, options)?,
         };
+        self.count_in(handle).await
+    }
+
+    /// Adds a handle to its queue's open counts.
+    pub(super) async fn count_in(&self, mut handle: Handle) -> Result<Handle, MqError> {
         if let Some(binding) = handle.binding() {
-            match retrying!(&self.store, self.count_handle(binding, options).await) {
+            match retrying!(&self.store, self.count_handle(binding, handle.options).await) {
                 Ok(open) => handle.open = Some(open),
                 Err(error) => {
                     handle.release(&self.store).await;
@@ -147,14 +160,13 @@ impl Connection {
 
     /// A handle for calls along a route. It is not yet in the queue's open counts.
     pub(super) fn handle_for(&self, route: Route, options: OpenOptions) -> Result<Handle, MqError> {
-        let destination = route.destination();
-        if destination.base.name == COMMAND_QUEUE {
+        if route.base.name == COMMAND_QUEUE && route.base.kind.is_queue() {
             let detail = "another member's commands take CMDSCOPE, not its command queue";
-            require(destination.is_local, Reason::Q_TYPE_ERROR, detail)?;
+            require(route.is_local, Reason::Q_TYPE_ERROR, detail)?;
             let detail = "only the command server reads the command queue";
             require(!options.intersects(READING), Reason::OBJECT_IN_USE, detail)?;
         }
-        if let Some(binding) = destination.binding.as_ref().filter(|_| destination.is_local) {
+        if let Some(binding) = route.binding.as_ref().filter(|_| route.is_local) {
             self.check_policy(binding)?;
         }
         Ok(Handle::new(options, Target::Queue(route)))
@@ -176,7 +188,7 @@ impl Connection {
         let queue = self.store.queue(&self.store.catalog(), binding)?;
         let (input, exclusive) = (options.intersects(INPUT), is_exclusive(options, &queue.object));
         let (output, cooperates) = (options.contains(OpenOptions::OUTPUT), options.contains(OpenOptions::CO_OP));
-        self.store.open_handle(&queue, OpenMode { input, exclusive, output, cooperates }).await
+        self.store.open_handle(&queue, OpenMode { input, exclusive, output, cooperates, subscriber: None }).await
     }
 
     async fn make_dynamic(&self, od: &mut Od, model: &Object, options: OpenOptions) -> Result<Handle, MqError> {
@@ -222,7 +234,7 @@ impl Connection {
     }
 }
 
-fn check_options(options: OpenOptions) -> Result<(), MqError> {
+pub(super) fn check_options(options: OpenOptions) -> Result<(), MqError> {
     let purposes = READING | OpenOptions::OUTPUT | OpenOptions::INQUIRE | OpenOptions::SET;
     let put_context = OpenOptions::PASS_IDENTITY_CONTEXT
         | OpenOptions::PASS_ALL_CONTEXT

@@ -17,7 +17,8 @@ use super::{Connection, at_most_one};
 use crate::route::msg_flags::{is_cut_short, is_segment};
 use crate::route::report_options::Event;
 use crate::route::{
-    Delivery, Inhibit, Path, Putter, check_length, deliver, report_options, require, unique_id, unsupported_if,
+    Delivery, Inhibit, Path, Publishing, Putter, check_length, deliver, report_options, require, unique_id,
+    unsupported_if,
 };
 
 /// The message flags that have no meaning yet, and that MQ refuses on a put to a local queue.
@@ -86,6 +87,9 @@ impl Connection {
         let store = self.store.clone();
         let (path, warnings) = retrying!(&store, self.try_put(hobj, puts).await)?;
         self.member.puts.fetch_add(warnings.len() as u64, Ordering::Relaxed);
+        if let Some(publisher) = &self.handle(hobj)?.publisher {
+            publisher.note(warnings.len());
+        }
         for (PutRequest { md, pmo, .. }, warning) in puts.iter_mut().zip(warnings) {
             (pmo.resolved_q_name, pmo.resolved_q_mgr_name) =
                 self.resolved_names(&path, pmo.options.contains(PutOptions::RESOLVE_LOCAL_Q));
@@ -100,7 +104,7 @@ impl Connection {
         let handle = self.handle(hobj)?;
         handle.require(OpenOptions::OUTPUT, Reason::NOT_OPEN_FOR_OUTPUT)?;
         self.check_quiescing(pmo.options.contains(PutOptions::FAIL_IF_QUIESCING))?;
-        check_options(pmo)?;
+        check_options(pmo, handle.publisher.is_some())?;
         check_descriptor(md, body.len())?;
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         require(md.version > 1 || !is_logical, Reason::WRONG_MD_VERSION, "logical order needs a version 2 MQMD")?;
@@ -110,28 +114,47 @@ impl Connection {
         Ok(())
     }
 
-    /// Checks a put against the definitions on its paths, and makes the checks that apply only to applications' puts.
+    /// Checks a put against the definitions on its path, and makes the checks that apply only to applications' puts.
     fn admit_put<'a>(
         &self,
         catalog: &Catalog,
-        paths: &[Path],
+        path: &Path,
         putter: Putter<'a>,
         PutRequest { md, pmo, body }: &PutRequest<'_>,
     ) -> Result<Delivery<'a>, MqError> {
         let qmgr = catalog.qmgr(self.member.name());
         check_length(&qmgr.name, qmgr.attrs.int(Attr::Maxmsgl) as usize, body.len(), Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
-        let mut delivery = Delivery::admit(catalog, paths, putter, md, body.clone())?;
-        let takes_it = !is_segment(md) || paths.iter().all(|path| path.base.queue().index != IndexType::GroupId);
+        let mut delivery = Delivery::admit(catalog, path, putter, Md::clone(md), body.clone())?;
+        let takes_it = !is_segment(md) || path.base.queue().index != IndexType::GroupId;
         require(takes_it, Reason::SEGMENTS_NOT_SUPPORTED, "a queue with INDXTYPE(GROUPID) takes no segments")?;
         // Headers are not checked for a forwarded message, which must be movable whatever it holds, or for a command,
         // since the command server replies to a bad one itself.
         let is_forwarded = pmo.options.intersects(PutOptions::PASS_ALL_CONTEXT | PutOptions::SET_ALL_CONTEXT);
-        if !is_forwarded && paths[0].queue.is_some() {
+        if !is_forwarded && path.is_deliverable() {
             check_headers(&delivery.md, body).map_err(|error| MqError::new(error.reason, error.to_string()))?;
         }
         self.address_replies(catalog, &mut delivery.md);
-        delivery.delay_ms = u64::try_from(pmo.delivery_delay_ms).unwrap_or(0);
+        delivery.delay(path, u64::try_from(pmo.delivery_delay_ms).unwrap_or(0))?;
+        if path.topic.is_some() {
+            delivery.publishing = self.publishing(catalog, pmo);
+        }
         Ok(delivery)
+    }
+
+    fn publishing(&self, catalog: &Catalog, Pmo { options, pub_level, .. }: &Pmo) -> Publishing {
+        let mut publishing = Publishing {
+            level: *pub_level,
+            retains: options.contains(PutOptions::RETAIN),
+            hides_reply_to: options.contains(PutOptions::SUPPRESS_REPLYTO),
+            ..Publishing::default()
+        };
+        if options.contains(PutOptions::NOT_OWN_SUBS) {
+            publishing.skipped = self.subscriptions().map(|own| own.record.id).collect();
+        }
+        if options.contains(PutOptions::SYNCPOINT) {
+            publishing.max_unit_messages = self.max_unit_messages(catalog);
+        }
+        publishing
     }
 
     /// MQPUT1. Its handle is too short-lived to be seen, so it is left out of the queue's open counts.
@@ -145,7 +168,8 @@ impl Connection {
         self.check_open(od, pmo.options.contains(PutOptions::FAIL_IF_QUIESCING))?;
         let is_logical = pmo.options.contains(PutOptions::LOGICAL_ORDER);
         require(!is_logical, Reason::OPTIONS_ERROR, "logical order needs a handle")?;
-        require(od.object_type == object_type::Q, Reason::OBJECT_TYPE_ERROR, "only a queue takes messages")?;
+        let takes_messages = matches!(od.object_type, object_type::Q | object_type::TOPIC);
+        require(takes_messages, Reason::OBJECT_TYPE_ERROR, "only a queue or a topic takes messages")?;
         let route = self.route_for(od, opened_by_put1(pmo.options)).await?;
         require(route.named.kind != ObjectType::QModel, Reason::Q_TYPE_ERROR, "a model queue must be opened")?;
         let mut handle = self.handle_for(route, OpenOptions::OUTPUT | OpenOptions::SET_ALL_CONTEXT)?;
@@ -153,11 +177,12 @@ impl Connection {
             pmo.options.contains(PutOptions::ALTERNATE_USER_AUTHORITY).then(|| od.alternate_user_id.clone());
         let hobj = self.add_handle(handle);
         let outcome = self.put(hobj, md, pmo, body).await;
-        self.handles.remove(&hobj);
+        let publisher = self.handles.remove(&hobj).and_then(|handle| handle.publisher);
         if outcome.is_ok() {
             (od.resolved_q_name, od.resolved_q_mgr_name) =
                 (pmo.resolved_q_name.clone(), pmo.resolved_q_mgr_name.clone());
-            (od.resolved_type, od.known_dest_count) = (object_type::Q, 1);
+            od.resolved_type = if publisher.is_some() { object_type::TOPIC } else { object_type::Q };
+            od.known_dest_count = 1;
         }
         outcome
     }
@@ -176,12 +201,12 @@ impl Connection {
     /// been prepared. Returns their path, and any warning for each that was put.
     async fn try_put(&mut self, hobj: i32, puts: &mut [PutRequest<'_>]) -> Result<(Path, Vec<Option<Reason>>), Fault> {
         let (catalog, handle) = (self.store.catalog(), self.handle(hobj)?);
-        let (mut paths, position) = (self.paths(&catalog, handle)?, handle.groups.put);
+        let (path, position) = (self.path(&catalog, handle)?, handle.groups.put);
         let is_in_unit = |put: &PutRequest<'_>| put.pmo.options.contains(PutOptions::SYNCPOINT);
         let syncpoint = is_in_unit(&puts[0]);
         let putter = Putter::Application(&self.principal);
         let admit = |put: &PutRequest<'_>| {
-            let delivery = self.admit_put(&catalog, &paths, putter, put)?;
+            let delivery = self.admit_put(&catalog, &path, putter, put)?;
             let room = if syncpoint { self.unit_room(&catalog)? } else { 1 };
             let is_logical = put.pmo.options.contains(PutOptions::LOGICAL_ORDER);
             let warning = position.check_put(&delivery.md, is_logical, syncpoint)?;
@@ -195,7 +220,7 @@ impl Connection {
             // A message that moves the handle on in its group, or has a report to count in the unit, ends the batch.
             let may_follow =
                 next == position && deliveries.last().is_some_and(|last| !Event::Arrival.is_asked_for(&last.md));
-            if !may_follow || !is_in_unit(put) || put.md.format == format::MD_EXTENSION || paths[0].queue.is_none() {
+            if !may_follow || !is_in_unit(put) || put.md.format == format::MD_EXTENSION || !path.is_deliverable() {
                 break;
             }
             let Ok((delivery, warning, after, _)) = self.prepare_put(hobj, put).and_then(|()| admit(put)) else {
@@ -206,35 +231,41 @@ impl Connection {
             next = after;
         }
 
-        if paths[0].queue.is_none() {
+        if !path.is_deliverable() {
             unsupported_if(matches!(handle.target, Target::Replies(_)), "a put to a command reply queue is")?;
-            unsupported_if(deliveries[0].delay_ms > 0, "delaying a command is")?;
+            unsupported_if(puts[0].pmo.delivery_delay_ms > 0, "delaying a command is")?;
             let md = deliveries.swap_remove(0).md;
             Box::pin(self.put_command(md, &puts[0].body, syncpoint)).await?;
-        } else if let Err(refused) =
-            deliver(&self.store, syncpoint.then_some(&mut self.unit), &paths, &deliveries).await
-        {
-            if refused.accepted == 0 {
-                return Err(refused.fault);
+        } else {
+            let unit = syncpoint.then_some(&mut self.unit);
+            if let Err(refused) = deliver(&self.store, unit, &path, &mut deliveries).await {
+                if refused.accepted == 0 {
+                    return Err(refused.fault);
+                }
+                warnings.truncate(refused.accepted);
+                next = position;
             }
-            warnings.truncate(refused.accepted);
-            next = position;
+            for ((warning, delivery), put) in warnings.iter_mut().zip(&deliveries).zip(puts) {
+                let asks = put.pmo.options.contains(PutOptions::WARN_IF_NO_SUBS_MATCHED);
+                *warning = warning.or((asks && delivery.publishing.is_unmatched).then_some(Reason::NO_SUBS_MATCHED));
+            }
         }
         self.advance(hobj, Side::Put, next, syncpoint);
-        Ok((paths.swap_remove(0), warnings))
+        Ok((path, warnings))
     }
 }
 
-fn check_options(Pmo { options, recs_present, .. }: &Pmo) -> Result<(), MqError> {
+fn check_options(Pmo { options, recs_present, pub_level, .. }: &Pmo, is_publication: bool) -> Result<(), MqError> {
     let alternatives = [
         PutOptions::SYNCPOINT | PutOptions::NO_SYNCPOINT,
         PutOptions::ASYNC_RESPONSE | PutOptions::SYNC_RESPONSE,
         CONTEXT_OPTIONS,
     ];
     let is_valid = PutOptions::all().contains(*options)
-        && !options.contains(PutOptions::RETAIN)
+        && (is_publication || !options.contains(PutOptions::RETAIN))
         && alternatives.iter().all(|set| at_most_one((*options & *set).bits()));
     require(is_valid, Reason::OPTIONS_ERROR, "the put options are unknown or in conflict")?;
+    require(!is_publication || (0..=9).contains(pub_level), Reason::PMO_ERROR, "the PubLevel is not from 0 to 9")?;
     unsupported_if(*recs_present != 0, "distribution lists are")
 }
 

@@ -1,17 +1,39 @@
-//! Resolves a queue name to its definition, and a handle to the definitions that apply to its next call.
+//! Resolves a queue's or a topic's name to its definition, and a handle to the definitions that apply to its next call.
 
 use mqsc::{Attr, Attrs, Disposition, ObjectType};
+use mqwire::constants::object_type;
 use mqwire::{Md, Od, OpenOptions, Reason};
 use qcatalog::{Catalog, Object};
 use qstore::{Binding, Fault, MqError, Retries};
 
 use super::Connection;
 use super::handle::{Handle, READING, Target};
-use crate::route::{Inhibit, IntraGroup, Path, Route, find_queue, require, resolve};
+use crate::route::{Inhibit, IntraGroup, Path, Route, find_queue, require, resolve, topics};
 
 impl Connection {
-    /// Resolves the queue that an MQOD names, and checks that it may be opened with `options`.
+    /// Resolves the queue or the topic that an MQOD names, and checks that it may be opened with `options`.
     pub(super) async fn route_for(&self, od: &Od, options: OpenOptions) -> Result<Route, MqError> {
+        let route = if od.object_type == object_type::TOPIC {
+            require(self.is_own_name(&od.object_q_mgr_name), Reason::UNKNOWN_OBJECT_Q_MGR, "a topic is the group's")?;
+            let only_puts = !options.intersects(OpenOptions::INQUIRE | OpenOptions::SET);
+            require(only_puts, Reason::OPTION_NOT_VALID_FOR_TYPE, "a topic can only be published to")?;
+            Route::to_topic(topics::find(
+                &self.store.catalog(),
+                self.member.name(),
+                &od.object_name,
+                &od.object_string,
+            )?)
+        } else {
+            self.route_to_queue(od, options).await?
+        };
+        if let Some(topic) = route.topic() {
+            require(!options.intersects(READING), Reason::OPTION_NOT_VALID_FOR_TYPE, "a topic is read by subscribing")?;
+            self.authorize_topic(&topic, od, options)?;
+        }
+        Ok(route)
+    }
+
+    async fn route_to_queue(&self, od: &Od, options: OpenOptions) -> Result<Route, MqError> {
         let (catalog, name, manager) = (self.store.catalog(), &od.object_name, &od.object_q_mgr_name);
         let resolved = || Box::pin(resolve(&self.store, IntraGroup::IfEnabled, name, manager));
         let only_puts = |misfits| {
@@ -28,7 +50,7 @@ impl Connection {
             (named, None)
         } else {
             let route = resolved().await?;
-            if !route.destination().is_local {
+            if !route.is_local {
                 only_puts(READING | OpenOptions::INQUIRE | OpenOptions::SET)?;
             }
             (route.named.clone(), Some(route))
@@ -94,6 +116,9 @@ impl Connection {
         if let Some(remote) = path.remote.as_ref().filter(|_| !is_local) {
             return (remote.queue.clone(), remote.queue_manager.clone());
         }
+        if path.topic.is_some() {
+            return Default::default();
+        }
         let owner = match &path.base.owner {
             _ if path.base.disposition == Disposition::Shared => &self.member.config().group,
             Some(owner) if owner != self.member.name() => owner,
@@ -108,14 +133,6 @@ impl Connection {
             Target::Queue(route) => route.path(&self.store, catalog),
             Target::Replies(replies) => Ok(Path::to_private(&replies.queue)),
             _ => Err(MqError::new(Reason::HOBJ_ERROR, "the handle is not for a queue")),
-        }
-    }
-
-    /// Like [`path`](Self::path), for each destination of a put.
-    pub(super) fn paths(&self, catalog: &Catalog, handle: &Handle) -> Result<Vec<Path>, MqError> {
-        match &handle.target {
-            Target::Queue(route) => route.paths(&self.store, catalog),
-            _ => Ok(vec![self.path(catalog, handle)?]),
         }
     }
 }

@@ -26,6 +26,7 @@ impl Connection {
         self.reload(handle).await?;
         let changed = |queue: &Object| changed(queue, selectors, ints, chars);
         let path = self.path(&self.store.catalog(), handle)?;
+        require(!path.named.is_managed(), Reason::OBJECT_TYPE_ERROR, "a managed queue can't be changed")?;
         // Bad values are refused before anything waits for a lock.
         changed(&path.named)?;
         if path.named.is_temporary() {

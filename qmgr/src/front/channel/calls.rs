@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use mqwire::protocol::{
-    Attributes, Call, Completion, Connect, Flow, Header, QueueDefaults, Segment, SpiVerb, UserId, Verb,
+    Attributes, Call, Completion, Connect, Flow, Header, JmsSubscription, QueueDefaults, Segment, SpiVerb, Subscribe,
+    UserId, Verb,
 };
-use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, Reason};
+use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, Reason, SubOptions};
 use qstore::MqError;
 
 use super::async_puts::has_no_reply;
@@ -22,6 +23,11 @@ const MAX_INT_ROOM: usize = 10_000;
 
 fn not_connected() -> MqError {
     MqError::new(Reason::HCONN_ERROR, "the conversation is not connected")
+}
+
+/// Empties the strings of a reply that have a 4-byte UTF-8 character, on which IBM's client fails the call.
+fn make_echoable<const N: usize>(strings: [&mut String; N]) {
+    strings.into_iter().filter(|text| text.chars().any(|character| character.len_utf8() == 4)).for_each(String::clear);
 }
 
 impl Conversation {
@@ -45,14 +51,21 @@ impl Conversation {
             Verb::Open(open) => Box::pin(self.open(hobj, &mut open.od, open.options, open.defaults.as_mut())).await,
             Verb::Close(options) => Box::pin(self.close(hobj, *options)).await,
             Verb::Put(_) => return self.put_queued(reply, call).await,
-            Verb::Put1(od, put) => Box::pin(self.put(*hobj, Some(od), vec![put])).await.remove(0),
+            Verb::Put1(od, put) => {
+                let outcome = Box::pin(self.put(*hobj, Some(od), vec![put])).await.remove(0);
+                make_echoable([&mut od.object_string]);
+                outcome
+            }
             Verb::Inquire(attributes) => Box::pin(self.inquire(*hobj, attributes, reply.dialect)).await,
             Verb::Set(attributes) => Box::pin(self.set(*hobj, attributes, reply.dialect)).await,
             Verb::Commit => self.end_unit_of_work(true).await,
             Verb::BackOut => self.end_unit_of_work(false).await,
             Verb::Stat(stat) => self.async_puts.report(stat).map(|()| None),
             Verb::Spi(spi) => Box::pin(self.spi(hobj, &mut spi.verb)).await,
-            Verb::Subscribe(_) | Verb::SubscriptionRequest(_) => self.unsupported("subscriptions to topics"),
+            Verb::Subscribe(subscribe) => Box::pin(self.subscribe(hobj, subscribe, None)).await,
+            Verb::SubscriptionRequest(request) => {
+                Box::pin(async { self.connection()?.request_publications(*hobj, request).await.map(|()| None) }).await
+            }
         };
         self.reply(reply, call, outcome);
     }
@@ -171,20 +184,43 @@ impl Conversation {
             options.remove(OpenOptions::FAIL_IF_QUIESCING);
         }
         let opened = self.connection()?.open(od, options).await;
-        // The reply echoes the selector, and IBM's client fails the open if it has a 4-byte UTF-8 character.
-        od.selection_string.retain(|character| character.len_utf8() < 4);
+        make_echoable([&mut od.selection_string, &mut od.object_string, &mut od.resolved_object_string]);
         let opened = opened?;
         *hobj = opened.hobj;
-        if let (Some(object), Some(listed)) = (self.connection()?.describe(*hobj, od), &self.listed) {
-            listed.session.handles.lock().insert(*hobj, object);
-        }
-        self.consumers.opened(opened.hobj, &od.object_name);
+        self.list_handle(opened.hobj, od)?;
         if let Some(defaults) = defaults {
             defaults.persistence = opened.default_persistence;
             defaults.put_response = opened.default_put_response;
             defaults.property_control = opened.property_control;
             defaults.read_ahead = opened.default_read_ahead;
         }
+        Ok(None)
+    }
+
+    /// Makes a new handle known to the DISPLAY commands, and to the gets that are pushed.
+    fn list_handle(&mut self, hobj: i32, od: &Od) -> Result<(), MqError> {
+        if let (Some(object), Some(listed)) = (self.connection()?.describe(hobj, od), &self.listed) {
+            listed.session.handles.lock().insert(hobj, object);
+        }
+        self.consumers.opened(hobj, &od.object_name);
+        Ok(())
+    }
+
+    async fn subscribe(&mut self, hobj: &mut i32, call: &mut Subscribe, jms: Option<&mut JmsSubscription>) -> Outcome {
+        let (sd, as_sent) = (&mut call.sd.clone(), call.sd.options);
+        if self.ignores_fail_if_quiescing() {
+            sd.options.remove(SubOptions::FAIL_IF_QUIESCING);
+        }
+        let subscribed = self.connection()?.subscribe(sd, *hobj, jms).await;
+        make_echoable([&mut sd.object_string, &mut sd.name, &mut sd.user_data, &mut sd.selection_string]);
+        make_echoable([&mut sd.resolved_object_string]);
+        call.sd = mqwire::Sd { options: as_sent, ..std::mem::take(sd) };
+        let subscribed = subscribed?;
+        if subscribed.hobj != *hobj {
+            self.list_handle(subscribed.hobj, &Od::default())?;
+        }
+        self.list_handle(subscribed.hsub, &Od::default())?;
+        (*hobj, call.hsub) = (subscribed.hobj, subscribed.hsub);
         Ok(None)
     }
 
@@ -264,7 +300,7 @@ impl Conversation {
             }
             SpiVerb::Notify { reason, .. } if self.waiting_get.is_some() => self.cancel_waiting_get(*reason),
             SpiVerb::Notify { reason, .. } => self.cancel_waiting_requests(*reason),
-            SpiVerb::Other { number: SpiVerb::SUBSCRIBE, .. } => return self.unsupported("subscriptions to topics"),
+            SpiVerb::Subscribe(subscribe, jms) => return self.subscribe(hobj, subscribe, Some(jms)).await,
             SpiVerb::Other { number, .. } => return self.unsupported(&format!("calls of SPI verb {number}")),
         }
         Ok(None)

@@ -20,7 +20,8 @@
   <jmsActivationSpec id="relay/Relay">
     <properties.mq transportType="CLIENT" channel="DEV.APP.SVRCONN" queueManager="QSG1"
                    connectionNameList="${env.RELAY_GETS_THROUGH}"
-                   destinationRef="requests" destinationType="javax.jms.Queue"
+                   destinationRef="${env.RELAY_SOURCE}" destinationType="javax.jms.${env.RELAY_SOURCE}"
+                   subscriptionDurability="${env.RELAY_DURABILITY}" clientId="relay" subscriptionName="requests"
                    messageSelector="${env.RELAY_SELECTOR}" maxPoolDepth="${env.RELAY_SESSIONS}"/>
   </jmsActivationSpec>
 
@@ -29,7 +30,12 @@
                    connectionNameList="${env.RELAY_SENDS_THROUGH}"/>
   </jmsConnectionFactory>
 
-  <jmsQueue id="requests" jndiName="jms/requests">
+  <!-- The bean reads one of these two. Each has its type as its id. -->
+  <jmsTopic id="Topic" jndiName="jms/announcements">
+    <properties.mq baseTopicName="requests"/>
+  </jmsTopic>
+
+  <jmsQueue id="Queue" jndiName="jms/requests">
     <properties.mq baseQueueName="REQUESTS"/>
   </jmsQueue>
 

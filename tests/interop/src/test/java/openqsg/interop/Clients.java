@@ -15,10 +15,12 @@ import com.ibm.mq.constants.CMQC;
 import com.ibm.mq.jmqi.JmqiException;
 import com.ibm.mq.jms.MQConnectionFactory;
 import com.ibm.msg.client.wmq.WMQConstants;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Hashtable;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
@@ -30,10 +32,12 @@ import javax.jms.Connection;
 import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.Message;
+import javax.jms.MessageConsumer;
 import javax.jms.MessageProducer;
 import javax.jms.Queue;
 import javax.jms.Session;
 import javax.jms.TextMessage;
+import javax.jms.Topic;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.function.Executable;
 
@@ -85,6 +89,16 @@ abstract class Clients {
     /** Defines a new shared queue for JMS. */
     Queue queue(String attributes) throws Exception {
         return new com.ibm.mq.jms.MQQueue(defineQueue(attributes));
+    }
+
+    /** A topic string that no other test uses. */
+    static String topicString() {
+        return "tests/" + SERIAL.incrementAndGet();
+    }
+
+    /** A topic for JMS that no other test uses. */
+    static Topic topic() throws JMSException {
+        return new com.ibm.mq.jms.MQTopic(topicString());
     }
 
     /** Defines a new channel on every member, and returns its name. */
@@ -195,6 +209,15 @@ abstract class Clients {
         } catch (JMSException e) {
             throw new AssertionError(e);
         }
+    }
+
+    /** Asserts that a consumer has just these texts waiting for it, and takes them. */
+    static void assertHas(MessageConsumer consumer, String... expected) throws JMSException {
+        List<String> texts = new ArrayList<>();
+        for (Message message; (message = consumer.receiveNoWait()) != null; ) {
+            texts.add(text(message));
+        }
+        assertEquals(List.of(expected), texts);
     }
 
     static <T> T next(BlockingQueue<T> events) throws InterruptedException {

@@ -36,13 +36,18 @@ class ConnectionConsumerTest extends Clients {
         return IntStream.range(from, to).mapToObj("%03d"::formatted).toArray(String[]::new);
     }
 
-    /** Asserts that the beans hear just these, in any order, and that the queue is left with {@code depth} messages. */
-    private void assertHeard(Queue queue, int depth, String... sorted) throws Exception {
+    /** Asserts that the beans hear these next, in any order. */
+    private void assertHeard(String... sorted) throws Exception {
         List<String> texts = new ArrayList<>();
         while (texts.size() < sorted.length) {
             texts.add(next(heard));
         }
         assertEquals(List.of(sorted), texts.stream().sorted().toList());
+    }
+
+    /** Asserts that the beans hear just these, in any order, and that the queue is left with {@code depth} messages. */
+    private void assertHeard(Queue queue, int depth, String... sorted) throws Exception {
+        assertHeard(sorted);
         eventually("all are acknowledged", () -> depth(queue) == depth);
         assertNull(heard.peek());
     }
@@ -58,6 +63,54 @@ class ConnectionConsumerTest extends Clients {
         serve(factory, queue, null);
         send(out, queue, numbers(100, 200));
         assertHeard(queue, 0, numbers(0, 200));
+    }
+
+    private SessionPool listeners(Connection connection) throws JMSException {
+        return new SessionPool(connection, 3, Session.AUTO_ACKNOWLEDGE, (session, message) -> heard.add(text(message)));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 10})
+    void itHearsATopic(int conversations) throws Exception {
+        Topic topic = topic();
+        MQConnectionFactory factory = factory("QM1");
+        factory.setChannel(defineChannel("SHARECNV(" + conversations + ")"));
+        Connection connection = closing(factory.createConnection());
+        connection.createConnectionConsumer(topic, null, listeners(connection), 2);
+        connection.start();
+        send(session("QM2"), topic, numbers(0, 50));
+        assertHeard(numbers(0, 50));
+    }
+
+    @Test
+    void itHearsTheBacklogOfADurableSubscriptionThroughAnotherMember() throws Exception {
+        Topic topic = topic();
+        Session out = session("QM2");
+        for (String member : List.of("QM1", "QM3")) {
+            Connection connection = closing(factory(member).createConnection());
+            connection.setClientID("container");
+            connection.createDurableConnectionConsumer(topic, "bean", null, listeners(connection), 2);
+            if (member.equals("QM3")) {
+                connection.start();
+                send(out, topic, numbers(20, 40));
+                assertHeard(numbers(0, 40));
+            } else {
+                connection.close();
+                send(out, topic, numbers(0, 20));
+            }
+        }
+    }
+
+    @Test
+    void twoContainersShareASubscription() throws Exception {
+        Topic topic = topic();
+        for (String member : List.of("QM1", "QM3")) {
+            Connection connection = closing(factory(member).createConnection());
+            connection.createSharedDurableConnectionConsumer(topic, "beans", null, listeners(connection), 2);
+            connection.start();
+        }
+        send(session("QM2"), topic, numbers(0, 100));
+        assertHeard(numbers(0, 100));
     }
 
     @Test

@@ -8,6 +8,8 @@ import com.ibm.mq.jms.MQConnectionFactory;
 import com.ibm.msg.client.wmq.WMQConstants;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Collectors;
 import javax.jms.*;
 import org.junit.jupiter.api.AfterAll;
@@ -87,6 +89,56 @@ class FailoverTest extends Clients {
         String large = "x".repeat(5 << 20);
         send(session, queue, large);
         assertEquals(large, text(session.createConsumer(queue).receive(PATIENCE_MS)));
+    }
+
+    @Test
+    void subscribersMoveWithTheirConnectionAndMissNothing() throws Exception {
+        Topic topic = topic();
+        MQConnectionFactory factory = listFrom(0);
+        factory.setClientID("mover");
+        Connection connection = connect(factory);
+        List<MessageConsumer> consumers = List.of(
+                connection.createSession().createConsumer(topic),
+                connection.createSession().createDurableSubscriber(topic, "durable"),
+                connection.createSession().createSharedConsumer(topic, "shared"),
+                connection.createSession().createSharedDurableConsumer(topic, "both"));
+        BlockingQueue<Message> heard = new LinkedBlockingQueue<>();
+        connection.createSession().createConsumer(topic).setMessageListener(heard::add);
+        Session own = connection.createSession();
+        MessageProducer producer = own.createProducer(topic);
+
+        for (String member : List.of("QM1", "QM2")) {
+            Connection steady = connect(factory("QM3"));
+            Session out = steady.createSession();
+            send(out, topic, "before");
+            assertEquals("before", text(next(heard)));
+            // Stopping waits for the listener's acknowledgement, which the member's end could otherwise interrupt.
+            connection.stop();
+            connection.start();
+            if (member.equals("QM1")) {
+                GROUP.kill(member);
+                send(out, topic, "during");
+                GROUP.awaitServing(member);
+            } else {
+                GROUP.run("", "stop", member);
+                send(out, topic, "during");
+                GROUP.start(member);
+            }
+            steady.close();
+            for (MessageConsumer consumer : consumers) {
+                assertEquals("before", text(consumer.receive(PATIENCE_MS)));
+                assertEquals("during", text(consumer.receive(PATIENCE_MS)));
+            }
+            producer.send(own.createTextMessage("after"));
+            for (MessageConsumer consumer : consumers) {
+                assertEquals("after", text(consumer.receive(PATIENCE_MS)));
+            }
+            assertEquals("during", text(next(heard)));
+            assertEquals("after", text(next(heard)));
+        }
+        for (MessageConsumer consumer : consumers) {
+            assertHas(consumer);
+        }
     }
 
     @Test

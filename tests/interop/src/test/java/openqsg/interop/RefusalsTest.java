@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.mq.MQDistributionListItem;
 import com.ibm.mq.MQQueueManager;
+import com.ibm.mq.jms.MQConnectionFactory;
 import java.util.Map;
 import javax.jms.*;
 import org.junit.jupiter.api.Test;
@@ -45,22 +46,15 @@ class RefusalsTest extends Clients {
         assertEquals(1, depth(queue));
     }
 
+    /** With SHARECNV(0), JMS behaves as in version 6, and looks for a broker's queues. */
     @Test
-    void topics() throws Exception {
-        Connection connection = closing(factory("QM1").createConnection());
-        connection.setClientID("reader");
-        connection.start();
-        Session session = connection.createSession();
-        Topic topic = session.createTopic("prices/tea");
-        assertReason(MQRC_FUNCTION_NOT_SUPPORTED, () -> send(session, topic, "up"));
-        assertReason(MQRC_FUNCTION_NOT_SUPPORTED, () -> session.createConsumer(topic));
-        assertReason(MQRC_FUNCTION_NOT_SUPPORTED, () -> session.createDurableSubscriber(topic, "all"));
-        assertReason(MQRC_FUNCTION_NOT_SUPPORTED, () -> session.createSharedConsumer(topic, "shared"));
+    void topicsInMigrationMode() throws Exception {
+        MQConnectionFactory factory = factory("QM1");
+        factory.setChannel(defineChannel("SHARECNV(0)"));
+        Session session = connect(factory).createSession(false, Session.AUTO_ACKNOWLEDGE);
+        JMSException refusal = assertThrows(JMSException.class, () -> send(session, topic(), "up"));
+        assertTrue(refusal.getMessage().startsWith("MQJMS1111"), refusal::toString);
         assertStillWorks(session);
-
-        MQQueueManager manager = manager("QM1");
-        assertReason(MQRC_FUNCTION_NOT_SUPPORTED, () -> manager.accessTopic("prices", "", MQTOPIC_OPEN_AS_SUBSCRIPTION, MQSO_CREATE));
-        assertEquals(943, manager.getCommandLevel());
     }
 
     @Test

@@ -151,6 +151,24 @@ class SecurityTest extends Clients {
         assertReason(MQRC_NOT_AUTHORIZED, () -> session.createConsumer(payroll));
     }
 
+    @Test
+    void appHasTheDevTopicsAndNoOthers() throws Exception {
+        operate("DEFINE TOPIC(SALARIES) TOPICSTR('salaries')");
+        Connection connection = closing(factory("QM1").createConnection("app", PASSWORD));
+        connection.start();
+        Session session = connection.createSession();
+        Topic own = session.createTopic("dev/"), salaries = session.createTopic("salaries/2027");
+        MessageConsumer consumer = session.createSharedDurableConsumer(own, "own");
+        send(session, own, "allowed");
+        assertHas(consumer, "allowed");
+
+        assertReason(MQRC_NOT_AUTHORIZED, () -> send(session, salaries, "raise"));
+        operate("SET AUTHREC PROFILE(SALARIES) OBJTYPE(TOPIC) PRINCIPAL('app') AUTHADD(PUB)");
+        send(session, salaries, "raise");
+        assertReason(MQRC_NOT_AUTHORIZED, () -> session.createConsumer(salaries));
+        assertReason(MQRC_NOT_AUTHORIZED, () -> session.createConsumer(session.createTopic("#")));
+    }
+
     private static void operate(String command) throws Exception {
         group.run(command, "mqsc", "--operator");
     }

@@ -40,10 +40,10 @@ class XaTest extends Clients {
     }
 
     /** Sends a text in a branch of that name, and ends the branch. */
-    private static Xid sending(XASession session, Queue queue, String text) throws Exception {
+    private static Xid sending(XASession session, Destination destination, String text) throws Exception {
         Xid xid = xid(text);
         session.getXAResource().start(xid, TMNOFLAGS);
-        send(session, queue, text);
+        send(session, destination, text);
         session.getXAResource().end(xid, TMSUCCESS);
         return xid;
     }
@@ -83,6 +83,38 @@ class XaTest extends Clients {
         }
         assertEquals("parcel 3", text(watcher.receiveNoWait()));
         assertEquals(0, depth(from) + depth(to));
+    }
+
+    @Test
+    void aPublicationAndItsReceiptAreResolvedThroughAnyMember() throws Exception {
+        Topic topic = topic();
+        MessageConsumer watcher = session("QM3").createConsumer(topic);
+        XASession publisher = xaSession("QM1"), subscriber = xaSession("QM2");
+        MessageConsumer consumer = subscriber.createSharedDurableConsumer(topic, "xa");
+        XAResource other = xaSession("QM3").getXAResource();
+        Xid dropped = sending(publisher, topic, "dropped"), kept = sending(publisher, topic, "published");
+        assertEquals(XA_OK, publisher.getXAResource().prepare(dropped));
+        assertEquals(XA_OK, publisher.getXAResource().prepare(kept));
+        assertHas(watcher);
+        other.rollback(dropped);
+        other.commit(kept, false);
+        assertHas(watcher, "published");
+
+        for (int delivery = 1; delivery <= 2; delivery++) {
+            Xid xid = xid("receipt " + delivery);
+            subscriber.getXAResource().start(xid, TMNOFLAGS);
+            Message got = consumer.receive(PATIENCE_MS);
+            assertEquals("published", text(got));
+            assertEquals(delivery, got.getIntProperty("JMSXDeliveryCount"));
+            subscriber.getXAResource().end(xid, TMSUCCESS);
+            assertEquals(XA_OK, subscriber.getXAResource().prepare(xid));
+            if (delivery == 1) {
+                other.rollback(xid);
+            } else {
+                other.commit(xid, false);
+            }
+        }
+        assertHas(session("QM1").createSharedDurableConsumer(topic, "xa"));
     }
 
     @Test

@@ -93,6 +93,29 @@ class BeanDeliveryTest extends Beans {
     }
 
     @Test
+    void aBeanHearsATopic() throws Exception {
+        LibertyServer server = acrossMembers();
+        server.subscribe(false);
+        LibertyServer.start(server);
+        send(session, session.createTopic("requests"), "one", "two");
+        eventually("both are answered", () -> browse(receipts).size() == 2);
+        assertEquals(List.of(delivery("one", 1), delivery("two", 1)), receiptsOnceSettled(0));
+    }
+
+    @Test
+    void aBeanResumesItsDurableSubscriptionThroughAnotherMember() throws Exception {
+        LibertyServer a = acrossMembers(), b = server("B", ports("QM2"), ports("QM1"));
+        a.subscribe(true);
+        b.subscribe(true);
+        LibertyServer.start(a);
+        a.kill();
+        send(session, session.createTopic("requests"), "missed");
+        LibertyServer.start(b);
+        eventually("it is answered", () -> !browse(receipts).isEmpty());
+        assertEquals(List.of(new Receipt("missed", "B", 1, false)), receiptsOnceSettled(0));
+    }
+
+    @Test
     void twoServersShareAQueue() throws Exception {
         LibertyServer a = acrossMembers(), b = server("B", ports("QM2"), ports("QM1"));
         // Neither can take everything before the other has begun.

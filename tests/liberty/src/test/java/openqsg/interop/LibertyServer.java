@@ -45,6 +45,7 @@ final class LibertyServer {
                 "RELAY_SELECTOR", "",
                 "RELAY_GETS_THROUGH", connectionNames(getsThrough),
                 "RELAY_SENDS_THROUGH", connectionNames(sendsThrough)));
+        command.environment().putAll(Map.of("RELAY_SOURCE", "Queue", "RELAY_DURABILITY", "NonDurable"));
         Runtime.getRuntime().addShutdownHook(new Thread(this::kill));
     }
 
@@ -71,6 +72,11 @@ final class LibertyServer {
     /** Gives the bean a selector, from the next start. */
     void select(String selector) {
         command.environment().put("RELAY_SELECTOR", selector);
+    }
+
+    /** Has the bean subscribe to the topic {@code requests} in place of reading the queue, from the next start. */
+    void subscribe(boolean durable) {
+        command.environment().putAll(Map.of("RELAY_SOURCE", "Topic", "RELAY_DURABILITY", durable ? "Durable" : "NonDurable"));
     }
 
     /** Starts servers side by side, and returns once each one's bean is active. */
