@@ -3,6 +3,7 @@ package openqsg.interop;
 import static com.ibm.mq.constants.CMQC.*;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.mq.MQDestination;
 import com.ibm.mq.MQMessage;
@@ -107,15 +108,21 @@ class BaseTopicsTest extends Clients {
     }
 
     @Test
-    void aRetainedPublicationComesAtOnceOnRequestOrNever() throws Exception {
+    void aRetainedPublicationComesAtOnceOrNever() throws Exception {
+        publisher("QM1").put(message("retained"), with(MQPMO_RETAIN));
+        assertEquals(true, assertNext("retained", subscriber("QM3", 0)).getBooleanProperty("mqps.Ret"));
+        assertEmpty(subscriber("QM3", MQSO_NEW_PUBLICATIONS_ONLY));
+    }
+
+    @Test
+    void aRetainedPublicationComesOnRequest() throws Exception {
+        assumeTrue(clientIsAtLeast(9, 4), "older clients look for the reply's MQSRO 4 bytes further on than newer ones");
         MQTopic asking = subscriber("QM2", MQSO_PUBLICATIONS_ON_REQUEST);
         assertReason(MQRC_NO_RETAINED_MSG, () -> asking.getSubscriptionReference().requestPublicationUpdate(0));
         publisher("QM1").put(message("retained"), with(MQPMO_RETAIN));
         assertEmpty(asking);
         assertEquals(1, asking.getSubscriptionReference().requestPublicationUpdate(0));
         assertNext("retained", asking);
-        assertEquals(true, assertNext("retained", subscriber("QM3", 0)).getBooleanProperty("mqps.Ret"));
-        assertEmpty(subscriber("QM3", MQSO_NEW_PUBLICATIONS_ONLY));
     }
 
     @Test
