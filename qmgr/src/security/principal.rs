@@ -73,7 +73,9 @@ impl Principal {
     /// Like [`require`](Self::require), but the creator of a temporary or a managed queue has every authority on it.
     pub fn require_on_queue(&self, catalog: &Catalog, queue: &Object, wanted: Authority) -> Result<(), MqError> {
         let is_temporary = queue.kind == ObjectType::QLocal && queue.is_temporary();
-        let is_own = (is_temporary || queue.is_managed()) && !self.user.is_empty() && queue.attrs.text(Attr::Creator) == self.user;
+        let is_own = (is_temporary || queue.is_managed())
+            && !self.user.is_empty()
+            && queue.attrs.text(Attr::Creator) == self.user;
         if is_own && self.privilege == Privilege::User {
             return Ok(());
         }
