@@ -13,6 +13,7 @@ pub mod member;
 pub mod mqi;
 pub mod route;
 pub mod security;
+pub mod subscribing;
 pub mod sync_record;
 
 pub use lifecycle::{Administration, PrivateMessages, Removed, Role, remove_member, run};

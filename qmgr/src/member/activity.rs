@@ -157,4 +157,24 @@ pub struct OpenObject {
     pub options: OpenOptions,
     /// Whether the handle has the queue open for exclusive input.
     pub is_exclusive: bool,
+    pub publisher: Option<Arc<Publisher>>,
+}
+
+/// What has been published through one handle.
+pub struct Publisher {
+    pub topic: String,
+    pub count: AtomicU64,
+    /// The time of its last publication, in milliseconds since 1970, or 0.
+    pub last_ms: AtomicU64,
+}
+
+impl Publisher {
+    pub(crate) fn new(topic: String) -> Self {
+        Self { topic, count: AtomicU64::new(0), last_ms: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn note(&self, count: usize) {
+        self.count.fetch_add(count as u64, Relaxed);
+        self.last_ms.store(now_ms(), Relaxed);
+    }
 }
