@@ -79,6 +79,12 @@ impl Store {
         Change { changes_definitions: true, ..Change::begin(self).await? }.commit().await
     }
 
+    /// Returns once this member and every other live one have loaded a version that another member has committed.
+    pub async fn until_loaded(&self, version: u64) -> Result<(), MqError> {
+        self.refresh().await?;
+        Ok(peers::until_loaded(self, version).await?)
+    }
+
     /// Handles [`Fault::Shut`]: waits for the change that shut the list, and reopens the list if that was abandoned.
     pub(super) async fn reopen(self: &Arc<Self>, list: ListRef) -> Result<(), MqError> {
         let mut change = self.change().await?;

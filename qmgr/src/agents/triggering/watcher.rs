@@ -173,16 +173,19 @@ impl Watcher {
     async fn trigger_depth(&self, queue: &Queue) -> Result<bool, MqError> {
         let mut change = self.store.change().await?;
         let Some(now) = change.catalog().by_id(queue.object.id).cloned() else { return Ok(false) };
-        if !change.running_state().triggers_owed.contains(&now.id) {
-            if now.version != queue.object.version || !now.queue().trigger_enabled {
-                return change.commit().await.map(|()| false);
-            }
+        if change.running_state().triggers_owed.contains(&now.id) {
+            // The triggered program may connect to any member, and must find NOTRIGGER there.
+            drop(change);
+            self.store.until_loaded(now.version).await?;
+        } else if now.version != queue.object.version || !now.queue().trigger_enabled {
+            return change.commit().await.map(|()| false);
+        } else {
             change.amend(&now, now.attrs.clone().with(Attr::Trigger, false)).await?;
             change.running_state().triggers_owed.insert(now.id);
             change.commit().await?;
             crashpoint::at("trigger.owed");
-            change = self.store.change().await?;
         }
+        let mut change = self.store.change().await?;
         let is_owed = change.running_state().triggers_owed.contains(&now.id);
         let Some(owing) = change.catalog().by_id(now.id).filter(|_| is_owed).cloned() else { return Ok(false) };
         // This trigger is never repeated, so it is persistent if possible, to survive a rebuild.
