@@ -12,7 +12,7 @@ use axum::Router;
 use futures_util::future::BoxFuture;
 use mqsc::{Answer, Disposition, ObjectType};
 use mqwire::Md;
-use qcatalog::Object;
+use qcatalog::{Object, Subscription};
 use qmgr::Administration;
 use qstore::MqError;
 
@@ -70,4 +70,12 @@ fn routes(web: &Arc<Web>) -> Router<Arc<Web>> {
 /// Whether `object` is a local queue. A GROUP definition holds no messages: it is only the template for its copies.
 fn holds_messages(object: &Object) -> bool {
     object.kind == ObjectType::QLocal && object.disposition != Disposition::Group
+}
+
+/// A subscription's provided queue, if that is a local queue of the group.
+fn provided_queue(member: &Member, subscription: &Subscription) -> Option<Arc<Object>> {
+    let (catalog, group, (name, manager)) = (member.catalog(), &member.config().group, &subscription.destination);
+    let home = if manager.is_empty() || manager == group { &subscription.record.member } else { manager };
+    member.config().member(home)?;
+    catalog.live(home, ObjectType::QLocal, name).find(|queue| holds_messages(queue)).cloned()
 }

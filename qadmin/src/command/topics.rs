@@ -16,7 +16,7 @@ use qstore::{MqError, now_ms, retained, status, subscriptions};
 use super::connections::sessions;
 use super::failure::Failure;
 use super::rows::{STATUS_BATCH, figure, moment, set_moment, show_rows};
-use crate::holds_messages;
+use crate::provided_queue;
 use qmgr::member::Member;
 use qmgr::member::activity::Publisher;
 use qmgr::subscribing;
@@ -111,12 +111,9 @@ async fn subscription_status(member: &Member, subscription: &Subscription) -> Re
     Ok(attrs)
 }
 
-/// The depth of a subscription's provided queue, if that is a local queue of the group whose structure answers.
+/// The depth of a subscription's provided queue, if its structure answers.
 async fn provided_depth(member: &Member, subscription: &Subscription) -> Option<u64> {
-    let (catalog, (name, manager)) = (member.catalog(), &subscription.destination);
-    let on = if manager.is_empty() { &subscription.record.member } else { manager };
-    let queue = catalog.live(on, ObjectType::QLocal, name).find(|queue| holds_messages(queue))?;
-    Some(status::of_queue(&member.store, queue).await.ok()?.depth)
+    Some(status::of_queue(&member.store, &*provided_queue(member, subscription)?).await.ok()?.depth)
 }
 
 /// Each handle on which this member's connections publish, with its connection's id.
@@ -190,11 +187,9 @@ async fn topic_statuses(member: &Member, pattern: &Pattern) -> Result<Vec<(Strin
 }
 
 async fn engine_status(member: &Member) -> Result<Attrs, MqError> {
-    let catalog = member.catalog();
-    let qmgr = catalog.live(member.name(), ObjectType::QMgr, member.name()).next();
-    let state = match qmgr.map(|qmgr| qmgr.attrs.text(Attr::Psmode)) {
-        Some("DISABLED") => "INACTIVE",
-        Some("COMPAT") => "COMPAT",
+    let state = match member.catalog().qmgr(member.name()).attrs.text(Attr::Psmode) {
+        "DISABLED" => "INACTIVE",
+        "COMPAT" => "COMPAT",
         _ => "ACTIVE",
     };
     let subscriptions = subscriptions::query(&member.store, |all| all.all().len()).await?;

@@ -135,7 +135,8 @@ async fn fill_in(viewer: &Viewer, entries: &mut [&mut Entry]) {
     };
     let (queues, _) = tokio::join!(figures::queues(member, TIMEOUT, is_wanted), timeout(TIMEOUT, ask_all));
     for entry in entries {
-        if let Some(Queue { object, status, .. }) = queues.iter().find(|queue| entry.sends_to(member, &queue.object)) {
+        let id = crate::provided_queue(member, &entry.subscription).map(|queue| queue.id);
+        if let Some(Queue { object, status, .. }) = queues.iter().find(|queue| Some(queue.object.id) == id) {
             (entry.queue_id, entry.backlog) = (Some(object.id), status.map(|status| status.depth));
         }
     }
@@ -161,12 +162,5 @@ impl Entry {
         if let Ok((subscribers, list)) = subscriptions::status(&member.store, &self.subscription).await {
             (self.subscribers, self.backlog) = (Some(subscribers.count), self.queue.is_none().then_some(list.depth));
         }
-    }
-
-    /// Whether this is the subscription's provided queue.
-    fn sends_to(&self, member: &Member, queue: &Object) -> bool {
-        let (record, qmgr) = (&self.subscription.record, &self.subscription.destination.1);
-        let home = if qmgr.is_empty() || *qmgr == member.config().group { &record.member } else { qmgr };
-        self.queue.as_ref() == Some(&queue.name) && member.config().member(home).is_some() && queue.is_live_on(home)
     }
 }
