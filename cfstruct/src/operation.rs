@@ -77,6 +77,7 @@ pub(crate) enum Op {
     Unmark,
     Retained,
     TakeRetained,
+    TakeReplaced,
     // marks.lua, surveys.lua, rebuild.lua and segments.lua
     Mark,
     Survey,
@@ -202,6 +203,7 @@ impl Op {
             Self::Unmark => ("unmark", Merge::Never, Resend::WithOtherReply, Blob::Opaque),
             Self::Retained => ("retained", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::TakeRetained => ("take_retained", Merge::Never, Resend::AfterUndo, Blob::Opaque),
+            Self::TakeReplaced => ("take_replaced", Merge::Never, Resend::AfterUndo, Blob::Opaque),
 
             Self::Mark => ("mark", Merge::Never, Resend::Freely, Blob::Opaque),
             Self::Survey => ("survey", Merge::Never, Resend::Freely, Blob::Opaque),

@@ -79,6 +79,8 @@ pub struct SubscriptionRecord {
     pub keeps_ids: bool,
     /// Whether it is non-durable, but waits a while for a client that reconnects.
     pub awaits_reconnection: bool,
+    /// Whether it has yet to be sent the retained publications. Only one that can be resumed records that.
+    pub awaits_retained: bool,
     /// Milliseconds since 1970.
     pub created_ms: u64,
     pub altered_ms: u64,

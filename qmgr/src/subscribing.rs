@@ -42,6 +42,7 @@ pub fn new_record(store: &Store, name: &str, attrs: &Attrs, user: &str) -> Resul
     (record.id, record.list) = (unique_id(b"CSQS", store), subscriptions::new_list(store));
     (record.name, record.user, record.member) = (name.to_owned(), user.to_owned(), member.clone());
     (record.keeps_ids, record.created_ms) = (name.starts_with("JMS:"), now_ms());
+    record.awaits_retained = !name.is_empty();
     set_attrs(&mut record, attrs);
     let pattern = build(record.clone())?.pattern;
 
@@ -99,14 +100,27 @@ pub fn authorize(
 /// Sends a new subscription the retained publications, unless it is one that must ask. If one of them can't be
 /// delivered, the subscription is removed.
 pub async fn send_first_publications(store: &Arc<Store>, subscription: &Subscription) -> Result<(), MqError> {
-    if subscription.is_on_request || subscription.level > 1 {
-        return Ok(());
-    }
-    let sent = send_retained(store, subscription).await;
-    if sent.is_err() {
+    crashpoint::at("subscribe.stored");
+    let wants_them = !subscription.is_on_request && subscription.level <= 1;
+    if wants_them && let Err(error) = send_retained(store, subscription).await {
         subscriptions::remove(store, &subscription.record, u32::MAX).await?;
+        return Err(error);
     }
-    sent.map(drop)
+    if subscription.record.awaits_retained {
+        retrying!(store, record_as_sent(store, &subscription.record).await)?;
+    }
+    Ok(())
+}
+
+async fn record_as_sent(store: &Arc<Store>, record: &SubscriptionRecord) -> Result<(), Fault> {
+    let locked = subscriptions::lock(store, subscriptions::key_of(record)).await?;
+    let Some(current) = locked.current().filter(|current| current.record.id == record.id) else {
+        locked.release().await;
+        return Ok(());
+    };
+    let mut record = current.record.clone();
+    record.awaits_retained = false;
+    locked.replace(store, &build(record)?).await
 }
 
 /// Sends a subscription the retained publications that match it, and returns how many there were.

@@ -34,6 +34,8 @@ async fn a_backup_is_listed_and_a_reset_structure_comes_back_by_itself() {
         ("BACKUP CFSTRUCT(APP2)", "CSQE108E"),
         ("RECOVER CFSTRUCT(APP2)", "CSQE108E"),
         ("RECOVER CFSTRUCT(APP) TYPE(PURGE)", "CSQE102E"),
+        ("BACKUP CFSTRUCT(CSQINDOUBT)", "CSQE107E"),
+        ("BACKUP CFSTRUCT(CSQCHANNEL)", "CSQE107E"),
         ("BACKUP CFSTRUCT(NONE)", "CSQM094I"),
         ("BACKUP CFSTRUCT(NONE*)", "CSQM094I"),
     ] {

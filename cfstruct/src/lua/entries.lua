@@ -22,7 +22,8 @@ entries.PUT_IN_DOUBT, entries.GOT_IN_DOUBT, entries.BRANCH = 1, 2, 3
 -- How many entries one call reveals as they fall due.
 local DUE_STEP = 1000
 local PUT, GET, BROWSE, SUCCESSOR = byte('PGLN', 1, 4)
--- The list of the retained publications. Its entries, in any state, are also in the sorted set `retained`.
+-- The list of the retained publications. Its entries, in any state, are also in the sorted set `retained`. The set
+-- `changed_topics` has the key of each topic that has been given one, until it is known to have no other.
 local RETAINED = '\128\0\0\0\0\0\0\2'
 entries.RETAINED = RETAINED
 
@@ -100,7 +101,11 @@ function entries.add(stored, payloads, is_put)
     if flags % (2 * OFFLOADED) >= OFFLOADED then
       count_offloaded(value, length, flags, payloads[at] ~= '' and payloads[at] or value)
     end
-    if of_list == RETAINED then call('ZADD', state.key('retained'), '0', header.parse(value).msg_id .. id) end
+    if of_list == RETAINED then
+      local topic = header.parse(value).msg_id
+      call('ZADD', state.key('retained'), '0', topic .. id)
+      call('SADD', state.key('changed_topics'), topic)
+    end
     totals.used, totals.lasting, list.bytes = totals.used + cost, totals.lasting + cost * (flags % 2), list.bytes + cost
     local is_got = flags % 8 - flags % 2 == 2 * entries.GOT_IN_DOUBT
     if is_got then list.gets = list.gets + 1 else list.depth = list.depth + 1 end

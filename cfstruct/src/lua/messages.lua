@@ -119,9 +119,17 @@ ops.take = lists.get_op('I4', function(_, list, most)
 end)
 
 ops.take_expired = { '>I4', function(_, most)
-  local found = db.call('ZRANGEBYSCORE', state.key('expiry'), '-inf', state.now, 'LIMIT', 0, most)
-  for at, id in ipairs(found) do found[at] = entries.lock_to_discard(entries.need(id)) end
-  return { 'ok', found }
+  local headers = {}
+  for _, id in ipairs(db.call('ZRANGEBYSCORE', state.key('expiry'), '-inf', state.now, 'LIMIT', 0, most)) do
+    local entry = entries.need(id)
+    if retained.hides_another(entry) then
+      -- To the back, so that it keeps no other entry waiting.
+      db.call('ZADD', state.key('expiry'), state.now, id)
+    else
+      headers[#headers + 1] = entries.lock_to_discard(entry)
+    end
+  end
+  return { 'ok', headers }
 end }
 
 ops.entry = { '', function(id)

@@ -14,17 +14,50 @@ local function entries_of(key)
   return found
 end
 
--- The publication that counts for a topic, if any, and whether a unit of work is about to replace it.
-local function current(key)
-  local newest, is_changing = nil, false
-  for _, entry in ipairs(entries_of(key)) do
-    if entry.doubt == entries.PUT_IN_DOUBT or entries.is_uncommitted_put(entry.id) then
+local function is_committed(entry)
+  return entry.doubt ~= entries.PUT_IN_DOUBT and not entries.is_uncommitted_put(entry.id)
+end
+
+-- Whether no epoch holds an entry.
+local function is_free(entry)
+  return db.call('ZSCORE', state.list(entries.RETAINED).order, entry.key)
+    or db.call('ZSCORE', state.key('delayed', entries.RETAINED), entry.key)
+end
+
+-- The latest of a topic's entries that is committed, if any, and whether a unit of work has yet to commit one.
+local function latest_of(all)
+  local latest, is_changing = nil, false
+  for _, entry in ipairs(all) do
+    if not is_committed(entry) then
       is_changing = true
-    elseif not newest or subsets.is_at_or_before(newest.key, entry.key) then
-      newest = entry
+    elseif not latest or subsets.is_at_or_before(latest.key, entry.key) then
+      latest = entry
     end
   end
-  return newest and (newest.expires == 0 or newest.expires > state.now) and newest, is_changing
+  return latest, is_changing
+end
+
+local function is_before(entry, key)
+  return entry.key ~= key and subsets.is_at_or_before(entry.key, key)
+end
+
+-- Whether an entry is a retained publication whose removal would let an older one count again.
+function retained.hides_another(entry)
+  if entry.list ~= entries.RETAINED then return false end
+  for _, other in ipairs(entries_of(entry.msg_id)) do
+    if is_before(other, entry.key) then return true end
+  end
+  return false
+end
+
+-- Locks, for the caller to discard, the free entries that were put before a key, or all of them. Adds their `headers`.
+local function take(all, before, headers)
+  for _, entry in ipairs(all) do
+    if #headers < TAKE_STEP and (not before or is_before(entry, before)) and is_free(entry) then
+      headers[#headers + 1] = entries.lock_to_discard(entry)
+    end
+  end
+  return headers
 end
 
 -- One page of the topics whose keys begin with `prefix` and come after the key `after`. The reply has the key to go on
@@ -36,25 +69,35 @@ ops.retained = { '>Bc0', function(after, prefix)
     local member = db.call('ZRANGEBYLEX', state.key('retained'), from, last, 'LIMIT', 0, 1)[1]
     after = member and string.sub(member, 1, 24) or ''
     if not member then break end
-    local entry, is_changing = current(after)
-    if entry then entries.show_one(found, entry) end
+    local entry, is_changing = latest_of(entries_of(after))
+    if entry and (entry.expires == 0 or entry.expires > state.now) then entries.show_one(found, entry) end
     any_is_changing = any_is_changing or is_changing
   end
   return { 'ok', after, any_is_changing and 1 or 0, found }
 end }
 
--- Locks, for the caller to discard, a topic's publications that no epoch holds. If there is a key `before`, they are
--- only those that were put before it.
+-- Takes a topic's publications that were put before the key `before`. With no such key it takes all the committed ones,
+-- or none if an epoch holds any, as that one would then count.
 ops.take_retained = { '>c24', function(before, key)
-  local list, headers = state.list(entries.RETAINED), {}
-  for _, entry in ipairs(entries_of(key)) do
-    local is_free = db.call('ZSCORE', list.order, entry.key)
-      or db.call('ZSCORE', state.key('delayed', list.id), entry.key)
-    if is_free and #headers < TAKE_STEP and (before == '' or subsets.is_at_or_before(entry.key, before)) then
-      headers[#headers + 1] = entries.lock_to_discard(entry)
-    end
+  local all = entries_of(key)
+  if before ~= '' then return { 'ok', take(all, before, {}) } end
+  for _, entry in ipairs(all) do
+    if is_committed(entry) and not is_free(entry) then return { 'ok', {} } end
   end
-  return { 'ok', headers }
+  return { 'ok', take(all, nil, {}) }
+end }
+
+-- Takes some of the publications that a later one has replaced, and that its publisher could not take. The reply first
+-- has how many topics are left with no other.
+ops.take_replaced = { '', function()
+  local headers, settled = {}, 0
+  for _, key in ipairs(db.call('SRANDMEMBER', state.key('changed_topics'), TAKE_STEP)) do
+    local all = entries_of(key)
+    local latest = #all > 1 and latest_of(all)
+    if latest then take(all, latest.key, headers) end
+    if #all <= 1 then settled = settled + db.call('SREM', state.key('changed_topics'), key) end
+  end
+  return { 'ok', settled, headers }
 end }
 
 return retained

@@ -7,6 +7,9 @@ use crate::operation::Op;
 use crate::reply::Reply;
 use crate::{Error, Header, Link, Order};
 
+/// A call that finds this many topics with nothing to remove has met a backlog of them, as after a rebuild.
+const BUSY_STEP: u64 = 500;
+
 /// The retained publications of some topics.
 #[derive(Debug, PartialEq, Eq)]
 pub struct RetainedPage {
@@ -25,9 +28,17 @@ impl Link {
         Ok(RetainedPage { next, is_changing: reply.flag()?, entries: reply.each(Reply::entry)? })
     }
 
-    /// Locks a topic's retained publications that no epoch holds: all of them, or those that lie before a position.
+    /// Locks a topic's retained publications that lie before a position, and that no epoch holds. With no position it
+    /// locks all that are committed, or none.
     pub async fn take_retained(&self, key: [u8; 24], before: Option<Order>) -> Result<Vec<Header>, Error> {
         let before = before.map(|order| order.0).unwrap_or_default();
         self.call(Op::TakeRetained, key.into(), before).await?.each(Reply::header)
+    }
+
+    /// Locks some of the publications that later ones have replaced. The flag says that there may be more.
+    pub async fn take_replaced(&self) -> Result<(Vec<Header>, bool), Error> {
+        let mut reply = self.call(Op::TakeReplaced, Vec::new(), Bytes::new()).await?;
+        let has_more = reply.int::<u64>()? >= BUSY_STEP;
+        Ok((reply.each(Reply::header)?, has_more))
     }
 }

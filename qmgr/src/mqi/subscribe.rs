@@ -46,6 +46,7 @@ struct Joined {
     subscription: Arc<Subscription>,
     open: Open,
     is_new: bool,
+    needs_retained: bool,
 }
 
 impl Request<'_> {
@@ -87,12 +88,12 @@ impl Connection {
         };
         let name = subscribing::normalized_name(&store, &sd.name);
         let request = Request { sd, jms: jms.as_deref(), name, hobj, user, began: Instant::now() };
-        let Joined { subscription, open, is_new } = retrying!(&store, self.try_join(&request).await)?;
+        let Joined { subscription, open, is_new, needs_retained } = retrying!(&store, self.try_join(&request).await)?;
 
         let target = Target::Subscription(subscription.clone());
         let handle = Handle { open: Some(open), ..Handle::new(OpenOptions::empty(), target) };
         let queue = async {
-            if is_new && !request.has(SubOptions::NEW_PUBLICATIONS_ONLY) {
+            if needs_retained {
                 subscribing::send_first_publications(&store, &subscription).await?;
             }
             let Some(queue) = subscription.managed_queue.clone() else { return Ok(None) };
@@ -123,7 +124,7 @@ impl Connection {
             require(may_be_unnamed, reason, "only a new non-durable subscription can do without a name")?;
             let subscription = self.new_subscription(request).await?;
             let locked = subscriptions::lock(&self.store, subscriptions::key_of(&subscription.record)).await?;
-            return self.store_and_join(locked, subscription, true).await;
+            return self.create(request, locked, subscription).await;
         };
         let locked = subscriptions::lock(&self.store, key).await?;
         let Some(old) = locked.current() else {
@@ -134,16 +135,26 @@ impl Connection {
                 locked.remove(&self.store).await?;
                 return Err(Fault::Unsettled);
             }
-            return self.store_and_join(locked, subscription, true).await;
+            return self.create(request, locked, subscription).await;
         };
-        match self.resumed(request, &locked, &old).await? {
-            Some(altered) => self.store_and_join(locked, altered, false).await,
+        let altered = self.resumed(request, &locked, &old).await?;
+        // Its maker would still have it open, had its member not failed before it sent them.
+        let needs_retained = old.record.awaits_retained && locked.subscribers().await? == 0;
+        let (open, subscription) = match altered {
+            Some(altered) => (self.store_and_attach(locked, &altered).await?, Arc::new(altered)),
             None => {
                 let open = subscriptions::attach(&self.store, old.record.list, self.id()).await?;
                 locked.release().await;
-                Ok(Joined { subscription: old, open, is_new: false })
+                (open, old)
             }
-        }
+        };
+        Ok(Joined { subscription, open, is_new: false, needs_retained })
+    }
+
+    async fn create(&self, request: &Request<'_>, locked: Locked, new: Subscription) -> Result<Joined, Fault> {
+        let (open, needs_retained) =
+            (self.store_and_attach(locked, &new).await?, !request.has(SubOptions::NEW_PUBLICATIONS_ONLY));
+        Ok(Joined { subscription: Arc::new(new), open, is_new: true, needs_retained })
     }
 
     /// The key of the subscription that a request names: by its id if that is known, and otherwise by its name.
@@ -155,13 +166,13 @@ impl Connection {
     }
 
     /// The handle comes before the record, since a non-durable subscription that has none is removed.
-    async fn store_and_join(&self, locked: Locked, subscription: Subscription, is_new: bool) -> Result<Joined, Fault> {
+    async fn store_and_attach(&self, locked: Locked, subscription: &Subscription) -> Result<Open, Fault> {
         let open = subscriptions::attach(&self.store, subscription.record.list, self.id()).await?;
-        if let Err(fault) = locked.replace(&self.store, &subscription).await {
+        if let Err(fault) = locked.replace(&self.store, subscription).await {
             self.store.structures.close(open).await;
             return Err(fault);
         }
-        Ok(Joined { subscription: Arc::new(subscription), open, is_new })
+        Ok(open)
     }
 
     async fn new_subscription(&self, request: &Request<'_>) -> Result<Subscription, Fault> {
@@ -172,6 +183,7 @@ impl Connection {
         let mut record = subscribing::new_record(&self.store, &request.name, &attrs, &request.user.user)?;
         (record.sharing, record.is_grouped) = (request.sharing(), request.has(SubOptions::GROUP_SUB));
         record.keeps_ids |= request.jms.is_some();
+        record.awaits_retained &= !request.has(SubOptions::NEW_PUBLICATIONS_ONLY);
         record.awaits_reconnection = request.jms.is_some() && self.reconnection.is_some();
         let new = subscribing::build(record)?;
         subscribing::authorize((&self.store.catalog(), self.member.name()), &request.user, &new, false)?;

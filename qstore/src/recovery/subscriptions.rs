@@ -1,5 +1,6 @@
 //! Removes the subscriptions that have expired or have lost their last subscriber, and the managed queues that removed
-//! ones leave behind (storage rule 35). So a member or a connection that ends needs to tidy nothing itself.
+//! ones leave behind (storage rule 35). So a member or a connection that ends needs to tidy nothing itself. It also
+//! removes the retained publications that have lost a race (storage rule 36).
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -28,7 +29,7 @@ pub(super) async fn sweep(store: &Arc<Store>, connected: &Arc<ConnectedStructure
     }
 }
 
-/// Returns whether a queue has more messages to discard. Each gets one step, so that a deep one holds up no other.
+/// Returns whether there is more to discard. Each queue gets one step, so that a deep one holds up no other.
 async fn sweep_once(store: &Arc<Store>, connected: &Arc<ConnectedStructure>) -> Result<bool, Fault> {
     for expired in read_in(store, connected, |all| all.expired(now_ms()).cloned().collect::<Vec<_>>()).await? {
         let locked = lock(store, key_of(&expired.record)).await?;
@@ -36,7 +37,11 @@ async fn sweep_once(store: &Arc<Store>, connected: &Arc<ConnectedStructure>) -> 
             locked.remove(store).await?;
         }
     }
-    let (mut skipped, mut has_more) = (0, false);
+    let (replaced, mut has_more) = connected.link.take_replaced().await?;
+    if !replaced.is_empty() {
+        store.discard(connected, &replaced).await?;
+    }
+    let mut skipped = 0;
     loop {
         // Read the lists first: one that has no record afterwards, and had no subscriber then, will never have either.
         let (lists, is_last) = connected.link.idle_lists(skipped).await?;

@@ -50,7 +50,7 @@ impl Store {
     }
 
     /// Commits the gets of entries that this epoch has just locked.
-    pub(super) async fn discard(&self, connected: &Arc<ConnectedStructure>, headers: &[Header]) -> Result<(), Fault> {
+    pub(crate) async fn discard(&self, connected: &Arc<ConnectedStructure>, headers: &[Header]) -> Result<(), Fault> {
         let mut unit = Unit::default();
         for header in headers.iter() {
             unit.adopt(Hold::new(connected, header));

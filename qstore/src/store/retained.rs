@@ -67,7 +67,7 @@ pub fn unwrap(mut stored: Message) -> Option<(String, Message)> {
 }
 
 /// Adds to a unit the removal of the publications that its latest [`put`] for a topic replaces. One that another unit
-/// holds stays, but no longer counts.
+/// holds no longer counts, and is removed in the background.
 pub async fn discard_older(store: &Store, unit: &mut Unit, topic: &str) {
     let key = key_of(topic);
     let mut own: Vec<_> = unit.own_puts.on(ListId::RETAINED).filter(|it| it.msg_id == key).copied().collect();

@@ -37,7 +37,7 @@ impl Site {
         format!("[mirror]\naddress = '{}'\nmode = '{mode}'\n", self.port.local_addr().unwrap())
     }
 
-    fn qsg(&self, arguments: &str) -> Qsg {
+    pub fn qsg(&self, arguments: &str) -> Qsg {
         Qsg::new(self.directory.path(), arguments.split(' '))
     }
 
@@ -56,7 +56,7 @@ impl Site {
     }
 
     /// Starts the group here. Commands of this site then reach it.
-    async fn promote(&self) -> Running {
+    pub async fn promote(&self) -> Running {
         let group = self.qsg("dr promote mirror --port 0 --members 2").spawn();
         group.ready().await;
         group

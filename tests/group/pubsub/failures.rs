@@ -8,7 +8,8 @@ use qstore::StructureRef;
 
 use super::{Publisher, Subscriber, resuming, without_properties};
 use crate::failures::redis::flush;
-use crate::harness::{Group, Process, eventually, eventually_some, scaled};
+use crate::harness::{Group, Process, assert_contains, eventually, eventually_some, scaled};
+use crate::mirror::{Site, status_shows};
 use crate::mqi::queue::{Queue, patterned, persistent, refused};
 
 #[tokio::test]
@@ -121,6 +122,25 @@ async fn a_restored_group_has_the_durable_subscriptions_and_retained_publication
     }
     assert_eq!(Subscriber::new(restored, "QM1", Sd::topic("saved/#")).await.drain().await, "retained");
     publisher.unheard("elsewhere").await;
+}
+
+#[tokio::test]
+async fn a_promoted_mirror_has_them_too() {
+    let site = Site::start(&[]).await;
+    let group = Group::builder().members(1).config(&site.config("synchronous")).start().await;
+    status_shows(&group, "in step").await;
+    Subscriber::new(&group, "QM1", Sd::durable("kept", "saved/#")).await.disconnect().await;
+    let mut publisher = Publisher::new(&group, "QM1").await;
+    publisher.publish("saved/news", "backed-up").await;
+    let backed_up = group.mqsc("QM1", "BACKUP CFSTRUCT(CSQPUBSUB)").await;
+    assert_contains(&backed_up, "CSQPUBSUB");
+    publisher.retain("saved/state", "retained").await;
+    site.kill().await;
+    drop(group);
+
+    let _promoted = site.promote().await;
+    assert_eq!(site.qsg("sub saved/# --durable kept --wait 0").ok().await, "backed-up\nretained\n");
+    assert_eq!(site.qsg("sub saved/# --count 1").ok().await, "retained\n");
 }
 
 #[tokio::test]

@@ -155,6 +155,48 @@ async fn a_subscription_that_is_not_durable_goes_with_its_handle_connection_or_m
 }
 
 #[tokio::test]
+async fn subscriptions_need_nothing_of_postgres_and_do_not_count_as_queues() {
+    let group = &Group::builder().members(2).start().await;
+    group.mqsc("QM1", "ALTER QMGR MAXHANDS(2000)").await;
+    let (mut connection, mut publisher) = (group.connect("QM1").await, Publisher::new(group, "QM2").await);
+    // The first use allocates the structure.
+    publisher.publish("many", "unheard").await;
+    let first = connection.subscribe(Sd::topic("many")).await.unwrap();
+    let _lock = group.lock_definitions().await;
+    let mut last = None;
+    for _ in 0..512 {
+        last = Some(connection.subscribe(Sd::topic("many")).await.unwrap());
+    }
+    publisher.publish("many", "heard").await;
+    for subscription in [first, last.unwrap()] {
+        assert_eq!(without_properties(connection.get(&subscription.queue, Get::new()).await.unwrap()).body, "heard");
+    }
+}
+
+#[tokio::test]
+#[ignore = "it takes minutes, so scripts/test --full runs it"]
+async fn a_group_refuses_a_subscription_past_its_limit() {
+    const CONNECTIONS: usize = 50;
+    let group = &Group::builder().members(1).config("recovery.hung_after = '60s'").start().await;
+    group.mqsc("QM1", "ALTER QMGR MAXHANDS(100000)").await;
+    let fill = async |number: usize| {
+        let mut connection = group.connect("QM1").await;
+        for own in 1..100_000 / CONNECTIONS {
+            connection.subscribe(Sd::topic(format!("{number}/{own}"))).await.unwrap();
+        }
+        let subscription = connection.subscribe(Sd::durable(number.to_string(), "last")).await.unwrap();
+        Subscriber { connection, subscription }
+    };
+    let mut subscribers = futures_util::future::join_all((0..CONNECTIONS).map(fill)).await;
+    refused(Subscriber::try_new(group, "QM1", Sd::topic("last")).await.map(drop), 2102);
+    let Subscriber { connection, subscription } = &mut subscribers[0];
+    connection.unsubscribe(subscription).await.unwrap();
+    let mut admitted = Subscriber::new(group, "QM1", Sd::topic("last")).await;
+    Publisher::new(group, "QM1").await.publish("last", "heard").await;
+    assert_eq!([admitted.drain().await, subscribers[1].drain().await], ["heard", "heard"]);
+}
+
+#[tokio::test]
 async fn levels_groups_and_own_subscriptions_narrow_who_receives() {
     let group = &Group::builder().members(2).start().await;
     let mut usual = Subscriber::new(group, "QM1", Sd::topic("levels")).await;

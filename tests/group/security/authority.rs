@@ -1,6 +1,8 @@
 //! AUTHREC: what a user who is let in may do.
 
-use qclient::{CloseOptions, Connection, Connector, Get, Md, Od, OpenOptions, PutOptions, Reason, constants};
+use qclient::{
+    CloseOptions, Connection, Connector, Get, Md, Od, OpenOptions, Pmo, PutOptions, Reason, Sd, SubOptions, constants,
+};
 
 use super::{PASSWORD, add_user, follow_advice, reason, run};
 use crate::harness::{Group, assert_contains};
@@ -247,5 +249,30 @@ async fn a_user_sees_only_the_topics_and_subscriptions_that_it_may_display() {
     ] {
         let shown = carol.command(&format!("DISPLAY {command}")).await.unwrap().objects();
         assert_eq!(shown.iter().map(|object| object.name()).collect::<Vec<_>>(), expected, "{command}");
+    }
+}
+
+#[tokio::test]
+async fn publishing_subscribing_and_resuming_each_have_an_authority() {
+    let (group, carol) = &mut start().await;
+    run(group, "DEFINE TOPIC(NEWS) TOPICSTR('news')").await;
+    run(group, "DEFINE SUB(MADE) TOPICSTR('news/local/#') DESTCLAS(MANAGED) VARUSER(ANY)").await;
+    let resume = Sd { options: SubOptions::RESUME | SubOptions::DURABLE, name: "MADE".into(), ..Sd::default() };
+    for (granted, expected) in [
+        ("DSP", [REFUSED, REFUSED, REFUSED]),
+        ("PUB", [Reason::NONE, REFUSED, REFUSED]),
+        ("SUB", [REFUSED, Reason::NONE, Reason::NONE]),
+        ("RESUME", [REFUSED, REFUSED, Reason::NONE]),
+    ] {
+        let record = "SET AUTHREC PROFILE(NEWS) OBJTYPE(TOPIC) GROUP('clerks')";
+        run(group, &format!("{record} AUTHRMV(ALL)\n{record} AUTHADD({granted})")).await;
+        let published = reason(carol.put1_with(Od::topic("news/local"), Md::default(), Pmo::default(), "").await);
+        let subscribed = reason(carol.subscribe(Sd::topic("news/local/#")).await);
+        let resumed = carol.subscribe(resume.clone()).await;
+        if let Ok(subscription) = &resumed {
+            carol.close(&subscription.handle, CloseOptions::empty()).await.unwrap();
+        }
+        assert_eq!([published, subscribed, reason(resumed)], expected, "with {granted}");
+        assert_eq!(reason(carol.subscribe(Sd::topic("#")).await), REFUSED);
     }
 }
