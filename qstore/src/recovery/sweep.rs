@@ -22,7 +22,9 @@ pub(super) async fn sweep(
     let mut has_warned = false;
     loop {
         tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
-        if store.log.statistics().forced > connected.last_record() + WATERMARK_LAG_BYTES {
+        let watermark = connected.last_record();
+        // Just short of a large unit's record, it would hold all that unit's chunks.
+        if store.log.statistics().forced > watermark + WATERMARK_LAG_BYTES || store.log.chunks.straddle(watermark) {
             store.advance_watermark(connected);
         }
         if matches!(structure_ref, StructureRef::Temporary) {

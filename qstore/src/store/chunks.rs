@@ -42,6 +42,11 @@ impl Pins {
         pins.retain(|_, end| end.is_none_or(|end| end > watermark));
         pins.first_key_value().map_or(watermark, |((start, _), _)| watermark.min(*start))
     }
+
+    /// Whether a unit that has committed has its record after `watermark`, and chunks that may lie before it.
+    pub fn straddle(&self, watermark: Rba) -> bool {
+        self.0.lock().range(..(watermark, 0)).any(|(_, end)| end.is_some_and(|end| end > watermark))
+    }
 }
 
 impl Pin {

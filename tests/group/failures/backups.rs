@@ -60,6 +60,27 @@ async fn endless_traffic_leaves_bounded_files_and_old_messages_still_come_back()
 }
 
 #[tokio::test]
+async fn an_idle_structure_does_not_hold_the_chunks_of_a_unit_that_has_committed() {
+    let group = Group::builder().members(1).start().await;
+    group.mqsc("QM1", "DEFINE CFSTRUCT(IDLE)\nDEFINE QLOCAL(OLD) CFSTRUCT(IDLE)").await;
+    put_persistent(&mut Queue::open(&group, "QM1", "OLD").await, "old").await;
+    let mut busy = Queue::open(&group, "QM1", QUEUE).await;
+    busy.try_put(persistent(), PutOptions::SYNCPOINT, patterned(7, 4 << 20)).await.unwrap();
+    eventually("each structure's watermark has passed the chunks", async || {
+        group.mqsc("QM1", "BACKUP CFSTRUCT(*)").await;
+        let least = "SELECT min(value::bigint) FROM qsg.backups, jsonb_each_text(watermarks::jsonb)";
+        sqlx::query_scalar::<_, i64>(least).fetch_one(&mut group.postgres().await).await.unwrap() > 4 << 20
+    })
+    .await;
+    busy.commit().await;
+    eventually("the log is trimmed", async || {
+        group.mqsc("QM1", "BACKUP CFSTRUCT(*)").await;
+        needed_and_backups(&group).await.0 < MB
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn the_chunks_of_a_unit_that_outlives_backups_are_kept() {
     let group = Group::builder().members(1).start().await;
     let (mut slow, large) = (Queue::open(&group, "QM1", "DEV.QUEUE.2").await, patterned(6, 3 << 20));
