@@ -21,7 +21,8 @@
     <properties.mq transportType="CLIENT" channel="DEV.APP.SVRCONN" queueManager="QSG1"
                    connectionNameList="${env.RELAY_GETS_THROUGH}"
                    destinationRef="${env.RELAY_SOURCE}" destinationType="javax.jms.${env.RELAY_SOURCE}"
-                   subscriptionDurability="${env.RELAY_DURABILITY}" clientId="relay" subscriptionName="requests"
+                   subscriptionDurability="${env.RELAY_DURABILITY}" subscriptionName="requests"
+                   clientId="${env.RELAY_CLIENT_ID}"
                    messageSelector="${env.RELAY_SELECTOR}" maxPoolDepth="${env.RELAY_SESSIONS}"/>
   </jmsActivationSpec>
 

@@ -45,7 +45,7 @@ final class LibertyServer {
                 "RELAY_SELECTOR", "",
                 "RELAY_GETS_THROUGH", connectionNames(getsThrough),
                 "RELAY_SENDS_THROUGH", connectionNames(sendsThrough)));
-        command.environment().putAll(Map.of("RELAY_SOURCE", "Queue", "RELAY_DURABILITY", "NonDurable"));
+        command.environment().putAll(Map.of("RELAY_SOURCE", "Queue", "RELAY_DURABILITY", "NonDurable", "RELAY_CLIENT_ID", ""));
         Runtime.getRuntime().addShutdownHook(new Thread(this::kill));
     }
 
@@ -77,6 +77,7 @@ final class LibertyServer {
     /** Has the bean subscribe to the topic {@code requests} in place of reading the queue, from the next start. */
     void subscribe(boolean durable) {
         command.environment().putAll(Map.of("RELAY_SOURCE", "Topic", "RELAY_DURABILITY", durable ? "Durable" : "NonDurable"));
+        command.environment().put("RELAY_CLIENT_ID", durable ? "relay" : "");
     }
 
     /** Starts servers side by side, and returns once each one's bean is active. */
