@@ -62,6 +62,8 @@ package() {
         conda:node) echo nodejs ;;
         *:node) echo npm ;;
         apt-get:luacheck) echo lua-check ;;
+        *:cobc) echo gnucobol ;;
+        apt-get:go | dnf:go) echo golang ;;
         apt-get:pgrep | zypper:pgrep) echo procps ;;
         *:pgrep) echo procps-ng ;;
         dnf:ip) echo iproute ;;
@@ -150,6 +152,10 @@ require_build_tools() {
     if [[ $(pkg-config --variable=libdir icu-uc) == "$tools"/* ]]; then
         export RUSTFLAGS="${RUSTFLAGS-} -C link-arg=-Wl,-rpath,$tools/lib"
     fi
+    require_rust
+}
+
+require_rust() {
     if ! present rust && have rustup && rustup run "$rust_version" true 2>/dev/null; then
         export RUSTUP_TOOLCHAIN=$rust_version
     fi

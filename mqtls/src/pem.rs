@@ -20,18 +20,24 @@ pub struct FileError {
     why: String,
 }
 
-pub(crate) fn unusable(path: &Path, why: impl Display) -> FileError {
+/// The error for a file, with the cause.
+pub fn unusable(path: &Path, why: impl Display) -> FileError {
     FileError { path: path.to_owned(), why: why.to_string() }
 }
 
-/// Reads every PEM section of type `T`, of which there must be at least one. `what` names the type in errors.
-pub(crate) fn sections<T: PemObject>(path: &Path, what: &str) -> Result<Vec<T>, FileError> {
+/// Reads a file of settings or keys, which has a limited length.
+pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| unusable(path, error))? as u64 > MAX_FILE_BYTES {
         return Err(unusable(path, format!("it is longer than {} MB", MAX_FILE_BYTES >> 20)));
     }
-    match T::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>() {
+    Ok(bytes)
+}
+
+/// Reads every PEM section of type `T`, of which there must be at least one. `what` names the type in errors.
+pub(crate) fn sections<T: PemObject>(path: &Path, what: &str) -> Result<Vec<T>, FileError> {
+    match T::pem_slice_iter(&read_file(path)?).collect::<Result<Vec<_>, _>>() {
         Ok(sections) if !sections.is_empty() => Ok(sections),
         Ok(_) => Err(unusable(path, format!("it holds no {what} in PEM form"))),
         // The parser's error message would quote the file, which may be a private key.
@@ -48,7 +54,15 @@ pub(crate) fn parse<'a>(path: &Path, certificate: &'a CertificateDer<'_>) -> Res
 pub fn identity(certificate: &Path, key: &Path) -> Result<CertifiedKey, FileError> {
     let chain: Vec<CertificateDer> = sections(certificate, "certificate")?;
     let private: PrivateKeyDer = sections(key, "private key without a passphrase")?.swap_remove(0);
-    let signer = ring::sign::any_supported_type(&private);
+    certified_key((certificate, chain), (key, &private))
+}
+
+/// Pairs a private key with a chain that starts with its certificate. Each comes with the file that it is from.
+pub fn certified_key(
+    (certificate, chain): (&Path, Vec<CertificateDer<'static>>),
+    (key, private): (&Path, &PrivateKeyDer<'_>),
+) -> Result<CertifiedKey, FileError> {
+    let signer = ring::sign::any_supported_type(private);
     let signer =
         signer.map_err(|_| unusable(key, "a key must be RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519"))?;
     let certified = parse(certificate, &chain[0])?.public_key().raw.to_vec();

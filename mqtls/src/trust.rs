@@ -43,7 +43,12 @@ pub struct Trust {
 impl Trust {
     /// Reads a file of trusted certificates, and perhaps one of revocation lists.
     pub fn load(path: &Path, revocations: Option<&Path>) -> Result<Self, FileError> {
-        let certificates: Vec<CertificateDer> = pem::sections(path, "certificate")?;
+        let trust = Self::of(path, pem::sections(path, "certificate")?)?;
+        Ok(Self { revoked: revocations.map(read_revocations).transpose()?.unwrap_or_default(), ..trust })
+    }
+
+    /// Trusts some certificates, which are from the file at `path`.
+    pub fn of(path: &Path, certificates: Vec<CertificateDer<'static>>) -> Result<Self, FileError> {
         let (mut authorities, mut subjects) = (RootCertStore::empty(), Vec::new());
         for certificate in &certificates {
             let parsed = pem::parse(path, certificate)?;
@@ -53,8 +58,7 @@ impl Trust {
                 authorities.add(certificate.clone()).map_err(|error| unusable(path, error))?;
             }
         }
-        let revoked = revocations.map(read_revocations).transpose()?.unwrap_or_default();
-        Ok(Self { certificates, authorities: Arc::new(authorities), subjects, revoked })
+        Ok(Self { certificates, authorities: Arc::new(authorities), subjects, revoked: Revoked::new() })
     }
 
     /// Checks revocation, then accepts the chain if webpki did (`by_webpki`) or if it is one of the two special cases.

@@ -6,6 +6,28 @@ use std::fmt;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reason(pub i32);
 
+impl Reason {
+    /// Whether the cause of a get's failure may pass, so that a later get on the same handle may work.
+    #[doc(hidden)]
+    pub fn is_transient(self) -> bool {
+        matches!(
+            self,
+            Self::GET_INHIBITED
+                | Self::SYNCPOINT_LIMIT_REACHED
+                | Self::Q_MGR_QUIESCING
+                | Self::CF_NOT_AVAILABLE
+                | Self::CF_STRUC_FAILED
+                | Self::CF_STRUC_IN_USE
+                | Self::DATA_SET_NOT_AVAILABLE
+                | Self::DB2_NOT_AVAILABLE
+                | Self::RESOURCE_PROBLEM
+                | Self::STORAGE_MEDIUM_FULL
+                | Self::STORAGE_NOT_AVAILABLE
+                | Self::BACKED_OUT
+        )
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.name(), self.0)

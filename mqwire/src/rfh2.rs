@@ -25,11 +25,16 @@ pub(crate) const SAFE_LENGTH: usize = 8000;
 /// The folders that hold properties even without a `content='properties'` attribute.
 const PROPERTY_FOLDERS: [&str; 11] =
     ["jms", "mcd", "mq", "mq_usr", "mqext", "mqps", "mqtt", "sib", "sib_context", "sib_usr", "usr"];
+/// The folder of queued publish/subscribe, whose elements are not properties.
+const PUB_SUB_FOLDER: &str = "psc";
 /// The folders that an application from before message properties may expect to find.
 const COMPATIBLE_FOLDERS: [&str; 4] = ["jms", "mcd", "mqext", "usr"];
 
+/// The attributes of a property that stand for the fields of an MQPD.
+const DESCRIPTOR_ATTRIBUTES: [&str; 3] = ["support", "context", "copy"];
+
 /// One property of a message.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Property {
     /// Its folder and name, such as `usr.colour` or `jms.Dst`.
     pub name: String,
@@ -37,6 +42,8 @@ pub struct Property {
     pub value: String,
     /// Its `dt` attribute, such as `i4`; empty for a string, and `nil` for a property that has no value.
     pub kind: String,
+    /// Those of its attributes that stand for a property descriptor, each with its value.
+    pub descriptor: Vec<(&'static str, String)>,
 }
 
 /// Takes the MQRFH2 headers off `body` and returns their properties with what follows, which `md` then describes.
@@ -52,6 +59,13 @@ pub fn split(md: &mut Md, mut body: Bytes) -> (Vec<Property>, Bytes) {
         header.next.describe_in(md);
         body = rest;
     }
+    (properties.all, body)
+}
+
+/// Takes a message's properties out of it, as for a message handle. Unlike [`split`], it leaves other folders there.
+pub fn take_properties(md: &mut Md, body: Bytes) -> (Vec<Property>, Bytes) {
+    let mut properties = Properties::default();
+    let body = strip(md, body, |folder| _ = properties.add_folder(folder));
     (properties.all, body)
 }
 
@@ -79,12 +93,19 @@ fn folders_of(properties: &[Property]) -> Vec<String> {
     let split = |property: &Property| property.name.find('.').unwrap_or(0);
     let folders = properties.chunk_by(|a, b| a.name[..split(a)] == b.name[..split(b)]).map(|properties| {
         let folder = &properties[0].name[..split(&properties[0])];
-        let elements = properties.iter().map(|Property { name, value, kind }| {
+        let elements = properties.iter().map(|Property { name, value, kind, descriptor }| {
             let name = name[folder.len()..].trim_start_matches('.');
-            let kind = if kind.is_empty() { String::new() } else { format!(" dt='{kind}'") };
-            format!("<{name}{kind}>{}</{name}>", escaped(value))
+            let mut attributes = match kind.as_str() {
+                "" => String::new(),
+                "nil" => " xsi:nil='true'".into(),
+                _ => format!(" dt='{kind}'"),
+            };
+            attributes.extend(descriptor.iter().map(|(name, value)| format!(" {name}='{value}'")));
+            format!("<{name}{attributes}>{}</{name}>", escaped(value))
         });
-        format!("<{folder}>{}</{folder}>", elements.collect::<String>())
+        let is_known = PROPERTY_FOLDERS.contains(&folder) || folder == PUB_SUB_FOLDER;
+        let content = if is_known { "" } else { " content='properties'" };
+        format!("<{folder}{content}>{}</{folder}>", elements.collect::<String>())
     });
     folders.collect()
 }
@@ -111,11 +132,15 @@ fn prepend_folders(md: &mut Md, folders: Vec<String>, body: &[u8]) -> Bytes {
 /// Removes a message's properties, for `MQGMO_NO_PROPERTIES`, and updates `md` to describe what is left.
 ///
 /// A header with folders of any other kind stays, with those folders alone.
-pub fn strip_properties(md: &mut Md, mut body: Bytes) -> Bytes {
+pub fn strip_properties(md: &mut Md, body: Bytes) -> Bytes {
+    strip(md, body, |_| ())
+}
+
+fn strip(md: &mut Md, mut body: Bytes, mut removed: impl FnMut(&str)) -> Bytes {
     for _ in 0..MAX_HEADERS {
         let Some((mut header, dialect, rest)) = Rfh2::first(md, &body) else { break };
         let count = header.folders.len();
-        header.folders.retain(|folder| !holds_properties(folder));
+        header.folders.extract_if(.., |folder| holds_properties(folder)).for_each(|folder| removed(&folder));
         if header.folders.is_empty() {
             header.next.describe_in(md);
             body = rest;
@@ -176,7 +201,7 @@ impl Properties {
     fn add_folder(&mut self, folder: &str) -> Result<(), WireError> {
         let mut reader = quick_xml::Reader::from_str(folder);
         reader.config_mut().expand_empty_elements = true;
-        let (mut path, mut leaf_from, mut kind) = (Vec::new(), None, String::new());
+        let (mut path, mut leaf_from, mut kind, mut descriptor) = (Vec::new(), None, String::new(), Vec::new());
         while path.len() <= MAX_DEPTH && path.iter().map(String::len).sum::<usize>() <= MAX_NAME_LENGTH {
             let before = reader.buffer_position() as usize;
             match reader.read_event() {
@@ -186,6 +211,8 @@ impl Properties {
                         |name| element.try_get_attribute(name).ok().flatten().map(|it| it.value.to_string());
                     let nil = attribute("xsi:nil").filter(|value| value == "true").map(|_| "nil".to_owned());
                     kind = nil.or_else(|| attribute("dt")).filter(|kind| kind != "string").unwrap_or_default();
+                    let named = |name| Some((name, attribute(name)?));
+                    descriptor = DESCRIPTOR_ATTRIBUTES.into_iter().filter_map(named).collect();
                     leaf_from = Some(reader.buffer_position() as usize);
                 }
                 Ok(Event::End(_)) => {
@@ -193,7 +220,8 @@ impl Properties {
                         leaf_from.take().filter(|_| path.len() > 1).and_then(|from| folder.get(from..before))
                     {
                         let value = quick_xml::escape::unescape(text).unwrap_or(text.into()).into_owned();
-                        self.push(Property { name: path.join("."), value, kind: kind.clone() })?;
+                        let (kind, descriptor) = (std::mem::take(&mut kind), std::mem::take(&mut descriptor));
+                        self.push(Property { name: path.join("."), value, kind, descriptor })?;
                     }
                     path.pop();
                 }

@@ -2,7 +2,7 @@
 //!
 //! Each `Default` has MQ's initial values, at a version that holds every field that a queue manager fills in.
 
-use crate::constants::{EXPIRY_UNLIMITED, ccsid, encoding, msg_type, object_type, persistence, priority};
+use crate::constants::{EXPIRY_UNLIMITED, ccsid, encoding, msg_flags, msg_type, object_type, persistence, priority};
 use crate::{CorrelId, GetOptions, GroupId, MatchOptions, MsgId, MsgToken, PutOptions, SubOptions};
 
 /// MQMD, the message descriptor.
@@ -52,7 +52,7 @@ pub struct Md {
     pub group_id: GroupId,
     pub msg_seq_number: i32,
     pub offset: i32,
-    /// Bits of [`msg_flags`](crate::constants::msg_flags).
+    /// Bits of [`msg_flags`].
     pub msg_flags: i32,
     pub original_length: i32,
 }
@@ -291,6 +291,17 @@ pub struct Gmo {
     /// The client library's message handle, as raw bytes.
     #[doc(hidden)]
     pub msg_handle: [u8; 8],
+}
+
+impl Gmo {
+    /// Sets the fields that say where a message stands in its group, from its descriptor's flags.
+    #[doc(hidden)]
+    pub fn describe_position(&mut self, flags: i32) {
+        let status = |cases: &[(i32, char)]| cases.iter().find(|(flag, _)| flags & flag != 0).map_or(' ', |it| it.1);
+        self.group_status = status(&[(msg_flags::LAST_MSG_IN_GROUP, 'L'), (msg_flags::MSG_IN_GROUP, 'G')]);
+        self.segment_status = status(&[(msg_flags::LAST_SEGMENT, 'L'), (msg_flags::SEGMENT, 'S')]);
+        self.segmentation = status(&[(msg_flags::SEGMENTATION_ALLOWED, 'A')]);
+    }
 }
 
 impl Default for Gmo {

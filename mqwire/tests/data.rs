@@ -145,7 +145,7 @@ fn a_header_goes_on_describing_data_that_was_not_converted() {
 #[test]
 fn a_replaced_folder_leaves_the_others_and_has_a_4_byte_character_as_a_reference() {
     let (mut md, old) = (md("MQHRF2", 819), with_rfh2(&[JMS_FOLDERS[0], "<mqps><Ret>1</Ret></mqps>"], "MQSTR", b"x"));
-    let topic = rfh2::Property { name: "mqps.Top".into(), value: "<🍵".into(), kind: String::new() };
+    let topic = rfh2::Property { name: "mqps.Top".into(), value: "<🍵".into(), ..Default::default() };
     let new = rfh2::replace_folders(&mut md, &[topic], &old);
     assert!(String::from_utf8_lossy(&new).contains("<mqps><Top>&lt;&#x1f375;</Top></mqps>"));
     let (properties, body) = rfh2::split(&mut md, new);

@@ -366,6 +366,7 @@ fn a_server_counters_an_offer_once() {
         max_message_length: 4096,
         heartbeat_interval: 7,
         conversations: 10,
+        is_syncpoint_default: false,
     };
     let offer =
         Id { fap_level: 17, max_segment_length: 65_000, capabilities: [0x26, 0x51, 0x28], ..Id::offer("C", "*") };

@@ -78,7 +78,7 @@ impl Connection {
         &self.terms.qmid
     }
 
-    /// This connection's unique identifier.
+    /// This connection's unique identifier. Like the names above, it is that of the first connection that was made.
     pub fn id(&self) -> [u8; 24] {
         self.id
     }
@@ -250,7 +250,7 @@ impl Connection {
         let context = context.lasting(!put.pmo.options.contains(PutOptions::SYNCPOINT));
         self.check_put(&context, &put)?;
         self.may_hold_work = true;
-        // MQ allows a client to make an asynchronous put synchronous. With this option the member would send no reply.
+        // MQ allows a client to make an asynchronous put synchronous. Only `put_async` does without a reply.
         put.pmo.options -= PutOptions::ASYNC_RESPONSE;
         let reply = self.call(&context, hobj, verb(Box::new(put))).await?;
         let warning = warning(&reply);

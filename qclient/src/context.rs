@@ -35,6 +35,9 @@ impl Context {
     /// Returns the reply to one call, or an error if the call failed or the reply was lost.
     pub fn reply(&self, reply: Result<Flow, Lost>) -> Result<Call, Error> {
         match reply.map_err(|lost| self.lost(lost))? {
+            Flow::Reply(call) if call.reason == Reason::CALL_INTERRUPTED => {
+                Err(Error::Interrupted { call: self.call, object: self.object.clone() })
+            }
             Flow::Reply(call) if call.completion == Completion::Failed => Err(self.refused(call.reason)),
             Flow::Reply(call) => Ok(call),
             _ => Err(self.wrong_reply()),
@@ -59,7 +62,7 @@ impl Context {
         Error::Refused { call: self.call, object: self.object.clone(), reason }
     }
 
-    pub fn lost(&self, Lost { sent, detail }: Lost) -> Error {
+    pub fn lost(&self, Lost { sent, detail, .. }: Lost) -> Error {
         let (call, object) = (self.call, self.object.clone());
         match sent && self.lasting {
             true => Error::OutcomeUnknown { call, object, detail },

@@ -60,6 +60,16 @@ pub enum Error {
         /// What happened, in words.
         detail: String,
     },
+    /// The socket broke during a call that may have taken effect, and the client is
+    /// [reconnecting](crate::Connector::reconnect). Find out before repeating the call.
+    #[error("the outcome of {call}{} is unknown: {}", of(object), Reason::CALL_INTERRUPTED)]
+    #[non_exhaustive]
+    Interrupted {
+        /// The call, such as `MQCMIT`.
+        call: &'static str,
+        /// The object that it was for, or an empty string.
+        object: String,
+    },
 }
 
 impl Error {
@@ -68,6 +78,7 @@ impl Error {
         match self {
             Self::Connect { reason, .. } | Self::Refused { reason, .. } => *reason,
             Self::Broken { .. } | Self::OutcomeUnknown { .. } => Reason::CONNECTION_BROKEN,
+            Self::Interrupted { .. } => Reason::CALL_INTERRUPTED,
             Self::Xa { code: XaCode::ROLLED_BACK, .. } => Reason::BACKED_OUT,
             Self::Xa { code: XaCode::RETRY | XaCode::UNAVAILABLE, .. } => Reason::RESOURCE_PROBLEM,
             Self::Xa { .. } => Reason::ENVIRONMENT_ERROR,
@@ -81,6 +92,7 @@ impl Error {
             Self::Refused { object, .. }
             | Self::Xa { object, .. }
             | Self::Broken { object, .. }
+            | Self::Interrupted { object, .. }
             | Self::OutcomeUnknown { object, .. } => object,
         }
     }

@@ -28,6 +28,8 @@
 //! | Wait for a message, browse, or match an id | [`Get`] |
 //! | Get only what a selector matches | [`Od::selection_string`], with [`Connection::open_with`] |
 //! | Produce and consume fast, a unit of work to a round trip | [`Connection::put_and_commit`], [`Connection::commit_and_get`] |
+//! | Put without waiting for each outcome | [`Connection::put_async`], [`Connection::put_status`] |
+//! | Move to another member when one goes | [`Connector::reconnect`] |
 //! | Publish to a topic | [`Od::topic`], with [`Connection::open_with`] or [`Connection::put1_with`] |
 //! | Subscribe to a topic | [`Sd::topic`] or [`Sd::durable`], with [`Connection::subscribe`] |
 //! | Run MQSC | [`Connection::command`] |
@@ -37,13 +39,14 @@
 //!
 //! # Failures
 //!
-//! The client never repeats a call and never reconnects, since only the application knows whether that is safe.
+//! Unless it is told to [reconnect](Connector::reconnect), the client never repeats a call.
 //!
 //! | [`Error`] | The call | The connection |
 //! |---|---|---|
 //! | [`Refused`](Error::Refused) | Did not happen; its [`Reason`] says why | Can still be used |
 //! | [`Broken`](Error::Broken) | Did not happen, and the unit of work is backed out | Is gone |
 //! | [`OutcomeUnknown`](Error::OutcomeUnknown) | May have happened | Must be replaced |
+//! | [`Interrupted`](Error::Interrupted) | May have happened | Reconnects, and can still be used |
 //!
 //! Dropping a [`Connection`], or the future of a call in progress, closes the socket, and the member backs out the
 //! unit of work.
@@ -56,7 +59,7 @@
 
 #![warn(missing_docs)]
 
-mod address;
+mod async_put;
 mod command;
 mod connection;
 mod connector;
@@ -67,21 +70,20 @@ mod message;
 mod pipeline;
 mod socket;
 mod subscribe;
-mod tls;
 mod xa;
 
+pub use async_put::PutStatus;
 pub use bytes::Bytes;
 pub use connection::{Attributes, Connection, Handle};
 pub use connector::Connector;
 pub use error::Error;
 pub use message::{Get, Message, Sent};
 pub use mqsc::{GroupMember, Response, ResponseObject};
-pub use mqtls::FileError;
+pub use mqtls::{FileError, Tls};
 pub use mqwire::protocol::{XaCode, XaFlags, Xid};
 pub use mqwire::{
     BodyLocation, CloseOptions, ConnectOptions, CorrelId, GetOptions, Gmo, GroupId, MatchOptions, Md, MsgId, MsgToken,
     Od, OpenOptions, ParseIdError, Pmo, PutOptions, Reason, Sd, SubOptions, constants,
 };
 pub use subscribe::Subscription;
-pub use tls::Tls;
 pub use xa::Vote;

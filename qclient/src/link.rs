@@ -1,68 +1,68 @@
-//! The task that owns a connection's socket, so that heartbeats are answered between calls too.
+//! The task that drives a connection's session, so that it answers heartbeats and reconnects between calls too.
 
-use std::io;
-use std::time::Duration;
+use std::collections::VecDeque;
+use std::future::pending;
+use std::pin::Pin;
+use std::time::{Duration, Instant};
 
-use mqwire::protocol::{Flags, Flow, Status};
+use mqwire::Reason;
+use mqwire::protocol::Flow;
+pub(crate) use qproto::Lost;
+use qproto::{Connected, Event, Failure, Session};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::socket::Socket;
 
-/// Why a call has no reply.
-pub(crate) struct Lost {
-    /// Whether the member may have seen the call.
-    pub sent: bool,
-    pub detail: String,
-}
-
-impl Lost {
-    pub(crate) fn wrong_reply() -> Self {
-        Self { sent: true, detail: "the member answered another call".into() }
-    }
-}
+/// An attempt to connect again.
+pub(crate) type Redial = Pin<Box<dyn Future<Output = Result<(Socket, Connected), Failure>> + Send>>;
 
 /// Calls that are written together, and the channels on which their replies are returned.
 #[derive(Default)]
 pub(crate) struct CallBatch {
-    calls: Vec<Flow>,
-    awaited: Vec<Awaited>,
+    calls: Vec<(Flow, Option<Duration>)>,
+    awaited: VecDeque<Awaited>,
 }
 
 struct Awaited {
     count: usize,
-    time_limit: Option<Duration>,
+    received: Vec<Flow>,
+    /// Why a reply is missing, if one is.
+    lost: Option<Lost>,
     replies: oneshot::Sender<Result<Vec<Flow>, Lost>>,
 }
 
 impl CallBatch {
-    pub(crate) fn add(&mut self, call: Flow) {
-        self.calls.push(call);
+    /// Adds a call, which may go for `time_limit` without progress.
+    pub(crate) fn add(&mut self, call: Flow, time_limit: Option<Duration>) {
+        self.calls.push((call, time_limit));
     }
 
-    /// Awaits the next `count` replies, MQI or XA. Dropping the future before they arrive closes the socket.
-    pub(crate) fn replies(
-        &mut self,
-        count: usize,
-        time_limit: Option<Duration>,
-    ) -> impl Future<Output = Result<Vec<Flow>, Lost>> + Send + use<> {
+    /// Awaits the next `count` replies, MQI or XA, or with 0 the end of the write. Dropping the future before then
+    /// closes the socket.
+    pub(crate) fn replies(&mut self, count: usize) -> impl Future<Output = Result<Vec<Flow>, Lost>> + Send + use<> {
         let (replies, answer) = oneshot::channel();
-        self.awaited.push(Awaited { count, time_limit, replies });
-        async {
-            answer.await.unwrap_or_else(|_| Err(Lost { sent: true, detail: "the client is shutting down".into() }))
-        }
+        self.awaited.push_back(Awaited { count, received: Vec::with_capacity(count), lost: None, replies });
+        let gone =
+            |_| Lost { sent: true, reason: Reason::CONNECTION_BROKEN, detail: "the client is shutting down".into() };
+        async move { answer.await.map_err(gone)? }
     }
 }
 
-/// A handle to the socket's task. Dropping it closes the socket.
+/// A handle to the session's task. Dropping it closes the socket.
 #[derive(Debug)]
 pub(crate) struct Link {
     requests: mpsc::Sender<CallBatch>,
 }
 
 impl Link {
-    pub(crate) fn new(socket: Socket) -> Self {
+    /// `redial` is given the pause before the attempt, and the connection's id.
+    pub(crate) fn new(
+        socket: Socket,
+        session: Session,
+        redial: impl Fn(Duration, [u8; 24]) -> Redial + Send + 'static,
+    ) -> Self {
         let (requests, inbox) = mpsc::channel(1);
-        tokio::spawn(run(socket, inbox));
+        tokio::spawn(run(Transport::Socket(socket), session, inbox, redial));
         Self { requests }
     }
 
@@ -74,76 +74,104 @@ impl Link {
     /// Sends an MQI or XA call, and waits for its reply.
     pub(crate) async fn exchange(&self, call: Flow, time_limit: Option<Duration>) -> Result<Flow, Lost> {
         let mut request = CallBatch::default();
-        request.add(call);
-        let replies = request.replies(1, time_limit);
+        request.add(call, time_limit);
+        let replies = request.replies(1);
         self.send(request).await;
         replies.await?.pop().ok_or_else(Lost::wrong_reply)
     }
 }
 
-async fn run(mut socket: Socket, mut inbox: mpsc::Receiver<CallBatch>) {
-    let Err(cause) = serve(&mut socket, &mut inbox).await else { return };
-    drop(socket);
-    while let Some(request) = inbox.recv().await {
-        fail(request.awaited, false, &cause);
+enum Transport {
+    Socket(Socket),
+    Redial(Redial),
+    None,
+}
+
+impl Transport {
+    /// Waits until something has happened to the session. Cancel-safe.
+    async fn step(&mut self, session: &mut Session) {
+        let timeout = session.timeout();
+        match (&mut *self, session.channel()) {
+            (Self::Socket(socket), Some(channel)) => tokio::select! {
+                // Read first: if this process was suspended, data may be waiting although the time has passed.
+                biased;
+                moved = socket.transfer(channel) => if let Err(error) = moved {
+                    session.lose(error, Instant::now());
+                },
+                () = until(timeout) => session.handle_timeout(Instant::now()),
+            },
+            (Self::Redial(attempt), _) => {
+                let outcome = attempt.await;
+                *self = Self::None;
+                let connected = outcome.map(|(socket, connected)| {
+                    *self = Self::Socket(socket);
+                    connected
+                });
+                session.redialled(connected, Instant::now());
+            }
+            _ => pending().await,
+        }
     }
 }
 
-/// Returns once the link is dropped, or with what broke the connection.
-async fn serve(socket: &mut Socket, inbox: &mut mpsc::Receiver<CallBatch>) -> Result<(), String> {
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+        None => pending().await,
+    }
+}
+
+async fn run(
+    mut transport: Transport,
+    mut session: Session,
+    mut inbox: mpsc::Receiver<CallBatch>,
+    redial: impl Fn(Duration, [u8; 24]) -> Redial,
+) {
+    let (mut awaited, mut was_open) = (VecDeque::<Awaited>::new(), true);
     loop {
-        let CallBatch { calls, awaited } = tokio::select! {
+        while let Some(event) = session.poll(Instant::now()) {
+            match event {
+                Event::Reply(reply) => take_reply(&mut awaited, reply),
+                Event::Reconnecting { delay, .. } => transport = Transport::Redial(redial(delay, session.id())),
+                Event::Ended(_) => transport = Transport::None,
+                _ => {}
+            }
+        }
+        let is_sending = session.is_sending() || matches!(&transport, Transport::Socket(socket) if socket.is_unflushed);
+        if let Some(written) = awaited.pop_front_if(|next| next.count == 0 && !is_sending) {
+            let outcome = session.end().map_or(Ok(Vec::new()), |end| Err(Lost { sent: was_open, ..end.clone() }));
+            drop(written.replies.send(outcome));
+        }
+        let is_idle = awaited.is_empty();
+        let cancelled = async {
+            match awaited.front_mut() {
+                Some(next) => next.replies.closed().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
             // Poll the socket first, so that no call is sent on a socket that is known to be closed.
             biased;
-            unasked = socket.receive(None) => return Err(explain(unasked)),
-            request = inbox.recv() => match request {
-                Some(request) => request,
-                None => return Ok(()),
-            },
-        };
-        for call in calls {
-            socket.send(Flags::empty(), call);
-        }
-        let mut awaited = awaited.into_iter();
-        while let Some(mut next) = awaited.next() {
-            let replies = tokio::select! {
-                replies = receive(socket, next.count, next.time_limit) => replies,
-                () = next.replies.closed() => Err("an earlier call was cancelled".into()),
-            };
-            match replies {
-                Ok(replies) => drop(next.replies.send(Ok(replies))),
-                Err(cause) => {
-                    fail(std::iter::once(next).chain(awaited), true, &cause);
-                    return Err(cause);
-                }
+            () = transport.step(&mut session) => {}
+            () = cancelled => session.close("an earlier call was cancelled"),
+            request = inbox.recv(), if is_idle => {
+                let Some(request) = request else { return };
+                (awaited, was_open) = (request.awaited, session.end().is_none());
+                let now = Instant::now();
+                request.calls.into_iter().for_each(|(call, time_limit)| session.submit(call, time_limit, now));
             }
         }
     }
 }
 
-async fn receive(socket: &mut Socket, count: usize, time_limit: Option<Duration>) -> Result<Vec<Flow>, String> {
-    let mut replies = Vec::with_capacity(count);
-    while replies.len() < count {
-        match socket.receive(time_limit).await {
-            Ok(reply @ (Flow::Reply(_) | Flow::XaReply(_))) => replies.push(reply),
-            other => return Err(explain(other)),
-        }
+fn take_reply(awaited: &mut VecDeque<Awaited>, reply: Result<Flow, Lost>) {
+    let Some(next) = awaited.front_mut() else { return };
+    match reply {
+        Ok(flow) => next.received.push(flow),
+        Err(lost) => drop(next.lost.get_or_insert(lost)),
     }
-    Ok(replies)
-}
-
-fn fail(awaited: impl IntoIterator<Item = Awaited>, sent: bool, cause: &str) {
-    for Awaited { replies, .. } in awaited {
-        let _ = replies.send(Err(Lost { sent, detail: cause.into() }));
-    }
-}
-
-/// Describes an error or an unexpected flow, for an error message.
-pub(crate) fn explain(unexpected: io::Result<Flow>) -> String {
-    match unexpected {
-        Ok(Flow::Status(Status::QM_TERMINATING)) => "the member is stopping".into(),
-        Ok(Flow::Status(Status(code))) => format!("the member ended the channel with status {code:#04x}"),
-        Ok(_) => "the member broke the channel protocol".into(),
-        Err(error) => error.to_string(),
+    next.count -= 1;
+    if let Some(Awaited { received, lost, replies, .. }) = awaited.pop_front_if(|next| next.count == 0) {
+        drop(replies.send(lost.map_or(Ok(received), Err)));
     }
 }

@@ -40,11 +40,11 @@ impl Connection {
         self.may_hold_work = true;
         let mut request = CallBatch::default();
         for put in puts {
-            request.add(call(handle.hobj, Verb::Put(Box::new(put))));
+            request.add(call(handle.hobj, Verb::Put(Box::new(put))), None);
         }
         let mut add = |verb| {
-            request.add(call(0, verb));
-            request.replies(1, Some(self.call_timeout))
+            request.add(call(0, verb), Some(self.call_timeout));
+            request.replies(1)
         };
         let status = (!is_guarded).then(|| add(Verb::Stat(Box::default())));
         let commit = commit_goes_along.then(|| add(Verb::Commit));
@@ -60,6 +60,9 @@ impl Connection {
             None if failure.is_some() => self.back_out().await,
             None => self.commit().await,
         };
+        if let Err(Error::Interrupted { .. }) = outcome {
+            return outcome;
+        }
         if is_guarded && matches!(outcome, Err(Error::Refused { .. })) {
             let status = self.link.exchange(call(0, Verb::Stat(Box::default())), Some(self.call_timeout)).await;
             failure = failure_in(&Context::new("MQSTAT", ""), status)?;
@@ -73,7 +76,7 @@ impl Connection {
         loop {
             let mut request = CallBatch::default();
             let round = self.ask(&mut request, handle, get, most);
-            let replies = request.replies(round.count, self.time_limit(&round.context));
+            let replies = request.replies(round.count);
             self.link.send(request).await;
             if let Some(messages) = self.collect_messages(&round, replies.await)? {
                 return Ok(messages);
@@ -91,10 +94,10 @@ impl Connection {
         most: usize,
     ) -> (Result<(), Error>, impl Future<Output = Result<Vec<Message>, Error>> + 'a) {
         let mut request = CallBatch::default();
-        request.add(call(0, Verb::Commit));
-        let commit = request.replies(1, Some(self.call_timeout));
+        request.add(call(0, Verb::Commit), Some(self.call_timeout));
+        let commit = request.replies(1);
         let round = self.ask(&mut request, handle, get, most);
-        let replies = request.replies(round.count, self.time_limit(&round.context));
+        let replies = request.replies(round.count);
         self.link.send(request).await;
         let outcome = self.committed(&Context::new("MQCMIT", "").lasting(true), only(commit.await));
         self.may_hold_work = true;
@@ -115,7 +118,7 @@ impl Connection {
             get.gmo.options -= GetOptions::WAIT;
         }
         let context = Context::new("MQGET", handle.name()).waiting(get.longest_wait());
-        (0..count).for_each(|_| request.add(call(handle.hobj, self.get_verb(get.clone()))));
+        (0..count).for_each(|_| request.add(call(handle.hobj, self.get_verb(get.clone())), self.time_limit(&context)));
         self.may_hold_work = true;
         Round { context, count }
     }

@@ -80,14 +80,15 @@ impl Connection {
     async fn xa(&mut self, request: Xa) -> Result<Xa, Error> {
         let (verb, call) = (request.verb, request.verb.name());
         let object = if verb.takes_xid() { request.xid.to_string() } else { String::new() };
-        let Lost { sent, detail } = match self.link.exchange(Flow::XaRequest(request), Some(self.call_timeout)).await {
-            Ok(Flow::XaReply(reply)) if reply.verb == verb => {
-                let succeeded = reply.result == XaCode::OK || verb == XaVerb::Recover && reply.result.0 > 0;
-                return if succeeded { Ok(reply) } else { Err(Error::Xa { call, object, code: reply.result }) };
-            }
-            Ok(_) => Lost::wrong_reply(),
-            Err(lost) => lost,
-        };
+        let Lost { sent, detail, .. } =
+            match self.link.exchange(Flow::XaRequest(request), Some(self.call_timeout)).await {
+                Ok(Flow::XaReply(reply)) if reply.verb == verb => {
+                    let succeeded = reply.result == XaCode::OK || verb == XaVerb::Recover && reply.result.0 > 0;
+                    return if succeeded { Ok(reply) } else { Err(Error::Xa { call, object, code: reply.result }) };
+                }
+                Ok(_) => Lost::wrong_reply(),
+                Err(lost) => lost,
+            };
         let lasts = matches!(verb, XaVerb::Prepare | XaVerb::Commit | XaVerb::Rollback | XaVerb::Forget);
         Err(if sent && lasts {
             Error::OutcomeUnknown { call, object, detail }

@@ -59,3 +59,34 @@ async fn a_connection_list_finds_the_named_member() {
     assert_eq!(both.clone().queue_manager("QM2").connect().await.unwrap().queue_manager(), "QM2");
     assert_eq!(both.queue_manager("QM3").connect().await.unwrap_err().reason(), Reason::Q_MGR_NAME_ERROR);
 }
+
+#[tokio::test]
+async fn a_reconnecting_client_keeps_its_handles_and_loses_only_its_open_unit() {
+    let group = Group::builder().members(2).start().await;
+    let both = Connector::new([group.address("QM1"), group.address("QM2")]);
+    let mut connection = both.reconnect(Duration::from_secs(60)).connect().await.unwrap();
+    let queue = connection.open(QUEUE, OpenOptions::INPUT_SHARED | OpenOptions::OUTPUT).await.unwrap();
+    connection.put(&queue, Md::default(), PutOptions::SYNCPOINT, "lost").await.unwrap();
+    group.kill("QM1").await;
+
+    let rest = connection.put(&queue, Md::default(), PutOptions::SYNCPOINT, "rest").await;
+    assert_eq!(rest.unwrap_err().reason(), Reason::BACKED_OUT);
+    assert_eq!(connection.commit().await.unwrap_err().reason(), Reason::BACKED_OUT);
+    connection.put(&queue, Md::default(), PutOptions::SYNCPOINT, "kept").await.unwrap();
+    connection.commit().await.unwrap();
+    assert_eq!(connection.get(&queue, Get::new()).await.unwrap().body, "kept");
+    assert!(connection.try_get(&queue, Get::new()).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn asynchronous_puts_are_counted_and_their_first_failure_is_named() {
+    let group = Group::builder().members(1).start().await;
+    group.mqsc("QM1", "ALTER QLOCAL(DEV.QUEUE.1) MAXDEPTH(2)").await;
+    let mut connection = group.connect("QM1").await;
+    let queue = connection.open(QUEUE, OpenOptions::OUTPUT).await.unwrap();
+    for body in ["one", "two", "three"] {
+        connection.put_async(&queue, Md::default(), PutOptions::NO_SYNCPOINT, body).await.unwrap();
+    }
+    let status = connection.put_status().await.unwrap();
+    assert_eq!((status.successes, status.failures, status.reason), (2, 1, Some(Reason::Q_FULL)));
+}

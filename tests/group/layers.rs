@@ -17,7 +17,12 @@ const CRATES: &[(&str, &[&str])] = &[
     ("smds", &["disk"]),
     ("db2shim", &["mqtls"]),
     ("cfstruct", &["mqtls"]),
-    ("qclient", &["mqsc", "mqtls", "mqwire"]),
+    ("qproto", &["mqwire"]),
+    ("qclient", &["mqsc", "mqtls", "mqwire", "qproto"]),
+    ("mqi/mqtable", &[]),
+    ("mqi", &["mqsc", "mqtls", "mqwire", "qproto"]),
+    ("mqi/libmqm", &["mqi"]),
+    ("mqi/libmqicb", &["mqi"]),
     ("qconfig", &["mqtls"]),
     ("qcatalog", &["cfstruct", "db2shim", "mqsc", "mqselect", "mqwire"]),
     (

@@ -19,6 +19,7 @@ mod failures;
 mod formats;
 mod large_units;
 mod layers;
+mod library;
 mod logs;
 mod manual;
 mod mirror;

@@ -4,7 +4,7 @@ use super::parameters::{Attributes, Connect, Get, Open, Put, Stat};
 use super::spi::{Spi, SpiVerb};
 use super::subscribe::{Subscribe, SubscriptionRequest};
 use crate::fields::Fields;
-use crate::{CloseOptions, Od, Reason};
+use crate::{CloseOptions, Od, PutOptions, Reason};
 
 /// `MQCC_*`: how a call ended, from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +71,12 @@ impl Call {
     /// A request on the object `hobj`, which is 0 for a call that has none.
     pub fn new(hobj: i32, verb: Verb) -> Self {
         Self { completion: Completion::Ok, reason: Reason::NONE, hobj, verb }
+    }
+
+    /// Whether this is an asynchronous put, which gets no reply. A put with a delivery delay never is: it is an SPI
+    /// call, and the client waits for the reply to those whatever the options say.
+    pub fn has_no_reply(&self) -> bool {
+        matches!(&self.verb, Verb::Put(put) | Verb::Put1(_, put) if put.pmo.options.contains(PutOptions::ASYNC_RESPONSE))
     }
 
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F, leg: Leg) -> Result<(), F::Error> {

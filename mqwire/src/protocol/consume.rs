@@ -5,7 +5,7 @@ use bytes::Bytes;
 
 use crate::constants::msg_flags;
 use crate::fields::Fields;
-use crate::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason, WireError};
+use crate::{CorrelId, GetOptions, Gmo, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason, WireError};
 
 /// The length of the prefix that every segment of a [`Delivery`] repeats.
 pub(super) const DELIVERY_PREFIX_LENGTH: usize = 24;
@@ -83,6 +83,23 @@ impl MessageRequest {
 }
 
 impl Selection {
+    /// What a get with these structures selects.
+    pub fn of(md: &Md, gmo: &Gmo) -> Self {
+        Self {
+            ccsid: md.ccsid,
+            encoding: md.encoding,
+            match_options: gmo.match_options,
+            msg_id: md.msg_id,
+            correl_id: md.correl_id,
+            group_id: md.group_id,
+            msg_seq_number: md.msg_seq_number,
+            offset: md.offset,
+            md_version: md.version as u16,
+            token: gmo.msg_token,
+            ..Self::default()
+        }
+    }
+
     fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
         io.short(&mut self.index)?;
         io.short(&mut self.md_version)?;

@@ -22,6 +22,11 @@ const SPI_REQUESTS: u8 = 0x40;
 /// messages to be pushed.
 const REFUSED: [u8; 3] = [0, 0x01, 0x0F];
 
+/// The product identifier of this project's MQI library.
+const LIBRARY_PRODUCT: &str = "QSGL09040500";
+/// In the third byte of an answer to that library: a put or get that names no syncpoint option is under syncpoint.
+const SYNCPOINT_BY_DEFAULT: u8 = 0x80;
+
 const DISPUTES_SEGMENT_LENGTH: u8 = 0x04;
 const DISPUTES_FAP_LEVEL: u8 = 0x08;
 const DISPUTES_MESSAGE_LENGTH: u8 = 0x10;
@@ -68,6 +73,7 @@ pub struct Terms {
     pub max_message_length: usize,
     pub heartbeat_interval: usize,
     pub conversations: usize,
+    pub is_syncpoint_default: bool,
 }
 
 fn uncompressed<const N: usize>() -> [u8; N] {
@@ -101,6 +107,25 @@ impl Id {
         }
     }
 
+    /// The same offer, from the MQI library.
+    pub fn of_library(self) -> Self {
+        Self { product: LIBRARY_PRODUCT.into(), ..self }
+    }
+
+    /// Whether the client is this project's MQI library. A member treats that differently from IBM's clients:
+    ///
+    /// - It reads only during a call or while it consumes, so it is sent no heartbeat to answer.
+    /// - Each of its listeners needs a permit, and is told when a get fails.
+    /// - The properties that it moves to a message handle take no room in its buffer.
+    pub fn is_library(&self) -> bool {
+        self.product.get(..4) == LIBRARY_PRODUCT.get(..4)
+    }
+
+    /// In an answer to the MQI library: whether a put or get that names no syncpoint option is under syncpoint.
+    pub fn is_syncpoint_default(&self) -> bool {
+        self.capabilities[2] & SYNCPOINT_BY_DEFAULT != 0
+    }
+
     /// Whether this comes from an application, and not from another queue manager's message channel.
     pub fn is_client(&self) -> bool {
         self.capabilities[0] & CLIENT_CHANNEL != 0
@@ -132,6 +157,7 @@ impl Id {
             qmid: terms.qmid.clone(),
             ..Self::default()
         };
+        answer.capabilities[2] |= flag(self.is_library() && terms.is_syncpoint_default, SYNCPOINT_BY_DEFAULT);
         answer.disputed = [
             flag(answer.fap_level != self.fap_level, DISPUTES_FAP_LEVEL)
                 | flag(answer.max_segment_length != self.max_segment_length, DISPUTES_SEGMENT_LENGTH)

@@ -32,6 +32,17 @@ impl JmsSubscription {
     pub const ADMITS_OTHERS: i32 = 0x10;
     /// The flag of a shared subscription.
     pub const SHARED: i32 = 0x40;
+    /// This project's own flag: the call is a plain MQSUB, from a client that needs the id in order to reconnect.
+    const PLAIN: i32 = 0x4000_0000;
+
+    /// What such a plain MQSUB carries. The id is zeros at first.
+    pub fn plain(id: [u8; 24]) -> Self {
+        Self { flags: Self::PLAIN, id, ..Self::default() }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.flags & Self::PLAIN != 0
+    }
 
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
         let [first, rest @ ..] = &mut self.unknown;

@@ -154,7 +154,7 @@ fn apply_header(
 }
 
 fn text_property(name: &str, value: String) -> Property {
-    Property { name: name.to_owned(), value, kind: String::new() }
+    Property { name: name.to_owned(), value, ..Default::default() }
 }
 
 /// A message from a queue, with its properties taken off its body.

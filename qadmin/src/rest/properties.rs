@@ -57,12 +57,12 @@ fn read_one(entry: &str) -> Result<Property, ApiError> {
         _ => (!text.contains('\0')).then_some(text),
     };
     let value = value.ok_or_else(|| refuse("has a value that its type can't hold"))?;
-    Ok(Property { name: format!("{FOLDER}{name}"), value, kind: (*kind).to_owned() })
+    Ok(Property { name: format!("{FOLDER}{name}"), value, kind: (*kind).to_owned(), ..Default::default() })
 }
 
 /// The header for those of a message's properties that the application set, sorted by name.
 pub(super) fn write(properties: &[Property]) -> String {
-    let entry = |Property { name, value, kind }: &Property| {
+    let entry = |Property { name, value, kind, .. }: &Property| {
         let name = name.strip_prefix(FOLDER).filter(|_| kind != "nil")?;
         let word = TYPES.iter().find(|(_, candidate)| candidate == kind).map_or("string", |(word, _)| word);
         Some(match word {

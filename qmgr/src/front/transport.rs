@@ -2,7 +2,9 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
@@ -11,6 +13,10 @@ use crate::security::{self, TlsSession};
 
 /// A TLS handshake starts with this byte, and no segment or HTTP request does.
 pub(super) const TLS_HANDSHAKE: u8 = 0x16;
+
+/// A host that has vanished is noticed after two minutes, even if its client answers no heartbeats.
+const KEEPALIVE: TcpKeepalive =
+    TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10)).with_retries(6);
 
 pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 /// A TLS writer buffers, so callers must flush.
@@ -31,6 +37,7 @@ impl Transport {
     pub async fn open(member: &Member, port: Port, stream: TcpStream, peer: SocketAddr) -> io::Result<Self> {
         // A failure means that the socket is broken, which the first read will report.
         let _ = stream.set_nodelay(true);
+        let _ = SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE);
         let is_local = security::is_local(&stream, peer);
         let exceeds_fd_limit = qstore::open_files::exceeds_fd_limit(&stream);
         let mut first = [0];

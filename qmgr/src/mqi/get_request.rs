@@ -24,6 +24,8 @@ pub struct GetRequest {
     /// Whether the application's MQMD is version 1, so that the group fields are returned in an MQMDE.
     pub is_version_1: bool,
     pub buffer_length: usize,
+    /// If the client takes the properties out before it fills its buffer: the most that it can receive with them.
+    pub length_with_properties: Option<usize>,
     /// What to convert the message to, if the options ask for that.
     pub ccsid: i32,
     pub encoding: i32,

@@ -38,10 +38,18 @@ pub(super) fn present(message: &Message, request: &GetRequest, path: &Path, memo
     if !message.body.as_ptr_range().contains(&body.as_ptr()) {
         body = memory.count(body);
     }
-    if length > request.buffer_length {
-        let accepted = options.contains(GetOptions::ACCEPT_TRUNCATED_MSG);
+    let (mut room, mut kept) = (request.buffer_length, request.buffer_length);
+    if let Some(most) = request.length_with_properties.filter(|_| length > room) {
+        let properties = length.saturating_sub(rfh2::strip_properties(&mut md.clone(), body.clone()).len());
+        room = most.min(room + properties);
+        // The client can read the properties only from whole headers.
+        kept = most.min(room.max(mqwire::headers_length(&md, &body)));
+    }
+    if length > room {
+        let is_cut_by_channel = request.length_with_properties == Some(room);
+        let accepted = options.contains(GetOptions::ACCEPT_TRUNCATED_MSG) && !is_cut_by_channel;
         warning = Some(if accepted { Reason::TRUNCATED_MSG_ACCEPTED } else { Reason::TRUNCATED_MSG_FAILED });
-        body.truncate(request.buffer_length);
+        body.truncate(kept);
     }
     let location = message.data_set.map_or(BodyLocation::Structure, |member| BodyLocation::DataSet { member });
     Ok(Got {

@@ -32,6 +32,8 @@ pub struct Subscribed {
 struct Request<'a> {
     sd: &'a Sd,
     jms: Option<&'a JmsSubscription>,
+    /// The id by which the client may name the subscription, if it keeps one. It is zeros at first.
+    id: Option<[u8; 24]>,
     /// Its name as the group knows it.
     name: String,
     /// The provided queue's handle, or 0.
@@ -64,7 +66,7 @@ impl Request<'_> {
 
     /// Whether it names a subscription by its id, as a client that reconnects and the workers of a listener do.
     fn rejoins(&self, subscription: &Subscription) -> bool {
-        self.jms.is_some_and(|jms| jms.id == subscription.record.id) && self.user.user == subscription.record.user
+        self.id == Some(subscription.record.id) && self.user.user == subscription.record.user
     }
 }
 
@@ -87,7 +89,9 @@ impl Connection {
             false => self.principal.clone(),
         };
         let name = subscribing::normalized_name(&store, &sd.name);
-        let request = Request { sd, jms: jms.as_deref(), name, hobj, user, began: Instant::now() };
+        let (id, is_jms) = (jms.as_ref().map(|jms| jms.id), jms.as_ref().is_some_and(|jms| !jms.is_plain()));
+        let request =
+            Request { sd, jms: jms.as_deref().filter(|_| is_jms), id, name, hobj, user, began: Instant::now() };
         let Joined { subscription, open, is_new, needs_retained } = retrying!(&store, self.try_join(&request).await)?;
 
         let target = Target::Subscription(subscription.clone());
@@ -106,7 +110,7 @@ impl Connection {
                 return Err(error);
             }
         };
-        sub_descriptor::describe(sd, &subscription, !is_new && jms.is_none());
+        sub_descriptor::describe(sd, &subscription, !is_new && !is_jms);
         if let Some(jms) = &mut jms {
             jms.id = subscription.record.id;
             (jms.queue, jms.queue_manager) = match &subscription.managed_queue {
@@ -160,7 +164,7 @@ impl Connection {
     /// The key of the subscription that a request names: by its id if that is known, and otherwise by its name.
     async fn key_for(&self, request: &Request<'_>) -> Result<Option<SubscriptionKey>, Fault> {
         let by_name = (!request.name.is_empty()).then(|| subscriptions::key_for(&request.name));
-        let Some(id) = request.jms.map(|jms| jms.id).filter(|id| *id != [0; _]) else { return Ok(by_name) };
+        let Some(id) = request.id.filter(|id| *id != [0; _]) else { return Ok(by_name) };
         let known = subscriptions::read(&self.store, |all| all.by_id(&id).cloned()).await?;
         Ok(known.filter(|it| request.rejoins(it)).map(|it| subscriptions::key_of(&it.record)).or(by_name))
     }
@@ -184,7 +188,7 @@ impl Connection {
         (record.sharing, record.is_grouped) = (request.sharing(), request.has(SubOptions::GROUP_SUB));
         record.keeps_ids |= request.jms.is_some();
         record.awaits_retained &= !request.has(SubOptions::NEW_PUBLICATIONS_ONLY);
-        record.awaits_reconnection = request.jms.is_some() && self.reconnection.is_some();
+        record.awaits_reconnection = request.id.is_some() && self.reconnection.is_some();
         let new = subscribing::build(record)?;
         subscribing::authorize((&self.store.catalog(), self.member.name()), &request.user, &new, false)?;
         let is_twin = |other: &Arc<Subscription>| {

@@ -137,6 +137,7 @@ fn properties(topic: &str, subscription: &Subscription, is_retained: bool) -> Ve
         name: name.into(),
         value: value.into(),
         kind: kind.into(),
+        ..Property::default()
     };
     all.into_iter().filter(|it| it.0).map(|(_, name, value, kind)| property((name, value, kind))).collect()
 }

@@ -51,7 +51,7 @@ async fn a_sender_converts() {
 async fn only_propctl_none_drops_properties() {
     let (east, west) = &super::two_groups().await;
     let mut md = text_in(1208);
-    let colour = Property { name: "usr.colour".into(), value: "red".into(), kind: String::new() };
+    let colour = Property { name: "usr.colour".into(), value: "red".into(), ..Default::default() };
     let whole = rfh2::prepend(&mut md, &[colour], b"text").to_vec();
     for (name, expected) in [("NONE", (format::STRING, &b"text"[..])), ("COMPAT", (format::RF_HEADER_2, &whole[..]))] {
         link(east, west, name, &format!("PROPCTL({name})"), "").await;

@@ -94,7 +94,12 @@ impl Sample {
 }
 
 fn properties(number: u8) -> Vec<Property> {
-    let property = |name: &str, value: String, kind: &str| Property { name: name.into(), value, kind: kind.into() };
+    let property = |name: &str, value: String, kind: &str| Property {
+        name: name.into(),
+        value,
+        kind: kind.into(),
+        ..Default::default()
+    };
     match number % 4 {
         2 => vec![property("usr.colour", "grün".into(), ""), property("usr.number", number.to_string(), "i4")],
         _ => Vec::new(),

@@ -149,7 +149,7 @@ async fn propctl_compat_keeps_properties_only_beside_one_of_jms() {
         let mut queue = Queue::open(&group, "QM1", control).await;
         for folders in [&["mqps.Top"][..], &["mqps.Top", "usr.a"]] {
             let property =
-                |name: &&str| rfh2::Property { name: (*name).into(), value: "1".into(), kind: String::new() };
+                |name: &&str| rfh2::Property { name: (*name).into(), value: "1".into(), ..Default::default() };
             let mut md = Md { ccsid: 1208, ..Md::default() };
             let body = rfh2::prepend(&mut md, &folders.iter().map(property).collect::<Vec<_>>(), b"text");
             queue.put_md(md, body).await.unwrap();

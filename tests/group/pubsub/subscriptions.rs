@@ -74,7 +74,8 @@ async fn wildcards_and_selectors_choose_publications() {
     let mut publisher = Publisher::new(group, "QM2").await;
     for topic in ["a", "a/b", "a/b/c", "a/x/c", "ab", "b/c", "a/+", "a/hidden/c"] {
         let value = topic.split('/').count().to_string();
-        let (mut md, depth) = (Md::default(), Property { name: "usr.depth".into(), value, kind: "i4".into() });
+        let (mut md, depth) =
+            (Md::default(), Property { name: "usr.depth".into(), value, kind: "i4".into(), ..Default::default() });
         let body = rfh2::prepend(&mut md, &[depth], topic.as_bytes());
         publisher.send(topic, md, PutOptions::empty(), body).await.unwrap();
     }

@@ -91,7 +91,7 @@ async fn properties_and_conversations_take_little_memory() {
     let with_leaves = |count: usize| {
         let (mut md, leaves) = (Md::default(), "<a/>".repeat(count));
         let folder =
-            rfh2::Property { name: format!("usr.{group_name}"), value: "-".repeat(leaves.len()), kind: "".into() };
+            rfh2::Property { name: format!("usr.{group_name}"), value: "-".repeat(leaves.len()), ..Default::default() };
         let body = rfh2::prepend(&mut md, &[folder], b"").to_vec();
         let at = body.windows(4).position(|four| four == b"----").unwrap();
         (md, [&body[..at], leaves.as_bytes(), &body[at + leaves.len()..]].concat())

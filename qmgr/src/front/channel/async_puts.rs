@@ -17,24 +17,11 @@ pub(super) struct AsyncPuts {
     unit_is_incomplete: bool,
 }
 
-/// The put in `call`, if it is asynchronous and so gets no reply. A put with a delivery delay never is: it is an SPI
-/// call, and the client waits for the reply to those whatever the options say.
-fn async_put(call: &Call) -> Option<&Put> {
-    match &call.verb {
-        Verb::Put(put) | Verb::Put1(_, put) if put.pmo.options.contains(PutOptions::ASYNC_RESPONSE) => Some(put),
-        _ => None,
-    }
-}
-
-pub(super) fn has_no_reply(call: &Call) -> bool {
-    async_put(call).is_some()
-}
-
 impl AsyncPuts {
     /// Records a finished put to `queue`, in place of replying to it.
     pub fn record(&mut self, call: &Call, queue: &str, link: &Link) {
-        let Some(Put { md, pmo, .. }) = async_put(call) else { return };
-        let stat = &mut self.stat;
+        let (Verb::Put(put) | Verb::Put1(_, put)) = &call.verb else { return };
+        let (Put { md, pmo, .. }, stat) = (&**put, &mut self.stat);
         let count = match call.completion {
             Completion::Ok => &mut stat.successes,
             Completion::Warning => &mut stat.warnings,

@@ -9,7 +9,6 @@ use mqwire::protocol::{
 use mqwire::{CloseOptions, ConnectOptions, Dialect, Od, OpenOptions, Reason, SubOptions};
 use qstore::MqError;
 
-use super::async_puts::has_no_reply;
 use super::conversation::{Conversation, Outcome};
 use super::puts::refuse_distribution_list;
 use crate::mqi::{ConnectRequest, Connection, Inquired, Reconnection};
@@ -25,12 +24,15 @@ fn not_connected() -> MqError {
     MqError::new(Reason::HCONN_ERROR, "the conversation is not connected")
 }
 
-/// Empties the strings of a reply that have a 4-byte UTF-8 character, on which IBM's client fails the call.
-fn make_echoable<const N: usize>(strings: [&mut String; N]) {
-    strings.into_iter().filter(|text| text.chars().any(|character| character.len_utf8() == 4)).for_each(String::clear);
-}
-
 impl Conversation {
+    /// Empties the strings of a reply that have a 4-byte UTF-8 character, on which IBM's client fails the call.
+    fn make_echoable<const N: usize>(&self, strings: [&mut String; N]) {
+        let is_unreadable = |text: &&mut String| text.chars().any(|character| character.len_utf8() == 4);
+        if !self.link.terms.is_library() {
+            strings.into_iter().filter(is_unreadable).for_each(String::clear);
+        }
+    }
+
     pub fn connection(&mut self) -> Result<&mut Connection, MqError> {
         let stopped = || MqError::new(Reason::CONNECTION_STOPPING, "STOP CONN has ended the connection");
         self.connection.as_mut().ok_or_else(|| if self.was_stopped { stopped() } else { not_connected() })
@@ -53,7 +55,7 @@ impl Conversation {
             Verb::Put(_) => return self.put_queued(reply, call).await,
             Verb::Put1(od, put) => {
                 let outcome = Box::pin(self.put(*hobj, Some(od), vec![put])).await.remove(0);
-                make_echoable([&mut od.object_string]);
+                self.make_echoable([&mut od.object_string]);
                 outcome
             }
             Verb::Inquire(attributes) => Box::pin(self.inquire(*hobj, attributes, reply.dialect)).await,
@@ -81,7 +83,7 @@ impl Conversation {
                 (Completion::Failed, reason)
             }
         };
-        if has_no_reply(&call) {
+        if call.has_no_reply() {
             let queue = match &call.verb {
                 Verb::Put1(od, _) => &od.object_name,
                 _ => self.consumers.queue_name(call.hobj),
@@ -184,7 +186,7 @@ impl Conversation {
             options.remove(OpenOptions::FAIL_IF_QUIESCING);
         }
         let opened = self.connection()?.open(od, options).await;
-        make_echoable([&mut od.selection_string, &mut od.object_string, &mut od.resolved_object_string]);
+        self.make_echoable([&mut od.selection_string, &mut od.object_string, &mut od.resolved_object_string]);
         let opened = opened?;
         *hobj = opened.hobj;
         self.list_handle(opened.hobj, od)?;
@@ -212,8 +214,8 @@ impl Conversation {
             sd.options.remove(SubOptions::FAIL_IF_QUIESCING);
         }
         let subscribed = self.connection()?.subscribe(sd, *hobj, jms).await;
-        make_echoable([&mut sd.object_string, &mut sd.name, &mut sd.user_data, &mut sd.selection_string]);
-        make_echoable([&mut sd.resolved_object_string]);
+        self.make_echoable([&mut sd.object_string, &mut sd.name, &mut sd.user_data, &mut sd.selection_string]);
+        self.make_echoable([&mut sd.resolved_object_string]);
         call.sd = mqwire::Sd { options: as_sent, ..std::mem::take(sd) };
         let subscribed = subscribed?;
         if subscribed.hobj != *hobj {

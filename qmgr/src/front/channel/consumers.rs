@@ -3,7 +3,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use mqwire::GetOptions;
 use mqwire::protocol::{Header, Notification, Selection};
 use tokio::time::Instant;
 
@@ -53,15 +52,10 @@ pub(super) struct ConsumerRequest {
     pub push: Header,
     pub wanted: Wanted,
     pub listener: bool,
+    pub needs_permit: bool,
     /// How many bytes may be read ahead.
     pub window: usize,
     pub state: State,
-}
-
-impl ConsumerRequest {
-    pub fn needs_permit(&self) -> bool {
-        self.listener && self.wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

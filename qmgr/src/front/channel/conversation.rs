@@ -14,7 +14,7 @@ use qstore::{Applying, MqError};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::async_puts::{self, AsyncPuts};
+use super::async_puts::AsyncPuts;
 use super::consumers::Consumers;
 use super::inbox::Inbox;
 use super::link::Link;
@@ -244,7 +244,7 @@ impl Conversation {
         };
         // A client may leave without waiting for its asynchronous puts, so those still run. It assumes that any other
         // call was cut off, so those are dropped.
-        if self.is_gone() && !matches!(&flow, Flow::Request(call) if async_puts::has_no_reply(call)) {
+        if self.is_gone() && !matches!(&flow, Flow::Request(call) if call.has_no_reply()) {
             return;
         }
         self.link.activity.count_call();

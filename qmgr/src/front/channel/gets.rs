@@ -1,6 +1,5 @@
 //! Gets a message for a client, and holds a plain MQGET until it has an outcome.
 
-use mqwire::constants::msg_flags;
 use mqwire::protocol::{Call, Flags, Flow, Get, Header, Segment, Selection, Verb};
 use mqwire::{CorrelId, GetOptions, GroupId, MatchOptions, Md, MsgId, MsgToken, Reason};
 use qstore::{MAX_INLINE_BYTES, MqError};
@@ -41,6 +40,9 @@ impl Conversation {
             is_version_1: selection.md_version == 1,
             token: if matches(MatchOptions::MSG_TOKEN) { selection.token } else { MsgToken::NONE },
             buffer_length: buffer_length.min(limit),
+            length_with_properties: (self.link.terms.is_library()
+                && options.contains(GetOptions::PROPERTIES_IN_HANDLE))
+            .then_some(limit),
             ccsid: selection.ccsid,
             encoding: selection.encoding,
             is_ahead,
@@ -49,7 +51,7 @@ impl Conversation {
         };
         let got = self.connection()?.get(hobj, &request).await?;
         if got.warning == Some(Reason::TRUNCATED_MSG_FAILED) {
-            if buffer_length >= limit {
+            if buffer_length >= limit || request.length_with_properties.is_some() && got.length > limit {
                 let detail = format!("a message of {} bytes is over the channel's MAXMSGL of {limit}", got.length);
                 // Not DATA_LENGTH_ERROR, on which IBM's client tries again for ever.
                 return Err(MqError::new(Reason::MSG_TOO_BIG_FOR_CHANNEL, detail));
@@ -100,7 +102,7 @@ impl Conversation {
 
     pub async fn serve_waiting_get(&mut self) {
         let Some(mut waiting) = self.waiting_get.take_if(|waiting| waiting.due) else { return };
-        let outcome = self.try_get(waiting.wanted, &selection_of(&waiting.get)).await;
+        let outcome = self.try_get(waiting.wanted, &Selection::of(&waiting.get.md, &waiting.get.gmo)).await;
         let nothing = outcome.as_ref().is_err_and(|error| error.reason == Reason::NO_MSG_AVAILABLE);
         if !nothing || waiting.wanted.wait.is_over() {
             return self.end_get(waiting, outcome);
@@ -131,29 +133,9 @@ impl Conversation {
     }
 }
 
-fn selection_of(Get { md, gmo, .. }: &Get) -> Selection {
-    Selection {
-        ccsid: md.ccsid,
-        encoding: md.encoding,
-        match_options: gmo.match_options,
-        msg_id: md.msg_id,
-        correl_id: md.correl_id,
-        group_id: md.group_id,
-        msg_seq_number: md.msg_seq_number,
-        offset: md.offset,
-        md_version: md.version as u16,
-        token: gmo.msg_token,
-        ..Selection::default()
-    }
-}
-
 /// Copies `got` into `get`, which becomes the reply, and returns its warning.
 fn fill_in(get: &mut Get, got: Got) -> Option<Reason> {
-    let status =
-        |cases: &[(i32, char)]| cases.iter().find(|(flag, _)| got.md.msg_flags & flag != 0).map_or(' ', |it| it.1);
-    get.gmo.group_status = status(&[(msg_flags::LAST_MSG_IN_GROUP, 'L'), (msg_flags::MSG_IN_GROUP, 'G')]);
-    get.gmo.segment_status = status(&[(msg_flags::LAST_SEGMENT, 'L'), (msg_flags::SEGMENT, 'S')]);
-    get.gmo.segmentation = status(&[(msg_flags::SEGMENTATION_ALLOWED, 'A')]);
+    get.gmo.describe_position(got.md.msg_flags);
     get.gmo.resolved_q_name = got.queue;
     get.gmo.msg_token = got.token;
     get.gmo.returned_length = i32::try_from(got.body.len()).unwrap_or(i32::MAX);

@@ -225,6 +225,7 @@ fn start(
         max_message_length: number(Attr::Maxmsgl),
         heartbeat_interval: number(Attr::Hbint),
         conversations: number(Attr::Sharecnv).min(MAX_CONVERSATIONS),
+        is_syncpoint_default: member.config().strict,
     };
     Ok((terms, instance))
 }

@@ -4,7 +4,6 @@ use mqwire::protocol::{Call, Flow, Header, Put, Segment, Verb};
 use mqwire::{Od, PutOptions, Reason};
 use qstore::MqError;
 
-use super::async_puts::has_no_reply;
 use super::conversation::{Conversation, Outcome};
 use crate::mqi::PutRequest;
 
@@ -14,7 +13,7 @@ impl Conversation {
         let (hobj, link) = (first.hobj, self.link.clone());
         let may_join = |call: &Call| {
             call.hobj == hobj
-                && has_no_reply(call)
+                && call.has_no_reply()
                 && matches!(&call.verb, Verb::Put(put) if check(put, 0, link.terms.max_message_length).is_ok())
         };
         let mut calls = vec![first];

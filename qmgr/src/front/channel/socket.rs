@@ -230,8 +230,9 @@ impl Router<'_> {
         input: &mut BytesMut,
         mut alarm: Pin<&mut Sleep>,
     ) -> Result<usize, Fault> {
-        // A client without shared conversations reads only during a call, so it can't answer a heartbeat.
-        let Some(interval) = self.link.heartbeat_interval().filter(|_| self.link.is_shared()) else {
+        // Any other client reads only during a call, so it can't answer a heartbeat. TCP's keepalive watches its host.
+        let always_reads = self.link.is_shared() && !self.link.terms.is_library();
+        let Some(interval) = self.link.heartbeat_interval().filter(|_| always_reads) else {
             return Ok(reader.read_buf(input).await.unwrap_or(0));
         };
         let due = Instant::now() + interval + interval.min(HEARTBEAT_DELAY);

@@ -7,7 +7,8 @@
 //! - **A stale get is not served.** A delivery already in flight answers it, and the client would drop a second.
 //! - **A listener under syncpoint needs a current permit,** which one delivery on the conversation uses up. Otherwise
 //!   one listener's commit would take a message that another has yet to see. Any other listener, such as the one that
-//!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale.
+//!   browses for message-driven beans, is sent no permit, and is treated as a get if its request is stale. Every listener
+//!   of the MQI library needs a permit, so that no message is on its way once the application has stopped consuming.
 //! - **A read-ahead request is not served if the last get found nothing.** The client sends that request with no
 //!   application waiting, so a persistent message would sit in its buffer. Once paused, it asks only when one waits.
 
@@ -101,8 +102,11 @@ impl Conversation {
             is_ahead: false,
             run: 0,
         };
-        let request = ConsumerRequest { push, wanted, listener, window: window.unwrap_or(0), state: State::Due };
-        Ok(((!is_stale || request.needs_permit()) && window != Some(0)).then_some(request))
+        let is_in_unit = wanted.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT);
+        let needs_permit = listener && (is_in_unit || self.link.terms.is_library());
+        let request =
+            ConsumerRequest { push, wanted, listener, needs_permit, window: window.unwrap_or(0), state: State::Due };
+        Ok(((!is_stale || needs_permit) && window != Some(0)).then_some(request))
     }
 
     pub async fn notified(&mut self, header: Header, Notification { hobj, code, value }: Notification) {
@@ -155,7 +159,7 @@ impl Conversation {
 
     fn may_serve(&self, request: &ConsumerRequest) -> bool {
         let listeners_run = self.consumers.listeners_started && !self.link.member.quiescing().is_cancelled();
-        (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit())
+        (listeners_run || !request.listener) && (self.consumers.permit || !request.needs_permit)
     }
 
     /// Tries one get for `request`. Returns the request if it is still outstanding.
@@ -175,8 +179,12 @@ impl Conversation {
             Err(_) if self.is_gone() => {}
             Err(MqError { reason: Reason::CONNECTION_BROKEN, detail }) => self.abort(detail),
             Err(error) if !request.listener => self.fail(request.push, hobj, error.reason),
+            Err(error) if self.link.terms.is_library() => {
+                self.consumers.permit = false;
+                self.notify(request.push, Notification { hobj, code: Notification::GET_FAILED, value: error.reason.0 });
+            }
             // Retry here: IBM's client stops a listener that is told of a failure, and does not tell the application.
-            Err(error) if is_transient(error.reason) => {
+            Err(error) if error.reason.is_transient() => {
                 return Some(ConsumerRequest { state: State::Failed(Instant::now() + LISTENER_RETRY), ..request });
             }
             Err(MqError { reason, detail }) => self.abort(format!("a listener's get failed with {reason}: {detail}")),
@@ -239,23 +247,4 @@ impl Conversation {
     fn notify(&mut self, header: Header, notification: Notification) {
         self.send(header.with_flags(Flags::empty()), Flow::Notification(notification));
     }
-}
-
-/// Whether `reason` is transient, so that a later get on the same handle may work.
-fn is_transient(reason: Reason) -> bool {
-    matches!(
-        reason,
-        Reason::GET_INHIBITED
-            | Reason::SYNCPOINT_LIMIT_REACHED
-            | Reason::Q_MGR_QUIESCING
-            | Reason::CF_NOT_AVAILABLE
-            | Reason::CF_STRUC_FAILED
-            | Reason::CF_STRUC_IN_USE
-            | Reason::DATA_SET_NOT_AVAILABLE
-            | Reason::DB2_NOT_AVAILABLE
-            | Reason::RESOURCE_PROBLEM
-            | Reason::STORAGE_MEDIUM_FULL
-            | Reason::STORAGE_NOT_AVAILABLE
-            | Reason::BACKED_OUT
-    )
 }

@@ -1,0 +1,82 @@
+//! The 25 calls. Each program makes its own checks.
+
+use std::time::Duration;
+
+use qclient::{Get, OpenOptions};
+
+use super::Program;
+use crate::harness::Group;
+
+async fn passes(name: &str) {
+    let group = Group::builder().members(1).start().await;
+    Program::build(name).await.against(&group, &["QM1"]).ok().await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn each_version_of_a_structure_is_used_only_within_its_length() {
+    passes("versions").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn a_bad_argument_gets_its_reason_code() {
+    passes("refusals").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn units_of_work_hold_synchronous_and_asynchronous_puts() {
+    passes("units").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn properties_keep_their_types_through_a_queue_and_a_buffer() {
+    passes("properties").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn callbacks_consume_and_strand_no_message() {
+    passes("callbacks").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn subscriptions_get_their_publications() {
+    passes("topics").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn threads_share_a_handle_and_a_forked_child_does_not() {
+    passes("threads").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn a_program_reconnects_and_learns_that_its_unit_was_backed_out() {
+    let (group, program) = (Group::builder().members(2).start().await, Program::build("reconnect").await);
+    let mut running = program.against(&group, &["QM1", "QM2"]).piped().spawn();
+    running.ready().await;
+    group.kill("QM1").await;
+    drop(running.stdin());
+    let output = running.finish().await;
+    assert_eq!(output.code, Some(0), "{output:#?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn a_program_that_makes_no_call_outlasts_the_heartbeat_interval() {
+    let (group, program) = (Group::builder().members(1).start().await, Program::build("idle").await);
+    group.mqsc("QM1", "ALTER CHANNEL(DEV.APP.SVRCONN) CHLTYPE(SVRCONN) HBINT(1)").await;
+    let mut running = program.against(&group, &["QM1"]).piped().spawn();
+    running.ready().await;
+    let mut watcher = group.connect("QM1").await;
+    let queue = watcher.open("DEV.QUEUE.1", OpenOptions::INPUT_SHARED).await.unwrap();
+    assert!(watcher.try_get(&queue, Get::new().wait(Duration::from_secs(4))).await.unwrap().is_none());
+    drop(running.stdin());
+    let output = running.finish().await;
+    assert_eq!(output.code, Some(0), "{output:#?}");
+}
