@@ -57,7 +57,10 @@ async fn tls_takes_a_key_store_in_pem_or_pkcs12() {
     let (group, program) = (Group::builder().members(1).config(&config).start().await, Program::build("connect").await);
     group.mqsc("QM1", &format!("ALTER CHANNEL({CHANNEL}) CHLTYPE(SVRCONN) SSLCIPH(ANY_TLS12_OR_HIGHER)")).await;
     let table = write_table(&program, &group, "QM1", CHANNEL, "ANY_TLS12_OR_HIGHER");
-    let with_store = |name| program.command(&["QM1"]).env("MQCCDTURL", &table).env("MQSSLKEYR", files.path(name));
+    // Valgrind takes the tags that AES-GCM's assembly code computes for undefined values.
+    let by_table =
+        || program.command(&["QM1"]).env("MQCCDTURL", &table).env("VALGRIND_OPTS", "--undef-value-errors=no");
+    let with_store = |name| by_table().env("MQSSLKEYR", files.path(name));
 
     let joined = ["alice.key", "alice.pem", "ca.pem"].map(|file| fs::read(files.path(file)).unwrap()).concat();
     fs::write(files.path("joined.pem"), joined).unwrap();

@@ -40,8 +40,14 @@ impl Program {
     }
 
     fn command(&self, arguments: &[&str]) -> Qsg {
-        let checks =
-            ["-q", "--error-exitcode=99", "--leak-check=full", "--errors-for-leak-kinds=definite", "./program"];
+        let checks = [
+            "-q",
+            "--error-exitcode=99",
+            "--leak-check=full",
+            "--show-leak-kinds=definite",
+            "--errors-for-leak-kinds=definite",
+            "./program",
+        ];
         Qsg::of_program("valgrind".as_ref(), self.directory(), checks.iter().chain(arguments))
             .env("HOME", self.directory())
             .env("MQSERVER", "")

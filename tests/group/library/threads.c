@@ -42,7 +42,8 @@ int main(void) {
         MQHCONN hconn = connect_with(0);
         put_text(hconn, open_queue(hconn, "DEV.QUEUE.2"), 0, "from the child");
         OK(MQDISC, &hconn);
-        exit(0);
+        /* At an exit, valgrind would count the parent's buffers as lost. */
+        return execlp("true", "true", NULL);
     }
     CHECK(wait(&status) > 0 && status == 0);
     OK(MQCMIT, shared);
