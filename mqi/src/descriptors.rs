@@ -184,6 +184,7 @@ pub(crate) fn write_sd(given: &mut Structure, sent: &Sd, got: &Sd) {
     if got.object_name != sent.object_name {
         given.set_text(sd::ObjectName, &got.object_name);
     }
+    given.set_long(sd::Options, got.options.bits().cast_signed());
     given.set_long(sd::SubExpiry, got.expiry);
     given.set_octets(sd::SubCorrelId, &got.correl_id.0);
     given.set_long(sd::PubPriority, got.pub_priority);

@@ -138,6 +138,8 @@ impl Handles {
                 if remote != self.remote(hobj) {
                     reply.hobj = self.add(Handle { remote, defaults: None, origin: Origin::ManagedQueue });
                 }
+                // After a resumption, only the reply says whether the subscription is durable and managed.
+                let sd = Box::new(Sd { options: subscribed.sd.options, ..*sd });
                 let origin = Origin::Subscription { sd, id, queue: reply.hobj };
                 subscribed.hsub = self.add(Handle { remote: subscribed.hsub, defaults: None, origin });
             }
@@ -166,8 +168,11 @@ impl Handles {
             }
             Origin::Dynamic { od, options, name } => open(Od { object_name: name.clone(), ..*od.clone() }, *options),
             Origin::Subscription { sd, id, queue } => {
-                let mut options = (sd.options - SubOptions::ALTER) | SubOptions::RESUME;
-                options.set(SubOptions::CREATE, !options.contains(SubOptions::DURABLE));
+                let options = (sd.options - SubOptions::ALTER) | SubOptions::RESUME;
+                let options = match options.contains(SubOptions::DURABLE) {
+                    true => options - SubOptions::CREATE - SubOptions::NEW_PUBLICATIONS_ONLY,
+                    false => options | SubOptions::CREATE,
+                };
                 let subscribe = Box::new(Subscribe { hsub: 0, sd: Sd { options, ..*sd.clone() } });
                 Call::new(self.remote(*queue).max(0), subscribing(subscribe, *id))
             }

@@ -163,6 +163,10 @@ impl Handshake {
             Status::CLIENT_CERTIFICATE => {
                 Failure::new(Reason::SSL_INITIALIZATION_ERROR, format!("channel {channel} asks for a certificate"))
             }
+            Status::CIPHER_SPEC => Failure::new(
+                status.reason(),
+                format!("channel {channel} has another CipherSpec, or only one end has any"),
+            ),
             _ => Failure::new(status.reason(), format!("channel {channel}")),
         }
     }

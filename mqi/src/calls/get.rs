@@ -65,7 +65,10 @@ pub fn get(
     // A handle waits for one thing at a time. A consumer's request is made again when it resumes.
     lease.session.withdraw(hobj);
     let length = buffer.length.min(lease.session.terms().max_message_length);
-    let (reply, warning) = lease.call(hobj, Verb::Get(Box::new(Get { md, gmo, length, data: Bytes::new() })))?;
+    let (reply, warning) = match lease.call(hobj, Verb::Get(Box::new(Get { md, gmo, length, data: Bytes::new() }))) {
+        Err(Reason::MSG_TOO_BIG_FOR_CHANNEL) => return Err(Reason::DATA_LENGTH_ERROR),
+        outcome => outcome?,
+    };
     let Verb::Get(got) = reply.verb else { return Err(Reason::UNEXPECTED_ERROR) };
     if unlocks {
         return Ok(warning);

@@ -132,8 +132,12 @@ pub(crate) fn resolve(mut request: Request) -> Result<Destination, Failure> {
         ..Settings::default()
     };
     let key_store = request.key_store.completed(&ini);
-    let routes =
-        definitions.into_iter().map(|definition| route(definition, &settings, &key_store)).collect::<Result<_, _>>()?;
+    // A channel that can't be used is passed over, as is one whose member can't be reached.
+    let mut routes: Vec<_> = definitions.into_iter().map(|it| route(it, &settings, &key_store)).collect();
+    if routes.iter().any(Result::is_ok) {
+        routes.retain(Result::is_ok);
+    }
+    let routes = routes.into_iter().collect::<Result<_, _>>()?;
     let seconds = ini.number("TCP", "Connect_Timeout")?.filter(|&seconds| seconds > 0);
     let ccsid = match variable("MQCCSID") {
         Some(text) => {

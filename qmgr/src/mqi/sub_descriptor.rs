@@ -98,5 +98,17 @@ pub(super) fn describe(sd: &mut Sd, subscription: &Subscription, has_resumed: bo
         (sd.expiry, sd.level) = (record.expires_ms.map_or(EXPIRY_UNLIMITED, left), subscription.level);
         (sd.pub_priority, sd.pub_accounting_token) = (subscription.priority, subscription.accounting_token);
         sd.pub_appl_identity_data = text(Attr::Pubappid);
+        sd.options.set(SubOptions::GROUP_SUB, record.is_grouped);
+        for (option, attr, word) in [
+            (SubOptions::MANAGED, Attr::Destclas, "MANAGED"),
+            (SubOptions::DURABLE, Attr::Durable, "YES"),
+            (SubOptions::PUBLICATIONS_ON_REQUEST, Attr::Reqonly, "YES"),
+            (SubOptions::WILDCARD_CHAR, Attr::Wschema, "CHAR"),
+            (SubOptions::WILDCARD_TOPIC, Attr::Wschema, "TOPIC"),
+            (SubOptions::ANY_USERID, Attr::Varuser, "ANY"),
+            (SubOptions::FIXED_USERID, Attr::Varuser, "FIXED"),
+        ] {
+            sd.options.set(option, attrs.text(attr) == word);
+        }
     }
 }

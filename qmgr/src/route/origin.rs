@@ -24,6 +24,9 @@ pub(crate) fn unique_id(prefix: &[u8; 4], store: &Store) -> [u8; 24] {
     let group = u32::from_str_radix(store.group().uid.get(..8).unwrap_or_default(), 16).unwrap_or(0);
     id[8..12].copy_from_slice(&group.to_be_bytes());
     id[12..16].copy_from_slice(&store.epoch.to_be_bytes());
-    id[16..].copy_from_slice(&store.next_serial().to_be_bytes());
+    // No id ends in a zero or a blank, as some programs trim a CorrelId and then miss the reply to their request.
+    while matches!(id[23], 0 | b' ') {
+        id[16..].copy_from_slice(&store.next_serial().to_be_bytes());
+    }
     id
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use qclient::{Get, OpenOptions};
+use qclient::{Get, Md, OpenOptions, PutOptions};
 
 use super::Program;
 use crate::harness::Group;
@@ -79,4 +79,30 @@ async fn a_program_that_makes_no_call_outlasts_the_heartbeat_interval() {
     drop(running.stdin());
     let output = running.finish().await;
     assert_eq!(output.code, Some(0), "{output:#?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn a_consumer_goes_on_through_another_member() {
+    let (group, program) = (Group::builder().members(2).start().await, Program::build("consumer").await);
+    let mut running = program.against(&group, &["QM1", "QM2"]).spawn();
+    running.ready().await;
+    group.kill("QM1").await;
+    let mut sender = group.connect("QM2").await;
+    sender.put1("DEV.QUEUE.1", Md::default(), PutOptions::NO_SYNCPOINT, "last").await.unwrap();
+    let output = running.finish().await;
+    assert_eq!(output.code, Some(0), "{output:#?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn syncpoint_is_the_default_in_a_strict_group() {
+    let (group, program) = (Group::builder().members(1).strict().start().await, Program::build("strict").await);
+    program.against(&group, &["QM1"]).ok().await;
+}
+
+#[tokio::test]
+#[ignore = "needs the library"]
+async fn every_header_compiles_and_names_its_constants() {
+    assert_eq!(Program::build("headers").await.command(&[]).ok().await, "MQRC_NO_MSG_AVAILABLE");
 }

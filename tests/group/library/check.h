@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define QUEUE "DEV.QUEUE.1"
+#define TOPIC "dev/prices"
 
 #define CHECK(holds) \
     do { \
@@ -76,4 +77,30 @@ static inline MQCHARV varying(char *text) {
     result.VSPtr = text;
     result.VSLength = MQVS_NULL_TERMINATED;
     return result;
+}
+
+static inline void publish(MQHCONN hconn, MQLONG options, char *text) {
+    MQOD od = {MQOD_DEFAULT};
+    MQHOBJ hobj;
+    od.Version = MQOD_VERSION_4;
+    od.ObjectType = MQOT_TOPIC;
+    od.ObjectString = varying(TOPIC);
+    OK(MQOPEN, hconn, &od, MQOO_OUTPUT, &hobj);
+    put_text(hconn, hobj, options, text);
+    OK(MQCLOSE, hconn, &hobj, MQCO_NONE);
+}
+
+static inline MQHOBJ subscribe(MQHCONN hconn, MQLONG options, MQHOBJ *hobj) {
+    MQSD sd = {MQSD_DEFAULT};
+    MQHOBJ hsub;
+    char resolved[32];
+    sd.Options = options;
+    sd.ObjectString = varying(TOPIC);
+    if (options & MQSO_DURABLE) sd.SubName = varying("kept");
+    sd.ResObjectString.VSPtr = resolved;
+    sd.ResObjectString.VSBufSize = sizeof resolved;
+    OK(MQSUB, hconn, &sd, hobj, &hsub);
+    CHECK(!(options & MQSO_RESUME) || sd.Options & MQSO_MANAGED);
+    CHECK(sd.ResObjectString.VSLength == strlen(TOPIC) && memcmp(resolved, TOPIC, strlen(TOPIC)) == 0);
+    return hsub;
 }

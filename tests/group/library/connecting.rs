@@ -8,15 +8,18 @@ use super::{CHANNEL, Program, connection_name};
 use crate::harness::{Group, Qsg, assert_contains};
 use crate::security::certificates::Certificates;
 
-/// Writes a channel table with one channel to a member, and returns its URL.
-fn write_table(program: &Program, group: &Group, member: &str, channel: &str, cipher_spec: &str) -> String {
+/// Writes a channel table that leads to a member, with an entry for each CipherSpec. Returns its URL.
+fn write_table(program: &Program, group: &Group, member: &str, cipher_specs: &[&str]) -> String {
     let connection = json!([{ "host": "localhost", "port": group.address(member).port() }]);
-    let table = json!({ "channel": [{
-        "name": channel,
-        "type": "clientConnection",
-        "clientConnection": { "queueManager": member, "connection": connection },
-        "transmissionSecurity": { "cipherSpecification": cipher_spec },
-    }]});
+    let entry = |cipher_spec| {
+        json!({
+            "name": CHANNEL,
+            "type": "clientConnection",
+            "clientConnection": { "queueManager": member, "connection": connection },
+            "transmissionSecurity": { "cipherSpecification": cipher_spec },
+        })
+    };
+    let table = json!({ "channel": cipher_specs.iter().map(entry).collect::<Vec<_>>() });
     let path = program.directory().join("ccdt.json");
     fs::write(&path, format!("\u{feff}{table:#}").replace('\n', "\r\n")).unwrap();
     format!("file://{}", path.display())
@@ -40,7 +43,7 @@ async fn each_source_of_a_channel_leads_to_its_member() {
     assert_eq!(program.command(&["", "app", "wrong"]).ok().await, "2035");
     assert_eq!(as_app("").env("MQSERVER", format!("{CHANNEL}/TCP/{second}")).ok().await, "QM2");
     assert_eq!(program.command(&["", "app", "right", CHANNEL, &second]).ok().await, "QM2");
-    let table = write_table(&program, &group, "QM2", CHANNEL, "");
+    let table = write_table(&program, &group, "QM2", &["TLS_RSA_WITH_AES_128_CBC_SHA256", ""]);
     assert_eq!(as_app("*QM2").env("MQCCDTURL", &table).ok().await, "QM2");
     assert_eq!(as_app("QM1").env("MQCCDTURL", &table).ok().await, "2058");
 }
@@ -56,7 +59,7 @@ async fn tls_takes_a_key_store_in_pem_or_pkcs12() {
     let config = format!("[tls]\ncert = {cert:?}\nkey = {key:?}\nca = {ca:?}");
     let (group, program) = (Group::builder().members(1).config(&config).start().await, Program::build("connect").await);
     group.mqsc("QM1", &format!("ALTER CHANNEL({CHANNEL}) CHLTYPE(SVRCONN) SSLCIPH(ANY_TLS12_OR_HIGHER)")).await;
-    let table = write_table(&program, &group, "QM1", CHANNEL, "ANY_TLS12_OR_HIGHER");
+    let table = write_table(&program, &group, "QM1", &["ANY_TLS12_OR_HIGHER"]);
     // Valgrind takes the tags that AES-GCM's assembly code computes for undefined values.
     let by_table =
         || program.command(&["QM1"]).env("MQCCDTURL", &table).env("VALGRIND_OPTS", "--undef-value-errors=no");

@@ -10,7 +10,9 @@ static void hear(MQHCONN hconn, PMQVOID md, PMQVOID gmo, PMQVOID buffer, MQCBC *
 
 int main(void) {
     MQHCONN hconn = connect_with(MQCNO_RECONNECT), plain = connect_with(MQCNO_HANDLE_SHARE_BLOCK);
-    MQHOBJ hobj = open_queue(hconn, QUEUE);
+    MQHOBJ hobj = open_queue(hconn, QUEUE), durable = MQHO_NONE, passing = MQHO_NONE;
+    subscribe(hconn, MQSO_CREATE | MQSO_MANAGED | MQSO_NEW_PUBLICATIONS_ONLY | MQSO_DURABLE, &durable);
+    subscribe(hconn, MQSO_CREATE | MQSO_MANAGED | MQSO_NEW_PUBLICATIONS_ONLY, &passing);
     MQCBD cbd = {MQCBD_DEFAULT};
     cbd.CallbackType = MQCBT_EVENT_HANDLER;
     cbd.CallbackFunction = (MQPTR)hear;
@@ -27,5 +29,7 @@ int main(void) {
     CHECK(gets_text(hconn, hobj, MQGMO_SYNCPOINT, "request"));
     OK(MQCMIT, hconn);
     CHECK(attribute(hconn, hobj, MQIA_CURRENT_Q_DEPTH) == 0);
+    publish(hconn, MQPMO_NO_SYNCPOINT, "after");
+    CHECK(gets_text(hconn, durable, 0, "after") && gets_text(hconn, passing, 0, "after"));
     OK(MQDISC, &hconn);
 }

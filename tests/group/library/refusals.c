@@ -1,6 +1,26 @@
 /* A null pointer, a wrong structure or a stale handle gets its reason code. */
 #include "check.h"
 
+static void message_over_the_channels_limit(MQHCONN hconn, MQHOBJ hobj) {
+    MQCNO cno = {MQCNO_DEFAULT};
+    MQCD cd = {MQCD_CLIENT_CONN_DEFAULT};
+    MQMD md = {MQMD_DEFAULT};
+    MQGMO gmo = {MQGMO_DEFAULT};
+    MQHCONN narrow;
+    MQLONG length;
+    char buffer[64];
+    CHECK(sscanf(getenv("MQSERVER"), "%19[^/]/TCP/%200s", cd.ChannelName, cd.ConnectionName) == 2);
+    cd.MaxMsgLength = 4;
+    cno.Version = MQCNO_VERSION_2;
+    cno.Options = MQCNO_HANDLE_SHARE_BLOCK;
+    cno.ClientConnPtr = &cd;
+    OK(MQCONNX, "", &cno, &narrow);
+    put_text(hconn, hobj, 0, "too long");
+    GIVES(MQRC_DATA_LENGTH_ERROR, MQGET, narrow, open_queue(narrow, QUEUE), &md, &gmo, sizeof buffer, buffer, &length);
+    CHECK(gets_text(hconn, hobj, 0, "too long"));
+    OK(MQDISC, &narrow);
+}
+
 int main(void) {
     MQHCONN hconn = connect_with(0), other;
     MQHOBJ hobj = open_queue(hconn, QUEUE), closed = open_queue(hconn, QUEUE), place = closed;
@@ -57,6 +77,7 @@ int main(void) {
     MQPUT(hconn, hobj, &md, &pmo, 1, "x", NULL, NULL);
     CHECK(attribute(hconn, hobj, MQIA_CURRENT_Q_DEPTH) == 0);
 
+    message_over_the_channels_limit(hconn, hobj);
     other = hconn;
     OK(MQDISC, &hconn);
     GIVES(MQRC_HCONN_ERROR, MQCMIT, other);

@@ -15,6 +15,17 @@ static void large_message(MQHCONN hconn, MQHOBJ hobj) {
     free(sent), free(got);
 }
 
+static void no_id_can_be_trimmed(MQHCONN hconn, MQHOBJ hobj) {
+    MQMD md = {MQMD_DEFAULT};
+    MQPMO pmo = {MQPMO_DEFAULT};
+    pmo.Options = MQPMO_SYNCPOINT | MQPMO_NEW_MSG_ID;
+    for (int count = 0; count < 600; count++) {
+        OK(MQPUT, hconn, hobj, &md, &pmo, 0, NULL);
+        CHECK(md.MsgId[23] != 0 && md.MsgId[23] != ' ');
+    }
+    OK(MQBACK, hconn);
+}
+
 int main(void) {
     MQHCONN hconn = connect_with(0);
     MQHOBJ hobj = open_queue(hconn, QUEUE);
@@ -36,6 +47,7 @@ int main(void) {
     OK(MQINQ, hconn, hobj, 1, &name_selector, 0, NULL, sizeof name, name);
     CHECK(strncmp(name, QUEUE " ", sizeof QUEUE) == 0);
     large_message(hconn, hobj);
+    no_id_can_be_trimmed(hconn, hobj);
 
     put_text(hconn, hobj, MQPMO_SYNCPOINT | MQPMO_ASYNC_RESPONSE, "one");
     put_text(hconn, hobj, MQPMO_SYNCPOINT | MQPMO_ASYNC_RESPONSE, "two");

@@ -216,7 +216,8 @@ impl Conversation {
         let subscribed = self.connection()?.subscribe(sd, *hobj, jms).await;
         self.make_echoable([&mut sd.object_string, &mut sd.name, &mut sd.user_data, &mut sd.selection_string]);
         self.make_echoable([&mut sd.resolved_object_string]);
-        call.sd = mqwire::Sd { options: as_sent, ..std::mem::take(sd) };
+        sd.options |= as_sent & SubOptions::FAIL_IF_QUIESCING;
+        call.sd = std::mem::take(sd);
         let subscribed = subscribed?;
         if subscribed.hobj != *hobj {
             self.list_handle(subscribed.hobj, &Od::default())?;
