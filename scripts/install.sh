@@ -34,6 +34,7 @@ present() {
         redis) at_least 7 redis-server --version || at_least 7 valkey-server --version ;;
         rust) have cargo && at_least "$rust_version" rustc --version ;;
         node) have npm && at_least 20 node --version ;;
+        go) have gofmt && at_least 1.19 go version ;;
         icu) pkg-config --exists icu-uc 2>/dev/null ;;
         jdk) have javac && at_least 17 javac -version ;;
         *) have "$1" ;;
