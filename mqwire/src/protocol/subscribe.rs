@@ -32,8 +32,9 @@ impl JmsSubscription {
     pub const ADMITS_OTHERS: i32 = 0x10;
     /// The flag of a shared subscription.
     pub const SHARED: i32 = 0x40;
-    /// This project's own flag: the call is a plain MQSUB, from a client that needs the id in order to reconnect.
-    const PLAIN: i32 = 0x4000_0000;
+    /// This project's own flags: the call is a plain MQSUB, from a client that needs the id in order to reconnect. IBM's
+    /// client sets bits whose meaning is unknown, such as 0x4000_0000, so only this whole value counts.
+    const PLAIN: i32 = 0x0100_0000;
 
     /// What such a plain MQSUB carries. The id is zeros at first.
     pub fn plain(id: [u8; 24]) -> Self {
@@ -41,7 +42,7 @@ impl JmsSubscription {
     }
 
     pub fn is_plain(&self) -> bool {
-        self.flags & Self::PLAIN != 0
+        self.flags == Self::PLAIN
     }
 
     pub(super) fn layout<F: Fields>(&mut self, io: &mut F) -> Result<(), F::Error> {
