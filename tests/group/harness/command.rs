@@ -78,9 +78,7 @@ impl Qsg {
 
     /// Runs it, asserts that it succeeded, and returns its standard output.
     pub async fn ok(self) -> String {
-        let output = self.run().await;
-        assert_eq!(output.code, Some(0), "{output:#?}");
-        output.stdout
+        self.spawn().ok().await
     }
 
     /// Runs it, asserts that it failed, and returns its standard error.
@@ -138,6 +136,13 @@ impl Running {
     pub async fn finish(&mut self) -> Output {
         let status = eventually_some("the command ends", async || self.child.try_wait().unwrap()).await;
         Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+    }
+
+    /// Waits for it to end, asserts that it succeeded, and returns its standard output.
+    pub async fn ok(&mut self) -> String {
+        let output = self.finish().await;
+        assert_eq!(output.code, Some(0), "{output:#?}");
+        output.stdout
     }
 }
 

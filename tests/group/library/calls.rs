@@ -62,8 +62,7 @@ async fn a_program_reconnects_and_learns_that_its_unit_was_backed_out() {
     running.ready().await;
     group.kill("QM1").await;
     drop(running.stdin());
-    let output = running.finish().await;
-    assert_eq!(output.code, Some(0), "{output:#?}");
+    running.ok().await;
 }
 
 #[tokio::test]
@@ -77,8 +76,7 @@ async fn a_program_that_makes_no_call_outlasts_the_heartbeat_interval() {
     let queue = watcher.open("DEV.QUEUE.1", OpenOptions::INPUT_SHARED).await.unwrap();
     assert!(watcher.try_get(&queue, Get::new().wait(Duration::from_secs(4))).await.unwrap().is_none());
     drop(running.stdin());
-    let output = running.finish().await;
-    assert_eq!(output.code, Some(0), "{output:#?}");
+    running.ok().await;
 }
 
 #[tokio::test]
@@ -90,8 +88,7 @@ async fn a_consumer_goes_on_through_another_member() {
     group.kill("QM1").await;
     let mut sender = group.connect("QM2").await;
     sender.put1("DEV.QUEUE.1", Md::default(), PutOptions::NO_SYNCPOINT, "last").await.unwrap();
-    let output = running.finish().await;
-    assert_eq!(output.code, Some(0), "{output:#?}");
+    running.ok().await;
 }
 
 #[tokio::test]
