@@ -7,7 +7,6 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use mqwire::constants::persistence;
 use mqwire::protocol::{Call, Completion, Flags, Flow, Verb};
 use mqwire::{CloseOptions, GetOptions, PutOptions, Reason};
 
@@ -84,11 +83,7 @@ fn effect_of(call: &Call, handles: &Handles) -> Effect {
     let lasting_if = |lasts| if lasts { Effect::Lasting } else { Effect::Repeatable };
     match &call.verb {
         Verb::Put(put) | Verb::Put1(_, put) if put.pmo.options.contains(PutOptions::SYNCPOINT) => Effect::InUnit,
-        Verb::Put(put) | Verb::Put1(_, put) => {
-            let by_default = handles.defaults(call.hobj).map(|defaults| defaults.persistence);
-            let given = Some(put.md.persistence).filter(|&given| given != persistence::AS_Q_DEF);
-            lasting_if(given.or(by_default) != Some(persistence::NOT_PERSISTENT))
-        }
+        Verb::Put(put) | Verb::Put1(_, put) => lasting_if(handles.may_persist(call.hobj, &put.md)),
         Verb::Get(get) if get.gmo.options.intersects(GetOptions::SYNCPOINT | GetOptions::SYNCPOINT_IF_PERSISTENT) => {
             Effect::InUnit
         }

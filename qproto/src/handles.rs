@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use mqwire::constants::persistence;
 use mqwire::protocol::{Call, Completion, JmsSubscription, Open, QueueDefaults, Spi, SpiVerb, Subscribe, Verb};
-use mqwire::{Od, OpenOptions, Reason, Sd, SubOptions};
+use mqwire::{Md, Od, OpenOptions, Reason, Sd, SubOptions};
 
 /// A number that a member gives no handle.
 const UNUSABLE: i32 = -1;
@@ -79,6 +80,12 @@ fn take_id(reply: &mut Call) -> [u8; 24] {
 impl Handles {
     pub fn defaults(&self, hobj: i32) -> Option<QueueDefaults> {
         self.open.get(&hobj)?.defaults
+    }
+
+    pub fn may_persist(&self, hobj: i32, md: &Md) -> bool {
+        let by_default = self.defaults(hobj).map(|defaults| defaults.persistence);
+        let given = Some(md.persistence).filter(|&given| given != persistence::AS_Q_DEF);
+        given.or(by_default) != Some(persistence::NOT_PERSISTENT)
     }
 
     pub fn contains(&self, hobj: i32) -> bool {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use mqwire::constants::persistence;
 use mqwire::protocol::{Delivery, Flags, Flow, Id, Notification, QueueDefaults, SocketAction};
-use mqwire::{GetOptions, Reason};
+use mqwire::{GetOptions, Md, Reason};
 
 use crate::calls::{Calls, Lost};
 use crate::channel::{Channel, explain};
@@ -115,6 +115,11 @@ impl Session {
     /// The defaults of the queue or topic that MQOPEN has opened.
     pub fn defaults(&self, hobj: i32) -> Option<QueueDefaults> {
         self.handles.defaults(hobj)
+    }
+
+    /// Whether a put's message is persistent, or may be because its queue's default is unknown.
+    pub fn may_persist(&self, hobj: i32, md: &Md) -> bool {
+        self.handles.may_persist(hobj, md)
     }
 
     /// Adds an MQI or XA call, which may go for `time_limit` without progress. A put or get must name its syncpoint option.

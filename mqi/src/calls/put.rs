@@ -1,7 +1,7 @@
 //! MQPUT and MQPUT1.
 
 use bytes::Bytes;
-use mqwire::constants::{persistence, put_response};
+use mqwire::constants::put_response;
 use mqwire::protocol::{Put, Spi, SpiVerb, Verb};
 use mqwire::{CorrelId, Md, MsgId, Pmo, PutOptions, Reason};
 
@@ -140,8 +140,7 @@ fn settle_options(lease: &mut Lease<'_>, hobj: i32, md: &mut Md, Pmo { options, 
     *options = options.or_syncpoint_option(if is_default { PutOptions::SYNCPOINT } else { PutOptions::NO_SYNCPOINT });
     let by_default =
         !options.intersects(responses) && defaults.is_some_and(|it| it.put_response == put_response::ASYNC);
-    let given = Some(md.persistence).filter(|&given| given != persistence::AS_Q_DEF);
-    let may_persist = given.or(defaults.map(|it| it.persistence)) != Some(persistence::NOT_PERSISTENT);
+    let may_persist = lease.session.may_persist(hobj, md);
     // No commit would follow to say that a persistent message outside syncpoint is safe, so its own reply must.
     let is_async = (by_default || options.contains(PutOptions::ASYNC_RESPONSE))
         && (options.contains(PutOptions::SYNCPOINT) || !may_persist);
